@@ -1,0 +1,49 @@
+/**
+ * @file
+ * Mutexes between ranks. A mutex is held by a rank, not a thread, and is neither recursive nor
+ * fair. A rank or index that names no mutex is ::OFISHIM_ERR_ARGUMENT.
+ */
+#ifndef OFISHIM_MUTEX_H
+#define OFISHIM_MUTEX_H
+
+#include <ofishim/context.h>
+
+OFISHIM_BEGIN_DECLS
+
+/** The mutexes that the members of a group host, named by rank in the group and index. */
+typedef struct ofishim_mutexes ofishim_mutexes;
+
+/**
+ * Host @p count mutexes on this rank. Collective, with the errors of ofishim_window_allocate().
+ * Counts may differ and may be 0.
+ */
+OFISHIM_API ofishim_status ofishim_mutexes_create(ofishim_context *context,
+                                                  const ofishim_group *group, size_t count,
+                                                  ofishim_mutexes **mutexes) OFISHIM_NOEXCEPT;
+
+/** Free @p mutexes, which no thread may be using. Collective. Null is ignored. */
+OFISHIM_API ofishim_status ofishim_mutexes_free(ofishim_mutexes *mutexes) OFISHIM_NOEXCEPT;
+
+/**
+ * Take a mutex, waiting for as long as its holder lives.
+ *
+ * @retval OFISHIM_ERR_PEER, OFISHIM_ERR_TIMEOUT Its host or its holder failed, and the mutex was
+ * not taken. A dead holder's mutex is set free, with what it guarded perhaps half changed.
+ */
+OFISHIM_API ofishim_status ofishim_mutex_lock(ofishim_mutexes *mutexes, int rank,
+                                              size_t index) OFISHIM_NOEXCEPT;
+
+/** Take a mutex if it is free; otherwise return ::OFISHIM_AGAIN. */
+OFISHIM_API ofishim_status ofishim_mutex_try_lock(ofishim_mutexes *mutexes, int rank,
+                                                  size_t index) OFISHIM_NOEXCEPT;
+
+/**
+ * Flush all of this rank's operations, then release a mutex, even if the flush failed.
+ *
+ * @retval OFISHIM_ERR_ARGUMENT This rank does not hold it.
+ */
+OFISHIM_API ofishim_status ofishim_mutex_unlock(ofishim_mutexes *mutexes, int rank,
+                                                size_t index) OFISHIM_NOEXCEPT;
+
+OFISHIM_END_DECLS
+#endif

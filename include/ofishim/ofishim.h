@@ -1,0 +1,16 @@
+/**
+ * @file
+ * All of ofishim's C ABI, except loader.h and mpi.h, which need libfabric's and MPI's headers.
+ */
+#ifndef OFISHIM_OFISHIM_H
+#define OFISHIM_OFISHIM_H
+
+#include <ofishim/context.h>
+#include <ofishim/mutex.h>
+#include <ofishim/peer.h>
+#include <ofishim/region.h>
+#include <ofishim/rma.h>
+#include <ofishim/status.h>
+#include <ofishim/window.h>
+
+#endif

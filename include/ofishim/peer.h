@@ -1,0 +1,93 @@
+/**
+ * @file
+ * Addresses, and the peers that a context knows.
+ *
+ * A peer is a small integer, local to its context. The ranks of the group given at open come first;
+ * other processes get the next number when they are added, or when they first reach us.
+ */
+#ifndef OFISHIM_PEER_H
+#define OFISHIM_PEER_H
+
+#include <ofishim/context.h>
+
+OFISHIM_BEGIN_DECLS
+
+/** Bytes in an ::ofishim_address. */
+#define OFISHIM_ADDRESS_SIZE 256
+/** Enough for any address as text, with its final null. */
+#define OFISHIM_ADDRESS_TEXT_SIZE 576
+
+/**
+ * Where a context or a channel can be reached, for any provider. It is a plain value and its own
+ * serial form: copy, store or send its bytes. A context's address includes its random token, so
+ * whoever holds it can reach that context, and a restarted process has a different one.
+ */
+typedef struct ofishim_address {
+    unsigned char bytes[OFISHIM_ADDRESS_SIZE]; /**< Opaque. */
+} ofishim_address;
+
+/** A total order, by family, host, port and token: negative, 0 or positive. Neither may be null. */
+OFISHIM_API int ofishim_address_compare(const ofishim_address *left,
+                                        const ofishim_address *right) OFISHIM_NOEXCEPT;
+
+/** A hash that is the same in every process for equal addresses. @p address must not be null. */
+OFISHIM_API uint64_t ofishim_address_hash(const ofishim_address *address) OFISHIM_NOEXCEPT;
+
+/**
+ * Write @p address as `192.0.2.1:7000`, `[2001:db8::1]:7000` or `opaque:HEX`. A context's address
+ * continues with `/` and its token.
+ *
+ * @retval OFISHIM_ERR_ARGUMENT  The bytes are not an address.
+ * @retval OFISHIM_ERR_TRUNCATED @p capacity is too small.
+ */
+OFISHIM_API ofishim_status ofishim_address_print(const ofishim_address *address, char *text,
+                                                 size_t capacity) OFISHIM_NOEXCEPT;
+
+/**
+ * Read what ofishim_address_print() writes, ignoring surrounding space. Names are not resolved.
+ *
+ * @retval OFISHIM_ERR_ARGUMENT The message says what is wrong with @p text.
+ */
+OFISHIM_API ofishim_status ofishim_address_parse(const char *text,
+                                                 ofishim_address *address) OFISHIM_NOEXCEPT;
+
+/**
+ * Give the context at @p address a peer number; one already known keeps its number. Nothing is sent
+ * until first use, and the other side need not add us.
+ *
+ * @retval OFISHIM_ERR_ARGUMENT    Not a context's address, or one of another kind of provider.
+ * @retval OFISHIM_ERR_UNSUPPORTED The context's membership is not open.
+ */
+OFISHIM_API ofishim_status ofishim_peer_add(ofishim_context *context,
+                                            const ofishim_address *address,
+                                            int *peer) OFISHIM_NOEXCEPT;
+
+/**
+ * Complete the operations on @p peer and forget the regions imported from it. Using it is then
+ * ::OFISHIM_ERR_PEER until it is added again; its number goes to no other process. The peer is
+ * removed even if completing fails.
+ *
+ * @retval OFISHIM_ERR_ARGUMENT @p peer is unknown, or a rank of the group given at open.
+ * @par Threads
+ * No other thread may be starting an operation on @p peer.
+ */
+OFISHIM_API ofishim_status ofishim_peer_remove(ofishim_context *context, int peer) OFISHIM_NOEXCEPT;
+
+/** What a context knows about a peer. */
+typedef struct ofishim_peer_info {
+    size_t struct_size;      /**< Set by the caller to `sizeof(ofishim_peer_info)`. */
+    ofishim_address address; /**< Where it is; the caller's own rank gives the context's. */
+    int host;                /**< Hosts count from 0 in rank order; -1 outside the group. */
+    ofishim_status status;   /**< ::OFISHIM_OK, or why it cannot be used. Failure is final. */
+} ofishim_peer_info;
+
+/** Fill @p info, as far as its `struct_size` reaches. Sends nothing. */
+OFISHIM_API ofishim_status ofishim_get_peer_info(ofishim_context *context, int peer,
+                                                 ofishim_peer_info *info) OFISHIM_NOEXCEPT;
+
+/** The address by which others can add this context. */
+OFISHIM_API ofishim_status ofishim_get_address(const ofishim_context *context,
+                                               ofishim_address *address) OFISHIM_NOEXCEPT;
+
+OFISHIM_END_DECLS
+#endif

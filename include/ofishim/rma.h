@@ -1,0 +1,168 @@
+/**
+ * @file
+ * One-sided operations: put, get, accumulate and atomics.
+ *
+ * **Target.** `window`, `rank` and `offset` name the remote bytes; with ofishim_address_space()
+ * they are a peer and an address. Local buffers may be any memory.
+ *
+ * **Completion.** With a null `ticket` a call blocks: a put or accumulate until its source may be
+ * reused, a get or atomic until its result is there. Otherwise it may return sooner, and
+ * ofishim_wait() on the ticket marks that moment. Shapes, lists and scalars are read before the
+ * call returns. Full queues make a call wait, never fail. A flush makes writes visible.
+ *
+ * **Order.** An operation that has completed takes effect before any that is started on the same
+ * peer afterwards. Rows and pieces whose destinations overlap are written in order.
+ *
+ * **Atomicity.** Accumulates and atomics on a word are atomic with each other, from any host. A
+ * complex number is two words. Puts, gets and plain stores are not atomic with them.
+ *
+ * **Errors.** Any call here can return ::OFISHIM_ERR_ARGUMENT or ::OFISHIM_ERR_RANGE, having moved
+ * nothing, and ::OFISHIM_ERR_PEER or ::OFISHIM_ERR_TIMEOUT, perhaps having moved a part. After a
+ * timeout the provider may still use the local buffer until the context is closed. A write that its
+ * target refuses is reported by the next flush of that peer.
+ */
+#ifndef OFISHIM_RMA_H
+#define OFISHIM_RMA_H
+
+#include <ofishim/window.h>
+
+OFISHIM_BEGIN_DECLS
+
+/**
+ * Names a non-blocking operation. It is a plain value below 2^31 that holds no resource: wait on it
+ * any number of times, or never.
+ */
+typedef uint32_t ofishim_ticket;
+/** The ticket of an operation that was complete when its call returned. */
+#define OFISHIM_TICKET_DONE 0U
+
+/** The element of an accumulate or atomic. Integers wrap. */
+typedef enum ofishim_type {
+    OFISHIM_INT32 = 0,
+    OFISHIM_INT64 = 1,
+    OFISHIM_FLOAT = 2,
+    OFISHIM_DOUBLE = 3,
+    OFISHIM_COMPLEX_FLOAT = 4,
+    OFISHIM_COMPLEX_DOUBLE = 5
+} ofishim_type;
+
+/** The most levels of a strided shape. */
+#define OFISHIM_MAX_LEVELS 8
+
+/** One level of a strided shape: what lies below it, repeated. */
+typedef struct ofishim_level {
+    size_t count;         /**< How many repeats. */
+    size_t local_stride;  /**< Bytes from one to the next in the caller's memory. */
+    size_t remote_stride; /**< Bytes from one to the next at the target. */
+} ofishim_level;
+
+/** Pieces of equal length at unrelated places. */
+typedef struct ofishim_pieces {
+    void *const *local;     /**< Each piece's place in the caller's memory. */
+    const uint64_t *remote; /**< Each piece's offset at the target. */
+    size_t count;           /**< How many pieces. */
+    size_t length;          /**< Bytes in each. */
+} ofishim_pieces;
+
+/** Copy @p length bytes from @p source to the target. */
+OFISHIM_API ofishim_status ofishim_put(ofishim_window *window, int rank, uint64_t offset,
+                                       const void *source, size_t length,
+                                       ofishim_ticket *ticket) OFISHIM_NOEXCEPT;
+
+/** Copy @p length bytes from the target to @p destination. */
+OFISHIM_API ofishim_status ofishim_get(ofishim_window *window, int rank, uint64_t offset,
+                                       void *destination, size_t length,
+                                       ofishim_ticket *ticket) OFISHIM_NOEXCEPT;
+
+/**
+ * Add `*scale` times each element of @p source to the target. @p scale points to one @p type; null
+ * means 1. @p length is in bytes, and a whole number of elements.
+ */
+OFISHIM_API ofishim_status ofishim_accumulate(ofishim_window *window, int rank, uint64_t offset,
+                                              const void *source, size_t length, ofishim_type type,
+                                              const void *scale,
+                                              ofishim_ticket *ticket) OFISHIM_NOEXCEPT;
+
+/** ofishim_put() of rows of @p width bytes, repeated by @p levels, innermost first. */
+OFISHIM_API ofishim_status ofishim_put_strided(ofishim_window *window, int rank, uint64_t offset,
+                                               const void *source, size_t width,
+                                               const ofishim_level *levels, size_t level_count,
+                                               ofishim_ticket *ticket) OFISHIM_NOEXCEPT;
+
+/** ofishim_get() of rows of @p width bytes, repeated by @p levels, innermost first. */
+OFISHIM_API ofishim_status ofishim_get_strided(ofishim_window *window, int rank, uint64_t offset,
+                                               void *destination, size_t width,
+                                               const ofishim_level *levels, size_t level_count,
+                                               ofishim_ticket *ticket) OFISHIM_NOEXCEPT;
+
+/** ofishim_accumulate() of rows of @p width bytes, repeated by @p levels, innermost first. */
+OFISHIM_API ofishim_status ofishim_accumulate_strided(ofishim_window *window, int rank,
+                                                      uint64_t offset, const void *source,
+                                                      size_t width, const ofishim_level *levels,
+                                                      size_t level_count, ofishim_type type,
+                                                      const void *scale,
+                                                      ofishim_ticket *ticket) OFISHIM_NOEXCEPT;
+
+/** ofishim_put() of every piece in @p lists. By address, pieces may lie in different windows. */
+OFISHIM_API ofishim_status ofishim_put_vector(ofishim_window *window, int rank,
+                                              const ofishim_pieces *lists, size_t list_count,
+                                              ofishim_ticket *ticket) OFISHIM_NOEXCEPT;
+
+/** ofishim_get() of every piece in @p lists. */
+OFISHIM_API ofishim_status ofishim_get_vector(ofishim_window *window, int rank,
+                                              const ofishim_pieces *lists, size_t list_count,
+                                              ofishim_ticket *ticket) OFISHIM_NOEXCEPT;
+
+/** ofishim_accumulate() of every piece in @p lists. */
+OFISHIM_API ofishim_status ofishim_accumulate_vector(ofishim_window *window, int rank,
+                                                     const ofishim_pieces *lists, size_t list_count,
+                                                     ofishim_type type, const void *scale,
+                                                     ofishim_ticket *ticket) OFISHIM_NOEXCEPT;
+
+/**
+ * Add @p operand to a remote ::OFISHIM_INT32 or ::OFISHIM_INT64, which must be aligned to its size,
+ * and store its earlier value, as that type, in @p previous.
+ */
+OFISHIM_API ofishim_status ofishim_fetch_add(ofishim_window *window, int rank, uint64_t offset,
+                                             ofishim_type type, int64_t operand, void *previous,
+                                             ofishim_ticket *ticket) OFISHIM_NOEXCEPT;
+
+/** Like ofishim_fetch_add(), but replaces the word with @p operand. */
+OFISHIM_API ofishim_status ofishim_swap(ofishim_window *window, int rank, uint64_t offset,
+                                        ofishim_type type, int64_t operand, void *previous,
+                                        ofishim_ticket *ticket) OFISHIM_NOEXCEPT;
+
+/** Like ofishim_swap(), but only if the word equals @p expected. */
+OFISHIM_API ofishim_status ofishim_compare_swap(ofishim_window *window, int rank, uint64_t offset,
+                                                ofishim_type type, int64_t expected,
+                                                int64_t operand, void *previous,
+                                                ofishim_ticket *ticket) OFISHIM_NOEXCEPT;
+
+/** Wait until the operation is complete, and return its status. */
+OFISHIM_API ofishim_status ofishim_wait(ofishim_context *context,
+                                        ofishim_ticket ticket) OFISHIM_NOEXCEPT;
+
+/** Like ofishim_wait(), but returns ::OFISHIM_AGAIN in place of waiting. */
+OFISHIM_API ofishim_status ofishim_test(ofishim_context *context,
+                                        ofishim_ticket ticket) OFISHIM_NOEXCEPT;
+
+/** Like ofishim_wait() on every operation started so far, by any thread. */
+OFISHIM_API ofishim_status ofishim_wait_all(ofishim_context *context) OFISHIM_NOEXCEPT;
+
+/**
+ * Complete every operation started so far on @p peer, by any thread, and wait until what they wrote
+ * is visible there.
+ */
+OFISHIM_API ofishim_status ofishim_flush_peer(ofishim_context *context, int peer) OFISHIM_NOEXCEPT;
+
+/** Like ofishim_flush_peer(), for the operations on @p window's memory, and no others. */
+OFISHIM_API ofishim_status ofishim_flush_window(ofishim_window *window) OFISHIM_NOEXCEPT;
+
+/**
+ * Like ofishim_flush_peer(), for all peers. It costs by the peers in use, not by the job's size. If
+ * one fails, the others are still flushed.
+ */
+OFISHIM_API ofishim_status ofishim_flush_all(ofishim_context *context) OFISHIM_NOEXCEPT;
+
+OFISHIM_END_DECLS
+#endif

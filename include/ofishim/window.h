@@ -1,0 +1,98 @@
+/**
+ * @file
+ * Windows: memory that the members of a group open to each other.
+ */
+#ifndef OFISHIM_WINDOW_H
+#define OFISHIM_WINDOW_H
+
+#include <ofishim/context.h>
+
+OFISHIM_BEGIN_DECLS
+
+/** One stretch of memory for each member of a group, addressed by rank in the group and offset. */
+typedef struct ofishim_window ofishim_window;
+
+/** Where memory lives. */
+typedef enum ofishim_memory_kind {
+    OFISHIM_MEMORY_HOST = 0,  /**< Ordinary memory, including mapped files. */
+    OFISHIM_MEMORY_DEVICE = 1 /**< An accelerator's: refused with ::OFISHIM_ERR_UNSUPPORTED. */
+} ofishim_memory_kind;
+
+/** Options for the memory of a window or region. */
+typedef struct ofishim_memory_options {
+    size_t struct_size;       /**< `sizeof(ofishim_memory_options)`. */
+    ofishim_memory_kind kind; /**< Where the memory lives. */
+    int device;               /**< Which device, for device memory. */
+} ofishim_memory_options;
+
+/**
+ * Allocate @p length zeroed bytes, aligned to 64, as this rank's part of a new window. Collective
+ * over @p group, whose members must be peers of each other; null means the group given at open.
+ * Lengths may differ and may be 0. Ranks of one host reach these parts by loads and stores. A
+ * failure on one member is returned on all.
+ *
+ * @retval OFISHIM_ERR_MEMORY The message has the rank and the bytes needed.
+ * @par Threads
+ * Collective calls may overlap only if their all-gathers are independent.
+ */
+OFISHIM_API ofishim_status ofishim_window_allocate(ofishim_context *context,
+                                                   const ofishim_group *group, size_t length,
+                                                   const ofishim_memory_options *options,
+                                                   ofishim_window **window) OFISHIM_NOEXCEPT;
+
+/**
+ * Like ofishim_window_allocate(), over writable memory that the caller owns and keeps mapped until
+ * the window is freed. Other ranks reach it through the provider, even on the same host.
+ *
+ * @retval OFISHIM_ERR_ARGUMENT The memory is not mapped for reading and writing.
+ */
+OFISHIM_API ofishim_status ofishim_window_create(ofishim_context *context,
+                                                 const ofishim_group *group, void *base,
+                                                 size_t length,
+                                                 const ofishim_memory_options *options,
+                                                 ofishim_window **window) OFISHIM_NOEXCEPT;
+
+/**
+ * Complete every member's operations on @p window, then free it. Collective over its group. The
+ * window is gone whatever the status. Null is ignored.
+ *
+ * @par Threads
+ * No other thread may be using the window's memory.
+ */
+OFISHIM_API ofishim_status ofishim_window_free(ofishim_window *window) OFISHIM_NOEXCEPT;
+
+/**
+ * The window through which memory is reached by remote address: its ranks are the context's peers,
+ * and its offsets are addresses in that peer, inside any window or imported region. It belongs to
+ * the context, has no parts or barrier of its own, and is not freed. Null for a null context.
+ */
+OFISHIM_API ofishim_window *ofishim_address_space(ofishim_context *context) OFISHIM_NOEXCEPT;
+
+/** One member's part of a window. */
+typedef struct ofishim_window_part {
+    size_t struct_size; /**< Set by the caller to `sizeof(ofishim_window_part)`. */
+    uint64_t address;   /**< Where it starts in its owner; 0 if it is empty. */
+    size_t length;      /**< Its bytes. */
+    void *local;        /**< Where the caller can load and store it, or null. */
+    int peer;           /**< Its owner's peer number. */
+    uint32_t reserved;  /**< Zero. */
+} ofishim_window_part;
+
+/** Fill @p part for the member @p rank, as far as its `struct_size` reaches. Sends nothing. */
+OFISHIM_API ofishim_status ofishim_window_get_part(const ofishim_window *window, int rank,
+                                                   ofishim_window_part *part) OFISHIM_NOEXCEPT;
+
+/** The start of the caller's own part; null if it is empty or @p window is null. */
+OFISHIM_API void *ofishim_window_base(const ofishim_window *window) OFISHIM_NOEXCEPT;
+
+/**
+ * Flush @p window, then wait until all its members have done so. It waits as long as they live.
+ *
+ * @retval OFISHIM_ERR_PEER, OFISHIM_ERR_TIMEOUT A member died or stopped answering.
+ * @par Threads
+ * One thread of a rank at a time.
+ */
+OFISHIM_API ofishim_status ofishim_window_barrier(ofishim_window *window) OFISHIM_NOEXCEPT;
+
+OFISHIM_END_DECLS
+#endif
