@@ -1,0 +1,44 @@
+#include "fabric/address.hpp"
+#include "base/error.hpp"
+
+#include <ofishim/peer.h>
+
+#include <cstring>
+
+using namespace ofishim;
+
+int ofishim_address_compare(const ofishim_address *left, const ofishim_address *right) noexcept
+{
+    return std::memcmp(left->bytes, right->bytes, sizeof left->bytes);
+}
+
+uint64_t ofishim_address_hash(const ofishim_address *address) noexcept
+{
+    // FNV-1a, folded so that the low bits, which tables use, depend on all of the input.
+    uint64_t hash = 0xcbf29ce484222325;
+    for (const unsigned char byte : address->bytes) hash = (hash ^ byte) * 0x100000001b3;
+    return hash ^ (hash >> 32);
+}
+
+ofishim_status ofishim_address_print(const ofishim_address *address, char *text,
+                                     size_t capacity) noexcept
+{
+    return guarded(__func__, [&] {
+        if (address == nullptr || text == nullptr)
+            fail(OFISHIM_ERR_ARGUMENT, "address or text is null");
+        const std::string printed = to_text_with_token(decode(*address));
+        if (printed.size() >= capacity)
+            fail(OFISHIM_ERR_TRUNCATED, "the text needs %zu bytes, and the buffer has %zu",
+                 printed.size() + 1, capacity);
+        std::memcpy(text, printed.c_str(), printed.size() + 1);
+    });
+}
+
+ofishim_status ofishim_address_parse(const char *text, ofishim_address *address) noexcept
+{
+    return guarded(__func__, [&] {
+        if (address == nullptr || text == nullptr)
+            fail(OFISHIM_ERR_ARGUMENT, "address or text is null");
+        *address = encode(parse_address(text));
+    });
+}
