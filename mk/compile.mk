@@ -1,0 +1,78 @@
+# How anything is compiled and linked. CFLAGS and their kin stay the user's: a target that needs more
+# sets `private EXTRA_FLAGS` (objects) or `private EXTRA_LIBS` (programs and shared libraries).
+
+ifeq ($(V),1)
+say = @mkdir -p $(@D)
+else
+say = @printf '  %-5s %s\n' $1 $(patsubst $(BUILD)/%,%,$@); mkdir -p $(@D)
+Q := @
+endif
+
+SANITIZE_FLAGS := $(if $(SANITIZE),\
+    -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+WARNINGS := -Wall -Wextra -Wconversion $(WERROR)
+INCLUDES := -Iinclude -Isrc -Itest -D_GNU_SOURCE $(FABRIC_CFLAGS)
+# Without contraction an accumulate rounds alike on every route and processor.
+CODE_FLAGS := -pthread -fPIC -fno-plt -fvisibility=hidden -ffp-contract=off $(SANITIZE_FLAGS)
+COMMON_FLAGS = $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(CODE_FLAGS)
+
+COMPILE_C = $(CC) -std=c11 $(COMMON_FLAGS) $(CFLAGS) $(EXTRA_FLAGS)
+COMPILE_CXX = $(CXX) -std=c++20 $(COMMON_FLAGS) -fvisibility-inlines-hidden $(CXXFLAGS) $(EXTRA_FLAGS)
+LINK = $(CXX) -pthread $(SANITIZE_FLAGS) $(CXXFLAGS) -Wl,--as-needed,--enable-new-dtags $(LDFLAGS)
+# Threads and exit handlers outlive dlclose, hence nodelete. Clang leaves a sanitizer's symbols to
+# the program, so they cannot be required here.
+SHARED_FLAGS := -shared -Wl,-z,nodelete -Wl,-z,relro $(if $(SANITIZE),,-z defs)
+
+# $(call objects,SOURCES) and $(call mpi_objects,MPI,SOURCES)
+objects = $(patsubst %,$(BUILD)/obj/%.o,$1)
+mpi_objects = $(patsubst %,$(BUILD)/obj/$1/%.o,$2)
+
+# Lets $@ find $(BUILD)/lib relative to itself, in the build folder and after installation.
+RPATH = -Wl,-rpath,'$$ORIGIN/$(shell realpath -m -s --relative-to=$(@D) $(BUILD)/lib)'
+
+# Recipes. They use the objects, libraries and version script among the prerequisites.
+linked = $(filter %.o,$^) $(filter %.a %.so,$^) $(EXTRA_LIBS) $(LIBS)
+define link_program
+$(call say,LINK)
+$(Q)$(LINK) -o $@ $(linked) $(RPATH)
+endef
+define link_shared
+$(call say,LINK)
+$(Q)$(LINK) $(SHARED_FLAGS) -Wl,-soname,$(or $1,$(@F)) \
+    $(patsubst %,-Xlinker --version-script=%,$(filter %.map,$^)) -o $@ $(linked)
+endef
+define archive
+$(call say,AR)
+$(Q)rm -f $@ && $(AR) qcsD $@ $(filter %.o,$^)
+endef
+define symlink
+$(call say,LN)
+$(Q)ln -sfn "$$(realpath -s --relative-to=$(@D) $<)" $@
+endef
+define copy
+$(call say,CP)
+$(Q)cp $< $@
+endef
+
+# Objects are rebuilt when the compilers or their flags change.
+FLAGS_RECORD := $(BUILD)/obj/flags
+flags := $(strip $(COMPILE_C) $(COMPILE_CXX) $(LINK))
+ifneq ($(flags),$(strip $(file <$(FLAGS_RECORD))))
+.PHONY: $(FLAGS_RECORD)
+endif
+$(FLAGS_RECORD):
+	@mkdir -p $(@D) && printf '%s\n' '$(subst ','\'',$(flags))' >$@
+
+# $(call object_rules,FOLDER,FLAGS)
+define object_rules
+$1/%.c.o: %.c $$(FLAGS_RECORD)
+	$$(call say,CC)
+	$$(Q)$$(COMPILE_C) $2 -MMD -MP -c -o $$@ $$<
+$1/%.cpp.o: %.cpp $$(FLAGS_RECORD)
+	$$(call say,CXX)
+	$$(Q)$$(COMPILE_CXX) $2 -MMD -MP -c -o $$@ $$<
+endef
+$(eval $(call object_rules,$(BUILD)/obj))
+$(foreach mpi,$(MPIS),$(eval $(call object_rules,$(BUILD)/obj/$(mpi),$$(MPI_CFLAGS_$(mpi)))))
+
+include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

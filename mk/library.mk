@@ -1,0 +1,27 @@
+# libofishim: shared, archived, and archived in static link mode.
+LAYERS := base kernels loader fabric memory onesided tagged channel runtime api
+LIBRARY_SOURCES := $(sort $(wildcard $(LAYERS:%=src/%/*.cpp)))
+DYNAMIC_OBJECTS := $(call objects,$(filter-out src/loader/static%,$(LIBRARY_SOURCES)))
+STATIC_OBJECTS := $(call objects,$(filter-out src/loader/dynamic%,$(LIBRARY_SOURCES)))
+
+SONAME := libofishim.so.1
+LIB_SHARED := $(BUILD)/lib/libofishim.so
+LIB_ARCHIVE := $(BUILD)/lib/libofishim.a
+LIB_STATIC := $(BUILD)/lib/libofishim-static.a
+PRODUCTS += $(LIB_SHARED).$(VERSION) $(BUILD)/lib/$(SONAME) $(LIB_SHARED) $(LIB_ARCHIVE) $(LIB_STATIC)
+
+$(LIB_SHARED).$(VERSION): private EXTRA_LIBS := -ldl
+$(LIB_SHARED).$(VERSION): $(DYNAMIC_OBJECTS) src/api/libofishim.map
+	$(call link_shared,$(SONAME))
+
+$(BUILD)/lib/$(SONAME): $(LIB_SHARED).$(VERSION)
+	$(symlink)
+
+$(LIB_SHARED): $(BUILD)/lib/$(SONAME)
+	$(symlink)
+
+$(LIB_ARCHIVE): $(DYNAMIC_OBJECTS)
+	$(archive)
+
+$(LIB_STATIC): $(STATIC_OBJECTS)
+	$(archive)
