@@ -5,12 +5,14 @@
 #ifndef OFISHIM_OFISHIM_H
 #define OFISHIM_OFISHIM_H
 
+#include <ofishim/channel.h>
 #include <ofishim/context.h>
 #include <ofishim/mutex.h>
 #include <ofishim/peer.h>
 #include <ofishim/region.h>
 #include <ofishim/rma.h>
 #include <ofishim/status.h>
+#include <ofishim/tagged.h>
 #include <ofishim/window.h>
 
 #endif

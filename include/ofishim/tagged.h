@@ -1,0 +1,128 @@
+/**
+ * @file
+ * Tagged messages of any size between peers.
+ *
+ * **Matching.** A receive takes the oldest message from its peer whose tag equals its own in the
+ * bits that are set in its mask; a message goes to the oldest receive that takes it. Messages from
+ * one peer are matched in the order of their sends, but may complete in any. All 64 bits of a tag
+ * are the caller's, on every provider. A rank may send to itself.
+ *
+ * **Room.** A short message is copied, and its send completes at once. A long one stays with its
+ * sender until a receive takes it. A peer keeps only so many unmatched messages from each sender;
+ * further sends to it wait, or return ::OFISHIM_AGAIN, until it receives some. So do not depend on
+ * a send completing before its receive is posted.
+ *
+ * **Errors.** Any call here can return ::OFISHIM_ERR_ARGUMENT. An operation on a named peer waits
+ * as long as that peer lives, and otherwise ends with ::OFISHIM_ERR_PEER or ::OFISHIM_ERR_TIMEOUT;
+ * short messages that came before its death can still be received. If a long message was under way,
+ * the provider may still use its buffer until the context is closed. Closing a context drops
+ * unfinished requests, without their callbacks.
+ */
+#ifndef OFISHIM_TAGGED_H
+#define OFISHIM_TAGGED_H
+
+#include <ofishim/context.h>
+
+#include <sys/uio.h>
+
+OFISHIM_BEGIN_DECLS
+
+/** As the peer of a receive or probe: whoever sends. No peer's death ends such a receive. */
+#define OFISHIM_ANY_PEER (-1)
+/** As a mask: the tags must be equal. */
+#define OFISHIM_EXACT_TAG UINT64_MAX
+/** As a mask: every tag matches. */
+#define OFISHIM_ANY_TAG UINT64_C(0)
+
+/** Describes a message. */
+typedef struct ofishim_envelope {
+    size_t struct_size; /**< Set by the caller to `sizeof(ofishim_envelope)`. */
+    uint64_t tag;       /**< The sender's whole tag. */
+    size_t length;      /**< The bytes that were sent, even if the receive had room for fewer. */
+    int peer;           /**< The other side: a receive's sender, or a send's target. */
+    uint32_t reserved;  /**< Zero. */
+} ofishim_envelope;
+
+/** Send @p length bytes to @p peer, and wait until @p data may be reused. */
+OFISHIM_API ofishim_status ofishim_send(ofishim_context *context, int peer, uint64_t tag,
+                                        const void *data, size_t length) OFISHIM_NOEXCEPT;
+
+/**
+ * Wait for a message that matches, and store it in @p buffer. @p envelope may be null.
+ *
+ * @retval OFISHIM_ERR_TRUNCATED The first @p capacity bytes are stored, the rest is dropped, and
+ *                               @p envelope has the true length. The send succeeds.
+ */
+OFISHIM_API ofishim_status ofishim_receive(ofishim_context *context, int peer, uint64_t tag,
+                                           uint64_t mask, void *buffer, size_t capacity,
+                                           ofishim_envelope *envelope) OFISHIM_NOEXCEPT;
+
+/**
+ * Describe the message that a receive would take now, and leave it there. Does not wait. Another
+ * thread's receive may take it first. @p envelope may be null.
+ *
+ * @retval OFISHIM_AGAIN No such message has come.
+ */
+OFISHIM_API ofishim_status ofishim_probe(ofishim_context *context, int peer, uint64_t tag,
+                                         uint64_t mask,
+                                         ofishim_envelope *envelope) OFISHIM_NOEXCEPT;
+
+/** A started send or receive. It is freed by the wait or test that returns its outcome. */
+typedef struct ofishim_request ofishim_request;
+
+/**
+ * Told once that an operation is over; after a failure ofishim_last_error() says why. It runs on
+ * the progress thread or inside any thread's call on the context, even the call that started the
+ * operation. It may start, probe, test and cancel, but must not wait. Callbacks of one context run
+ * one at a time.
+ */
+typedef void (*ofishim_callback)(void *user, ofishim_status status,
+                                 const ofishim_envelope *envelope);
+
+/**
+ * Start sending @p count pieces as one message, without waiting. Keep their bytes unchanged until
+ * it completes; the list itself is not kept. Give @p callback, @p request or both. Unless this
+ * returns ::OFISHIM_OK, nothing was started and nothing is called.
+ *
+ * @retval OFISHIM_AGAIN The way to @p peer is full. Trying again also makes progress.
+ */
+OFISHIM_API ofishim_status ofishim_send_start(ofishim_context *context, int peer, uint64_t tag,
+                                              const struct iovec *pieces, size_t count,
+                                              ofishim_callback callback, void *user,
+                                              ofishim_request **request) OFISHIM_NOEXCEPT;
+
+/**
+ * Start an ofishim_receive(), which completes as ofishim_send_start() describes. Any number may be
+ * waiting.
+ */
+OFISHIM_API ofishim_status ofishim_receive_start(ofishim_context *context, int peer, uint64_t tag,
+                                                 uint64_t mask, void *buffer, size_t capacity,
+                                                 ofishim_callback callback, void *user,
+                                                 ofishim_request **request) OFISHIM_NOEXCEPT;
+
+/**
+ * Wait until @p request is complete and its callback has returned, free it, and return the
+ * operation's status. @p envelope may be null.
+ *
+ * @par Threads
+ * No other thread may be waiting on or testing @p request.
+ */
+OFISHIM_API ofishim_status ofishim_request_wait(ofishim_request *request,
+                                                ofishim_envelope *envelope) OFISHIM_NOEXCEPT;
+
+/** Like ofishim_request_wait(), but returns ::OFISHIM_AGAIN, keeping @p request, if it would wait.
+ */
+OFISHIM_API ofishim_status ofishim_request_test(ofishim_request *request,
+                                                ofishim_envelope *envelope) OFISHIM_NOEXCEPT;
+
+/**
+ * Complete a receive that no message has matched with ::OFISHIM_ERR_CANCELED. Any other request
+ * takes its course. Either way, it must still be waited on or tested.
+ *
+ * @par Threads
+ * Another thread may be waiting on @p request only if nothing else can complete it.
+ */
+OFISHIM_API ofishim_status ofishim_request_cancel(ofishim_request *request) OFISHIM_NOEXCEPT;
+
+OFISHIM_END_DECLS
+#endif
