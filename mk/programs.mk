@@ -10,11 +10,14 @@ program_rules = $(foreach source,$1,\
 UNIT_SOURCES := $(sort $(wildcard test/unit/*_test.cpp))
 API_SOURCES := $(sort $(wildcard test/api/*_test.c test/api/*_test.cpp))
 SUPPORT_OBJECTS := $(call objects,$(sort $(wildcard test/support/*.c)))
+SUPPORT := $(BUILD)/test/libsupport.a
 UNIT_TESTS := $(call programs,$(UNIT_SOURCES))
 API_TESTS := $(call programs,$(API_SOURCES))
 
 $(call program_rules,$(UNIT_SOURCES),$(LIB_ARCHIVE))
-$(call program_rules,$(API_SOURCES),$(SUPPORT_OBJECTS) $(LIB_SHARED))
+# An archive, so that a test links only the support that it uses.
+$(SUPPORT): $(SUPPORT_OBJECTS) ; $(archive)
+$(call program_rules,$(API_SOURCES),$(SUPPORT) $(LIB_SHARED))
 $(BUILD)/obj/test/%.o: private EXTRA_FLAGS += $(CMOCKA_CFLAGS)
 $(UNIT_TESTS) $(API_TESTS): private EXTRA_LIBS += $(CMOCKA_LIBS) -ldl
 

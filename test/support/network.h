@@ -1,0 +1,25 @@
+// Test hosts: network namespaces on a bridge that has no route out. They end with their last user.
+#pragma once
+
+#include "job.h"
+
+OFISHIM_BEGIN_DECLS
+
+struct network {
+    int hub; // Descriptors of namespaces.
+    int hosts[JOB_MAX_RANKS];
+    int host_count;
+};
+
+// Host N, from 0, is "hostN+1" at 10.77.0.N+1 on eth0; a lone host has only loopback. Returns null,
+// or why the hosts cannot be made.
+const char *network_create(struct network *network, int host_count);
+void network_close(struct network *network);
+// Moves the calling process to `host`.
+void network_enter(const struct network *network, int host);
+
+// In a rank on one of several hosts: drops this share of the packets that reach or leave its host,
+// until called with 0. Returns false if nftables is missing.
+bool network_drop_packets(int percent);
+
+OFISHIM_END_DECLS
