@@ -1,0 +1,40 @@
+// The commands of bin/ofishim. Each returns the exit status, or throws with a message for the user.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace ofishim::tool {
+
+constexpr int usage_status = 2;
+
+// A failure that has an exit status other than 1.
+class Exit : public std::runtime_error {
+public:
+    Exit(int status, const std::string &message) : std::runtime_error(message), status_(status) {}
+    [[nodiscard]] int status() const noexcept { return status_; }
+
+private:
+    int status_;
+};
+
+struct InfoOptions {
+    std::string provider;
+    bool json = false;
+};
+int info(const InfoOptions &options);
+
+struct RunOptions {
+    std::string provider;
+    std::string dropin;       // Empty: work it out from the program.
+    char **command = nullptr; // The program and its arguments, ending in a null pointer.
+};
+[[noreturn]] void run(const RunOptions &options);
+
+struct DoctorOptions {
+    std::string program; // Empty: only the machine.
+    bool skip_machine = false;
+};
+int doctor(const DoctorOptions &options);
+
+} // namespace ofishim::tool

@@ -1,0 +1,72 @@
+// What the dynamic loader would read from a program or library, and its symbols.
+#pragma once
+
+#include "tool/words.hpp"
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+struct Elf;
+
+namespace ofishim::tool {
+
+class BadFile : public std::runtime_error {
+public:
+    explicit BadFile(const std::string &message,
+                     const char *cure = "name the compiled program itself")
+        : std::runtime_error(message), cure_(cure)
+    {
+    }
+    [[nodiscard]] const char *cure() const noexcept { return cure_; }
+
+private:
+    const char *cure_;
+};
+
+struct Linkage {
+    Words needed;
+    std::string soname;
+    std::string rpath; // Searched before LD_LIBRARY_PATH. Empty when there is a runpath.
+    std::string runpath;
+    bool has_runpath = false;
+};
+
+class ElfFile {
+public:
+    // Throws BadFile, saying what the file is instead or how it is damaged.
+    explicit ElfFile(std::string path);
+
+    [[nodiscard]] const std::string &path() const { return path_; }
+    [[nodiscard]] const Linkage &linkage() const { return linkage_; }
+    // Whether it could share a process with this program.
+    [[nodiscard]] bool is_native() const;
+    [[nodiscard]] bool defines(std::string_view symbol) const;
+    // Searches the bytes that are loaded, which stripping leaves alone.
+    [[nodiscard]] bool mentions(std::string_view text) const;
+
+private:
+    struct Segment {
+        uint64_t address;
+        std::string_view bytes;
+    };
+
+    void open();
+    void read_segments();
+    void read_linkage(uint64_t offset, uint64_t length);
+    void read_symbols();
+    [[nodiscard]] std::string string_at(uint64_t address) const;
+    [[noreturn]] void damaged(const std::string &how) const;
+
+    std::string path_;
+    std::shared_ptr<Elf> elf_;
+    std::string_view bytes_;
+    uint32_t architecture_ = 0;
+    std::vector<Segment> segments_;
+    Linkage linkage_;
+    std::vector<std::string_view> defined_;
+};
+
+} // namespace ofishim::tool

@@ -1,0 +1,43 @@
+#include "tool/installation.hpp"
+
+#include <ofishim/status.h>
+
+#include <dlfcn.h>
+#include <stdexcept>
+#include <unistd.h>
+
+namespace ofishim::tool {
+
+std::string library_folder()
+{
+    // A string inside the library: the address of one of its functions may be a stub in here.
+    Dl_info place;
+    if (dladdr(ofishim_version(), &place) == 0)
+        throw std::runtime_error("cannot tell where libofishim was loaded from");
+    return folder_of(real_path(place.dli_fname));
+}
+
+std::string dropin_folder(const std::string &name)
+{
+    return library_folder() + "/ofishim/" + name;
+}
+
+bool has_dropin(const std::string &name)
+{
+    return access(dropin_folder(name).c_str(), X_OK) == 0;
+}
+
+Words installed_dropins()
+{
+    Words names;
+    for (const char *name : {"openmpi", "mpich", "libfabric"})
+        if (has_dropin(name)) names.emplace_back(name);
+    return names;
+}
+
+std::string rebuild_cure()
+{
+    return "build ofishim with the program's MPI: ./configure --with-mpi=/path/to/its/mpicc";
+}
+
+} // namespace ofishim::tool

@@ -1,0 +1,19 @@
+// Where this copy of ofishim keeps its libraries, wherever its prefix has been moved.
+#pragma once
+
+#include "tool/words.hpp"
+
+namespace ofishim::tool {
+
+// The folder of the libofishim that this program runs on.
+std::string library_folder();
+
+// The folder of the drop-in "openmpi", "mpich" or "libfabric"; it may not exist.
+std::string dropin_folder(const std::string &name);
+Words installed_dropins();
+bool has_dropin(const std::string &name);
+
+// How to get a drop-in that is missing, or that was built for another MPI.
+std::string rebuild_cure();
+
+} // namespace ofishim::tool

@@ -1,0 +1,125 @@
+// The command line of bin/ofishim. Only this file includes CLI11, which is slow to compile.
+#include "tool/commands.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <ofishim/status.h>
+
+#include <cstdio>
+#include <string_view>
+
+namespace ofishim::tool {
+namespace {
+
+// What the parsed command line asks for.
+struct Request {
+    InfoOptions info;
+    RunOptions run;
+    DoctorOptions doctor;
+    std::function<int()> command;
+};
+
+CLI::App &add_command(CLI::App &app, Request &request, const char *name, const char *description,
+                      std::function<int()> command)
+{
+    return *app.add_subcommand(name, description)
+                ->callback([&request, command = std::move(command)] { request.command = command; });
+}
+
+void add_provider_option(CLI::App &command, std::string &provider)
+{
+    command.add_option("--provider", provider, "As OFISHIM_PROVIDER: tcp, cxi,verbs or ^psm3")
+        ->type_name("NAMES");
+}
+
+void add_info(CLI::App &app, Request &request)
+{
+    CLI::App &command = add_command(app, request, "info",
+                                    "Show the libfabric and the provider that a job would use",
+                                    [&request] { return info(request.info); });
+    add_provider_option(command, request.info.provider);
+    command.add_flag("--json", request.info.json, "Print JSON instead of a table");
+}
+
+void add_run(CLI::App &app, Request &request)
+{
+    CLI::App &command =
+        add_command(app, request, "run", "Run an unchanged program on the drop-in that fits it",
+                    [&request]() -> int { run(request.run); });
+    add_provider_option(command, request.run.provider);
+    command
+        .add_option("--dropin", request.run.dropin,
+                    "Use this drop-in without looking at the program, as a script needs")
+        ->transform(CLI::IsMember({"openmpi", "mpich", "libfabric"}, CLI::ignore_case));
+    command.footer("The program and its arguments follow the options:\n"
+                   "  mpirun -n 4 ofishim run [OPTIONS] -- PROGRAM [ARGUMENT...]");
+}
+
+void add_doctor(CLI::App &app, Request &request)
+{
+    CLI::App &command = add_command(app, request, "doctor",
+                                    "Check this machine and a program, and say how to cure faults",
+                                    [&request] { return doctor(request.doctor); });
+    CLI::Option *program =
+        command.add_option("program", request.doctor.program, "A program to read, but not to run")
+            ->type_name("FILE");
+    command.add_flag("--program-only", request.doctor.skip_machine, "Do not check this machine")
+        ->needs(program);
+}
+
+// Where the program of `ofishim run` starts. The parser must not see it or what follows.
+int program_index(const CLI::App &command, int argc, char **argv)
+{
+    int index = 2;
+    while (index < argc && argv[index][0] == '-' && std::string_view(argv[index]) != "--") {
+        const CLI::Option *option = command.get_option_no_throw(argv[index]);
+        index += option != nullptr && option->get_items_expected_min() > 0 ? 2 : 1;
+    }
+    return std::min(index, argc);
+}
+
+int dispatch(int argc, char **argv)
+{
+    CLI::App app("Global Arrays and other runtimes over any libfabric. See also: man ofishim",
+                 "ofishim");
+    app.set_version_flag("--version", std::string("ofishim ") + ofishim_version());
+    app.require_subcommand(0, 1);
+    Request request;
+    add_info(app, request);
+    add_run(app, request);
+    add_doctor(app, request);
+
+    if (argc > 1 && std::string_view(argv[1]) == "run") {
+        const int index = program_index(*app.get_subcommand("run"), argc, argv);
+        const bool separated = index < argc && std::string_view(argv[index]) == "--";
+        request.run.command = argv + index + (separated ? 1 : 0);
+        argc = index;
+    }
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError &error) {
+        return app.exit(error) == 0 ? 0 : usage_status;
+    }
+    if (request.command) return request.command();
+    std::fputs(app.help().c_str(), stderr);
+    return usage_status;
+}
+
+} // namespace
+} // namespace ofishim::tool
+
+int main(int argc, char **argv)
+{
+    using ofishim::tool::Exit;
+    try {
+        const int status = ofishim::tool::dispatch(argc, argv);
+        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+            throw std::runtime_error("cannot write to standard output");
+        return status;
+    } catch (const std::exception &error) {
+        std::fprintf(stderr, "ofishim: %s\n", error.what());
+        const auto *exit = dynamic_cast<const Exit *>(&error);
+        return exit != nullptr ? exit->status() : 1;
+    }
+}

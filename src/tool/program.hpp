@@ -1,0 +1,33 @@
+// Recognising the MPI and the ARMCI that a program holds.
+#pragma once
+
+#include "tool/link_map.hpp"
+
+namespace ofishim::tool {
+
+struct Mpi {
+    const Dependency *holder = nullptr; // Null: the program has none.
+    std::string family;                 // "openmpi", "mpich", or empty for any other.
+};
+
+enum class ArmciAbi { unknown, comex, armci_mpi };
+
+struct Armci {
+    const Dependency *holder = nullptr; // Null: the program has none.
+    ArmciAbi abi = ArmciAbi::unknown;
+    bool shared = false; // In a library of its own, rather than linked into another file.
+    bool ours = false;
+};
+
+Mpi find_mpi(const LinkMap &program);
+Armci find_armci(const LinkMap &program);
+
+// Empty unless `file` is, or has linked into it, an Open MPI or an MPICH.
+std::string mpi_family(const ElfFile &file);
+std::string describe(const Mpi &mpi);
+std::string describe(const Armci &armci);
+
+// Whether libofishim is linked into the file or is needed by it.
+bool uses_ofishim(const ElfFile &file);
+
+} // namespace ofishim::tool

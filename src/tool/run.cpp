@@ -1,0 +1,61 @@
+// ofishim run: become the program, with the drop-in that fits it.
+#include "tool/commands.hpp"
+#include "tool/plan.hpp"
+
+#include <cstdlib>
+#include <system_error>
+#include <unistd.h>
+
+namespace ofishim::tool {
+namespace {
+
+// As env(1) has them, apart from any status of the program's own.
+constexpr int refused_status = 125;
+constexpr int cannot_execute_status = 126;
+constexpr int not_found_status = 127;
+
+void set_variable(const char *name, const std::string &value)
+{
+    if (!value.empty() && setenv(name, value.c_str(), 1) != 0) throw std::bad_alloc();
+}
+
+// Running on without the drop-in would spend a job's time on the runtime that it meant to leave.
+[[noreturn]] void refuse(const std::string &path, const Findings &findings)
+{
+    std::string text = "no drop-in can take effect for " + shell_quote(path) + "\n";
+    for (const Finding &finding : findings) text += to_text(finding);
+    text.pop_back();
+    throw Exit(refused_status, text);
+}
+
+std::string locate(const char *command)
+{
+    try {
+        return find_program(command);
+    } catch (const BadFile &error) {
+        throw Exit(not_found_status, error.what());
+    }
+}
+
+} // namespace
+
+void run(const RunOptions &options)
+{
+    if (options.command == nullptr || options.command[0] == nullptr)
+        throw Exit(usage_status,
+                   "run needs a program: ofishim run [OPTIONS] -- PROGRAM [ARGUMENT...]");
+    const std::string path = locate(options.command[0]);
+    const Plan plan = options.dropin.empty() ? plan_for(path) : plan_with(options.dropin);
+    if (has_fault(plan.findings)) refuse(path, plan.findings);
+
+    set_variable("LD_LIBRARY_PATH", plan.search.library_path);
+    set_variable("LD_PRELOAD", plan.search.preload);
+    set_variable("OFISHIM_PROVIDER", options.provider);
+    if (environment("OFISHIM_LIBRARY").empty() && environment("COMEX_OFI_LIBRARY").empty())
+        set_variable("OFISHIM_LIBRARY", plan.libfabric);
+    execv(path.c_str(), options.command);
+    const std::string reason = std::generic_category().message(errno);
+    throw Exit(cannot_execute_status, "cannot run " + shell_quote(path) + ": " + reason);
+}
+
+} // namespace ofishim::tool
