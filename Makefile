@@ -21,7 +21,10 @@ include mk/library.mk
 include mk/programs.mk
 include $(sort $(wildcard src/*/rules.mk src/dropin/*/rules.mk test/*/rules.mk \
                           examples/rules.mk examples/*/rules.mk bench/rules.mk))
+include mk/package.mk
 include mk/check.mk
+include mk/install.mk
+include mk/lint.mk
 
 all: $(PRODUCTS)
 
@@ -37,6 +40,6 @@ $(CONFIGURED)/config.mk: configure mk/config.mk.in
 	cd $(CONFIGURED) && ./config.status --quiet --recheck && ./config.status --quiet
 
 # A tarball carries its own configure, and must not need autoconf.
-configure: $(if $(wildcard .git),configure.ac $(wildcard m4/*.m4))
+configure: $(if $(wildcard .git),configure.ac $(wildcard m4/*.m4) include/ofishim/status.h)
 	autoconf --force
 	@rm -rf autom4te.cache configure~

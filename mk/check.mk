@@ -9,7 +9,8 @@ CHOSEN_TESTS := $(strip $(if $(TESTS),\
 TEST_ENV += TEST_BUILD='$(abspath $(BUILD))' TEST_SOURCE='$(CURDIR)' TEST_SANITIZE='$(SANITIZE)' \
     TEST_CC='$(CC) $(SANITIZE_FLAGS)' TEST_CXX='$(CXX) $(SANITIZE_FLAGS)' TEST_MPIS='$(MPIS)' \
     TEST_FABRIC_CFLAGS='$(FABRIC_CFLAGS)' TEST_FABRIC_LIBS='$(FABRIC_LIBS)' \
-    $(foreach mpi,$(MPIS),TEST_MPICC_$(mpi)='$(MPICC_$(mpi))' TEST_MPIEXEC_$(mpi)='$(MPIEXEC_$(mpi))')
+    $(foreach mpi,$(MPIS),TEST_MPICC_$(mpi)='$(MPICC_$(mpi))' TEST_MPIEXEC_$(mpi)='$(MPIEXEC_$(mpi))' \
+        TEST_MPI_CFLAGS_$(mpi)='$(MPI_CFLAGS_$(mpi))' TEST_MPI_LIBS_$(mpi)='$(MPI_LIBS_$(mpi))')
 
 # A script may use any product. A unit test needs nothing but itself.
 test-programs: $(CHOSEN_TESTS) $(if $(filter %.t,$(CHOSEN_TESTS)),all) \

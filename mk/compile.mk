@@ -27,8 +27,10 @@ SHARED_FLAGS := -shared -Wl,-z,nodelete -Wl,-z,relro $(if $(SANITIZE),,-z defs)
 objects = $(patsubst %,$(BUILD)/obj/%.o,$1)
 mpi_objects = $(patsubst %,$(BUILD)/obj/$1/%.o,$2)
 
+# $(call relative,FROM,TO)
+relative = $(shell realpath -m -s --relative-to='$1' '$2')
 # Lets $@ find $(BUILD)/lib relative to itself, in the build folder and after installation.
-RPATH = -Wl,-rpath,'$$ORIGIN/$(shell realpath -m -s --relative-to=$(@D) $(BUILD)/lib)'
+RPATH = -Wl,-rpath,'$$ORIGIN/$(call relative,$(@D),$(BUILD)/lib)'
 
 # Recipes. They use the objects, libraries and version script among the prerequisites.
 linked = $(filter %.o,$^) $(filter %.a %.so,$^) $(EXTRA_LIBS) $(LIBS)

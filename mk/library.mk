@@ -4,6 +4,8 @@ LIBRARY_SOURCES := $(sort $(wildcard $(LAYERS:%=src/%/*.cpp)))
 DYNAMIC_OBJECTS := $(call objects,$(filter-out src/loader/static%,$(LIBRARY_SOURCES)))
 STATIC_OBJECTS := $(call objects,$(filter-out src/loader/dynamic%,$(LIBRARY_SOURCES)))
 
+# What a C or Fortran program adds after our archives.
+CXX_RUNTIME := -lstdc++ -lm -lpthread
 SONAME := libofishim.so.1
 LIB_SHARED := $(BUILD)/lib/libofishim.so
 LIB_ARCHIVE := $(BUILD)/lib/libofishim.a

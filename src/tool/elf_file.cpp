@@ -154,7 +154,6 @@ void ElfFile::damaged(const std::string &how) const
 
 bool ElfFile::is_native() const
 {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes the loader's address so.
     const auto *loader = reinterpret_cast<const ElfW(Ehdr) *>(getauxval(AT_BASE));
     return loader == nullptr || architecture_ == architecture_of(*loader);
 }

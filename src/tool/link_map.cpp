@@ -60,7 +60,7 @@ LinkMap::LinkMap(const ElfFile &program, Search search)
     const Dependency &root = entries_.emplace_back(Dependency{program.path(), nullptr, program});
     for (const std::string &name : split(search_.preload, ": "))
         if (!name.empty()) add(name, root);
-    // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
+    // By index, since the list grows meanwhile.
     for (size_t index = 0; index < entries_.size(); ++index) {
         const Dependency &user = entries_[index];
         if (!user.file) continue;

@@ -36,7 +36,7 @@ private:
 
     void choose()
     {
-        if (armci_.shared) return replace_armci();
+        if (armci_.holder != nullptr && armci_.shared) return replace_armci();
         if (armci_.holder != nullptr && !armci_.ours) return advise_on_static_armci();
         if (armci_.ours || uses_ofishim(file_) || program_.named("libofishim.so.1") != nullptr)
             return use_own_library();
