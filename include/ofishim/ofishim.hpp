@@ -1,0 +1,491 @@
+/**
+ * @file
+ * The C ABI for C++20, in this header alone: move-only owners, spans, and exceptions.
+ *
+ * Each member has the contract and thread safety of the C function that it names. A failure throws
+ * ofishim::Error, and ::OFISHIM_AGAIN comes back as false or as an empty optional. Destroy whatever
+ * was made from a Context before the Context. For a call that is not here, pass an owner's `get()`
+ * to the C function, and its status to check().
+ */
+#ifndef OFISHIM_OFISHIM_HPP
+#define OFISHIM_OFISHIM_HPP
+
+#include <ofishim/ofishim.h>
+
+#include <compare>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <ranges>
+#include <span>
+#include <stdexcept>
+#include <string>
+
+struct fi_info;
+
+namespace ofishim {
+inline namespace v1 {
+
+/** A failed call, with the text of ofishim_last_error(). */
+class Error : public std::runtime_error {
+public:
+    /** Takes the calling thread's last message. */
+    explicit Error(ofishim_status code) : std::runtime_error(ofishim_last_error()), status_(code) {}
+    /** What the call returned. */
+    [[nodiscard]] ofishim_status status() const noexcept { return status_; }
+
+private:
+    ofishim_status status_;
+};
+
+/** Throws for a failure. Returns false for ::OFISHIM_AGAIN. */
+inline bool check(ofishim_status status)
+{
+    if (status != OFISHIM_OK && status != OFISHIM_AGAIN) throw Error(status);
+    return status == OFISHIM_OK;
+}
+
+/** An option or result struct: zeros, and its `struct_size`. */
+template <class Struct> constexpr Struct sized() noexcept
+{
+    Struct value{};
+    value.struct_size = sizeof value;
+    return value;
+}
+
+/** A span, array, vector or string of plain values. */
+template <class Range>
+concept Plain = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
+    std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>;
+
+/** Where the bytes of @p range are, as one piece of a message. */
+template <Plain Range> iovec piece(const Range &range) noexcept
+{
+    const std::span bytes = std::as_bytes(std::span(range));
+    return {const_cast<std::byte *>(bytes.data()), bytes.size()};
+}
+
+/** ::ofishim_address, for use in maps and sets too. */
+struct Address : ofishim_address {
+    /** No address. */
+    Address() noexcept : ofishim_address{} {}
+    /** A copy of @p plain. */
+    Address(const ofishim_address &plain) noexcept : ofishim_address(plain) {}
+    /** ofishim_address_parse(). */
+    explicit Address(const std::string &text) : ofishim_address{}
+    {
+        check(ofishim_address_parse(text.c_str(), this));
+    }
+    /** ofishim_address_print(). */
+    [[nodiscard]] std::string text() const
+    {
+        char printed[OFISHIM_ADDRESS_TEXT_SIZE];
+        check(ofishim_address_print(this, printed, sizeof printed));
+        return printed;
+    }
+    /** ofishim_address_compare(). */
+    std::strong_ordering operator<=>(const Address &other) const noexcept
+    {
+        return ofishim_address_compare(this, &other) <=> 0;
+    }
+    /** ofishim_address_compare(). */
+    bool operator==(const Address &other) const noexcept { return std::is_eq(*this <=> other); }
+};
+
+/** Owns a handle, and passes it to @p End when it goes. */
+template <class Handle, auto End> class Owner {
+public:
+    /** Takes over @p handle, which may be null. */
+    explicit Owner(Handle *handle = nullptr) noexcept : handle_(handle) {}
+    /** The handle, for the C functions. */
+    [[nodiscard]] Handle *get() const noexcept { return handle_.get(); }
+    /** The handle, which the caller now owns. */
+    [[nodiscard]] Handle *release() noexcept { return handle_.release(); }
+    /** Whether there is a handle. */
+    explicit operator bool() const noexcept { return handle_ != nullptr; }
+
+protected:
+    /** Owns what a C function leaves in its last parameter. */
+    template <class Function, class... Arguments> void make(Function open, Arguments... arguments)
+    {
+        Handle *handle = nullptr;
+        check(open(arguments..., &handle));
+        handle_.reset(handle);
+    }
+
+private:
+    struct Deleter {
+        void operator()(Handle *handle) const noexcept { (void)End(handle); }
+    };
+    std::unique_ptr<Handle, Deleter> handle_;
+};
+
+/** @cond */
+namespace detail {
+
+template <class Result, class Function, class... Arguments>
+Result fetch(Function function, Arguments... arguments)
+{
+    Result result{};
+    if constexpr (requires { result.struct_size; }) result.struct_size = sizeof result;
+    check(function(arguments..., &result));
+    return result;
+}
+
+// An exception may have left only this rank, so no collective call is made while one is in flight.
+inline void end_context(ofishim_context *context) noexcept
+{
+    if (std::uncaught_exceptions() == 0) return (void)ofishim_close(context);
+    ofishim_abandon(context);
+}
+inline void end_window(ofishim_window *window) noexcept
+{
+    if (std::uncaught_exceptions() == 0) (void)ofishim_window_free(window);
+}
+inline void end_mutexes(ofishim_mutexes *mutexes) noexcept
+{
+    if (std::uncaught_exceptions() == 0) (void)ofishim_mutexes_free(mutexes);
+}
+inline void keep(ofishim_window * /*window*/) noexcept {}
+inline void end_request(ofishim_request *request) noexcept
+{
+    (void)ofishim_request_cancel(request);
+    (void)ofishim_request_wait(request, nullptr);
+}
+
+} // namespace detail
+/** @endcond */
+
+/** A send or receive. If it goes unfinished it is canceled and waited for, to free its buffer. */
+class Request : public Owner<ofishim_request, detail::end_request> {
+public:
+    using Owner::Owner;
+    /** ofishim_request_wait(), after which this is empty. */
+    ofishim_envelope wait()
+    {
+        return detail::fetch<ofishim_envelope>(ofishim_request_wait, release());
+    }
+    /** ofishim_request_test(); this is empty unless nothing is returned. */
+    std::optional<ofishim_envelope> test()
+    {
+        auto envelope = sized<ofishim_envelope>();
+        const ofishim_status status = ofishim_request_test(get(), &envelope);
+        if (status != OFISHIM_AGAIN) (void)release();
+        return check(status) ? std::optional(envelope) : std::nullopt;
+    }
+    /** ofishim_request_cancel(). */
+    void cancel() const { check(ofishim_request_cancel(get())); }
+};
+
+/** One-sided operations on a window; `get` being taken, they are write and read. A null `ticket`
+ * blocks. */
+template <class Base> class Remote : public Base {
+public:
+    using Base::Base;
+    /** ofishim_put(). */
+    template <Plain Range>
+    void write(int rank, uint64_t offset, const Range &source,
+               ofishim_ticket *ticket = nullptr) const
+    {
+        const iovec bytes = piece(source);
+        check(ofishim_put(this->get(), rank, offset, bytes.iov_base, bytes.iov_len, ticket));
+    }
+    /** ofishim_get(). */
+    template <Plain Range>
+    void read(int rank, uint64_t offset, Range &&destination,
+              ofishim_ticket *ticket = nullptr) const
+    {
+        const std::span bytes = std::as_writable_bytes(std::span(destination));
+        check(ofishim_get(this->get(), rank, offset, bytes.data(), bytes.size(), ticket));
+    }
+    /** ofishim_accumulate(), unscaled. */
+    template <Plain Range>
+    void accumulate(int rank, uint64_t offset, const Range &source, ofishim_type type,
+                    ofishim_ticket *ticket = nullptr) const
+    {
+        const iovec bytes = piece(source);
+        check(ofishim_accumulate(this->get(), rank, offset, bytes.iov_base, bytes.iov_len, type,
+                                 nullptr, ticket));
+    }
+    /** ofishim_fetch_add() on a 64-bit word. */
+    [[nodiscard]] int64_t fetch_add(int rank, uint64_t offset, int64_t operand) const
+    {
+        int64_t previous = 0;
+        check(ofishim_fetch_add(this->get(), rank, offset, OFISHIM_INT64, operand, &previous,
+                                nullptr));
+        return previous;
+    }
+};
+
+/** ofishim_address_space(), which stays the context's. */
+using AddressSpace = Remote<Owner<ofishim_window, detail::keep>>;
+
+/** An open context. It closes collectively, except that an exception in flight abandons it. */
+class Context : public Owner<ofishim_context, detail::end_context> {
+public:
+    /** ofishim_open(). */
+    explicit Context(const ofishim_options &options = sized<ofishim_options>())
+    {
+        make(ofishim_open, &options);
+    }
+    /** ofishim_close(), for a caller who wants to know how it went. */
+    void close() { check(ofishim_close(release())); }
+
+    /** ofishim_get_info(). */
+    [[nodiscard]] ofishim_info info() const
+    {
+        return detail::fetch<ofishim_info>(ofishim_get_info, get());
+    }
+    /** ofishim_get_address(). */
+    [[nodiscard]] Address address() const
+    {
+        return detail::fetch<Address>(ofishim_get_address, get());
+    }
+    /** ofishim_peer_add(). */
+    [[nodiscard]] int add_peer(const Address &address) const
+    {
+        return detail::fetch<int>(ofishim_peer_add, get(), &address);
+    }
+    /** ofishim_peer_remove(). */
+    void remove_peer(int peer) const { check(ofishim_peer_remove(get(), peer)); }
+    /** ofishim_progress(). */
+    void progress() const { check(ofishim_progress(get())); }
+    /** ofishim_dump(). */
+    [[nodiscard]] std::string dump(ofishim_format format = OFISHIM_FORMAT_TEXT) const
+    {
+        std::string text;
+        size_t length = 0;
+        ofishim_status status = OFISHIM_OK;
+        do {
+            text.resize(2 * length); // It may grow between two calls.
+            status = ofishim_dump(get(), format, text.data(), text.size(), &length);
+        } while (status == OFISHIM_ERR_TRUNCATED);
+        check(status);
+        text.resize(length - 1);
+        return text;
+    }
+
+    /** ofishim_address_space(). */
+    [[nodiscard]] AddressSpace address_space() const
+    {
+        return AddressSpace(ofishim_address_space(get()));
+    }
+    /** ofishim_key_import(). */
+    [[nodiscard]] ofishim_key_info import_key(const ofishim_key &key) const
+    {
+        return detail::fetch<ofishim_key_info>(ofishim_key_import, get(), &key);
+    }
+    /** ofishim_key_forget(). */
+    void forget_key(const ofishim_key &key) const { check(ofishim_key_forget(get(), &key)); }
+    /** ofishim_wait(). */
+    void wait(ofishim_ticket ticket) const { check(ofishim_wait(get(), ticket)); }
+    /** ofishim_flush_peer(). */
+    void flush(int peer) const { check(ofishim_flush_peer(get(), peer)); }
+    /** ofishim_flush_all(). */
+    void flush() const { check(ofishim_flush_all(get())); }
+
+    /** ofishim_send(). */
+    template <Plain Range> void send(int peer, uint64_t tag, const Range &data) const
+    {
+        const iovec bytes = piece(data);
+        check(ofishim_send(get(), peer, tag, bytes.iov_base, bytes.iov_len));
+    }
+    /** ofishim_receive(). */
+    template <Plain Range>
+    ofishim_envelope receive(int peer, uint64_t tag, Range &&buffer,
+                             uint64_t mask = OFISHIM_EXACT_TAG) const
+    {
+        const std::span bytes = std::as_writable_bytes(std::span(buffer));
+        return detail::fetch<ofishim_envelope>(ofishim_receive, get(), peer, tag, mask,
+                                               bytes.data(), bytes.size());
+    }
+    /** ofishim_probe(). */
+    [[nodiscard]] std::optional<ofishim_envelope> probe(int peer, uint64_t tag,
+                                                        uint64_t mask = OFISHIM_EXACT_TAG) const
+    {
+        auto envelope = sized<ofishim_envelope>();
+        const bool found = check(ofishim_probe(get(), peer, tag, mask, &envelope));
+        return found ? std::optional(envelope) : std::nullopt;
+    }
+    /** ofishim_send_start(); the request is empty if it must be tried again. */
+    [[nodiscard]] Request start_send(int peer, uint64_t tag, std::span<const iovec> pieces) const
+    {
+        return Request(detail::fetch<ofishim_request *>(
+            ofishim_send_start, get(), peer, tag, pieces.data(), pieces.size(), nullptr, nullptr));
+    }
+    /** ofishim_receive_start(). */
+    template <Plain Range>
+    [[nodiscard]] Request start_receive(int peer, uint64_t tag, Range &&buffer,
+                                        uint64_t mask = OFISHIM_EXACT_TAG) const
+    {
+        const std::span bytes = std::as_writable_bytes(std::span(buffer));
+        return Request(detail::fetch<ofishim_request *>(ofishim_receive_start, get(), peer, tag,
+                                                        mask, bytes.data(), bytes.size(), nullptr,
+                                                        nullptr));
+    }
+
+    /** ofishim_channel_poll(). */
+    [[nodiscard]] std::optional<ofishim_event> poll_channels(int64_t timeout_ms = 0) const
+    {
+        auto event = sized<ofishim_event>();
+        const bool found = check(ofishim_channel_poll(get(), timeout_ms, &event));
+        return found ? std::optional(event) : std::nullopt;
+    }
+    /** ofishim_channel_descriptor(). */
+    [[nodiscard]] int channel_descriptor() const
+    {
+        return detail::fetch<int>(ofishim_channel_descriptor, get());
+    }
+};
+
+/** A window. It is freed collectively, except that an exception in flight leaves it to its context.
+ */
+class Window : public Remote<Owner<ofishim_window, detail::end_window>> {
+public:
+    /** ofishim_window_allocate(). */
+    Window(const Context &context, size_t length, const ofishim_group *group = nullptr)
+    {
+        make(ofishim_window_allocate, context.get(), group, length, nullptr);
+    }
+    /** ofishim_window_create(). */
+    Window(const Context &context, std::span<std::byte> memory,
+           const ofishim_group *group = nullptr)
+    {
+        make(ofishim_window_create, context.get(), group, memory.data(), memory.size(), nullptr);
+    }
+    /** ofishim_window_base(). */
+    [[nodiscard]] void *base() const noexcept { return ofishim_window_base(get()); }
+    /** ofishim_window_get_part(). */
+    [[nodiscard]] ofishim_window_part part(int rank) const
+    {
+        return detail::fetch<ofishim_window_part>(ofishim_window_get_part, get(), rank);
+    }
+    /** ofishim_flush_window(). */
+    void flush() const { check(ofishim_flush_window(get())); }
+    /** ofishim_window_barrier(). */
+    void barrier() const { check(ofishim_window_barrier(get())); }
+};
+
+/** Mutexes, which end as a Window does. */
+class Mutexes : public Owner<ofishim_mutexes, detail::end_mutexes> {
+public:
+    /** ofishim_mutexes_create(). */
+    Mutexes(const Context &context, size_t count, const ofishim_group *group = nullptr)
+    {
+        make(ofishim_mutexes_create, context.get(), group, count);
+    }
+    /** ofishim_mutex_lock(). */
+    void lock(int rank, size_t index) const { check(ofishim_mutex_lock(get(), rank, index)); }
+    /** ofishim_mutex_try_lock(). */
+    [[nodiscard]] bool try_lock(int rank, size_t index) const
+    {
+        return check(ofishim_mutex_try_lock(get(), rank, index));
+    }
+    /** ofishim_mutex_unlock(). */
+    void unlock(int rank, size_t index) const { check(ofishim_mutex_unlock(get(), rank, index)); }
+};
+
+/** Memory that is open to peers. */
+class Region : public Owner<ofishim_region, ofishim_region_release> {
+public:
+    /** ofishim_region_register(). */
+    Region(const Context &context, std::span<std::byte> memory)
+    {
+        make(ofishim_region_register, context.get(), memory.data(), memory.size(), nullptr);
+    }
+    /** ofishim_region_export(). */
+    [[nodiscard]] ofishim_key key() const
+    {
+        return detail::fetch<ofishim_key>(ofishim_region_export, get());
+    }
+};
+
+/** A place where connections arrive. */
+class Listener : public Owner<ofishim_listener, ofishim_listener_close> {
+public:
+    /** ofishim_listener_open(). */
+    explicit Listener(const Context &context, const std::optional<Address> &address = {},
+                      void *user = nullptr)
+    {
+        make(ofishim_listener_open, context.get(), address ? &*address : nullptr, user);
+    }
+    /** ofishim_listener_get_address(). */
+    [[nodiscard]] Address address() const
+    {
+        return detail::fetch<Address>(ofishim_listener_get_address, get());
+    }
+};
+
+/** One end of a connection. `Channel(event.channel)` takes over an incoming one. */
+class Channel : public Owner<ofishim_channel, ofishim_channel_close> {
+public:
+    using Owner::Owner;
+    /** ofishim_channel_connect(). */
+    Channel(const Context &context, const Address &address,
+            const ofishim_channel_options &options = sized<ofishim_channel_options>())
+    {
+        make(ofishim_channel_connect, context.get(), &address, &options);
+    }
+    /** ofishim_channel_accept(). */
+    void accept(const ofishim_channel_options &options = sized<ofishim_channel_options>()) const
+    {
+        check(ofishim_channel_accept(get(), &options));
+    }
+    /** ofishim_channel_get_info(). */
+    [[nodiscard]] ofishim_channel_info info() const
+    {
+        return detail::fetch<ofishim_channel_info>(ofishim_channel_get_info, get());
+    }
+    /** ofishim_channel_send(). */
+    [[nodiscard]] bool send(std::span<const iovec> pieces, unsigned flags = 0) const
+    {
+        return check(ofishim_channel_send(get(), pieces.data(), pieces.size(), flags));
+    }
+    /** ofishim_channel_send_zero_copy(). */
+    [[nodiscard]] bool send_zero_copy(std::span<const iovec> pieces, void *cookie) const
+    {
+        return check(ofishim_channel_send_zero_copy(get(), pieces.data(), pieces.size(), cookie));
+    }
+    /** ofishim_channel_shutdown(). */
+    void shutdown() const { check(ofishim_channel_shutdown(get())); }
+};
+
+/** The bytes of an ::OFISHIM_EVENT_MESSAGE. */
+inline std::span<const std::byte> message(const ofishim_event &event) noexcept
+{
+    return {static_cast<const std::byte *>(event.data), event.length};
+}
+
+/** Frees an `fi_info` list by the table of loader.h that made it. */
+struct InfoFreer {
+    void (*freeinfo)(fi_info *) = nullptr; /**< The table's. */
+    /** Frees @p list. */
+    void operator()(fi_info *list) const noexcept { freeinfo(list); }
+};
+/** Owns a raw list: `FabricInfo hints(table->allocinfo(), {table->freeinfo})`. */
+using FabricInfo = std::unique_ptr<fi_info, InfoFreer>;
+
+/** Closes any libfabric object, as `fi_close` does. */
+struct FidCloser {
+    /** Closes @p object. */
+    template <class Object> void operator()(Object *object) const noexcept
+    {
+        (void)object->fid.ops->close(&object->fid);
+    }
+};
+/** Owns a raw `fid_fabric`, `fid_domain`, `fid_ep` and so on. Declare parents before children. */
+template <class Object> using Fid = std::unique_ptr<Object, FidCloser>;
+
+} // namespace v1
+} // namespace ofishim
+
+/** ofishim_address_hash(). */
+template <> struct std::hash<ofishim::v1::Address> {
+    /** The hash of @p address. */
+    size_t operator()(const ofishim::v1::Address &address) const noexcept
+    {
+        return ofishim_address_hash(&address);
+    }
+};
+
+#endif
