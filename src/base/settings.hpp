@@ -5,6 +5,7 @@
 
 #include <ofishim/context.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,18 @@ struct NameList {
     std::vector<std::string> names;
     bool excludes = false;
     std::string origin; // The variable or option that gave it, for messages.
+
+    [[nodiscard]] bool asks() const noexcept { return !names.empty() && !excludes; }
+
+    // The place of the first name that `fits`: 0 if the list prefers none, and nothing if it leaves
+    // out what is being tested.
+    template <class Fits> [[nodiscard]] std::optional<size_t> preference(Fits &&fits) const
+    {
+        for (size_t place = 0; place < names.size(); ++place) {
+            if (fits(names[place])) return excludes ? std::nullopt : std::optional(place);
+        }
+        return asks() ? std::nullopt : std::optional<size_t>(0);
+    }
 };
 
 struct Settings {
@@ -37,5 +50,19 @@ struct Settings {
 
 // Fails with OFISHIM_ERR_SETTING, naming the variable or option and its valid values.
 Settings read_settings(const ofishim_options &options);
+
+// Settings::library alone, given the option or null.
+std::string read_library_setting(const char *option);
+
+// What the libfabric drop-in obeys.
+struct DropInSettings {
+    bool compat = true; // When off, the rest is not read.
+    NameList providers;
+    NameList interfaces;
+    ofishim_log_level log_level = OFISHIM_LOG_WARN;
+    std::vector<std::string> warnings;
+};
+
+DropInSettings read_drop_in_settings();
 
 } // namespace ofishim

@@ -2,24 +2,24 @@
 // Callers serialise all use of an endpoint and of its registrations.
 #pragma once
 
+#include "fabric/completion_queue.hpp"
+#include "fabric/owned.hpp"
+#include "fabric/quirks.hpp"
+
 #include <rdma/fabric.h>
 #include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <span>
 #include <string>
 #include <sys/uio.h>
+#include <vector>
 
 namespace ofishim {
-
-// The base of everything posted. It must stay in place until `finished` has run.
-struct Posted {
-    fi_context2 provider_scratch{};
-    // `error` is 0 or a positive libfabric code; `length` is a receive's. May post again.
-    void (*finished)(Posted &posted, int error, size_t length) = nullptr;
-};
 
 // What a peer needs to reach registered memory.
 struct RemoteKey {
@@ -42,14 +42,27 @@ public:
     Registration &operator=(Registration &&other) noexcept;
     ~Registration();
 
-    [[nodiscard]] void *descriptor() const noexcept; // Null when there is none to pass.
-    [[nodiscard]] const RemoteKey &key() const noexcept;
+    // Null when there is none to pass.
+    [[nodiscard]] void *descriptor() const noexcept
+    {
+        return regions_ != nullptr && *region_ ? descriptor_ : nullptr;
+    }
+    [[nodiscard]] const RemoteKey &key() const noexcept { return key_; }
+
+private:
+    friend class Endpoint;
+    using Regions = std::list<Owned<fid_mr>>;
+
+    Regions *regions_ = nullptr; // The endpoint's, so that it can close them all; null if empty.
+    Regions::iterator region_{};
+    void *descriptor_ = nullptr;
+    RemoteKey key_;
 };
 
 enum class Access {
-    source,   // Only read, by our own sends and writes; may be read-only memory.
-    local,    // Any of our own operations.
-    remote,   // Also peers' reads, writes and atomics.
+    source, // Only read, by our own sends and writes; may be read-only memory.
+    local,  // Any of our own operations.
+    remote, // Also peers' reads, writes and atomics.
 };
 
 // What the provider can do and how it is best used: its attributes, corrected by the quirk table.
@@ -94,18 +107,23 @@ struct AtomicRequest {
 
 class Endpoint {
 public:
+    // `caps` are those that `offer` was asked for: a provider may list more than it then serves.
+    Endpoint(const Library &library, const fi_info &offer, uint64_t caps);
     Endpoint(const Endpoint &) = delete;
     Endpoint &operator=(const Endpoint &) = delete;
     // Every Registration must be gone.
-    ~Endpoint();
+    ~Endpoint() { shut_down(); }
 
     // Closes the provider's endpoint, so that it lets go of all posted buffers; nothing completes
     // afterwards. Where registrations must close first, it closes them, leaving their owners empty.
     void shut_down() noexcept;
 
-    [[nodiscard]] const Traits &traits() const noexcept;
-    [[nodiscard]] const fi_info &info() const noexcept;
-    [[nodiscard]] std::span<const std::byte> name() const noexcept; // In info().addr_format.
+    [[nodiscard]] const Traits &traits() const noexcept { return traits_; }
+    // Gives up what a peer with these traits cannot match.
+    void narrow_to(const Traits &peer) noexcept;
+    [[nodiscard]] const fi_info &info() const noexcept { return *info_; }
+    // In info().addr_format.
+    [[nodiscard]] std::span<const std::byte> name() const noexcept { return name_; }
     [[nodiscard]] std::string error_text(int error) const;
 
     // These fail with an Error that names the cause.
@@ -127,10 +145,55 @@ public:
     [[nodiscard]] size_t max_atomic_count(fi_datatype datatype) const noexcept; // Of a plain sum.
 
     // Drives the provider once and runs `finished` for what completed; returns how many.
-    size_t poll();
+    size_t poll() { return rereads_.empty() ? queue_->poll() : poll_with_rereads(); }
     // Readable when poll() has work, once may_sleep() has said yes; -1 if there is none.
-    [[nodiscard]] int wait_descriptor() const noexcept;
+    [[nodiscard]] int wait_descriptor() const noexcept { return queue_->wait_descriptor(); }
     [[nodiscard]] bool may_sleep() noexcept;
+
+private:
+    // A write that finishes only when its last byte has been read back.
+    struct Reread : Posted {
+        Endpoint *endpoint = nullptr;
+        Posted *write = nullptr;
+        RemotePlace last_byte{};
+        Reread *next = nullptr; // Among the free, or those whose read is still to be posted.
+    };
+
+    static constexpr size_t max_pieces = 4;
+
+    void open_objects();
+    void read_name();
+    void read_limits(uint64_t caps);
+    void read_atomic_limits();
+    void prepare_memory();
+    void check_opened(int code, const char *action) const;
+    [[nodiscard]] bool has_mode(int mr_mode) const noexcept { return (mr_mode_ & mr_mode) != 0; }
+    [[nodiscard]] RemoteKey export_key(fid_mr &region, const void *base) const;
+
+    ssize_t post_write(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept;
+    ssize_t write_and_reread(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept;
+    void finish_reread(Reread &reread, int error);
+    size_t poll_with_rereads();
+
+    const Library &library_;
+    InfoList info_;
+    Quirks quirks_;
+    Traits traits_;
+    int mr_mode_ = 0; // With the modes from before libfabric 1.5 spelled out.
+    std::vector<std::byte> name_;
+    std::array<size_t, FI_DOUBLE + 1> max_sums_{};
+    std::vector<Reread> rereads_;
+    Reread *free_rereads_ = nullptr;
+    Reread *due_rereads_ = nullptr;
+    std::vector<std::byte> sink_; // Takes the results that are fetched only to prove delivery.
+
+    Owned<fid_fabric> fabric_;
+    Owned<fid_domain> domain_;
+    Owned<fid_av> addresses_;
+    std::unique_ptr<CompletionQueue> queue_;
+    Registration::Regions regions_;
+    Registration sink_registration_;
+    Owned<fid_ep> endpoint_;
 };
 
 } // namespace ofishim

@@ -9,9 +9,11 @@ struct ofishim_fi_table;
 namespace ofishim {
 
 struct Library {
-    const ofishim_fi_table *calls; // For the headers that we are built with.
+    const ofishim_fi_table *calls; // At FABRIC_1.3: touch no member newer than libfabric 1.18.
     std::string path;              // "(static)" in static link mode.
     uint32_t version;              // fi_version().
+
+    [[nodiscard]] uint32_t api_version() const noexcept; // What to ask fi_getinfo for.
 };
 
 // `location` is a file or folder; empty means the libfabric already in the process, else the

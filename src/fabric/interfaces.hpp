@@ -1,0 +1,52 @@
+// Which network an fi_info is on, how far that reaches, and whether OFISHIM_INTERFACE names it.
+#pragma once
+
+#include "base/settings.hpp"
+
+#include <rdma/fabric.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ofishim {
+
+// From the likeliest to reach other hosts to the least.
+enum class Reach { ordinary, container_bridge, link_local, loopback };
+
+struct IpAddress {
+    int family = 0; // AF_INET, AF_INET6, or 0 for none.
+    std::array<uint8_t, 16> bytes{};
+
+    bool operator==(const IpAddress &) const = default;
+};
+
+// This host's addresses, which give an RDMA device the name of its interface.
+struct HostAddress {
+    std::string interface;
+    IpAddress address;
+};
+std::vector<HostAddress> host_addresses();
+
+struct Interface {
+    Interface(const fi_info &info, const std::vector<HostAddress> &host);
+
+    // The place of the first name that fits: 0 if the list prefers none, and nothing if it leaves
+    // this interface out. A name is an interface, domain, device or fabric, with shell wildcards;
+    // or an address or subnet.
+    [[nodiscard]] std::optional<size_t> preference(const NameList &list) const;
+
+    std::string fabric;
+    std::string domain;
+    std::string device; // May be empty, like `link`.
+    std::string link;   // The kernel's interface.
+    IpAddress address;
+    Reach reach = Reach::ordinary;
+};
+
+// Fails with OFISHIM_ERR_SETTING on a malformed subnet.
+void check_interface_names(const NameList &list);
+
+} // namespace ofishim

@@ -1,0 +1,37 @@
+// What the names in OFISHIM_PROVIDER and FI_PROVIDER stand for.
+#pragma once
+
+#include "base/settings.hpp"
+
+#include <rdma/fabric.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ofishim {
+
+// A name stands for a whole provider or for one of its layers, with or without "ofi_"; and "tcp"
+// stands for "net" too.
+bool names_provider(std::string_view name, std::string_view provider);
+
+// The place of the first name that stands for `provider`: 0 if the list prefers none, and nothing
+// if it leaves the provider out.
+std::optional<size_t> provider_preference(const NameList &list, std::string_view provider);
+
+// Whether `list` or FI_PROVIDER names the provider as one to use.
+bool is_requested(const NameList &list, std::string_view provider);
+
+// Fails with OFISHIM_ERR_SETTING on a name that neither we nor `existing` know.
+void check_provider_names(const NameList &list, const fi_info *existing);
+
+// Why none of `existing` goes by `name`; empty if one does.
+std::string why_absent(const std::string &name, const fi_info *existing);
+
+// FI_PROVIDER="..." for messages; empty if it is unset.
+std::string libfabric_filter_text();
+
+// Hooks and helpers, which fi_getinfo lists although they reach no network.
+bool is_helper_provider(std::string_view provider);
+
+} // namespace ofishim

@@ -1,0 +1,65 @@
+// What we know about each provider that fi_getinfo does not say, or says wrongly.
+#pragma once
+
+#include <rdma/fabric.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace ofishim {
+
+// Best first.
+enum class Tier { hardware, tcp, other, last_resort, on_request };
+
+// How to know that a write or a plain sum is visible at its target.
+enum class Delivery {
+    flagged,   // FI_DELIVERY_COMPLETE is honoured.
+    read_back, // A write completes at the target's NIC; a read of it that follows is ordered.
+    unsound,   // Only replies prove anything: writes are not used, and sums fetch.
+};
+
+// How to sleep until a completion queue has work.
+enum class Waiting {
+    none,     // There is no descriptor, or sleeping on it would stall the provider or lose events.
+    trywait,  // As the manual says.
+    wait_set, // fi_trywait does not clear the descriptor, but fi_wait on a wait set does.
+};
+
+struct Quirks {
+    std::string_view name; // As fi_getinfo gives it; empty for a provider that we do not know.
+    Tier tier = Tier::other;
+    Delivery delivery = Delivery::flagged;
+    Waiting waiting = Waiting::none;
+    size_t batch_size = 8192;
+    bool software = false;      // The target's CPU carries out RMA.
+    bool pins_pages = true;     // A registration is tied to the pages that it found.
+    bool channels = false;      // Its core provider's connected endpoints are fit for use.
+    bool fabric_is_nic = false; // Its fabric's name differs between NICs that reach each other.
+    int host_peers = 0;         // If not 0, it reaches only this many peers, all on this host.
+    unsigned rank = 0;          // Its place in the table.
+};
+
+Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept;
+
+// Every provider in the table, best first.
+std::vector<std::string_view> known_providers();
+
+// "tcp" of "tcp;ofi_rxm".
+inline std::string_view core_of(std::string_view provider)
+{
+    return provider.substr(0, provider.find(';'));
+}
+
+inline std::string_view name_or_empty(const char *name)
+{
+    return name != nullptr ? name : "";
+}
+
+inline std::string_view provider_of(const fi_info &info)
+{
+    return name_or_empty(info.fabric_attr->prov_name);
+}
+
+} // namespace ofishim

@@ -1,0 +1,161 @@
+// Finding and opening libfabric at run time.
+#include "loader/source.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "loader/dynamic_search.hpp"
+#include "loader/signal_guard.hpp"
+
+#include <cerrno>
+#include <dlfcn.h>
+#include <forward_list>
+#include <gnu/lib-names.h>
+#include <link.h>
+#include <mutex>
+#include <string_view>
+#include <sys/stat.h>
+
+namespace ofishim {
+namespace {
+
+std::mutex sources_mutex;
+const Source *default_source = nullptr;
+
+bool is_drop_in(void *handle)
+{
+    return dlsym(handle, drop_in_marker) != nullptr;
+}
+
+// libfabric calls its own exports through the global scope, so a second copy would call into a
+// first one that is there. Deep binding stops that, but also bypasses a replaced malloc; and our
+// own drop-in expects such calls.
+int binding_flag()
+{
+    Dl_info visible{};
+    Dl_info ours{};
+    if (dladdr(dlsym(RTLD_DEFAULT, "fi_getinfo"), &visible) == 0) return 0;
+    if (dladdr(&default_source, &ours) != 0 && ours.dli_fbase == visible.dli_fbase) return 0;
+    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+    const bool plain_malloc = libc != nullptr && dlsym(libc, "free") == dlsym(RTLD_DEFAULT, "free");
+    return plain_malloc ? RTLD_DEEPBIND : 0;
+}
+
+// `reason` is the dynamic linker's, which starts with the file that it could not use.
+[[noreturn]] void fail_to_open(const std::string &name, const std::string &reason)
+{
+    const auto says = [&](std::string_view words) {
+        return reason.find(words) != std::string::npos;
+    };
+    const std::string culprit = reason.substr(0, reason.find(": "));
+    const bool itself = culprit == name || culprit.ends_with("/" + name);
+    if (says("undefined symbol") || says("version `") || !itself) {
+        fail(OFISHIM_ERR_LIBRARY,
+             "a dependency of %s is missing or does not fit it (%s); install it, or put the folder "
+             "of the right one on LD_LIBRARY_PATH",
+             name.c_str(), reason.c_str());
+    }
+    if (culprit.find('/') == std::string::npos) {
+        fail(OFISHIM_ERR_LIBRARY,
+             "libfabric was not found (%s); install it, or set OFISHIM_LIBRARY to its file or "
+             "folder",
+             reason.c_str());
+    }
+    fail(OFISHIM_ERR_LIBRARY, "%s is not a shared library that this program can load (%s)",
+         culprit.c_str(), reason.c_str());
+}
+
+// Null for our own drop-in, which is let go again so that it does not claim libfabric's name.
+void *open_real(const std::string &name)
+{
+    const SignalGuard guard;
+    void *handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL | binding_flag());
+    if (handle == nullptr) fail_to_open(name, dlerror()); // NOLINT(concurrency-mt-unsafe)
+    if (!is_drop_in(handle)) return handle;
+    (void)dlclose(handle);
+    return nullptr;
+}
+
+void *already_loaded()
+{
+    std::vector<std::string> names = loaded_libfabrics();
+    names.insert(names.begin(), libfabric_soname);
+    for (const std::string &name : names) {
+        void *handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+        if (handle != nullptr && !is_drop_in(handle)) return handle;
+    }
+    return nullptr;
+}
+
+void *open_default()
+{
+    if (void *handle = already_loaded()) return handle;
+    if (void *handle = open_real(libfabric_soname)) return handle;
+    for (const std::string &path : installed_libfabrics()) {
+        if (void *handle = open_real(path)) return handle;
+    }
+    fail(OFISHIM_ERR_LIBRARY, "libfabric was not found, only ofishim's drop-in for it; install it, "
+                              "or set OFISHIM_LIBRARY to its file or folder");
+}
+
+void *open_named(const std::string &location)
+{
+    std::string name = location;
+    const bool bare = location.find('/') == std::string::npos;
+    struct stat status {};
+    if (stat(location.c_str(), &status) != 0) {
+        const int number = errno;
+        if (!bare) {
+            fail(OFISHIM_ERR_LIBRARY, "libfabric was not found at %s: %s; check OFISHIM_LIBRARY",
+                 location.c_str(), errno_text(number).c_str());
+        }
+    } else if (S_ISDIR(status.st_mode)) {
+        name = libfabric_in(location);
+        if (name.empty()) {
+            fail(OFISHIM_ERR_LIBRARY,
+                 "libfabric was not found: the folder %s holds no %s; check OFISHIM_LIBRARY",
+                 location.c_str(), libfabric_soname);
+        }
+    } else if (!S_ISREG(status.st_mode)) {
+        fail(OFISHIM_ERR_LIBRARY, "%s is not a shared library, nor a folder", location.c_str());
+    } else if (bare) {
+        name = "./" + location;
+    }
+    if (void *handle = open_real(name)) return handle;
+    fail(OFISHIM_ERR_LIBRARY,
+         "%s is ofishim's own drop-in; set OFISHIM_LIBRARY to the real libfabric, or unset it",
+         name.c_str());
+}
+
+const Source &source_of(void *handle)
+{
+    static auto &sources = *new std::forward_list<Source>; // Threads may outlive exit().
+    for (const Source &source : sources) {
+        if (source.handle == handle) return source;
+    }
+    const link_map *object = nullptr;
+    std::string path = dlinfo(handle, RTLD_DI_LINKMAP, &object) == 0 ? object->l_name : "libfabric";
+    if (dlsym(handle, "fi_getinfo") == nullptr && dlsym(handle, "fi_version") == nullptr) {
+        fail(OFISHIM_ERR_LIBRARY, "%s is not a libfabric: it has no fi_getinfo", path.c_str());
+    }
+    Source &source = sources.emplace_front();
+    source.path = std::move(path);
+    source.handle = handle;
+    return source;
+}
+
+} // namespace
+
+void *Source::find(const char *name, const char *node) const noexcept
+{
+    return node == nullptr ? dlsym(handle, name) : dlvsym(handle, name, node);
+}
+
+const Source &open_source(const std::string &location)
+{
+    const std::lock_guard lock(sources_mutex);
+    if (!location.empty()) return source_of(open_named(location));
+    if (default_source == nullptr) default_source = &source_of(open_default());
+    return *default_source;
+}
+
+} // namespace ofishim

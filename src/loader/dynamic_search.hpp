@@ -1,0 +1,20 @@
+// The files where a libfabric may be, for when asking the dynamic linker by name is not enough.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace ofishim {
+
+constexpr const char *libfabric_soname = "libfabric.so.1";
+
+// The objects in this process that are named like libfabric, in the order that they were loaded.
+std::vector<std::string> loaded_libfabrics();
+
+// Every libfabric.so.1 that the dynamic linker could find, in about its own order.
+std::vector<std::string> installed_libfabrics();
+
+// The libfabric in `folder`, or in its lib or lib64; empty if there is none.
+std::string libfabric_in(const std::string &folder);
+
+} // namespace ofishim

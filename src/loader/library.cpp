@@ -1,0 +1,34 @@
+#include "loader/library.hpp"
+
+#include "loader/table.hpp"
+
+#include <algorithm>
+#include <forward_list>
+#include <mutex>
+
+namespace ofishim {
+namespace {
+
+// The last release of FABRIC_1.3. We touch no later member, whichever headers we are built with.
+constexpr uint32_t own_version = FI_VERSION(1, 18);
+
+} // namespace
+
+const Library &load_library(const std::string &location)
+{
+    const ofishim_fi_table &calls = table_for(open_source(location), own_version);
+
+    static std::mutex mutex;
+    static auto &libraries = *new std::forward_list<Library>; // Threads may outlive exit().
+    const std::lock_guard lock(mutex);
+    const auto known = std::ranges::find(libraries, &calls, &Library::calls);
+    if (known != libraries.end()) return *known;
+    return libraries.emplace_front(Library{&calls, calls.path, calls.version()});
+}
+
+uint32_t Library::api_version() const noexcept
+{
+    return std::min(version, own_version);
+}
+
+} // namespace ofishim

@@ -1,0 +1,25 @@
+// Where libfabric's exported symbols come from: a shared library, or the link editor.
+#pragma once
+
+#include <atomic>
+#include <string>
+
+namespace ofishim {
+
+// One libfabric in this process. It is never destroyed.
+struct Source {
+    std::string path;
+    void *handle = nullptr;                 // Null in static link mode.
+    mutable std::atomic<bool> asked{false}; // A fi_getinfo has returned, so providers are loaded.
+
+    // `name` at version `node`, or at its default one if `node` is null. Null if there is none.
+    [[nodiscard]] void *find(const char *name, const char *node) const noexcept;
+};
+
+// As load_library().
+const Source &open_source(const std::string &location);
+
+// Only our own libfabric.so.1 exports this.
+constexpr const char *drop_in_marker = "ofishim_libfabric_drop_in";
+
+} // namespace ofishim

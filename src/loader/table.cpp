@@ -1,0 +1,151 @@
+#include "loader/table.hpp"
+
+#include "base/error.hpp"
+#include "loader/layout.hpp"
+#include "loader/signal_guard.hpp"
+
+#include <rdma/fi_errno.h>
+
+#include <algorithm>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+namespace ofishim {
+namespace {
+
+// One library as seen through one generation of headers.
+struct Binding {
+    const Source *source;
+    const Layout *caller;
+    const Layout *library;
+    decltype(ofishim_fi_table::getinfo) real_getinfo;
+    decltype(ofishim_fi_table::dupinfo) real_dupinfo;
+    ofishim_fi_table table;
+
+    // The last layout that we know also stands for any after it.
+    [[nodiscard]] bool widens() const { return caller > library || caller == &layouts.back(); }
+
+    [[gnu::noinline]] int getinfo(uint32_t version, const char *node, const char *service,
+                                  uint64_t flags, const fi_info *hints, fi_info **list) const
+    {
+        std::optional<SignalGuard> guard;
+        if (!source->asked) guard.emplace();
+        const int code = real_getinfo(version, node, service, flags, hints, list);
+        source->asked = true;
+        if (code != 0 || !widens()) return code;
+        for (fi_info *info = *list; info != nullptr; info = info->next) {
+            if (widen(*info, *library, *caller, nullptr)) continue;
+            table.freeinfo(std::exchange(*list, nullptr));
+            return -FI_ENOMEM;
+        }
+        return 0;
+    }
+
+    [[gnu::noinline]] fi_info *dupinfo(const fi_info *model) const
+    {
+        fi_info *copy = real_dupinfo(model);
+        if (copy == nullptr || !widens() || widen(*copy, *library, *caller, model)) return copy;
+        table.freeinfo(copy);
+        return nullptr;
+    }
+};
+
+// A C function pointer carries no state, so each binding has functions of its own.
+constexpr size_t max_bindings = 32;
+std::array<Binding, max_bindings> bindings{};
+size_t binding_count = 0;
+std::mutex bindings_mutex;
+
+template <size_t Slot> void install_functions(ofishim_fi_table &table)
+{
+    table.getinfo = [](uint32_t version, const char *node, const char *service, uint64_t flags,
+                       const fi_info *hints, fi_info **list) {
+        return bindings[Slot].getinfo(version, node, service, flags, hints, list);
+    };
+    table.dupinfo = [](const fi_info *model) { return bindings[Slot].dupinfo(model); };
+    table.allocinfo = [] { return bindings[Slot].dupinfo(nullptr); };
+}
+
+constexpr auto installers = []<size_t... Slot>(std::index_sequence<Slot...>)
+{
+    return std::array{&install_functions<Slot>...};
+}
+(std::make_index_sequence<max_bindings>{});
+
+template <class Function>
+bool look_up(Function &function, const Source &source, const char *name, const char *node)
+{
+    void *address = source.find(name, node);
+    if (address == nullptr) address = source.find(name, nullptr); // A build without versions.
+    function = reinterpret_cast<Function>(address);
+    return address != nullptr;
+}
+
+template <class Function>
+void require(Function &function, const Source &source, const char *name, const char *node)
+{
+    if (look_up(function, source, name, node)) return;
+    fail(OFISHIM_ERR_LIBRARY, "%s lacks the symbol %s, so it is not a complete libfabric",
+         source.path.c_str(), name);
+}
+
+// Whichever node is called, a library returns structs of its newest.
+const Layout &newest_layout(const Source &source, uint32_t version)
+{
+    const auto found = std::find_if(layouts.rbegin(), layouts.rend(), [&](const Layout &layout) {
+        return source.find("fi_getinfo", layout.node) != nullptr;
+    });
+    return std::max(found == layouts.rend() ? layouts.data() : &*found, &layout_of(version))[0];
+}
+
+Binding bind(const Source &source, const Layout &caller)
+{
+    Binding binding{};
+    ofishim_fi_table &table = binding.table;
+    table.struct_size = sizeof table;
+    table.path = source.path.c_str();
+    require(table.version, source, "fi_version", "FABRIC_1.0");
+    const uint32_t version = table.version();
+    if (version < FI_VERSION(1, 9)) {
+        fail(OFISHIM_ERR_LIBRARY, "%s is libfabric %u.%u, which is too old; use 1.15 or later",
+             table.path, FI_MAJOR(version), FI_MINOR(version));
+    }
+    binding.source = &source;
+    binding.caller = &caller;
+    binding.library = &newest_layout(source, version);
+
+    const char *node = std::min(binding.caller, binding.library)->node;
+    require(binding.real_getinfo, source, "fi_getinfo", node);
+    require(binding.real_dupinfo, source, "fi_dupinfo", node);
+    require(table.freeinfo, source, "fi_freeinfo", node);
+    require(table.fabric, source, "fi_fabric", std::min(&caller, &layouts[1])->node);
+    require(table.strerror, source, "fi_strerror", "FABRIC_1.0");
+    require(table.tostr, source, "fi_tostr", "FABRIC_1.0");
+    look_up(table.tostr_r, source, "fi_tostr_r", "FABRIC_1.4");
+    look_up(table.getparams, source, "fi_getparams", "FABRIC_1.0");
+    look_up(table.freeparams, source, "fi_freeparams", "FABRIC_1.0");
+    look_up(table.open, source, "fi_open", "FABRIC_1.5");
+    look_up(table.fabric2, source, "fi_fabric2", "FABRIC_1.8");
+    return binding;
+}
+
+} // namespace
+
+const ofishim_fi_table &table_for(const Source &source, uint32_t header_version)
+{
+    const Layout &caller = layout_of(header_version);
+    const std::lock_guard lock(bindings_mutex);
+    for (const Binding &binding : bindings) {
+        if (binding.source == &source && binding.caller == &caller) return binding.table;
+    }
+    if (binding_count == max_bindings) {
+        fail(OFISHIM_ERR_LIBRARY, "a process can use at most %zu pairs of libfabric and headers",
+             max_bindings);
+    }
+    Binding &binding = bindings[binding_count] = bind(source, caller);
+    installers[binding_count++](binding.table);
+    return binding.table;
+}
+
+} // namespace ofishim
