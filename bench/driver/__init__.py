@@ -1,0 +1,1 @@
+"""Runs the benchmark programs and reports on them. docs/performance.md has the method."""

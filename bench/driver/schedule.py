@@ -1,0 +1,77 @@
+"""The order of a run: whole passes, with the runtimes taking turns inside each."""
+
+import re
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .figures import Figures, Sample
+from .findings import Suite
+from .launch import Launcher
+from .model import Job, Setup
+
+
+@dataclass(frozen=True)
+class Turn:
+    repeat: int
+    suite: Suite
+    job: Job
+
+    def __str__(self) -> str:
+        job = self.job
+        ranks = f"{sum(job.ranks)} ranks" if sum(job.ranks) > 2 else ""
+        words = [self.suite.name, job.placement.label, job.runtime.name, ranks]
+        return ", ".join(filter(None, words))
+
+
+@dataclass(frozen=True)
+class Fault:
+    turn: Turn
+    reason: str
+
+
+@dataclass
+class Record:
+    figures: dict[str, Figures]  # By suite.
+    faults: list[Fault] = field(default_factory=list)
+    seconds: float = 0
+    finished: bool = False
+
+
+def plan(setup: Setup, suites: list[Suite], repeats: int) -> list[Turn]:
+    """A job's repeats lie far apart, and another job goes first each time."""
+    turns = []
+    for repeat in range(1, repeats + 1):
+        for suite in suites:
+            for placement in setup.placements:
+                jobs = [job for job in suite.jobs(setup, placement) if repeat == 1 or not job.once]
+                first = (repeat - 1) * len(jobs) // repeats
+                turns += [Turn(repeat, suite, job) for job in jobs[first:] + jobs[:first]]
+    return turns
+
+
+def carry_out(turns: list[Turn], launcher: Launcher, logs: Path) -> Record:
+    """An interrupt ends the run early, and keeps what it has."""
+    record = Record({turn.suite.name: Figures() for turn in turns})
+    start = time.monotonic()
+    try:
+        for index, turn in enumerate(turns, 1):
+            began = time.monotonic()
+            minutes, seconds = divmod(int(began - start), 60)
+            print(
+                f"{minutes}:{seconds:02} [{index:3}/{len(turns)}] {turn!s:52}", end="", flush=True
+            )
+            log = logs / f"{index:03}-{re.sub(r'[^A-Za-z0-9.]+', '-', str(turn))}.log"
+            outcome = launcher.run(turn.job, log)
+            for figure in outcome.figures:
+                sample = Sample(turn.job.placement, turn.job.runtime, turn.repeat, figure)
+                record.figures[turn.suite.name].add(sample)
+            verdict = f"FAILED: {outcome.fault}; see {log}" if outcome.fault else "ok"
+            print(f"{time.monotonic() - began:5.1f} s  {verdict}", flush=True)
+            if outcome.fault:
+                record.faults.append(Fault(turn, outcome.fault))
+        record.finished = True
+    except KeyboardInterrupt:
+        print(" interrupted")
+    record.seconds = time.monotonic() - start
+    return record

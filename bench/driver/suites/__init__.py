@@ -1,0 +1,12 @@
+"""The suites, in the order of the report. bench/README.md says how to add one."""
+
+from . import fan_in, overheads, startup, sweeps, yardstick
+
+SUITES = [
+    yardstick.SUITE,
+    sweeps.SIZES,
+    sweeps.WIDTHS,
+    fan_in.SUITE,
+    startup.SUITE,
+    overheads.SUITE,
+]

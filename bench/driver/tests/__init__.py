@@ -1,0 +1,1 @@
+"""Tests of the driver's arithmetic and verdicts, on invented figures."""

@@ -1,0 +1,57 @@
+/* One-sided timings from rank 0 to rank 1, for any ARMCI library.
+ *
+ *   mpirun -n 2 armci_yardstick [yardstick|sizes|widths]
+ *
+ * Rank 1 waits in ARMCI_Barrier, except for the busy_* rows, where it computes without calling
+ * ARMCI or MPI.
+ */
+#include "armci_job.h"
+
+enum { TARGET = 1 };
+static const double busy_seconds = 0.25;
+
+/* Timed while the target is still computing: a stalled call is counted whole. */
+static double time_busy(const Case *c, long *calls)
+{
+    sleep_ms(5);
+    const double start = now();
+    do {
+        issue(c);
+        ++*calls;
+    } while (now() - start < busy_seconds * 0.7);
+    return (now() - start) / (double)*calls;
+}
+
+static void run(const Case *c)
+{
+    const bool origin = job.rank == 0;
+    const bool target = job.rank == TARGET;
+    long calls = 0;
+    double seconds = 0;
+    prepare(c, origin, target);
+    if (origin) {
+        seconds = c->busy ? time_busy(c, &calls) : time_step(issue, c, c->pace, &calls);
+    } else if (c->busy && target) {
+        for (const double end = now() + busy_seconds; now() < end;) {
+        }
+    }
+    ARMCI_Barrier();
+    calls = sum_over_ranks(calls);
+    require_data(!origin || c->kind != FETCH_ADD || job.fetched == calls - 1, c->name);
+    verify(c, origin, target, calls);
+    if (!origin) return;
+    report_time(c->name, seconds);
+    report_payload(case_bytes(c) * (double)calls);
+}
+
+int main(int argc, char **argv)
+{
+    static CaseList list;
+    start_mpi(&argc, &argv);
+    list_cases(argc > 1 ? argv[1] : "yardstick", &list);
+    open_job(list.words);
+    aim_at(TARGET);
+    for (int i = 0; i < list.count; i++) run(&list.cases[i]);
+    close_job();
+    return 0;
+}

@@ -1,0 +1,86 @@
+# `make bench`; bench/README.md lists its variables.
+.PHONY: bench bench-programs bench-docs bench-always
+
+BENCH := $(BUILD)/bench
+# Debian's matplotlib belongs to the system's Python, which need not be first on the path.
+BENCH_PYTHON ?= $(shell for python in python3 /usr/bin/python3; do \
+    $$python -c 'import matplotlib' 2>/dev/null && echo $$python && exit; done; echo python3)
+
+bench_objects = $(call mpi_objects,openmpi,$1)
+BENCH_SUPPORT := $(BENCH)/libsupport.a
+$(BENCH_SUPPORT): $(call bench_objects,$(wildcard bench/support/*.c))
+	$(archive)
+$(call bench_objects,bench/%): private EXTRA_FLAGS += -Ibench/support
+$(call bench_objects,bench/support/cases.c): private EXTRA_FLAGS += -O3
+tidy/bench/%: TIDY_FLAGS += -Ibench/support
+# The floor is the best that this processor can do, and its loops must not turn into memcpy.
+$(call bench_objects,bench/programs/plain_loops.c): private EXTRA_FLAGS += \
+    -O3 -march=native -ffp-contract=fast -fno-builtin
+
+# $(call bench_program,SOURCE,FOLDER,PREREQUISITES,LIBRARIES)
+define bench_program
+BENCH_PROGRAMS += $2/$(basename $(notdir $1))
+$2/$(basename $(notdir $1)): private EXTRA_LIBS += $4 $$(MPI_LIBS_openmpi)
+$2/$(basename $(notdir $1)): $(call bench_objects,$1) $(BENCH_SUPPORT) $3
+	$$(link_program)
+endef
+bench_programs = $(foreach source,$(wildcard bench/programs/$1.c bench/programs/$1.cpp),\
+    $(eval $(call bench_program,$(source),$2,$3,$4)))
+
+# A program's name says what it is linked with.
+$(call bench_programs,plain_*,$(BENCH))
+$(call bench_programs,fabric_*,$(BENCH),,$$(FABRIC_LIBS))
+$(call bench_programs,ofishim_*,$(BENCH)/ofishim,$(LIB_SHARED))
+
+# The armci_* programs are built for each runtime, against its own headers.
+# $(call bench_runtime,NAME,PREREQUISITES,FLAGS,LIBRARIES)
+BENCH_ARMCI := $(basename $(notdir $(wildcard bench/programs/armci_*.c)))
+define bench_runtime
+BENCH_PROGRAMS += $(addprefix $(BENCH)/$1/,$(BENCH_ARMCI))
+$(BENCH)/$1/armci_%: bench/programs/armci_%.c $(wildcard bench/support/*.h) $(BENCH_SUPPORT) $2
+	$$(call say,CC)
+	$$(Q)$$(COMPILE_C) -Ibench/support $3 $$(MPI_CFLAGS_openmpi) $$(LDFLAGS) -o $$@ $$< \
+	    $(BENCH_SUPPORT) $4 $$(MPI_LIBS_openmpi) -lm
+endef
+
+# An RPATH, unlike a RUNPATH, cannot be overridden by a drop-in that is left on LD_LIBRARY_PATH.
+bench_link = -L$1 -Wl,--disable-new-dtags,--no-as-needed,-rpath,$(abspath $1) $2
+bench_prefix_runtime = $(eval $(call bench_runtime,$1,$3,-isystem $2/include,\
+    $(call bench_link,$2/lib,-larmci)))
+
+BENCH_OURS := $(BUILD)/lib/ofishim/openmpi/comex
+$(call bench_prefix_runtime,ofishim,$(BENCH_OURS),\
+    $(addprefix $(BENCH_OURS)/,lib/libarmci.so include/armci.h include/message.h))
+$(eval $(call bench_runtime,ARMCI-MPI,,,-larmci-openmpi))
+
+# Each word of BENCH_PEERS is PREFIX or NAME=PREFIX.
+bench_peer_prefix = $(abspath $(lastword $(subst =, ,$1)))
+bench_peer_name = $(if $(findstring =,$1),$(firstword $(subst =, ,$1)),$(notdir $(abspath $1)))
+define bench_peer
+$(call bench_prefix_runtime,$1,$2,$(BENCH)/$1/prefix)
+$(BENCH)/$1/prefix: bench-always
+	@test -e $2/include/armci.h || { echo 'BENCH_PEERS: $2 has no include/armci.h' >&2; exit 1; }
+	@mkdir -p $$(@D) && { echo '$2' | cmp -s - $$@ || echo '$2' >$$@; }
+endef
+$(foreach peer,$(BENCH_PEERS),\
+    $(eval $(call bench_peer,$(call bench_peer_name,$(peer)),$(call bench_peer_prefix,$(peer)))))
+
+ifneq ($(filter openmpi,$(MPIS)),)
+bench-programs: $(BENCH_PROGRAMS)
+else
+bench-programs:
+	$(error The benchmarks need Open MPI (libopenmpi-dev): install it and run configure again)
+endif
+
+bench_option = $(if $(BENCH_$2),--$1='$(subst ','\'',$(BENCH_$2))')
+bench: bench-programs
+	$(Q)$(BENCH_PYTHON) -B -m bench.driver --build $(BUILD) --mpiexec $(MPIEXEC_openmpi) \
+	    --peers ARMCI-MPI $(foreach peer,$(BENCH_PEERS),$(call bench_peer_name,$(peer))) \
+	    --fabrics $(BENCH_FABRICS) $(call bench_option,suites,SUITES) \
+	    $(call bench_option,runtimes,RUNTIMES) $(call bench_option,placements,PLACEMENTS) \
+	    $(call bench_option,rows,ROWS) $(call bench_option,repeats,REPEATS) \
+	    $(call bench_option,timeout,TIMEOUT) $(call bench_option,wrap,WRAP) \
+	    $(call bench_option,output,OUTPUT)
+
+bench-docs:
+	$(Q)python3 -B -m bench.driver.publish $(or $(BENCH_OUTPUT),$(BENCH)/results) docs/performance.md
