@@ -1,0 +1,68 @@
+// What each provider offers and demands, and the variables that choose among them.
+#pragma once
+
+#include <rdma/fabric.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fake {
+
+// What becomes of an operation whose peer is gone.
+enum class DeadPeer {
+    error,  // It completes with an error.
+    retry,  // Those in flight fail; new ones, like any first contact, get -FI_EAGAIN.
+    silence // It never completes.
+};
+
+struct Profile {
+    std::string_view name{}; // In TEST_FAKE_PROVIDERS.
+    std::string_view provider{};
+    std::string_view fabric{};
+    std::string_view domain{}; // Empty: the host's interfaces.
+    fi_ep_type type = FI_EP_RDM;
+    uint64_t caps = FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC;
+    uint64_t mode = 0;
+    int mr_mode = 0;
+    int optional_mr_mode = 0; // Demanded once the caller offers it.
+    size_t key_size = 8;
+    uint32_t address_format = FI_SOCKADDR_IN;
+    size_t name_size = 0; // Of an opaque address; 0 for a socket address.
+    uint64_t order = 0;
+    size_t order_size = SIZE_MAX; // Longer reads and writes escape the generic order.
+    size_t inject_size = 64;
+    size_t iov_limit = 1;
+    size_t max_message = size_t{1} << 20;
+    size_t max_transfer = size_t{1} << 20;
+    size_t eager_size = 16384; // A longer send completes only once a receive has matched it.
+    size_t atomic_bytes = 0;   // 0: one element.
+    size_t depth = 128;
+    unsigned tag_bits = 64;
+    DeadPeer dead_peer = DeadPeer::error;
+    bool hardware = false;         // A NIC serves peers, whether or not the target polls.
+    bool hardware_atomics = false; // Atomics too.
+    bool pins_pages = true;
+    bool wait_descriptor = true;
+    bool honours_delivery = true; // FI_DELIVERY_COMPLETE on a write.
+    bool automatic_progress = false;
+    bool order_on_request = false;
+    bool query_atomic = true;
+    bool split_atomics = false; // No endpoint has both RMA and atomics.
+    bool limits_locked_memory = false;
+    bool lacks_vni = false;
+};
+
+// The providers of TEST_FAKE_PROVIDERS, changed by TEST_FAKE_OPTIONS.
+std::vector<Profile> chosen_profiles();
+
+// The comma-separated words of an environment variable.
+std::vector<std::string> listed_in(const char *variable);
+
+// "verbs" of "verbs;ofi_rxm".
+inline std::string_view core_name(std::string_view provider)
+{
+    return provider.substr(0, provider.find(';'));
+}
+
+} // namespace fake
