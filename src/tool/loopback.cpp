@@ -1,10 +1,9 @@
 #include "tool/loopback.hpp"
 
-#include "tool/survey.hpp"
-
-#include <ofishim/rma.h>
+#include <ofishim/ofishim.hpp>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <numeric>
@@ -46,41 +45,30 @@ int allgather(void *user, const void *mine, void *all, size_t length)
 std::string transfer(Rank rank, bool shared_memory)
 {
     const ofishim_group group{sizeof group, rank.number, 2, allgather, &rank};
-    ofishim_options options{};
-    options.struct_size = sizeof options;
+    auto options = sized<ofishim_options>();
     options.group = &group;
     options.timeout_ms = peer_timeout_ms;
     options.shared_memory = shared_memory ? OFISHIM_SWITCH_ON : OFISHIM_SWITCH_OFF;
     options.progress = OFISHIM_PROGRESS_THREAD;
-    Context context = open_context(options);
+    const Context context(options);
 
     std::vector<double> sent(element_count);
     std::vector<double> fetched(element_count);
     std::iota(sent.begin(), sent.end(), 1.0);
-    const size_t length = element_count * sizeof(double);
     const int other = 1 - rank.number;
-    ofishim_window *window = nullptr;
-    check(ofishim_window_allocate(context.get(), nullptr, length, nullptr, &window));
-    check(ofishim_put(window, other, 0, sent.data(), length, nullptr));
-    check(ofishim_accumulate(window, other, 0, sent.data(), length, OFISHIM_DOUBLE, nullptr,
-                             nullptr));
-    check(ofishim_get(window, other, 0, fetched.data(), length, nullptr));
+    const Window window(context, element_count * sizeof(double));
+    window.write(other, 0, sent);
+    window.accumulate(other, 0, sent, OFISHIM_DOUBLE);
+    window.read(other, 0, fetched);
     if (!std::equal(sent.begin(), sent.end(), fetched.begin(),
                     [](double one, double sum) { return sum == 2 * one; }))
         throw std::runtime_error("the data came back wrong");
 
-    ofishim_window_part part{};
-    part.struct_size = sizeof part;
-    check(ofishim_window_get_part(window, other, &part));
-    if (shared_memory && part.local == nullptr)
+    if (!shared_memory)
+        return std::string(context.info().provider) + " on " + context.info().domain;
+    if (window.part(other).local == nullptr)
         throw std::runtime_error("the ranks could not map each other's memory");
-    ofishim_info info{};
-    info.struct_size = sizeof info;
-    check(ofishim_get_info(context.get(), &info));
-    std::string route =
-        shared_memory ? "shared memory" : std::string(info.provider) + " on " + info.domain;
-    check(ofishim_close(context.release()));
-    return route;
+    return "shared memory";
 }
 
 // Writes its route or its failure to `report`, as one datagram.

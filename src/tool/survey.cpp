@@ -15,35 +15,19 @@ const char *name_of(ofishim_support support)
 // Without a group, membership is open, so loopback is not preferred as it is for a one-host job.
 ofishim_options options_for(const std::string &provider)
 {
-    ofishim_options options{};
-    options.struct_size = sizeof options;
+    auto options = sized<ofishim_options>();
     if (!provider.empty()) options.provider = provider.c_str();
     return options;
 }
 
 } // namespace
 
-void check(ofishim_status status)
+Survey::Survey(const std::string &provider)
+    : context_(options_for(provider)), info_(context_.info()),
+      candidates_(info_.candidate_count, sized<ofishim_candidate>())
 {
-    if (status != OFISHIM_OK) throw Error(status);
-}
-
-Context open_context(const ofishim_options &options)
-{
-    ofishim_context *context = nullptr;
-    check(ofishim_open(&options, &context));
-    return {context, ofishim_abandon};
-}
-
-Survey::Survey(const std::string &provider) : context_(open_context(options_for(provider)))
-{
-    info_.struct_size = sizeof info_;
-    check(ofishim_get_info(context_.get(), &info_));
-    candidates_.resize(info_.candidate_count);
-    for (size_t index = 0; index < candidates_.size(); ++index) {
-        candidates_[index].struct_size = sizeof(ofishim_candidate);
+    for (size_t index = 0; index < candidates_.size(); ++index)
         check(ofishim_get_candidate(context_.get(), index, &candidates_[index]));
-    }
 }
 
 std::string Survey::library_version() const
