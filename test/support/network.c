@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+static bool in_test_network;
 static bool on_test_host;
 
 static int open_namespace(void)
@@ -83,12 +84,18 @@ void network_close(struct network *network)
 void network_enter(const struct network *network, int host)
 {
     assert_int_equal(setns(network->hosts[host], CLONE_NEWNET), 0);
+    in_test_network = true;
     if (network->host_count == 1) return;
     char name[16];
     (void)snprintf(name, sizeof name, "host%d", host + 1);
     assert_int_equal(unshare(CLONE_NEWUTS), 0);
     assert_int_equal(sethostname(name, strlen(name)), 0);
     on_test_host = true;
+}
+
+bool network_change(const char *commands)
+{
+    return in_test_network && feed("ip -batch -", "%s", commands);
 }
 
 bool network_drop_packets(int percent)
