@@ -23,14 +23,16 @@ lint-python:
 
 # One target a source, so that -j shares them out. Headers are checked where they are included.
 TIDY_FLAGS += $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(TOOL_CFLAGS) $(CMOCKA_CFLAGS) \
-              $(MPI_CFLAGS_$(firstword $(MPIS)))
+              $(MPI_CFLAGS_$(firstword $(MPIS))) -fno-caret-diagnostics
+# At its default depth the analyzer takes longer than all other checks together.
+TIDY_FLAGS += -Xclang -analyzer-config -Xclang max-nodes=10000
 ifneq ($(filter lint lint-tidy,$(MAKECMDGOALS)),)
 TIDY_TARGETS := $(addprefix tidy/,$(sort $(filter %.c %.cpp,$(FILES))))
 .PHONY: $(TIDY_TARGETS)
 lint-tidy: $(TIDY_TARGETS)
 $(TIDY_TARGETS): tidy/%:
 	@echo '  TIDY  $*'
-	$(Q)clang-tidy --quiet $* -- -std=$(if $(filter %.c,$*),c11,c++20) -fno-caret-diagnostics $(TIDY_FLAGS)
+	$(Q)clang-tidy --quiet $* -- -std=$(if $(filter %.c,$*),c11,c++20) $(TIDY_FLAGS)
 endif
 
 # The baseline is of x86-64 and GCC, and changes only when a release adds to the ABI.
