@@ -283,6 +283,12 @@ Address parse_address(std::string_view text)
     return decode(encode(address));
 }
 
+bool is_ip(const Address &address)
+{
+    const Family family = family_of(address.format, address.name);
+    return family == Family::ipv4 || family == Family::ipv6;
+}
+
 std::string to_text(const Address &address)
 {
     return endpoint_text(address.format, address.name);

@@ -25,6 +25,8 @@ ofishim_address encode(const Address &address);
 Address decode(const ofishim_address &bytes);
 Address parse_address(std::string_view text);
 
+bool is_ip(const Address &address);
+
 // The first endpoint alone, which is safe to log.
 std::string to_text(const Address &address);
 // What parse_address() reads: ENDPOINT[/TOKEN][+ENDPOINT].

@@ -6,6 +6,21 @@
 
 namespace ofishim {
 
+// Wait sets are called through their tables, since 2.x headers deprecate the inline functions.
+int open_wait_set(fid_fabric &fabric, Owned<fid_wait> &owner)
+{
+    fi_wait_attr attr{.wait_obj = FI_WAIT_FD, .flags = 0};
+    return open_into(owner,
+                     [&](fid_wait **set) { return fabric.ops->wait_open(&fabric, &attr, set); });
+}
+
+bool may_sleep_on(fid_fabric &fabric, fid &queue, fid_wait *wait_set) noexcept
+{
+    if (wait_set != nullptr) return wait_set->ops->wait(wait_set, 0) == -FI_ETIMEDOUT;
+    fid *queues = &queue;
+    return fi_trywait(&fabric, &queues, 1) == 0;
+}
+
 CompletionQueue::CompletionQueue(const Library &library, fid_fabric &fabric, fid_domain &domain,
                                  size_t size, Waiting waiting)
     : library_(library), fabric_(fabric)
@@ -17,18 +32,13 @@ CompletionQueue::CompletionQueue(const Library &library, fid_fabric &fabric, fid
     check(library, open(domain, size, FI_WAIT_NONE), "open a completion queue");
 }
 
-// Wait sets are called through their tables, since 2.x headers deprecate the inline functions.
 bool CompletionQueue::open_waitable(fid_domain &domain, size_t size, Waiting waiting)
 {
     if (waiting == Waiting::trywait) {
         return open(domain, size, FI_WAIT_FD) == 0 &&
                fi_control(&queue_->fid, FI_GETWAIT, &descriptor_) == 0;
     }
-    fi_wait_attr attr{.wait_obj = FI_WAIT_FD, .flags = 0};
-    const auto open_set = [&](fid_wait **set) {
-        return fabric_.ops->wait_open(&fabric_, &attr, set);
-    };
-    return open_into(wait_set_, open_set) == 0 && open(domain, size, FI_WAIT_SET) == 0 &&
+    return open_wait_set(fabric_, wait_set_) == 0 && open(domain, size, FI_WAIT_SET) == 0 &&
            fi_control(&wait_set_->fid, FI_GETWAIT, &descriptor_) == 0;
 }
 
@@ -82,9 +92,7 @@ bool CompletionQueue::may_sleep() noexcept
 {
     if (next_ != count_) return false;
     if (descriptor_ < 0 || stopped_) return true;
-    if (wait_set_) return wait_set_->ops->wait(wait_set_.get(), 0) == -FI_ETIMEDOUT;
-    fid *queue = &queue_->fid;
-    return fi_trywait(&fabric_, &queue, 1) == 0;
+    return may_sleep_on(fabric_, queue_->fid, wait_set_.get());
 }
 
 } // namespace ofishim

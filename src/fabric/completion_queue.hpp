@@ -24,6 +24,10 @@ template <class Struct> struct Padded {
     std::array<std::byte, 64> later_members{};
 };
 
+int open_wait_set(fid_fabric &fabric, Owned<fid_wait> &owner); // Returns libfabric's code.
+// Whether the descriptor of `queue`, or of its `wait_set` if it has one, will show its next entry.
+bool may_sleep_on(fid_fabric &fabric, fid &queue, fid_wait *wait_set) noexcept;
+
 // Every operation's context must be a Posted, or null.
 class CompletionQueue {
 public:

@@ -1,0 +1,113 @@
+// One end of a connection. Its events are worked out from its state when they are asked for.
+// Callers hold the hub's lock.
+#pragma once
+
+#include "base/clock.hpp"
+#include "channel/inbox.hpp"
+#include "channel/outbox.hpp"
+
+#include <ofishim/channel.h>
+
+#include <list>
+#include <optional>
+#include <string>
+
+struct ofishim_channel {};
+
+namespace ofishim::channel {
+
+class Agenda;
+class Hub;
+
+struct Options {
+    void *user = nullptr;
+    size_t max_message = 0;
+    size_t depth = 0;
+    Duration timeout{}; // Zero: none.
+    std::span<const std::byte> source;
+};
+
+struct Surroundings {
+    Hub &hub;
+    ConnectionDomain &domain;
+    Agenda &agenda;
+};
+
+class Channel final : public ofishim_channel, Connection::Observer, FrameObserver {
+public:
+    // Waits for start().
+    Channel(Surroundings around, const Address &peer, const Options &options);
+    // Waits to be accepted.
+    Channel(Surroundings around, const void *listener, void *user, Invitation invitation,
+            Greeting greeting);
+    Channel(const Channel &) = delete;
+    Channel &operator=(const Channel &) = delete;
+    ~Channel() = default;
+
+    [[nodiscard]] Hub &hub() const noexcept { return around_.hub; }
+    [[nodiscard]] ofishim_channel_info info() const noexcept;
+
+    void start();
+    void accept(const Options &options);
+    void listener_closed(const void *listener);
+    // These return false when there is no room.
+    bool send(Gather message, bool more);
+    bool send_zero_copy(Gather message, void *cookie);
+    void shut_down();
+
+    bool next_event(ofishim_event &event);
+    // Lets go of the last message.
+    void replenish();
+    void disconnect() noexcept;
+
+private:
+    friend Agenda;
+    enum class State { invited, connecting, open, closing, ended };
+
+    void connected(std::span<const std::byte> greeting) override;
+    void disconnected(int error) override;
+    void frame_finished(int error) noexcept override;
+
+    void prepare(const Options &options);
+    bool admit(Gather message);
+    void flush();
+    void note_result(ssize_t result);
+    void check_progress();
+    bool next_message(ofishim_event &event);
+    void end(ofishim_status status, const std::string &cause);
+    void set_deadline(bool wanted) noexcept;
+
+    Surroundings around_;
+    std::list<Channel>::iterator place_;
+    bool due_ = false;
+
+    State state_ = State::connecting;
+    void *user_ = nullptr;
+    const void *listener_ = nullptr;
+    size_t max_message_ = 0;
+    Duration timeout_{};
+    Instant deadline_ = Instant::max();
+    ofishim_address local_{};
+    ofishim_address peer_{};
+    std::string peer_text_ = "an unknown address";
+
+    std::optional<int> fault_; // The first that the provider reported.
+    ofishim_status outcome_ = OFISHIM_OK;
+    std::string reason_;
+    bool dials_ = false;
+    bool was_connected_ = false;
+    bool owes_incoming_ = false;
+    bool owes_connected_ = false;
+    bool owes_writable_ = false;
+    bool owes_end_ = false;
+    bool farewell_added_ = false;
+    bool farewell_heard_ = false;
+    bool garbled_ = false;
+
+    std::optional<Invitation> invitation_;
+    std::optional<Inbox> inbox_;
+    std::optional<Outbox> outbox_;
+    std::optional<Connection> connection_; // Last, so that it lets go of the buffers first.
+};
+
+} // namespace ofishim::channel

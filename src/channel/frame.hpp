@@ -1,0 +1,45 @@
+// What the two ends of a channel say. A frame, which is one provider message, is a run of entries.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <span>
+
+namespace ofishim::channel {
+
+// Exchanged while connecting. The magic also turns away a host of the other byte order.
+struct Greeting {
+    static constexpr uint32_t current = 0x6f666301;
+    uint32_t magic = current;
+    uint32_t max_message = 0;
+};
+
+// Providers may pad what they carry.
+inline std::optional<Greeting> read_greeting(std::span<const std::byte> bytes) noexcept
+{
+    Greeting greeting;
+    if (bytes.size() < sizeof greeting) return std::nullopt;
+    std::memcpy(&greeting, bytes.data(), sizeof greeting);
+    return greeting.magic == Greeting::current ? std::optional(greeting) : std::nullopt;
+}
+
+// Starts at a multiple of its own size, and is followed by `length` bytes.
+struct Entry {
+    enum Kind : uint32_t { message = 1, farewell = 2 };
+    uint32_t length;
+    Kind kind;
+};
+
+constexpr size_t entry_start(size_t end_of_last) noexcept
+{
+    return (end_of_last + sizeof(Entry) - 1) / sizeof(Entry) * sizeof(Entry);
+}
+
+constexpr size_t frame_size(size_t max_message) noexcept
+{
+    return sizeof(Entry) + max_message;
+}
+
+} // namespace ofishim::channel

@@ -1,0 +1,64 @@
+// A channel's receive buffers. Messages are read where they landed, and a buffer is posted again
+// only when they have all been read, which is what holds a sender back.
+#pragma once
+
+#include "channel/frame.hpp"
+#include "channel/ring.hpp"
+
+#include <cstring>
+
+namespace ofishim::channel {
+
+class Inbox {
+public:
+    enum class Found { nothing, message, farewell, garbage };
+
+    Inbox(ConnectionDomain &domain, size_t depth, size_t max_message, FrameObserver &observer)
+        : ring_(domain, FI_RECV, depth, frame_size(max_message), observer),
+          capacity_(frame_size(max_message))
+    {
+    }
+
+    // Posts every buffer that has been read to its end. Returns 0 or a negative libfabric code.
+    ssize_t replenish(Connection &connection) noexcept
+    {
+        for (; posted_ < read_ + ring_.depth(); ++posted_) {
+            Frame &frame = ring_[posted_];
+            frame.done = false;
+            const ssize_t result =
+                connection.receive({frame.bytes, capacity_, ring_.descriptor()}, frame);
+            if (result != 0) return result;
+        }
+        return 0;
+    }
+
+    // A message's bytes stay in place until the next replenish().
+    Found next(std::span<const std::byte> &message) noexcept
+    {
+        const Frame &frame = ring_[read_];
+        if (read_ == posted_ || !frame.done || frame.error != 0) return Found::nothing;
+        Entry entry{};
+        const size_t body = offset_ + sizeof entry;
+        if (body > frame.received) return Found::garbage;
+        std::memcpy(&entry, frame.bytes + offset_, sizeof entry);
+        if (entry.length > frame.received - body) return Found::garbage;
+        if (entry.kind != Entry::message && entry.kind != Entry::farewell) return Found::garbage;
+
+        message = {frame.bytes + body, entry.length};
+        offset_ = entry_start(body + entry.length);
+        if (offset_ >= frame.received) {
+            offset_ = 0;
+            ++read_;
+        }
+        return entry.kind == Entry::message ? Found::message : Found::farewell;
+    }
+
+private:
+    Ring<Frame> ring_;
+    size_t capacity_;
+    size_t read_ = 0; // Frames, counted from the first.
+    size_t posted_ = 0;
+    size_t offset_ = 0; // Of the next entry in frame `read_`.
+};
+
+} // namespace ofishim::channel

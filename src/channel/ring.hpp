@@ -1,0 +1,66 @@
+// One direction's frames, with the registered memory behind them.
+#pragma once
+
+#include "fabric/connection.hpp"
+
+#include <memory>
+#include <vector>
+
+namespace ofishim::channel {
+
+// Told when the provider is done with a frame. `error` is 0 or a positive libfabric code.
+struct FrameObserver {
+    virtual void frame_finished(int error) noexcept = 0;
+
+protected:
+    ~FrameObserver() = default;
+};
+
+struct Frame : Posted {
+    FrameObserver *observer = nullptr;
+    std::byte *bytes = nullptr;
+    size_t received = 0;
+    int error = 0;
+    bool done = false;
+};
+
+inline void *descriptor_of(const Owned<fid_mr> &region) noexcept
+{
+    return region ? fi_mr_desc(region.get()) : nullptr;
+}
+
+template <class Slot> class Ring {
+public:
+    Ring(ConnectionDomain &domain, uint64_t access, size_t depth, size_t frame_size,
+         FrameObserver &observer)
+        : slots_(depth)
+    {
+        constexpr size_t cache_line = 64;
+        const size_t stride = (frame_size + cache_line - 1) / cache_line * cache_line;
+        // Untouched, so that a quiet channel costs address space only.
+        memory_.reset(new std::byte[depth * stride]);
+        region_ = domain.enroll(memory_.get(), depth * stride, access);
+        for (size_t index = 0; index < depth; ++index) {
+            slots_[index].observer = &observer;
+            slots_[index].bytes = memory_.get() + index * stride;
+            slots_[index].finished = [](Posted &posted, int error, size_t length) {
+                auto &frame = static_cast<Frame &>(posted);
+                frame.received = length;
+                frame.error = error;
+                frame.done = true;
+                frame.observer->frame_finished(error);
+            };
+        }
+    }
+
+    [[nodiscard]] size_t depth() const noexcept { return slots_.size(); }
+    [[nodiscard]] void *descriptor() const noexcept { return descriptor_of(region_); }
+    Slot &operator[](size_t count) noexcept { return slots_[count % slots_.size()]; }
+
+private:
+    std::vector<Slot> slots_;
+    std::unique_ptr<std::byte[]> memory_;
+    Owned<fid_mr> region_;
+};
+
+} // namespace ofishim::channel
