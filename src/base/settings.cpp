@@ -64,18 +64,21 @@ void check_options(const ofishim_options &options)
     if (options.reserved != 0) fail(OFISHIM_ERR_SETTING, "the option `reserved` must be 0");
 }
 
-NameList providers(const char *option)
+NameList names(std::initializer_list<Value> values)
 {
-    const Value value = first_set({SettingValue::of("the option `provider`", option),
-                                   variable("OFISHIM_PROVIDER"), variable("COMEX_OFI_PROVIDER")});
+    const Value value = first_set(values);
     return value ? value->as_names() : NameList{};
 }
 
-NameList interfaces(const char *option)
+Value path_variable(const char *name)
 {
-    const Value value = first_set(
-        {SettingValue::of("the option `interface`", option), variable("OFISHIM_INTERFACE")});
-    return value ? value->as_names() : NameList{};
+    return privileged() ? std::nullopt : variable(name);
+}
+
+std::string path(std::initializer_list<Value> values)
+{
+    const Value value = first_set(values);
+    return value ? value->text() : "";
 }
 
 bool native_atomics(const ofishim_options &options)
@@ -188,11 +191,8 @@ std::vector<std::string> unknown_variables()
 
 std::string read_library_setting(const char *option)
 {
-    Value value = SettingValue::of("the option `library`", option);
-    if (!value && !privileged()) {
-        value = first_set({variable("OFISHIM_LIBRARY"), variable("COMEX_OFI_LIBRARY")});
-    }
-    return value ? value->text() : "";
+    return path({SettingValue::of("the option `library`", option), path_variable("OFISHIM_LIBRARY"),
+                 path_variable("COMEX_OFI_LIBRARY")});
 }
 
 Settings read_settings(const ofishim_options &options)
@@ -200,8 +200,10 @@ Settings read_settings(const ofishim_options &options)
     check_options(options);
     Settings settings;
     settings.library = read_library_setting(options.library);
-    settings.providers = providers(options.provider);
-    settings.interfaces = interfaces(options.interface);
+    settings.providers = names({SettingValue::of("the option `provider`", options.provider),
+                                variable("OFISHIM_PROVIDER"), variable("COMEX_OFI_PROVIDER")});
+    settings.interfaces = names({SettingValue::of("the option `interface`", options.interface),
+                                 variable("OFISHIM_INTERFACE")});
     settings.rma = options.rma;
     settings.tagged = options.tagged;
     settings.channels = options.channels;
@@ -219,12 +221,13 @@ Settings read_settings(const ofishim_options &options)
 DropInSettings read_drop_in_settings()
 {
     DropInSettings settings;
+    settings.library = path({path_variable("OFISHIM_LIBRARY")});
     const Value compat = variable("OFISHIM_COMPAT");
     settings.compat = !compat || compat->as_switch();
     if (!settings.compat) return settings;
-    settings.providers = providers(nullptr);
-    settings.interfaces = interfaces(nullptr);
-    settings.log_level = log_level(OFISHIM_LOG_DEFAULT);
+    settings.providers = names({variable("OFISHIM_PROVIDER")});
+    settings.interfaces = names({variable("OFISHIM_INTERFACE")});
+    if (variable("OFISHIM_LOG")) settings.log_level = log_level(OFISHIM_LOG_DEFAULT);
     settings.warnings = unknown_variables();
     return settings;
 }

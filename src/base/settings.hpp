@@ -54,8 +54,10 @@ Settings read_settings(const ofishim_options &options);
 // Settings::library alone, given the option or null.
 std::string read_library_setting(const char *option);
 
-// What the libfabric drop-in obeys.
+// What the libfabric drop-in obeys. ComEx's variables are not among them: it may be the caller, and
+// COMEX_OFI_LIBRARY is then how it finds the drop-in.
 struct DropInSettings {
+    std::string library;
     bool compat = true; // When off, the rest is not read.
     NameList providers;
     NameList interfaces;

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <csignal>
 #include <cstring>
 #include <netinet/in.h>
 #include <sys/resource.h>
@@ -39,6 +40,29 @@ size_t depth(size_t offered)
     return offered == 0 ? max_depth : std::min(offered, max_depth);
 }
 
+bool uses_sockets(const Quirks &quirks)
+{
+    return quirks.tier == Tier::tcp || quirks.name == "sockets";
+}
+
+// Threads that a provider starts inherit this, and so leave signals to the application's.
+class SignalsBlocked {
+public:
+    SignalsBlocked() noexcept
+    {
+        sigset_t all;
+        (void)sigfillset(&all);
+        for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) (void)sigdelset(&all, fault);
+        (void)pthread_sigmask(SIG_BLOCK, &all, &before_);
+    }
+    SignalsBlocked(const SignalsBlocked &) = delete;
+    SignalsBlocked &operator=(const SignalsBlocked &) = delete;
+    ~SignalsBlocked() { (void)pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+private:
+    sigset_t before_{};
+};
+
 size_t size_option(fid_ep &endpoint, int option, size_t otherwise)
 {
     size_t value = 0;
@@ -60,6 +84,7 @@ Endpoint::Endpoint(const Library &library, const fi_info &offer, uint64_t caps)
     traits_.registers_local = has_mode(FI_MR_LOCAL);
     traits_.send_depth = depth(offer.tx_attr->size);
     traits_.receive_depth = depth(offer.rx_attr->size);
+    const SealNewDescriptors seal;
     try {
         open_objects();
         read_name();
@@ -74,6 +99,7 @@ Endpoint::Endpoint(const Library &library, const fi_info &offer, uint64_t caps)
 
 void Endpoint::open_objects()
 {
+    const SignalsBlocked blocked;
     const auto open = [&](auto &owner, const char *action, auto &&call) {
         check_opened(open_into(owner, call), action);
     };
@@ -132,6 +158,7 @@ void Endpoint::read_name()
     }
     check(library_, code, "get the endpoint's address");
     name_.resize(length);
+    if (uses_sockets(quirks_)) sealer_.watch(name_);
 }
 
 void Endpoint::read_limits(uint64_t caps)
@@ -253,6 +280,7 @@ fi_addr_t Endpoint::insert(std::span<const std::byte> name)
         constexpr size_t scope = offsetof(sockaddr_in6, sin6_scope_id);
         std::memcpy(&copy[scope], &name_[scope], sizeof(uint32_t));
     }
+    if (uses_sockets(quirks_)) sealer_.watch(name);
     fi_addr_t address = FI_ADDR_NOTAVAIL;
     const int count = fi_av_insert(addresses_.get(), copy.data(), 1, &address, 0, nullptr);
     check(library_, count == 0 ? -FI_EADDRNOTAVAIL : count, "add a peer's address");

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fabric/completion_queue.hpp"
+#include "fabric/inheritance.hpp"
 #include "fabric/owned.hpp"
 #include "fabric/quirks.hpp"
 
@@ -145,7 +146,12 @@ public:
     [[nodiscard]] size_t max_atomic_count(fi_datatype datatype) const noexcept; // Of a plain sum.
 
     // Drives the provider once and runs `finished` for what completed; returns how many.
-    size_t poll() { return rereads_.empty() ? queue_->poll() : poll_with_rereads(); }
+    size_t poll()
+    {
+        if (sealer_.expects()) [[unlikely]]
+            sealer_.look();
+        return rereads_.empty() ? queue_->poll() : poll_with_rereads();
+    }
     // Readable when poll() has work, once may_sleep() has said yes; -1 if there is none.
     [[nodiscard]] int wait_descriptor() const noexcept { return queue_->wait_descriptor(); }
     [[nodiscard]] bool may_sleep() noexcept;
@@ -182,6 +188,7 @@ private:
     int mr_mode_ = 0; // With the modes from before libfabric 1.5 spelled out.
     std::vector<std::byte> name_;
     std::array<size_t, FI_DOUBLE + 1> max_sums_{};
+    ConnectionSealer sealer_;
     std::vector<Reread> rereads_;
     Reread *free_rereads_ = nullptr;
     Reread *due_rereads_ = nullptr;

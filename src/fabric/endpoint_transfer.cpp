@@ -116,6 +116,7 @@ size_t Endpoint::max_atomic_count(fi_datatype datatype) const noexcept
 
 bool Endpoint::may_sleep() noexcept
 {
+    sealer_.look();
     return due_rereads_ == nullptr && queue_->may_sleep();
 }
 

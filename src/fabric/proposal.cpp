@@ -91,7 +91,7 @@ std::vector<Proposal> make_proposals(std::vector<Offer> &offers, const Settings 
             }
         };
         const char *lack =
-            settings.native_atomics ? "it has no native atomics" : "it has no messages";
+            settings.native_atomics ? "it has no native atomics that work" : "it has no messages";
         for (const Role role : {Role::everything, Role::transfers}) {
             if (!plays(offer, role)) continue;
             if (const char *fault = shortcoming(offer, role, settings)) {

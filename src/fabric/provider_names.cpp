@@ -24,6 +24,12 @@ std::optional<SettingValue> filter_variable()
     return SettingValue::of("FI_PROVIDER", std::getenv("FI_PROVIDER"));
 }
 
+std::string libfabric_filter_text()
+{
+    const auto value = filter_variable();
+    return value ? format("FI_PROVIDER=\"%.200s\"", value->text().c_str()) : "";
+}
+
 NameList libfabric_filter()
 {
     try {
@@ -107,10 +113,11 @@ std::string why_absent(const std::string &name, const fi_info *existing)
                   present.empty() ? "none" : comma_list(present).c_str());
 }
 
-std::string libfabric_filter_text()
+std::string libfabric_filter_note(const std::string &explanation)
 {
-    const auto value = filter_variable();
-    return value ? format("FI_PROVIDER=\"%.200s\"", value->text().c_str()) : "";
+    const std::string filter = libfabric_filter_text();
+    if (explanation.find(filter) != std::string::npos) return {};
+    return "\n  " + filter + " hides all others";
 }
 
 bool is_helper_provider(std::string_view provider)

@@ -28,8 +28,8 @@ void check_provider_names(const NameList &list, const fi_info *existing);
 // Why none of `existing` goes by `name`; empty if one does.
 std::string why_absent(const std::string &name, const fi_info *existing);
 
-// FI_PROVIDER="..." for messages; empty if it is unset.
-std::string libfabric_filter_text();
+// A line to add to `explanation`, after a newline, if FI_PROVIDER is set and it does not say so.
+std::string libfabric_filter_note(const std::string &explanation);
 
 // Hooks and helpers, which fi_getinfo lists although they reach no network.
 bool is_helper_provider(std::string_view provider);

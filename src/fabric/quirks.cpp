@@ -81,11 +81,19 @@ Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept
 {
     const auto *row = std::ranges::find(table, provider_of(info), &Quirks::name);
     Quirks quirks = row != table.end() ? *row : Quirks{};
+    if (row == table.end()) {
+        // Another layering of a known core, such as plain "verbs", ranks with it.
+        row = std::ranges::find(table, core_of(provider_of(info)),
+                                [](const Quirks &each) { return core_of(each.name); });
+        if (row != table.end()) quirks.tier = row->tier;
+    }
     quirks.rank = static_cast<unsigned>(row - table.begin());
 
     if (quirks.name == "net" && library_version < FI_VERSION(1, 18)) {
         quirks.waiting = Waiting::wait_set;
     }
+    // Up to 1.22 at least, rxd crashes in the fetching atomic that follows a full-sized one.
+    quirks.broken_atomics = quirks.name.ends_with(";ofi_rxd");
     // Without its hardware, psm3 offers itself over sockets.
     const std::string_view fabric = name_or_empty(info.fabric_attr->name);
     if (quirks.name == "psm3" && (fabric.starts_with("TCP") || fabric.starts_with("UDP"))) {

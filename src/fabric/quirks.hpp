@@ -37,8 +37,9 @@ struct Quirks {
     bool pins_pages = true;     // A registration is tied to the pages that it found.
     bool channels = false;      // Its core provider's connected endpoints are fit for use.
     bool fabric_is_nic = false; // Its fabric's name differs between NICs that reach each other.
-    int host_peers = 0;         // If not 0, it reaches only this many peers, all on this host.
-    unsigned rank = 0;          // Its place in the table.
+    bool broken_atomics = false;
+    int host_peers = 0; // If not 0, it reaches only this many peers, all on this host.
+    unsigned rank = 0;  // Its place in the table.
 };
 
 Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept;

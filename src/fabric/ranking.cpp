@@ -18,23 +18,11 @@ void refuse(Offer &offer, std::string reason, bool unwanted)
     offer.reason = std::move(reason);
 }
 
-void apply_settings(Offer &offer, const Settings &settings)
+void apply_limits(Offer &offer, const NameList &providers, JobShape job)
 {
-    const auto provider_place = provider_preference(settings.providers, offer.provider);
-    offer.provider_place = provider_place.value_or(settings.providers.names.size());
-    if (!provider_place) refuse(offer, settings.providers.origin + " leaves it out", true);
-    if (offer.quirks.tier == Tier::on_request &&
-        !is_requested(settings.providers, offer.provider)) {
+    if (offer.quirks.tier == Tier::on_request && !is_requested(providers, offer.provider)) {
         refuse(offer, "it is used only when OFISHIM_PROVIDER names it", true);
     }
-    if (offer.quirks.host_peers != 0) return; // It has no interface.
-    const auto interface_place = offer.interface.preference(settings.interfaces);
-    offer.interface_place = interface_place.value_or(settings.interfaces.names.size());
-    if (!interface_place) refuse(offer, settings.interfaces.origin + " leaves it out", true);
-}
-
-void apply_limits(Offer &offer, JobShape job)
-{
     if (std::ranges::none_of(offer.variants, [](const Variant &each) { return each.info; })) {
         refuse(offer, "it offers no reliable-datagram endpoint in a mode that we handle", false);
     }
@@ -86,20 +74,44 @@ void apply_reach(std::vector<Offer> &offers, bool private_job)
 
 } // namespace
 
-void rank_offers(std::vector<Offer> &offers, const Settings &settings, JobShape job)
+Offer make_offer(const fi_info &info, uint32_t library_version,
+                 const std::vector<HostAddress> &host)
 {
-    for (Offer &offer : offers) {
-        apply_settings(offer, settings);
-        apply_limits(offer, job);
-    }
-    if (!settings.interfaces.asks()) apply_reach(offers, job.one_host && !settings.open_membership);
+    return {.provider = std::string(provider_of(info)),
+            .quirks = quirks_of(info, library_version),
+            .interface = Interface(info, host)};
+}
 
-    // Among equals libfabric's order stands, which puts the faster link first.
-    std::ranges::stable_sort(offers, {}, [](const Offer &offer) {
+void apply_name_lists(Offer &offer, const NameList &providers, const NameList &interfaces)
+{
+    const auto provider_place = provider_preference(providers, offer.provider);
+    offer.provider_place = provider_place.value_or(providers.names.size());
+    if (!provider_place) refuse(offer, providers.origin + " leaves it out", true);
+    if (offer.quirks.host_peers != 0) return; // It has no interface.
+    const auto interface_place = offer.interface.preference(interfaces);
+    offer.interface_place = interface_place.value_or(interfaces.names.size());
+    if (!interface_place) refuse(offer, interfaces.origin + " leaves it out", true);
+}
+
+bool ranks_before(const Offer &one, const Offer &other)
+{
+    const auto key = [](const Offer &offer) {
         return std::tuple(offer.provider_place, offer.quirks.tier, offer.quirks.rank,
                           std::string_view(offer.provider), !offer.usable, offer.interface_place,
                           offer.interface.reach, offer.interface.address.family == AF_INET6);
-    });
+    };
+    return key(one) < key(other);
+}
+
+void rank_offers(std::vector<Offer> &offers, const Settings &settings, JobShape job)
+{
+    for (Offer &offer : offers) {
+        apply_name_lists(offer, settings.providers, settings.interfaces);
+        apply_limits(offer, settings.providers, job);
+    }
+    if (!settings.interfaces.asks()) apply_reach(offers, job.one_host && !settings.open_membership);
+    // Among equals libfabric's order stands, which puts the faster link first.
+    std::ranges::stable_sort(offers, ranks_before);
 }
 
 } // namespace ofishim

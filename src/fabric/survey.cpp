@@ -1,7 +1,6 @@
 #include "fabric/survey.hpp"
 
 #include "fabric/provider_names.hpp"
-#include "fabric/ranking.hpp"
 
 #include <rdma/fi_domain.h>
 
@@ -50,6 +49,7 @@ public:
                 meeting.insert(provider);
                 Offer &offer = offer_of(*info);
                 if (offer.as(role).info != nullptr) continue;
+                if (atomics != 0 && offer.quirks.broken_atomics) continue;
                 offer.as(role).info = with_order(*info, offer.quirks, *hints);
                 offer.as(role).caps = caps;
             }
@@ -101,14 +101,12 @@ private:
 
     Offer &offer_of(const fi_info &info)
     {
-        Interface interface(info, host_);
+        Offer made = make_offer(info, library_.version, host_);
         for (Offer &offer : survey_.offers) {
-            if (offer.provider == provider_of(info) && same(offer.interface, interface))
+            if (offer.provider == made.provider && same(offer.interface, made.interface))
                 return offer;
         }
-        return survey_.offers.emplace_back(Offer{.provider = std::string(provider_of(info)),
-                                                 .quirks = quirks_of(info, library_.version),
-                                                 .interface = std::move(interface)});
+        return survey_.offers.emplace_back(std::move(made));
     }
 
     [[nodiscard]] bool all_cores_among(const std::set<std::string_view> &providers) const

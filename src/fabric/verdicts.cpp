@@ -117,10 +117,7 @@ void fail_without_provider(const Library &library, const Survey &survey, const S
     std::string lines = joined(absences(survey, providers, providers.names.size()),
                                losses(survey, asked_for), "\n  ");
     if (lines.empty()) lines = "\n  it lists no provider";
-    const std::string filter = libfabric_filter_text();
-    if (!filter.empty() && lines.find(filter) == std::string::npos) {
-        lines += "\n  " + filter + " hides all others";
-    }
+    lines += libfabric_filter_note(lines);
     const std::string request =
         providers.asks() ? format(" among those that %s names (%.200s)", providers.origin.c_str(),
                                   comma_list(providers.names).c_str())

@@ -89,7 +89,7 @@ std::vector<std::string> installed_libfabrics()
     // The cache comes before the system's folders, which end the list. It also names them.
     const auto system = std::find_if_not(paths.rbegin(), paths.rend(), is_system_folder).base();
     std::vector<std::string> cached = cached_libfabrics();
-    std::ranges::stable_partition(cached, std::not_fn(is_system_folder));
+    std::stable_partition(cached.begin(), cached.end(), std::not_fn(is_system_folder));
     paths.insert(system, cached.begin(), cached.end());
     std::erase_if(paths, std::not_fn(exists));
     return paths;

@@ -16,6 +16,16 @@ struct Source {
     [[nodiscard]] void *find(const char *name, const char *node) const noexcept;
 };
 
+// Sets `function` to the symbol, or to null; returns whether there is one.
+template <class Function>
+bool look_up(Function &function, const Source &source, const char *name, const char *node)
+{
+    void *address = source.find(name, node);
+    if (address == nullptr) address = source.find(name, nullptr); // A build without versions.
+    function = reinterpret_cast<Function>(address);
+    return address != nullptr;
+}
+
 // As load_library().
 const Source &open_source(const std::string &location);
 

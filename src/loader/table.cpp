@@ -74,29 +74,11 @@ constexpr auto installers = []<size_t... Slot>(std::index_sequence<Slot...>)
 (std::make_index_sequence<max_bindings>{});
 
 template <class Function>
-bool look_up(Function &function, const Source &source, const char *name, const char *node)
-{
-    void *address = source.find(name, node);
-    if (address == nullptr) address = source.find(name, nullptr); // A build without versions.
-    function = reinterpret_cast<Function>(address);
-    return address != nullptr;
-}
-
-template <class Function>
 void require(Function &function, const Source &source, const char *name, const char *node)
 {
     if (look_up(function, source, name, node)) return;
     fail(OFISHIM_ERR_LIBRARY, "%s lacks the symbol %s, so it is not a complete libfabric",
          source.path.c_str(), name);
-}
-
-// Whichever node is called, a library returns structs of its newest.
-const Layout &newest_layout(const Source &source, uint32_t version)
-{
-    const auto found = std::find_if(layouts.rbegin(), layouts.rend(), [&](const Layout &layout) {
-        return source.find("fi_getinfo", layout.node) != nullptr;
-    });
-    return std::max(found == layouts.rend() ? layouts.data() : &*found, &layout_of(version))[0];
 }
 
 Binding bind(const Source &source, const Layout &caller)
@@ -131,6 +113,15 @@ Binding bind(const Source &source, const Layout &caller)
 }
 
 } // namespace
+
+const Layout &newest_layout(const Source &source, uint32_t version) noexcept
+{
+    const Layout *newest = &layout_of(version);
+    for (const Layout &layout : layouts) {
+        if (&layout > newest && source.find("fi_getinfo", layout.node) != nullptr) newest = &layout;
+    }
+    return *newest;
+}
 
 const ofishim_fi_table &table_for(const Source &source, uint32_t header_version)
 {

@@ -1,0 +1,206 @@
+#include "dropin/libfabric/explanation.hpp"
+
+#include "base/setting_value.hpp"
+#include "base/text.hpp"
+#include "dropin/libfabric/selection.hpp"
+#include "fabric/provider_names.hpp"
+#include "fabric/quirks.hpp"
+
+#include <rdma/fi_domain.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <optional>
+
+namespace ofishim::drop_in {
+namespace {
+
+class Replay {
+public:
+    Replay(const Real &real, const Query &asked)
+        : real_(real), asked_(asked), probe_(copy_hints(real, asked.layout, nullptr)),
+          query_{asked.layout, asked.version, nullptr, nullptr, 0, probe_.get()}
+    {
+        // In a mode, zero is the strictest demand.
+        probe_->mode = ~uint64_t{0};
+        if (asked.version >= FI_VERSION(1, 5)) probe_->domain_attr->mr_mode = ~3;
+    }
+
+    std::string run()
+    {
+        const InfoList existing = everything(real_);
+        for (const fi_info *info = existing.get(); info != nullptr; info = info->next) {
+            if (is_helper_provider(provider_of(*info))) continue;
+            culprits_.emplace(provider_of(*info), "");
+        }
+        step(format("API version %u.%u", FI_MAJOR(asked_.version), FI_MINOR(asked_.version)));
+        if (asked_.hints != nullptr) add_hints(*asked_.hints);
+        add_address();
+        query_ = asked_;
+        judge("another hint, such as an address or a rare attribute");
+
+        std::string text = "\n  asked for: " + comma_list(demands_);
+        for (const auto &[provider, culprit] : culprits_) {
+            const DropInSettings &settings = real_.settings;
+            const NameList &list = provider_preference(settings.providers, provider)
+                                       ? settings.interfaces
+                                       : settings.providers;
+            text += format("\n  %s: ruled out by %s", provider.c_str(),
+                           (culprit.empty() ? list.origin : culprit).c_str());
+        }
+        return text + absences(existing.get());
+    }
+
+private:
+    // A provider's culprit is the step after the last one that it survived.
+    void judge(const std::string &demand)
+    {
+        int ignored = 0;
+        const InfoList found = forward(real_, query_, ignored);
+        for (auto &[provider, culprit] : culprits_) {
+            const fi_info *info = found.get();
+            while (info != nullptr && provider_of(*info) != provider) info = info->next;
+            if (info != nullptr) {
+                culprit.clear();
+            } else if (culprit.empty()) {
+                culprit = demand;
+            }
+        }
+    }
+
+    void step(const std::string &demand)
+    {
+        demands_.push_back(demand);
+        judge(demand);
+    }
+
+    template <class Value>
+    std::string text_of(const Value &value, std::optional<fi_type> type) const
+    {
+        uint64_t number = 0;
+        std::memcpy(&number, &value, sizeof value);
+        std::array<char, 512> text{};
+        const auto tostr = real_.calls().tostr_r;
+        if (type && tostr != nullptr) tostr(text.data(), text.size(), &value, *type);
+        std::string named = text.data();
+        for (size_t at = 0; (at = named.find(", ")) != std::string::npos;)
+            named.replace(at, 2, "|");
+        return named.empty() ? std::to_string(number) : named;
+    }
+
+    template <class Value>
+    void add(const char *name, Value &probed, const Value &wanted, std::optional<fi_type> type = {})
+    {
+        if (std::memcmp(&probed, &wanted, sizeof wanted) == 0) return;
+        std::memcpy(&probed, &wanted, sizeof wanted);
+        step(format("%s=%s", name, text_of(wanted, type).c_str()));
+    }
+
+    void add_name(const char *name, char *&probed, const char *wanted)
+    {
+        if (wanted == nullptr) return;
+        set_name(probed, wanted);
+        step(format("%s=\"%.100s\"", name, wanted));
+    }
+
+    void add_hints(const fi_info &hints)
+    {
+// The member's name is also its text.
+#define ADD(member, ...) add(#member, probe_->member, hints.member __VA_OPT__(, ) __VA_ARGS__)
+#define ADD_NAME(member) add_name(#member, probe_->member, hints.member)
+        if (hints.fabric_attr != nullptr) {
+            ADD_NAME(fabric_attr->prov_name);
+            ADD_NAME(fabric_attr->name);
+        }
+        if (hints.ep_attr != nullptr) {
+            ADD(ep_attr->type, FI_TYPE_EP_TYPE);
+            ADD(ep_attr->protocol, FI_TYPE_PROTOCOL);
+            ADD(ep_attr->max_msg_size);
+            ADD(ep_attr->mem_tag_format);
+            ADD(ep_attr->tx_ctx_cnt);
+            ADD(ep_attr->rx_ctx_cnt);
+        }
+        // The low bits are the primary capabilities, which the others qualify.
+        for (uint64_t bit = 1; bit != 0; bit <<= 1U) {
+            if ((hints.caps & bit) == 0) continue;
+            probe_->caps |= bit;
+            step("caps=" + text_of(bit, FI_TYPE_CAPS));
+        }
+        ADD(addr_format, FI_TYPE_ADDR_FORMAT);
+        ADD(mode, FI_TYPE_MODE);
+        if (hints.domain_attr != nullptr) {
+            ADD_NAME(domain_attr->name);
+            ADD(domain_attr->mr_mode, FI_TYPE_MR_MODE);
+            ADD(domain_attr->threading, FI_TYPE_THREADING);
+            ADD(domain_attr->control_progress, FI_TYPE_PROGRESS);
+            ADD(domain_attr->data_progress, FI_TYPE_PROGRESS);
+            ADD(domain_attr->resource_mgmt);
+            ADD(domain_attr->av_type, FI_TYPE_AV_TYPE);
+            ADD(domain_attr->mr_key_size);
+            ADD(domain_attr->cq_data_size);
+            ADD(domain_attr->caps, FI_TYPE_CAPS);
+        }
+        if (hints.tx_attr != nullptr) {
+            ADD(tx_attr->caps, FI_TYPE_CAPS);
+            ADD(tx_attr->op_flags, FI_TYPE_OP_FLAGS);
+            ADD(tx_attr->msg_order, FI_TYPE_MSG_ORDER);
+            ADD(tx_attr->comp_order);
+            ADD(tx_attr->inject_size);
+            ADD(tx_attr->size);
+            ADD(tx_attr->iov_limit);
+            ADD(tx_attr->rma_iov_limit);
+        }
+        if (hints.rx_attr != nullptr) {
+            ADD(rx_attr->caps, FI_TYPE_CAPS);
+            ADD(rx_attr->op_flags, FI_TYPE_OP_FLAGS);
+            ADD(rx_attr->msg_order, FI_TYPE_MSG_ORDER);
+            ADD(rx_attr->comp_order);
+            ADD(rx_attr->size);
+            ADD(rx_attr->iov_limit);
+        }
+#undef ADD
+#undef ADD_NAME
+    }
+
+    void add_address()
+    {
+        if (asked_.node == nullptr && asked_.service == nullptr) return;
+        query_.node = asked_.node;
+        query_.service = asked_.service;
+        query_.flags = asked_.flags;
+        step(format("node=\"%.100s\" service=\"%.100s\"", asked_.node != nullptr ? asked_.node : "",
+                    asked_.service != nullptr ? asked_.service : ""));
+    }
+
+    // Of the providers that the caller or the settings name.
+    std::string absences(const fi_info *existing) const
+    {
+        const NameList &providers = real_.settings.providers;
+        std::vector<std::string> names = providers.asks() ? providers.names : decltype(names){};
+        const char *hinted = probe_->fabric_attr->prov_name;
+        if (hinted != nullptr && *hinted != '^') names.emplace_back(hinted);
+        std::string text;
+        for (const std::string &name : names) {
+            const std::string reason = why_absent(name, existing);
+            if (!reason.empty()) text += format("\n  %.100s: %s", name.c_str(), reason.c_str());
+        }
+        return text + libfabric_filter_note(text);
+    }
+
+    const Real &real_;
+    const Query &asked_;
+    InfoList probe_;
+    Query query_;
+    std::vector<std::string> demands_;
+    std::map<std::string, std::string> culprits_; // Empty while the provider survives.
+};
+
+} // namespace
+
+std::string explain_no_data(const Real &real, const Query &query)
+{
+    return Replay(real, query).run();
+}
+
+} // namespace ofishim::drop_in

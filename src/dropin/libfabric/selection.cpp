@@ -1,0 +1,49 @@
+#include "dropin/libfabric/selection.hpp"
+
+#include "dropin/libfabric/query.hpp"
+#include "fabric/provider_names.hpp"
+#include "fabric/ranking.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace ofishim::drop_in {
+
+InfoList everything(const Real &real)
+{
+    int ignored = 0;
+    return forward(real, {layouts.size() - 1, real.version, nullptr, nullptr, 0, nullptr}, ignored);
+}
+
+InfoList select(const Real &real, InfoList list)
+{
+    const DropInSettings &settings = real.settings;
+    check_interface_names(settings.interfaces);
+    if (!settings.providers.names.empty()) {
+        check_provider_names(settings.providers, everything(real).get());
+    }
+
+    struct Entry {
+        Offer offer;
+        InfoList info;
+    };
+    const FreeInfo free = list.get_deleter();
+    const std::vector<HostAddress> host = host_addresses();
+    std::vector<Entry> kept;
+    while (list) {
+        InfoList info = std::move(list);
+        list = InfoList(std::exchange(info->next, nullptr), free);
+        Offer offer = make_offer(*info, real.version, host);
+        apply_name_lists(offer, settings.providers, settings.interfaces);
+        if (offer.usable) kept.push_back({std::move(offer), std::move(info)});
+    }
+    std::ranges::stable_sort(kept, ranks_before, &Entry::offer);
+
+    for (auto entry = kept.rbegin(); entry != kept.rend(); ++entry) {
+        entry->info->next = list.release();
+        list = std::move(entry->info);
+    }
+    return list;
+}
+
+} // namespace ofishim::drop_in
