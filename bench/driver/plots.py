@@ -19,6 +19,7 @@ COLOURS = {
 }
 # Text stays text, and the same figures give the same file.
 STYLE = {"svg.fonttype": "none", "svg.hashsalt": "ofishim", "font.size": 10}
+BAR_LABEL = {"xytext": (3, 0), "textcoords": "offset points", "va": "center", "fontsize": 8}
 
 
 def _colour(setup: Setup, runtime: Runtime) -> str:
@@ -78,7 +79,7 @@ def _draw_ratios(setup: Setup, plot: Ratios) -> Any:
             colour = _colour(setup, runtime)
             axes.barh(places, lengths, height, left=1, color=colour, label=runtime.name)
             for place, value in zip(places, known.values()):
-                axes.text(max(value, 1), place, f" {number(value)}", va="center", fontsize=8)
+                axes.annotate(number(value), (max(value, 1), place), **BAR_LABEL)
         shown = [value for values in panel.values() for value in values.values() if value]
         axes.set_xscale("log", base=2)
         axes.set(title=title, xlabel=plot.x_label)
