@@ -1,5 +1,7 @@
 #include "base/group.hpp"
 
+#include "base/scope.hpp"
+
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
@@ -31,7 +33,13 @@ void Group::gather_bytes(const void *mine, void *all, size_t length) const
 {
     if (size() == 1) {
         std::memcpy(all, mine, length);
-    } else if (const int code = members_.allgather(members_.user, mine, all, length); code != 0) {
+        return;
+    }
+    if (escort_ != nullptr) escort_->begin();
+    const ScopeExit dismiss([this] {
+        if (escort_ != nullptr) escort_->end();
+    });
+    if (const int code = members_.allgather(members_.user, mine, all, length); code != 0) {
         fail(OFISHIM_ERR_ALLGATHER, "the group's all-gather returned %d", code);
     }
 }

@@ -11,10 +11,22 @@
 
 namespace ofishim {
 
+// Keeps peers served while the caller's all-gather has its thread.
+class Escort {
+public:
+    virtual void begin() noexcept = 0;
+    virtual void end() noexcept = 0;
+
+protected:
+    ~Escort() = default;
+};
+
 class Group {
 public:
     Group() = default; // The caller alone.
     explicit Group(const ofishim_group &members);
+
+    void escort_by(Escort &escort) noexcept { escort_ = &escort; }
 
     [[nodiscard]] int rank() const noexcept { return members_.rank; }
     [[nodiscard]] int size() const noexcept { return members_.size; }
@@ -55,6 +67,7 @@ private:
     void agree(const Verdict &mine) const;
 
     ofishim_group members_{sizeof(ofishim_group), 0, 1, nullptr, nullptr};
+    Escort *escort_ = nullptr;
 };
 
 } // namespace ofishim

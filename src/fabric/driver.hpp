@@ -1,0 +1,59 @@
+// Decides who drives the transport: an application thread while it is inside the library, and
+// otherwise the progress thread, asleep on the provider's descriptor.
+//
+// While the application polls, the descriptor is taken out of the thread's sight, or every reply
+// would wake it for nothing. Putting it back costs system calls, so during a run of back-to-back
+// calls that is left to a timer.
+#pragma once
+
+#include "base/descriptor.hpp"
+#include "fabric/transport.hpp"
+
+#include <atomic>
+#include <mutex>
+
+namespace ofishim {
+
+class Driver {
+public:
+    // Without `attended` no thread serves between calls, so batches leave before a call returns.
+    Driver(Transport &transport, bool attended);
+
+    [[nodiscard]] Transport &transport() const noexcept { return transport_; }
+    [[nodiscard]] std::mutex &mutex() noexcept { return mutex_; }
+
+    // The progress thread's body; returns after dismiss().
+    void attend() noexcept;
+    void dismiss() noexcept;
+
+private:
+    friend class Turn;
+    using Lock = std::unique_lock<std::mutex>;
+
+    bool poll(Lock &lock, Instant now) noexcept;
+    void engage() noexcept;
+    void disengage(Lock &lock) noexcept;
+    bool hand_to_thread(Lock &lock) noexcept;
+    void listen(bool on) noexcept;
+    void remind(Duration delay) noexcept;
+    void remind_of_batch() noexcept;
+    [[nodiscard]] bool may_sleep() noexcept;
+
+    Transport &transport_;
+    const bool attended_;
+    std::mutex mutex_;
+    std::vector<int> provider_descriptors_; // Empty unless every endpoint has one.
+    Descriptor epoll_;
+    Descriptor timer_;
+
+    std::atomic<unsigned> engaged_ = 0; // Application threads that are polling.
+    std::atomic<bool> reminder_set_ = false;
+    std::atomic<bool> dismissed_ = false;
+    bool listening_ = false;
+    unsigned streak_ = 0; // Calls in a row with no computing between them.
+    Instant left_at_{};
+    Instant crowded_until_{}; // Until then, other threads are taken to want our core.
+    Duration back_off_{};
+};
+
+} // namespace ofishim

@@ -1,0 +1,163 @@
+// Ordered, credit-limited batches of records to each peer, over a provider that promises no order.
+// Nothing here waits or locks: an application thread comes through a Turn (fabric/turn.hpp).
+//
+// It cannot deadlock: a receive buffer is always posted again at once, a batch that cannot be
+// applied yet is copied aside (credit bounds how many), and answers have buffers of their own.
+#pragma once
+
+#include "base/log.hpp"
+#include "fabric/pool.hpp"
+#include "fabric/roster.hpp"
+#include "fabric/service.hpp"
+
+#include <array>
+#include <utility>
+
+namespace ofishim {
+
+struct TransportOptions {
+    size_t batch_size;
+    Duration timeout; // Zero: none.
+    bool open_membership;
+    Log log;
+};
+
+struct TransportCounters {
+    uint64_t batches_sent = 0;
+    uint64_t batches_applied = 0;
+    uint64_t batches_parked = 0;
+    uint64_t messages_dropped = 0; // Malformed, foreign, or from a failed peer.
+    uint64_t records_refused = 0;
+};
+
+class Transport {
+public:
+    // `atomics` is null, `endpoint` itself, or a second endpoint. Shut both down before destroying
+    // this, since they hold its buffers.
+    Transport(Endpoint &endpoint, Endpoint *atomics, Roster roster, TransportOptions options);
+    // Services attach first, then this posts the receives.
+    void attach(wire::Family family, Service &service) noexcept;
+    void start() noexcept;
+
+    [[nodiscard]] Endpoint &endpoint() const noexcept { return endpoint_; }
+    [[nodiscard]] Endpoint *atomics_endpoint() const noexcept { return atomics_; }
+    [[nodiscard]] Roster &roster() noexcept { return roster_; }
+    [[nodiscard]] const TransportOptions &options() const noexcept { return options_; }
+    [[nodiscard]] const TransportCounters &counters() const noexcept { return counters_; }
+    [[nodiscard]] const Pool<Message> &batch_pool() const noexcept { return batches_; }
+    [[nodiscard]] const Pool<Message> &answer_pool() const noexcept { return answers_; }
+
+    Link &add_peer(Address address); // A known token gives its link.
+    // Fill in Link::destination, or fail the link. True if it can be posted to.
+    bool resolve(Link &link) noexcept;
+
+    // What an empty batch is sure to hold.
+    [[nodiscard]] Room batch_room() const noexcept;
+    // The link's open batch with at least `need` left, sending a fuller one first; null while there
+    // is no credit or buffer, or if the link has failed. It leaves at the next poll or send().
+    Message *try_batch(Link &link, Room need) noexcept
+    {
+        if (link.open != nullptr && link.open->fits(need)) [[likely]] return link.open;
+        return start_batch(link);
+    }
+    void send(Link &link, bool acknowledge = false) noexcept;
+    // Makes sure that Link::acknowledged will reach `position`; false if it must be tried again.
+    bool request_acknowledgement(Link &link, uint64_t position) noexcept;
+
+    // Starts the link's deadline. Call it after raising Link::transfers or Link::watchers.
+    void start_timing(Link &link) noexcept { timed_.add(link); }
+    // `cause` continues "peer N (address) ...". Tells the services, once.
+    [[gnu::cold, gnu::format(printf, 4, 5)]] void fail_link(Link &link, ofishim_status status,
+                                                            const char *cause, ...) noexcept;
+    [[gnu::cold]] void fail_link_by_provider(Link &link, int error) noexcept;
+
+    // Sends open batches, drives the provider, retries and keeps deadlines. True if anything came.
+    bool poll(Instant now) noexcept;
+    // Whether a poll is due soon even if the provider's descriptor stays quiet.
+    [[nodiscard]] bool has_open_batches() const noexcept { return open_batches_ != 0; }
+    [[nodiscard]] bool has_backlog() const noexcept
+    {
+        return !backlog_.empty() || !idle_receives_.empty() || advance_requested_;
+    }
+    [[nodiscard]] Duration tick_period() const noexcept { return tick_period_; }
+
+    void request_advance() noexcept { advance_requested_ = true; }
+    void request_call_back() noexcept { call_back_requested_ = true; }
+    [[nodiscard]] bool take_call_back_request() noexcept
+    {
+        return std::exchange(call_back_requested_, false);
+    }
+    [[nodiscard]] bool call_back_requested() const noexcept { return call_back_requested_; }
+    void call_back() const noexcept; // Without the lock.
+
+    // Handles one message from the network, trusting none of its bytes.
+    void receive(wire::Bytes message) noexcept;
+
+private:
+    // One stalled peer must leave buffers for the others.
+    static constexpr size_t batch_count = 40;
+    static constexpr uint32_t batches_per_link = 12;
+    static constexpr size_t answer_count = 24;
+    static constexpr uint32_t answers_per_link = 6;
+    static constexpr size_t receive_count = 16;
+
+    // transport.cpp
+    std::unique_ptr<Message> make_message(Room capacity, decltype(Posted::finished) finished);
+    void reserve_lists();
+    void work_off_backlog() noexcept;
+
+    // transport_send.cpp
+    Message *start_batch(Link &link) noexcept;
+    void stamp(wire::Header &header, Link &link) noexcept;
+    void transmit(Message &message) noexcept;
+    bool try_post(Message &message) noexcept;
+    void post_queued(Link &link) noexcept;
+    void release(Message &message) noexcept;
+    Message *take_answer(Link &link) noexcept;
+    void send_answer(Message &answer, uint64_t position, size_t bytes) noexcept;
+    void pay_answer(Link &link) noexcept;
+    static void on_sent(Posted &posted, int error, size_t length);
+
+    // transport_receive.cpp
+    bool post_receive(Message &message) noexcept;
+    Link *sender(const wire::Header &header, wire::Bytes &rest) noexcept;
+    bool take_acknowledgement(Link &link, const wire::Header &header) noexcept;
+    void take_answer_data(Link &link, uint64_t position, wire::Bytes data) noexcept;
+    bool try_apply(Link &link, wire::Bytes message) noexcept;
+    void apply_records(Link &link, wire::Bytes records, Answer &answer) noexcept;
+    void park(Link &link, uint64_t position, wire::Bytes message) noexcept;
+    void apply_parked(Link &link) noexcept;
+    void drop(const char *why) noexcept;
+    static void on_received(Posted &posted, int error, size_t length);
+
+    // transport_liveness.cpp
+    void tick(Instant now) noexcept;
+    bool keep_deadline(Link &link, Duration elapsed) noexcept;
+
+    Endpoint &endpoint_;
+    Endpoint *atomics_;
+    Roster roster_;
+    TransportOptions options_;
+    uint64_t token_;
+    uint64_t credit_; // How far `sent` may run ahead of `acknowledged`.
+    ofishim_address introduction_;
+    std::array<Service *, wire::family_count> services_{};
+
+    Pool<Message> batches_;
+    Pool<Message> answers_;
+    std::vector<std::unique_ptr<Message>> receives_;
+    std::vector<Message *> idle_receives_;
+
+    LinkList<&Link::in_opened> opened_;
+    LinkList<&Link::in_backlog> backlog_;
+    LinkList<&Link::in_timed> timed_;
+    size_t open_batches_ = 0;
+    bool advance_requested_ = false;
+    bool call_back_requested_ = false;
+
+    Duration tick_period_;
+    Instant last_tick_ = Clock::now();
+    TransportCounters counters_;
+};
+
+} // namespace ofishim

@@ -1,0 +1,116 @@
+#include "fabric/turn.hpp"
+
+#include <poll.h>
+#include <sched.h>
+
+namespace ofishim {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A waiter spins for about a round trip, then yields between polls, then sleeps.
+constexpr Duration spin_time = 30us;
+constexpr Duration yield_time = 2ms;
+constexpr Duration shortest_sleep = 20us;
+constexpr Duration longest_sleep = 1ms;
+
+// A yield that takes this long gave the core to a thread that computes. A sleeper gets it back as
+// soon as it is woken, and a yielder only after a whole time slice, so we sleep for a while.
+constexpr Duration lost_core = 500us;
+constexpr Duration crowded_time = 20ms;
+
+// Once a wait on an outside condition is no longer short, serving peers comes first.
+constexpr Duration eager_time = 200us;
+constexpr Duration look_interval = 40us;
+
+} // namespace
+
+void Turn::finish() noexcept
+{
+    if (!driver_.attended_) {
+        if (transport().has_open_batches()) poll();
+    } else if (!engaged_ && (transport().has_open_batches() || transport().has_backlog() ||
+                             transport().call_back_requested())) {
+        driver_.remind_of_batch();
+    }
+    if (engaged_) driver_.disengage(lock_);
+}
+
+Message &Turn::next_batch(Link &link, Room need)
+{
+    if (link.open != nullptr) engage();
+    Message *batch = nullptr;
+    wait_until([&] {
+        batch = transport().try_batch(link, need);
+        require_usable(link);
+        return batch != nullptr;
+    });
+    return *batch;
+}
+
+void Turn::await_acknowledgement(Link &link, uint64_t position)
+{
+    if (link.acknowledged >= position) return;
+    engage();
+    wait_until([&] { return transport().request_acknowledgement(link, position); });
+    wait_until([&] { return link.acknowledged >= position || link.failed(); });
+}
+
+Turn::Pace Turn::begin_wait() noexcept
+{
+    engage();
+    const Instant now = Clock::now();
+    return {now, now, now, now};
+}
+
+void Turn::step(Pace &pace) noexcept
+{
+    if (driver_.poll(lock_, pace.now)) pace.active_at = pace.now;
+}
+
+bool Turn::time_to_look(Pace &pace) noexcept
+{
+    if (pace.now - pace.start > eager_time && pace.now - pace.looked_at < look_interval) return false;
+    pace.looked_at = pace.now;
+    return true;
+}
+
+void Turn::rest(Pace &pace, bool outside) noexcept
+{
+    const Instant now = Clock::now();
+    const Duration idle = now - pace.active_at;
+    const bool worked = pace.active_at == pace.now && pace.now != pace.start;
+    pace.now = now;
+    if (!worked && (idle > yield_time || now < driver_.crowded_until_)) {
+        // A short nap keeps the delay that it adds to a small part of the wait so far.
+        const bool announced =
+            !outside && !driver_.provider_descriptors_.empty() && !transport().has_backlog();
+        return sleep(pace, announced ? longest_sleep
+                                     : std::clamp(idle / 8, shortest_sleep, longest_sleep));
+    }
+    {
+        const Unlocked unlocked(lock_);
+        if (idle < spin_time) return;
+        sched_yield();
+        pace.now = Clock::now();
+    }
+    if (pace.now - now > lost_core) driver_.crowded_until_ = pace.now + crowded_time;
+}
+
+void Turn::sleep(Pace &pace, Duration limit) noexcept
+{
+    if (!driver_.may_sleep()) return;
+    std::array<pollfd, 2> descriptors{};
+    nfds_t count = 0;
+    for (const int descriptor : driver_.provider_descriptors_) {
+        descriptors[count++] = {descriptor, POLLIN, 0};
+    }
+    const Unlocked unlocked(lock_);
+    const timespec timeout{0, std::chrono::nanoseconds(limit).count()};
+    const bool woken = ppoll(descriptors.data(), count, &timeout, nullptr) > 0;
+    pace.now = Clock::now();
+    // Peers' reads and writes complete nothing here, so a wake-up is our only sign of them.
+    if (woken) pace.active_at = pace.now;
+}
+
+} // namespace ofishim

@@ -1,0 +1,193 @@
+#include "kernels/kernels.hpp"
+
+#include <utility>
+
+#define OFISHIM_INLINE [[gnu::always_inline]] inline
+
+namespace ofishim {
+namespace {
+
+enum class Effect { add, add_scaled, copy_scaled };
+
+template <class T, size_t bytes> struct Lanes {
+    typedef T Vector __attribute__((vector_size(bytes))); // NOLINT(modernize-use-using)
+};
+
+// Vectors go by reference: a wide one passed by value would depend on the caller's instruction set.
+template <class Vector, class T, size_t... lane>
+OFISHIM_INLINE void multiply_complex(Vector &value, const T *scale, std::index_sequence<lane...> /*lanes*/)
+{
+    const Vector swapped = __builtin_shufflevector(value, value, (lane ^ 1)...);
+    const Vector imaginary = {(lane % 2 == 0 ? -scale[1] : scale[1])...};
+    value = value * scale[0] + swapped * imaginary;
+}
+
+// `parts` is 2 for complex numbers. Integers are unsigned here, so that they wrap.
+template <Effect effect, class T, size_t parts> struct Arithmetic {
+    static constexpr size_t element = sizeof(T) * parts;
+    std::array<T, parts> scale{};
+
+    OFISHIM_INLINE explicit Arithmetic(const void *given)
+    {
+        if constexpr (effect != Effect::add) std::memcpy(scale.data(), given, element);
+    }
+
+    template <size_t bytes> OFISHIM_INLINE void step(std::byte *to, const std::byte *from) const
+    {
+        typename Lanes<T, bytes>::Vector value;
+        std::memcpy(&value, from, bytes);
+        if constexpr (effect != Effect::add && parts == 2) {
+            multiply_complex(value, scale.data(), std::make_index_sequence<bytes / sizeof(T)>());
+        } else if constexpr (effect != Effect::add) {
+            value *= scale[0];
+        }
+        if constexpr (effect != Effect::copy_scaled) {
+            decltype(value) present;
+            std::memcpy(&present, to, bytes);
+            value = present + value;
+        }
+        std::memcpy(to, &value, bytes);
+    }
+
+    // What is left after whole vectors, by halves.
+    template <size_t bytes>
+    OFISHIM_INLINE void tail(std::byte *to, const std::byte *from, size_t width) const
+    {
+        if constexpr (bytes >= element) {
+            const size_t done = width & bytes;
+            if (done != 0) step<bytes>(to, from);
+            tail<bytes / 2>(to + done, from + done, width);
+        }
+    }
+
+    template <size_t bytes>
+    OFISHIM_INLINE void row(std::byte *to, const std::byte *from, size_t width) const
+    {
+        size_t at = 0;
+        for (; at + 2 * bytes <= width; at += 2 * bytes) {
+            step<bytes>(to + at, from + at);
+            step<bytes>(to + at + bytes, from + at + bytes);
+        }
+        if (at != width) tail<bytes>(to + at, from + at, width);
+    }
+};
+
+struct Copy {
+    static constexpr size_t element = sizeof(uint64_t);
+    // From here the C library's string instructions beat a loop.
+    static constexpr size_t long_row = 4096;
+
+    OFISHIM_INLINE explicit Copy(const void * /*scale*/) {}
+
+    template <size_t bytes> OFISHIM_INLINE static void step(std::byte *to, const std::byte *from)
+    {
+        typename Lanes<uint8_t, bytes>::Vector value;
+        std::memcpy(&value, from, bytes);
+        std::memcpy(to, &value, bytes);
+    }
+
+    // Whole steps, then one that ends with the row and so may repeat some bytes.
+    template <size_t bytes>
+    OFISHIM_INLINE static void cover(std::byte *to, const std::byte *from, size_t width)
+    {
+        if constexpr (bytes > 1) {
+            if (width < bytes) return cover<bytes / 2>(to, from, width);
+        }
+        step<bytes>(to, from);
+        step<bytes>(to + width - bytes, from + width - bytes);
+    }
+
+    template <size_t bytes>
+    OFISHIM_INLINE static void row(std::byte *to, const std::byte *from, size_t width)
+    {
+        if (width >= long_row) {
+            std::memmove(to, from, width);
+        } else if (width <= 2 * bytes) {
+            cover<bytes>(to, from, width);
+        } else {
+            for (size_t at = 0; at + 2 * bytes < width; at += 2 * bytes) {
+                cover<bytes>(to + at, from + at, 2 * bytes);
+            }
+            cover<bytes>(to + width - 2 * bytes, from + width - 2 * bytes, 2 * bytes);
+        }
+    }
+};
+
+template <class Work, size_t bytes>
+OFISHIM_INLINE void run(Places to, Places from, size_t width, size_t count, const void *scale)
+{
+    const Work work(scale);
+    if (width != Work::element) {
+        for (size_t row = 0; row < count; ++row) work.template row<bytes>(to[row], from[row], width);
+        return;
+    }
+    for (size_t row = 0; row < count; ++row) work.template step<Work::element>(to[row], from[row]);
+}
+
+// SSE2 and NEON need no attribute: every x86-64 or AArch64 processor has them.
+struct Baseline {
+    static constexpr const char *name = "128-bit";
+    template <class Work>
+    static void kernel(const Places &to, const Places &from, size_t width, size_t count,
+                       const void *scale) noexcept
+    {
+        run<Work, 16>(to, from, width, count, scale);
+    }
+};
+
+#ifdef __x86_64__
+struct Avx2 {
+    static constexpr const char *name = "AVX2";
+    template <class Work>
+    [[gnu::target("avx2")]] static void kernel(const Places &to, const Places &from, size_t width,
+                                               size_t count, const void *scale) noexcept
+    {
+        run<Work, 32>(to, from, width, count, scale);
+    }
+};
+
+struct Avx512 {
+    static constexpr const char *name = "AVX-512";
+    template <class Work>
+    [[gnu::target("avx512f,avx512dq,avx512bw,avx512vl")]] static void
+    kernel(const Places &to, const Places &from, size_t width, size_t count,
+           const void *scale) noexcept
+    {
+        run<Work, 64>(to, from, width, count, scale);
+    }
+};
+#endif
+
+template <class Set, Effect effect> constexpr std::array<Kernel, type_count> by_type()
+{
+    // Plain sums of complex numbers are sums of their parts.
+    constexpr size_t parts = effect == Effect::add ? 1 : 2;
+    return {Set::template kernel<Arithmetic<effect, uint32_t, 1>>,
+            Set::template kernel<Arithmetic<effect, uint64_t, 1>>,
+            Set::template kernel<Arithmetic<effect, float, 1>>,
+            Set::template kernel<Arithmetic<effect, double, 1>>,
+            Set::template kernel<Arithmetic<effect, float, parts>>,
+            Set::template kernel<Arithmetic<effect, double, parts>>};
+}
+
+template <class Set>
+constexpr Kernels kernels_of{Set::name, Set::template kernel<Copy>, by_type<Set, Effect::add>(),
+                             by_type<Set, Effect::add_scaled>(), by_type<Set, Effect::copy_scaled>()};
+
+} // namespace
+
+std::vector<const Kernels *> available_kernels()
+{
+    std::vector<const Kernels *> sets{&kernels_of<Baseline>};
+#ifdef __x86_64__
+    __builtin_cpu_init();
+    if (__builtin_cpu_supports("avx2")) sets.push_back(&kernels_of<Avx2>);
+    if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512vl")) {
+        sets.push_back(&kernels_of<Avx512>);
+    }
+#endif
+    return sets;
+}
+
+} // namespace ofishim

@@ -1,0 +1,80 @@
+#include "memory/directory.hpp"
+
+#include <algorithm>
+
+namespace ofishim {
+namespace {
+
+std::atomic<uint64_t> editions = 0;
+
+// The first entry that starts above `address`.
+template <class Entries> auto first_above(Entries &entries, uint64_t address)
+{
+    return std::upper_bound(entries.begin(), entries.end(), address,
+                            [](uint64_t value, const auto &entry) { return value < entry.base; });
+}
+
+} // namespace
+
+Directory::Directory()
+{
+    revise();
+}
+
+uint64_t Directory::revise() noexcept
+{
+    return edition_ = ++editions;
+}
+
+void Directory::add(Segment &segment)
+{
+    if (segment.length == 0) return;
+    const std::lock_guard lock(mutex_);
+    const auto peer = static_cast<size_t>(segment.link->peer);
+    if (peer >= shelves_.size()) shelves_.resize(peer + 1);
+    auto &[sorted, shadowed] = shelves_[peer];
+
+    const auto last = first_above(sorted, segment.base + segment.length - 1);
+    auto first = last;
+    while (first != sorted.begin() && first[-1].base + first[-1].segment->length > segment.base) --first;
+    if (first != last) {
+        shadowed.insert(shadowed.end(), first, last);
+        std::sort(shadowed.begin(), shadowed.end(),
+                  [](const Entry &left, const Entry &right) { return left.serial < right.serial; });
+    }
+    // After an erasure there is room, so no entry is ever lost to a failed allocation.
+    sorted.insert(sorted.erase(first, last), {segment.base, revise(), &segment});
+}
+
+void Directory::remove(Segment &segment) noexcept
+{
+    const std::lock_guard lock(mutex_);
+    if (segment.link == nullptr || static_cast<size_t>(segment.link->peer) >= shelves_.size()) return;
+    auto &[sorted, shadowed] = shelves_[static_cast<size_t>(segment.link->peer)];
+    revise();
+    const auto above = first_above(sorted, segment.base);
+    if (above != sorted.begin() && above[-1].segment == &segment) {
+        sorted.erase(above - 1);
+    } else {
+        std::erase_if(shadowed, [&](const Entry &entry) { return entry.segment == &segment; });
+    }
+}
+
+Segment *Directory::search(int peer, uint64_t address, uint64_t length, Recent &recent) const noexcept
+{
+    const std::shared_lock lock(mutex_);
+    if (static_cast<size_t>(peer) >= shelves_.size()) return nullptr;
+    const auto &[sorted, shadowed] = shelves_[static_cast<size_t>(peer)];
+    const auto above = first_above(sorted, address);
+    if (above != sorted.begin() && above[-1].segment->holds(address, length)) {
+        Segment *segment = above[-1].segment;
+        recent = {edition_, segment->base, segment->length, segment, peer};
+        return segment;
+    }
+    const auto older = std::find_if(shadowed.rbegin(), shadowed.rend(), [&](const Entry &entry) {
+        return entry.segment->holds(address, length);
+    });
+    return older == shadowed.rend() ? nullptr : older->segment;
+}
+
+} // namespace ofishim

@@ -1,0 +1,115 @@
+#include "memory/heap.hpp"
+
+#include "base/random.hpp"
+
+#include <fcntl.h>
+
+namespace ofishim {
+namespace {
+
+// A cache line, so that windows share none.
+constexpr size_t alignment = 64;
+constexpr size_t smallest_chunk = size_t{64} << 20;
+constexpr size_t smallest_pinned_chunk = size_t{2} << 20;
+
+size_t round_up(size_t value, size_t unit)
+{
+    return (value + unit - 1) / unit * unit;
+}
+
+bool pins_pages(const Endpoint *endpoint)
+{
+    return endpoint != nullptr && endpoint->traits().pins_pages;
+}
+
+} // namespace
+
+Heap::Heap(Driver &driver, Neighbourhood &neighbourhood)
+    : driver_(driver), neighbourhood_(neighbourhood),
+      pinned_(pins_pages(&driver.transport().endpoint()) ||
+              pins_pages(driver.transport().atomics_endpoint()))
+{
+}
+
+Heap::Chunk::Chunk(Heap &heap, size_t length)
+    : neighbourhood(heap.neighbourhood_), secret(random_token()), file(create_memory_file(length)),
+      mapping(file), exposure(heap.driver_, mapping.data(), length), free(length)
+{
+    neighbourhood.offer(secret, file);
+}
+
+Heap::Chunk::~Chunk()
+{
+    neighbourhood.withdraw(secret);
+}
+
+// Chunks grow with the heap, so that their number is logarithmic in its size. Unused space costs
+// only addresses, unless it is pinned.
+Heap::Chunk &Heap::grow(size_t length)
+{
+    size_t total = 0;
+    for (const Chunk &chunk : chunks_) total += chunk.mapping.size();
+    const size_t least = round_up(length, page_size());
+    const size_t generous = round_up(
+        pinned_ ? std::max(smallest_pinned_chunk, total / 4) : std::max(smallest_chunk, total), page_size());
+    // Under a limit, settle for less by halves, so that many small windows still share a chunk.
+    for (size_t size = generous; size > least; size = size / 2 / page_size() * page_size()) {
+        try {
+            return chunks_.emplace_back(*this, size);
+        } catch (const Error &error) {
+            if (error.status() != OFISHIM_ERR_MEMORY) throw;
+        }
+    }
+    return chunks_.emplace_back(*this, least);
+}
+
+Heap::Allotment::Allotment(Heap &heap, size_t length) : heap_(heap)
+{
+    const size_t size = round_up(length, alignment);
+    const std::lock_guard lock(heap.mutex_);
+    const auto carve = [&](Chunk &chunk) {
+        auto receipt = chunk.free.take(size);
+        if (!receipt) return false;
+        chunk_ = &chunk;
+        receipt_ = std::move(*receipt);
+        return true;
+    };
+    if (std::none_of(heap.chunks_.begin(), heap.chunks_.end(), carve)) carve(heap.grow(size));
+}
+
+void Heap::Allotment::commit()
+{
+    commit_pages(chunk_->file, offset(), receipt_.extent.length);
+    committed_ = true;
+}
+
+Heap::Allotment::~Allotment()
+{
+    const std::lock_guard lock(heap_.mutex_);
+    const Extent freed = receipt_.extent;
+    const Extent around = chunk_->free.give(std::move(receipt_));
+    if (around.length == chunk_->mapping.size()) {
+        heap_.chunks_.remove_if([this](const Chunk &chunk) { return &chunk == chunk_; });
+    } else {
+        heap_.scrub(*chunk_, freed, around, committed_);
+    }
+}
+
+// Zeroes `freed`, which lies in the free extent `around`, giving back the pages that it can. A hole
+// in a pinned chunk would leave the provider on the old pages, so there it gives back none.
+void Heap::scrub(Chunk &chunk, Extent freed, Extent around, bool written) const noexcept
+{
+    const size_t page = page_size();
+    const size_t hole = std::max(round_up(around.offset, page), freed.offset / page * page);
+    const size_t hole_end = std::min(around.end() / page * page, round_up(freed.end(), page));
+    const bool punched = !pinned_ && hole < hole_end &&
+                         fallocate(chunk.file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                                   static_cast<off_t>(hole), static_cast<off_t>(hole_end - hole)) == 0;
+    const auto zero = [&](size_t from, size_t to) {
+        if (written && from < to) std::memset(chunk.mapping.data() + from, 0, to - from);
+    };
+    zero(freed.offset, punched ? hole : freed.end());
+    if (punched) zero(hole_end, freed.end());
+}
+
+} // namespace ofishim

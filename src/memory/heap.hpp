@@ -1,0 +1,66 @@
+// This rank's shared heap: a few large chunks, each mapped and registered once, that windows are
+// carved from. Free space is always zero.
+#pragma once
+
+#include "memory/exposure.hpp"
+#include "memory/free_list.hpp"
+#include "memory/neighbourhood.hpp"
+
+#include <list>
+
+namespace ofishim {
+
+class Heap {
+    struct Chunk;
+
+public:
+    // Space in the heap, which has no pages until commit().
+    class Allotment {
+    public:
+        Allotment(Heap &heap, size_t length);
+        Allotment(const Allotment &) = delete;
+        Allotment &operator=(const Allotment &) = delete;
+        ~Allotment();
+
+        void commit();
+
+        [[nodiscard]] std::byte *data() const noexcept { return chunk_->mapping.data() + offset(); }
+        [[nodiscard]] size_t offset() const noexcept { return receipt_.extent.offset; }
+        [[nodiscard]] uint64_t chunk_secret() const noexcept { return chunk_->secret; }
+        [[nodiscard]] RemoteKeys keys() const noexcept { return chunk_->exposure.keys(); }
+
+    private:
+        Heap &heap_;
+        Chunk *chunk_ = nullptr;
+        FreeList::Receipt receipt_{};
+        bool committed_ = false;
+    };
+
+    Heap(Driver &driver, Neighbourhood &neighbourhood);
+
+private:
+    struct Chunk {
+        Chunk(Heap &heap, size_t length);
+        Chunk(const Chunk &) = delete;
+        Chunk &operator=(const Chunk &) = delete;
+        ~Chunk();
+
+        Neighbourhood &neighbourhood;
+        uint64_t secret;
+        Descriptor file;
+        Mapping mapping;
+        Exposure exposure;
+        FreeList free;
+    };
+
+    Chunk &grow(size_t length);
+    void scrub(Chunk &chunk, Extent freed, Extent around, bool written) const noexcept;
+
+    Driver &driver_;
+    Neighbourhood &neighbourhood_;
+    bool pinned_;
+    std::mutex mutex_;
+    std::list<Chunk> chunks_;
+};
+
+} // namespace ofishim

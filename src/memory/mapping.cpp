@@ -1,0 +1,74 @@
+#include "memory/mapping.hpp"
+
+#include "base/text.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+namespace ofishim {
+
+size_t page_size() noexcept
+{
+    return static_cast<size_t>(sysconf(_SC_PAGESIZE));
+}
+
+Descriptor create_memory_file(size_t length)
+{
+    // Growing past this limit raises a signal, not only an error.
+    rlimit limit{};
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && length > limit.rlim_cur) {
+        fail(OFISHIM_ERR_MEMORY, "cannot create %zu bytes of shared memory: raise `ulimit -f`", length);
+    }
+    Descriptor file(memfd_create("ofishim", MFD_CLOEXEC | MFD_ALLOW_SEALING), "create shared memory");
+    if (ftruncate(file.get(), static_cast<off_t>(length)) != 0) {
+        fail(OFISHIM_ERR_MEMORY, "cannot create %zu bytes of shared memory: %s", length,
+             errno_text(errno).c_str());
+    }
+    fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW);
+    return file;
+}
+
+void commit_pages(const Descriptor &file, size_t offset, size_t length)
+{
+    // A signal undoes the call that it interrupts, so under a fast timer a long one never ends.
+    size_t step = size_t{16} << 20;
+    for (size_t done = 0; done < length;) {
+        const size_t part = std::min(step, length - done);
+        if (fallocate(file.get(), 0, static_cast<off_t>(offset + done), static_cast<off_t>(part)) == 0) {
+            done += part;
+        } else if (errno == EINTR) {
+            step = std::max(step / 2, page_size());
+        } else if (errno == EOPNOTSUPP) {
+            return;
+        } else {
+            fail(OFISHIM_ERR_MEMORY, "cannot get %zu bytes of memory: %s", length,
+                 errno_text(errno).c_str());
+        }
+    }
+}
+
+Mapping::Mapping(const Descriptor &file)
+{
+    struct stat status {};
+    if (fstat(file.get(), &status) != 0) fail_system("measure shared memory");
+    size_ = static_cast<size_t>(status.st_size);
+    void *start = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+    if (start == MAP_FAILED) {
+        fail(OFISHIM_ERR_MEMORY, "cannot map %zu bytes: %s; check `ulimit -v`", size_,
+             errno_text(errno).c_str());
+    }
+    data_ = static_cast<std::byte *>(start);
+    // A core dump would fill in every hole, once for each rank of the host.
+    madvise(start, size_, MADV_DONTDUMP);
+}
+
+Mapping::~Mapping()
+{
+    munmap(data_, size_);
+}
+
+} // namespace ofishim

@@ -1,0 +1,34 @@
+// Shared memory that has no name, and so leaves nothing behind however its processes end.
+#pragma once
+
+#include "base/descriptor.hpp"
+
+#include <cstddef>
+
+namespace ofishim {
+
+size_t page_size() noexcept;
+
+// A sparse file in memory, sealed at `length` so that no mapping of it can lose its end.
+Descriptor create_memory_file(size_t length);
+
+// Gives the range its pages now, so that touching it can never raise SIGBUS.
+void commit_pages(const Descriptor &file, size_t offset, size_t length);
+
+// The whole of a memory file, mapped for reading and writing.
+class Mapping {
+public:
+    explicit Mapping(const Descriptor &file);
+    Mapping(const Mapping &) = delete;
+    Mapping &operator=(const Mapping &) = delete;
+    ~Mapping();
+
+    [[nodiscard]] std::byte *data() const noexcept { return data_; }
+    [[nodiscard]] size_t size() const noexcept { return size_; }
+
+private:
+    std::byte *data_;
+    size_t size_;
+};
+
+} // namespace ofishim

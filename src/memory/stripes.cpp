@@ -1,0 +1,67 @@
+#include "memory/stripes.hpp"
+
+#include "memory/neighbourhood.hpp"
+
+#include <sched.h>
+#include <thread>
+
+namespace ofishim {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A running holder is done within the first; one that is not running needs our core.
+constexpr Duration spin_time = 20us;
+constexpr Duration yield_time = 2ms;
+constexpr Duration nap = 200us;
+
+void relax()
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+}
+
+} // namespace
+
+void StripeLock::contend(const Stripes &stripes, StripeSet wanted, StripeSet held)
+{
+    std::atomic<uint32_t> &word = lowest(*stripes.table, wanted);
+    const Duration timeout = stripes.neighbourhood->timeout();
+    Duration waited{};
+    uint32_t last_holder = 0;
+    for (Instant before = Clock::now();;) {
+        uint32_t holder = word.load(std::memory_order_relaxed);
+        if (holder == 0 && word.compare_exchange_strong(holder, stripes.me, std::memory_order_acquire)) {
+            return;
+        }
+        // Time when we were stopped ourselves is not held against the holder.
+        const Instant now = Clock::now();
+        waited += std::min<Duration>(now - std::exchange(before, now), 100ms);
+        if (std::exchange(last_holder, holder) != holder) waited = std::min(waited, yield_time);
+
+        const int rank = static_cast<int>(holder) - 1;
+        if (waited < spin_time) {
+            relax();
+        } else if (waited < yield_time) {
+            sched_yield();
+        } else if (stripes.neighbourhood->has_ended(rank)) {
+            if (!word.compare_exchange_strong(holder, 0)) continue;
+            release(*stripes.table, held);
+            fail(OFISHIM_ERR_PEER,
+                 "peer %d died while updating the memory of peer %d, which may be half changed", rank,
+                 stripes.owner);
+        } else if (timeout != Duration::zero() && waited > timeout) {
+            release(*stripes.table, held);
+            fail(OFISHIM_ERR_TIMEOUT,
+                 "peer %d has been updating the memory of peer %d for %.3g s: it is stopped", rank,
+                 stripes.owner, seconds(timeout));
+        } else {
+            std::this_thread::sleep_for(nap);
+        }
+    }
+}
+
+} // namespace ofishim

@@ -1,0 +1,90 @@
+// The locks that make accumulates and atomics on one rank's memory atomic with each other. They lie
+// in memory that its host shares, and are chosen by the owner's address, so that every window,
+// region and route agrees.
+#pragma once
+
+#include "kernels/places.hpp"
+
+#include <array>
+#include <atomic>
+#include <bit>
+
+namespace ofishim {
+
+class Neighbourhood;
+
+using StripeSet = uint64_t; // One bit for each stripe.
+constexpr unsigned stripe_count = 64;
+constexpr unsigned stripe_shift = 16;
+
+// Work under one set of locks is cut to this, so that nobody waits long.
+constexpr size_t stripe_turn_bytes = size_t{1} << stripe_shift;
+
+struct StripeTable {
+    struct alignas(64) Stripe {
+        std::atomic<uint32_t> holder; // Its rank plus 1, or 0.
+    };
+    std::array<Stripe, stripe_count> stripes;
+};
+
+// Of `length` bytes, which is not 0.
+inline StripeSet stripes_of(uint64_t address, uint64_t length) noexcept
+{
+    const uint64_t first = address >> stripe_shift;
+    const uint64_t more = ((address + length - 1) >> stripe_shift) - first;
+    if (more >= stripe_count - 1) return ~StripeSet{0};
+    return std::rotl((StripeSet{2} << more) - 1, static_cast<int>(first % stripe_count));
+}
+
+// Of pieces whose owner's addresses lie within `bounds`.
+inline StripeSet stripes_of(const Places &places, size_t count, size_t width, Bounds bounds) noexcept
+{
+    // With many pieces, a few needless locks cost less than finding out which they are.
+    if (count >= stripe_count) return stripes_of(bounds.lowest, bounds.highest - bounds.lowest + width);
+    StripeSet set = 0;
+    for (size_t index = 0; index < count; ++index) set |= stripes_of(places.address(index), width);
+    return set;
+}
+
+// One owner's table, as this process uses it.
+struct Stripes {
+    StripeTable *table = nullptr;
+    uint32_t me = 0;
+    int owner = 0;
+    Neighbourhood *neighbourhood = nullptr;
+};
+
+class StripeLock {
+public:
+    // Takes them in rising order, which rules out deadlock. Fails, holding none, if a holder has
+    // died (its stripe is set free) or outlasts the timeout.
+    StripeLock(const Stripes &stripes, StripeSet set) : table_(*stripes.table), held_(set)
+    {
+        for (StripeSet left = set; left != 0; left &= left - 1) {
+            uint32_t free = 0;
+            if (!lowest(table_, left).compare_exchange_strong(free, stripes.me, std::memory_order_acquire))
+                [[unlikely]] {
+                contend(stripes, left, set & ~left);
+            }
+        }
+    }
+    StripeLock(const StripeLock &) = delete;
+    StripeLock &operator=(const StripeLock &) = delete;
+    ~StripeLock() { release(table_, held_); }
+
+private:
+    static std::atomic<uint32_t> &lowest(StripeTable &table, StripeSet set) noexcept
+    {
+        return table.stripes[static_cast<size_t>(std::countr_zero(set))].holder;
+    }
+    static void release(StripeTable &table, StripeSet set) noexcept
+    {
+        for (; set != 0; set &= set - 1) lowest(table, set).store(0, std::memory_order_release);
+    }
+    static void contend(const Stripes &stripes, StripeSet wanted, StripeSet held);
+
+    StripeTable &table_;
+    StripeSet held_;
+};
+
+} // namespace ofishim

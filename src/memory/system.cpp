@@ -1,0 +1,98 @@
+#include "memory/system.hpp"
+
+#include "base/error.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <fstream>
+#include <optional>
+#include <string>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace ofishim {
+namespace {
+
+// The rest of the first line of a file that starts with `label`.
+std::optional<std::string> line_after(const std::string &path, std::string_view label)
+{
+    std::ifstream file(path);
+    for (std::string line; std::getline(file, line);) {
+        if (line.starts_with(label)) return line.substr(label.size());
+    }
+    return std::nullopt;
+}
+
+std::optional<uint64_t> number_after(const std::string &path, std::string_view label = {})
+{
+    const std::string text = line_after(path, label).value_or("");
+    const size_t start = std::min(text.find_first_not_of(' '), text.size());
+    uint64_t number = 0;
+    if (std::from_chars(&text[start], text.data() + text.size(), number).ec != std::errc{}) {
+        return std::nullopt;
+    }
+    return number;
+}
+
+// The least headroom of this process's version 2 control group and those above it.
+uint64_t control_group_headroom()
+{
+    uint64_t least = UINT64_MAX;
+    std::string group = line_after("/proc/self/cgroup", "0::").value_or("");
+    for (;; group.erase(group.rfind('/'))) {
+        const std::string folder = "/sys/fs/cgroup" + group + "/memory.";
+        if (const auto limit = number_after(folder + "max")) {
+            const uint64_t reclaimable = number_after(folder + "stat", "inactive_file ").value_or(0) +
+                                         number_after(folder + "stat", "active_file ").value_or(0);
+            const uint64_t room = *limit + reclaimable;
+            least = std::min(least, room - std::min(room, number_after(folder + "current").value_or(0)));
+        }
+        if (group.find('/') == std::string::npos) return least;
+    }
+}
+
+} // namespace
+
+uint64_t host_identity()
+{
+    std::array<char, 256> name{};
+    gethostname(name.data(), name.size() - 1);
+    struct stat network {};
+    (void)stat("/proc/thread-self/ns/net", &network);
+    return std::hash<std::string>()(name.data() + ('\n' + std::to_string(network.st_ino)) +
+                                    line_after("/proc/sys/kernel/random/boot_id", {}).value_or(""));
+}
+
+uint64_t available_memory()
+{
+    const auto kibibytes = number_after("/proc/meminfo", "MemAvailable:");
+    const uint64_t swap = number_after("/proc/meminfo", "SwapFree:").value_or(0);
+    return std::min(kibibytes ? (*kibibytes + swap) * 1024 : UINT64_MAX, control_group_headroom());
+}
+
+void require_writable(const void *base, size_t length)
+{
+    auto checked = reinterpret_cast<uint64_t>(base);
+    uint64_t end = 0;
+    if (base != nullptr && !__builtin_add_overflow(checked, length, &end)) {
+        std::ifstream maps("/proc/self/maps");
+        if (!maps) return;
+        for (std::string line; checked < end && std::getline(maps, line);) {
+            // "START-END rw-p ..."
+            uint64_t from = 0;
+            uint64_t to = 0;
+            const char *last = line.data() + line.size();
+            const char *dash = std::from_chars(line.data(), last, from, 16).ptr;
+            const char *space = std::from_chars(std::min(dash + 1, last), last, to, 16).ptr;
+            if (to <= checked) continue;
+            if (from > checked || !std::string_view(space, last).starts_with(" rw")) break;
+            checked = to;
+        }
+        if (checked >= end) return;
+    }
+    fail(OFISHIM_ERR_ARGUMENT, "the %zu bytes at %p are not all mapped for reading and writing",
+         length, base);
+}
+
+} // namespace ofishim

@@ -1,0 +1,19 @@
+// What the kernel says about this process and its host.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace ofishim {
+
+// Equal for processes that have the same host name, boot and network namespace.
+uint64_t host_identity();
+
+// Bytes that could be had without the kernel killing a process, by the host's memory and this
+// process's control groups. UINT64_MAX if it cannot be known.
+uint64_t available_memory();
+
+// Fails unless the range is mapped for reading and writing, so that no peer can make us fault.
+void require_writable(const void *base, size_t length);
+
+} // namespace ofishim
