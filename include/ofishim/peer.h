@@ -76,7 +76,7 @@ OFISHIM_API ofishim_status ofishim_peer_remove(ofishim_context *context, int pee
 /** What a context knows about a peer. */
 typedef struct ofishim_peer_info {
     size_t struct_size;      /**< Set by the caller to `sizeof(ofishim_peer_info)`. */
-    ofishim_address address; /**< Where it is; the caller's own rank gives the context's. */
+    ofishim_address address; /**< Where it is; zeros if the provider's name cannot fit. */
     int host;                /**< Hosts count from 0 in rank order; -1 outside the group. */
     ofishim_status status;   /**< ::OFISHIM_OK, or why it cannot be used. Failure is final. */
 } ofishim_peer_info;

@@ -1,5 +1,6 @@
 #include "fabric/address.hpp"
 #include "base/error.hpp"
+#include "base/hash.hpp"
 
 #include <ofishim/peer.h>
 
@@ -14,10 +15,7 @@ int ofishim_address_compare(const ofishim_address *left, const ofishim_address *
 
 uint64_t ofishim_address_hash(const ofishim_address *address) noexcept
 {
-    // FNV-1a, folded so that the low bits, which tables use, depend on all of the input.
-    uint64_t hash = 0xcbf29ce484222325;
-    for (const unsigned char byte : address->bytes) hash = (hash ^ byte) * 0x100000001b3;
-    return hash ^ (hash >> 32);
+    return stable_hash(std::as_bytes(std::span(address->bytes)));
 }
 
 ofishim_status ofishim_address_print(const ofishim_address *address, char *text,

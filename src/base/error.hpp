@@ -35,6 +35,27 @@ struct Caught {
 // The exception being handled, of any type. Allocates nothing.
 [[gnu::cold]] Caught caught() noexcept;
 
+// Runs a step now, and keeps its failure until the work that must follow either way is done.
+class DeferredFailure {
+public:
+    template <class Step> explicit DeferredFailure(Step &&step) noexcept
+    {
+        try {
+            step();
+        } catch (...) {
+            failure_ = std::current_exception();
+        }
+    }
+    [[nodiscard]] bool failed() const noexcept { return failure_ != nullptr; }
+    void raise() const
+    {
+        if (failure_) std::rethrow_exception(failure_);
+    }
+
+private:
+    std::exception_ptr failure_;
+};
+
 constexpr int no_rank = -1;
 
 // Keeps the exception being handled for ofishim_last_error(), and returns its status.

@@ -14,7 +14,7 @@ public:
     // untouched, and so cost nothing until they are used.
     Buffer(Endpoint &endpoint, size_t length)
         : bytes_(static_cast<std::byte *>(
-              ::operator new((length + page - 1) / page * page, std::align_val_t{page})))
+              ::operator new ((length + page - 1) / page * page, std::align_val_t{page})))
     {
         if (endpoint.traits().registers_local) {
             registration_ = endpoint.enroll(bytes_.get(), length, Access::local);
@@ -32,7 +32,7 @@ private:
     struct Release {
         void operator()(std::byte *bytes) const noexcept
         {
-            ::operator delete(bytes, std::align_val_t{page});
+            ::operator delete (bytes, std::align_val_t{page});
         }
     };
 

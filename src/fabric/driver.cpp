@@ -131,8 +131,9 @@ void Driver::attend() noexcept
             Lock lock(mutex_);
             const bool worked = poll(lock, Clock::now());
             if (provider_descriptors_.empty()) {
-                back_off_ = worked ? shortest_back_off
-                                   : std::clamp(back_off_ * 5 / 4, shortest_back_off, longest_back_off);
+                back_off_ =
+                    worked ? shortest_back_off
+                           : std::clamp(back_off_ * 5 / 4, shortest_back_off, longest_back_off);
                 again = worked || !may_sleep();
                 remind(back_off_);
             } else if (engaged_.load() == 0) {
@@ -149,7 +150,8 @@ void Driver::attend() noexcept
         for (int index = 0; index < ready; ++index) {
             if (events[static_cast<size_t>(index)].data.fd != timer_.get()) continue;
             uint64_t expirations = 0;
-            if (read(timer_.get(), &expirations, sizeof expirations) > 0) reminder_set_.store(false);
+            if (read(timer_.get(), &expirations, sizeof expirations) > 0)
+                reminder_set_.store(false);
         }
     }
     dismissed_.store(false);

@@ -12,7 +12,8 @@ std::string describe(const Link &link)
 
 void fail_unusable(const Link &link)
 {
-    if (link.failed()) fail(link.failure, "%s %s", describe(link).c_str(), link.failure_text.c_str());
+    if (link.failed())
+        fail(link.failure, "%s %s", describe(link).c_str(), link.failure_text.c_str());
     fail(OFISHIM_ERR_PEER, "%s was removed; add it again to use it", describe(link).c_str());
 }
 

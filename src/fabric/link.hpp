@@ -52,9 +52,9 @@ struct Link {
     bool owes_answer = false;
 
     // Liveness.
-    uint32_t transfers = 0; // Provider operations, other than messages, posted or about to be.
-    uint32_t watchers = 0;  // Waits that have no deadline, but must end if the peer dies.
-    bool heard = true;      // Since the last tick.
+    uint32_t transfers = 0;     // Provider operations, other than messages, posted or about to be.
+    uint32_t watchers = 0;      // Waits that have no deadline, but must end if the peer dies.
+    bool heard = true;          // Since the last tick.
     bool local_witness = false; // Its death shows in shared memory, so it needs no probes.
     Duration silence{};
     bool removed = false;
@@ -64,6 +64,7 @@ struct Link {
     // One-sided operations.
     uint64_t written = 0;    // Visible once `acknowledged` has reached it.
     uint32_t operations = 0; // Unfinished.
+    uint32_t visitors = 0;   // Calls that are still starting theirs.
     uint32_t unreported = 0; // Failed or refused, for the next flush to report.
     ofishim_status unreported_status = OFISHIM_OK;
 
@@ -85,7 +86,8 @@ std::string describe(const Link &link);
 [[noreturn, gnu::cold]] void fail_unusable(const Link &link);
 inline void require_usable(const Link &link)
 {
-    if (link.failed() || link.removed) [[unlikely]] fail_unusable(link);
+    if (link.failed() || link.removed) [[unlikely]]
+        fail_unusable(link);
 }
 
 // Links with some kind of work, each at most once. Adding allocates nothing after reserve().

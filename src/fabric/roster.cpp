@@ -40,11 +40,13 @@ Link &Roster::add(Address address)
     }
     const bool sized_alike = ours.format == FI_ADDR_STR || address.name.size() == ours.name.size();
     if (address.format != ours.format || !sized_alike) {
-        fail(OFISHIM_ERR_ARGUMENT, "%s cannot be reached from %s: the providers or address families differ",
+        fail(OFISHIM_ERR_ARGUMENT,
+             "%s cannot be reached from %s: the providers or address families differ",
              to_text(address).c_str(), to_text(ours).c_str());
     }
     if (address.atomics_name.empty() != ours.atomics_name.empty()) {
-        fail(OFISHIM_ERR_ARGUMENT, "%s has another OFISHIM_ATOMICS setting", to_text(address).c_str());
+        fail(OFISHIM_ERR_ARGUMENT, "%s has another OFISHIM_ATOMICS setting",
+             to_text(address).c_str());
     }
     if (size() >= limit) fail(OFISHIM_ERR_MEMORY, "a context can have %zu peers", limit);
 

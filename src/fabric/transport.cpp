@@ -78,7 +78,8 @@ Link &Transport::add_peer(Address address)
 bool Transport::resolve(Link &link) noexcept
 {
     if (link.failed()) return false;
-    if (link.destination != FI_ADDR_NOTAVAIL) [[likely]] return true;
+    if (link.destination != FI_ADDR_NOTAVAIL) [[likely]]
+        return true;
     try {
         link.unanswered.reserve(batches_per_link);
         link.destination = endpoint_.insert(link.address.name);

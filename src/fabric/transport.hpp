@@ -57,7 +57,8 @@ public:
     // is no credit or buffer, or if the link has failed. It leaves at the next poll or send().
     Message *try_batch(Link &link, Room need) noexcept
     {
-        if (link.open != nullptr && link.open->fits(need)) [[likely]] return link.open;
+        if (link.open != nullptr && link.open->fits(need)) [[likely]]
+            return link.open;
         return start_batch(link);
     }
     void send(Link &link, bool acknowledge = false) noexcept;

@@ -40,10 +40,11 @@ bool Transport::keep_deadline(Link &link, Duration elapsed) noexcept
             link.silence = {};
         }
     } else if (options_.timeout != Duration::zero() && link.silence >= options_.timeout) {
-        fail_link(link, OFISHIM_ERR_TIMEOUT,
-                  "has not answered for %.3g s: it has died, is stopped or cannot be reached. If it "
-                  "is only slow, raise OFISHIM_TIMEOUT",
-                  seconds(options_.timeout));
+        fail_link(
+            link, OFISHIM_ERR_TIMEOUT,
+            "has not answered for %.3g s: it has died, is stopped or cannot be reached. If it "
+            "is only slow, raise OFISHIM_TIMEOUT",
+            seconds(options_.timeout));
     }
     return true;
 }
@@ -80,7 +81,8 @@ void Transport::fail_link(Link &link, ofishim_status status, const char *cause, 
 void Transport::fail_link_by_provider(Link &link, int error) noexcept
 {
     try {
-        fail_link(link, OFISHIM_ERR_PEER, "has died or cannot be reached: the provider reports \"%s\"",
+        fail_link(link, OFISHIM_ERR_PEER,
+                  "has died or cannot be reached: the provider reports \"%s\"",
                   endpoint_.error_text(error).c_str());
     } catch (const std::bad_alloc &) {
         fail_link(link, OFISHIM_ERR_PEER, "failed");

@@ -38,8 +38,8 @@ void Transport::receive(wire::Bytes message) noexcept
     if (link == nullptr || link->failed()) return drop("its sender is not a peer");
 
     const bool answer = (header.flags & wire::is_answer) != 0;
-    if (!answer && (header.position - link->applied > credit_ ||
-                    header.answer_bytes > batch_room().answer)) {
+    if (!answer &&
+        (header.position - link->applied > credit_ || header.answer_bytes > batch_room().answer)) {
         return drop("it is a repeat, or beyond its sender's credit");
     }
     if (!take_acknowledgement(*link, header)) return drop("it acknowledges what was never sent");
@@ -77,9 +77,7 @@ bool Transport::take_acknowledgement(Link &link, const wire::Header &header) noe
     if (header.refused != link.refusals_seen) {
         link.refusals_seen = header.refused;
         ++link.unreported;
-        const bool known = header.refusal > OFISHIM_AGAIN && header.refusal <= OFISHIM_ERR_INTERNAL;
-        link.unreported_status =
-            known ? static_cast<ofishim_status>(header.refusal) : OFISHIM_ERR_PEER;
+        link.unreported_status = wire::refusal(header.refusal);
     }
     return true;
 }

@@ -23,7 +23,8 @@ Message *Transport::start_batch(Link &link) noexcept
     batch->holds = 1;
     if (link.needs_introduction) {
         batch->header().flags = wire::introduces;
-        std::memcpy(batch->buffer.data() + batch->used.records, &introduction_, sizeof introduction_);
+        std::memcpy(batch->buffer.data() + batch->used.records, &introduction_,
+                    sizeof introduction_);
         batch->used.records += sizeof introduction_;
     }
     link.open = batch;
@@ -97,8 +98,9 @@ bool Transport::try_post(Message &message) noexcept
     }
     const LocalBuffer bytes = message.buffer.first(message.used.records);
     const bool small = bytes.length <= endpoint_.traits().inject_size;
-    const ssize_t result = small ? endpoint_.inject(link.destination, wire::tag, bytes.data, bytes.length)
-                                 : endpoint_.send(link.destination, wire::tag, {&bytes, 1}, message);
+    const ssize_t result =
+        small ? endpoint_.inject(link.destination, wire::tag, bytes.data, bytes.length)
+              : endpoint_.send(link.destination, wire::tag, {&bytes, 1}, message);
     if (result == -FI_EAGAIN) return false;
     if (small || result != 0) release(message);
     if (result != 0) fail_link_by_provider(link, static_cast<int>(-result));

@@ -70,12 +70,13 @@ void Turn::step(Pace &pace) noexcept
 
 bool Turn::time_to_look(Pace &pace) noexcept
 {
-    if (pace.now - pace.start > eager_time && pace.now - pace.looked_at < look_interval) return false;
+    if (pace.now - pace.start > eager_time && pace.now - pace.looked_at < look_interval)
+        return false;
     pace.looked_at = pace.now;
     return true;
 }
 
-void Turn::rest(Pace &pace, bool outside) noexcept
+void Turn::rest(Pace &pace, bool unannounced) noexcept
 {
     const Instant now = Clock::now();
     const Duration idle = now - pace.active_at;
@@ -84,7 +85,7 @@ void Turn::rest(Pace &pace, bool outside) noexcept
     if (!worked && (idle > yield_time || now < driver_.crowded_until_)) {
         // A short nap keeps the delay that it adds to a small part of the wait so far.
         const bool announced =
-            !outside && !driver_.provider_descriptors_.empty() && !transport().has_backlog();
+            !unannounced && !driver_.provider_descriptors_.empty() && !transport().has_backlog();
         return sleep(pace, announced ? longest_sleep
                                      : std::clamp(idle / 8, shortest_sleep, longest_sleep));
     }

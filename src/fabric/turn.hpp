@@ -18,7 +18,8 @@ public:
 
     [[nodiscard]] Transport &transport() const noexcept { return driver_.transport_; }
 
-    // Call before posting to the provider, so that the completion does not wake the progress thread.
+    // Call before posting to the provider, so that the completion does not wake the progress
+    // thread.
     void engage() noexcept
     {
         if (!std::exchange(engaged_, true)) driver_.engage();
@@ -32,12 +33,9 @@ public:
 
     // Polls until `done`, which runs under the lock. There is no deadline here: `done` must also
     // hold, or throw, once the peer that it depends on has failed.
-    template <class Done> void wait_until(Done &&done)
-    {
-        if (done()) return;
-        Pace pace = begin_wait();
-        for (step(pace); !done(); step(pace)) rest(pace, false);
-    }
+    template <class Done> void wait_until(Done &&done) { wait(done, false); }
+    // Likewise for a post that the provider turns away: it does not announce having room.
+    template <class Done> void retry_until(Done &&done) { wait(done, true); }
 
     // Likewise for a condition that the provider does not announce. It runs without the lock.
     template <class Done> void wait_outside(Done &&done)
@@ -54,7 +52,8 @@ public:
     // Waits for credit; fails if the peer does.
     Message &batch(Link &link, Room need)
     {
-        if (link.open != nullptr && link.open->fits(need)) [[likely]] return *link.open;
+        if (link.open != nullptr && link.open->fits(need)) [[likely]]
+            return *link.open;
         return next_batch(link, need);
     }
 
@@ -82,11 +81,18 @@ private:
         Driver::Lock &lock;
     };
 
+    template <class Done> void wait(Done &done, bool unannounced)
+    {
+        if (done()) return;
+        Pace pace = begin_wait();
+        for (step(pace); !done(); step(pace)) rest(pace, unannounced);
+    }
+
     Message &next_batch(Link &link, Room need);
     Pace begin_wait() noexcept;
     void step(Pace &pace) noexcept;
     static bool time_to_look(Pace &pace) noexcept;
-    void rest(Pace &pace, bool outside) noexcept;
+    void rest(Pace &pace, bool unannounced) noexcept;
     void sleep(Pace &pace, Duration limit) noexcept;
     void finish() noexcept;
 

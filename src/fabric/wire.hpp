@@ -4,6 +4,8 @@
 // starting at a multiple of 8. An answer is a Header, then what the records of one batch asked for.
 #pragma once
 
+#include <ofishim/status.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -44,6 +46,13 @@ constexpr uint64_t no_position = UINT64_MAX;
 constexpr uint64_t weight(size_t message_bytes)
 {
     return message_bytes + 4096;
+}
+
+// A failure's status as a peer gave it, which may be anything.
+constexpr ofishim_status refusal(uint64_t status)
+{
+    const bool known = status > OFISHIM_AGAIN && status <= OFISHIM_ERR_INTERNAL;
+    return known ? static_cast<ofishim_status>(status) : OFISHIM_ERR_PEER;
 }
 
 enum class Family : uint8_t { onesided, tagged };

@@ -15,7 +15,8 @@ template <class T, size_t bytes> struct Lanes {
 
 // Vectors go by reference: a wide one passed by value would depend on the caller's instruction set.
 template <class Vector, class T, size_t... lane>
-OFISHIM_INLINE void multiply_complex(Vector &value, const T *scale, std::index_sequence<lane...> /*lanes*/)
+OFISHIM_INLINE void multiply_complex(Vector &value, const T *scale,
+                                     std::index_sequence<lane...> /*lanes*/)
 {
     const Vector swapped = __builtin_shufflevector(value, value, (lane ^ 1)...);
     const Vector imaginary = {(lane % 2 == 0 ? -scale[1] : scale[1])...};
@@ -118,7 +119,8 @@ OFISHIM_INLINE void run(Places to, Places from, size_t width, size_t count, cons
 {
     const Work work(scale);
     if (width != Work::element) {
-        for (size_t row = 0; row < count; ++row) work.template row<bytes>(to[row], from[row], width);
+        for (size_t row = 0; row < count; ++row)
+            work.template row<bytes>(to[row], from[row], width);
         return;
     }
     for (size_t row = 0; row < count; ++row) work.template step<Work::element>(to[row], from[row]);
@@ -172,7 +174,8 @@ template <class Set, Effect effect> constexpr std::array<Kernel, type_count> by_
 
 template <class Set>
 constexpr Kernels kernels_of{Set::name, Set::template kernel<Copy>, by_type<Set, Effect::add>(),
-                             by_type<Set, Effect::add_scaled>(), by_type<Set, Effect::copy_scaled>()};
+                             by_type<Set, Effect::add_scaled>(),
+                             by_type<Set, Effect::copy_scaled>()};
 
 } // namespace
 

@@ -19,6 +19,12 @@ constexpr size_t size_of(ofishim_type type)
     return sizes[type];
 }
 
+// A complex number is two words.
+constexpr size_t word_size(ofishim_type type)
+{
+    return type < OFISHIM_COMPLEX_FLOAT ? size_of(type) : size_of(type) / 2;
+}
+
 inline bool is_one(ofishim_type type, const void *scale) noexcept
 {
     switch (type) {

@@ -33,7 +33,8 @@ struct Places {
         return {static_cast<const std::byte *>(first), stride, 0, false};
     }
     // A table of 64-bit entries, `step` bytes apart, to each of which `bias` is added.
-    static Places table(const void *entries, size_t step = sizeof(uint64_t), uint64_t bias = 0) noexcept
+    static Places table(const void *entries, size_t step = sizeof(uint64_t),
+                        uint64_t bias = 0) noexcept
     {
         return {static_cast<const std::byte *>(entries), step, bias, true};
     }

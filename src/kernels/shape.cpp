@@ -41,7 +41,8 @@ Shape::Shape(size_t width, const ofishim_level *levels, size_t level_count) : Sh
             fail(OFISHIM_ERR_ARGUMENT,
                  "level %td has a negative or overflowing size: %zd rows, %zd and %zd bytes apart",
                  &level - levels, static_cast<ssize_t>(level.count),
-                 static_cast<ssize_t>(level.local_stride), static_cast<ssize_t>(level.remote_stride));
+                 static_cast<ssize_t>(level.local_stride),
+                 static_cast<ssize_t>(level.remote_stride));
         }
         ofishim_level *below = contiguous() ? nullptr : &levels_[level_count_ - 1];
         if (below == nullptr && level.local_stride == width_ && level.remote_stride == width_) {
@@ -55,11 +56,11 @@ Shape::Shape(size_t width, const ofishim_level *levels, size_t level_count) : Sh
     }
 }
 
-bool Shape::remote_strides_aligned(size_t size) const noexcept
+size_t Shape::remote_stride_bits() const noexcept
 {
     size_t bits = 0;
     for (size_t level = 0; level < level_count_; ++level) bits |= levels_[level].remote_stride;
-    return bits % size == 0;
+    return bits;
 }
 
 bool Shape::advance(Block &block, std::array<size_t, OFISHIM_MAX_LEVELS> &index) const noexcept

@@ -19,7 +19,10 @@ struct Block {
     size_t rows;
 
     [[nodiscard]] size_t bytes() const noexcept { return width * rows; }
-    [[nodiscard]] size_t remote_extent() const noexcept { return (rows - 1) * remote_stride + width; }
+    [[nodiscard]] size_t remote_extent() const noexcept
+    {
+        return (rows - 1) * remote_stride + width;
+    }
 };
 
 class Shape {
@@ -38,11 +41,12 @@ public:
     [[nodiscard]] size_t remote_extent() const noexcept { return remote_extent_; }
     // True if no two rows can share a byte, on either side, so that their order does not matter.
     [[nodiscard]] bool rows_apart() const noexcept { return rows_apart_; }
-    // True if every remote row starts a multiple of `size`, a power of two, after the first.
-    [[nodiscard]] bool remote_strides_aligned(size_t size) const noexcept;
+    // All the remote strides or-ed together, which tells their alignment.
+    [[nodiscard]] size_t remote_stride_bits() const noexcept;
 
     // The shape must not be empty.
-    template <class Visit> void for_each_block(std::byte *local, uint64_t remote, Visit &&visit) const
+    template <class Visit>
+    void for_each_block(std::byte *local, uint64_t remote, Visit &&visit) const
     {
         const ofishim_level rows = contiguous() ? ofishim_level{1, 0, 0} : levels_[0];
         Block block{local, remote, rows.local_stride, rows.remote_stride, width_, rows.count};

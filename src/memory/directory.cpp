@@ -36,7 +36,8 @@ void Directory::add(Segment &segment)
 
     const auto last = first_above(sorted, segment.base + segment.length - 1);
     auto first = last;
-    while (first != sorted.begin() && first[-1].base + first[-1].segment->length > segment.base) --first;
+    while (first != sorted.begin() && first[-1].base + first[-1].segment->length > segment.base)
+        --first;
     if (first != last) {
         shadowed.insert(shadowed.end(), first, last);
         std::sort(shadowed.begin(), shadowed.end(),
@@ -49,7 +50,8 @@ void Directory::add(Segment &segment)
 void Directory::remove(Segment &segment) noexcept
 {
     const std::lock_guard lock(mutex_);
-    if (segment.link == nullptr || static_cast<size_t>(segment.link->peer) >= shelves_.size()) return;
+    if (segment.link == nullptr || static_cast<size_t>(segment.link->peer) >= shelves_.size())
+        return;
     auto &[sorted, shadowed] = shelves_[static_cast<size_t>(segment.link->peer)];
     revise();
     const auto above = first_above(sorted, segment.base);
@@ -60,7 +62,8 @@ void Directory::remove(Segment &segment) noexcept
     }
 }
 
-Segment *Directory::search(int peer, uint64_t address, uint64_t length, Recent &recent) const noexcept
+Segment *Directory::search(int peer, uint64_t address, uint64_t length,
+                           Recent &recent) const noexcept
 {
     const std::shared_lock lock(mutex_);
     if (static_cast<size_t>(peer) >= shelves_.size()) return nullptr;

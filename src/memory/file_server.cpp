@@ -20,11 +20,15 @@ struct SocketName {
     explicit SocketName(uint64_t name)
     {
         address.sun_family = AF_UNIX;
-        const int length =
-            std::snprintf(&address.sun_path[1], sizeof address.sun_path - 1, "ofishim-%016" PRIx64, name);
-        size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + static_cast<size_t>(length));
+        const int length = std::snprintf(&address.sun_path[1], sizeof address.sun_path - 1,
+                                         "ofishim-%016" PRIx64, name);
+        size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 +
+                                      static_cast<size_t>(length));
     }
-    [[nodiscard]] const sockaddr *get() const { return reinterpret_cast<const sockaddr *>(&address); }
+    [[nodiscard]] const sockaddr *get() const
+    {
+        return reinterpret_cast<const sockaddr *>(&address);
+    }
 
     sockaddr_un address{};
     socklen_t size;
@@ -64,7 +68,8 @@ void set_patience(int socket, timeval patience)
 FileServer::FileServer(uint64_t name, pthread_mutex_t &life) : socket_(open_socket())
 {
     const SocketName address(name);
-    if (bind(socket_.get(), address.get(), address.size) != 0 || listen(socket_.get(), SOMAXCONN) != 0) {
+    if (bind(socket_.get(), address.get(), address.size) != 0 ||
+        listen(socket_.get(), SOMAXCONN) != 0) {
         fail_system("listen on a local socket");
     }
     // Neighbours see the mutex only after this thread has answered them, and so has locked it.
@@ -111,7 +116,8 @@ void FileServer::answer(int client) noexcept
 {
     ucred who{};
     socklen_t size = sizeof who;
-    if (getsockopt(client, SOL_SOCKET, SO_PEERCRED, &who, &size) != 0 || who.uid != geteuid()) return;
+    if (getsockopt(client, SOL_SOCKET, SO_PEERCRED, &who, &size) != 0 || who.uid != geteuid())
+        return;
     set_patience(client, server_patience);
     uint64_t secret = 0;
     if (TEMP_FAILURE_RETRY(recv(client, &secret, sizeof secret, 0)) != sizeof secret) return;
@@ -140,7 +146,8 @@ Descriptor fetch_file(uint64_t server_name, uint64_t secret)
         fail_system("ask for its memory");
     }
     const cmsghdr *rights = CMSG_FIRSTHDR(&parcel.message);
-    if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS || rights->cmsg_len != CMSG_LEN(sizeof(int))) {
+    if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS ||
+        rights->cmsg_len != CMSG_LEN(sizeof(int))) {
         fail(OFISHIM_ERR_SYSTEM, "its memory did not arrive; check `ulimit -n`");
     }
     int file = -1;

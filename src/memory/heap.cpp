@@ -50,8 +50,9 @@ Heap::Chunk &Heap::grow(size_t length)
     size_t total = 0;
     for (const Chunk &chunk : chunks_) total += chunk.mapping.size();
     const size_t least = round_up(length, page_size());
-    const size_t generous = round_up(
-        pinned_ ? std::max(smallest_pinned_chunk, total / 4) : std::max(smallest_chunk, total), page_size());
+    const size_t generous = round_up(pinned_ ? std::max(smallest_pinned_chunk, total / 4)
+                                             : std::max(smallest_chunk, total),
+                                     page_size());
     // Under a limit, settle for less by halves, so that many small windows still share a chunk.
     for (size_t size = generous; size > least; size = size / 2 / page_size() * page_size()) {
         try {
@@ -102,9 +103,10 @@ void Heap::scrub(Chunk &chunk, Extent freed, Extent around, bool written) const 
     const size_t page = page_size();
     const size_t hole = std::max(round_up(around.offset, page), freed.offset / page * page);
     const size_t hole_end = std::min(around.end() / page * page, round_up(freed.end(), page));
-    const bool punched = !pinned_ && hole < hole_end &&
-                         fallocate(chunk.file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                                   static_cast<off_t>(hole), static_cast<off_t>(hole_end - hole)) == 0;
+    const bool punched =
+        !pinned_ && hole < hole_end &&
+        fallocate(chunk.file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                  static_cast<off_t>(hole), static_cast<off_t>(hole_end - hole)) == 0;
     const auto zero = [&](size_t from, size_t to) {
         if (written && from < to) std::memset(chunk.mapping.data() + from, 0, to - from);
     };

@@ -21,9 +21,11 @@ Descriptor create_memory_file(size_t length)
     // Growing past this limit raises a signal, not only an error.
     rlimit limit{};
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && length > limit.rlim_cur) {
-        fail(OFISHIM_ERR_MEMORY, "cannot create %zu bytes of shared memory: raise `ulimit -f`", length);
+        fail(OFISHIM_ERR_MEMORY, "cannot create %zu bytes of shared memory: raise `ulimit -f`",
+             length);
     }
-    Descriptor file(memfd_create("ofishim", MFD_CLOEXEC | MFD_ALLOW_SEALING), "create shared memory");
+    Descriptor file(memfd_create("ofishim", MFD_CLOEXEC | MFD_ALLOW_SEALING),
+                    "create shared memory");
     if (ftruncate(file.get(), static_cast<off_t>(length)) != 0) {
         fail(OFISHIM_ERR_MEMORY, "cannot create %zu bytes of shared memory: %s", length,
              errno_text(errno).c_str());
@@ -38,7 +40,8 @@ void commit_pages(const Descriptor &file, size_t offset, size_t length)
     size_t step = size_t{16} << 20;
     for (size_t done = 0; done < length;) {
         const size_t part = std::min(step, length - done);
-        if (fallocate(file.get(), 0, static_cast<off_t>(offset + done), static_cast<off_t>(part)) == 0) {
+        if (fallocate(file.get(), 0, static_cast<off_t>(offset + done), static_cast<off_t>(part)) ==
+            0) {
             done += part;
         } else if (errno == EINTR) {
             step = std::max(step / 2, page_size());

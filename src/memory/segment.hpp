@@ -34,7 +34,10 @@ struct Segment {
     {
         return address - base <= length && bytes <= length - (address - base);
     }
-    [[nodiscard]] std::byte *mapped(uint64_t address) const noexcept { return local + (address - base); }
+    [[nodiscard]] std::byte *mapped(uint64_t address) const noexcept
+    {
+        return local + (address - base);
+    }
     // Added to an owner's address, gives ours.
     [[nodiscard]] uint64_t mapping_bias() const noexcept
     {
@@ -56,7 +59,8 @@ struct Segment {
     void unmap_keys(Transport &transport) noexcept
     {
         if (std::exchange(has_rma_key, false)) transport.endpoint().unmap_key(rma_key);
-        if (std::exchange(has_atomics_key, false)) transport.atomics_endpoint()->unmap_key(atomics_key);
+        if (std::exchange(has_atomics_key, false))
+            transport.atomics_endpoint()->unmap_key(atomics_key);
     }
 };
 

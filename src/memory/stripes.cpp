@@ -34,7 +34,8 @@ void StripeLock::contend(const Stripes &stripes, StripeSet wanted, StripeSet hel
     uint32_t last_holder = 0;
     for (Instant before = Clock::now();;) {
         uint32_t holder = word.load(std::memory_order_relaxed);
-        if (holder == 0 && word.compare_exchange_strong(holder, stripes.me, std::memory_order_acquire)) {
+        if (holder == 0 &&
+            word.compare_exchange_strong(holder, stripes.me, std::memory_order_acquire)) {
             return;
         }
         // Time when we were stopped ourselves is not held against the holder.
@@ -51,8 +52,8 @@ void StripeLock::contend(const Stripes &stripes, StripeSet wanted, StripeSet hel
             if (!word.compare_exchange_strong(holder, 0)) continue;
             release(*stripes.table, held);
             fail(OFISHIM_ERR_PEER,
-                 "peer %d died while updating the memory of peer %d, which may be half changed", rank,
-                 stripes.owner);
+                 "peer %d died while updating the memory of peer %d, which may be half changed",
+                 rank, stripes.owner);
         } else if (timeout != Duration::zero() && waited > timeout) {
             release(*stripes.table, held);
             fail(OFISHIM_ERR_TIMEOUT,

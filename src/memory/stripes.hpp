@@ -37,10 +37,12 @@ inline StripeSet stripes_of(uint64_t address, uint64_t length) noexcept
 }
 
 // Of pieces whose owner's addresses lie within `bounds`.
-inline StripeSet stripes_of(const Places &places, size_t count, size_t width, Bounds bounds) noexcept
+inline StripeSet stripes_of(const Places &places, size_t count, size_t width,
+                            Bounds bounds) noexcept
 {
     // With many pieces, a few needless locks cost less than finding out which they are.
-    if (count >= stripe_count) return stripes_of(bounds.lowest, bounds.highest - bounds.lowest + width);
+    if (count >= stripe_count)
+        return stripes_of(bounds.lowest, bounds.highest - bounds.lowest + width);
     StripeSet set = 0;
     for (size_t index = 0; index < count; ++index) set |= stripes_of(places.address(index), width);
     return set;
@@ -62,7 +64,8 @@ public:
     {
         for (StripeSet left = set; left != 0; left &= left - 1) {
             uint32_t free = 0;
-            if (!lowest(table_, left).compare_exchange_strong(free, stripes.me, std::memory_order_acquire))
+            if (!lowest(table_, left)
+                     .compare_exchange_strong(free, stripes.me, std::memory_order_acquire))
                 [[unlikely]] {
                 contend(stripes, left, set & ~left);
             }

@@ -1,6 +1,7 @@
 #include "memory/system.hpp"
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
 
 #include <algorithm>
 #include <array>
@@ -43,10 +44,12 @@ uint64_t control_group_headroom()
     for (;; group.erase(group.rfind('/'))) {
         const std::string folder = "/sys/fs/cgroup" + group + "/memory.";
         if (const auto limit = number_after(folder + "max")) {
-            const uint64_t reclaimable = number_after(folder + "stat", "inactive_file ").value_or(0) +
-                                         number_after(folder + "stat", "active_file ").value_or(0);
+            const uint64_t reclaimable =
+                number_after(folder + "stat", "inactive_file ").value_or(0) +
+                number_after(folder + "stat", "active_file ").value_or(0);
             const uint64_t room = *limit + reclaimable;
-            least = std::min(least, room - std::min(room, number_after(folder + "current").value_or(0)));
+            least = std::min(least,
+                             room - std::min(room, number_after(folder + "current").value_or(0)));
         }
         if (group.find('/') == std::string::npos) return least;
     }
@@ -60,8 +63,9 @@ uint64_t host_identity()
     gethostname(name.data(), name.size() - 1);
     struct stat network {};
     (void)stat("/proc/thread-self/ns/net", &network);
-    return std::hash<std::string>()(name.data() + ('\n' + std::to_string(network.st_ino)) +
-                                    line_after("/proc/sys/kernel/random/boot_id", {}).value_or(""));
+    const std::string identity = name.data() + ('\n' + std::to_string(network.st_ino)) +
+                                 line_after("/proc/sys/kernel/random/boot_id", {}).value_or("");
+    return stable_hash(std::as_bytes(std::span(identity)));
 }
 
 uint64_t available_memory()

@@ -1,0 +1,94 @@
+#include "api/handles.hpp"
+#include "runtime/dump.hpp"
+
+using namespace ofishim;
+
+ofishim_status ofishim_open(const ofishim_options *options, ofishim_context **context) noexcept
+{
+    Group group;
+    if (context != nullptr) *context = nullptr;
+    return guarded(
+        __func__, [&] { return group.size() == 1 ? no_rank : group.rank(); },
+        [&] {
+            // Once the group is known, every other fault can be told to all of it.
+            if (const ofishim_group *given = read_known(options, "options").group) {
+                group = Group(read_struct(given, "group"));
+            }
+            auto opened = Context::open(group, [&] {
+                required(context, "context");
+                const ofishim_options known = read_struct(options, "options");
+                if (known.reserved != 0)
+                    fail(OFISHIM_ERR_UNSUPPORTED, "`options->reserved` is not zero");
+                return known;
+            });
+            *context = reinterpret_cast<ofishim_context *>(opened.release());
+        });
+}
+
+ofishim_status ofishim_close(ofishim_context *context) noexcept
+{
+    const std::unique_ptr<Context> closing(unwrap(context));
+    return closing ? on(__func__, context, [](Context &self) { self.finish(); }) : OFISHIM_OK;
+}
+
+void ofishim_abandon(ofishim_context *context) noexcept
+{
+    delete unwrap(context);
+}
+
+ofishim_status ofishim_get_info(const ofishim_context *context, ofishim_info *info) noexcept
+{
+    return on(__func__, context,
+              [&](const Context &self) { write_struct(info, self.info(), "info"); });
+}
+
+ofishim_status ofishim_get_candidate(const ofishim_context *context, size_t index,
+                                     ofishim_candidate *candidate) noexcept
+{
+    return on(__func__, context, [&](const Context &self) {
+        const auto &candidates = self.agreement().candidates;
+        if (index >= candidates.size()) {
+            fail(OFISHIM_ERR_ARGUMENT, "there is no candidate %zu: there are %zu", index,
+                 candidates.size());
+        }
+        const Candidate &found = candidates[index];
+        write_struct(candidate,
+                     {0, found.provider.c_str(), found.fabric.c_str(), found.domain.c_str(),
+                      found.reason.empty() ? nullptr : found.reason.c_str()},
+                     "candidate");
+    });
+}
+
+ofishim_status ofishim_progress(ofishim_context *context) noexcept
+{
+    return on(__func__, context, [](Context &self) { Turn(self.driver()).poll(); });
+}
+
+ofishim_status ofishim_progress_until(ofishim_context *context, ofishim_condition condition,
+                                      void *user) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        if (required(condition, "condition")(user) != 0) return;
+        Turn(self.driver()).wait_outside([&] { return condition(user) != 0; });
+    });
+}
+
+ofishim_status ofishim_dump(ofishim_context *context, ofishim_format format, char *text,
+                            size_t capacity, size_t *length) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        required(length, "length");
+        if (capacity != 0) required(text, "text")[0] = '\0';
+        if (number_in(format) > OFISHIM_FORMAT_JSON) {
+            fail(OFISHIM_ERR_ARGUMENT, "%u is not a format", number_in(format));
+        }
+        const Report report = dump(self);
+        const std::string written = format == OFISHIM_FORMAT_JSON ? report.json() : report.text();
+        *length = written.size() + 1;
+        if (*length > capacity) {
+            fail(OFISHIM_ERR_TRUNCATED, "the dump needs %zu bytes, and the buffer has %zu", *length,
+                 capacity);
+        }
+        std::memcpy(text, written.c_str(), *length);
+    });
+}

@@ -1,0 +1,70 @@
+// What the opaque handles stand for, and the firewall of calls on them.
+#pragma once
+
+#include "api/arguments.hpp"
+#include "runtime/context.hpp"
+
+namespace ofishim {
+
+inline Context *unwrap(const ofishim_context *handle) noexcept
+{
+    return reinterpret_cast<Context *>(const_cast<ofishim_context *>(handle));
+}
+
+inline Space *unwrap(const ofishim_window *handle) noexcept
+{
+    return reinterpret_cast<Space *>(const_cast<ofishim_window *>(handle));
+}
+
+inline ofishim_window *wrap(Space &space) noexcept
+{
+    return reinterpret_cast<ofishim_window *>(&space);
+}
+
+// guarded(), for a body that takes the Context. It must outlive the call.
+template <class Body>
+[[gnu::always_inline]] inline ofishim_status
+on(const char *function, const ofishim_context *context, Body &&body) noexcept
+{
+    return guarded(
+        function, [context] { return context == nullptr ? no_rank : unwrap(context)->rank(); },
+        [&]()
+            __attribute__((always_inline)) { return body(*required(unwrap(context), "context")); });
+}
+
+// Likewise for a window's Space.
+template <class Body>
+[[gnu::always_inline]] inline ofishim_status on(const char *function, const ofishim_window *window,
+                                                Body &&body) noexcept
+{
+    return guarded(
+        function,
+        [window] { return window == nullptr ? no_rank : unwrap(window)->engine().rank(); },
+        [&]() __attribute__((always_inline)) { return body(*required(unwrap(window), "window")); });
+}
+
+// For a body that ends the life of what knows the rank.
+template <class Body> ofishim_status on_rank(const char *function, int rank, Body &&body) noexcept
+{
+    return guarded(
+        function, [rank] { return rank; }, body);
+}
+
+// The group of a collective call; null means the context's own.
+inline Group group_for(Context &context, const ofishim_group *group)
+{
+    return group == nullptr ? context.group()
+                            : context.escorted(Group(read_struct(group, "group")));
+}
+
+inline void require_host_memory(const ofishim_memory_options *options)
+{
+    const unsigned kind = number_in(read_struct(options, "options").kind);
+    if (kind == OFISHIM_MEMORY_DEVICE) {
+        fail(OFISHIM_ERR_UNSUPPORTED,
+             "device memory is not supported: copy the data to host memory");
+    }
+    if (kind != OFISHIM_MEMORY_HOST) fail(OFISHIM_ERR_ARGUMENT, "%u is not a memory kind", kind);
+}
+
+} // namespace ofishim

@@ -1,0 +1,51 @@
+#include "api/handles.hpp"
+
+using namespace ofishim;
+
+namespace {
+
+// Some providers' names are too long, which must not hide the rest of what is known about a peer.
+ofishim_address public_form_or_zeros(const Address &address)
+{
+    try {
+        return encode(address);
+    } catch (const Error &) {
+        return {};
+    }
+}
+
+} // namespace
+
+ofishim_status ofishim_peer_add(ofishim_context *context, const ofishim_address *address,
+                                int *peer) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        required(peer, "peer");
+        *peer = self.add_peer(decode(*required(address, "address")));
+    });
+}
+
+ofishim_status ofishim_peer_remove(ofishim_context *context, int peer) noexcept
+{
+    return on(__func__, context, [&](Context &self) { self.remove_peer(peer); });
+}
+
+ofishim_status ofishim_get_peer_info(ofishim_context *context, int peer,
+                                     ofishim_peer_info *info) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        const std::lock_guard lock(self.driver().mutex());
+        const Link &link = self.transport().roster().at(peer);
+        const ofishim_status status =
+            link.removed && !link.failed() ? OFISHIM_ERR_PEER : link.failure;
+        write_struct(info, {0, public_form_or_zeros(link.address), link.host, status}, "info");
+    });
+}
+
+ofishim_status ofishim_get_address(const ofishim_context *context,
+                                   ofishim_address *address) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        *required(address, "address") = encode(self.transport().roster().self().address);
+    });
+}

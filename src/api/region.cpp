@@ -1,0 +1,47 @@
+#include "api/handles.hpp"
+
+using namespace ofishim;
+
+ofishim_status ofishim_region_register(ofishim_context *context, void *base, size_t length,
+                                       const ofishim_memory_options *options,
+                                       ofishim_region **region) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        ofishim_region *&made = result(region, "region");
+        require_host_memory(options);
+        made = reinterpret_cast<ofishim_region *>(
+            &self.belongings().make<Region>(self.commons(), base, length));
+    });
+}
+
+ofishim_status ofishim_region_release(ofishim_region *region) noexcept
+{
+    if (region != nullptr) reinterpret_cast<Region *>(region)->release();
+    return OFISHIM_OK;
+}
+
+ofishim_status ofishim_region_export(const ofishim_region *region, ofishim_key *key) noexcept
+{
+    return guarded(__func__, [&] {
+        *required(key, "key") =
+            encode(reinterpret_cast<const Region *>(required(region, "region"))->key());
+    });
+}
+
+ofishim_status ofishim_key_import(ofishim_context *context, const ofishim_key *key,
+                                  ofishim_key_info *info) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        const Key decoded = decode(*required(key, "key"));
+        if (info != nullptr) checked_struct_size(info->struct_size, "info");
+        const int owner = self.imports().add(decoded);
+        if (info != nullptr)
+            write_struct(info, {0, decoded.base, decoded.length, owner, 0}, "info");
+    });
+}
+
+ofishim_status ofishim_key_forget(ofishim_context *context, const ofishim_key *key) noexcept
+{
+    return on(__func__, context,
+              [&](Context &self) { self.imports().forget(decode(*required(key, "key"))); });
+}

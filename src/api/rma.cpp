@@ -1,0 +1,237 @@
+#include "api/handles.hpp"
+
+// Each entry point gets its own copy of the same-host path, with its verb folded in.
+#define OFISHIM_INLINE __attribute__((always_inline))
+
+using namespace ofishim;
+
+namespace {
+
+// What the caller asked for, before it is checked.
+struct Request {
+    Verb verb;
+    unsigned type = OFISHIM_INT32;
+    const void *scale = nullptr;
+
+    [[nodiscard]] OFISHIM_INLINE Action action() const
+    {
+        if (type >= type_count)
+            fail(OFISHIM_ERR_ARGUMENT, "%d is not a type", static_cast<int>(type));
+        const auto known = static_cast<ofishim_type>(type);
+        return {verb, known, scale == nullptr || is_one(known, scale) ? nullptr : scale};
+    }
+};
+
+OFISHIM_INLINE inline size_t element_of(const Action &action)
+{
+    return action.verb == Verb::accumulate ? size_of(action.type) : 1;
+}
+
+// Only a get writes to its buffer, and only a get is given a writable one.
+OFISHIM_INLINE inline void *local_buffer(const Action &action, const void *local)
+{
+    return const_cast<void *>(required(local, action.verb == Verb::get ? "destination" : "source"));
+}
+
+OFISHIM_INLINE inline void clear(ofishim_ticket *ticket)
+{
+    if (ticket != nullptr) *ticket = OFISHIM_TICKET_DONE;
+}
+
+OFISHIM_INLINE inline ofishim_status contiguous(const char *function, ofishim_window *window,
+                                                int rank, uint64_t place, const void *local,
+                                                size_t length, Request request,
+                                                ofishim_ticket *ticket) noexcept
+{
+    clear(ticket);
+    return on(function, window, [&](const Space &space) OFISHIM_INLINE {
+        const Action action = request.action();
+        if (length == 0) return space.require_rank(rank);
+        Segment &segment = space.locate(rank, place, length);
+        require_whole_elements(length, element_of(action));
+        space.engine().contiguous(segment, action, place, local_buffer(action, local), length,
+                                  ticket);
+    });
+}
+
+ofishim_status strided(const char *function, ofishim_window *window, int rank, uint64_t place,
+                       const void *local, size_t width, const ofishim_level *levels,
+                       size_t level_count, Request request, ofishim_ticket *ticket) noexcept
+{
+    clear(ticket);
+    return on(function, window, [&](const Space &space) {
+        const Action action = request.action();
+        const Shape shape(width, levels, level_count);
+        if (shape.bytes() == 0) return space.require_rank(rank);
+        Segment &segment = space.locate(rank, place, shape.remote_extent());
+        require_whole_elements(width, element_of(action));
+        space.engine().strided(segment, action, place, local_buffer(action, local), shape, ticket);
+    });
+}
+
+ofishim_status vector(const char *function, ofishim_window *window, int rank,
+                      const ofishim_pieces *lists, size_t list_count, Request request,
+                      ofishim_ticket *ticket) noexcept
+{
+    clear(ticket);
+    return on(function, window, [&](const Space &space) {
+        const Action action = request.action();
+        if (list_count > PTRDIFF_MAX / sizeof *lists) {
+            fail(OFISHIM_ERR_ARGUMENT, "the count of lists is negative: %zd",
+                 static_cast<ssize_t>(list_count));
+        }
+        if (list_count != 0) required(lists, "lists");
+        PieceLists pieces(space, rank, {lists, list_count}, element_of(action));
+        space.engine().vector(pieces, action, ticket);
+    });
+}
+
+OFISHIM_INLINE inline ofishim_status atomic(const char *function, ofishim_window *window, int rank,
+                                            uint64_t place, AtomicVerb verb, unsigned type,
+                                            int64_t operand, int64_t expected, void *previous,
+                                            ofishim_ticket *ticket) noexcept
+{
+    clear(ticket);
+    return on(function, window, [&](const Space &space) OFISHIM_INLINE {
+        if (type > OFISHIM_INT64) {
+            fail(OFISHIM_ERR_ARGUMENT,
+                 "the type of an atomic must be OFISHIM_INT32 or OFISHIM_INT64");
+        }
+        const size_t size = type == OFISHIM_INT64 ? sizeof(int64_t) : sizeof(int32_t);
+        Segment &segment = space.locate(rank, place, size);
+        if ((place & (size - 1)) != 0) {
+            fail(OFISHIM_ERR_ARGUMENT, "the remote word is not aligned to its %zu bytes", size);
+        }
+        space.engine().atomic(segment, place,
+                              {verb, static_cast<ofishim_type>(type), operand, expected},
+                              required(previous, "previous"), ticket);
+    });
+}
+
+} // namespace
+
+ofishim_status ofishim_put(ofishim_window *window, int rank, uint64_t offset, const void *source,
+                           size_t length, ofishim_ticket *ticket) noexcept
+{
+    return contiguous(__func__, window, rank, offset, source, length, {Verb::put}, ticket);
+}
+
+ofishim_status ofishim_get(ofishim_window *window, int rank, uint64_t offset, void *destination,
+                           size_t length, ofishim_ticket *ticket) noexcept
+{
+    return contiguous(__func__, window, rank, offset, destination, length, {Verb::get}, ticket);
+}
+
+ofishim_status ofishim_accumulate(ofishim_window *window, int rank, uint64_t offset,
+                                  const void *source, size_t length, ofishim_type type,
+                                  const void *scale, ofishim_ticket *ticket) noexcept
+{
+    return contiguous(__func__, window, rank, offset, source, length,
+                      {Verb::accumulate, number_in(type), scale}, ticket);
+}
+
+ofishim_status ofishim_put_strided(ofishim_window *window, int rank, uint64_t offset,
+                                   const void *source, size_t width, const ofishim_level *levels,
+                                   size_t level_count, ofishim_ticket *ticket) noexcept
+{
+    return strided(__func__, window, rank, offset, source, width, levels, level_count, {Verb::put},
+                   ticket);
+}
+
+ofishim_status ofishim_get_strided(ofishim_window *window, int rank, uint64_t offset,
+                                   void *destination, size_t width, const ofishim_level *levels,
+                                   size_t level_count, ofishim_ticket *ticket) noexcept
+{
+    return strided(__func__, window, rank, offset, destination, width, levels, level_count,
+                   {Verb::get}, ticket);
+}
+
+ofishim_status ofishim_accumulate_strided(ofishim_window *window, int rank, uint64_t offset,
+                                          const void *source, size_t width,
+                                          const ofishim_level *levels, size_t level_count,
+                                          ofishim_type type, const void *scale,
+                                          ofishim_ticket *ticket) noexcept
+{
+    return strided(__func__, window, rank, offset, source, width, levels, level_count,
+                   {Verb::accumulate, number_in(type), scale}, ticket);
+}
+
+ofishim_status ofishim_put_vector(ofishim_window *window, int rank, const ofishim_pieces *lists,
+                                  size_t list_count, ofishim_ticket *ticket) noexcept
+{
+    return vector(__func__, window, rank, lists, list_count, {Verb::put}, ticket);
+}
+
+ofishim_status ofishim_get_vector(ofishim_window *window, int rank, const ofishim_pieces *lists,
+                                  size_t list_count, ofishim_ticket *ticket) noexcept
+{
+    return vector(__func__, window, rank, lists, list_count, {Verb::get}, ticket);
+}
+
+ofishim_status ofishim_accumulate_vector(ofishim_window *window, int rank,
+                                         const ofishim_pieces *lists, size_t list_count,
+                                         ofishim_type type, const void *scale,
+                                         ofishim_ticket *ticket) noexcept
+{
+    return vector(__func__, window, rank, lists, list_count,
+                  {Verb::accumulate, number_in(type), scale}, ticket);
+}
+
+ofishim_status ofishim_fetch_add(ofishim_window *window, int rank, uint64_t offset,
+                                 ofishim_type type, int64_t operand, void *previous,
+                                 ofishim_ticket *ticket) noexcept
+{
+    return atomic(__func__, window, rank, offset, AtomicVerb::fetch_add, number_in(type), operand,
+                  0, previous, ticket);
+}
+
+ofishim_status ofishim_swap(ofishim_window *window, int rank, uint64_t offset, ofishim_type type,
+                            int64_t operand, void *previous, ofishim_ticket *ticket) noexcept
+{
+    return atomic(__func__, window, rank, offset, AtomicVerb::swap, number_in(type), operand, 0,
+                  previous, ticket);
+}
+
+ofishim_status ofishim_compare_swap(ofishim_window *window, int rank, uint64_t offset,
+                                    ofishim_type type, int64_t expected, int64_t operand,
+                                    void *previous, ofishim_ticket *ticket) noexcept
+{
+    return atomic(__func__, window, rank, offset, AtomicVerb::compare_swap, number_in(type),
+                  operand, expected, previous, ticket);
+}
+
+ofishim_status ofishim_wait(ofishim_context *context, ofishim_ticket ticket) noexcept
+{
+    return on(__func__, context, [&](Context &self) { self.engine().wait(ticket); });
+}
+
+ofishim_status ofishim_test(ofishim_context *context, ofishim_ticket ticket) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        return self.engine().test(ticket) ? OFISHIM_OK : OFISHIM_AGAIN;
+    });
+}
+
+ofishim_status ofishim_wait_all(ofishim_context *context) noexcept
+{
+    return on(__func__, context, [](Context &self) { self.engine().wait_all(); });
+}
+
+ofishim_status ofishim_flush_peer(ofishim_context *context, int peer) noexcept
+{
+    return on(__func__, context,
+              [&](Context &self) OFISHIM_INLINE { self.engine().flush_peer(peer); });
+}
+
+ofishim_status ofishim_flush_window(ofishim_window *window) noexcept
+{
+    return on(__func__, window, [](const Space &space) {
+        if (space.window() == nullptr) return space.engine().flush_all();
+        space.window()->flush();
+    });
+}
+
+ofishim_status ofishim_flush_all(ofishim_context *context) noexcept
+{
+    return on(__func__, context, [](Context &self) { self.engine().flush_all(); });
+}

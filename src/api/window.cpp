@@ -1,0 +1,78 @@
+#include "api/handles.hpp"
+
+using namespace ofishim;
+
+namespace {
+
+void make_window(Context &context, const ofishim_group *group, MemoryRequest request,
+                 const ofishim_memory_options *options, ofishim_window **window)
+{
+    Window &made = Window::make(context.commons(), group_for(context, group), [&] {
+        result(window, "window");
+        require_host_memory(options);
+        return request;
+    });
+    *window = wrap(made.space());
+}
+
+Window &window_of(const Space &space)
+{
+    if (space.window() == nullptr) {
+        fail(OFISHIM_ERR_ARGUMENT,
+             "the address space has no parts or group: pass a window that was made");
+    }
+    return *space.window();
+}
+
+} // namespace
+
+ofishim_status ofishim_window_allocate(ofishim_context *context, const ofishim_group *group,
+                                       size_t length, const ofishim_memory_options *options,
+                                       ofishim_window **window) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        make_window(self, group, {nullptr, length, true}, options, window);
+    });
+}
+
+ofishim_status ofishim_window_create(ofishim_context *context, const ofishim_group *group,
+                                     void *base, size_t length,
+                                     const ofishim_memory_options *options,
+                                     ofishim_window **window) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        make_window(self, group, {base, length, false}, options, window);
+    });
+}
+
+ofishim_status ofishim_window_free(ofishim_window *window) noexcept
+{
+    if (window == nullptr) return OFISHIM_OK;
+    const Space &space = *unwrap(window);
+    return on_rank(__func__, space.engine().rank(), [&] { window_of(space).free(); });
+}
+
+ofishim_window *ofishim_address_space(ofishim_context *context) noexcept
+{
+    return context == nullptr ? nullptr : wrap(unwrap(context)->address_space());
+}
+
+ofishim_status ofishim_window_get_part(const ofishim_window *window, int rank,
+                                       ofishim_window_part *part) noexcept
+{
+    return on(__func__, window, [&](const Space &space) {
+        const Segment &found = window_of(space).part(rank);
+        write_struct(part, {0, found.base, found.length, found.local, found.link->peer, 0}, "part");
+    });
+}
+
+void *ofishim_window_base(const ofishim_window *window) noexcept
+{
+    const Window *own = window == nullptr ? nullptr : unwrap(window)->window();
+    return own == nullptr ? nullptr : own->base();
+}
+
+ofishim_status ofishim_window_barrier(ofishim_window *window) noexcept
+{
+    return on(__func__, window, [](const Space &space) { window_of(space).barrier(); });
+}

@@ -1,0 +1,46 @@
+// The route by messages: operations are packed into batches, which the target applies in order.
+// Writes are complete once packed; reads leave notes in the batch on where their answers go.
+#pragma once
+
+#include "kernels/shape.hpp"
+#include "onesided/action.hpp"
+#include "onesided/operations.hpp"
+#include "onesided/records.hpp"
+
+namespace ofishim {
+
+class BatchRoute {
+public:
+    // Up to this width a lone row travels as a piece, sharing a record with its like.
+    static constexpr size_t piece_bytes = 256;
+
+    BatchRoute(const Kernels &kernels, Operations &operations) noexcept
+        : kernels_(kernels), operations_(operations)
+    {
+    }
+
+    void write(Turn &turn, Segment &segment, const Action &action, const Block &block) const;
+    void write(Turn &turn, Segment &segment, const Action &action, const PieceRun &run) const;
+    static Message &room_for_piece(Turn &turn, Link &link, size_t width)
+    {
+        return turn.batch(link, {sizeof(wire::PiecesRecord) + sizeof(uint64_t) + width});
+    }
+    void write_piece(Message &batch, Segment &segment, const Action &action, uint64_t address,
+                     const void *source, size_t width) const;
+
+    static void read(Turn &turn, Operations::Issue &issue, const Segment &segment,
+                     const Block &block);
+    static void read(Turn &turn, Operations::Issue &issue, const Segment &segment,
+                     const PieceRun &run);
+    static void atomic(Turn &turn, Operations::Issue &issue, const Segment &segment,
+                       uint64_t address, const Atomic &atomic, void *previous);
+
+    // `data` is exactly as long as the notes expect.
+    void answered(wire::Bytes notes, wire::Bytes data) const noexcept;
+
+private:
+    const Kernels &kernels_;
+    Operations &operations_;
+};
+
+} // namespace ofishim

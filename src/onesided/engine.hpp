@@ -1,0 +1,137 @@
+// Chooses the route of each one-sided operation, keeps order between routes, and completes them.
+// Callers have found the segment and checked the arguments. A null `ticket` blocks.
+#pragma once
+
+#include "memory/neighbourhood.hpp"
+#include "onesided/batched.hpp"
+#include "onesided/direct.hpp"
+#include "onesided/meter.hpp"
+#include "onesided/provider.hpp"
+#include "onesided/target.hpp"
+
+namespace ofishim {
+
+// Hands out the runs of a vector operation, one by one; null after the last.
+class PieceSource {
+public:
+    virtual Segment *next(PieceRun &run) = 0;
+
+protected:
+    ~PieceSource() = default;
+};
+
+class Engine final : public Service {
+public:
+    Engine(Driver &driver, Neighbourhood &neighbourhood, bool statistics);
+
+    [[gnu::always_inline]] void contiguous(Segment &segment, const Action &action, uint64_t address,
+                                           void *local, size_t length, ofishim_ticket *ticket)
+    {
+        const bool summed = action.verb == Verb::accumulate;
+        if (at_hand(segment) && !(summed && (native_atomics_ || length > stripe_turn_bytes)))
+            [[likely]] {
+            keep_program_order();
+            return direct::row(kernels_, segment, action, address, local, length);
+        }
+        contiguous_at_length(segment, action, address, local, length, ticket);
+    }
+
+    [[gnu::always_inline]] void atomic(Segment &segment, uint64_t address, const Atomic &atomic,
+                                       void *previous, ofishim_ticket *ticket)
+    {
+        if (at_hand(segment) && !native_atomics_) [[likely]] {
+            keep_program_order();
+            return direct::atomic(segment, address, atomic, previous);
+        }
+        atomic_at_length(segment, address, atomic, previous, ticket);
+    }
+
+    void strided(Segment &segment, const Action &action, uint64_t address, void *local,
+                 const Shape &shape, ofishim_ticket *ticket);
+    void vector(PieceSource &pieces, const Action &action, ofishim_ticket *ticket);
+
+    void wait(ofishim_ticket ticket);
+    bool test(ofishim_ticket ticket);
+    void wait_all();
+
+    [[gnu::always_inline]] void flush_peer(int peer)
+    {
+        const Link *link = transport_.roster().member(peer);
+        if (link == nullptr || link->unsettled.load(std::memory_order_acquire) || meter_.on())
+            [[unlikely]] {
+            flush_peer_at_length(peer);
+        }
+        publish_stores();
+    }
+    void flush(Ledger &ledger);
+    void flush_all();
+
+    [[nodiscard]] Driver &driver() const noexcept { return driver_; }
+    [[nodiscard]] int rank() const noexcept { return transport_.roster().rank(); }
+    [[nodiscard]] bool native_atomics() const noexcept { return native_atomics_; }
+    [[nodiscard]] const Kernels &kernels() const noexcept { return kernels_; }
+    [[nodiscard]] const Meter &meter() const noexcept { return meter_; }
+    // These need the driver's lock.
+    [[nodiscard]] Target &target() noexcept { return target_; }
+    [[nodiscard]] size_t pending_operations() const noexcept { return operations_.pending_count(); }
+    [[nodiscard]] size_t provider_transfers() const noexcept { return provider_.in_flight(); }
+
+private:
+    // Mapped here, with nothing on the network that a load or store could overtake.
+    [[nodiscard]] bool at_hand(const Segment &segment) const noexcept
+    {
+        return segment.local != nullptr &&
+               !segment.link->unsettled.load(std::memory_order_acquire) && !meter_.on();
+    }
+    // Free on x86; elsewhere it keeps a flag behind its data.
+    static void keep_program_order() noexcept
+    {
+        std::atomic_thread_fence(std::memory_order_acq_rel);
+    }
+    static void publish_stores() noexcept { std::atomic_thread_fence(std::memory_order_seq_cst); }
+
+    // engine.cpp
+    class Visit;
+    void contiguous_at_length(Segment &segment, const Action &action, uint64_t address, void *local,
+                              size_t length, ofishim_ticket *ticket);
+    void atomic_at_length(Segment &segment, uint64_t address, const Atomic &atomic, void *previous,
+                          ofishim_ticket *ticket);
+    [[nodiscard]] bool takes_direct(const Segment &segment, bool atomic) const noexcept;
+    void prepare_direct(Link &link);
+    void send_run(Visit &visit, Segment &segment, const Action &action, const PieceRun &run);
+    void touch(Segment &segment);
+    void require_word_aligned(const Action &action, uint64_t address_bits) const;
+
+    ofishim_status serve(Link &from, wire::Bytes record, Answer &answer) noexcept override;
+    void answered(Link &from, wire::Bytes notes, wire::Bytes data) noexcept override;
+    void peer_failed(Link &link) noexcept override;
+    void tick() noexcept override;
+
+    // engine_completion.cpp
+    void flush_peer_at_length(int peer);
+
+    Driver &driver_;
+    Transport &transport_;
+    Neighbourhood &neighbourhood_;
+    const Kernels &kernels_;
+    bool native_atomics_;
+    Meter meter_;
+    std::atomic<bool> any_touched_ = false;
+    LinkList<&Link::in_touched> touched_; // With network operations since flush_all().
+    unsigned flushers_ = 0; // `touched_` keeps its order while anyone goes through it.
+    Operations operations_;
+    Target target_;
+    BatchRoute batches_;
+    ProviderRoute provider_;
+};
+
+// Clears Link::unsettled if nothing is outstanding. Needs the driver's lock.
+inline void try_settle(Link &link) noexcept
+{
+    if (link.operations == 0 && link.acknowledged >= link.written && link.unreported == 0 &&
+        link.visitors == 0 && !link.failed() && !link.removed) {
+        link.unsettled.store(false, std::memory_order_release);
+    }
+}
+
+} // namespace ofishim

@@ -1,0 +1,143 @@
+// The engine's waits and flushes. Those that cover several peers ask all of them first and then
+// wait, so they cost one round trip; they finish with the living before they report the dead.
+#include "onesided/engine.hpp"
+
+#include "base/scope.hpp"
+
+namespace ofishim {
+namespace {
+
+// A failure that one flush or wait is to report, once.
+class Loss {
+public:
+    // `written` is how far the link had to acknowledge. True if its loss is left for a later call.
+    bool note(Link &link, uint64_t written) noexcept
+    {
+        if (link.unreported == 0 && !(link.failed() && written > link.acknowledged)) return false;
+        if (link_ != nullptr) return true;
+        link_ = &link;
+        link.unreported = 0;
+        return false;
+    }
+    void report() const
+    {
+        if (link_ != nullptr) fail_operation(*link_, link_->unreported_status);
+    }
+
+private:
+    Link *link_ = nullptr;
+};
+
+bool busy(const Link &link, uint64_t written)
+{
+    return link.operations != 0 || link.visitors != 0 ||
+           (written > link.acknowledged && !link.failed());
+}
+
+void ask(Turn &turn, Link &link, uint64_t written)
+{
+    if (link.acknowledged >= written) return;
+    turn.engage();
+    turn.transport().request_acknowledgement(link, written);
+}
+
+} // namespace
+
+void Engine::wait(ofishim_ticket ticket)
+{
+    if (ticket == OFISHIM_TICKET_DONE) return;
+    const Meter::Reading reading(meter_, Call::wait);
+    Turn turn(driver_);
+    turn.wait_until([&] { return !operations_.pending(ticket); });
+    operations_.report(ticket);
+}
+
+bool Engine::test(ofishim_ticket ticket)
+{
+    if (ticket == OFISHIM_TICKET_DONE) return true;
+    Turn turn(driver_);
+    if (operations_.pending(ticket)) turn.poll();
+    if (operations_.pending(ticket)) return false;
+    operations_.report(ticket);
+    return true;
+}
+
+void Engine::wait_all()
+{
+    const Meter::Reading reading(meter_, Call::wait);
+    if (!any_touched_.load(std::memory_order_acquire)) return;
+    Turn turn(driver_);
+    operations_.await(turn, {});
+    Loss loss;
+    for (size_t index = 0; index < touched_.size(); ++index) loss.note(touched_[index], 0);
+    loss.report();
+}
+
+void Engine::flush_peer_at_length(int peer)
+{
+    const Meter::Reading reading(meter_, Call::flush);
+    Turn turn(driver_);
+    Link &link = transport_.roster().at(peer);
+    turn.await_acknowledgement(link, link.written);
+    if (link.operations != 0) operations_.await(turn, {.link = &link});
+    Loss loss;
+    loss.note(link, link.written);
+    try_settle(link);
+    loss.report();
+    require_usable(link);
+}
+
+void Engine::flush(Ledger &ledger)
+{
+    const Meter::Reading reading(meter_, Call::flush);
+    publish_stores();
+    Turn turn(driver_);
+    auto &segments = ledger.unflushed;
+    {
+        ++ledger.flushers;
+        const ScopeExit done([&] { --ledger.flushers; });
+        for (const Segment *segment : segments) ask(turn, *segment->link, segment->written);
+        // NOLINTNEXTLINE(modernize-loop-convert): other threads add entries while this one waits.
+        for (size_t index = 0; index < segments.size(); ++index) {
+            turn.await_acknowledgement(*segments[index]->link, segments[index]->written);
+        }
+        operations_.await(turn, {.ledger = &ledger});
+    }
+    Loss loss;
+    std::erase_if(segments, [&](Segment *segment) {
+        const bool still_to_report = loss.note(*segment->link, segment->written);
+        segment->in_ledger =
+            still_to_report || ledger.flushers != 0 || busy(*segment->link, segment->written);
+        return !segment->in_ledger;
+    });
+    loss.report();
+}
+
+void Engine::flush_all()
+{
+    const Meter::Reading reading(meter_, Call::flush);
+    publish_stores();
+    if (!any_touched_.load(std::memory_order_acquire)) return;
+    Turn turn(driver_);
+    {
+        ++flushers_;
+        const ScopeExit done([&] { --flushers_; });
+        for (size_t index = 0; index < touched_.size(); ++index) {
+            ask(turn, touched_[index], touched_[index].written);
+        }
+        for (size_t index = 0; index < touched_.size(); ++index) {
+            turn.await_acknowledgement(touched_[index], touched_[index].written);
+        }
+        operations_.await(turn, {});
+    }
+    Loss loss;
+    touched_.sweep([&](Link &link) {
+        const bool still_to_report = loss.note(link, link.written);
+        try_settle(link);
+        return still_to_report || flushers_ != 0 || busy(link, link.written);
+    });
+    any_touched_.store(!touched_.empty(), std::memory_order_release);
+    loss.report();
+}
+
+} // namespace ofishim

@@ -1,0 +1,133 @@
+#include "onesided/operations.hpp"
+
+namespace ofishim {
+
+void fail_operation(const Link &link, ofishim_status status)
+{
+    if (link.failed()) fail_unusable(link);
+    const char *cause = status_text(status);
+    if (status == OFISHIM_ERR_RANGE) cause = "its region has been released, so the key is stale";
+    if (status == OFISHIM_ERR_PEER || status == OFISHIM_ERR_TIMEOUT) {
+        cause = "a rank of its host died or stopped while updating that memory";
+    }
+    fail(status, "%s refused an operation: %s", describe(link).c_str(), cause);
+}
+
+void Operations::Issue::open(const Segment &segment)
+{
+    if (ticket_ != OFISHIM_TICKET_DONE) {
+        require_usable(link_);
+        Slot &slot = operations_.slots_[ticket_ % slot_count];
+        slot.several_ledgers = slot.several_ledgers || slot.ledger != segment.ledger;
+        return;
+    }
+    turn_.wait_until([&] {
+        require_usable(link_);
+        return !operations_.free_.empty() && link_.operations < slots_per_link;
+    });
+    ticket_ = operations_.begin(link_, segment.ledger);
+}
+
+ofishim_ticket Operations::Issue::add_part() noexcept
+{
+    if (operations_.pending(ticket_)) ++operations_.slots_[ticket_ % slot_count].parts;
+    return ticket_;
+}
+
+ofishim_ticket Operations::Issue::close() noexcept
+{
+    operations_.finish_part(ticket_, OFISHIM_OK);
+    return std::exchange(ticket_, OFISHIM_TICKET_DONE);
+}
+
+Operations::Operations() : slots_(slot_count)
+{
+    active_.reserve(slot_count);
+    for (Slot &slot : slots_) free_.push_back(&slot);
+}
+
+ofishim_ticket Operations::begin(Link &link, const Ledger *ledger) noexcept
+{
+    constexpr uint32_t most_uses = INT32_MAX / slot_count;
+    Slot &slot = *free_.back();
+    free_.pop_back();
+    const uint32_t uses = slot.uses % most_uses + 1;
+    const auto ticket = uses * slot_count + static_cast<uint32_t>(&slot - slots_.data());
+    slot = {ticket, uses, 1, active_.size(), ++serial_, &link, ledger};
+    active_.push_back(&slot);
+    ++link.operations;
+    if (!failures_.empty()) failures_.erase(ticket);
+    return ticket;
+}
+
+void Operations::finish_part(ofishim_ticket ticket, ofishim_status status) noexcept
+{
+    if (!pending(ticket)) return;
+    Slot &slot = slots_[ticket % slot_count];
+    if (slot.status == OFISHIM_OK) slot.status = status;
+    if (--slot.parts == 0) retire(slot);
+}
+
+void Operations::fail_all(Link &link) noexcept
+{
+    for (size_t place = active_.size(); place-- > 0;) {
+        if (active_[place]->link != &link) continue;
+        active_[place]->status = link.failure;
+        retire(*active_[place]);
+    }
+}
+
+void Operations::retire(Slot &slot) noexcept
+{
+    if (slot.status != OFISHIM_OK) remember_failure(slot);
+    --slot.link->operations;
+    slot.ticket = OFISHIM_TICKET_DONE;
+    active_[slot.place] = active_.back();
+    active_[slot.place]->place = slot.place;
+    active_.pop_back();
+    free_.push_back(&slot);
+}
+
+void Operations::remember_failure(const Slot &slot) noexcept
+{
+    ++slot.link->unreported;
+    slot.link->unreported_status = slot.status;
+    try {
+        if (failure_order_.size() == failures_kept) {
+            failures_.erase(failure_order_.front());
+            failure_order_.pop_front();
+        }
+        failure_order_.push_back(slot.ticket);
+        failures_[slot.ticket] = {slot.link, slot.status, false};
+    } catch (const std::bad_alloc &) {
+        forgotten_ = {slot.link, slot.status, false};
+    }
+}
+
+void Operations::report(ofishim_ticket ticket)
+{
+    // A failure that there was no memory to file must not pass for a success.
+    if (Link *link = std::exchange(forgotten_.link, nullptr))
+        fail_operation(*link, forgotten_.status);
+    if (failures_.empty()) return;
+    const auto found = failures_.find(ticket);
+    if (found == failures_.end()) return;
+    auto &[link, status, reported] = found->second;
+    if (!std::exchange(reported, true) && link->unreported != 0) --link->unreported;
+    fail_operation(*link, status);
+}
+
+void Operations::await(Turn &turn, Filter filter)
+{
+    const uint64_t latest = serial_;
+    turn.wait_until([&] {
+        return std::none_of(active_.begin(), active_.end(), [&](const Slot *slot) {
+            return slot->serial <= latest &&
+                   (filter.link == nullptr || slot->link == filter.link) &&
+                   (filter.ledger == nullptr || slot->ledger == filter.ledger ||
+                    slot->several_ledgers);
+        });
+    });
+}
+
+} // namespace ofishim

@@ -1,0 +1,161 @@
+#include "onesided/window.hpp"
+
+#include "base/random.hpp"
+#include "memory/system.hpp"
+
+#include <cinttypes>
+
+namespace ofishim {
+namespace {
+
+// Asking the kernel what is free takes longer than allocating less than this.
+constexpr size_t worth_checking = size_t{4} << 20;
+constexpr size_t largest_part = size_t{1} << 56;
+
+} // namespace
+
+Window &Window::make(Commons commons, const Group &group,
+                     const std::function<MemoryRequest()> &describe)
+{
+    Window *window = nullptr;
+    try {
+        group.together(
+            [&] { window = &commons.belongings.make<Window>(commons, group, describe()); });
+        group.gather(window->own_, window->cards_);
+        group.together([&] { window->connect(); });
+        return *window;
+    } catch (...) {
+        commons.belongings.destroy(window);
+        throw;
+    }
+}
+
+void Window::free()
+{
+    const DeferredFailure quiet([&] { group_.together([&] { flush(); }); });
+    commons_.belongings.destroy(this);
+    quiet.raise();
+}
+
+Window::Window(Commons commons, Group group, MemoryRequest request)
+    : commons_(commons), group_(group), space_(commons.engine, commons.directory, this),
+      cards_(group.room<Card>()), parts_(cards_.size())
+{
+    Driver &driver = commons.engine.driver();
+    ledger_.unflushed.reserve(parts_.size());
+    own_.token = driver.transport().roster().self().address.token;
+    own_.region = random_token();
+    own_.length = request.length;
+    void *base = nullptr;
+    if (request.length > PTRDIFF_MAX) {
+        fail(OFISHIM_ERR_ARGUMENT, "the length is negative: %zd",
+             static_cast<ssize_t>(request.length));
+    }
+    if (request.length != 0 && request.allocate) {
+        reserve(request.length);
+        base = allotment_->data();
+    } else if (request.length != 0) {
+        base = request.base;
+        require_writable(base, request.length);
+        own_.keys = exposure_.emplace(driver, base, request.length).keys();
+    }
+    own_.base = reinterpret_cast<uint64_t>(base);
+    const std::lock_guard lock(driver.mutex());
+    commons.engine.target().open(own_.region, base, request.length, &signals_);
+}
+
+void Window::reserve(size_t length)
+{
+    if (length >= worth_checking) memory_available_ = available_memory();
+    if (length > std::min<uint64_t>(memory_available_, largest_part)) {
+        fail(OFISHIM_ERR_MEMORY,
+             "cannot allocate %zu bytes: only %" PRIu64 " bytes of memory are available", length,
+             std::min<uint64_t>(memory_available_, largest_part));
+    }
+    const Heap::Allotment &allotment = allotment_.emplace(commons_.heap, length);
+    own_.chunk_secret = allotment.chunk_secret();
+    own_.chunk_offset = allotment.offset();
+    own_.keys = allotment.keys();
+}
+
+void Window::connect()
+{
+    {
+        const std::lock_guard lock(commons_.engine.driver().mutex());
+        for (size_t rank = 0; rank < parts_.size(); ++rank)
+            connect_part(parts_[rank], cards_[rank]);
+    }
+    if (allotment_) {
+        require_room_on_host();
+        allotment_->commit();
+    }
+    for (size_t rank = 0; rank < parts_.size(); ++rank) {
+        map_part(parts_[rank], cards_[rank]);
+        commons_.directory.add(parts_[rank]);
+    }
+    cards_ = std::vector<Card>();
+    space_.set_parts(parts_);
+}
+
+void Window::connect_part(Segment &part, const Card &card)
+{
+    Transport &transport = commons_.engine.driver().transport();
+    part.link = transport.roster().find(card.token);
+    if (part.link == nullptr) {
+        fail(OFISHIM_ERR_ARGUMENT, "rank %td of the group is not a peer of this context",
+             &part - parts_.data());
+    }
+    part.base = card.base;
+    part.length = card.length;
+    part.region = card.region;
+    part.ledger = &ledger_;
+    part.map_keys(transport, card.keys);
+}
+
+// Parts that each fit could together bring on the kernel's out-of-memory killer.
+void Window::require_room_on_host() const
+{
+    const int host = commons_.engine.driver().transport().roster().self().host;
+    uint64_t needed = 0;
+    for (size_t rank = 0; rank < parts_.size(); ++rank) {
+        if (parts_[rank].link->host == host && cards_[rank].chunk_secret != 0)
+            needed += cards_[rank].length;
+    }
+    if (needed > memory_available_) {
+        fail(OFISHIM_ERR_MEMORY,
+             "cannot allocate %" PRIu64 " bytes: the ranks of this host need %" PRIu64
+             " in all, and only %" PRIu64 " bytes of memory are available",
+             own_.length, needed, memory_available_);
+    }
+}
+
+void Window::map_part(Segment &part, const Card &card)
+{
+    if (card.length == 0) return;
+    if (card.token == own_.token) {
+        part.local = reinterpret_cast<std::byte *>(card.base); // NOLINT(performance-no-int-to-ptr)
+    } else if (card.chunk_secret != 0) {
+        auto chunk = commons_.neighbourhood.map(part.link->peer, card.chunk_secret);
+        if (!chunk || card.chunk_offset + card.length > chunk->size()) return;
+        mappings_.push_back(chunk);
+        part.local = chunk->data() + card.chunk_offset;
+    }
+    part.stripes = commons_.neighbourhood.stripes(part.link->peer);
+}
+
+Window::~Window()
+{
+    for (Segment &part : parts_) commons_.directory.remove(part);
+    Driver &driver = commons_.engine.driver();
+    const std::lock_guard lock(driver.mutex());
+    commons_.engine.target().close(own_.region);
+    for (Segment &part : parts_) part.unmap_keys(driver.transport());
+}
+
+const Segment &Window::part(int rank) const
+{
+    space_.require_rank(rank);
+    return parts_[static_cast<size_t>(rank)];
+}
+
+} // namespace ofishim

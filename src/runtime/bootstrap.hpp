@@ -1,0 +1,63 @@
+// What the ranks of a job tell each other while a context opens.
+#pragma once
+
+#include "base/group.hpp"
+#include "base/settings.hpp"
+#include "fabric/address.hpp"
+#include "fabric/negotiation.hpp"
+#include "memory/neighbourhood.hpp"
+
+namespace ofishim {
+
+// Told before negotiation.
+struct Hello {
+    uint64_t token;
+    uint64_t host; // host_identity().
+    uint8_t wire_version;
+    bool native_atomics;
+    bool open_membership;
+    bool wants_summary;
+    uint32_t unused;
+};
+
+Hello hello_for(const Settings &settings);
+
+// The job, as its Hellos show it.
+struct Census {
+    // Fails if the ranks disagree on what they must share.
+    Census(const std::vector<Hello> &hellos, int rank);
+
+    std::vector<int> hosts; // Each rank's, numbered in order of appearance.
+    int host_count = 0;
+    int neighbour_count = 0; // Other ranks on this host.
+    Placement placement;
+    bool wants_summary = false;
+};
+
+// Told after it.
+struct Contact {
+    Neighbourhood::Card card;
+    uint32_t name_bytes;
+    uint32_t atomics_name_bytes;
+};
+
+// Collective: every rank's Contact and provider names.
+class AddressBook {
+public:
+    AddressBook(const Group &group, const Agreement &agreement, Neighbourhood::Card card,
+                std::vector<Contact> room);
+
+    [[nodiscard]] Address address(size_t rank, uint64_t token) const;
+    [[nodiscard]] Neighbourhood::Card card(size_t rank) const noexcept
+    {
+        return contacts_[rank].card;
+    }
+
+private:
+    uint32_t format_;
+    std::vector<Contact> contacts_;
+    size_t slot_bytes_ = 0;
+    std::vector<std::byte> names_;
+};
+
+} // namespace ofishim

@@ -1,0 +1,194 @@
+#include "runtime/context.hpp"
+
+#include "fabric/turn.hpp"
+#include "runtime/statistics.hpp"
+
+namespace ofishim {
+namespace {
+
+ofishim_support support(bool native)
+{
+    return native ? OFISHIM_SUPPORT_NATIVE : OFISHIM_SUPPORT_EMULATED;
+}
+
+const char *name_of(ofishim_support support)
+{
+    constexpr std::array names{"absent", "emulated", "native"};
+    return names[support];
+}
+
+const char *or_empty(const char *text)
+{
+    return text == nullptr ? "" : text;
+}
+
+} // namespace
+
+Context::Context(const Group &group, Settings settings)
+    : group_(group), settings_(std::move(settings)), log_{settings_.log_level, group.rank()},
+      library_(load_library(settings_.library)),
+      neighbourhood_(group.rank(), settings_.timeout, log_)
+{
+}
+
+std::unique_ptr<Context> Context::open(const Group &group,
+                                       const std::function<ofishim_options()> &read_options)
+{
+    std::unique_ptr<Context> context;
+    Hello hello{};
+    std::vector<Hello> hellos;
+    group.together([&] {
+        Settings settings = read_settings(read_options());
+        const Log log{settings.log_level};
+        for (const std::string &warning : settings.warnings) {
+            if (group.rank() == 0) log(OFISHIM_LOG_WARN, "%s", warning.c_str());
+        }
+        require_statistics_writable(settings, group);
+        context = std::make_unique<Context>(group, std::move(settings));
+        hello = hello_for(context->settings_);
+        hellos = group.room<Hello>();
+    });
+    group.gather(hello, hellos);
+
+    Neighbourhood::Card card{};
+    std::vector<Contact> contacts;
+    group.together([&] {
+        const Census &census = context->census_.emplace(hellos, group.rank());
+        if (census.neighbour_count != 0 && context->settings_.shared_memory) {
+            card = context->neighbourhood_.open_doors();
+        }
+        contacts = group.room<Contact>();
+    });
+    context->agreement_ = negotiate(context->library_, context->settings_,
+                                    context->census_->placement, group, context->log_);
+    const AddressBook book(group, context->agreement_, card, std::move(contacts));
+    group.together([&] { context->connect(hellos, book); });
+    context->group_.escort_by(*context->progress_);
+    context->announce();
+    return context;
+}
+
+void Context::connect(const std::vector<Hello> &hellos, const AddressBook &book)
+{
+    std::vector<Address> addresses;
+    addresses.reserve(hellos.size());
+    for (size_t peer = 0; peer < hellos.size(); ++peer) {
+        addresses.push_back(book.address(peer, hellos[peer].token));
+    }
+    Roster roster(std::move(addresses), rank());
+    const int own_host = census_->hosts[static_cast<size_t>(rank())];
+    for (size_t peer = 0; peer < hellos.size(); ++peer) {
+        Link &link = *roster.member(static_cast<int>(peer));
+        link.host = census_->hosts[peer];
+        if (link.host == own_host && link.peer != rank()) {
+            link.local_witness = neighbourhood_.meet(link.peer, book.card(peer));
+        }
+    }
+
+    Endpoint &endpoint = *agreement_.endpoint;
+    Endpoint *atomics = agreement_.atomics_endpoint ? agreement_.atomics_endpoint.get() : &endpoint;
+    transport_.emplace(endpoint, settings_.native_atomics ? atomics : nullptr, std::move(roster),
+                       TransportOptions{endpoint.traits().batch_size, settings_.timeout,
+                                        settings_.open_membership, log_});
+    driver_.emplace(*transport_, settings_.progress_thread);
+    engine_.emplace(*driver_, neighbourhood_, settings_.stats);
+    heap_.emplace(*driver_, neighbourhood_);
+    address_space_.emplace(*engine_, directory_, nullptr);
+    imports_.emplace(commons());
+    transport_->start();
+    progress_.emplace(*driver_, settings_.progress_thread);
+}
+
+void Context::announce() const
+{
+    const ofishim_info facts = info();
+    log_(
+        rank() == 0 ? OFISHIM_LOG_INFO : OFISHIM_LOG_DEBUG,
+        "libfabric %u.%u from %s; provider %s on %s; rma %s, tagged %s, atomics %s; %d ranks on %d "
+        "hosts; shared memory %s; %s kernels",
+        FI_MAJOR(facts.library_version), FI_MINOR(facts.library_version), facts.library_path,
+        facts.provider, facts.domain, name_of(facts.rma), name_of(facts.tagged),
+        name_of(facts.atomics), facts.size, facts.host_count,
+        settings_.shared_memory ? "on" : "off", engine_->kernels().name);
+}
+
+void Context::finish()
+{
+    const DeferredFailure quiet([&] { group_.together([&] { engine_->flush_all(); }); });
+    report_statistics(*this, !quiet.failed());
+    quiet.raise();
+}
+
+Context::~Context()
+{
+    progress_.reset();
+    // The provider lets go of every buffer before any is freed.
+    if (agreement_.atomics_endpoint) agreement_.atomics_endpoint->shut_down();
+    if (agreement_.endpoint) agreement_.endpoint->shut_down();
+}
+
+ofishim_info Context::info() const noexcept
+{
+    const fi_info &offer = agreement_.endpoint->info();
+    const Traits &traits = agreement_.endpoint->traits();
+    const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(settings_.timeout).count();
+    return {
+        .struct_size = sizeof(ofishim_info),
+        .library_path = library_.path.c_str(),
+        .provider = or_empty(offer.fabric_attr->prov_name),
+        .fabric = or_empty(offer.fabric_attr->name),
+        .domain = or_empty(offer.domain_attr->name),
+        .max_transfer = traits.max_transfer,
+        .batch_size = traits.batch_size,
+        .queue_depth = traits.send_depth,
+        .candidate_count = agreement_.candidates.size(),
+        .timeout_ms = timeout == 0 ? OFISHIM_FOREVER : timeout,
+        .library_version = library_.version,
+        .rank = rank(),
+        .size = group_.size(),
+        .host_count = census_->host_count,
+        .endpoint_count = agreement_.atomics_endpoint ? 2 : 1,
+        .rma = support(traits.rma),
+        .tagged = support(traits.tagged),
+        .atomics = support(settings_.native_atomics),
+        .channels = agreement_.channels ? OFISHIM_SUPPORT_NATIVE : OFISHIM_SUPPORT_ABSENT,
+        .progress = settings_.progress_thread ? OFISHIM_PROGRESS_THREAD : OFISHIM_PROGRESS_MANUAL,
+        .shared_memory = settings_.shared_memory ? OFISHIM_SWITCH_ON : OFISHIM_SWITCH_OFF,
+        .reserved = 0,
+    };
+}
+
+Group Context::escorted(Group group) noexcept
+{
+    group.escort_by(*progress_);
+    return group;
+}
+
+int Context::add_peer(Address address)
+{
+    if (!settings_.open_membership) {
+        fail(OFISHIM_ERR_UNSUPPORTED,
+             "this context has fixed membership: open it with open_membership on");
+    }
+    const std::lock_guard lock(driver_->mutex());
+    Link &link = transport_->add_peer(std::move(address));
+    link.removed = false;
+    return link.peer;
+}
+
+void Context::remove_peer(int peer)
+{
+    Roster &roster = transport_->roster();
+    if (roster.member(peer) != nullptr) {
+        fail(OFISHIM_ERR_ARGUMENT, "peer %d is a rank of the group, and cannot be removed", peer);
+    }
+    const DeferredFailure flushed([&] { engine_->flush_peer(peer); });
+    const std::lock_guard lock(driver_->mutex());
+    Link &link = roster.at(peer);
+    imports_->forget_all(link);
+    link.removed = true;
+    link.unsettled = true;
+    flushed.raise();
+}
+
+} // namespace ofishim
