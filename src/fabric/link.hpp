@@ -33,6 +33,7 @@ struct Link {
 
     // Our stream to the peer.
     uint64_t sent = 0;         // Where the open or next batch starts.
+    uint64_t filled = 0;       // Where the last batch that had records ends.
     uint64_t requested = 0;    // The peer has been asked to acknowledge up to here.
     uint64_t acknowledged = 0; // The peer has applied up to here.
     Message *open = nullptr;

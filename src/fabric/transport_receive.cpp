@@ -125,6 +125,9 @@ bool Transport::try_apply(Link &link, wire::Bytes message) noexcept
         link.owes_answer = true;
         pay_answer(link);
     }
+    if ((header.flags & wire::takes_leave) != 0) {
+        fail_link(link, OFISHIM_ERR_PEER, "has closed its context");
+    }
     return true;
 }
 

@@ -39,6 +39,7 @@ void Transport::send(Link &link, bool acknowledge) noexcept
     if (batch == nullptr) return;
     --open_batches_;
     link.sent += wire::weight(batch->used.records);
+    if (batch->last_record != nullptr) link.filled = link.sent;
 
     wire::Header &header = batch->header();
     header.answer_bytes = static_cast<uint32_t>(batch->used.answer);

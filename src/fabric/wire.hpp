@@ -22,6 +22,7 @@ enum Flag : uint8_t {
     is_answer = 1,
     wants_answer = 2, // Acknowledge this batch at once.
     introduces = 4,
+    takes_leave = 8, // The last batch: its sender is closing.
 };
 
 // Batches are numbered by their position in the sender's stream, so that one number both orders
