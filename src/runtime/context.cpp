@@ -1,6 +1,6 @@
 #include "runtime/context.hpp"
 
-#include "fabric/turn.hpp"
+#include "fabric/farewell.hpp"
 #include "runtime/statistics.hpp"
 
 namespace ofishim {
@@ -115,8 +115,10 @@ void Context::announce() const
 void Context::finish()
 {
     const DeferredFailure quiet([&] { group_.together([&] { engine_->flush_all(); }); });
+    const DeferredFailure parted([&] { take_leave(*driver_); });
     report_statistics(*this, !quiet.failed());
     quiet.raise();
+    parted.raise();
 }
 
 Context::~Context()
@@ -182,7 +184,11 @@ void Context::remove_peer(int peer)
     if (roster.member(peer) != nullptr) {
         fail(OFISHIM_ERR_ARGUMENT, "peer %d is a rank of the group, and cannot be removed", peer);
     }
-    const DeferredFailure flushed([&] { engine_->flush_peer(peer); });
+    const DeferredFailure flushed([&] {
+        engine_->flush_peer(peer);
+        Turn turn(*driver_);
+        await_delivery(turn, roster.at(peer));
+    });
     const std::lock_guard lock(driver_->mutex());
     Link &link = roster.at(peer);
     imports_->forget_all(link);
