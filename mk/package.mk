@@ -1,6 +1,5 @@
 # Headers, manual pages, and the files by which pkg-config, CMake and modules find us. They hold only
 # relative paths, so that a prefix can be moved.
-ARMCI_ABIS := comex armci-mpi
 
 LIB_TO_INCLUDE = $(call relative,$(libdir),$(includedir))
 SHARE_TO_LIB = $(call relative,$(datarootdir),$(libdir))

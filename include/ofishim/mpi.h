@@ -36,7 +36,7 @@ static inline ofishim_group ofishim_mpi_group(MPI_Comm comm)
         MPI_Comm_rank(comm, &group.rank);
         MPI_Comm_size(comm, &group.size);
         /* The handle travels by value, so the caller need not keep its variable alive. */
-        group.user = (void *)(intptr_t)MPI_Comm_c2f(comm); /* NOLINT(performance-no-int-to-ptr) */
+        group.user = (void *)(intptr_t)MPI_Comm_c2f(comm);
     }
     return group;
 }

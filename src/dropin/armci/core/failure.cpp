@@ -1,0 +1,112 @@
+#include "dropin/armci/core/failure.hpp"
+
+#include "dropin/armci/core/state.hpp"
+
+#include <array>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <dlfcn.h>
+#include <mpi.h>
+
+namespace ofishim::armci {
+namespace {
+
+struct Family {
+    const char *name;
+    const char *folder;
+    const char *marker; // A symbol of its ABI that the other family lacks.
+};
+constexpr Family open_mpi{"Open MPI", "openmpi", "ompi_mpi_comm_world"};
+constexpr Family mpich{"MPICH", "mpich", "MPIR_Dup_fn"};
+#ifdef OPEN_MPI
+constexpr Family ours = open_mpi;
+constexpr Family foreign = mpich;
+#else
+constexpr Family ours = mpich;
+constexpr Family foreign = open_mpi;
+#endif
+
+// Whether MPI can be given handles.
+bool mpi_is_running()
+{
+    refuse_foreign_mpi();
+    int started = 0;
+    int finished = 0;
+    MPI_Initialized(&started);
+    MPI_Finalized(&finished);
+    return started != 0 && finished == 0;
+}
+
+void report(const char *message)
+{
+    (void)std::fflush(stdout);
+    if (int rank = 0; mpi_is_running() && MPI_Comm_rank(MPI_COMM_WORLD, &rank) == MPI_SUCCESS) {
+        (void)std::fprintf(stderr, "ofishim: ARMCI error on MPI rank %d: %s\n", rank, message);
+    } else {
+        (void)std::fprintf(stderr, "ofishim: ARMCI error: %s\n", message);
+    }
+}
+
+} // namespace
+
+void refuse_foreign_mpi()
+{
+    if (dlsym(RTLD_DEFAULT, foreign.marker) == nullptr) return;
+    (void)std::fprintf(stderr,
+                       "ofishim: this ARMCI was built for %s, but the program uses %s; take the "
+                       "one in lib/ofishim/%s instead\n",
+                       ours.name, foreign.name, foreign.folder);
+    (void)std::fflush(nullptr);
+    std::_Exit(EXIT_FAILURE);
+}
+
+void abort_job(int code)
+{
+    constexpr int exit_statuses = 256;
+    const int status = code % exit_statuses != 0 ? code : EXIT_FAILURE;
+    (void)std::fflush(nullptr);
+    if (mpi_is_running()) MPI_Abort(MPI_COMM_WORLD, status);
+    std::_Exit(status);
+}
+
+void fail(const char *pattern, ...)
+{
+    std::array<char, 4608> message{};
+    va_list arguments;
+    va_start(arguments, pattern);
+    (void)std::vsnprintf(message.data(), message.size(), pattern, arguments);
+    va_end(arguments);
+    report(message.data());
+    abort_job(EXIT_FAILURE);
+}
+
+void fail_for_caller(const char *message, int code)
+{
+    report(message != nullptr ? message : "the program gave no reason");
+    abort_job(code);
+}
+
+void fail_call(const char *call)
+{
+    // Users know PARMCI_Put as ARMCI_Put.
+    const char *name = call[0] == 'P' ? call + 1 : call;
+    if (state.session == nullptr) fail("%s: ARMCI is not initialized; call ARMCI_Init first", name);
+    fail("%s: %s", name, ofishim_last_error());
+}
+
+void fail_negative(const char *what, long value)
+{
+    fail("%s is negative: %ld", what, value);
+}
+
+void check_mpi(int code, const char *action)
+{
+    if (code == MPI_SUCCESS) return;
+    std::array<char, MPI_MAX_ERROR_STRING> text{};
+    int length = 0;
+    MPI_Error_string(code, text.data(), &length);
+    fail("MPI cannot %s: %s", action, text.data());
+}
+
+} // namespace ofishim::armci

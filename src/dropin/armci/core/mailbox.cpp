@@ -1,0 +1,59 @@
+#include "dropin/armci/core/mailbox.hpp"
+
+#include "dropin/armci/core/failure.hpp"
+#include "dropin/armci/core/waiting.hpp"
+
+#include <algorithm>
+
+namespace ofishim::armci {
+
+Mailbox::Mailbox(MPI_Comm world)
+{
+    check_mpi(MPI_Comm_dup(world, &comm_), "copy a communicator");
+    MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
+    MPI_Comm_rank(comm_, &rank_);
+}
+
+Mailbox::~Mailbox()
+{
+    MPI_Comm_free(&comm_);
+}
+
+void Mailbox::send(int tag, const void *buffer, int bytes, int to)
+{
+    const size_t length = not_negative(bytes, "the length of a message");
+    if (to == rank_) {
+        const auto *first = static_cast<const char *>(buffer);
+        to_self_.push_back({tag, {first, first + length}});
+        return;
+    }
+    MPI_Request request = MPI_REQUEST_NULL;
+    check_mpi(MPI_Isend(buffer, bytes, MPI_BYTE, to, tag, comm_, &request), "send a message");
+    wait_for(request);
+}
+
+int Mailbox::receive(int tag, void *buffer, int capacity, int *received, int from)
+{
+    const size_t room = not_negative(capacity, "the room for a message");
+    const auto letter = std::find_if(to_self_.begin(), to_self_.end(),
+                                     [&](const Letter &waiting) { return waiting.tag == tag; });
+    if (letter != to_self_.end() && (from == rank_ || from == MPI_ANY_SOURCE)) {
+        const size_t length = letter->bytes.size();
+        if (length > room) fail("a message of %zu bytes does not fit in %zu", length, room);
+        std::copy_n(letter->bytes.data(), length, static_cast<char *>(buffer));
+        if (received != nullptr) *received = static_cast<int>(length);
+        to_self_.erase(letter);
+        return rank_;
+    }
+    if (from == rank_) fail("this rank waits for a message with tag %d that it never sent", tag);
+
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Status status{};
+    check_mpi(MPI_Irecv(buffer, capacity, MPI_BYTE, from, tag, comm_, &request),
+              "receive a message");
+    wait_for(request, &status);
+    if (received != nullptr) MPI_Get_count(&status, MPI_BYTE, received);
+    return status.MPI_SOURCE;
+}
+
+} // namespace ofishim::armci

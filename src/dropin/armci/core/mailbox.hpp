@@ -1,0 +1,34 @@
+// armci_msg_snd and armci_msg_rcv.
+#pragma once
+
+#include <list>
+#include <mpi.h>
+#include <vector>
+
+namespace ofishim::armci {
+
+class Mailbox {
+public:
+    // Collective. TCGMSG receives from anyone on the world group's communicator, so these messages
+    // travel on a copy.
+    explicit Mailbox(MPI_Comm world);
+    Mailbox(const Mailbox &) = delete;
+    Mailbox &operator=(const Mailbox &) = delete;
+    ~Mailbox();
+
+    void send(int tag, const void *buffer, int bytes, int to);
+    // Returns the sender. `from` may be MPI_ANY_SOURCE, and `received` null.
+    int receive(int tag, void *buffer, int capacity, int *received, int from);
+
+private:
+    struct Letter {
+        int tag;
+        std::vector<char> bytes;
+    };
+
+    MPI_Comm comm_ = MPI_COMM_NULL;
+    int rank_ = 0;
+    std::list<Letter> to_self_; // MPI may hold a send until its receive, which comes only later.
+};
+
+} // namespace ofishim::armci

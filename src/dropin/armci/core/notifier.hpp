@@ -1,0 +1,25 @@
+// armci_notify: each rank has a counter for every other, which that one raises.
+#pragma once
+
+#include <ofishim/window.h>
+
+#include <map>
+
+namespace ofishim::armci {
+
+class Notifier {
+public:
+    // Collective over the context's group. The counters go when the context closes.
+    Notifier(int rank, int size);
+
+    // Each returns the signal's number, from 1.
+    int notify(int proc);
+    int wait(int proc);
+
+private:
+    int rank_;
+    ofishim_window *counters_ = nullptr;
+    std::map<int, int> taken_;
+};
+
+} // namespace ofishim::armci

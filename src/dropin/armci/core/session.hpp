@@ -1,0 +1,94 @@
+// What exists between ARMCI_Init and ARMCI_Finalize.
+#pragma once
+
+#include "dropin/armci/core/allocations.hpp"
+#include "dropin/armci/core/failure.hpp"
+#include "dropin/armci/core/group.hpp"
+#include "dropin/armci/core/mailbox.hpp"
+#include "dropin/armci/core/mutexes.hpp"
+#include "dropin/armci/core/notifier.hpp"
+#include "dropin/armci/core/state.hpp"
+
+#include <array>
+#include <optional>
+
+namespace ofishim::armci {
+
+// Whose behaviour the program expects, where the two originals differ.
+enum class Dialect { comex, armci_mpi };
+
+constexpr int world_group = 0;
+
+class Session {
+public:
+    // Starts MPI unless it runs already.
+    static void start_mpi(int *argc, char ***argv, int thread_level = MPI_THREAD_SINGLE);
+    // Collective over `comm`. While ARMCI runs, it keeps the communicator that it was given first.
+    static Session &start(Dialect dialect, MPI_Comm comm);
+    // Does nothing unless ARMCI runs.
+    static void stop();
+
+    Session(const Session &) = delete;
+    Session &operator=(const Session &) = delete;
+
+    [[nodiscard]] int rank() const { return world().rank(); }
+    [[nodiscard]] int size() const { return world().size(); }
+    [[nodiscard]] int domain_size() const { return domain_size_; }
+
+    [[nodiscard]] Group &world() const { return *groups_[world_group]; }
+    [[nodiscard]] const std::shared_ptr<Group> &group(int id) const;
+    // The group of a collective call that names none.
+    [[nodiscard]] const std::shared_ptr<Group> &implied_group() const;
+    [[nodiscard]] Group &narrowed(Group &group, Scope scope) const;
+    // These return the new group's id.
+    int create_group(const Group &parent, int count, const int *ranks);
+    int adopt_group(MPI_Comm comm);
+    void free_group(int id);
+    [[nodiscard]] int default_group() const { return default_group_; }
+    void set_default_group(int id);
+
+    void create_mutexes(int count);
+    void destroy_mutexes();
+    [[nodiscard]] const Mutexes &mutexes() const;
+
+    Allocations &allocations() { return allocations_; }
+    Mailbox &mailbox() { return mailbox_; }
+    Notifier &notifier() { return required(notifier_.get(), "the notifier"); }
+
+    // Calls of ARMCI_Init that are still to be matched, in the dialect that counts them.
+    int starts = 0;
+    bool started_by_ga_comm = false;
+
+private:
+    Session(Dialect dialect, MPI_Comm comm);
+    ~Session();
+
+    void open_context();
+    [[nodiscard]] int find_domain_size() const;
+    int add_group(std::shared_ptr<Group> group);
+    bool take_leave(double patience);
+    static int on_mpi_finalize(MPI_Comm self, int key, void *session, void *unused);
+
+    Dialect dialect_;
+    MPI_Comm control_ = MPI_COMM_NULL; // For creating groups and taking leave.
+    std::vector<std::shared_ptr<Group>> groups_;
+    int default_group_ = world_group;
+    int domain_size_ = 1;
+    ofishim_context *context_ = nullptr;
+    Mailbox mailbox_;
+    Allocations allocations_;
+    std::optional<Mutexes> mutexes_;
+    std::unique_ptr<Notifier> notifier_;
+
+    int finalize_key_ = MPI_KEYVAL_INVALID;
+    std::array<MPI_Request, 2> farewells_{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+    int all_stayed_ = 0;
+};
+
+inline Session &session(const char *call = __builtin_FUNCTION())
+{
+    if (state.session == nullptr) fail_call(call);
+    return *state.session;
+}
+
+} // namespace ofishim::armci

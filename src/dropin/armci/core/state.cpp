@@ -1,0 +1,7 @@
+#include "dropin/armci/core/state.hpp"
+
+namespace ofishim::armci {
+
+constinit State state{};
+
+} // namespace ofishim::armci
