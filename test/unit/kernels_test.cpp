@@ -1,0 +1,162 @@
+// Every set of kernels that this processor runs, against plain loops; and shapes.
+#include "kernels/kernels.hpp"
+#include "kernels/shape.hpp"
+
+#include <random>
+
+#include "support/unit.h"
+
+namespace {
+
+using namespace ofishim;
+using Bytes = std::vector<std::byte>;
+
+constexpr size_t rows = 3;
+constexpr size_t widest = 272; // Past two of the widest vectors, with every size of tail.
+constexpr size_t stride = widest + 19;
+
+template <class T> Bytes random_rows(unsigned seed, size_t skew)
+{
+    std::mt19937 random(seed);
+    Bytes bytes(rows * stride + skew);
+    for (size_t row = 0; row < rows; ++row) {
+        for (size_t at = 0; at < widest; at += sizeof(T)) {
+            store(&bytes[skew + row * stride + at], static_cast<T>(random()) / T{7});
+        }
+    }
+    return bytes;
+}
+
+template <class T, size_t parts> void check_arithmetic(ofishim_type type)
+{
+    using Element = std::array<T, parts>;
+    const std::array<T, 2> scale{static_cast<T>(4e9) / 3, 5};
+    const Bytes source = random_rows<T>(1, 1);
+    const auto check = [&](Kernel kernel, bool scaled, bool added) {
+        for (size_t width = sizeof(Element); width <= widest; width += sizeof(Element)) {
+            Bytes actual = random_rows<T>(2, 3);
+            Bytes expected = actual;
+            for (size_t index = 0; index < rows * (width / sizeof(Element)); ++index) {
+                const size_t at = index % rows * stride + index / rows * sizeof(Element);
+                auto value = load<Element>(&source[1 + at]);
+                if constexpr (parts == 2) {
+                    if (scaled) {
+                        value = {value[0] * scale[0] - value[1] * scale[1],
+                                 value[1] * scale[0] + value[0] * scale[1]};
+                    }
+                } else if (scaled) {
+                    value[0] *= scale[0];
+                }
+                const auto present = load<Element>(&expected[3 + at]);
+                for (size_t part = 0; added && part < parts; ++part) value[part] += present[part];
+                store(&expected[3 + at], value);
+            }
+            kernel(Places::spaced(&actual[3], stride), Places::spaced(&source[1], stride), width,
+                   rows, scale.data());
+            assert_memory_equal(actual.data(), expected.data(), actual.size());
+        }
+    };
+    for (const Kernels *kernels : available_kernels()) {
+        check(kernels->add[type], false, true);
+        check(kernels->add_scaled[type], true, true);
+        check(kernels->copy_scaled[type], true, false);
+    }
+}
+
+void arithmetic_gives_the_bits_of_a_plain_loop(void ** /*state*/)
+{
+    check_arithmetic<uint64_t, 1>(OFISHIM_INT64);
+    check_arithmetic<uint32_t, 1>(OFISHIM_INT32);
+    check_arithmetic<float, 1>(OFISHIM_FLOAT);
+    check_arithmetic<double, 1>(OFISHIM_DOUBLE);
+    check_arithmetic<float, 2>(OFISHIM_COMPLEX_FLOAT);
+    check_arithmetic<double, 2>(OFISHIM_COMPLEX_DOUBLE);
+}
+
+void copies_of_every_width_touch_nothing_else(void ** /*state*/)
+{
+    Bytes source(9000);
+    for (size_t at = 0; at < source.size(); ++at) source[at] = static_cast<std::byte>(at % 251 + 1);
+    for (const Kernels *kernels : available_kernels()) {
+        for (size_t width = 1; width <= 4200; ++width) {
+            Bytes actual(source.size());
+            Bytes expected(source.size());
+            const std::array<uint64_t, 2> offsets{4500, 7};
+            for (size_t row = 0; row < 2; ++row)
+                std::memcpy(&expected[offsets[row]], &source[row * 5], width);
+            kernels->copy(
+                Places::table(offsets.data(), 8, reinterpret_cast<uint64_t>(actual.data())),
+                Places::spaced(source.data(), 5), width, 2, nullptr);
+            assert_true(actual == expected);
+        }
+    }
+}
+
+void levels_that_continue_each_other_are_joined(void ** /*state*/)
+{
+    const std::array<ofishim_level, 3> dense{{{4, 16, 16}, {1, 999, 7}, {2, 64, 64}}};
+    const Shape joined(16, dense.data(), dense.size());
+    assert_true(joined.contiguous());
+    assert_int_equal(joined.width(), 128);
+
+    const std::array<ofishim_level, 2> nested{{{4, 32, 48}, {5, 128, 192}}};
+    size_t blocks = 0;
+    std::array<std::byte, 640> local{};
+    const Shape shape(16, nested.data(), nested.size());
+    shape.for_each_block(local.data(), 0, [&](const Block &block) {
+        assert_int_equal(block.rows, 20);
+        ++blocks;
+    });
+    assert_int_equal(blocks, 1);
+    assert_int_equal(shape.remote_extent(), 19 * 48 + 16);
+    assert_true(shape.rows_apart());
+
+    const ofishim_level overlapping{2, 16, 8};
+    assert_false(Shape(16, &overlapping, 1).rows_apart());
+}
+
+void overflowing_shapes_are_refused(void ** /*state*/)
+{
+    const ofishim_level negative{static_cast<size_t>(-2), 8, 8};
+    assert_fails(Shape(8, &negative, 1), OFISHIM_ERR_ARGUMENT, "-2 rows");
+    const ofishim_level far{3, 8, SIZE_MAX / 2};
+    assert_fails(Shape(8, &far, 1), OFISHIM_ERR_ARGUMENT, "overflowing");
+    assert_fails(Shape(8, &far, 9), OFISHIM_ERR_ARGUMENT, "9 stride levels");
+}
+
+void slices_cover_a_block_once_and_in_order(void ** /*state*/)
+{
+    Bytes local(4000);
+    for (const size_t limit : {64U, 100U, 336U, 700U, 5000U}) {
+        std::vector<uint64_t> seen;
+        for (Slicer slicer({local.data(), 0, 500, 1000, 336, 7}); slicer.remaining() != 0;) {
+            const Block slice = slicer.next(limit);
+            assert_in_range(slice.bytes(), 1, limit);
+            assert_int_equal(slice.width % 16, 0);
+            assert_int_equal(slice.local - local.data(),
+                             slice.remote / 1000 * 500 + slice.remote % 1000);
+            for (size_t byte = 0; byte < slice.bytes(); ++byte) {
+                seen.push_back(slice.remote + byte / slice.width * 1000 + byte % slice.width);
+            }
+        }
+        assert_int_equal(seen.size(), 7 * 336);
+        for (size_t byte = 0; byte < seen.size(); ++byte) {
+            assert_int_equal(seen[byte], byte / 336 * 1000 + byte % 336);
+        }
+    }
+}
+
+} // namespace
+
+int main()
+{
+    const CMUnitTest tests[] = {
+        cmocka_unit_test(arithmetic_gives_the_bits_of_a_plain_loop),
+        cmocka_unit_test(copies_of_every_width_touch_nothing_else),
+        cmocka_unit_test(levels_that_continue_each_other_are_joined),
+        cmocka_unit_test(overflowing_shapes_are_refused),
+        cmocka_unit_test(slices_cover_a_block_once_and_in_order),
+    };
+    cmocka_set_message_output(CM_OUTPUT_TAP);
+    return cmocka_run_group_tests_name("kernels", tests, nullptr, nullptr);
+}
