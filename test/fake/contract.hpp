@@ -86,8 +86,8 @@ private:
 // The object behind a handle. `Type` derives from `Type::Handle`, whose first member is the fid.
 template <class Type> Type &object_of(fid *handle)
 {
-    require(handle != nullptr && handle->fclass == Type::fid_class,
-            "a handle of the wrong class was passed");
+    if (handle == nullptr || handle->fclass != Type::fid_class)
+        broken("a handle of the wrong class was passed");
     return *static_cast<Type *>(reinterpret_cast<typename Type::Handle *>(handle));
 }
 

@@ -86,8 +86,8 @@ fi_info *fi_dupinfo(const fi_info *info)
 
 int fi_fabric(fi_fabric_attr *attr, fid_fabric **fabric, void *context)
 {
-    require(attr->name != nullptr && attr->prov_name != nullptr,
-            "fi_fabric needs the attributes that fi_getinfo gave");
+    if (attr->name == nullptr || attr->prov_name == nullptr)
+        broken("fi_fabric needs the attributes that fi_getinfo gave");
     return opening_call(attr->prov_name, "fi_fabric", [&] {
         for (const Profile &profile : chosen_profiles()) {
             if (profile.provider != attr->prov_name || profile.fabric != attr->name) continue;

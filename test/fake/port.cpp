@@ -98,11 +98,12 @@ Link Port::release(LinkId id)
     return std::move(node.mapped());
 }
 
-void Port::send(LinkId id, Header header, std::string_view payload)
+void Port::send(LinkId id, const Header &head, std::string_view payload)
 {
     const auto found = links_.find(id);
     if (found == links_.end()) return;
     Link &link = found->second;
+    Header header = head;
     header.payload_size = payload.size();
     link.unsent.append(reinterpret_cast<const char *>(&header), sizeof header).append(payload);
     if (!link.blocked) flush(id, link);

@@ -50,7 +50,7 @@ public:
     Link release(LinkId id);
 
     // Dropped if the link is gone.
-    void send(LinkId id, Header header, std::string_view payload = {});
+    void send(LinkId id, const Header &head, std::string_view payload = {});
     void wake_within(ofishim::Duration delay);
 
     // Calls the owner for whatever has happened.

@@ -169,6 +169,9 @@ void apply(const std::string &option, Profile &profile)
         profile.depth = 16;
     } else if (option == "no-optional-modes") {
         profile.optional_mr_mode = 0;
+    } else if (option == "raw-keys") {
+        profile.mr_mode |= basic_registration | FI_MR_RAW;
+        profile.key_size = 24;
     } else if (option == "memlock") {
         profile.limits_locked_memory = profile.pins_pages;
     } else if (option == "no-vni") {

@@ -35,7 +35,7 @@ static void add_doubles(struct rig *rig, size_t count, size_t offset)
 static void moves_data(struct rig *rig)
 {
     char *const inbox = rig->local + 4096;
-    strcpy(rig->local, "written");
+    memcpy(rig->local, "written", 8);
     EXPECT(rig_write(rig, 8, 0, rig->contexts) == 0 && rig_wait(rig, NULL) == 0);
     while (strcmp(inbox, "written") != 0) {
         EXPECT(fi_read(rig->ep, inbox, 8, rig->descriptor, rig->self, rig->address, rig->key,
