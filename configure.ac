@@ -7,7 +7,8 @@ m4_include([m4/package.m4])
 m4_include([m4/libfabric.m4])
 m4_include([m4/mpi.m4])
 
-: "${CFLAGS=-O2 -g}" "${CXXFLAGS=-O2 -g}"
+# Instead of autoconf's -g -O2: mk/compile.mk chooses by target, unless the user does.
+: "${CFLAGS=}" "${CXXFLAGS=}"
 AC_PROG_CC
 AC_PROG_CXX
 AC_CHECK_TOOL([AR], [ar])

@@ -14,7 +14,11 @@ WARNINGS := -Wall -Wextra -Wconversion $(WERROR)
 INCLUDES := -Iinclude -Isrc -Itest -D_GNU_SOURCE $(FABRIC_CFLAGS)
 # Without contraction an accumulate rounds alike on every route and processor.
 CODE_FLAGS := -pthread -fPIC -fno-plt -fvisibility=hidden -ffp-contract=off $(SANITIZE_FLAGS)
-COMMON_FLAGS = $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(CODE_FLAGS)
+# What need not be fast is built quickly. The user's flags come later, and win.
+OPTIMIZE := $(if $(SANITIZE),-Og,-O2)
+DEBUG := -g1
+$(BUILD)/obj/test/%.o: private OPTIMIZE := -Og
+COMMON_FLAGS = $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(CODE_FLAGS) $(OPTIMIZE) $(DEBUG)
 
 COMPILE_C = $(CC) -std=c11 $(COMMON_FLAGS) $(CFLAGS) $(EXTRA_FLAGS)
 COMPILE_CXX = $(CXX) -std=c++20 $(COMMON_FLAGS) -fvisibility-inlines-hidden $(CXXFLAGS) $(EXTRA_FLAGS)
@@ -65,14 +69,19 @@ endif
 $(FLAGS_RECORD):
 	@mkdir -p $(@D) && printf '%s\n' '$(subst ','\'',$(flags))' >$@
 
+PRECOMPILED := $(BUILD)/obj/precompiled.hpp
+$(PRECOMPILED).gch: mk/precompiled.hpp $(FLAGS_RECORD)
+	$(call say,CXX)
+	$(Q)cp $< $(PRECOMPILED) && $(COMPILE_CXX) -x c++-header -c -o $@ $(PRECOMPILED)
+
 # $(call object_rules,FOLDER,FLAGS)
 define object_rules
 $1/%.c.o: %.c $$(FLAGS_RECORD)
 	$$(call say,CC)
 	$$(Q)$$(COMPILE_C) $2 -MMD -MP -c -o $$@ $$<
-$1/%.cpp.o: %.cpp $$(FLAGS_RECORD)
+$1/%.cpp.o: %.cpp $$(PRECOMPILED).gch
 	$$(call say,CXX)
-	$$(Q)$$(COMPILE_CXX) $2 -MMD -MP -c -o $$@ $$<
+	$$(Q)$$(COMPILE_CXX) $2 -include $$(PRECOMPILED) -MMD -MP -c -o $$@ $$<
 endef
 $(eval $(call object_rules,$(BUILD)/obj))
 $(foreach mpi,$(MPIS),$(eval $(call object_rules,$(BUILD)/obj/$(mpi),$$(MPI_CFLAGS_$(mpi)))))

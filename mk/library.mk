@@ -12,6 +12,9 @@ LIB_ARCHIVE := $(BUILD)/lib/libofishim.a
 LIB_STATIC := $(BUILD)/lib/libofishim-static.a
 PRODUCTS += $(LIB_SHARED).$(VERSION) $(BUILD)/lib/$(SONAME) $(LIB_SHARED) $(LIB_ARCHIVE) $(LIB_STATIC)
 
+# The ABI guard reads the public types from these.
+$(BUILD)/obj/src/api/%.o: private DEBUG := -g
+
 $(LIB_SHARED).$(VERSION): private EXTRA_LIBS := -ldl
 $(LIB_SHARED).$(VERSION): $(DYNAMIC_OBJECTS) src/api/libofishim.map
 	$(call link_shared,$(SONAME))
