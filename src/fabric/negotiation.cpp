@@ -14,7 +14,7 @@ namespace {
 // What a rank tells the others once its endpoints are open.
 struct Outcome {
     Traits traits;
-    uint32_t bridge_address = 0; // A digest, from one rank of each host that is on a bridge.
+    uint32_t bridge_address = 0; // A digest, from one rank of each host that may be on a bridge.
     bool channels = false;
     bool warns = false;
 };
@@ -140,16 +140,19 @@ private:
         }
         warning_ = fallback_warning(survey_, settings_, job(), *chosen_);
         outcome_ = {.traits = agreement_.endpoint->traits(),
-                    .bridge_address = bridge_address(),
+                    .bridge_address = bridge_address(proposal.routed),
                     .channels = settings_.open_membership && has_channels(library_, *chosen_),
                     .warns = !warning_.empty()};
     }
 
-    [[nodiscard]] uint32_t bridge_address() const
+    // A bridge can have any name, so an address that hosts share always counts against a network.
+    // Containers on their host's network share one rightly, and get it in the later, routed round.
+    [[nodiscard]] uint32_t bridge_address(bool routed) const
     {
         const Interface &interface = chosen_->interface;
-        const bool doubtful =
-            interface.reach == Reach::container_bridge || interface.reach == Reach::link_local;
+        const bool doubtful = interface.reach == Reach::ordinary
+                                  ? !routed && interface.address.family != 0
+                                  : interface.reach != Reach::loopback;
         if (!doubtful || placement_.host_rank != 0 || settings_.interfaces.asks()) return 0;
         const auto &bytes = interface.address.bytes;
         return digest({reinterpret_cast<const char *>(bytes.data()), bytes.size()});

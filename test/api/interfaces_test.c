@@ -2,7 +2,9 @@
 #include "support/choice.h"
 #include "support/network.h"
 
+#include <sched.h>
 #include <stdio.h>
+#include <unistd.h>
 
 // The host's first rank makes the change, with its host's number from 1 for each %1$d.
 static bool change_hosts(struct rank *self, const char *commands)
@@ -60,10 +62,16 @@ static void loopback_is_enough(struct rank *self)
 
 static void a_job_on_one_host_keeps_to_loopback(struct rank *self)
 {
-    if (change_hosts(self, "link add eth0 up type veth peer name other\nlink set other up\n"
-                           "addr add 10.77.0.1/24 dev eth0")) {
-        assert_uses(self, "lo");
-    }
+    if (change_hosts(self, self->argument)) assert_uses(self, "lo");
+}
+
+static void containers_may_share_their_hosts_network(struct rank *self)
+{
+    if (!change_hosts(self, self->argument)) return;
+    const char *name = self->rank == 0 ? "one" : "two";
+    assert_int_equal(unshare(CLONE_NEWUTS), 0);
+    assert_int_equal(sethostname(name, 3), 0);
+    assert_uses(self, "eth0");
 }
 
 #define LONE_LINK(name, address)                                                                   \
@@ -87,7 +95,10 @@ int main(void)
     static const struct rank_case one_host[] = {
         {"with_only_loopback", loopback_is_enough, "link set lo up"},
         {"with_only_ipv6_loopback", loopback_is_enough, "addr del 127.0.0.1/8 dev lo"},
-        CASE(a_job_on_one_host_keeps_to_loopback)};
+        {"alone_beside_eth0", a_job_on_one_host_keeps_to_loopback,
+         LONE_LINK("eth0", "10.77.0.1/24")},
+        {"in_two_containers", containers_may_share_their_hosts_network,
+         LONE_LINK("eth0", "10.77.0.1/24")}};
     const struct suite suites[] = {
         {3, MIXED, CASES(two_hosts), .no_context = true, .fresh = true, .seconds = 20},
         {2, ONE_HOST, CASES(one_host), .no_context = true, .fresh = true, .seconds = 20}};

@@ -18,8 +18,8 @@ void network_close(struct network *network);
 // Moves the calling process to `host`.
 void network_enter(const struct network *network, int host);
 
-// In a rank: gives ip(8) these lines, of under 500 bytes, on its host. Returns false if they fail, or
-// if the rank is on the machine's own network.
+// In a rank: gives ip(8) these lines, of under 500 bytes, on its host. Returns false if they fail,
+// or if the rank is on the machine's own network.
 bool network_change(const char *commands);
 
 // In a rank on one of several hosts: drops this share of the packets that reach or leave its host,
