@@ -61,9 +61,16 @@ static void run_case(struct rank *self)
     rank_barrier(self);
 }
 
-static void close_context(struct rank *self)
+void rank_open(struct rank *self)
+{
+    const struct suite plain = {0};
+    open_context(self, &plain);
+}
+
+void rank_close(struct rank *self)
 {
     assert_ok(ofishim_close(self->context));
+    self->context = NULL;
 }
 
 static void abandon_context(struct rank *self)
@@ -73,7 +80,7 @@ static void abandon_context(struct rank *self)
 
 static void end_job(void)
 {
-    job_run(&job, job_lost_a_rank(job) ? abandon_context : close_context, NULL, 0);
+    job_run(&job, job_lost_a_rank(job) ? abandon_context : rank_close, NULL, 0);
     job_finish(&job);
 }
 

@@ -41,6 +41,9 @@ int run_suites(const struct suite *suites, size_t count);
 
 // Zeroed options for the group of all ranks.
 ofishim_options rank_options(const struct rank *self);
+// Open and close `self->context` with those options.
+void rank_open(struct rank *self);
+void rank_close(struct rank *self);
 // Waits for all living ranks, serving `self->context` if its progress is manual. Flushes nothing.
 void rank_barrier(struct rank *self);
 

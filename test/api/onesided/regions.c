@@ -1,0 +1,166 @@
+// Regions and their keys.
+#include "cases.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { BYTES = 200000 };
+
+// A region of every rank, with the next rank's imported.
+struct exchange {
+    unsigned char *memory;
+    ofishim_region *region;
+    ofishim_key key;
+    ofishim_key_info theirs;
+};
+
+static struct exchange share(struct rank *self, unsigned char *memory, size_t length)
+{
+    struct exchange exchange = {.memory = memory, .theirs.struct_size = sizeof exchange.theirs};
+    ofishim_key *keys = self->shared;
+    assert_ok(ofishim_region_register(self->context, memory, length, NULL, &exchange.region));
+    assert_ok(ofishim_region_export(exchange.region, &keys[self->rank]));
+    rank_barrier(self);
+    exchange.key = keys[next_rank(self)];
+    rank_barrier(self);
+    assert_ok(ofishim_key_import(self->context, &exchange.key, &exchange.theirs));
+    assert_int_equal(exchange.theirs.peer, next_rank(self));
+    assert_int_equal(exchange.theirs.length, length);
+    return exchange;
+}
+
+static void unshare_region(struct rank *self, struct exchange *exchange)
+{
+    assert_ok(ofishim_key_forget(self->context, &exchange->key));
+    rank_barrier(self);
+    assert_ok(ofishim_region_release(exchange->region));
+}
+
+void an_imported_region_is_reached_by_address(struct rank *self)
+{
+    struct exchange exchange = share(self, calloc(1, BYTES), BYTES);
+    ofishim_window *space = ofishim_address_space(self->context);
+    const int peer = exchange.theirs.peer;
+    const uint64_t address = exchange.theirs.address;
+    unsigned char *buffer = malloc(BYTES);
+    assert_ok(ofishim_key_import(self->context, &exchange.key, NULL));
+    assert_int_equal(add_to_word(space, peer, address, 5), 0);
+    assert_int_equal(get_word(space, peer, address), 5);
+    fill_pattern(buffer, BYTES, 9);
+    assert_ok(ofishim_put(space, peer, address, buffer, BYTES, NULL));
+    assert_status(ofishim_put(space, peer, address + 1, buffer, BYTES, NULL), OFISHIM_ERR_RANGE);
+    assert_status(ofishim_put(space, peer, address - 1, buffer, 2, NULL), OFISHIM_ERR_RANGE);
+    memset(buffer, 0, BYTES);
+    assert_ok(ofishim_get(space, peer, address, buffer, BYTES, NULL));
+    assert_true(has_pattern(buffer, BYTES, 9));
+
+    unshare_region(self, &exchange);
+    assert_true(has_pattern(exchange.memory, BYTES, 9));
+    assert_status(ofishim_get(space, peer, address, buffer, 1, NULL), OFISHIM_ERR_RANGE);
+    assert_error(ofishim_key_forget(self->context, &exchange.key), OFISHIM_ERR_ARGUMENT, "key");
+    free(buffer);
+    free(exchange.memory);
+}
+
+// A write may fail at once or at the next flush.
+static ofishim_status flushed(struct rank *self, ofishim_status status)
+{
+    const ofishim_status later = ofishim_flush_all(self->context);
+    return status != OFISHIM_OK ? status : later;
+}
+
+void a_stale_key_is_an_error_and_never_a_write(struct rank *self)
+{
+    struct exchange exchange = share(self, calloc(1, BYTES), BYTES);
+    ofishim_window *window = new_window(self, 8);
+    ofishim_window *space = ofishim_address_space(self->context);
+    const int peer = exchange.theirs.peer;
+    const uint64_t address = exchange.theirs.address;
+    // The same memory is registered again, which must not revive the old key.
+    assert_ok(ofishim_region_release(exchange.region));
+    assert_ok(
+        ofishim_region_register(self->context, exchange.memory, BYTES, NULL, &exchange.region));
+    rank_barrier(self);
+
+    unsigned char *ones = memset(malloc(BYTES), 1, BYTES);
+    int64_t word = 0;
+    for (size_t length = 8; length <= BYTES; length *= BYTES / 8) {
+        assert_status(flushed(self, ofishim_put(space, peer, address, ones, length, NULL)),
+                      OFISHIM_ERR_RANGE);
+        assert_status(flushed(self, ofishim_accumulate(space, peer, address, ones, length,
+                                                       OFISHIM_INT32, NULL, NULL)),
+                      OFISHIM_ERR_RANGE);
+        assert_status(ofishim_get(space, peer, address, ones, length, NULL), OFISHIM_ERR_RANGE);
+    }
+    assert_status(ofishim_fetch_add(space, peer, address, OFISHIM_INT64, 1, &word, NULL),
+                  OFISHIM_ERR_RANGE);
+    assert_true(is_filled_with(ones, BYTES, 1));
+
+    put_word(window, peer, 0, 4); // The peer is still usable.
+    assert_int_equal(get_word(window, peer, 0), 4);
+    unshare_region(self, &exchange);
+    assert_true(is_filled_with(exchange.memory, BYTES, 0));
+    assert_ok(ofishim_window_free(window));
+    free(ones);
+    free(exchange.memory);
+}
+
+void the_newest_region_that_holds_the_bytes_serves_them(struct rank *self)
+{
+    unsigned char *memory = calloc(1, 256);
+    struct exchange whole = share(self, memory, 256);
+    struct exchange middle = share(self, memory + 64, 64);
+    ofishim_window *space = ofishim_address_space(self->context);
+    const int peer = whole.theirs.peer;
+    const uint64_t address = whole.theirs.address;
+    assert_ok(ofishim_region_release(middle.region));
+    rank_barrier(self);
+
+    int64_t words[2];
+    assert_status(ofishim_get(space, peer, address + 64, words, 16, NULL), OFISHIM_ERR_RANGE);
+    assert_ok(ofishim_get(space, peer, address + 120, words, 16, NULL));
+    assert_ok(ofishim_get(space, peer, address + 200, words, 16, NULL));
+    assert_ok(ofishim_key_forget(self->context, &middle.key));
+    assert_ok(ofishim_get(space, peer, address + 64, words, 16, NULL));
+    unshare_region(self, &whole);
+    free(memory);
+}
+
+void a_damaged_key_is_refused(struct rank *self)
+{
+    int64_t word = 0;
+    struct exchange exchange = share(self, (unsigned char *)&word, sizeof word);
+    for (size_t bit = 0; bit < (size_t)8 * OFISHIM_KEY_SIZE; bit++) {
+        ofishim_key damaged = exchange.key;
+        damaged.bytes[bit / 8] ^= (unsigned char)(1U << bit % 8);
+        assert_error(ofishim_key_import(self->context, &damaged, NULL), OFISHIM_ERR_ARGUMENT,
+                     "key");
+    }
+    const ofishim_key zeros = {{0}};
+    assert_error(ofishim_key_import(self->context, &zeros, NULL), OFISHIM_ERR_ARGUMENT, "key");
+    unshare_region(self, &exchange);
+}
+
+void a_region_released_under_fire_stops_changing(struct rank *self)
+{
+    struct exchange exchange = share(self, calloc(1, BYTES), BYTES);
+    ofishim_window *space = ofishim_address_space(self->context);
+    if (self->rank == 1) {
+        unsigned char *ones = memset(malloc(BYTES), 1, BYTES);
+        ofishim_status status = OFISHIM_OK;
+        for (size_t i = 0; status == OFISHIM_OK; i++) {
+            status = ofishim_put(space, 2, exchange.theirs.address, ones, i % 2 ? 8 : BYTES, NULL);
+            if (i % 4 == 3 || status != OFISHIM_OK) status = flushed(self, status);
+        }
+        assert_status(status, OFISHIM_ERR_RANGE);
+        free(ones);
+    } else if (self->rank == 2) {
+        for (int i = 0; i < 5; i++, sleep_ms(1)) assert_ok(ofishim_progress(self->context));
+        assert_ok(ofishim_region_release(exchange.region));
+        exchange.region = NULL;
+        memset(exchange.memory, 0, BYTES);
+    }
+    unshare_region(self, &exchange);
+    assert_true(is_filled_with(exchange.memory, BYTES, 0));
+    free(exchange.memory);
+}

@@ -1,0 +1,10 @@
+# The one-sided cases are one program, so that they share a job.
+$(BUILD)/test/api/onesided_test: $(call objects,$(sort $(wildcard test/api/onesided/*.c)))
+
+# Ten million random operations. TEST_SEED chooses others.
+.PHONY: soak
+soak: $(BUILD)/test/api/model_test
+	$(Q)TEST_OPERATIONS=10000000 TEST_TIMEOUT=0 test/harness/run-tests --verbose $<
+
+# It needs both the library's internals and several ranks.
+$(BUILD)/test/unit/bad_requests_test: $(SUPPORT_OBJECTS)

@@ -1,0 +1,330 @@
+// Each rank owns a slice of every rank's part of two windows, one allocated and one over its own
+// memory. A slice has a zone for each type, in which every element stays a valid number.
+#include "model.h"
+
+#include "model_shape.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { WINDOWS = 2, IN_FLIGHT = 8, MOST_SKEW = 16, OPERATIONS_BETWEEN_AUDITS = 50000 };
+enum verb { PUT, GET, ACCUMULATE, FETCH_ADD, SWAP, COMPARE_SWAP };
+static const size_t slice_bytes = (size_t)TYPE_COUNT * ZONE_BYTES;
+
+struct operation {
+    bool pending;
+    long number;
+    enum verb verb;
+    enum form form;
+    ofishim_type type;
+    int window;
+    int rank;
+    size_t start; // In the slice.
+    size_t remote_span;
+    size_t local_span;
+    ofishim_ticket ticket;
+    unsigned char *local; // In `room`, at any alignment.
+    unsigned char room[ZONE_BYTES + MOST_SKEW];
+    unsigned char expected[ZONE_BYTES]; // What `local` must hold at the end.
+};
+
+struct model {
+    struct rank *self;
+    uint64_t seed;
+    uint64_t random;
+    ofishim_window *windows[WINDOWS];
+    unsigned char *slices; // What this rank's slices must hold, by window and rank.
+    unsigned char values[TYPE_COUNT][2 * ZONE_BYTES];
+    struct operation operations[IN_FLIGHT];
+    struct shape shape;
+    void *local_places[MOST_ROWS];
+    uint64_t remote_places[MOST_ROWS];
+};
+
+struct target {
+    ofishim_window *window;
+    int rank;
+    uint64_t offset;
+};
+
+static size_t draw(struct model *model, size_t limit)
+{
+    return draw_below(&model->random, limit);
+}
+
+static unsigned char *slice_of(const struct model *model, int window, int rank)
+{
+    return model->slices + (size_t)(window * model->self->size + rank) * slice_bytes;
+}
+
+static const unsigned char *draw_values(struct model *model, ofishim_type type)
+{
+    return model->values[type] + draw(model, ZONE_BYTES / LARGEST_ELEMENT) * LARGEST_ELEMENT;
+}
+
+static void check_result(const struct model *model, struct operation *operation)
+{
+    operation->pending = false;
+    size_t at = 0;
+    if (memcmp(operation->local, operation->expected, operation->local_span) != 0) {
+        while (operation->local[at] == operation->expected[at]) at++;
+        fail_msg("TEST_SEED=%lu, operation %ld (verb %d, form %d, type %d, window %d, rank %d, at "
+                 "%zu+%zu): local byte %zu of %zu is wrong",
+                 model->seed, operation->number, operation->verb, operation->form, operation->type,
+                 operation->window, operation->rank, operation->start, operation->remote_span, at,
+                 operation->local_span);
+    }
+    memset(operation->local, 0xee, operation->local_span); // The buffer is ours again.
+}
+
+// Completes the operation by any of the calls that promise to.
+static void complete(struct model *model, struct operation *operation)
+{
+    if (!operation->pending) return;
+    ofishim_context *context = model->self->context;
+    switch (draw(model, 16)) {
+    case 0: assert_ok(ofishim_wait_all(context)); break;
+    case 1: assert_ok(ofishim_flush_peer(context, operation->rank)); break;
+    case 2: assert_ok(ofishim_flush_window(model->windows[operation->window])); break;
+    case 3: assert_ok(ofishim_flush_all(context)); break;
+    case 4:
+        if (ofishim_test(context, operation->ticket) == OFISHIM_OK) break;
+        __attribute__((fallthrough));
+    default: assert_ok(ofishim_wait(context, operation->ticket));
+    }
+    check_result(model, operation);
+}
+
+// Operations in flight have no order, so none may touch the bytes of another.
+static void clear_the_way(struct model *model, const struct operation *next)
+{
+    for (size_t i = 0; i < IN_FLIGHT; i++) {
+        struct operation *other = &model->operations[i];
+        if (other->window == next->window && other->rank == next->rank &&
+            other->start < next->start + next->remote_span &&
+            next->start < other->start + other->remote_span) {
+            complete(model, other);
+        }
+    }
+}
+
+static ofishim_status start_vector(struct model *model, const struct operation *operation,
+                                   struct target to, const void *scale, ofishim_ticket *ticket)
+{
+    struct shape *shape = &model->shape;
+    for (size_t i = 0; i < shape->row_count; i++) {
+        model->local_places[i] = operation->local + shape->rows[i].local;
+        model->remote_places[i] = to.offset + shape->rows[i].remote;
+    }
+    for (size_t list = 0, first = 0; list < shape->list_count;
+         first += shape->lists[list++].count) {
+        shape->lists[list].local = &model->local_places[first];
+        shape->lists[list].remote = &model->remote_places[first];
+    }
+    const size_t count = shape->list_count;
+    switch (operation->verb) {
+    case PUT: return ofishim_put_vector(to.window, to.rank, shape->lists, count, ticket);
+    case GET: return ofishim_get_vector(to.window, to.rank, shape->lists, count, ticket);
+    default:
+        return ofishim_accumulate_vector(to.window, to.rank, shape->lists, count, operation->type,
+                                         scale, ticket);
+    }
+}
+
+static ofishim_status start_rows(const struct shape *shape, const struct operation *operation,
+                                 struct target to, const void *scale, ofishim_ticket *ticket)
+{
+    unsigned char *local = operation->local;
+    const bool flat = shape->form == CONTIGUOUS;
+    const size_t width = shape->width;
+    switch (operation->verb) {
+    case PUT:
+        return flat ? ofishim_put(to.window, to.rank, to.offset, local, width, ticket)
+                    : ofishim_put_strided(to.window, to.rank, to.offset, local, width,
+                                          shape->levels, shape->level_count, ticket);
+    case GET:
+        return flat ? ofishim_get(to.window, to.rank, to.offset, local, width, ticket)
+                    : ofishim_get_strided(to.window, to.rank, to.offset, local, width,
+                                          shape->levels, shape->level_count, ticket);
+    default:
+        return flat ? ofishim_accumulate(to.window, to.rank, to.offset, local, width,
+                                         operation->type, scale, ticket)
+                    : ofishim_accumulate_strided(to.window, to.rank, to.offset, local, width,
+                                                 shape->levels, shape->level_count, operation->type,
+                                                 scale, ticket);
+    }
+}
+
+static void transfer(struct model *model, struct operation *operation, struct target to,
+                     ofishim_ticket *ticket)
+{
+    const struct shape *shape = &model->shape;
+    unsigned char *remote = slice_of(model, operation->window, operation->rank) + operation->start;
+    const void *scale = draw(model, 3) == 0 ? NULL : draw_values(model, operation->type);
+    for (size_t i = 0; i < shape->row_count; i++) {
+        const struct row row = shape->rows[i];
+        unsigned char *local = operation->expected + row.local;
+        if (operation->verb == PUT) memcpy(remote + row.remote, local, row.length);
+        if (operation->verb == GET) memcpy(local, remote + row.remote, row.length);
+        if (operation->verb == ACCUMULATE) {
+            add_elements(remote + row.remote, local, row.length, operation->type, scale);
+        }
+    }
+    assert_ok(shape->form == VECTOR ? start_vector(model, operation, to, scale, ticket)
+                                    : start_rows(shape, operation, to, scale, ticket));
+}
+
+static int64_t load_integer(const unsigned char *place, ofishim_type type)
+{
+    int32_t narrow = 0;
+    int64_t wide = 0;
+    memcpy(type == OFISHIM_INT32 ? (void *)&narrow : (void *)&wide, place, size_of(type));
+    return type == OFISHIM_INT32 ? narrow : wide;
+}
+
+static void update_word(struct model *model, struct operation *operation, struct target to,
+                        ofishim_ticket *ticket)
+{
+    const ofishim_type type = operation->type;
+    unsigned char *word = slice_of(model, operation->window, operation->rank) + operation->start;
+    const unsigned char *value = draw_values(model, type);
+    const int64_t operand = load_integer(value, type);
+    const int64_t before = load_integer(word, type);
+    memcpy(operation->expected, word, size_of(type));
+    void *previous = operation->local;
+    if (operation->verb == FETCH_ADD) {
+        add_elements(word, value, size_of(type), type, NULL);
+        assert_ok(
+            ofishim_fetch_add(to.window, to.rank, to.offset, type, operand, previous, ticket));
+    } else if (operation->verb == SWAP) {
+        memcpy(word, value, size_of(type));
+        assert_ok(ofishim_swap(to.window, to.rank, to.offset, type, operand, previous, ticket));
+    } else {
+        const int64_t guess = before ^ (int64_t)draw(model, 2);
+        if (guess == before) memcpy(word, value, size_of(type));
+        assert_ok(ofishim_compare_swap(to.window, to.rank, to.offset, type, guess, operand,
+                                       previous, ticket));
+    }
+}
+
+static void draw_operation(struct model *model, struct operation *operation)
+{
+    static const enum verb verbs[] = {PUT,        PUT,        PUT,       GET,  GET,         GET,
+                                      ACCUMULATE, ACCUMULATE, FETCH_ADD, SWAP, COMPARE_SWAP};
+    const struct operation *last =
+        &model->operations[(operation->number + IN_FLIGHT - 1) % IN_FLIGHT];
+    // Order goes wrong between operations on the same bytes, so stay in one place half the time.
+    const bool stay = draw(model, 2) == 0;
+    operation->window = stay ? last->window : (int)draw(model, WINDOWS);
+    operation->rank = stay ? last->rank : (int)draw(model, (size_t)model->self->size);
+    operation->type = stay ? last->type : (ofishim_type)draw(model, TYPE_COUNT);
+    const bool integer = operation->type <= OFISHIM_INT64;
+    operation->verb = verbs[draw(model, COUNT_OF(verbs) - (integer ? 0 : 3))];
+
+    const bool bytewise = operation->verb == GET || (operation->verb == PUT && integer);
+    const size_t unit = bytewise ? 1 : size_of(operation->type);
+    operation->local_span = operation->remote_span = unit;
+    operation->local = operation->room;
+    if (operation->verb <= ACCUMULATE) {
+        draw_shape(&model->random, unit, &model->shape);
+        operation->form = model->shape.form;
+        operation->local_span = model->shape.local_span;
+        operation->remote_span = model->shape.remote_span;
+        if (draw(model, 4) == 0) operation->local += draw(model, MOST_SKEW);
+    }
+    const size_t latest = ZONE_BYTES - operation->remote_span;
+    const size_t place = stay ? last->start % ZONE_BYTES : draw(model, latest + 1);
+    operation->start =
+        (size_t)operation->type * ZONE_BYTES + (place < latest ? place : latest) / unit * unit;
+}
+
+static void step(struct model *model, long number)
+{
+    struct operation *operation = &model->operations[number % IN_FLIGHT];
+    complete(model, operation);
+    operation->number = number;
+    draw_operation(model, operation);
+    clear_the_way(model, operation);
+    memcpy(operation->expected, draw_values(model, operation->type), operation->local_span);
+    memcpy(operation->local, operation->expected, operation->local_span);
+
+    struct target to = {model->windows[operation->window], operation->rank,
+                        (size_t)model->self->rank * slice_bytes + operation->start};
+    if (draw(model, 3) == 0) {
+        to.offset += part_of(to.window, to.rank).address;
+        to.window = ofishim_address_space(model->self->context);
+    }
+    operation->pending = draw(model, 2) == 0;
+    ofishim_ticket *ticket = operation->pending ? &operation->ticket : NULL;
+    if (operation->verb <= ACCUMULATE) {
+        transfer(model, operation, to, ticket);
+    } else {
+        update_word(model, operation, to, ticket);
+    }
+    if (!operation->pending) check_result(model, operation);
+}
+
+static uint64_t hash_slice(const unsigned char *slice)
+{
+    uint64_t hash = 0;
+    for (size_t at = 0; at < slice_bytes; at += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, slice + at, sizeof word);
+        hash = ((hash << 29 | hash >> 35) ^ word) * 0x9e3779b97f4a7c15U;
+    }
+    return hash;
+}
+
+// Owners compare their own memory, by plain loads, with the writers' models.
+static void audit(struct model *model)
+{
+    struct rank *self = model->self;
+    uint64_t(*hashes)[JOB_MAX_RANKS][JOB_MAX_RANKS] = self->shared;
+    for (size_t i = 0; i < IN_FLIGHT; i++) complete(model, &model->operations[i]);
+    for (int window = 0; window < WINDOWS; window++) {
+        for (int owner = 0; owner < self->size; owner++) {
+            hashes[window][owner][self->rank] = hash_slice(slice_of(model, window, owner));
+        }
+        assert_ok(ofishim_window_barrier(model->windows[window]));
+        const unsigned char *base = ofishim_window_base(model->windows[window]);
+        for (int writer = 0; writer < self->size; writer++) {
+            const uint64_t hash = hash_slice(base + (size_t)writer * slice_bytes);
+            if (hash == hashes[window][self->rank][writer]) continue;
+            fail_msg("TEST_SEED=%lu: rank %d's slice of window %d is wrong", model->seed, writer,
+                     window);
+        }
+        assert_ok(ofishim_window_barrier(model->windows[window]));
+    }
+}
+
+void run_model(struct rank *self, long operations)
+{
+    struct model *model = (struct model *)map_memory(sizeof *model);
+    const char *seed = getenv("TEST_SEED");
+    const size_t part_bytes = (size_t)self->size * slice_bytes;
+    model->self = self;
+    model->seed = seed != NULL ? strtoul(seed, NULL, 10) : 1;
+    model->random = model->seed << 16 | (uint64_t)self->placement << 8 | (uint64_t)self->rank;
+    model->slices = map_memory(WINDOWS * part_bytes);
+    for (int type = 0; type < TYPE_COUNT; type++) {
+        fill_elements(model->values[type], sizeof model->values[type], (ofishim_type)type,
+                      next_random(&model->random));
+    }
+    unsigned char *own = map_memory(part_bytes);
+    model->windows[0] = new_window(self, part_bytes);
+    assert_ok(
+        ofishim_window_create(self->context, NULL, own, part_bytes, NULL, &model->windows[1]));
+
+    for (long number = 1; number <= operations; number++) {
+        step(model, number);
+        if (number % OPERATIONS_BETWEEN_AUDITS == 0 || number == operations) audit(model);
+    }
+    for (int window = 0; window < WINDOWS; window++) {
+        assert_ok(ofishim_window_free(model->windows[window]));
+    }
+    munmap(own, part_bytes);
+    munmap(model->slices, WINDOWS * part_bytes);
+    munmap(model, sizeof *model);
+}

@@ -1,0 +1,11 @@
+// Random operations, compared exactly with a serial model. TEST_SEED chooses them.
+#pragma once
+
+#include "data.h"
+
+OFISHIM_BEGIN_DECLS
+
+// Collective: each rank makes `operations` operations, on slices of every rank that are its alone.
+void run_model(struct rank *self, long operations);
+
+OFISHIM_END_DECLS
