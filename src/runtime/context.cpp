@@ -1,7 +1,9 @@
 #include "runtime/context.hpp"
 
+#include "channel/hub.hpp"
 #include "fabric/farewell.hpp"
 #include "runtime/statistics.hpp"
+#include "tagged/messenger.hpp"
 
 namespace ofishim {
 namespace {
@@ -92,6 +94,7 @@ void Context::connect(const std::vector<Hello> &hellos, const AddressBook &book)
                                         settings_.open_membership, log_});
     driver_.emplace(*transport_, settings_.progress_thread);
     engine_.emplace(*driver_, neighbourhood_, settings_.stats);
+    messenger_ = std::make_unique<tagged::Messenger>(*driver_);
     heap_.emplace(*driver_, neighbourhood_);
     address_space_.emplace(*engine_, directory_, nullptr);
     imports_.emplace(commons());
@@ -158,6 +161,23 @@ ofishim_info Context::info() const noexcept
         .shared_memory = settings_.shared_memory ? OFISHIM_SWITCH_ON : OFISHIM_SWITCH_OFF,
         .reserved = 0,
     };
+}
+
+channel::Hub &Context::hub()
+{
+    const std::lock_guard lock(hub_mutex_);
+    if (hub_) return *hub_;
+    const fi_info &offer = agreement_.endpoint->info();
+    if (!settings_.open_membership) {
+        fail(OFISHIM_ERR_UNSUPPORTED, "channels need a context with open_membership on");
+    }
+    if (!agreement_.channels) {
+        fail(OFISHIM_ERR_UNSUPPORTED,
+             "%s has no channels: require them in the options, or choose tcp or verbs",
+             offer.fabric_attr->prov_name);
+    }
+    hub_ = std::make_unique<channel::Hub>(library_, offer, settings_, log_);
+    return *hub_;
 }
 
 Group Context::escorted(Group group) noexcept

@@ -5,7 +5,16 @@
 #include "runtime/bootstrap.hpp"
 #include "runtime/progress_thread.hpp"
 
+#include <mutex>
+
 namespace ofishim {
+
+namespace channel {
+class Hub;
+}
+namespace tagged {
+class Messenger;
+}
 
 class Context {
 public:
@@ -30,6 +39,8 @@ public:
     [[nodiscard]] Transport &transport() noexcept { return *transport_; }
     [[nodiscard]] Driver &driver() noexcept { return *driver_; }
     [[nodiscard]] Engine &engine() noexcept { return *engine_; }
+    [[nodiscard]] tagged::Messenger &messenger() noexcept { return *messenger_; }
+    [[nodiscard]] channel::Hub &hub(); // Made at first use.
     [[nodiscard]] Space &address_space() noexcept { return *address_space_; }
     [[nodiscard]] Imports &imports() noexcept { return *imports_; }
     [[nodiscard]] Belongings &belongings() noexcept { return belongings_; }
@@ -59,6 +70,9 @@ private:
     std::optional<Transport> transport_;
     std::optional<Driver> driver_;
     std::optional<Engine> engine_;
+    std::unique_ptr<tagged::Messenger> messenger_;
+    std::mutex hub_mutex_;
+    std::unique_ptr<channel::Hub> hub_;
     Directory directory_;
     std::optional<Heap> heap_;
     std::optional<Space> address_space_;

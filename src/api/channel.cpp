@@ -1,0 +1,137 @@
+#include "api/handles.hpp"
+#include "channel/hub.hpp"
+
+using namespace ofishim;
+using channel::Channel;
+using channel::Listener;
+
+namespace {
+
+// guarded(), for a body that takes the Channel or Listener behind `handle`, and may free it.
+template <class Object, class Handle, class Body>
+ofishim_status on_object(const char *function, Handle *handle, const char *name,
+                         Body &&body) noexcept
+{
+    auto *object = static_cast<Object *>(handle);
+    return on_rank(function, object == nullptr ? no_rank : object->hub().log().rank,
+                   [&] { return body(*required(object, name)); });
+}
+
+Gather gather(const iovec *pieces, size_t count)
+{
+    if (count > OFISHIM_MAX_PIECES) {
+        fail(OFISHIM_ERR_ARGUMENT, "%zu pieces are more than the limit of %d", count,
+             OFISHIM_MAX_PIECES);
+    }
+    return {pieces, count};
+}
+
+} // namespace
+
+ofishim_status ofishim_listener_open(ofishim_context *context, const ofishim_address *address,
+                                     void *user, ofishim_listener **listener) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        ofishim_listener *&made = result(listener, "listener");
+        const Address place = address != nullptr ? decode(*address) : Address{};
+        made = &self.hub().listen(address != nullptr ? &place : nullptr, user);
+    });
+}
+
+ofishim_status ofishim_listener_get_address(const ofishim_listener *listener,
+                                            ofishim_address *address) noexcept
+{
+    return on_object<const Listener>(__func__, listener, "listener", [&](const Listener &self) {
+        *required(address, "address") = encode(self.address());
+    });
+}
+
+void ofishim_listener_close(ofishim_listener *listener) noexcept
+{
+    if (listener == nullptr) return;
+    on_object<Listener>(__func__, listener, "listener",
+                        [](Listener &self) { self.hub().close(self); });
+}
+
+ofishim_status ofishim_channel_connect(ofishim_context *context, const ofishim_address *address,
+                                       const ofishim_channel_options *options,
+                                       ofishim_channel **channel) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        ofishim_channel *&made = result(channel, "channel");
+        made = &self.hub().connect(decode(*required(address, "address")),
+                                   read_struct(options, "options"));
+    });
+}
+
+ofishim_status ofishim_channel_accept(ofishim_channel *channel,
+                                      const ofishim_channel_options *options) noexcept
+{
+    return on_object<Channel>(__func__, channel, "channel", [&](Channel &self) {
+        self.hub().accept(self, read_struct(options, "options"));
+    });
+}
+
+ofishim_status ofishim_channel_get_info(const ofishim_channel *channel,
+                                        ofishim_channel_info *info) noexcept
+{
+    return on_object<const Channel>(__func__, channel, "channel", [&](const Channel &self) {
+        write_struct(info, self.hub().info(self), "info");
+    });
+}
+
+ofishim_status ofishim_channel_send(ofishim_channel *channel, const iovec *pieces, size_t count,
+                                    unsigned flags) noexcept
+{
+    return on_object<Channel>(__func__, channel, "channel", [&](Channel &self) {
+        if ((flags & ~OFISHIM_SEND_MORE) != 0)
+            fail(OFISHIM_ERR_ARGUMENT, "unknown flags: %#x", flags);
+        const Gather message = gather(pieces, count);
+        return self.hub().change([&] { return self.send(message, flags != 0); }) ? OFISHIM_OK
+                                                                                 : OFISHIM_AGAIN;
+    });
+}
+
+ofishim_status ofishim_channel_send_zero_copy(ofishim_channel *channel, const iovec *pieces,
+                                              size_t count, void *cookie) noexcept
+{
+    return on_object<Channel>(__func__, channel, "channel", [&](Channel &self) {
+        const Gather message = gather(pieces, count);
+        return self.hub().change([&] { return self.send_zero_copy(message, cookie); })
+                   ? OFISHIM_OK
+                   : OFISHIM_AGAIN;
+    });
+}
+
+ofishim_status ofishim_channel_shutdown(ofishim_channel *channel) noexcept
+{
+    return on_object<Channel>(__func__, channel, "channel",
+                              [](Channel &self) { self.hub().change([&] { self.shut_down(); }); });
+}
+
+void ofishim_channel_close(ofishim_channel *channel) noexcept
+{
+    if (channel == nullptr) return;
+    on_object<Channel>(__func__, channel, "channel", [](Channel &self) { self.hub().close(self); });
+}
+
+ofishim_status ofishim_channel_poll(ofishim_context *context, int64_t timeout_ms,
+                                    ofishim_event *event) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        checked_struct_size(required(event, "event")->struct_size, "event");
+        ofishim_event found{};
+        found.reason = "";
+        if (!self.hub().poll(timeout_ms, found)) return OFISHIM_AGAIN;
+        write_struct(event, found, "event");
+        return OFISHIM_OK;
+    });
+}
+
+ofishim_status ofishim_channel_descriptor(ofishim_context *context, int *descriptor) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        required(descriptor, "descriptor");
+        *descriptor = self.hub().descriptor();
+    });
+}
