@@ -38,13 +38,20 @@ OFISHIM_INLINE inline void clear(ofishim_ticket *ticket)
     if (ticket != nullptr) *ticket = OFISHIM_TICKET_DONE;
 }
 
-OFISHIM_INLINE inline ofishim_status contiguous(const char *function, ofishim_window *window,
-                                                int rank, uint64_t place, const void *local,
-                                                size_t length, Request request,
-                                                ofishim_ticket *ticket) noexcept
+// The segment for a shortcut, or null if anything needs a closer look. Turns `place` into an
+// address.
+OFISHIM_INLINE inline const Segment *shortcut(const ofishim_window *window, int rank,
+                                              uint64_t &place, const void *local, size_t length)
 {
-    clear(ticket);
-    return on(function, window, [&](const Space &space) OFISHIM_INLINE {
+    if (window == nullptr || local == nullptr || length == 0) return nullptr;
+    return unwrap(window)->recall(rank, place, length);
+}
+
+[[gnu::noinline]] ofishim_status contiguous(const char *function, ofishim_window *window, int rank,
+                                            uint64_t place, const void *local, size_t length,
+                                            Request request, ofishim_ticket *ticket) noexcept
+{
+    return on(function, window, [&](const Space &space) {
         const Action action = request.action();
         if (length == 0) return space.require_rank(rank);
         Segment &segment = space.locate(rank, place, length);
@@ -52,6 +59,32 @@ OFISHIM_INLINE inline ofishim_status contiguous(const char *function, ofishim_wi
         space.engine().contiguous(segment, action, place, local_buffer(action, local), length,
                                   ticket);
     });
+}
+
+// Out of line and with the entry point's own arguments, so that the shortcut needs no stack frame.
+template <Verb verb>
+[[gnu::noinline]] ofishim_status copy_in_full(ofishim_window *window, int rank, uint64_t offset,
+                                              const void *local, size_t length,
+                                              ofishim_ticket *ticket) noexcept
+{
+    return contiguous(verb == Verb::put ? "ofishim_put" : "ofishim_get", window, rank, offset,
+                      local, length, {verb}, ticket);
+}
+
+template <Verb verb>
+OFISHIM_INLINE inline ofishim_status copy(ofishim_window *window, int rank, uint64_t offset,
+                                          const void *local, size_t length,
+                                          ofishim_ticket *ticket) noexcept
+{
+    clear(ticket);
+    uint64_t address = offset;
+    const Segment *segment = shortcut(window, rank, address, local, length);
+    if (segment != nullptr && unwrap(window)->engine().try_copy(*segment, verb, address,
+                                                                const_cast<void *>(local), length))
+        [[likely]] {
+        return OFISHIM_OK;
+    }
+    return copy_in_full<verb>(window, rank, offset, local, length, ticket);
 }
 
 ofishim_status strided(const char *function, ofishim_window *window, int rank, uint64_t place,
@@ -86,20 +119,24 @@ ofishim_status vector(const char *function, ofishim_window *window, int rank,
     });
 }
 
-OFISHIM_INLINE inline ofishim_status atomic(const char *function, ofishim_window *window, int rank,
-                                            uint64_t place, AtomicVerb verb, unsigned type,
-                                            int64_t operand, int64_t expected, void *previous,
-                                            ofishim_ticket *ticket) noexcept
+OFISHIM_INLINE inline size_t atomic_size(unsigned type)
 {
-    clear(ticket);
-    return on(function, window, [&](const Space &space) OFISHIM_INLINE {
+    return type == OFISHIM_INT64 ? sizeof(int64_t) : sizeof(int32_t);
+}
+
+[[gnu::noinline]] ofishim_status atomic_in_full(const char *function, ofishim_window *window,
+                                                int rank, uint64_t place, AtomicVerb verb,
+                                                unsigned type, int64_t operand, int64_t expected,
+                                                void *previous, ofishim_ticket *ticket) noexcept
+{
+    return on(function, window, [&](const Space &space) {
         if (type > OFISHIM_INT64) {
             fail(OFISHIM_ERR_ARGUMENT,
                  "the type of an atomic must be OFISHIM_INT32 or OFISHIM_INT64");
         }
-        const size_t size = type == OFISHIM_INT64 ? sizeof(int64_t) : sizeof(int32_t);
+        const size_t size = atomic_size(type);
         Segment &segment = space.locate(rank, place, size);
-        if ((place & (size - 1)) != 0) {
+        if (place % size != 0) {
             fail(OFISHIM_ERR_ARGUMENT, "the remote word is not aligned to its %zu bytes", size);
         }
         space.engine().atomic(segment, place,
@@ -108,26 +145,52 @@ OFISHIM_INLINE inline ofishim_status atomic(const char *function, ofishim_window
     });
 }
 
+OFISHIM_INLINE inline ofishim_status atomic(const char *function, ofishim_window *window, int rank,
+                                            uint64_t offset, AtomicVerb verb, unsigned type,
+                                            int64_t operand, int64_t expected, void *previous,
+                                            ofishim_ticket *ticket) noexcept
+{
+    clear(ticket);
+    uint64_t address = offset;
+    const Segment *segment = shortcut(window, rank, address, previous, atomic_size(type));
+    if (segment != nullptr && type <= OFISHIM_INT64 && (address & (atomic_size(type) - 1)) == 0 &&
+        unwrap(window)->engine().try_atomic(
+            *segment, address, {verb, static_cast<ofishim_type>(type), operand, expected},
+            previous)) [[likely]] {
+        return OFISHIM_OK;
+    }
+    return atomic_in_full(function, window, rank, offset, verb, type, operand, expected, previous,
+                          ticket);
+}
+
 } // namespace
 
 ofishim_status ofishim_put(ofishim_window *window, int rank, uint64_t offset, const void *source,
                            size_t length, ofishim_ticket *ticket) noexcept
 {
-    return contiguous(__func__, window, rank, offset, source, length, {Verb::put}, ticket);
+    return copy<Verb::put>(window, rank, offset, source, length, ticket);
 }
 
 ofishim_status ofishim_get(ofishim_window *window, int rank, uint64_t offset, void *destination,
                            size_t length, ofishim_ticket *ticket) noexcept
 {
-    return contiguous(__func__, window, rank, offset, destination, length, {Verb::get}, ticket);
+    return copy<Verb::get>(window, rank, offset, destination, length, ticket);
 }
 
 ofishim_status ofishim_accumulate(ofishim_window *window, int rank, uint64_t offset,
                                   const void *source, size_t length, ofishim_type type,
                                   const void *scale, ofishim_ticket *ticket) noexcept
 {
-    return contiguous(__func__, window, rank, offset, source, length,
-                      {Verb::accumulate, number_in(type), scale}, ticket);
+    clear(ticket);
+    const Request request{Verb::accumulate, number_in(type), scale};
+    uint64_t address = offset;
+    const Segment *segment = shortcut(window, rank, address, source, length);
+    if (segment != nullptr && request.type < type_count && (length & (size_of(type) - 1)) == 0 &&
+        unwrap(window)->engine().try_accumulate(*segment, request.action(), address, source,
+                                                length)) [[likely]] {
+        return OFISHIM_OK;
+    }
+    return contiguous(__func__, window, rank, offset, source, length, request, ticket);
 }
 
 ofishim_status ofishim_put_strided(ofishim_window *window, int rank, uint64_t offset,

@@ -187,7 +187,9 @@ std::vector<const Kernels *> available_kernels()
     if (__builtin_cpu_supports("avx2")) sets.push_back(&kernels_of<Avx2>);
     if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512vl")) {
-        sets.push_back(&kernels_of<Avx512>);
+        // Processors from before VBMI2 lower their clock for 512-bit work, and gain nothing by it.
+        const bool full_speed = __builtin_cpu_supports("avx512vbmi2");
+        sets.insert(full_speed ? sets.end() : sets.end() - 1, &kernels_of<Avx512>);
     }
 #endif
     return sets;

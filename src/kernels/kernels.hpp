@@ -13,10 +13,11 @@ namespace ofishim {
 
 constexpr size_t type_count = OFISHIM_COMPLEX_DOUBLE + 1;
 
+inline constexpr std::array<uint8_t, type_count> type_sizes{4, 8, 4, 8, 8, 16};
+
 constexpr size_t size_of(ofishim_type type)
 {
-    constexpr std::array<uint8_t, type_count> sizes{4, 8, 4, 8, 8, 16};
-    return sizes[type];
+    return type_sizes[type];
 }
 
 // A complex number is two words.

@@ -5,8 +5,6 @@
 namespace ofishim {
 namespace {
 
-std::atomic<uint64_t> editions = 0;
-
 // The first entry that starts above `address`.
 template <class Entries> auto first_above(Entries &entries, uint64_t address)
 {
@@ -16,14 +14,18 @@ template <class Entries> auto first_above(Entries &entries, uint64_t address)
 
 } // namespace
 
-Directory::Directory()
+void Directory::remember(int peer, Segment *segment) const noexcept
 {
-    revise();
-}
-
-uint64_t Directory::revise() noexcept
-{
-    return edition_ = ++editions;
+    constexpr auto release = std::memory_order_release;
+    Recent &recent = recent_[static_cast<size_t>(peer) % recent_count];
+    uint32_t version = recent.version.load() & ~1U;
+    // Only another search can be in the way, and its find is as good as ours.
+    if (!recent.version.compare_exchange_strong(version, version + 1)) return;
+    recent.peer.store(peer, release);
+    recent.base.store(segment == nullptr ? 0 : segment->base, release);
+    recent.length.store(segment == nullptr ? 0 : segment->length, release);
+    recent.segment.store(segment, release);
+    recent.version.store(version + 2, release);
 }
 
 void Directory::add(Segment &segment)
@@ -44,7 +46,8 @@ void Directory::add(Segment &segment)
                   [](const Entry &left, const Entry &right) { return left.serial < right.serial; });
     }
     // After an erasure there is room, so no entry is ever lost to a failed allocation.
-    sorted.insert(sorted.erase(first, last), {segment.base, revise(), &segment});
+    sorted.insert(sorted.erase(first, last), {segment.base, ++serial_, &segment});
+    remember(segment.link->peer, nullptr);
 }
 
 void Directory::remove(Segment &segment) noexcept
@@ -53,7 +56,7 @@ void Directory::remove(Segment &segment) noexcept
     if (segment.link == nullptr || static_cast<size_t>(segment.link->peer) >= shelves_.size())
         return;
     auto &[sorted, shadowed] = shelves_[static_cast<size_t>(segment.link->peer)];
-    revise();
+    remember(segment.link->peer, nullptr);
     const auto above = first_above(sorted, segment.base);
     if (above != sorted.begin() && above[-1].segment == &segment) {
         sorted.erase(above - 1);
@@ -62,17 +65,15 @@ void Directory::remove(Segment &segment) noexcept
     }
 }
 
-Segment *Directory::search(int peer, uint64_t address, uint64_t length,
-                           Recent &recent) const noexcept
+Segment *Directory::search(int peer, uint64_t address, uint64_t length) const noexcept
 {
     const std::shared_lock lock(mutex_);
     if (static_cast<size_t>(peer) >= shelves_.size()) return nullptr;
     const auto &[sorted, shadowed] = shelves_[static_cast<size_t>(peer)];
     const auto above = first_above(sorted, address);
     if (above != sorted.begin() && above[-1].segment->holds(address, length)) {
-        Segment *segment = above[-1].segment;
-        recent = {edition_, segment->base, segment->length, segment, peer};
-        return segment;
+        remember(peer, above[-1].segment);
+        return above[-1].segment;
     }
     const auto older = std::find_if(shadowed.rbegin(), shadowed.rend(), [&](const Entry &entry) {
         return entry.segment->holds(address, length);

@@ -54,6 +54,21 @@ struct Stripes {
     uint32_t me = 0;
     int owner = 0;
     Neighbourhood *neighbourhood = nullptr;
+
+    // Runs `work`, which cannot throw, if the bytes lie in one stripe and nobody holds it.
+    template <class Work>
+    [[gnu::always_inline]] bool try_under_one(uint64_t address, size_t length,
+                                              Work &&work) const noexcept
+    {
+        const uint64_t stripe = address >> stripe_shift;
+        if ((address + length - 1) >> stripe_shift != stripe) return false;
+        std::atomic<uint32_t> &holder = table->stripes[stripe % stripe_count].holder;
+        uint32_t free = 0;
+        if (!holder.compare_exchange_strong(free, me, std::memory_order_acquire)) return false;
+        work();
+        holder.store(0, std::memory_order_release);
+        return true;
+    }
 };
 
 class StripeLock {

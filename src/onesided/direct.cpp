@@ -23,9 +23,8 @@ void transfer(const Kernels &kernels, const Segment &segment, const Action &acti
 {
     const Kernel kernel = action.applier(kernels);
     if (action.verb != Verb::accumulate) {
-        // A lone row may overlap its source.
         if (block.rows == 1)
-            return row(kernels, segment, action, block.remote, block.local, block.width);
+            return copy_row(segment, action.verb, block.remote, block.local, block.width);
         return apply(kernel, segment, action, block);
     }
     for (Slicer slicer(block); slicer.remaining() != 0;) {

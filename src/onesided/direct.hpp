@@ -13,26 +13,17 @@ void transfer(const Kernels &kernels, const Segment &segment, const Action &acti
 void transfer(const Kernels &kernels, const Segment &segment, const Action &action,
               const PieceRun &run);
 
-// One row of at most `stripe_turn_bytes`.
-[[gnu::always_inline]] inline void row(const Kernels &kernels, const Segment &segment,
-                                       const Action &action, uint64_t address, void *local,
-                                       size_t length)
+// A put or get, which may overlap its source.
+[[gnu::always_inline]] inline void copy_row(const Segment &segment, Verb verb, uint64_t address,
+                                            void *local, size_t length) noexcept
 {
-    std::byte *remote = segment.mapped(address);
-    if (action.verb == Verb::accumulate) {
-        const StripeLock lock(*segment.stripes, stripes_of(address, length));
-        action.applier(kernels)(Places::spaced(remote, 0), Places::spaced(local, 0), length, 1,
-                                action.scale);
-    } else if (action.verb == Verb::put) {
-        move_bytes(remote, local, length);
-    } else {
-        move_bytes(local, remote, length);
-    }
+    void *remote = segment.mapped(address);
+    move_bytes(verb == Verb::put ? remote : local, verb == Verb::put ? local : remote, length);
 }
 
 template <class Word>
-[[gnu::always_inline]] inline void update(std::byte *word, const Atomic &atomic,
-                                          void *previous) noexcept
+[[gnu::always_inline]] inline void update_as(std::byte *word, const Atomic &atomic,
+                                             void *previous) noexcept
 {
     const auto before = load<Word>(word);
     const auto operand = static_cast<Word>(atomic.operand);
@@ -44,16 +35,19 @@ template <class Word>
     store(previous, before);
 }
 
+// The caller holds the word's stripe.
+[[gnu::always_inline]] inline void update(std::byte *word, const Atomic &atomic,
+                                          void *previous) noexcept
+{
+    if (atomic.type == OFISHIM_INT64) return update_as<uint64_t>(word, atomic, previous);
+    update_as<uint32_t>(word, atomic, previous);
+}
+
 // The word is aligned, and so lies in one stripe.
-[[gnu::always_inline]] inline void atomic(const Segment &segment, uint64_t address,
-                                          const Atomic &atomic, void *previous)
+inline void atomic(const Segment &segment, uint64_t address, const Atomic &atomic, void *previous)
 {
     const StripeLock lock(*segment.stripes, stripes_of(address, 1));
-    if (atomic.type == OFISHIM_INT64) {
-        update<uint64_t>(segment.mapped(address), atomic, previous);
-    } else {
-        update<uint32_t>(segment.mapped(address), atomic, previous);
-    }
+    update(segment.mapped(address), atomic, previous);
 }
 
 } // namespace ofishim::direct

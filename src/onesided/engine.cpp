@@ -96,8 +96,8 @@ void Engine::require_word_aligned(const Action &action, uint64_t address_bits) c
     }
 }
 
-void Engine::contiguous_at_length(Segment &segment, const Action &action, uint64_t address,
-                                  void *local, size_t length, ofishim_ticket *ticket)
+void Engine::contiguous(Segment &segment, const Action &action, uint64_t address, void *local,
+                        size_t length, ofishim_ticket *ticket)
 {
     const bool packed =
         action.verb == Verb::put || (action.verb == Verb::accumulate && !native_atomics_);
@@ -192,8 +192,8 @@ void Engine::send_run(Visit &visit, Segment &segment, const Action &action, cons
     }
 }
 
-void Engine::atomic_at_length(Segment &segment, uint64_t address, const Atomic &atomic,
-                              void *previous, ofishim_ticket *ticket)
+void Engine::atomic(Segment &segment, uint64_t address, const Atomic &atomic, void *previous,
+                    ofishim_ticket *ticket)
 {
     Meter::Reading reading(meter_, Call::atomic);
     reading.moved(size_of(atomic.type), segment.link->traffic);

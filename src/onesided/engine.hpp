@@ -24,28 +24,36 @@ class Engine final : public Service {
 public:
     Engine(Driver &driver, Neighbourhood &neighbourhood, bool statistics);
 
-    [[gnu::always_inline]] void contiguous(Segment &segment, const Action &action, uint64_t address,
-                                           void *local, size_t length, ofishim_ticket *ticket)
+    // The shortcuts for one row or word of memory that is mapped here. They cannot fail or wait,
+    // and return false, having done nothing, for anything out of the ordinary.
+    [[gnu::always_inline]] bool try_copy(const Segment &segment, Verb verb, uint64_t address,
+                                         void *local, size_t length) const noexcept
     {
-        const bool summed = action.verb == Verb::accumulate;
-        if (at_hand(segment) && !(summed && (native_atomics_ || length > stripe_turn_bytes)))
-            [[likely]] {
-            keep_program_order();
-            return direct::row(kernels_, segment, action, address, local, length);
-        }
-        contiguous_at_length(segment, action, address, local, length, ticket);
+        if (!at_hand(segment)) return false;
+        keep_program_order();
+        direct::copy_row(segment, verb, address, local, length);
+        return true;
+    }
+    [[gnu::always_inline]] bool try_accumulate(const Segment &segment, const Action &action,
+                                               uint64_t address, const void *local,
+                                               size_t length) const noexcept
+    {
+        return try_under_stripe(segment, address, length, [&] {
+            action.applier(kernels_)(Places::spaced(segment.mapped(address), 0),
+                                     Places::spaced(local, 0), length, 1, action.scale);
+        });
+    }
+    [[gnu::always_inline]] bool try_atomic(const Segment &segment, uint64_t address,
+                                           const Atomic &atomic, void *previous) const noexcept
+    {
+        return try_under_stripe(segment, address, 1,
+                                [&] { direct::update(segment.mapped(address), atomic, previous); });
     }
 
-    [[gnu::always_inline]] void atomic(Segment &segment, uint64_t address, const Atomic &atomic,
-                                       void *previous, ofishim_ticket *ticket)
-    {
-        if (at_hand(segment) && !native_atomics_) [[likely]] {
-            keep_program_order();
-            return direct::atomic(segment, address, atomic, previous);
-        }
-        atomic_at_length(segment, address, atomic, previous, ticket);
-    }
-
+    void contiguous(Segment &segment, const Action &action, uint64_t address, void *local,
+                    size_t length, ofishim_ticket *ticket);
+    void atomic(Segment &segment, uint64_t address, const Atomic &atomic, void *previous,
+                ofishim_ticket *ticket);
     void strided(Segment &segment, const Action &action, uint64_t address, void *local,
                  const Shape &shape, ofishim_ticket *ticket);
     void vector(PieceSource &pieces, const Action &action, ofishim_ticket *ticket);
@@ -83,6 +91,14 @@ private:
         return segment.local != nullptr &&
                !segment.link->unsettled.load(std::memory_order_acquire) && !meter_.on();
     }
+    template <class Work>
+    [[gnu::always_inline]] bool try_under_stripe(const Segment &segment, uint64_t address,
+                                                 size_t length, Work &&work) const noexcept
+    {
+        if (!at_hand(segment) || native_atomics_) return false;
+        keep_program_order();
+        return segment.stripes->try_under_one(address, length, work);
+    }
     // Free on x86; elsewhere it keeps a flag behind its data.
     static void keep_program_order() noexcept
     {
@@ -92,10 +108,6 @@ private:
 
     // engine.cpp
     class Visit;
-    void contiguous_at_length(Segment &segment, const Action &action, uint64_t address, void *local,
-                              size_t length, ofishim_ticket *ticket);
-    void atomic_at_length(Segment &segment, uint64_t address, const Atomic &atomic, void *previous,
-                          ofishim_ticket *ticket);
     [[nodiscard]] bool takes_direct(const Segment &segment, bool atomic) const noexcept;
     void prepare_direct(Link &link);
     void send_run(Visit &visit, Segment &segment, const Action &action, const PieceRun &run);

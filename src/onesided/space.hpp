@@ -24,16 +24,24 @@ public:
 
     // The segment that holds `extent` bytes, which is not 0, at `place`, or null. Turns `place`
     // from an offset into the owner's address.
-    [[gnu::always_inline]] Segment *find(int rank, uint64_t &place, uint64_t extent) const noexcept
+    Segment *find(int rank, uint64_t &place, uint64_t extent) const noexcept
     {
-        if (window_ == nullptr) return directory_.find(rank, place, extent);
+        return window_ == nullptr ? directory_.find(rank, place, extent)
+                                  : recall(rank, place, extent);
+    }
+
+    // Like find(), but makes no search, and so may miss.
+    [[gnu::always_inline]] Segment *recall(int rank, uint64_t &place,
+                                           uint64_t extent) const noexcept
+    {
+        if (window_ == nullptr) return directory_.recall(rank, place, extent);
         if (static_cast<size_t>(rank) >= parts_.size()) return nullptr;
         Segment &part = parts_[static_cast<size_t>(rank)];
         place += part.base;
         return part.holds(place, extent) ? &part : nullptr;
     }
 
-    [[gnu::always_inline]] Segment &locate(int rank, uint64_t &place, uint64_t extent) const
+    Segment &locate(int rank, uint64_t &place, uint64_t extent) const
     {
         const uint64_t offset = place;
         Segment *segment = find(rank, place, extent);
