@@ -31,6 +31,7 @@ bench_programs = $(foreach source,$(wildcard bench/programs/$1.c bench/programs/
 $(call bench_programs,plain_*,$(BENCH))
 $(call bench_programs,fabric_*,$(BENCH),,$$(FABRIC_LIBS))
 $(call bench_programs,ofishim_*,$(BENCH)/ofishim,$(LIB_SHARED))
+BENCH_PROGRAMS += $(BUILD)/test/fake/libfabric.so.1
 
 # The armci_* programs are built for each runtime, against its own headers.
 # $(call bench_runtime,NAME,PREREQUISITES,FLAGS,LIBRARIES)

@@ -1,6 +1,6 @@
 """The suites, in the order of the report. bench/README.md says how to add one."""
 
-from . import fan_in, overheads, startup, sweeps, yardstick
+from . import fan_in, overheads, simulated, startup, sweeps, yardstick
 
 SUITES = [
     yardstick.SUITE,
@@ -9,4 +9,5 @@ SUITES = [
     fan_in.SUITE,
     startup.SUITE,
     overheads.SUITE,
+    simulated.SUITE,
 ]

@@ -1,0 +1,55 @@
+"""Memory and flushes in a job of 100,000 ranks, of which two are real, on the fake libfabric."""
+
+from ..arithmetic import difference, ratio
+from ..figures import Figures
+from ..findings import Check, Findings, Suite, at_most, check_each, figure_table
+from ..model import Job, Placement, Setup
+from .overheads import CONSTANT
+
+PLACEMENT = Placement.ONE_HOST
+SMALL, LARGE = 2, 100_000
+PER_PEER = at_most(1024, " B")
+
+
+def jobs(setup: Setup, placement: Placement) -> list[Job]:
+    fake = (
+        ("OFISHIM_LIBRARY", str(setup.build / "test/fake/libfabric.so.1")),
+        ("TEST_FAKE_PROVIDERS", "cxi"),
+    )
+    return [
+        Job(
+            ours,
+            placement,
+            "ofishim_simulated",
+            (str(size),),
+            placement.spread(2),
+            suffix=f" at {size:,} ranks",
+            environment=fake,
+        )
+        for ours in setup.ours(placement)
+        for size in (SMALL, LARGE)
+        if placement is PLACEMENT
+    ]
+
+
+def assess(setup: Setup, figures: Figures) -> Findings:
+    (ours,) = setup.ours(PLACEMENT)
+
+    def at_both_sizes(row: str) -> list[float | None]:
+        return [figures.best(PLACEMENT, ours, f"{row} at {n:,} ranks") for n in (LARGE, SMALL)]
+
+    per_peer = ratio(difference(*at_both_sizes("memory")), (LARGE - SMALL) / (1 << 20))
+    further = ratio(difference(*at_both_sizes("further_array")), (LARGE - SMALL) / (1 << 20))
+    detail = f"with one array; each further one adds {further:.0f} B" if further else ""
+    flushes = {row: ratio(*at_both_sizes(row)) for row in ("flush", "empty_flush")}
+    target = f"Flush at {LARGE:,} simulated ranks ÷ at {SMALL}"
+    return Findings(
+        checks=[
+            Check("Memory per simulated peer", PLACEMENT, ours, PER_PEER, per_peer, detail),
+            check_each(target, PLACEMENT, ours, CONSTANT, flushes),
+        ],
+        tables=[figure_table("On the fake libfabric", figures, PLACEMENT, [ours])],
+    )
+
+
+SUITE = Suite("simulated", f"{LARGE:,} simulated ranks", jobs, assess)
