@@ -44,24 +44,50 @@ $(BENCH)/$1/armci_%: bench/programs/armci_%.c $(wildcard bench/support/*.h) $(BE
 	    $(BENCH_SUPPORT) $4 $$(MPI_LIBS_openmpi) -lm
 endef
 
-# An RPATH, unlike a RUNPATH, cannot be overridden by a drop-in that is left on LD_LIBRARY_PATH.
-bench_link = -L$1 -Wl,--disable-new-dtags,--no-as-needed,-rpath,$(abspath $1) $2
-bench_prefix_runtime = $(eval $(call bench_runtime,$1,$3,-isystem $2/include,\
-    $(call bench_link,$2/lib,-larmci)))
+# The Global Arrays job is one object for all runtimes, aligned so that it computes equally fast.
+$(BENCH)/ga_tasks.o: examples/ga_tasks.c $(FLAGS_RECORD)
+	$(call say,CC)
+	$(Q)$(COMPILE_C) $(MPI_CFLAGS_openmpi) -O3 -falign-loops=64 -c -o $@ $<
 
-BENCH_OURS := $(BUILD)/lib/ofishim/openmpi/comex
-$(call bench_prefix_runtime,ofishim,$(BENCH_OURS),\
-    $(addprefix $(BENCH_OURS)/,lib/libarmci.so include/armci.h include/message.h))
+# $(call bench_tasks,NAME,PREREQUISITES,LIBRARIES)
+define bench_tasks
+BENCH_PROGRAMS += $(BENCH)/$1/ga_tasks
+$(BENCH)/$1/ga_tasks: $(BENCH)/ga_tasks.o $2
+	$$(call say,LINK)
+	$$(Q)$$(LINK) -o $$@ $$< $3 $$(MPI_LIBS_openmpi)
+endef
+# The distribution's Global Arrays, which has ARMCI-MPI's ABI, with the ARMCI in $1.
+bench_system_ga = -no-pie -lga-openmpi $1 -lscalapack-openmpi -llapack -lblas -l:libgfortran.so.5 -lm
+
+# An RPATH, unlike a RUNPATH, cannot be overridden by a drop-in that is left on LD_LIBRARY_PATH.
+bench_link = -L$1/lib -Wl,--disable-new-dtags,--no-as-needed,-rpath,$(abspath $1)/lib -l$2
+bench_prefix_runtime = $(call bench_runtime,$1,$3,-isystem $2/include,$(call bench_link,$2,armci))
+
+BENCH_OURS := $(BUILD)/lib/ofishim/openmpi
+$(eval $(call bench_prefix_runtime,ofishim,$(BENCH_OURS)/comex,\
+    | $(BENCH_OURS)/comex/lib/libarmci.so))
+$(eval $(call bench_tasks,ofishim,| $(BENCH_OURS)/armci-mpi/lib/libarmci.so,\
+    $(call bench_system_ga,$(call bench_link,$(BENCH_OURS)/armci-mpi,armci))))
 $(eval $(call bench_runtime,ARMCI-MPI,,,-larmci-openmpi))
+$(eval $(call bench_tasks,ARMCI-MPI,,$(call bench_system_ga,-larmci-openmpi)))
 
 # Each word of BENCH_PEERS is PREFIX or NAME=PREFIX.
 bench_peer_prefix = $(abspath $(lastword $(subst =, ,$1)))
 bench_peer_name = $(if $(findstring =,$1),$(firstword $(subst =, ,$1)),$(notdir $(abspath $1)))
+BENCH_GA ?= $(patsubst %/lib/libga.so,%,$(firstword \
+    $(foreach peer,$(BENCH_PEERS),$(wildcard $(call bench_peer_prefix,$(peer))/lib/libga.so))))
+
+# $(call bench_peer,NAME,PREFIX). The record of its prefixes makes a change of them rebuild it.
 define bench_peer
-$(call bench_prefix_runtime,$1,$2,$(BENCH)/$1/prefix)
-$(BENCH)/$1/prefix: bench-always
+$(call bench_prefix_runtime,$1,$2,$(BENCH)/$1/prefixes)
+$(if $(wildcard $2/include/comex.h),\
+    $(if $(BENCH_GA),$(call bench_tasks,$1,$(BENCH)/$1/prefixes,\
+        $(call bench_link,$2,armci) $(call bench_link,$(BENCH_GA),ga))),\
+    $(call bench_tasks,$1,$(BENCH)/$1/prefixes,$(call bench_system_ga,$(call bench_link,$2,armci))))
+$(BENCH)/$1/prefixes: bench-always
 	@test -e $2/include/armci.h || { echo 'BENCH_PEERS: $2 has no include/armci.h' >&2; exit 1; }
-	@mkdir -p $$(@D) && { echo '$2' | cmp -s - $$@ || echo '$2' >$$@; }
+	@echo '$2 $(BENCH_GA)' | cmp -s - $$@ || \
+	    { mkdir -p $$(@D) && rm -f $$(@D)/ga_tasks && echo '$2 $(BENCH_GA)' >$$@; }
 endef
 $(foreach peer,$(BENCH_PEERS),\
     $(eval $(call bench_peer,$(call bench_peer_name,$(peer)),$(call bench_peer_prefix,$(peer)))))

@@ -14,6 +14,8 @@ from .model import Figure, Job, Placement, Role
 WITH_HOSTS = Path(__file__).parents[2] / "test/harness/with-hosts"
 # The counters go away with the hosts, so they are printed from inside.
 THEN_PRINT_COUNTERS = '"$@"; status=$?; cat /proc/net/dev; exit $status'
+# As the programs here and the Global Arrays example say it.
+WRONG_DATA = re.compile(r"\w+: wrong data|wrong=[1-9]\d*")
 RANKS_PER_TIMEOUT = 8  # Larger jobs take longer to start.
 FIRST_HOST_LINK = re.compile(r"^ *port1: *(\d+)(?: +\d+){7} +(\d+)", re.MULTILINE)
 
@@ -40,7 +42,7 @@ def link_bytes(text: str) -> int | None:
 
 
 def _distrust(job: Job, text: str, output: Output) -> str | None:
-    if wrong := re.search(r"\w+: wrong data", text):
+    if wrong := WRONG_DATA.search(text):
         return wrong[0]
     loaded = output.notes.get("libfabric")
     if job.runtime.fabric and loaded and Path(loaded) != job.runtime.fabric.library:
@@ -62,7 +64,7 @@ def judge(job: Job, text: str, status: int | None) -> Outcome:
     if status == 0:
         if len(job.ranks) > 1 and link_bytes(text) is None:
             return Outcome([], "the link's counters are missing")
-        return Outcome(figures, None)
+        return Outcome(figures, "printed no result" if job.read and not figures else None)
     fault = "hung" if status is None else f"ended with status {status}"
     if figures:
         fault += f" after {figures[-1].row}"

@@ -1,12 +1,13 @@
 """The suites, in the order of the report. bench/README.md says how to add one."""
 
-from . import fan_in, overheads, simulated, startup, sweeps, yardstick
+from . import fan_in, overheads, simulated, startup, sweeps, tasks, yardstick
 
 SUITES = [
     yardstick.SUITE,
     sweeps.SIZES,
     sweeps.WIDTHS,
     fan_in.SUITE,
+    tasks.SUITE,
     startup.SUITE,
     overheads.SUITE,
     simulated.SUITE,
