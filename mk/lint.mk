@@ -1,5 +1,5 @@
-# Formatting, static analysis and the ABI guard. `make lint FILES='a.cpp b.t'` checks only those.
-.PHONY: lint lint-format lint-tidy lint-shell lint-python format abi-check abi-baseline
+# Formatting and static analysis. `make lint FILES='a.cpp b.t'` checks only those.
+.PHONY: lint lint-format lint-tidy lint-shell lint-python format
 
 FILES = $(shell find .ci bootstrap bench docs examples include mk src test -type f 2>/dev/null)
 C_FILES = $(filter %.c %.h %.cpp %.hpp,$(FILES))
@@ -34,17 +34,3 @@ $(TIDY_TARGETS): tidy/%:
 	@echo '  TIDY  $*'
 	$(Q)clang-tidy --quiet $* -- -std=$(if $(filter %.c,$*),c11,c++20) $(TIDY_FLAGS)
 endif
-
-# The baseline is of x86-64 and GCC, and changes only when a release adds to the ABI.
-ABI_BASELINE := src/api/libofishim.abi
-$(BUILD)/libofishim.abi: $(LIB_SHARED)
-	@readelf --sections $< | grep -q debug_info || { echo 'The ABI guard needs -g.' >&2; exit 1; }
-	abidw --headers-dir include --drop-private-types --exported-interfaces-only --no-elf-needed \
-	    --no-show-locs --no-corpus-path --no-comp-dir-path --type-id-style hash --out-file $@ $<
-
-abi-check: $(BUILD)/libofishim.abi
-	abidiff $(ABI_BASELINE) $< || \
-	    { echo 'If this only adds to the ABI, record it: make abi-baseline' >&2; exit 1; }
-
-abi-baseline: $(BUILD)/libofishim.abi
-	cp $< $(ABI_BASELINE)

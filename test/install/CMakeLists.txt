@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.13)
+project(client C)
+
+find_package(ofishim 2 QUIET)
+if(ofishim_FOUND)
+  message(FATAL_ERROR "another major version was accepted")
+endif()
+find_package(ofishim 1.0 REQUIRED)
+
+foreach(target ofishim archive static)
+  add_executable(by-${target} client.c)
+  target_link_libraries(by-${target} ofishim::${target})
+endforeach()
+separate_arguments(FABRIC_LIBS)
+target_link_libraries(by-static ${FABRIC_LIBS})
