@@ -15,8 +15,8 @@ public:
     template <class... Arguments> Channel &add(Arguments &&...arguments)
     {
         std::list<Channel> made;
-        made.emplace_back(std::forward<Arguments>(arguments)...).place_ = made.begin();
-        Channel &channel = made.front();
+        Channel &channel = made.emplace_back(std::forward<Arguments>(arguments)...);
+        channel.place_ = made.begin();
         channel.due_ = true;
         due_.splice(due_.end(), made);
         return channel;
