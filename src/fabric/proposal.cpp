@@ -1,5 +1,7 @@
 #include "fabric/proposal.hpp"
 
+#include "base/hash.hpp"
+
 #include <algorithm>
 #include <tuple>
 
@@ -69,9 +71,7 @@ int relaxation(const Offer &offer, Role role, bool second_endpoint)
 
 uint32_t digest(std::string_view bytes) noexcept
 {
-    uint32_t hash = 2166136261U; // FNV-1a: std::hash may differ between ranks' libraries.
-    for (const char byte : bytes) hash = (hash ^ static_cast<uint8_t>(byte)) * 16777619U;
-    return hash | 1U;
+    return static_cast<uint32_t>(stable_hash(std::as_bytes(std::span(bytes)))) | 1U;
 }
 
 std::vector<Proposal> make_proposals(std::vector<Offer> &offers, const Settings &settings)
@@ -84,6 +84,7 @@ std::vector<Proposal> make_proposals(std::vector<Offer> &offers, const Settings 
         const size_t before = ranked.size();
         const auto add = [&](Role role, const Wish &atomics) {
             for (const bool routed : {false, true}) {
+                if (routed && offer.interface.reach == Reach::loopback) continue;
                 const Order order{offer.provider_place, offer.quirks.tier,
                                   relaxation(offer, role, atomics.provider != 0), provider_start,
                                   routed};
@@ -122,7 +123,8 @@ Offer *answer(std::vector<Offer> &offers, const Wish &wish, Role role, bool rout
     for (Offer &offer : offers) {
         if (!plays(offer, role) || !offer.as(role).failure.empty()) continue;
         Wish own = wish_for(offer, role);
-        if (routed) own.network = wish.network;
+        const bool loopback = offer.interface.reach == Reach::loopback;
+        if (routed && (!loopback || role == Role::atomics)) own.network = wish.network;
         if (own == wish) fitting.push_back(&offer);
     }
     if (fitting.empty()) return nullptr;

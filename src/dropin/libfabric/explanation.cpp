@@ -29,7 +29,7 @@ public:
 
     std::string run()
     {
-        const InfoList existing = everything(real_);
+        const InfoList existing = everything(real_, asked_.version);
         for (const fi_info *info = existing.get(); info != nullptr; info = info->next) {
             if (is_helper_provider(provider_of(*info))) continue;
             culprits_.emplace(provider_of(*info), "");

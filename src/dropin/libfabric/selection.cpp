@@ -9,18 +9,26 @@
 
 namespace ofishim::drop_in {
 
-InfoList everything(const Real &real)
+InfoList everything(const Real &real, uint32_t api_version)
 {
-    int ignored = 0;
-    return forward(real, {layouts.size() - 1, real.version, nullptr, nullptr, 0, nullptr}, ignored);
+    const auto at = [&](uint32_t version) {
+        int ignored = 0;
+        return forward(real, {layouts.size() - 1, version, nullptr, nullptr, 0, nullptr}, ignored);
+    };
+    InfoList list = at(api_version);
+    if (!list) return at(real.version);
+    fi_info *last = list.get();
+    while (last->next != nullptr) last = last->next;
+    last->next = at(real.version).release();
+    return list;
 }
 
-InfoList select(const Real &real, InfoList list)
+InfoList select(const Real &real, uint32_t api_version, InfoList list)
 {
     const DropInSettings &settings = real.settings;
     check_interface_names(settings.interfaces);
     if (!settings.providers.names.empty()) {
-        check_provider_names(settings.providers, everything(real).get());
+        check_provider_names(settings.providers, everything(real, api_version).get());
     }
 
     struct Entry {
