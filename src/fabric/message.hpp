@@ -55,6 +55,15 @@ struct Message : Posted {
         return buffer.data() + used.records - bytes;
     }
 
+    // Ends the last record, and the batch, with the caller's own bytes, which are sent from where
+    // they are. Service::returned() gets `receipt` once the provider is done with them.
+    void borrow(std::span<std::byte> bytes, uint32_t receipt) noexcept
+    {
+        extend(bytes.size());
+        borrowed = bytes;
+        borrow_receipt = receipt;
+    }
+
     // Asks for `answer_bytes` back, and returns room for `note_bytes` about them.
     std::byte *expect(size_t answer_bytes, size_t note_bytes) noexcept
     {
@@ -74,6 +83,8 @@ struct Message : Posted {
     Room used; // `records` counts from the start of the header.
     std::unique_ptr<std::byte[]> notes;
     wire::Record *last_record = nullptr;
+    std::span<std::byte> borrowed;
+    uint32_t borrow_receipt = 0;
     Link *link = nullptr;
     Message *next = nullptr;
     unsigned holds = 0; // One until the provider is done with it, one until it is answered.

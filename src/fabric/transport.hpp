@@ -102,6 +102,11 @@ private:
     static constexpr uint32_t answers_per_link = 6;
     static constexpr size_t receive_count = 16;
 
+    [[nodiscard]] Service &onesided() const noexcept
+    {
+        return *services_[static_cast<size_t>(wire::Family::onesided)];
+    }
+
     // transport.cpp
     std::unique_ptr<Message> make_message(Room capacity, decltype(Posted::finished) finished);
     void reserve_lists();

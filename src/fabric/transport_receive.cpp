@@ -94,8 +94,7 @@ void Transport::take_answer_data(Link &link, uint64_t position, wire::Bytes data
                          data.size(), batch.used.answer);
     }
     link.unanswered.erase(found);
-    services_[static_cast<size_t>(wire::Family::onesided)]->answered(
-        link, {batch.notes.get(), batch.used.notes}, data);
+    onesided().answered(link, {batch.notes.get(), batch.used.notes}, data);
     release(batch);
 }
 

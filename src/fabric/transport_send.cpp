@@ -20,6 +20,7 @@ Message *Transport::start_batch(Link &link) noexcept
     batch->header().position = link.sent;
     batch->used = {sizeof(wire::Header)};
     batch->last_record = nullptr;
+    batch->borrowed = {};
     batch->holds = 1;
     if (link.needs_introduction) {
         batch->header().flags = wire::introduces;
@@ -97,11 +98,13 @@ bool Transport::try_post(Message &message) noexcept
         release(message);
         return true;
     }
-    const LocalBuffer bytes = message.buffer.first(message.used.records);
-    const bool small = bytes.length <= endpoint_.traits().inject_size;
+    const std::array pieces{message.buffer.first(message.used.records - message.borrowed.size()),
+                            LocalBuffer{message.borrowed.data(), message.borrowed.size(), nullptr}};
+    const size_t count = message.borrowed.empty() ? 1 : 2;
+    const bool small = count == 1 && pieces[0].length <= endpoint_.traits().inject_size;
     const ssize_t result =
-        small ? endpoint_.inject(link.destination, wire::tag, bytes.data, bytes.length)
-              : endpoint_.send(link.destination, wire::tag, {&bytes, 1}, message);
+        small ? endpoint_.inject(link.destination, wire::tag, pieces[0].data, pieces[0].length)
+              : endpoint_.send(link.destination, wire::tag, {pieces.data(), count}, message);
     if (result == -FI_EAGAIN) return false;
     if (small || result != 0) release(message);
     if (result != 0) fail_link_by_provider(link, static_cast<int>(-result));
@@ -125,8 +128,10 @@ void Transport::on_sent(Posted &posted, int error, size_t /*length*/)
     Link &link = *message.link;
     // A peer that only reads from us shows that it lives by taking our answers.
     if ((message.header().flags & wire::is_answer) != 0) link.heard = true;
-    message.transport.release(message);
-    if (error != 0) message.transport.fail_link_by_provider(link, error);
+    Transport &transport = message.transport;
+    if (error != 0) transport.fail_link_by_provider(link, error);
+    if (!message.borrowed.empty()) transport.onesided().returned(message.borrow_receipt);
+    transport.release(message);
 }
 
 void Transport::release(Message &message) noexcept

@@ -19,9 +19,10 @@ constexpr Duration longest_sleep = 1ms;
 constexpr Duration lost_core = 500us;
 constexpr Duration crowded_time = 20ms;
 
-// Once a wait on an outside condition is no longer short, serving peers comes first.
-constexpr Duration eager_time = 200us;
-constexpr Duration look_interval = 40us;
+// Looking at an outside condition can cost as much as serving a peer, so it thins out with the
+// wait.
+constexpr int look_fraction = 16;
+constexpr Duration longest_look_interval = 500us;
 
 } // namespace
 
@@ -70,8 +71,9 @@ void Turn::step(Pace &pace) noexcept
 
 bool Turn::time_to_look(Pace &pace) noexcept
 {
-    if (pace.now - pace.start > eager_time && pace.now - pace.looked_at < look_interval)
-        return false;
+    const Duration interval =
+        std::min((pace.now - pace.start) / look_fraction, longest_look_interval);
+    if (pace.now - pace.looked_at < interval) return false;
     pace.looked_at = pace.now;
     return true;
 }

@@ -57,10 +57,10 @@ public:
         return next_batch(link, need);
     }
 
-    void send(Link &link) noexcept
+    void send(Link &link, bool acknowledge = false) noexcept
     {
         engage();
-        transport().send(link);
+        transport().send(link, acknowledge);
     }
 
     // Waits until the peer has applied our stream up to `position`, or has failed.

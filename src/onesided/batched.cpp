@@ -10,6 +10,8 @@ using wire::PiecesRecord;
 
 // A batch with less room than this is sent, not topped up with a sliver.
 constexpr size_t smallest_slice = 256;
+// From here a row is sent from where it lies, which beats copying it but ends its batch.
+constexpr size_t worth_lending = size_t{32} << 10;
 constexpr size_t address_bytes = sizeof(uint64_t);
 
 // Where one record's answer goes. If `first` is null, a table of `count` pointers follows.
@@ -63,27 +65,39 @@ void note_written(Segment &segment)
 
 } // namespace
 
-void BatchRoute::write(Turn &turn, Segment &segment, const Action &action, const Block &block) const
+void BatchRoute::write(Turn &turn, Operations::Issue &issue, Segment &segment, const Action &action,
+                       const Block &block) const
 {
     const Kind kind = action.verb == Verb::put ? Kind::put_block : Kind::add_block;
+    const Traits &traits = turn.transport().endpoint().traits();
+    const bool lend = block.width >= worth_lending && action.scale == nullptr &&
+                      !traits.registers_local && traits.iov_limit > 1;
+    if (lend) issue.open(segment);
     for (Slicer slicer(block); slicer.remaining() != 0;) {
         Message &batch = turn.batch(
             *segment.link, {sizeof(BlockRecord) + std::min(slicer.remaining(), smallest_slice)});
         const Block slice = slicer.next(batch.room().records - sizeof(BlockRecord));
+        note_written(segment);
+        if (lend && slice.rows == 1 && slice.width >= worth_lending) {
+            batch.add(block_record(kind, action.type, segment, slice, 0));
+            batch.borrow({slice.local, slice.width}, issue.add_part());
+            // A flush is likely to follow the last one, and then finds its answer on the way.
+            turn.send(*segment.link, slicer.remaining() == 0);
+            continue;
+        }
         std::byte *data = batch.add(block_record(kind, action.type, segment, slice, slice.bytes()));
         action.packer(kernels_)(Places::spaced(data, slice.width),
                                 Places::spaced(slice.local, slice.local_stride), slice.width,
                                 slice.rows, action.scale);
-        note_written(segment);
     }
 }
 
-void BatchRoute::write(Turn &turn, Segment &segment, const Action &action,
+void BatchRoute::write(Turn &turn, Operations::Issue &issue, Segment &segment, const Action &action,
                        const PieceRun &run) const
 {
     if (run.width > piece_bytes) {
         for (size_t index = 0; index < run.count; ++index) {
-            write(turn, segment, action, run.block(index));
+            write(turn, issue, segment, action, run.block(index));
         }
         return;
     }

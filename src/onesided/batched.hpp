@@ -1,5 +1,6 @@
 // The route by messages: operations are packed into batches, which the target applies in order.
-// Writes are complete once packed; reads leave notes in the batch on where their answers go.
+// Writes are complete once packed or sent; reads leave notes in the batch on where their answers
+// go.
 #pragma once
 
 #include "kernels/shape.hpp"
@@ -19,8 +20,10 @@ public:
     {
     }
 
-    void write(Turn &turn, Segment &segment, const Action &action, const Block &block) const;
-    void write(Turn &turn, Segment &segment, const Action &action, const PieceRun &run) const;
+    void write(Turn &turn, Operations::Issue &issue, Segment &segment, const Action &action,
+               const Block &block) const;
+    void write(Turn &turn, Operations::Issue &issue, Segment &segment, const Action &action,
+               const PieceRun &run) const;
     static Message &room_for_piece(Turn &turn, Link &link, size_t width)
     {
         return turn.batch(link, {sizeof(wire::PiecesRecord) + sizeof(uint64_t) + width});

@@ -134,7 +134,7 @@ void Engine::strided(Segment &segment, const Action &action, uint64_t address, v
     const auto by_batches = [&](const Block &block) {
         if (action.verb == Verb::get)
             return BatchRoute::read(visit.turn, visit.issue, segment, block);
-        batches_.write(visit.turn, segment, action, block);
+        batches_.write(visit.turn, visit.issue, segment, action, block);
     };
     touch(segment);
     if (summed ? native_atomics_ : provider_.suits(segment, action.verb, shape)) {
@@ -182,7 +182,7 @@ void Engine::send_run(Visit &visit, Segment &segment, const Action &action, cons
     touch(segment);
     if (action.verb == Verb::get) return BatchRoute::read(visit.turn, visit.issue, segment, run);
     if (action.verb == Verb::put || !native_atomics_)
-        return batches_.write(visit.turn, segment, action, run);
+        return batches_.write(visit.turn, visit.issue, segment, action, run);
 
     for (size_t index = 0; index < run.count; ++index)
         require_word_aligned(action, run.remote.address(index));
@@ -224,6 +224,11 @@ void Engine::answered(Link &from, wire::Bytes notes, wire::Bytes data) noexcept
 {
     batches_.answered(notes, data);
     if (from.open != nullptr && from.open->used.answer != 0) transport_.send(from);
+}
+
+void Engine::returned(uint32_t receipt) noexcept
+{
+    operations_.finish_part(receipt, OFISHIM_OK);
 }
 
 void Engine::peer_failed(Link &link) noexcept
