@@ -96,8 +96,8 @@ void Driver::remind_of_batch() noexcept
 
 void Driver::engage() noexcept
 {
-    if (engaged_.fetch_add(1) != 0) return;
     listen(false);
+    if (engaged_.fetch_add(1) != 0) return;
     streak_ = Clock::now() - left_at_ < computing_gap ? std::min(streak_ + 1, long_streak) : 0;
 }
 
@@ -116,37 +116,40 @@ bool Driver::hand_to_thread(Lock &lock) noexcept
     if (provider_descriptors_.empty() || transport_.has_open_batches()) return false;
     if (!may_sleep()) {
         poll(lock, Clock::now());
-        if (!may_sleep()) return false;
+        if (engaged_.load() != 1 || !may_sleep()) return false;
     }
     listen(true);
     return !transport_.has_backlog();
 }
 
+// Returns how long the thread may sleep unless it is woken.
+Duration Driver::serve() noexcept
+{
+    if (engaged_.load() != 0) return transport_.tick_period();
+    Lock lock(mutex_);
+    const bool worked = poll(lock, Clock::now());
+    if (engaged_.load() != 0) return transport_.tick_period();
+    if (!may_sleep()) return {};
+    if (transport_.has_backlog()) remind(retry_delay);
+    if (!provider_descriptors_.empty()) {
+        listen(true);
+        return transport_.tick_period();
+    }
+    back_off_ =
+        worked ? Duration{} : std::clamp(back_off_ * 5 / 4, shortest_back_off, longest_back_off);
+    // epoll counts in milliseconds, and the timer must stay free for a batch that is due sooner.
+    if (!worked && back_off_ <= batch_delay) remind(back_off_);
+    return back_off_;
+}
+
 void Driver::attend() noexcept
 {
-    const auto tick = std::chrono::ceil<std::chrono::milliseconds>(transport_.tick_period());
     while (!dismissed_.load()) {
-        bool again = false;
-        if (engaged_.load() == 0) {
-            Lock lock(mutex_);
-            const bool worked = poll(lock, Clock::now());
-            if (provider_descriptors_.empty()) {
-                back_off_ =
-                    worked ? shortest_back_off
-                           : std::clamp(back_off_ * 5 / 4, shortest_back_off, longest_back_off);
-                again = worked || !may_sleep();
-                remind(back_off_);
-            } else if (engaged_.load() == 0) {
-                again = !may_sleep();
-                if (!again) listen(true);
-                if (transport_.has_backlog()) remind(retry_delay);
-            }
-        }
-        if (again) continue;
-
+        const auto limit = std::chrono::ceil<std::chrono::milliseconds>(serve());
+        if (limit.count() == 0) continue;
         std::array<epoll_event, 3> events{};
         const int ready =
-            epoll_wait(epoll_.get(), events.data(), events.size(), static_cast<int>(tick.count()));
+            epoll_wait(epoll_.get(), events.data(), events.size(), static_cast<int>(limit.count()));
         for (int index = 0; index < ready; ++index) {
             if (events[static_cast<size_t>(index)].data.fd != timer_.get()) continue;
             uint64_t expirations = 0;

@@ -31,6 +31,7 @@ private:
     using Lock = std::unique_lock<std::mutex>;
 
     bool poll(Lock &lock, Instant now) noexcept;
+    Duration serve() noexcept;
     void engage() noexcept;
     void disengage(Lock &lock) noexcept;
     bool hand_to_thread(Lock &lock) noexcept;

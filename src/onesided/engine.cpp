@@ -2,6 +2,14 @@
 #include "onesided/engine.hpp"
 
 namespace ofishim {
+namespace {
+
+bool has_unsent_reads(const Link &link)
+{
+    return link.open != nullptr && link.open->used.answer != 0;
+}
+
+} // namespace
 
 // One call's use of the network to one peer.
 class Engine::Visit {
@@ -29,7 +37,8 @@ public:
         const ofishim_ticket issued = issue.close();
         if (issued == OFISHIM_TICKET_DONE) return;
         // While one answer is on its way, further reads gather into a single batch.
-        if (link.open != nullptr && (ticket == nullptr || link.unanswered.empty())) turn.send(link);
+        if (has_unsent_reads(link) && (ticket == nullptr || link.unanswered.empty()))
+            turn.send(link);
         if (ticket != nullptr) {
             *ticket = issued;
             return;
@@ -223,7 +232,7 @@ ofishim_status Engine::serve(Link & /*from*/, wire::Bytes record, Answer &answer
 void Engine::answered(Link &from, wire::Bytes notes, wire::Bytes data) noexcept
 {
     batches_.answered(notes, data);
-    if (from.open != nullptr && from.open->used.answer != 0) transport_.send(from);
+    if (has_unsent_reads(from)) transport_.send(from);
 }
 
 void Engine::returned(uint32_t receipt) noexcept
