@@ -8,6 +8,8 @@ read -r -a MPIS <<<"$TEST_MPIS"
 [[ $TEST_SANITIZE != *thread* ]] || skip_all 'the MPIs are not built for ThreadSanitizer'
 # The MPIs leak.
 export ASAN_OPTIONS=${ASAN_OPTIONS:+$ASAN_OPTIONS:}detect_leaks=0
+# The drop-ins sleep while they wait, and yielding to a busy machine only delays them.
+export OMPI_MCA_mpi_yield_when_idle=0
 export OMPI_MCA_odls_base_sigkill_timeout=0 UCX_TLS=self,sm
 
 # Unless a test unsets these, Open MPI does not load libfabric itself.

@@ -31,7 +31,7 @@ for mpi in "${MPIS[@]}"; do
     OFISHIM_LIBRARY=$SCRATCH/absent.so check_stops "$mpi: no libfabric" 'ARMCI_Init: .*absent.so' \
         launch "$mpi" 2 "$jobs/$mpi-comex" surface
 done
-OFISHIM_PROVIDER=tcp FI_PROVIDER=udp check_stops 'no matching provider' 'ARMCI_Init: .*FI_PROVIDER' \
+OFISHIM_PROVIDER=tcp FI_PROVIDER=udp check_stops 'no matching provider' 'FI_PROVIDER="udp" hides' \
     launch "$mpi" 2 "$jobs/$mpi-comex" surface
 
 if have_mpi openmpi 'the wrong MPI' && have_mpi mpich 'the wrong MPI'; then

@@ -8,6 +8,9 @@
 #include <cstdlib>
 #include <dlfcn.h>
 #include <mpi.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 namespace ofishim::armci {
 namespace {
@@ -48,6 +51,19 @@ void report(const char *message)
     }
 }
 
+// MPICH's launcher drops output that it has not yet read when it is told to abort.
+void let_launcher_read(int descriptor)
+{
+    constexpr int most_naps = 200;
+    constexpr useconds_t nap = 10000;
+    struct stat file {};
+    if (fstat(descriptor, &file) != 0 || !S_ISFIFO(file.st_mode)) return;
+    for (int naps = 0, unread = 0; naps < most_naps; ++naps) {
+        if (ioctl(descriptor, FIONREAD, &unread) != 0 || unread == 0) return;
+        usleep(nap);
+    }
+}
+
 } // namespace
 
 void refuse_foreign_mpi()
@@ -66,6 +82,8 @@ void abort_job(int code)
     constexpr int exit_statuses = 256;
     const int status = code % exit_statuses != 0 ? code : EXIT_FAILURE;
     (void)std::fflush(nullptr);
+    let_launcher_read(STDOUT_FILENO);
+    let_launcher_read(STDERR_FILENO);
     if (mpi_is_running()) MPI_Abort(MPI_COMM_WORLD, status);
     std::_Exit(status);
 }
