@@ -27,6 +27,16 @@ class Doubling:
     net: float  # The same without the share that the processor's caches explain.
 
 
+def cache_excess(loops: Mapping[int, float], size: int) -> float:
+    """The time that a plain loop of `size` bytes loses by having outgrown a cache.
+
+    An edge is not sharp, and shifts with alignment, so this looks one step further either way.
+    """
+    below = [loops[n] / n for n in (size // 4, size // 2) if n in loops]
+    above = [loops[n] / n for n in (size, 2 * size) if n in loops]
+    return max(0.0, max(above) - min(below)) * size if below and above else 0.0
+
+
 def doublings(
     times: Mapping[int, float], loops: Mapping[int, float], passes: int
 ) -> list[Doubling]:
@@ -41,7 +51,7 @@ def doublings(
         size = 2 * half
         if size not in times or time <= 0:
             continue
-        excess = max(0.0, loops[size] - 2 * loops[half]) if {half, size} <= loops.keys() else 0.0
+        excess = cache_excess(loops, size)
         found.append(Doubling(size, times[size] / time, (times[size] - passes * excess) / time))
     return found
 

@@ -68,7 +68,8 @@ def conditions(setup: Setup, record: Record, repeats: int, gaps: list[str]) -> s
         f"Settings: {'**not the defaults**: ' + ', '.join(tuning) if tuning else 'the defaults'}.",
         f"Each figure is the best of {repeats}. The run took {record.seconds:.0f} s.",
     ]
-    if spreads := [spread for figures in record.figures.values() for spread in figures.spreads()]:
+    spreads = [spread for figures in record.figures.values() for spread in figures.spreads()]
+    if spreads and repeats > 1:
         typical = statistics.median(spreads) - 1
         lines.append(f"Noise: a typical figure's worst sample is {typical:.0%} above its best.")
     if gaps:

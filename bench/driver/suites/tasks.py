@@ -8,7 +8,7 @@ from ..findings import Check, Findings, Suite, at_least, at_most, figure_table
 from ..model import Figure, Job, Placement, Runtime, Setup
 
 PROGRAM = "ga_tasks"
-ORDER, BLOCK = 1024, 64
+ORDER, BLOCK = 896, 64
 CORES = 2
 CROWD = 8
 # A task moves three blocks, about half of them between the hosts. One in three is a safe minimum.

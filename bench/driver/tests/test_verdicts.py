@@ -1,7 +1,7 @@
 import unittest
 from pathlib import Path
 
-from ..arithmetic import byte_size, doublings, geometric_mean, number, ratio
+from ..arithmetic import byte_size, cache_excess, doublings, geometric_mean, number, ratio
 from ..figures import Figures, Sample
 from ..findings import Check, Verdict
 from ..model import Fabric, Figure, Placement, Role, Runtime, Setup
@@ -55,6 +55,11 @@ class Arithmetic(unittest.TestCase):
         loops = {8: 1.0, 16: 4.0}
         self.assertEqual(doublings({8: 1, 16: 4}, loops, 1)[0].net, 2)
         self.assertEqual(doublings({8: 20, 16: 80}, loops, 2)[0].net, 3.8)
+
+    def test_a_cache_edge_reaches_one_step_either_way(self) -> None:
+        loops = {size: size * (1 if size < 128 else 3) for size in (8, 16, 32, 64, 128, 256, 512)}
+        excesses = [cache_excess(loops, size) for size in (32, 64, 128, 256, 512)]
+        self.assertEqual(excesses, [0, 128, 256, 512, 0])
 
 
 class Targets(unittest.TestCase):
