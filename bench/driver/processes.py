@@ -13,6 +13,12 @@ GRACE_SECONDS = 2
 MOST_PATIENCES = 10  # Even for a command that keeps printing.
 
 
+def others_running() -> int:
+    """How many threads beside the caller want a core at this moment."""
+    running, _ = Path("/proc/loadavg").read_text().split()[3].split("/")
+    return max(0, int(running) - 1)
+
+
 def _session_members(session: int) -> list[int]:
     members = []
     for entry in Path("/proc").iterdir():

@@ -72,6 +72,11 @@ def conditions(setup: Setup, record: Record, repeats: int, gaps: list[str]) -> s
     if spreads and repeats > 1:
         typical = statistics.median(spreads) - 1
         lines.append(f"Noise: a typical figure's worst sample is {typical:.0%} above its best.")
+    if record.competitors and (load := statistics.mean(record.competitors)) >= 1:
+        lines.append(
+            f"**The machine was busy**: between jobs, {load:.1f} other threads were running on "
+            "average. That slows runtimes that spin far more than those that sleep."
+        )
     if gaps:
         lines.append(f"**This run is partial**: {'; '.join(gaps)}.")
     return "\n".join(f"- {line}" for line in lines)

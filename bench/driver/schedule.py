@@ -9,6 +9,7 @@ from .figures import Figures, Sample
 from .findings import Suite
 from .launch import Launcher
 from .model import Job, Setup
+from .processes import others_running
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Fault:
 class Record:
     figures: dict[str, Figures]  # By suite.
     faults: list[Fault] = field(default_factory=list)
+    competitors: list[int] = field(default_factory=list)  # Running threads before each job.
     seconds: float = 0
     finished: bool = False
 
@@ -62,6 +64,7 @@ def carry_out(turns: list[Turn], launcher: Launcher, logs: Path) -> Record:
                 f"{minutes}:{seconds:02} [{index:3}/{len(turns)}] {turn!s:52}", end="", flush=True
             )
             log = logs / f"{index:03}-{re.sub(r'[^A-Za-z0-9.]+', '-', str(turn))}.log"
+            record.competitors.append(others_running())
             outcome = launcher.run(turn.job, log)
             for figure in outcome.figures:
                 sample = Sample(turn.job.placement, turn.job.runtime, turn.repeat, figure)
