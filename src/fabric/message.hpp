@@ -82,6 +82,7 @@ struct Message : Posted {
     Room capacity;
     Room used; // `records` counts from the start of the header.
     std::unique_ptr<std::byte[]> notes;
+    std::vector<std::byte> early_answer; // One that overtook an earlier batch's.
     wire::Record *last_record = nullptr;
     std::span<std::byte> borrowed;
     uint32_t borrow_receipt = 0;

@@ -93,9 +93,22 @@ void Transport::take_answer_data(Link &link, uint64_t position, wire::Bytes data
         return fail_link(link, OFISHIM_ERR_PEER, "answered with %zu bytes in place of %zu",
                          data.size(), batch.used.answer);
     }
-    link.unanswered.erase(found);
-    onesided().answered(link, {batch.notes.get(), batch.used.notes}, data);
-    release(batch);
+    // Answers take effect in order, since the destinations of a get's rows may overlap.
+    if (found != link.unanswered.begin()) {
+        try {
+            return batch.early_answer.assign(data.begin(), data.end());
+        } catch (const std::bad_alloc &) {
+            return fail_link(link, OFISHIM_ERR_MEMORY,
+                             "sent an answer that there was no memory to keep");
+        }
+    }
+    while (!data.empty()) {
+        Message &first = *link.unanswered.front();
+        link.unanswered.erase(link.unanswered.begin());
+        onesided().answered(link, {first.notes.get(), first.used.notes}, data);
+        release(first);
+        data = link.unanswered.empty() ? wire::Bytes{} : link.unanswered.front()->early_answer;
+    }
 }
 
 // False, having done nothing, if there is no buffer for the answer yet.

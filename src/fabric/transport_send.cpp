@@ -46,6 +46,7 @@ void Transport::send(Link &link, bool acknowledge) noexcept
     header.answer_bytes = static_cast<uint32_t>(batch->used.answer);
     if (header.answer_bytes != 0) {
         ++batch->holds;
+        batch->early_answer.clear();
         link.unanswered.push_back(batch);
     }
     // Asking at half the credit means that some is on its way whenever it runs out.

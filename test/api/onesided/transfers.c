@@ -49,8 +49,15 @@ void accumulates_scale_each_type_at_any_alignment(struct rank *self)
         fill_elements(scale, sizeof scale, type, i + 100);
         const void *scales[] = {NULL, scale};
         for (size_t k = 0; k < COUNT_OF(scales); k++) {
-            assert_ok(ofishim_accumulate(window, next_rank(self), offset, terms + 1, BYTES, type,
-                                         scales[k], NULL));
+            const ofishim_status status = ofishim_accumulate(
+                window, next_rank(self), offset, terms + 1, BYTES, type, scales[k], NULL);
+            // A NIC's atomics cannot take unaligned words: then nothing may change.
+            if (status != OFISHIM_OK && skews[i % SKEWS] != 0 &&
+                info_of(self->context).atomics == OFISHIM_SUPPORT_NATIVE) {
+                assert_error(status, OFISHIM_ERR_ARGUMENT, "aligned");
+                continue;
+            }
+            assert_ok(status);
             add_elements(sums, terms + 1, BYTES, type, scales[k]);
         }
         assert_ok(ofishim_get(window, next_rank(self), offset, got, BYTES, NULL));
