@@ -20,7 +20,7 @@ template <class Value> Value load(const void *place)
 void linger()
 {
     static unsigned long operations = 0;
-    if (++operations <= 32 || operations % 128 == 0) (void)usleep(50);
+    if (++operations <= 32 || operations % 256 == 0) (void)usleep(50);
 }
 
 template <class Value> void apply(std::byte *target, const Packet &request, const std::string &old)

@@ -106,7 +106,17 @@ void Port::send(LinkId id, const Header &head, std::string_view payload)
     Header header = head;
     header.payload_size = payload.size();
     link.unsent.append(reinterpret_cast<const char *>(&header), sizeof header).append(payload);
-    if (!link.blocked) flush(id, link);
+    if (link.blocked) return;
+    if (corks_ == 0) return flush(id, link);
+    corked_links_.insert(id);
+}
+
+void Port::uncork()
+{
+    if (--corks_ > 0) return;
+    for (const LinkId id : std::exchange(corked_links_, {})) {
+        if (const auto found = links_.find(id); found != links_.end()) flush(id, found->second);
+    }
 }
 
 void Port::wake_within(ofishim::Duration delay)
@@ -216,7 +226,9 @@ void Port::drain(LinkId id)
         used += sizeof header + header.payload_size;
     }
     link.received.erase(0, used);
+    cork();
     for (Packet &packet : packets) owner_.on_packet(id, std::move(packet));
+    uncork();
 }
 
 } // namespace fake

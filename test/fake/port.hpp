@@ -6,6 +6,7 @@
 #include "fake/packet.hpp"
 
 #include <map>
+#include <set>
 #include <string>
 #include <thread>
 
@@ -51,6 +52,9 @@ public:
 
     // Dropped if the link is gone.
     void send(LinkId id, const Header &head, std::string_view payload = {});
+    // Between these, what is sent is written together.
+    void cork() { ++corks_; }
+    void uncork();
     void wake_within(ofishim::Duration delay);
 
     // Calls the owner for whatever has happened.
@@ -76,6 +80,8 @@ private:
     ofishim::Instant timer_due_ = ofishim::Instant::max();
     std::map<LinkId, Link> links_;
     LinkId last_link_;
+    int corks_ = 0;
+    std::set<LinkId> corked_links_;
     std::thread thread_;
     bool stopping_ = false;
 };

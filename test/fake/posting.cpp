@@ -203,6 +203,7 @@ void Endpoint::enqueue(OperationPtr operation)
 
 void Endpoint::transmit()
 {
+    port_.cork();
     for (OperationPtr &operation : std::exchange(outbox_, {})) {
         Packet &request = operation->request;
         const bool is_send = request.kind == Kind::send;
@@ -218,6 +219,7 @@ void Endpoint::transmit()
             unanswered_[last_id_] = std::move(operation);
         }
     }
+    port_.uncork();
 }
 
 ssize_t Endpoint::cancel(const void *context)

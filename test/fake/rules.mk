@@ -7,7 +7,8 @@ FAKE_UNIT := $(BUILD)/test/fake/unit.cpp
 $(FAKE_UNIT): $(FAKE_PARTS)
 	$(call say,GEN)
 	$(Q)printf '#include "%s"\n' test/fake/exports.cpp $(filter-out %/exports.cpp,$^) >$@
-$(call objects,$(FAKE_UNIT)): private EXTRA_FLAGS += -I. -O1 -g1
+$(call objects,$(FAKE_UNIT)): private EXTRA_FLAGS += -I.
+$(call objects,$(FAKE_UNIT)): private OPTIMIZE := -Og
 
 # Its calls to its own exports must not reach a real libfabric in the same process.
 $(FAKE_LIBRARY): private EXTRA_LIBS += -Wl,-Bsymbolic

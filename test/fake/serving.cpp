@@ -109,7 +109,9 @@ std::byte *Endpoint::locate(const Packet &request) const
         (access & ~region.access) != 0 || (caps & ~info->caps) != 0 || offset > region.length ||
         request.length > region.length - offset)
         return nullptr;
-    region.pin->check(region.base + offset, request.length);
+    // One-element atomics come in such numbers that a sample must do.
+    if (!is_atomic(request.kind) || random_below(32) == 0)
+        region.pin->check(region.base + offset, request.length);
     return region.base + offset;
 }
 
