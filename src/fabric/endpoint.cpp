@@ -11,10 +11,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/resource.h>
+#include <unistd.h>
 #include <utility>
 
 namespace ofishim {
@@ -62,6 +65,18 @@ public:
 private:
     sigset_t before_{};
 };
+
+// The kernel gives out the lowest free number, and a provider takes several at once.
+bool descriptors_run_short()
+{
+    constexpr rlim_t margin = 8;
+    rlimit limit{};
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+    const int lowest_free = open("/", O_PATH | O_CLOEXEC);
+    if (lowest_free < 0) return errno == EMFILE;
+    close(lowest_free);
+    return static_cast<rlim_t>(lowest_free) + margin >= limit.rlim_cur;
+}
 
 size_t size_option(fid_ep &endpoint, int option, size_t otherwise)
 {
@@ -137,6 +152,10 @@ void Endpoint::open_objects()
 void Endpoint::check_opened(int code, const char *action) const
 {
     if (code >= 0) return;
+    // Providers report this as any error they like.
+    if (descriptors_run_short()) {
+        fail_provider(library_, code, action, "; too many open files: raise `ulimit -n`");
+    }
     rlimit limit{};
     const bool limited = quirks_.pins_pages && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
                          limit.rlim_cur != RLIM_INFINITY &&

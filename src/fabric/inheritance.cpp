@@ -14,7 +14,9 @@ namespace ofishim {
 namespace {
 
 constexpr unsigned looks_after_watch = 256;
-// A number below the first free one is reused only if the application has closed it since.
+// A number below the first free one may have been closed since and reused, which only a look at
+// every descriptor finds. Each new peer brings one, until that would cost too much.
+constexpr size_t most_prompt_looks = 256;
 constexpr Duration full_look_interval = std::chrono::seconds(1);
 
 template <class Visit> bool for_each_descriptor(Visit &&visit)
@@ -86,6 +88,7 @@ void ConnectionSealer::watch(std::span<const std::byte> address)
     if (key == Key{}) return;
     watched_.insert(key);
     looks_left_ = looks_after_watch;
+    if (watched_.size() <= most_prompt_looks) next_full_look_ = {};
 }
 
 // False if `fd` is not open.

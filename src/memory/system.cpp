@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <charconv>
 #include <fstream>
 #include <optional>
@@ -15,10 +16,22 @@
 namespace ofishim {
 namespace {
 
+// A file that this system lacks reads as empty. Running out of descriptors or memory must not look
+// like that.
+std::ifstream open_if_present(const std::string &path)
+{
+    std::ifstream file(path);
+    if (!file && (errno == EMFILE || errno == ENFILE || errno == ENOMEM)) {
+        fail_system(("read " + path).c_str());
+    }
+    file.exceptions(std::ios::badbit);
+    return file;
+}
+
 // The rest of the first line of a file that starts with `label`.
 std::optional<std::string> line_after(const std::string &path, std::string_view label)
 {
-    std::ifstream file(path);
+    std::ifstream file = open_if_present(path);
     for (std::string line; std::getline(file, line);) {
         if (line.starts_with(label)) return line.substr(label.size());
     }
@@ -80,7 +93,7 @@ void require_writable(const void *base, size_t length)
     auto checked = reinterpret_cast<uint64_t>(base);
     uint64_t end = 0;
     if (base != nullptr && !__builtin_add_overflow(checked, length, &end)) {
-        std::ifstream maps("/proc/self/maps");
+        std::ifstream maps = open_if_present("/proc/self/maps");
         if (!maps) return;
         for (std::string line; checked < end && std::getline(maps, line);) {
             // "START-END rw-p ..."
