@@ -23,5 +23,6 @@ int main(void)
                                 .placements = EVERYWHERE,
                                 CASES(cases),
                                 .seconds = 60 + (int)(operations_each / SLOWEST_PER_SECOND)};
+    preload_libfabric();
     return run_suites(&suite, 1);
 }

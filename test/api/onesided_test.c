@@ -14,5 +14,6 @@ int main(void)
     static const struct rank_case cases[] = {ONESIDED_CASES(LIST_CASE)
                                                  CASE(random_operations_match_the_model)};
     const struct suite suite = {.ranks = RANKS, .placements = EVERYWHERE, CASES(cases)};
+    preload_libfabric();
     return run_suites(&suite, 1);
 }

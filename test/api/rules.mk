@@ -1,6 +1,9 @@
 # The one-sided cases are one program, so that they share a job.
 $(BUILD)/test/api/onesided_test: $(call objects,$(sort $(wildcard test/api/onesided/*.c)))
 
+# The model and the patterns touch every byte.
+$(call objects,test/support/data.c test/support/model.c): private EXTRA_FLAGS += -O2
+
 # Ten million random operations. TEST_SEED chooses others.
 .PHONY: soak
 soak: $(BUILD)/test/api/model_test

@@ -67,6 +67,18 @@ void rank_open(struct rank *self)
     open_context(self, &plain);
 }
 
+ofishim_options rank_options_without_fallback(struct rank *self)
+{
+    ofishim_options options = rank_options(self);
+    ofishim_info info = {.struct_size = sizeof info};
+    rank_open(self);
+    assert_ok(ofishim_get_info(self->context, &info));
+    const bool native_tcp = strcmp(info.provider, "tcp") == 0 || strcmp(info.provider, "net") == 0;
+    if (native_tcp) options.provider = "^ofi_rxm,ofi_rxd,sockets";
+    rank_close(self);
+    return options;
+}
+
 void rank_close(struct rank *self)
 {
     assert_ok(ofishim_close(self->context));

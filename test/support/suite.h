@@ -39,8 +39,14 @@ struct suite {
 // Returns the program's exit status. Call it once.
 int run_suites(const struct suite *suites, size_t count);
 
+// Starts libfabric before the ranks are forked, which saves each of them 0.2 s. Its own FI_
+// variables are read then, and so cannot differ between ranks or cases.
+void preload_libfabric(void);
+
 // Zeroed options for the group of all ranks.
 ofishim_options rank_options(const struct rank *self);
+// Collective: those options, without the slower providers that a failed open would go on to try.
+ofishim_options rank_options_without_fallback(struct rank *self);
 // Open and close `self->context` with those options.
 void rank_open(struct rank *self);
 void rank_close(struct rank *self);

@@ -1,0 +1,321 @@
+// Peers that die, pause or drop off the network. The last rank is the one that fails.
+#include "support/data.h"
+#include "support/network.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { RANKS = 4, VICTIM = 3, TIMEOUT_MS = 1500, SLACK_MS = 3000, BYTES = 1 << 20 };
+
+static void shorten_timeout(struct rank *self, ofishim_options *options)
+{
+    (void)self;
+    options->timeout_ms = TIMEOUT_MS;
+}
+
+static void assert_blames(ofishim_status status, const char *peer, double since)
+{
+    assert_error(status, status == OFISHIM_ERR_TIMEOUT ? status : OFISHIM_ERR_PEER, peer);
+    assert_in_range((now_seconds() - since) * 1000, 0, TIMEOUT_MS + SLACK_MS);
+}
+
+static void assert_victim_blamed(ofishim_status status, double since)
+{
+    assert_blames(status, "peer 3", since);
+}
+
+// One operation by each route, and a flush.
+static ofishim_status use_every_route(struct rank *self, ofishim_window *window, int rank)
+{
+    static unsigned char buffer[BYTES]; // The provider may keep it after a timeout.
+    const ofishim_level narrow = {1000, 8, 64};
+    int64_t word = 0;
+    ofishim_status status = ofishim_put(window, rank, 64, buffer, BYTES - 64, NULL);
+    if (!status)
+        status = ofishim_accumulate(window, rank, 64, buffer, 65536, OFISHIM_INT64, NULL, NULL);
+    if (!status) status = ofishim_get_strided(window, rank, 64, buffer, 8, &narrow, 1, NULL);
+    if (!status) status = ofishim_get(window, rank, 64, buffer, BYTES - 64, NULL);
+    if (!status) status = ofishim_fetch_add(window, rank, 8, OFISHIM_INT64, 1, &word, NULL);
+    if (!status) status = ofishim_flush_peer(self->context, rank);
+    return status;
+}
+
+static void assert_survivors_work(struct rank *self, ofishim_window *window)
+{
+    const int rank = (self->rank + 1) % VICTIM;
+    assert_ok(use_every_route(self, window, rank));
+    put_word(window, rank, 0, 100 + self->rank);
+    assert_int_equal(get_word(window, rank, 0), 100 + self->rank);
+}
+
+static void a_peer_killed_mid_transfer_is_named(struct rank *self)
+{
+    ofishim_window *window = new_window(self, BYTES);
+    assert_ok(use_every_route(self, window, VICTIM));
+    rank_barrier(self);
+    const double start = now_seconds();
+    if (self->rank == VICTIM) {
+        sleep_ms(20);
+        rank_kill(VICTIM);
+    }
+    ofishim_status status = OFISHIM_OK;
+    while (status == OFISHIM_OK && now_seconds() - start < 10) {
+        status = use_every_route(self, window, VICTIM);
+    }
+    assert_victim_blamed(status, start);
+
+    ofishim_peer_info info = {.struct_size = sizeof info};
+    assert_ok(ofishim_get_peer_info(self->context, VICTIM, &info));
+    assert_int_not_equal(info.status, OFISHIM_OK);
+    assert_victim_blamed(use_every_route(self, window, VICTIM), now_seconds());
+    assert_survivors_work(self, window);
+}
+
+static void *kill_soon(void *unused)
+{
+    (void)unused;
+    sleep_ms(30);
+    rank_kill(VICTIM);
+    return NULL;
+}
+
+static void a_sender_killed_mid_transfer_leaves_its_target_usable(struct rank *self)
+{
+    ofishim_window *window = new_window(self, 32 * MIB);
+    if (self->rank == VICTIM) {
+        const unsigned char *source = map_memory(31 * MIB);
+        assert_ok(use_every_route(self, window, 0));
+        pthread_t killer;
+        assert_int_equal(pthread_create(&killer, NULL, kill_soon, NULL), 0);
+        for (;;) assert_ok(ofishim_put(window, 0, MIB, source, 31 * MIB, NULL));
+    }
+    rank_await_death(VICTIM);
+    assert_survivors_work(self, window);
+    const double start = now_seconds();
+    assert_victim_blamed(ofishim_window_barrier(window), start);
+    assert_survivors_work(self, window);
+    rank_barrier(self);
+    assert_int_not_equal(ofishim_window_allocate(self->context, NULL, 8, NULL, &window),
+                         OFISHIM_OK);
+}
+
+static void a_dead_holders_mutex_is_reported_and_set_free(struct rank *self)
+{
+    ofishim_mutexes *mutexes = NULL;
+    assert_ok(ofishim_mutexes_create(self->context, NULL, 1, &mutexes));
+    atomic_int *told = self->shared;
+    if (self->rank == VICTIM) assert_ok(ofishim_mutex_lock(mutexes, 0, 0));
+    rank_barrier(self);
+    if (self->rank == VICTIM) kill_soon(NULL);
+
+    const double start = now_seconds();
+    ofishim_status status = ofishim_mutex_lock(mutexes, 0, 0);
+    if (status != OFISHIM_OK) {
+        assert_victim_blamed(status, start);
+        ++*told;
+        assert_ok(ofishim_mutex_lock(mutexes, 0, 0));
+    }
+    assert_ok(ofishim_mutex_unlock(mutexes, 0, 0));
+    rank_barrier(self);
+    assert_true(*told > 0);
+
+    // A neighbour's memory outlives it, and works until its death is noticed.
+    const double later = now_seconds();
+    do {
+        status = ofishim_mutex_lock(mutexes, VICTIM, 0);
+        if (status == OFISHIM_OK) status = ofishim_mutex_unlock(mutexes, VICTIM, 0);
+        sleep_ms(1);
+    } while (status == OFISHIM_OK && now_seconds() - later < 10);
+    assert_victim_blamed(status, later);
+}
+
+static void die_now(int signal)
+{
+    (void)signal;
+    rank_kill(VICTIM);
+}
+
+// The victim's source is unreadable, so it dies inside the accumulate, with the owner's lock.
+static void a_neighbour_that_dies_in_an_accumulate_is_reported(struct rank *self)
+{
+    enum { OWNER = 2 };
+    ofishim_window *window = new_window(self, BYTES);
+    if (self->rank == VICTIM) {
+        unsigned char *source = map_memory(128 * KIB);
+        assert_int_equal(mprotect(source + 64 * KIB, 64 * KIB, PROT_NONE), 0);
+        (void)signal(SIGSEGV, die_now);
+        (void)ofishim_accumulate(window, OWNER, 0, source + 64 * KIB - 64, 128, OFISHIM_INT64, NULL,
+                                 NULL);
+        fail();
+    }
+    rank_await_death(VICTIM);
+    atomic_int *told = self->shared;
+    int64_t word = 0;
+    const double start = now_seconds();
+    const ofishim_status status =
+        ofishim_fetch_add(window, OWNER, 64, OFISHIM_INT64, 1, &word, NULL);
+    if (status != OFISHIM_OK) {
+        assert_blames(status, "died", start);
+        ++*told;
+    }
+    rank_barrier(self);
+    assert_true(*told > 0);
+    assert_survivors_work(self, window);
+}
+
+static bool skip_without_nftables(struct rank *self, int percent)
+{
+    atomic_int *missing = self->shared;
+    if (self->rank == VICTIM && !network_drop_packets(percent)) *missing = 1;
+    rank_barrier(self);
+    if (*missing) rank_skip("nftables is not installed");
+    return *missing;
+}
+
+static void a_cut_link_is_named_on_both_sides(struct rank *self)
+{
+    ofishim_window *window = new_window(self, BYTES);
+    // Rank 1 makes its first contact only after the cut.
+    if (self->rank != 1)
+        assert_ok(use_every_route(self, window, self->rank == VICTIM ? 0 : VICTIM));
+    rank_barrier(self);
+    if (skip_without_nftables(self, 100)) return;
+    const double start = now_seconds();
+    if (self->rank == VICTIM) {
+        assert_blames(use_every_route(self, window, 0), "peer 0", start);
+        rank_kill(VICTIM);
+    } else if (self->rank == 2) {
+        put_word(window, VICTIM, 0, 1);
+        put_word(window, 0, 16, 1);
+        assert_victim_blamed(ofishim_flush_all(self->context), start);
+    } else {
+        assert_victim_blamed(use_every_route(self, window, VICTIM), start);
+    }
+    assert_survivors_work(self, window);
+}
+
+static void a_rank_that_abandons_is_dead_to_its_peers(struct rank *self)
+{
+    ofishim_window *window = new_window(self, BYTES);
+    const double start = now_seconds();
+    if (self->rank == VICTIM) {
+        ofishim_abandon(self->context);
+        self->context = NULL;
+    } else {
+        assert_victim_blamed(ofishim_window_barrier(window), start);
+        assert_survivors_work(self, window);
+    }
+    rank_barrier(self);
+    ofishim_abandon(self->context);
+    self->context = NULL;
+}
+
+static void closing_after_a_death_returns(struct rank *self)
+{
+    if (self->rank == VICTIM) rank_kill(VICTIM);
+    const double start = now_seconds();
+    const ofishim_status status = ofishim_close(self->context);
+    self->context = NULL;
+    assert_int_not_equal(status, OFISHIM_OK);
+    assert_in_range((now_seconds() - start) * 1000, 0, 2 * TIMEOUT_MS + SLACK_MS);
+}
+
+static void a_pause_shorter_than_the_timeout_is_no_error(struct rank *self)
+{
+    ofishim_window *window = new_window(self, BYTES);
+    if (self->rank == 0) {
+        assert_int_equal(kill(rank_pid(VICTIM), SIGSTOP), 0);
+        sleep_ms(TIMEOUT_MS / 2);
+        assert_int_equal(kill(rank_pid(VICTIM), SIGCONT), 0);
+    }
+    sleep_ms(20);
+    assert_ok(use_every_route(self, window, self->rank == VICTIM ? 0 : VICTIM));
+    assert_ok(ofishim_window_free(window));
+}
+
+static void waits_that_are_long_by_right_do_not_time_out(struct rank *self)
+{
+    ofishim_window *window = new_window(self, 8);
+    ofishim_mutexes *mutexes = NULL;
+    assert_ok(ofishim_mutexes_create(self->context, NULL, 1, &mutexes));
+    if (self->rank == VICTIM) assert_ok(ofishim_mutex_lock(mutexes, 1, 0));
+    rank_barrier(self);
+    if (self->rank == VICTIM) sleep_ms(TIMEOUT_MS * 4 / 3);
+    if (self->rank == 0) assert_ok(ofishim_mutex_lock(mutexes, 1, 0));
+    if (self->rank == 0 || self->rank == VICTIM) assert_ok(ofishim_mutex_unlock(mutexes, 1, 0));
+    assert_ok(ofishim_window_barrier(window));
+    assert_ok(ofishim_mutexes_free(mutexes));
+    assert_ok(ofishim_window_free(window));
+}
+
+// As when a debugger or a batch system suspends the job: the waiter's own pause is nobody's fault.
+static void a_job_that_is_suspended_whole_carries_on(struct rank *self)
+{
+    ofishim_window *window = new_window(self, BYTES);
+    atomic_int *resumed = self->shared;
+    if (self->rank == 0) {
+        sleep_ms(20);
+        for (int rank = VICTIM; rank > 0; rank--, sleep_ms(10)) kill(rank_pid(rank), SIGSTOP);
+        sleep_ms(TIMEOUT_MS * 4 / 3);
+        for (int rank = 1; rank <= VICTIM; rank++, sleep_ms(10)) kill(rank_pid(rank), SIGCONT);
+        *resumed = 1;
+    }
+    while (!*resumed) {
+        if (self->rank == 1) assert_ok(use_every_route(self, window, VICTIM));
+        sleep_ms(1);
+    }
+    assert_ok(ofishim_window_free(window));
+}
+
+static void one_percent_packet_loss_is_no_error(struct rank *self)
+{
+    enum { ROUNDS = 150, LENGTH = 40000 };
+    ofishim_window *window = new_window(self, (size_t)RANKS * LENGTH + 8);
+    if (skip_without_nftables(self, 1)) return;
+    const int rank = self->rank == VICTIM ? 0 : VICTIM;
+    const uint64_t lane = 8 + (uint64_t)self->rank * LENGTH;
+    unsigned char *buffer = malloc(LENGTH);
+    for (uint64_t round = 0; round < ROUNDS; round++) {
+        add_to_word(window, rank, 0, 1);
+        if (round % 5 != 0) continue;
+        fill_pattern(buffer, LENGTH, round);
+        assert_ok(ofishim_put(window, rank, lane, buffer, LENGTH, NULL));
+        memset(buffer, 0, LENGTH);
+        assert_ok(ofishim_get(window, rank, lane, buffer, LENGTH, NULL));
+        assert_true(has_pattern(buffer, LENGTH, round));
+    }
+    free(buffer);
+    assert_ok(ofishim_window_barrier(window));
+    assert_int_equal(get_word(window, VICTIM, 0), VICTIM * ROUNDS);
+    assert_ok(ofishim_window_free(window));
+}
+
+int main(void)
+{
+    static const struct rank_case anywhere[] = {
+        CASE(a_pause_shorter_than_the_timeout_is_no_error),
+        CASE(waits_that_are_long_by_right_do_not_time_out),
+        CASE(a_rank_that_abandons_is_dead_to_its_peers),
+        CASE(a_peer_killed_mid_transfer_is_named),
+        CASE(a_sender_killed_mid_transfer_leaves_its_target_usable),
+        CASE(a_dead_holders_mutex_is_reported_and_set_free),
+        CASE(closing_after_a_death_returns),
+    };
+    static const struct rank_case neighbours[] = {
+        CASE(a_neighbour_that_dies_in_an_accumulate_is_reported)};
+    static const struct rank_case links[] = {CASE(a_job_that_is_suspended_whole_carries_on),
+                                             CASE(a_cut_link_is_named_on_both_sides)};
+    static const struct rank_case lossy[] = {CASE(one_percent_packet_loss_is_no_error)};
+    const struct suite suites[] = {
+        {RANKS, ONE_HOST | HOSTS, CASES(anywhere), .configure = shorten_timeout},
+        {RANKS, ONE_HOST | MIXED, CASES(neighbours), .configure = shorten_timeout},
+        {RANKS, HOSTS, CASES(links), .configure = shorten_timeout},
+        {RANKS, HOSTS, CASES(lossy)},
+    };
+    preload_libfabric();
+    return run_suites(suites, COUNT_OF(suites));
+}

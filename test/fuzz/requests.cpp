@@ -1,0 +1,149 @@
+// Messages from the network, given to a real context as if it had sent them to itself. An input is
+// a run of messages, each after its 16-bit length, in which a token of 0 stands for the context's.
+//
+// The context's membership is closed and it listens on loopback, so no input can make it send
+// anywhere else.
+#include "api/handles.hpp"
+#include "fuzz/target.hpp"
+
+#include <sys/mman.h>
+
+namespace ofishim::fuzz {
+namespace {
+
+using wire::Kind;
+
+// Requests hold addresses, so the region is always at this one, which sanitizers leave free.
+constexpr uint64_t arena_start = 0x10000000;
+constexpr size_t arena_bytes = 4096;
+constexpr size_t margin = 1024;
+constexpr uint64_t base = arena_start + margin;
+constexpr uint64_t region = 7;
+// Services may keep what they are sent, so a context does not serve for ever.
+constexpr unsigned inputs_per_context = 5000;
+
+template <class Record>
+std::string record(Kind kind, unsigned detail, Record fields, std::string data = {})
+{
+    fields.head = wire::onesided_head(kind, detail, sizeof fields + data.size());
+    data.resize(wire::padded(data.size()));
+    return bytes_of(fields) + data;
+}
+
+std::string batch(const std::string &records, uint32_t answer_bytes = 0, uint64_t position = 0)
+{
+    wire::Header header{};
+    header.version = wire::version;
+    header.position = position;
+    header.answer_bytes = answer_bytes;
+    return bytes_of(static_cast<uint16_t>(sizeof header + records.size())) + bytes_of(header) +
+           records;
+}
+
+std::vector<std::string> seeds()
+{
+    const wire::BlockRecord block{{}, region, base + 8, 32, 16, 2};
+    const wire::PiecesRecord pieces{{}, region, 8, 2};
+    const wire::AtomicRecord word{{}, region, base, 1, 0};
+    const std::string rows(32, 'r');
+    const std::string places = bytes_of(base) + bytes_of(base + 2040);
+    const std::string entries = bytes_of(base) + "12345678" + bytes_of(base + 2040) + "12345678";
+    const std::string put = record(Kind::put_block, 0, block, rows);
+    return {
+        batch(put + record(Kind::add_block, OFISHIM_COMPLEX_DOUBLE, block, rows)),
+        batch(record(Kind::put_pieces, 0, pieces, entries) +
+              record(Kind::add_pieces, OFISHIM_FLOAT, pieces, entries)),
+        batch(record(Kind::get_block, 0, block) + record(Kind::get_pieces, 0, pieces, places), 64),
+        batch(record(Kind::fetch_add, OFISHIM_INT32, word) +
+                  record(Kind::swap, OFISHIM_INT64, word) +
+                  record(Kind::compare_swap, OFISHIM_INT64, word),
+              44),
+        batch(record(Kind::barrier_arrived, 1, wire::BarrierRecord{{}, region, 0}), 0,
+              wire::weight(sizeof(wire::Header) + put.size())) +
+            batch(put),
+    };
+}
+
+class Subject {
+public:
+    Subject()
+    {
+        void *place = reinterpret_cast<void *>(arena_start);
+        arena_ =
+            static_cast<char *>(mmap(place, arena_bytes, PROT_READ | PROT_WRITE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0));
+        require(arena_ == place, "the arena can be mapped");
+    }
+
+    bool run(std::string_view input)
+    {
+        if (context_ == nullptr || ++inputs_ % inputs_per_context == 0 || link().failed()) reopen();
+        link().applied = link().parked_weight = 0;
+        link().parked.clear();
+        const TransportCounters before = transport().counters();
+        for (uint16_t length = 0; input.size() >= sizeof length;) {
+            length = value_from<uint16_t>(input);
+            const std::string_view message = input.substr(sizeof length, length);
+            input.remove_prefix(sizeof length + message.size());
+            deliver(message);
+        }
+        const TransportCounters after = transport().counters();
+        while (!link().failed() && (link().answers_held != 0 || link().owes_answer)) {
+            require(ofishim_progress(context_) == OFISHIM_OK, "progress succeeds");
+        }
+        const std::string_view arena(arena_, arena_bytes);
+        require(arena.find_first_not_of('\0') >= margin &&
+                    arena.find_first_not_of('\0', arena_bytes - margin) == std::string_view::npos,
+                "only the region is written");
+        return after.batches_applied != before.batches_applied &&
+               after.messages_dropped == before.messages_dropped &&
+               after.records_refused == before.records_refused;
+    }
+
+private:
+    [[nodiscard]] Transport &transport() const { return unwrap(context_)->transport(); }
+    [[nodiscard]] Link &link() const { return transport().roster().self(); }
+
+    void reopen()
+    {
+        ofishim_abandon(context_);
+        ofishim_options options{};
+        options.struct_size = sizeof options;
+        options.interface = "lo";
+        options.progress = OFISHIM_PROGRESS_MANUAL;
+        options.open_membership = OFISHIM_SWITCH_OFF;
+        const ofishim_status status = ofishim_open(&options, &context_);
+        require(status == OFISHIM_OK, ofishim_last_error());
+        unwrap(context_)->engine().target().open(region, arena_ + margin, arena_bytes - 2 * margin,
+                                                 &signals_);
+    }
+
+    // From a copy of its exact size, so that a sanitizer sees a read past its end.
+    void deliver(std::string_view text) const
+    {
+        const auto bytes = std::as_bytes(std::span(text));
+        std::vector<std::byte> message(bytes.begin(), bytes.end());
+        for (const size_t at : {offsetof(wire::Header, to), offsetof(wire::Header, from)}) {
+            if (at + sizeof(uint64_t) > message.size()) continue;
+            store(&message[at], load<uint64_t>(&message[at]) ^ link().address.token);
+        }
+        transport().receive(message);
+    }
+
+    char *arena_;
+    ofishim_context *context_ = nullptr;
+    BarrierSignals signals_;
+    unsigned inputs_ = 0;
+};
+
+bool run(std::string_view input)
+{
+    static Subject subject;
+    return subject.run(input);
+}
+
+} // namespace
+
+const Target requests_target{"requests", seeds, run};
+
+} // namespace ofishim::fuzz
