@@ -3,7 +3,8 @@
  * One-sided operations: put, get, accumulate and atomics.
  *
  * **Target.** `window`, `rank` and `offset` name the remote bytes; with ofishim_address_space()
- * they are a peer and an address. Local buffers may be any memory.
+ * they are a peer and an address. Local buffers may be any memory. A row or piece of a put or get
+ * may overlap its own source; an accumulate's must not.
  *
  * **Completion.** With a null `ticket` a call blocks: a put or accumulate until its source may be
  * reused, a get or atomic until its result is there. Otherwise it may return sooner, and
@@ -14,7 +15,8 @@
  * peer afterwards. Rows and pieces whose destinations overlap are written in order.
  *
  * **Atomicity.** Accumulates and atomics on a word are atomic with each other, from any host. A
- * complex number is two words. Puts, gets and plain stores are not atomic with them.
+ * complex number is two words. Puts, gets and plain stores are not atomic with them. Native atomics
+ * on hardware refuse an accumulate whose remote words are not aligned.
  *
  * **Errors.** Any call here can return ::OFISHIM_ERR_ARGUMENT or ::OFISHIM_ERR_RANGE, having moved
  * nothing, and ::OFISHIM_ERR_PEER or ::OFISHIM_ERR_TIMEOUT, perhaps having moved a part. After a

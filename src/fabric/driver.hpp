@@ -16,10 +16,11 @@ namespace ofishim {
 
 class Driver {
 public:
-    // Without `attended` no thread serves between calls, so batches leave before a call returns.
+    // Without `attended` no thread serves between calls, so a call posts its batches at once.
     Driver(Transport &transport, bool attended);
 
     [[nodiscard]] Transport &transport() const noexcept { return transport_; }
+    [[nodiscard]] bool attended() const noexcept { return attended_; }
     [[nodiscard]] std::mutex &mutex() noexcept { return mutex_; }
 
     // The progress thread's body; returns after dismiss().

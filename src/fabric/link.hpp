@@ -53,10 +53,9 @@ struct Link {
     bool owes_answer = false;
 
     // Liveness.
-    uint32_t transfers = 0;     // Provider operations, other than messages, posted or about to be.
-    uint32_t watchers = 0;      // Waits that have no deadline, but must end if the peer dies.
-    bool heard = true;          // Since the last tick.
-    bool local_witness = false; // Its death shows in shared memory, so it needs no probes.
+    uint32_t transfers = 0; // Provider operations, other than messages, posted or about to be.
+    uint32_t watchers = 0;  // Waits that have no deadline, but must end if the peer dies.
+    bool heard = true;      // Since the last tick.
     Duration silence{};
     bool removed = false;
     ofishim_status failure = OFISHIM_OK; // Final.
@@ -68,6 +67,8 @@ struct Link {
     uint32_t visitors = 0;   // Calls that are still starting theirs.
     uint32_t unreported = 0; // Failed or refused, for the next flush to report.
     ofishim_status unreported_status = OFISHIM_OK;
+    uint32_t reports = 0;       // How often a flush has reported them.
+    uint32_t window_faults = 0; // Refusals that cannot be put down to a stale key, ever.
 
     // Membership of the lists that let work cost by the peers in use.
     bool in_opened = false;
@@ -78,6 +79,11 @@ struct Link {
     std::atomic<uint64_t> traffic = 0; // Bytes, counted only with statistics on.
 
     [[nodiscard]] bool failed() const noexcept { return failure != OFISHIM_OK; }
+    // It has owed an answer for a whole tick, and may never give it.
+    [[nodiscard]] bool stalled() const noexcept
+    {
+        return failed() || (!heard && silence != Duration{});
+    }
 };
 
 // "peer 3 (192.0.2.1:7000)"

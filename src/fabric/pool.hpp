@@ -46,11 +46,11 @@ private:
         free_.push_back(all_.back().get());
     }
 
-    // A provider may never return what it holds for a dead peer; the living must not go short.
+    // A provider may never return what it holds for a silent peer; the others must not go short.
     bool replace_stranded() noexcept
     {
         const auto stranded = std::count_if(all_.begin(), all_.end(),
-                                            [](const auto &item) { return item->link->failed(); });
+                                            [](const auto &item) { return item->link->stalled(); });
         if (all_.size() >= size_ + static_cast<size_t>(stranded)) return false;
         try {
             grow();

@@ -28,7 +28,7 @@ void Transport::tick(Instant now) noexcept
 bool Transport::keep_deadline(Link &link, Duration elapsed) noexcept
 {
     const bool expecting = expects_news(link);
-    const bool watched = link.watchers != 0 && !link.local_witness && &link != &roster_.self();
+    const bool watched = link.watchers != 0 && &link != &roster_.self();
     if (link.failed() || (!expecting && !watched)) {
         link.silence = {};
         link.heard = true; // A later wait starts somewhere inside a tick, which must not count.

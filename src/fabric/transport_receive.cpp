@@ -78,6 +78,7 @@ bool Transport::take_acknowledgement(Link &link, const wire::Header &header) noe
         link.refusals_seen = header.refused;
         ++link.unreported;
         link.unreported_status = wire::refusal(header.refusal);
+        if (link.unreported_status != OFISHIM_ERR_RANGE) ++link.window_faults;
     }
     return true;
 }
@@ -167,7 +168,10 @@ void Transport::apply_records(Link &link, wire::Bytes records, Answer &answer) n
 
 void Transport::park(Link &link, uint64_t position, wire::Bytes message) noexcept
 {
-    if (link.parked_weight > credit_) return drop("it is beyond its sender's credit");
+    // A sender may start its last batch just short of its credit.
+    if (link.parked_weight > credit_ + wire::weight(options_.batch_size)) {
+        return drop("it is beyond its sender's credit");
+    }
     try {
         if (!link.parked.try_emplace(position, message.begin(), message.end()).second) {
             return drop("it is a repeat");

@@ -101,7 +101,9 @@ struct Copy {
     template <size_t bytes>
     OFISHIM_INLINE static void row(std::byte *to, const std::byte *from, size_t width)
     {
-        if (width >= long_row) {
+        // One comparison covers both directions.
+        const size_t gap = reinterpret_cast<size_t>(to) - reinterpret_cast<size_t>(from);
+        if (width >= long_row || gap + width < 2 * width) {
             std::memmove(to, from, width);
         } else if (width <= 2 * bytes) {
             cover<bytes>(to, from, width);

@@ -38,8 +38,8 @@ inline bool is_one(ofishim_type type, const void *scale) noexcept
     }
 }
 
-// Handles `count` rows of `width` bytes, in order. Nothing need be aligned, but a row must not
-// partly overlap its own source.
+// Handles `count` rows of `width` bytes, in order. Nothing need be aligned. Only a copy may partly
+// overlap its own source.
 using Kernel = void (*)(const Places &to, const Places &from, size_t width, size_t count,
                         const void *scale) noexcept;
 

@@ -47,19 +47,17 @@ Neighbourhood::Card Neighbourhood::open_doors()
     return card;
 }
 
-bool Neighbourhood::meet(int rank, Card card)
+void Neighbourhood::meet(int rank, Card card)
 {
     // Without a server we show no sign of life, so we must not hold another's locks.
-    if (card.server_name == 0 || !server_) return false;
+    if (card.server_name == 0 || !server_) return;
     try {
         auto control = std::make_unique<Mapping>(fetch_file(card.server_name, card.control_secret));
         if (control->size() < sizeof(Control)) fail(OFISHIM_ERR_PEER, "it runs another release");
         const Stripes stripes = stripes_in(*control, rank);
         neighbours_.emplace(rank, Neighbour{card.server_name, std::move(control), stripes});
-        return true;
     } catch (const Error &error) {
         warn_of_detour(rank, error);
-        return false;
     }
 }
 

@@ -22,8 +22,8 @@ public:
 
     // Starts sharing. If that is impossible, says why and leaves the neighbours to the network.
     Card open_doors();
-    // Likewise for the other direction; true if it worked. Only while the context is opening.
-    bool meet(int rank, Card card);
+    // Likewise for the other direction. Only while the context is opening.
+    void meet(int rank, Card card);
 
     [[nodiscard]] const Stripes &own_stripes() const noexcept { return own_stripes_; }
     // Null unless `rank` is ours or a neighbour's.

@@ -76,6 +76,7 @@ inline void Engine::touch(Segment &segment)
     if (segment.in_ledger || segment.ledger == nullptr) return;
     segment.ledger->unflushed.push_back(&segment);
     segment.in_ledger = true;
+    segment.faults_seen = link.window_faults;
 }
 
 bool Engine::takes_direct(const Segment &segment, bool atomic) const noexcept
@@ -167,6 +168,7 @@ void Engine::vector(PieceSource &pieces, const Action &action, ofishim_ticket *t
 {
     Meter::Reading reading(meter_, static_cast<Call>(action.verb));
     const bool summed = action.verb == Verb::accumulate;
+    if (summed && native_atomics_) require_word_aligned(action, pieces.address_bits());
     std::optional<Visit> visit;
     PieceRun run{};
     while (Segment *segment = pieces.next(run)) {
@@ -193,8 +195,6 @@ void Engine::send_run(Visit &visit, Segment &segment, const Action &action, cons
     if (action.verb == Verb::put || !native_atomics_)
         return batches_.write(visit.turn, visit.issue, segment, action, run);
 
-    for (size_t index = 0; index < run.count; ++index)
-        require_word_aligned(action, run.remote.address(index));
     visit.drain_batches();
     for (size_t index = 0; index < run.count; ++index) {
         provider_.accumulate(visit.turn, visit.issue, segment, action, run.block(index));

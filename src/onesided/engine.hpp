@@ -15,6 +15,8 @@ namespace ofishim {
 class PieceSource {
 public:
     virtual Segment *next(PieceRun &run) = 0;
+    // The remote addresses that are still to come, or-ed together, which tells their alignment.
+    [[nodiscard]] virtual uint64_t address_bits() const = 0;
 
 protected:
     ~PieceSource() = default;

@@ -7,25 +7,38 @@
 namespace ofishim {
 namespace {
 
-// A failure that one flush or wait is to report, once.
+// The one failure that a flush or wait reports. Each note() is true if it leaves one for later.
 class Loss {
 public:
-    // `written` is how far the link had to acknowledge. True if its loss is left for a later call.
+    // `written` is how far the link had to acknowledge.
     bool note(Link &link, uint64_t written) noexcept
     {
         if (link.unreported == 0 && !(link.failed() && written > link.acknowledged)) return false;
         if (link_ != nullptr) return true;
         link_ = &link;
+        status_ = link.unreported_status;
         link.unreported = 0;
+        ++link.reports;
+        return false;
+    }
+    // Only what could concern this segment, and leaving the link's own count for its own flush.
+    bool note(Segment &segment) noexcept
+    {
+        if (!segment.link->failed() && segment.faults_seen == segment.link->window_faults)
+            return false;
+        if (link_ != nullptr) return true;
+        link_ = segment.link;
+        segment.faults_seen = link_->window_faults;
         return false;
     }
     void report() const
     {
-        if (link_ != nullptr) fail_operation(*link_, link_->unreported_status);
+        if (link_ != nullptr) fail_operation(*link_, status_);
     }
 
 private:
     Link *link_ = nullptr;
+    ofishim_status status_ = OFISHIM_ERR_PEER;
 };
 
 bool busy(const Link &link, uint64_t written)
@@ -105,7 +118,7 @@ void Engine::flush(Ledger &ledger)
     }
     Loss loss;
     std::erase_if(segments, [&](Segment *segment) {
-        const bool still_to_report = loss.note(*segment->link, segment->written);
+        const bool still_to_report = loss.note(*segment);
         segment->in_ledger =
             still_to_report || ledger.flushers != 0 || busy(*segment->link, segment->written);
         return !segment->in_ledger;

@@ -23,7 +23,7 @@ void Operations::Issue::open(const Segment &segment)
     }
     turn_.wait_until([&] {
         require_usable(link_);
-        return !operations_.free_.empty() && link_.operations < slots_per_link;
+        return operations_.free_.size() > free_slots_per_held * link_.operations;
     });
     ticket_ = operations_.begin(link_, segment.ledger);
 }
@@ -98,9 +98,9 @@ void Operations::remember_failure(const Slot &slot) noexcept
             failure_order_.pop_front();
         }
         failure_order_.push_back(slot.ticket);
-        failures_[slot.ticket] = {slot.link, slot.status, false};
+        failures_[slot.ticket] = {slot.link, slot.status, slot.link->reports};
     } catch (const std::bad_alloc &) {
-        forgotten_ = {slot.link, slot.status, false};
+        forgotten_ = {slot.link, slot.status, slot.link->reports};
     }
 }
 
@@ -112,8 +112,8 @@ void Operations::report(ofishim_ticket ticket)
     if (failures_.empty()) return;
     const auto found = failures_.find(ticket);
     if (found == failures_.end()) return;
-    auto &[link, status, reported] = found->second;
-    if (!std::exchange(reported, true) && link->unreported != 0) --link->unreported;
+    auto &[link, status, reports] = found->second;
+    if (std::exchange(reports, link->reports - 1) == link->reports) --link->unreported;
     fail_operation(*link, status);
 }
 

@@ -62,8 +62,9 @@ public:
     void await(Turn &turn, Filter filter);
 
 private:
-    static constexpr uint32_t slot_count = 1024;
-    static constexpr uint32_t slots_per_link = 256;
+    static constexpr uint32_t slot_count = 4096;
+    // A peer may hold this fraction of the free slots, so that many stalled ones still leave some.
+    static constexpr size_t free_slots_per_held = 16;
     static constexpr size_t failures_kept = 65536;
 
     struct Slot {
@@ -80,7 +81,7 @@ private:
     struct Failure {
         Link *link;
         ofishim_status status;
-        bool reported;
+        uint32_t reports; // Link::reports while the link counts it as unreported.
     };
 
     ofishim_ticket begin(Link &link, const Ledger *ledger) noexcept;

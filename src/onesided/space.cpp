@@ -84,6 +84,16 @@ Segment *PieceLists::whole(const ofishim_pieces &list, PieceRun &run) const noex
     return segment;
 }
 
+uint64_t PieceLists::address_bits() const
+{
+    uint64_t bits = 0;
+    PieceRun run{};
+    for (PieceLists rest = *this; rest.next(run) != nullptr;) {
+        for (size_t index = 0; index < run.count; ++index) bits |= run.remote.address(index);
+    }
+    return bits;
+}
+
 Segment *PieceLists::next(PieceRun &run)
 {
     while (!lists_.empty() && (piece_ == lists_[0].count || lists_[0].length == 0)) {

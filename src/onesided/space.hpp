@@ -68,6 +68,7 @@ public:
     PieceLists(const Space &space, int rank, std::span<const ofishim_pieces> lists, size_t element);
 
     Segment *next(PieceRun &run) override;
+    [[nodiscard]] uint64_t address_bits() const override;
 
 private:
     // Null unless one segment holds all of `list`.

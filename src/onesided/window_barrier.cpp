@@ -20,6 +20,10 @@ void Window::signal(Turn &turn, size_t round, wire::Kind kind)
         wire::onesided_head(kind, static_cast<unsigned>(round), sizeof(wire::BarrierRecord)),
         next.region, std::max(signals_.lost_rank, 0)});
     turn.send(*next.link);
+    // With no thread to post it later, its receiver would wait for our next call.
+    if (!commons_.engine.driver().attended()) {
+        turn.retry_until([&] { return next.link->unposted.first == nullptr; });
+    }
     // The caller may well end the process next, so bad news must have arrived by then.
     if (kind == wire::Kind::barrier_broken) turn.await_acknowledgement(*next.link, next.link->sent);
 }

@@ -83,7 +83,7 @@ void Context::connect(const std::vector<Hello> &hellos, const AddressBook &book)
         Link &link = *roster.member(static_cast<int>(peer));
         link.host = census_->hosts[peer];
         if (link.host == own_host && link.peer != rank()) {
-            link.local_witness = neighbourhood_.meet(link.peer, book.card(peer));
+            neighbourhood_.meet(link.peer, book.card(peer));
         }
     }
 

@@ -92,6 +92,23 @@ void copies_of_every_width_touch_nothing_else(void ** /*state*/)
     }
 }
 
+void a_copied_row_may_overlap_its_source(void ** /*state*/)
+{
+    const Bytes original = random_rows<uint64_t>(3, 0);
+    for (const Kernels *kernels : available_kernels()) {
+        for (size_t width = 1; width <= 200; ++width) {
+            for (size_t to = 0; to <= 400; ++to) {
+                Bytes actual = original;
+                Bytes expected = actual;
+                std::memmove(&expected[to], &expected[200], width);
+                kernels->copy(Places::spaced(&actual[to], 0), Places::spaced(&actual[200], 0),
+                              width, 1, nullptr);
+                assert_true(actual == expected);
+            }
+        }
+    }
+}
+
 void levels_that_continue_each_other_are_joined(void ** /*state*/)
 {
     const std::array<ofishim_level, 3> dense{{{4, 16, 16}, {1, 999, 7}, {2, 64, 64}}};
@@ -153,6 +170,7 @@ int main()
     const CMUnitTest tests[] = {
         cmocka_unit_test(arithmetic_gives_the_bits_of_a_plain_loop),
         cmocka_unit_test(copies_of_every_width_touch_nothing_else),
+        cmocka_unit_test(a_copied_row_may_overlap_its_source),
         cmocka_unit_test(levels_that_continue_each_other_are_joined),
         cmocka_unit_test(overflowing_shapes_are_refused),
         cmocka_unit_test(slices_cover_a_block_once_and_in_order),
