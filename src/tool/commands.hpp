@@ -37,4 +37,16 @@ struct DoctorOptions {
 };
 int doctor(const DoctorOptions &options);
 
+constexpr size_t longest_ping = size_t{16} << 20;
+struct PingOptions {
+    std::string provider;
+    std::string address; // Empty, for a server: a free port on the chosen interface.
+    bool listen = false;
+    bool once = false;
+    size_t count = 1000;
+    size_t size = 8;
+    int timeout_seconds = 10;
+};
+int ping(const PingOptions &options);
+
 } // namespace ofishim::tool

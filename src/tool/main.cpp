@@ -17,6 +17,7 @@ struct Request {
     InfoOptions info;
     RunOptions run;
     DoctorOptions doctor;
+    PingOptions ping;
     std::function<int()> command;
 };
 
@@ -68,6 +69,32 @@ void add_doctor(CLI::App &app, Request &request)
         ->needs(program);
 }
 
+void add_ping(CLI::App &app, Request &request)
+{
+    PingOptions &options = request.ping;
+    CLI::App &command =
+        add_command(app, request, "ping", "Test a link between two hosts, without MPI",
+                    [&options] { return ping(options); });
+    add_provider_option(command, options.provider);
+    command
+        .add_option("address", options.address, "The server's, or with --listen where to listen")
+        ->type_name("IP:PORT");
+    CLI::Option *listen = command.add_flag("--listen", options.listen, "Be the server");
+    command.add_flag("--once", options.once, "Stop serving after one client")->needs(listen);
+    command.add_option("--count", options.count, "Echoes to ask for")
+        ->capture_default_str()
+        ->check(CLI::Range(1, 100'000'000))
+        ->excludes(listen);
+    command.add_option("--size", options.size, "Bytes in each, such as 64KiB")
+        ->capture_default_str()
+        ->transform(CLI::AsSizeValue(false).description(""))
+        ->check(CLI::Range(size_t{0}, longest_ping))
+        ->excludes(listen);
+    command.add_option("--timeout", options.timeout_seconds, "Seconds to wait for the other side")
+        ->capture_default_str()
+        ->check(CLI::Range(1, 86'400));
+}
+
 // Where the program of `ofishim run` starts. The parser must not see it or what follows.
 int program_index(const CLI::App &command, int argc, char **argv)
 {
@@ -89,6 +116,7 @@ int dispatch(int argc, char **argv)
     add_info(app, request);
     add_run(app, request);
     add_doctor(app, request);
+    add_ping(app, request);
 
     if (argc > 1 && std::string_view(argv[1]) == "run") {
         const int index = program_index(*app.get_subcommand("run"), argc, argv);
