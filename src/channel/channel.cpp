@@ -176,9 +176,17 @@ void Channel::shut_down()
     if (state_ != State::open) return;
     state_ = State::closing;
     set_deadline(true);
-    farewell_added_ = outbox_->add_farewell();
-    flush();
+    take_leave();
     around_.agenda.wake(*this);
+}
+
+// Adds what a shutdown has to say, as far as there is room.
+void Channel::take_leave()
+{
+    farewell_added_ = farewell_added_ || outbox_->add_mark(Entry::farewell);
+    receipt_added_ =
+        receipt_added_ || (farewell_added_ && farewell_heard_ && outbox_->add_mark(Entry::receipt));
+    flush();
 }
 
 bool Channel::next_event(ofishim_event &event)
@@ -219,19 +227,22 @@ bool Channel::next_event(ofishim_event &event)
 
 bool Channel::next_message(ofishim_event &event)
 {
-    if (state_ == State::ended || farewell_heard_ || garbled_) return false;
     std::span<const std::byte> message;
-    switch (inbox_->next(message)) {
-    case Inbox::Found::nothing: break;
-    case Inbox::Found::garbage: garbled_ = true; break;
-    case Inbox::Found::farewell:
-        farewell_heard_ = true;
-        shut_down();
-        break;
-    case Inbox::Found::message:
-        event.data = message.data();
-        event.length = message.size();
-        return true;
+    while (state_ != State::ended && !garbled_) {
+        switch (inbox_->next(message)) {
+        case Inbox::Found::nothing: return false;
+        case Inbox::Found::garbage: garbled_ = true; break;
+        case Inbox::Found::receipt: receipt_heard_ = true; break;
+        case Inbox::Found::farewell:
+            farewell_heard_ = true;
+            shut_down();
+            break;
+        case Inbox::Found::message:
+            event.data = message.data();
+            event.length = message.size();
+            return true;
+        }
+        replenish();
     }
     return false;
 }
@@ -240,11 +251,9 @@ bool Channel::next_message(ofishim_event &event)
 void Channel::check_progress()
 {
     const ofishim_status failure = was_connected_ ? OFISHIM_ERR_PEER : OFISHIM_ERR_REFUSED;
-    if (state_ == State::closing && !farewell_added_) {
-        farewell_added_ = outbox_->add_farewell();
-        flush();
-    }
-    if (farewell_heard_ && outbox_->farewell_arrived()) {
+    if (state_ == State::closing) take_leave();
+    // Stay until the other end has our receipt too, unless it shows that by leaving.
+    if (farewell_heard_ && receipt_heard_ && (fault_ || outbox_->receipt_arrived())) {
         end(OFISHIM_OK, "it was shut down");
     } else if (garbled_) {
         end(failure, "the other side does not speak this release's channel protocol");

@@ -72,6 +72,7 @@ private:
     bool admit(Gather message);
     void flush();
     void note_result(ssize_t result);
+    void take_leave();
     void check_progress();
     bool next_message(ofishim_event &event);
     void end(ofishim_status status, const std::string &cause);
@@ -102,6 +103,8 @@ private:
     bool owes_end_ = false;
     bool farewell_added_ = false;
     bool farewell_heard_ = false;
+    bool receipt_added_ = false;
+    bool receipt_heard_ = false;
     bool garbled_ = false;
 
     std::optional<Invitation> invitation_;

@@ -27,7 +27,9 @@ inline std::optional<Greeting> read_greeting(std::span<const std::byte> bytes) n
 
 // Starts at a multiple of its own size, and is followed by `length` bytes.
 struct Entry {
-    enum Kind : uint32_t { message = 1, farewell = 2 };
+    // In a shutdown each end says farewell after its last message, and answers the other's farewell
+    // with a receipt. An end that has heard both knows that nothing was lost.
+    enum Kind : uint32_t { message = 1, farewell = 2, receipt = 3 };
     uint32_t length;
     Kind kind;
 };

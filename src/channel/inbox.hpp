@@ -11,7 +11,7 @@ namespace ofishim::channel {
 
 class Inbox {
 public:
-    enum class Found { nothing, message, farewell, garbage };
+    enum class Found { nothing, message, farewell, receipt, garbage };
 
     Inbox(ConnectionDomain &domain, size_t depth, size_t max_message, FrameObserver &observer)
         : ring_(domain, FI_RECV, depth, frame_size(max_message), observer),
@@ -42,7 +42,6 @@ public:
         if (body > frame.received) return Found::garbage;
         std::memcpy(&entry, frame.bytes + offset_, sizeof entry);
         if (entry.length > frame.received - body) return Found::garbage;
-        if (entry.kind != Entry::message && entry.kind != Entry::farewell) return Found::garbage;
 
         message = {frame.bytes + body, entry.length};
         offset_ = entry_start(body + entry.length);
@@ -50,7 +49,12 @@ public:
             offset_ = 0;
             ++read_;
         }
-        return entry.kind == Entry::message ? Found::message : Found::farewell;
+        switch (entry.kind) {
+        case Entry::message: return Found::message;
+        case Entry::farewell: return Found::farewell;
+        case Entry::receipt: return Found::receipt;
+        }
+        return Found::garbage;
     }
 
 private:

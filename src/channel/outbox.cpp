@@ -47,10 +47,10 @@ bool Outbox::borrow(Gather message, void *cookie) noexcept
     return true;
 }
 
-bool Outbox::add_farewell() noexcept
+bool Outbox::add_mark(Entry::Kind kind) noexcept
 {
-    Slot *slot = start_entry({0, Entry::farewell}, true);
-    if (slot != nullptr) slot->last = true;
+    Slot *slot = start_entry({0, kind}, true);
+    if (slot != nullptr) slot->last = kind == Entry::receipt;
     return slot != nullptr;
 }
 
@@ -134,7 +134,7 @@ void Outbox::retire() noexcept
     for (; retired_ < filled_; ++retired_) {
         const Slot &slot = ring_[retired_];
         if (!slot.done || slot.borrows) return;
-        if (slot.last && slot.error == 0) farewell_arrived_ = true;
+        if (slot.last && slot.error == 0) receipt_arrived_ = true;
     }
 }
 

@@ -26,7 +26,7 @@ public:
     // These return false, having taken nothing, when there is no room.
     bool copy(Gather message) noexcept;
     bool borrow(Gather message, void *cookie) noexcept;
-    bool add_farewell() noexcept;
+    bool add_mark(Entry::Kind kind) noexcept;
 
     // Posts what was added. Returns 0 or a negative libfabric code, which may be -FI_EAGAIN.
     ssize_t flush(Connection &connection) noexcept;
@@ -34,7 +34,7 @@ public:
     std::optional<Loan> repay(bool connection_gone) noexcept;
 
     [[nodiscard]] bool has_room() noexcept;
-    [[nodiscard]] bool farewell_arrived() const noexcept { return farewell_arrived_; }
+    [[nodiscard]] bool receipt_arrived() const noexcept { return receipt_arrived_; }
 
 private:
     struct Slot : Frame {
@@ -59,7 +59,7 @@ private:
     size_t retired_ = 0; // Frames; retired_ <= posted_ <= filled_.
     size_t posted_ = 0;
     size_t filled_ = 0;
-    bool farewell_arrived_ = false;
+    bool receipt_arrived_ = false;
 };
 
 } // namespace ofishim::channel

@@ -86,16 +86,10 @@ Connection::~Connection()
 {
     domain_.connections_.erase(&endpoint_->fid);
     invitation_.reset();
+    domain_.empty_queues(); // Closing may discard what has already arrived,
     if (connected_) (void)fi_shutdown(endpoint_.get(), 0);
     endpoint_.reset();
-    // The shared queues may still name this endpoint and what it had posted.
-    try {
-        while (domain_.poll_transfers() != 0) {
-        }
-        domain_.drain(domain_.events_, nullptr);
-    } catch (const std::exception &) {
-        domain_.completions_->stop();
-    }
+    domain_.empty_queues(); // or leave entries that name this endpoint and what it had posted.
 }
 
 ssize_t Connection::start(std::span<const std::byte> greeting) noexcept

@@ -63,6 +63,7 @@ private:
     EventQueue open_event_queue();
     void unwatch(int descriptor) noexcept;
     [[nodiscard]] bool may_sleep(const EventQueue &events) const noexcept;
+    void empty_queues() noexcept;
     size_t drain(const EventQueue &events, PassiveEndpoint *listener);
 
     const Library &library_;

@@ -182,6 +182,17 @@ size_t ConnectionDomain::poll_connections()
     return count;
 }
 
+void ConnectionDomain::empty_queues() noexcept
+{
+    try {
+        while (poll_transfers() != 0) {
+        }
+        drain(events_, nullptr);
+    } catch (const std::exception &) {
+        completions_->stop();
+    }
+}
+
 size_t ConnectionDomain::drain(const EventQueue &events, PassiveEndpoint *listener)
 {
     constexpr size_t most_connection_data = 256;

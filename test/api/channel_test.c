@@ -238,6 +238,17 @@ static void a_slow_receiver_holds_the_sender_back(struct rank *self)
     part(self, channel);
 }
 
+// With one buffer, every word of the shutdown has to wait for room.
+static void both_ends_may_shut_down_at_once(struct rank *self)
+{
+    if (skipped(self)) return;
+    ofishim_channel *channel = pair_with(self, (ofishim_channel_options){.depth = 1});
+    send_text(self, channel, (size_t)self->rank, LONGEST, 0);
+    assert_ok(ofishim_channel_shutdown(channel));
+    expect_text(self, (size_t)(1 - self->rank), LONGEST);
+    part(self, channel);
+}
+
 static void a_stalled_shutdown_times_out(struct rank *self)
 {
     if (skipped(self)) return;
@@ -512,6 +523,7 @@ int main(void)
         CASE(messages_keep_their_order_and_bounds),
         CASE(pieces_are_gathered),
         CASE(a_slow_receiver_holds_the_sender_back),
+        CASE(both_ends_may_shut_down_at_once),
         CASE(a_stalled_shutdown_times_out),
         CASE(closing_early_is_a_failure_to_the_other_side),
         CASE(connections_are_refused),
