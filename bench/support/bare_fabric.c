@@ -90,12 +90,17 @@ void perform(Operation operation, size_t bytes)
     complete(false);
 }
 
-static struct fi_info *find_provider(const char *provider)
+Way way_to_partner(void)
+{
+    return (Way){endpoint, queue, partner};
+}
+
+struct fi_info *find_provider(const char *provider, enum fi_ep_type type, uint64_t caps)
 {
     struct fi_info *hints = fi_allocinfo();
     struct fi_info *info = NULL;
-    hints->caps = FI_RMA | FI_TAGGED;
-    hints->ep_attr->type = FI_EP_RDM;
+    hints->caps = caps;
+    hints->ep_attr->type = type;
     hints->domain_attr->threading = FI_THREAD_DOMAIN;
     hints->domain_attr->mr_mode = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
     MUST(fi_getinfo(FI_VERSION(1, 15), NULL, NULL, 0, hints, &info));
@@ -121,7 +126,7 @@ static void meet_partner(const Card *mine, struct fid_av *addresses)
 
 void open_endpoint(const char *provider, bool may_sleep)
 {
-    struct fi_info *info = find_provider(provider);
+    struct fi_info *info = find_provider(provider, FI_EP_RDM, FI_RMA | FI_TAGGED);
     struct fid_fabric *fabric = NULL;
     struct fid_domain *domain = NULL;
     struct fid_av *addresses = NULL;

@@ -26,6 +26,15 @@ void close_endpoint(void);
 /* Polls until every rank has called this. */
 void poll_until_all_arrive(void);
 
+/* For operations of a program's own. */
+typedef struct {
+    struct fid_ep *endpoint;
+    struct fid_cq *queue;
+    fi_addr_t partner;
+} Way;
+Way way_to_partner(void);
+struct fi_info *find_provider(const char *provider, enum fi_ep_type type, uint64_t caps);
+
 /* One operation on the partner, to its end. A write is complete once it is delivered. */
 void perform(Operation operation, size_t bytes);
 /* Answers each request with 8 bytes; an empty request ends it. */
