@@ -3,6 +3,7 @@
 
 #include <complex.h>
 #include <limits.h>
+#include <sys/mman.h>
 
 enum { WORDS = 3000 };
 
@@ -70,18 +71,22 @@ static void strides_of_every_depth(void)
     unshare_all(&memory);
 }
 
+/* The rows lie far apart on this side, where memory that is never touched costs nothing. */
 static void offsets_pass_two_gigabytes(void)
 {
-    int far = 1 << 30;
-    int near = 8;
+    int wide = 1 << 30;
+    int narrow = 8;
     int count[] = {8, 3};
-    struct shared memory;
-    ARMCI_Malloc(memory.at, me == 0 ? 2L * far + 8 : 0);
-    long words[3];
-    fill(words, 3);
-    if (me == ranks - 1) ARMCI_PutS(words, &near, memory.at[0], &far, count, 1, 0);
+    const size_t last = 2 * (size_t)wide;
+    char *rows = mmap(NULL, last + 8, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    assert_true(rows != MAP_FAILED);
+    struct shared memory = share(sizeof(long[3]));
+    fill((long *)(rows + last), 1);
+    ARMCI_PutS(rows, &wide, memory.at[next], &narrow, count, 1, next);
     ARMCI_Barrier();
-    assert_int_equal(ARMCI_GetValueLong((char *)memory.at[0] + 2L * far, 0), pattern(ranks - 1, 2));
+    expect_pattern((long *)memory.at[me] + 2, 1, previous);
+    munmap(rows, last + 8);
     unshare_all(&memory);
 }
 
