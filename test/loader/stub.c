@@ -41,19 +41,19 @@ static void *copy_of(const void *model, size_t size)
 }
 
 // Names are shared, so callers must not set any.
-EXPORT struct fi_info *fi_dupinfo(const struct fi_info *model)
+EXPORT struct fi_info *fi_dupinfo(const struct fi_info *info)
 {
     static const struct fi_info empty;
-    if (model == NULL) model = &empty;
-    struct fi_info *info = copy_of(model, sizeof *info);
-    if (info == NULL) return NULL;
-    info->next = NULL;
-    info->tx_attr = copy_of(model->tx_attr, sizeof *info->tx_attr);
-    info->rx_attr = copy_of(model->rx_attr, sizeof *info->rx_attr);
-    info->ep_attr = copy_of(model->ep_attr, 96);
-    info->domain_attr = copy_of(model->domain_attr, fi_version() >= FI_VERSION(2, 5) ? 224 : 192);
-    info->fabric_attr = copy_of(model->fabric_attr, sizeof *info->fabric_attr);
-    return info;
+    if (info == NULL) info = &empty;
+    struct fi_info *copy = copy_of(info, sizeof *copy);
+    if (copy == NULL) return NULL;
+    copy->next = NULL;
+    copy->tx_attr = copy_of(info->tx_attr, sizeof *copy->tx_attr);
+    copy->rx_attr = copy_of(info->rx_attr, sizeof *copy->rx_attr);
+    copy->ep_attr = copy_of(info->ep_attr, 96);
+    copy->domain_attr = copy_of(info->domain_attr, fi_version() >= FI_VERSION(2, 5) ? 224 : 192);
+    copy->fabric_attr = copy_of(info->fabric_attr, sizeof *copy->fabric_attr);
+    return copy;
 }
 
 EXPORT void fi_freeinfo(struct fi_info *info)

@@ -70,7 +70,8 @@ int serve(const Real &real, Query query, fi_info **list)
     int code = 0;
     InfoList found = forward(real, query, code);
     if (code != 0) return code;
-    if ((query.flags & FI_PROV_ATTR_ONLY) == 0) found = select(real, query.version, std::move(found));
+    if ((query.flags & FI_PROV_ATTR_ONLY) == 0)
+        found = select(real, query.version, std::move(found));
     if (!found) return no_data(real, [&] { return explain_no_data(real, query); });
     *list = found.release();
     return 0;
