@@ -16,7 +16,9 @@ constexpr size_t default_depth = 16;
 constexpr size_t largest_depth = 256;
 
 // A few round trips: an answer that is on its way does not cost a sleep.
-constexpr Duration spin_time = 100us;
+constexpr Duration spin_time = 200us;
+// After about one, the core is offered to others, who may be the peer.
+constexpr Duration selfish_time = 30us;
 // Looking for connection events costs system calls, which a busy poller makes only this often.
 constexpr Duration connection_interval = 1ms;
 
@@ -155,7 +157,7 @@ bool Hub::poll(int64_t timeout_ms, ofishim_event &event)
             return false;
         } else {
             lock.unlock();
-            sched_yield();
+            if (now - start >= selfish_time) sched_yield();
             lock.lock();
         }
     }

@@ -1,6 +1,8 @@
 // Listening, connecting and moving bytes.
 #include "fabric/connection.hpp"
 
+#include "fabric/inheritance.hpp"
+
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
 
@@ -19,7 +21,23 @@ std::optional<Address> name_of(fid &endpoint, uint32_t format)
     return address;
 }
 
+void seal_socket_to_peer(const fi_info &info) noexcept
+try {
+    if (info.dest_addr == nullptr) return;
+    ConnectionSealer sealer;
+    sealer.watch({static_cast<const std::byte *>(info.dest_addr), info.dest_addrlen});
+    sealer.look();
+} catch (const std::bad_alloc &) {
+    return; // The connection still works.
+}
+
 } // namespace
+
+Invitation::Invitation(fid_pep &listener, InfoList info)
+    : listener_(&listener), info_(std::move(info))
+{
+    seal_socket_to_peer(*info_);
+}
 
 Invitation::~Invitation()
 {
@@ -35,9 +53,10 @@ std::optional<Address> Invitation::peer() const
 
 PassiveEndpoint::PassiveEndpoint(ConnectionDomain &domain, const Address *address,
                                  Observer &observer)
-    : domain_(domain), observer_(observer), info_(domain.info_for(address, nullptr)),
-      events_(domain.open_event_queue())
+    : domain_(domain), observer_(observer), info_(domain.info_for(address, nullptr))
 {
+    const SealNewDescriptors sealing;
+    events_ = domain.open_event_queue();
     const std::string action =
         "listen at " + (address != nullptr ? to_text(*address) : "a free port");
     const auto must = [&](int code) { check(domain.library_, code, action.c_str()); };
@@ -95,7 +114,10 @@ Connection::~Connection()
 ssize_t Connection::start(std::span<const std::byte> greeting) noexcept
 {
     if (!invitation_) {
-        return fi_connect(endpoint_.get(), info_->dest_addr, greeting.data(), greeting.size());
+        const int code =
+            fi_connect(endpoint_.get(), info_->dest_addr, greeting.data(), greeting.size());
+        seal_socket_to_peer(*info_);
+        return code;
     }
     const int code = fi_accept(endpoint_.get(), greeting.data(), greeting.size());
     if (code == 0) info_ = std::move(invitation_->info_);

@@ -85,7 +85,7 @@ private:
 // PassiveEndpoint.
 class Invitation {
 public:
-    Invitation(fid_pep &listener, InfoList info) : listener_(&listener), info_(std::move(info)) {}
+    Invitation(fid_pep &listener, InfoList info);
     Invitation(Invitation &&) noexcept = default;
     Invitation &operator=(Invitation &&) = delete;
     ~Invitation();

@@ -1,6 +1,8 @@
 // The objects that a context's connections share, and the events that come through them.
 #include "fabric/connection.hpp"
 
+#include "fabric/inheritance.hpp"
+
 #include <rdma/fi_errno.h>
 
 #include <algorithm>
@@ -75,6 +77,7 @@ ConnectionDomain::ConnectionDomain(const Library &library, const fi_info &like, 
     limits_.depth = std::min(info_->tx_attr->size, info_->rx_attr->size);
     limits_.registers_local = (info_->domain_attr->mr_mode & FI_MR_LOCAL) != 0;
 
+    const SealNewDescriptors sealing;
     const auto open_fabric = [&](fid_fabric **fabric) {
         return library.calls->fabric(info_->fabric_attr, fabric, nullptr);
     };

@@ -1,6 +1,7 @@
 // Channels between two processes: rank 0 listens, and rank 1 connects.
 #include "support/suite.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -460,6 +461,55 @@ static void one_listener_serves_many_and_its_port_is_free_again(struct rank *sel
     ofishim_listener_close(second);
 }
 
+static int count_descriptors(int flags)
+{
+    int count = 0;
+    for (int descriptor = 0; descriptor < 1024; ++descriptor)
+        count += fcntl(descriptor, F_GETFD) == flags;
+    return count;
+}
+
+static void descriptors_are_neither_inherited_nor_leaked(struct rank *self)
+{
+    if (skipped(self)) return;
+    const int inherited = count_descriptors(0);
+    part(self, pair(self));
+    const int sealed = count_descriptors(FD_CLOEXEC);
+    ofishim_address address;
+    ofishim_listener *listener = listen_on_rank_0(self, &address);
+    ofishim_channel *channel = join(self, &address, (ofishim_channel_options){0});
+    assert_int_equal(count_descriptors(0), inherited);
+    ofishim_listener_close(listener);
+    part(self, channel);
+    assert_int_equal(count_descriptors(FD_CLOEXEC), sealed);
+}
+
+static void a_listener_may_name_another_family(struct rank *self)
+{
+    if (skipped(self)) return;
+    ofishim_info info = {.struct_size = sizeof info};
+    assert_ok(ofishim_get_info(self->context, &info));
+    if (strncmp(info.provider, "verbs", 5) == 0) {
+        rank_skip("only TCP has a loopback");
+        return;
+    }
+    ofishim_listener *listener = NULL;
+    if (self->rank == 0) {
+        assert_ok(ofishim_address_parse("[::1]:0", self->shared));
+        assert_ok(ofishim_listener_open(self->context, self->shared, self, &listener));
+        assert_ok(ofishim_listener_get_address(listener, self->shared));
+    }
+    rank_barrier(self);
+    ofishim_channel *channel = join(self, self->shared, (ofishim_channel_options){0});
+    ofishim_channel_info ends = {.struct_size = sizeof ends};
+    char text[OFISHIM_ADDRESS_TEXT_SIZE];
+    assert_ok(ofishim_channel_get_info(channel, &ends));
+    assert_ok(ofishim_address_print(&ends.peer, text, sizeof text));
+    assert_memory_equal(text, "[::1]:", 6);
+    ofishim_listener_close(listener);
+    part(self, channel);
+}
+
 static void bad_arguments_are_named(struct rank *self)
 {
     if (skipped(self)) return;
@@ -519,6 +569,7 @@ static void a_killed_peer_closes_the_channel_and_returns_the_loans(struct rank *
 int main(void)
 {
     static const struct rank_case cases[] = {
+        CASE(descriptors_are_neither_inherited_nor_leaked),
         CASE(ends_know_each_other),
         CASE(messages_keep_their_order_and_bounds),
         CASE(pieces_are_gathered),
@@ -534,7 +585,10 @@ int main(void)
         CASE(the_descriptor_loses_no_wake_up_and_then_rests),
         CASE(a_killed_peer_closes_the_channel_and_returns_the_loans),
     };
-    const struct suite suite = {
-        .ranks = 2, .placements = ONE_HOST | HOSTS, .configure = open_membership, CASES(cases), .seconds = 40};
-    return run_suites(&suite, 1);
+    static const struct rank_case on_loopback[] = {CASE(a_listener_may_name_another_family)};
+    const struct suite suites[] = {
+        {.ranks = 2, .placements = ONE_HOST | HOSTS, .configure = open_membership, CASES(cases)},
+        {.ranks = 2, .placements = ONE_HOST, .configure = open_membership, CASES(on_loopback)},
+    };
+    return run_suites(suites, COUNT_OF(suites));
 }
