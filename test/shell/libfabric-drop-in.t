@@ -82,9 +82,9 @@ if [[ -n $TEST_SANITIZE ]]; then
     skip "$name" "MPI loads the drop-in too late for a sanitizer"
 elif have_mpi openmpi "$name" && have_hosts "$name"; then
     if ompi_info --parsable | grep -c '^mca:mtl:ofi:' >/dev/null; then
-        "$TEST_MPICC_openmpi" -o "$SCRATCH/exchange" test/loader/mpi_exchange.c
+        "${TEST_MPICC_openmpi:?}" -o "$SCRATCH/exchange" test/loader/mpi_exchange.c
         check_output "$name" "^rank 1 received it all" "$WITH_HOSTS" 2 timeout 100 \
-            "$TEST_MPIEXEC_openmpi" --host host1,host2 -x LD_LIBRARY_PATH="$DROP_IN" -x OFISHIM_LOG=info \
+            "${TEST_MPIEXEC_openmpi:?}" --host host1,host2 -x LD_LIBRARY_PATH="$DROP_IN" -x OFISHIM_LOG=info \
             --mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include 'tcp;ofi_rxm' "$SCRATCH/exchange"
         like "through the drop-in" "$OUTPUT" "^ofishim: forwarding to libfabric"
     else
