@@ -112,14 +112,15 @@ template <class Kind, class Completion>
 
 using Levels = std::array<ofishim_level, OFISHIM_MAX_LEVELS>;
 
-// Checks ARMCI's description of a shape, and writes its first `levels` entries.
-inline void describe_levels(Levels &shape, const int *local_strides, const int *remote_strides,
-                            const int *count, int levels)
+// Checks ARMCI's description of a shape, writes its first `levels` entries, and returns its width.
+inline size_t describe_levels(Levels &shape, const int *local_strides, const int *remote_strides,
+                              const int *count, int levels)
 {
     if (levels < 0 || levels > OFISHIM_MAX_LEVELS) {
         fail("a transfer has %d stride levels; 0 to %d are allowed", levels, OFISHIM_MAX_LEVELS);
     }
-    required(count, "the array of counts");
+    const size_t width =
+        not_negative(required(count, "the array of counts"), "the count of bytes in a row");
     for (size_t level = 0; level < static_cast<size_t>(levels); ++level) {
         const size_t repeats = not_negative(count[level + 1], "the count of a stride level");
         const auto stride = [&](const int *strides) {
@@ -130,6 +131,7 @@ inline void describe_levels(Levels &shape, const int *local_strides, const int *
                            ? ofishim_level{repeats, stride(local_strides), stride(remote_strides)}
                            : ofishim_level{repeats, 0, 0};
     }
+    return width;
 }
 
 // Apart, so that the entry points need no stack frame for a shape of no levels.
@@ -139,9 +141,8 @@ template <class Kind, class Completion>
                                   Kind kind, Completion completion, const char *call)
 {
     Levels shape; // Only what is used is written.
-    describe_levels(shape, Kind::local(src_strides, dst_strides),
-                    Kind::remote(src_strides, dst_strides), count, levels);
-    const size_t width = not_negative(count[0], "the count of bytes in a row");
+    const size_t width = describe_levels(shape, Kind::local(src_strides, dst_strides),
+                                         Kind::remote(src_strides, dst_strides), count, levels);
     return complete(completion, call, [&](ofishim_ticket *ticket) {
         return kind.strided(ticket, proc, remote_address(Kind::remote(src, dst)),
                             Kind::local(src, dst), width, shape.data(),

@@ -25,8 +25,7 @@ void copy_rows(void *strided, int levels, const int *strides, const int *count, 
                bool to_packed)
 {
     Levels shape{};
-    describe_levels(shape, strides, strides, count, levels);
-    const size_t width = not_negative(count[0], "the count of bytes in a row");
+    const size_t width = describe_levels(shape, strides, strides, count, levels);
     auto copy = [&](char *row) {
         std::memcpy(to_packed ? packed : row, to_packed ? row : packed, width);
         packed += width;
