@@ -170,6 +170,8 @@ static void manual_progress_serves_peers_only_inside_the_library(struct rank *se
     assert_int_equal(info_of(self->context).progress, OFISHIM_PROGRESS_MANUAL);
     ofishim_window *window = new_window(self, 8);
     atomic_int *answered = self->shared;
+    // The last to come, at first contact, must release the others without another call.
+    if (self->rank == 2) sleep_ms(50);
     assert_ok(ofishim_window_barrier(window));
     rank_meet(self, NULL);
     if (self->rank == 0) {

@@ -271,6 +271,67 @@ static void a_job_that_is_suspended_whole_carries_on(struct rank *self)
     assert_ok(ofishim_window_free(window));
 }
 
+static void signal_ranks_from(int first, const struct rank *self, int signal)
+{
+    for (int rank = first; rank < self->size; rank++)
+        assert_int_equal(kill(rank_pid(rank), signal), 0);
+    if (signal == SIGSTOP) sleep_ms(50); // Until every thread has stopped.
+}
+
+// The timeout is far beyond the test's own, so waiting for it is a hang.
+static void stopped_peers_do_not_starve_a_healthy_one(struct rank *self)
+{
+    enum { FIRST_STOPPED = 2, GETS = 8, WORDS = 4096 };
+    ofishim_window *window = new_window(self, BYTES);
+    static int64_t words[JOB_MAX_RANKS][GETS][WORDS];
+    const ofishim_level narrow = {WORDS, 8, 16};
+    for (int rank = 1; self->rank == 0 && rank < self->size; rank++)
+        add_to_word(window, rank, 0, 1);
+    rank_barrier(self);
+    if (self->rank == 0) {
+        signal_ranks_from(FIRST_STOPPED, self, SIGSTOP);
+        ofishim_ticket ticket = 0;
+        for (int rank = FIRST_STOPPED; rank < self->size; rank++) {
+            for (int i = 0; i < GETS; i++) {
+                assert_ok(
+                    ofishim_get_strided(window, rank, 0, words[rank][i], 8, &narrow, 1, &ticket));
+            }
+        }
+        assert_ok(use_every_route(self, window, 1));
+        signal_ranks_from(FIRST_STOPPED, self, SIGCONT);
+        assert_ok(ofishim_wait_all(self->context));
+        assert_int_equal(words[self->size - 1][GETS - 1][0], 1);
+    }
+    assert_ok(ofishim_window_free(window));
+}
+
+static void each_window_reports_its_own_lost_writes(struct rank *self)
+{
+    static const unsigned char source[BYTES];
+    ofishim_window *windows[] = {new_window(self, BYTES), new_window(self, BYTES)};
+    ofishim_window *unused = new_window(self, 8);
+    if (self->rank == 0) assert_ok(use_every_route(self, windows[0], VICTIM));
+    rank_barrier(self);
+    if (self->rank != 0) return;
+    signal_ranks_from(VICTIM, self, SIGSTOP);
+    ofishim_ticket ticket = 0;
+    for (size_t i = 0; i < 2; i++)
+        assert_ok(ofishim_put(windows[i], VICTIM, 0, source, BYTES, &ticket));
+    rank_kill(VICTIM);
+    const double start = now_seconds();
+    for (size_t i = 0; i < 2; i++) assert_victim_blamed(ofishim_flush_window(windows[i]), start);
+    assert_ok(ofishim_flush_window(unused));
+}
+
+static void a_member_stopped_past_the_timeout_ends_a_barrier(struct rank *self)
+{
+    ofishim_window *window = new_window(self, 8);
+    if (self->rank == VICTIM) (void)raise(SIGSTOP);
+    const double start = now_seconds();
+    assert_victim_blamed(ofishim_window_barrier(window), start);
+    if (self->rank == 0) rank_kill(VICTIM);
+}
+
 static void one_percent_packet_loss_is_no_error(struct rank *self)
 {
     enum { ROUNDS = 150, LENGTH = 40000 };
@@ -303,18 +364,22 @@ int main(void)
         CASE(a_peer_killed_mid_transfer_is_named),
         CASE(a_sender_killed_mid_transfer_leaves_its_target_usable),
         CASE(a_dead_holders_mutex_is_reported_and_set_free),
+        CASE(a_member_stopped_past_the_timeout_ends_a_barrier),
         CASE(closing_after_a_death_returns),
     };
     static const struct rank_case neighbours[] = {
         CASE(a_neighbour_that_dies_in_an_accumulate_is_reported)};
     static const struct rank_case links[] = {CASE(a_job_that_is_suspended_whole_carries_on),
-                                             CASE(a_cut_link_is_named_on_both_sides)};
+                                             CASE(a_cut_link_is_named_on_both_sides),
+                                             CASE(each_window_reports_its_own_lost_writes)};
     static const struct rank_case lossy[] = {CASE(one_percent_packet_loss_is_no_error)};
+    static const struct rank_case crowds[] = {CASE(stopped_peers_do_not_starve_a_healthy_one)};
     const struct suite suites[] = {
         {RANKS, ONE_HOST | HOSTS, CASES(anywhere), .configure = shorten_timeout},
         {RANKS, ONE_HOST | MIXED, CASES(neighbours), .configure = shorten_timeout},
         {RANKS, HOSTS, CASES(links), .configure = shorten_timeout},
         {RANKS, HOSTS, CASES(lossy)},
+        {8, NO_SHARED, CASES(crowds)},
     };
     preload_libfabric();
     return run_suites(suites, COUNT_OF(suites));

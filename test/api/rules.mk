@@ -4,10 +4,12 @@ $(BUILD)/test/api/onesided_test: $(call objects,$(sort $(wildcard test/api/onesi
 # The model and the patterns touch every byte.
 $(call objects,test/support/data.c test/support/model.c): private EXTRA_FLAGS += -O2
 
-# Ten million random operations. TEST_SEED chooses others.
+# Sizes past 32 bits, then ten million random operations. TEST_SEED chooses others.
+$(call program_rules,test/api/huge_sizes.c,$(SUPPORT) $(LIB_SHARED))
+$(BUILD)/test/api/huge_sizes: private EXTRA_LIBS += $(CMOCKA_LIBS) -ldl
 .PHONY: soak
-soak: $(BUILD)/test/api/model_test
-	$(Q)TEST_OPERATIONS=10000000 TEST_TIMEOUT=0 test/harness/run-tests --verbose $<
+soak: $(BUILD)/test/api/huge_sizes $(BUILD)/test/api/model_test
+	$(Q)TEST_OPERATIONS=10000000 TEST_TIMEOUT=0 test/harness/run-tests --verbose $^
 
 # It needs both the library's internals and several ranks.
 $(BUILD)/test/unit/bad_requests_test: $(SUPPORT_OBJECTS)

@@ -96,7 +96,12 @@ void a_stale_key_is_an_error_and_never_a_write(struct rank *self)
                   OFISHIM_ERR_RANGE);
     assert_true(is_filled_with(ones, BYTES, 1));
 
-    put_word(window, peer, 0, 4); // The peer is still usable.
+    // The peer is still usable, and another window's flush does not take the blame.
+    const ofishim_status started = ofishim_put(space, peer, address, ones, 8, NULL);
+    put_word(window, peer, 0, 4);
+    assert_ok(ofishim_flush_window(window));
+    assert_status(started != OFISHIM_OK ? started : ofishim_flush_peer(self->context, peer),
+                  OFISHIM_ERR_RANGE);
     assert_int_equal(get_word(window, peer, 0), 4);
     unshare_region(self, &exchange);
     assert_true(is_filled_with(exchange.memory, BYTES, 0));
