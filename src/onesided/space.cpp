@@ -113,9 +113,9 @@ Segment *PieceLists::next(PieceRun &run)
     uint64_t place = list.remote[piece_];
     Segment &segment = space_.locate(rank_, place, list.length);
     const size_t first = piece_++;
-    while (piece_ < list.count &&
-           space_.find(rank_, place = list.remote[piece_], list.length) == &segment) {
-        ++piece_;
+    for (; piece_ < list.count; ++piece_) {
+        place = list.remote[piece_];
+        if (space_.find(rank_, place, list.length) != &segment) break;
     }
     const Places remote = Places::table(list.remote + first);
     run = {Places::table(list.local + first), remote, list.length, piece_ - first,
