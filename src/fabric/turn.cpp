@@ -15,9 +15,11 @@ constexpr Duration shortest_sleep = 20us;
 constexpr Duration longest_sleep = 1ms;
 
 // A yield that takes this long gave the core to a thread that computes. A sleeper gets it back as
-// soon as it is woken, and a yielder only after a whole time slice, so we sleep for a while.
+// soon as it is woken, and a yielder only after a whole time slice, so we sleep instead.
 constexpr Duration lost_core = 500us;
-constexpr Duration crowded_time = 20ms;
+// We do so for this many times the loss, which bounds what trying a yield again can cost.
+constexpr int crowded_factor = 16;
+constexpr Duration longest_crowded_time = 1s;
 
 // Looking at an outside condition can cost as much as serving a peer, so it thins out with the
 // wait.
@@ -97,7 +99,9 @@ void Turn::rest(Pace &pace, bool unannounced) noexcept
         sched_yield();
         pace.now = Clock::now();
     }
-    if (pace.now - now > lost_core) driver_.crowded_until_ = pace.now + crowded_time;
+    if (const Duration lost = pace.now - now; lost > lost_core) {
+        driver_.crowded_until_ = pace.now + std::min(lost * crowded_factor, longest_crowded_time);
+    }
 }
 
 void Turn::sleep(Pace &pace, Duration limit) noexcept
