@@ -7,11 +7,13 @@ namespace {
 void make_window(Context &context, const ofishim_group *group, MemoryRequest request,
                  const ofishim_memory_options *options, ofishim_window **window)
 {
-    Window &made = Window::make(context.commons(), group_for(context, group), [&] {
+    const auto describe = [&] {
         result(window, "window");
         require_host_memory(options);
         return request;
-    });
+    };
+    // A copy would allocate, and a failure before the first all-gather would strand the group.
+    Window &made = Window::make(context.commons(), group_for(context, group), std::cref(describe));
     *window = wrap(made.space());
 }
 

@@ -177,6 +177,8 @@ void each_allocation_of_open_fails_in_turn(rank *self)
 
 void each_allocation_of_a_window_fails_in_turn(rank *self)
 {
+    rank_open(self); // The loader keeps its record of the library.
+    rank_close(self);
     const long blocks = live;
     rank_open(self);
     exercise(self);
