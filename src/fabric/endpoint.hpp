@@ -155,6 +155,8 @@ public:
     // Readable when poll() has work, once may_sleep() has said yes; -1 if there is none.
     [[nodiscard]] int wait_descriptor() const noexcept { return queue_->wait_descriptor(); }
     [[nodiscard]] bool may_sleep() noexcept;
+    // A peer's first message has come, so its connection now exists.
+    void note_first_contact() noexcept { sealer_.look_everywhere(); }
 
 private:
     // A write that finishes only when its last byte has been read back.

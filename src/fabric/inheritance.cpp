@@ -109,6 +109,12 @@ bool ConnectionSealer::seal_if_watched(int fd) const noexcept
     return true;
 }
 
+void ConnectionSealer::look_everywhere() noexcept
+{
+    if (watched_.size() <= most_prompt_looks) next_full_look_ = {};
+    look();
+}
+
 void ConnectionSealer::look() noexcept
 {
     if (watched_.empty()) return;

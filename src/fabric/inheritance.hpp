@@ -36,6 +36,8 @@ public:
 
     // One system call, unless descriptors have been opened.
     void look() noexcept;
+    // A connection has just been made, perhaps under the number of one that was closed.
+    void look_everywhere() noexcept;
 
 private:
     using Key = std::array<std::byte, 18>; // Port and host.

@@ -42,6 +42,7 @@ void Transport::receive(wire::Bytes message) noexcept
         (header.position - link->applied > credit_ || header.answer_bytes > batch_room().answer)) {
         return drop("it is a repeat, or beyond its sender's credit");
     }
+    if (link->applied == 0 && link->acknowledged == 0) endpoint_.note_first_contact();
     if (!take_acknowledgement(*link, header)) return drop("it acknowledges what was never sent");
     link->heard = true;
     link->needs_introduction = false;
