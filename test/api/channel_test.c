@@ -174,7 +174,7 @@ static void pieces_are_gathered(struct rank *self)
     // Half of the text is outside `source`.
     ofishim_channel *channel = pair_with(
         self, (ofishim_channel_options){.source = text_of(0), .source_length = LONGEST / 2});
-    for (size_t number = 0; number < 4 * (OFISHIM_MAX_PIECES + 1); ++number) {
+    for (size_t number = 0; number / 4 <= OFISHIM_MAX_PIECES; ++number) {
         struct iovec pieces[OFISHIM_MAX_PIECES];
         size_t length = 0;
         for (size_t index = 0; index < number / 4; ++index) {

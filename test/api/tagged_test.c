@@ -200,7 +200,7 @@ static void truncation_gives_the_true_length(struct rank *self)
 static void a_canceled_receive_takes_nothing(struct rank *self)
 {
     unsigned char buffers[3][SHORT] = {{0}};
-    ofishim_request *requests[3];
+    ofishim_request *requests[3] = {NULL};
     if (self->rank == 1) {
         for (size_t index = 0; index < 3; ++index)
             requests[index] = start_receive(self, 0, 5, buffers[index], SHORT);
