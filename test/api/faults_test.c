@@ -147,7 +147,7 @@ static void a_neighbour_that_dies_in_an_accumulate_is_reported(struct rank *self
     if (self->rank == VICTIM) {
         unsigned char *source = map_memory(128 * KIB);
         assert_int_equal(mprotect(source + 64 * KIB, 64 * KIB, PROT_NONE), 0);
-        (void)signal(SIGSEGV, die_now);
+        sigaction(SIGSEGV, &(struct sigaction){.sa_handler = die_now}, NULL);
         (void)ofishim_accumulate(window, OWNER, 0, source + 64 * KIB - 64, 128, OFISHIM_INT64, NULL,
                                  NULL);
         fail();

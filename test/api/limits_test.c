@@ -20,7 +20,7 @@
 #include <unistd.h>
 
 // Returns the earlier limit.
-static rlim_t set_limit(int resource, rlim_t value)
+static rlim_t set_limit(unsigned resource, rlim_t value)
 {
     struct rlimit limit;
     assert_int_equal(getrlimit(resource, &limit), 0);
