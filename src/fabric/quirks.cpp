@@ -94,9 +94,9 @@ Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept
     }
     // Up to 1.22 at least, rxd crashes in the fetching atomic that follows a full-sized one.
     quirks.broken_atomics = quirks.name.ends_with(";ofi_rxd");
-    // A plain sum that asks for delivery has its buffer freed twice before 2.5, which corrupts
-    // later messages; since then its failure goes unreported.
-    if (quirks.name == "shm" && (info.caps & FI_ATOMIC) != 0) quirks.delivery = Delivery::unsound;
+    // Before 2.5 shm frees a plain sum's buffer twice, which corrupts data. Given a stale key, its
+    // atomics hang in 1.17 and report success in 2.6.
+    if (quirks.name == "shm") quirks.broken_atomics = true;
     // Without its hardware, psm3 offers itself over sockets.
     const std::string_view fabric = name_or_empty(info.fabric_attr->name);
     if (quirks.name == "psm3" && (fabric.starts_with("TCP") || fabric.starts_with("UDP"))) {

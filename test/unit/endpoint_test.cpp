@@ -257,7 +257,8 @@ void atomics_work(Pair &pair)
 
 template <void (*Body)(Pair &), bool Atomics = false> void on_a_pair(void **)
 {
-    if (Atomics && std::string_view(provider_under_test).ends_with("rxd")) {
+    const std::string_view provider = provider_under_test;
+    if (Atomics && (provider.ends_with("rxd") || provider == "shm")) {
         assert_fails(Side(provider_under_test, true), OFISHIM_ERR_NO_PROVIDER, "no native atomics");
         return;
     }
