@@ -165,6 +165,8 @@ void apply(const std::string &option, Profile &profile)
         profile.caps &= ~(FI_RMA | FI_ATOMIC);
     } else if (option == "no-atomics") {
         profile.caps &= ~FI_ATOMIC;
+    } else if (option == "wide-atomics") {
+        profile.atomic_bytes = 8192;
     } else if (option == "shallow") {
         profile.depth = 16;
     } else if (option == "no-optional-modes") {
