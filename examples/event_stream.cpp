@@ -46,7 +46,7 @@ void send(const ofishim::Address &receiver, uint64_t events)
         const std::vector<std::byte> payload(number * 97 % 4000, static_cast<std::byte>(number));
         const std::array header{Header{number, checksum(payload)}};
         const std::array pieces{ofishim::piece(header), ofishim::piece(payload)};
-        while (!channel.send(pieces, OFISHIM_SEND_MORE)) await(context, OFISHIM_EVENT_WRITABLE);
+        while (!channel.send(pieces, OFISHIM_CHANNEL_MORE)) await(context, OFISHIM_EVENT_WRITABLE);
     }
     channel.shutdown();
     await(context, OFISHIM_EVENT_CLOSED);

@@ -32,7 +32,7 @@ typedef struct ofishim_listener ofishim_listener;
 typedef struct ofishim_channel ofishim_channel;
 
 /** The most pieces that one message is gathered from. */
-#define OFISHIM_MAX_PIECES 32
+#define OFISHIM_CHANNEL_MAX_PIECES 32
 
 /**
  * Listen at @p address. Port 0 picks a free port; null means that, on the context's interface.
@@ -110,10 +110,10 @@ OFISHIM_API ofishim_status ofishim_channel_get_info(const ofishim_channel *chann
  * A flag of ofishim_channel_send(): more messages follow, so this one may wait to share their
  * buffer. It leaves with the next send without the flag, or at the next ofishim_channel_poll().
  */
-#define OFISHIM_SEND_MORE 1U
+#define OFISHIM_CHANNEL_MORE 1U
 
 /**
- * Copy @p count pieces, at most ::OFISHIM_MAX_PIECES, and send them as one message.
+ * Copy @p count pieces, at most ::OFISHIM_CHANNEL_MAX_PIECES, and send them as one message.
  *
  * @retval OFISHIM_AGAIN        Nothing was taken: the buffers are full, or the channel is not yet
  *                              connected. ::OFISHIM_EVENT_WRITABLE, or the channel's end, follows.

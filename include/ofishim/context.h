@@ -107,7 +107,8 @@ OFISHIM_API ofishim_status ofishim_open(const ofishim_options *options,
 
 /**
  * Complete this rank's operations, wait for the group, and free the context with everything made
- * from it. Collective. The context is gone whatever the status. Null is ignored.
+ * from it. Collective. Peers outside the group then get ::OFISHIM_ERR_PEER. The context is gone
+ * whatever the status. Null is ignored.
  *
  * @par Threads
  * No other thread may be using the context.
@@ -138,7 +139,7 @@ typedef struct ofishim_info {
     int host_count;                 /**< Hosts that those ranks run on. */
     int endpoint_count;             /**< 2 when atomics have an endpoint of their own. */
     ofishim_support rma;            /**< Remote reads and writes. */
-    ofishim_support tagged;         /**< Tagged messages. */
+    ofishim_support tagged;         /**< Native when long messages move by the provider's tags. */
     ofishim_support atomics;        /**< Native only when the provider carries them out. */
     ofishim_support channels;       /**< Connected channels. */
     ofishim_progress_mode progress; /**< In force. */
@@ -163,7 +164,7 @@ typedef struct ofishim_candidate {
 OFISHIM_API ofishim_status ofishim_get_candidate(const ofishim_context *context, size_t index,
                                                  ofishim_candidate *candidate) OFISHIM_NOEXCEPT;
 
-/** Serve peers and advance this rank's operations once, without waiting. */
+/** Serve peers and advance this rank's operations once, without waiting. Channels are not moved. */
 OFISHIM_API ofishim_status ofishim_progress(ofishim_context *context) OFISHIM_NOEXCEPT;
 
 /** Returns nonzero once a wait is over. It runs on the waiting thread and may call the library. */

@@ -82,7 +82,7 @@ typedef struct ofishim_peer_info {
 } ofishim_peer_info;
 
 /** Fill @p info, as far as its `struct_size` reaches. Sends nothing. */
-OFISHIM_API ofishim_status ofishim_get_peer_info(ofishim_context *context, int peer,
+OFISHIM_API ofishim_status ofishim_peer_get_info(ofishim_context *context, int peer,
                                                  ofishim_peer_info *info) OFISHIM_NOEXCEPT;
 
 /** The address by which others can add this context. */

@@ -8,6 +8,8 @@
  * - A struct whose first member is `struct_size` only ever grows. Zero it, set `struct_size` to its
  *   `sizeof`, then set what you need: zero means the default. A null options pointer means all
  *   defaults. Nonzero members that this library is too old to know are refused.
+ * - A handle that a call was to return is null if it fails. Closing a context frees every handle
+ *   made from it.
  * - Every function may be called from any thread at any time, unless it says otherwise.
  */
 #ifndef OFISHIM_STATUS_H

@@ -19,9 +19,9 @@ ofishim_status on_object(const char *function, Handle *handle, const char *name,
 
 Gather gather(const iovec *pieces, size_t count)
 {
-    if (count > OFISHIM_MAX_PIECES) {
+    if (count > OFISHIM_CHANNEL_MAX_PIECES) {
         fail(OFISHIM_ERR_ARGUMENT, "%zu pieces are more than the limit of %d", count,
-             OFISHIM_MAX_PIECES);
+             OFISHIM_CHANNEL_MAX_PIECES);
     }
     return {pieces, count};
 }
@@ -84,7 +84,7 @@ ofishim_status ofishim_channel_send(ofishim_channel *channel, const iovec *piece
                                     unsigned flags) noexcept
 {
     return on_object<Channel>(__func__, channel, "channel", [&](Channel &self) {
-        if ((flags & ~OFISHIM_SEND_MORE) != 0)
+        if ((flags & ~OFISHIM_CHANNEL_MORE) != 0)
             fail(OFISHIM_ERR_ARGUMENT, "unknown flags: %#x", flags);
         const Gather message = gather(pieces, count);
         return self.hub().change([&] { return self.send(message, flags != 0); }) ? OFISHIM_OK

@@ -30,7 +30,7 @@ ofishim_status ofishim_peer_remove(ofishim_context *context, int peer) noexcept
     return on(__func__, context, [&](Context &self) { self.remove_peer(peer); });
 }
 
-ofishim_status ofishim_get_peer_info(ofishim_context *context, int peer,
+ofishim_status ofishim_peer_get_info(ofishim_context *context, int peer,
                                      ofishim_peer_info *info) noexcept
 {
     return on(__func__, context, [&](Context &self) {

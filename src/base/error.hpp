@@ -38,7 +38,7 @@ struct Caught {
 // Runs a step now, and keeps its failure until the work that must follow either way is done.
 class DeferredFailure {
 public:
-    template <class Step> explicit DeferredFailure(Step &&step) noexcept
+    template <class Step> explicit DeferredFailure(const Step &step) noexcept
     {
         try {
             step();

@@ -162,7 +162,7 @@ static void messages_keep_their_order_and_bounds(struct rank *self)
             expect_text(self, number, length_of(number));
         } else {
             send_text(self, channel, number, length_of(number),
-                      number % 11 ? OFISHIM_SEND_MORE : 0);
+                      number % 11 ? OFISHIM_CHANNEL_MORE : 0);
         }
     }
     part(self, channel);
@@ -174,8 +174,8 @@ static void pieces_are_gathered(struct rank *self)
     // Half of the text is outside `source`.
     ofishim_channel *channel = pair_with(
         self, (ofishim_channel_options){.source = text_of(0), .source_length = LONGEST / 2});
-    for (size_t number = 0; number / 4 <= OFISHIM_MAX_PIECES; ++number) {
-        struct iovec pieces[OFISHIM_MAX_PIECES];
+    for (size_t number = 0; number / 4 <= OFISHIM_CHANNEL_MAX_PIECES; ++number) {
+        struct iovec pieces[OFISHIM_CHANNEL_MAX_PIECES];
         size_t length = 0;
         for (size_t index = 0; index < number / 4; ++index) {
             const bool small = number % 4 == 3 || (number % 4 == 2 && index % 3 != 1);
@@ -187,7 +187,7 @@ static void pieces_are_gathered(struct rank *self)
             expect_text(self, number, length);
             continue;
         }
-        assert_ok(ofishim_channel_send(channel, pieces, number / 4, OFISHIM_SEND_MORE));
+        assert_ok(ofishim_channel_send(channel, pieces, number / 4, OFISHIM_CHANNEL_MORE));
         assert_ok(ofishim_channel_send_zero_copy(channel, pieces, number / 4, text_of(number)));
         memset(pieces, 0, sizeof pieces);
         assert_ptr_equal(expect(self, OFISHIM_EVENT_SENT, OFISHIM_OK).cookie, text_of(number));
@@ -369,7 +369,8 @@ static void the_descriptor_loses_no_wake_up_and_then_rests(struct rank *self)
     ofishim_channel *channel = pair(self);
     for (size_t number = 0; number < 1000; ++number) {
         if (number % 2 == (size_t)self->rank) {
-            send_text(self, channel, number, length_of(number), number % 3 ? 0 : OFISHIM_SEND_MORE);
+            send_text(self, channel, number, length_of(number),
+                      number % 3 ? 0 : OFISHIM_CHANNEL_MORE);
             assert_true(readable(descriptor, 0));
         } else {
             const ofishim_event event = event_by_epoll(self, loop);
@@ -400,7 +401,8 @@ static void *send_numbers(void *argument)
     const struct sender *sender = argument;
     for (uint64_t message[2] = {sender->number, 0}; message[1] < PER_THREAD; ++message[1]) {
         const struct iovec piece = {message, sizeof message};
-        while (ofishim_channel_send(sender->channel, &piece, 1, OFISHIM_SEND_MORE) == OFISHIM_AGAIN)
+        while (ofishim_channel_send(sender->channel, &piece, 1, OFISHIM_CHANNEL_MORE) ==
+               OFISHIM_AGAIN)
             sleep_ms(1);
     }
     return NULL;
@@ -530,7 +532,7 @@ static void bad_arguments_are_named(struct rank *self)
     assert_status(ofishim_channel_connect(context, NULL, NULL, &other), OFISHIM_ERR_ARGUMENT);
     assert_null(other);
 
-    const struct iovec pieces[OFISHIM_MAX_PIECES + 1] = {{NULL, 1}};
+    const struct iovec pieces[OFISHIM_CHANNEL_MAX_PIECES + 1] = {{NULL, 1}};
     assert_error(ofishim_channel_send(channel, pieces, COUNT_OF(pieces), 0), OFISHIM_ERR_ARGUMENT,
                  "32");
     assert_error(ofishim_channel_send(channel, pieces, 1, 0), OFISHIM_ERR_ARGUMENT, "null");

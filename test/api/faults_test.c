@@ -69,7 +69,7 @@ static void a_peer_killed_mid_transfer_is_named(struct rank *self)
     assert_victim_blamed(status, start);
 
     ofishim_peer_info info = {.struct_size = sizeof info};
-    assert_ok(ofishim_get_peer_info(self->context, VICTIM, &info));
+    assert_ok(ofishim_peer_get_info(self->context, VICTIM, &info));
     assert_int_not_equal(info.status, OFISHIM_OK);
     assert_victim_blamed(use_every_route(self, window, VICTIM), now_seconds());
     assert_survivors_work(self, window);

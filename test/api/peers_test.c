@@ -93,7 +93,7 @@ static void peers_join_leave_and_return(struct rank *self)
     if (self->rank != 0) return;
     assert_int_equal(get_word(visit.space, 0, visit.address), self->size + 3 * (self->size - 1));
     ofishim_peer_info info = {.struct_size = sizeof info};
-    assert_ok(ofishim_get_peer_info(self->context, self->size - 1, &info));
+    assert_ok(ofishim_peer_get_info(self->context, self->size - 1, &info));
     assert_int_equal(info.host, -1);
 }
 
@@ -139,7 +139,7 @@ static void an_address_where_nobody_listens_is_an_error(struct rank *self)
     if (self->rank == 0) return;
     assert_unreachable(visit);
     ofishim_peer_info info = {.struct_size = sizeof info};
-    assert_ok(ofishim_get_peer_info(self->context, visit.peer, &info));
+    assert_ok(ofishim_peer_get_info(self->context, visit.peer, &info));
     assert_int_not_equal(info.status, OFISHIM_OK);
     assert_ok(try_adding(take_offer(self, successor)));
 }

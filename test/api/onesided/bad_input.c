@@ -33,7 +33,7 @@ void bad_ranks_are_named(struct rank *self)
                      OFISHIM_ERR_ARGUMENT, name);
         assert_error(ofishim_flush_peer(self->context, rank), OFISHIM_ERR_ARGUMENT, name);
         assert_error(ofishim_window_get_part(window, rank, &part), OFISHIM_ERR_ARGUMENT, name);
-        assert_error(ofishim_get_peer_info(self->context, rank, &info), OFISHIM_ERR_ARGUMENT, name);
+        assert_error(ofishim_peer_get_info(self->context, rank, &info), OFISHIM_ERR_ARGUMENT, name);
     }
     assert_untouched_and_free(window);
 }

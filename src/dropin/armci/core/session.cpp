@@ -47,7 +47,7 @@ int host_of(int rank)
 {
     ofishim_peer_info info{};
     info.struct_size = sizeof info;
-    check(ofishim_get_peer_info(state.context, rank, &info), "ARMCI_Init");
+    check(ofishim_peer_get_info(state.context, rank, &info), "ARMCI_Init");
     return info.host;
 }
 
