@@ -11,6 +11,8 @@ endif
 SANITIZE_FLAGS := $(if $(SANITIZE),\
     -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 WARNINGS := -Wall -Wextra -Wconversion $(WERROR)
+# GCC warns that ThreadSanitizer ignores fences; ours only order memory between processes.
+WARNINGS += $(if $(filter thread,$(SANITIZE)),$(if $(findstring clang,$(CXX)),,-Wno-tsan))
 INCLUDES := -Iinclude -Isrc -Itest -D_GNU_SOURCE $(FABRIC_CFLAGS)
 # Without contraction an accumulate rounds alike on every route and processor.
 CODE_FLAGS := -pthread -fPIC -fno-plt -fvisibility=hidden -ffp-contract=off $(SANITIZE_FLAGS)
