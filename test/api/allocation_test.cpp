@@ -55,6 +55,12 @@ void *operator new(size_t size) { return allocate(size, alignof(max_align_t)); }
 void *operator new[](size_t size) { return allocate(size, alignof(max_align_t)); }
 void *operator new(size_t size, std::align_val_t to) { return allocate(size, size_t(to)); }
 void *operator new[](size_t size, std::align_val_t to) { return allocate(size, size_t(to)); }
+// A sanitizer's own form of this does not call the plain one.
+void *operator new(size_t size, const std::nothrow_t &) noexcept
+{
+    try { return operator new(size); } catch (const std::bad_alloc &) { return nullptr; }
+}
+void operator delete(void *memory, const std::nothrow_t &) noexcept { release(memory); }
 void operator delete(void *memory) noexcept { release(memory); }
 void operator delete[](void *memory) noexcept { release(memory); }
 void operator delete(void *memory, size_t) noexcept { release(memory); }

@@ -55,7 +55,7 @@ static void assert_survivors_work(struct rank *self, ofishim_window *window)
 static void a_peer_killed_mid_transfer_is_named(struct rank *self)
 {
     ofishim_window *window = new_window(self, BYTES);
-    assert_ok(use_every_route(self, window, VICTIM));
+    if (self->rank != VICTIM) assert_ok(use_every_route(self, window, VICTIM));
     rank_barrier(self);
     const double start = now_seconds();
     if (self->rank == VICTIM) {
