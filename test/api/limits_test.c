@@ -60,6 +60,10 @@ static bool skip_without_small_folders(struct rank *self)
 // What is never named cannot be left behind, whenever SIGKILL comes.
 static void arrays_outgrow_dev_shm_and_name_no_file(struct rank *self)
 {
+    if (is_sanitized()) {
+        rank_skip("the small folders may hide a sanitizer's own files");
+        return;
+    }
     if (skip_without_small_folders(self)) return;
     rank_open(self);
     const size_t length = 128 * MIB;
