@@ -479,13 +479,14 @@ template <class Object> using Fid = std::unique_ptr<Object, FidCloser>;
 } // namespace v1
 } // namespace ofishim
 
-/** ofishim_address_hash(). */
+// Doxygen cannot place a specialisation in `std`.
+/** @cond */
 template <> struct std::hash<ofishim::v1::Address> {
-    /** The hash of @p address. */
     size_t operator()(const ofishim::v1::Address &address) const noexcept
     {
         return ofishim_address_hash(&address);
     }
 };
+/** @endcond */
 
 #endif
