@@ -23,6 +23,7 @@ fuzz:
 run-fuzzers: $(FUZZER)
 	$(Q)set -e; for target in $(FUZZ_TARGETS); do \
 	    mkdir -p $(BUILD)/corpus/$$target test/fuzz/findings; echo "  FUZZ  $$target"; \
+	    LSAN_OPTIONS=suppressions=test/harness/leaks.supp:print_suppressions=0 \
 	    TEST_FUZZ_TARGET=$$target $< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 \
 	        -print_final_stats=1 -artifact_prefix=test/fuzz/findings/$$target- \
 	        $(BUILD)/corpus/$$target; \
