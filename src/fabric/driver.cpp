@@ -10,6 +10,7 @@ using namespace std::chrono_literals;
 
 // With the thread's wake-up, this keeps the promise that a batch leaves within a millisecond.
 constexpr Duration batch_delay = 750us;
+constexpr Duration nearly_due = 200us;
 constexpr Duration retry_delay = 200us;
 constexpr Duration shortest_back_off = 50us;
 constexpr Duration longest_back_off = 2ms;
@@ -86,7 +87,17 @@ void Driver::listen(bool on) noexcept
 
 void Driver::remind(Duration delay) noexcept
 {
-    if (!reminder_set_.load() && !reminder_set_.exchange(true)) set_timer(timer_.get(), delay);
+    if (reminder_set_.load() || reminder_set_.exchange(true)) return;
+    set_timer(timer_.get(), delay);
+    reminder_due_ = Clock::now() + delay;
+}
+
+// For a waiter that has just sent every batch. The thread's wake-up would delay its answer.
+void Driver::postpone_reminder(Instant now) noexcept
+{
+    if (!reminder_set_.load() || reminder_due_ - now > nearly_due) return;
+    set_timer(timer_.get(), batch_delay);
+    reminder_due_ = now + batch_delay;
 }
 
 void Driver::remind_of_batch() noexcept

@@ -39,6 +39,7 @@ private:
     void listen(bool on) noexcept;
     void remind(Duration delay) noexcept;
     void remind_of_batch() noexcept;
+    void postpone_reminder(Instant now) noexcept;
     [[nodiscard]] bool may_sleep() noexcept;
 
     Transport &transport_;
@@ -54,7 +55,9 @@ private:
     bool listening_ = false;
     unsigned streak_ = 0; // Calls in a row with no computing between them.
     Instant left_at_{};
-    Instant crowded_until_{}; // Until then, other threads are taken to want our core.
+    Instant reminder_due_{};
+    bool core_shared_ = false; // The last yield let another thread run.
+    Instant crowded_until_{};  // Until then, other threads are taken to want our core.
     Duration back_off_{};
 };
 

@@ -8,8 +8,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A waiter spins for about a round trip, then yields between polls, then sleeps.
+// A waiter offers its core about once a round trip, and after every poll while it has takers.
 constexpr Duration spin_time = 30us;
+constexpr Duration untaken_yield = 5us;
+// After this long without traffic it sleeps.
 constexpr Duration yield_time = 2ms;
 constexpr Duration shortest_sleep = 20us;
 constexpr Duration longest_sleep = 1ms;
@@ -63,7 +65,7 @@ Turn::Pace Turn::begin_wait() noexcept
 {
     engage();
     const Instant now = Clock::now();
-    return {now, now, now, now};
+    return {now, now, now, now, now};
 }
 
 void Turn::step(Pace &pace) noexcept
@@ -85,6 +87,7 @@ void Turn::rest(Pace &pace, bool unannounced) noexcept
     const Instant now = Clock::now();
     const Duration idle = now - pace.active_at;
     const bool worked = pace.active_at == pace.now && pace.now != pace.start;
+    if (pace.now == pace.start) driver_.postpone_reminder(now);
     pace.now = now;
     if (!worked && (idle > yield_time || now < driver_.crowded_until_)) {
         // A short nap keeps the delay that it adds to a small part of the wait so far.
@@ -93,12 +96,15 @@ void Turn::rest(Pace &pace, bool unannounced) noexcept
         return sleep(pace, announced ? longest_sleep
                                      : std::clamp(idle / 8, shortest_sleep, longest_sleep));
     }
+    const bool spins =
+        !driver_.core_shared_ && now - std::max(pace.active_at, pace.yielded_at) < spin_time;
     {
         const Unlocked unlocked(lock_);
-        if (idle < spin_time) return;
+        if (spins) return;
         sched_yield();
-        pace.now = Clock::now();
+        pace.now = pace.yielded_at = Clock::now();
     }
+    driver_.core_shared_ = pace.now - now > untaken_yield;
     if (const Duration lost = pace.now - now; lost > lost_core) {
         driver_.crowded_until_ = pace.now + std::min(lost * crowded_factor, longest_crowded_time);
     }

@@ -72,6 +72,7 @@ private:
         Instant now;
         Instant active_at; // When traffic was last seen.
         Instant looked_at;
+        Instant yielded_at;
     };
     struct Unlocked {
         explicit Unlocked(Driver::Lock &held) : lock(held) { lock.unlock(); }
