@@ -27,6 +27,8 @@ namespace {
 constexpr size_t max_depth = 256;
 // Some providers keep a length in an int.
 constexpr size_t max_length = size_t{1} << 30;
+constexpr size_t smallest_batch = 2048;
+constexpr size_t largest_batch = size_t{128} << 10;
 constexpr size_t sink_bytes = 4096;
 constexpr int option_max_msg_size = 12; // FI_OPT_MAX_MSG_SIZE, which 1.x headers lack.
 
@@ -193,7 +195,8 @@ void Endpoint::read_limits(uint64_t caps)
     const bool rxm = quirks_.name.ends_with(";ofi_rxm");
     const size_t eager = rxm ? size_option(*endpoint_, FI_OPT_BUFFERED_LIMIT, quirks_.batch_size)
                              : quirks_.batch_size;
-    traits_.batch_size = std::min(std::clamp<size_t>(eager, 2048, 65536), traits_.max_message);
+    traits_.batch_size =
+        std::min(std::clamp(eager, smallest_batch, largest_batch), traits_.max_message);
     traits_.inject_size = std::min(info_->tx_attr->inject_size, traits_.batch_size);
 
     // FI_ASYNC_IOV wants a list of several pieces to outlive the call.

@@ -7,6 +7,8 @@ namespace ofishim {
 namespace {
 
 constexpr size_t kib = 1024;
+// The kernel's work goes by packets of up to 64 KiB, in whole segments. This fills two at any MTU.
+constexpr size_t tcp_batch = 120 * kib;
 
 constexpr Quirks over_tcp(std::string_view name, size_t batch_size)
 {
@@ -44,8 +46,8 @@ constexpr std::array table{
     Quirks{.name = "psm3", .tier = Tier::hardware, .batch_size = 16 * kib, .software = true},
     Quirks{.name = "ucx", .tier = Tier::hardware, .delivery = Delivery::unsound},
     Quirks{.name = "gni", .tier = Tier::hardware},
-    over_tcp("tcp", 64 * kib),
-    over_tcp("net", 64 * kib),
+    over_tcp("tcp", tcp_batch),
+    over_tcp("net", tcp_batch),
     over_tcp("tcp;ofi_rxm", 16 * kib),
     over_tcp("net;ofi_rxm", 16 * kib),
     Quirks{.name = "verbs;ofi_rxd", .delivery = Delivery::unsound, .software = true},

@@ -15,6 +15,7 @@ constexpr size_t operand_bytes = 8192;
 constexpr size_t longest_part = size_t{4} << 20;
 // Below these, copying through a batch costs less than a transfer of its own, or a registration.
 constexpr size_t worth_a_transfer = 4096;
+constexpr size_t worth_a_software_transfer = size_t{64} << 10;
 constexpr size_t worth_registering = size_t{64} << 10;
 // A get that would first have to wait for earlier writes rides in a batch behind them.
 constexpr size_t worth_a_round_trip = size_t{128} << 10;
@@ -67,8 +68,9 @@ bool ProviderRoute::suits(const Segment &segment, Verb verb, const Shape &shape)
         if (behind_writes) return shape.width() >= worth_a_round_trip;
         return !traits.software || shape.width() >= worth_a_transfer;
     }
-    // In software each transfer costs what a whole batch does.
-    return shape.width() >= (traits.software ? transport_.batch_room().records : worth_a_transfer);
+    if (!traits.software) return shape.width() >= worth_a_transfer;
+    // In software each transfer costs about what a whole batch does.
+    return shape.width() >= std::min(transport_.batch_room().records, worth_a_software_transfer);
 }
 
 ProviderRoute::Transfer &ProviderRoute::take(Turn &turn, Pool<Transfer> &pool,
