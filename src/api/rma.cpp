@@ -67,6 +67,14 @@ template <Verb verb>
                                               const void *local, size_t length,
                                               ofishim_ticket *ticket) noexcept
 {
+    if constexpr (verb == Verb::put) {
+        uint64_t address = offset;
+        const Segment *segment = shortcut(window, rank, address, local, length);
+        if (segment != nullptr &&
+            unwrap(window)->engine().try_continue_puts(*segment, address, local, length)) {
+            return OFISHIM_OK;
+        }
+    }
     return contiguous(verb == Verb::put ? "ofishim_put" : "ofishim_get", window, rank, offset,
                       local, length, {verb}, ticket);
 }

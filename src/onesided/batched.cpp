@@ -38,18 +38,12 @@ BlockRecord block_record(Kind kind, ofishim_type type, const Segment &segment, c
 std::byte *add_pieces(Message &batch, const Segment &segment, const Action &action, size_t width,
                       size_t count)
 {
-    const Kind kind = action.verb == Verb::put ? Kind::put_pieces : Kind::add_pieces;
-    const PiecesRecord wanted{wire::onesided_head(kind, action.type, sizeof wanted), segment.region,
-                              static_cast<uint32_t>(width), 0};
-    auto *last = reinterpret_cast<PiecesRecord *>(batch.last_record);
-    if (last == nullptr || last->head.family != wanted.head.family ||
-        last->head.kind != wanted.head.kind || last->head.detail != wanted.head.detail ||
-        last->region != wanted.region || last->width != wanted.width) {
-        batch.add(wanted);
-        last = reinterpret_cast<PiecesRecord *>(batch.last_record);
+    if (!BatchRoute::ends_in_pieces(batch, segment, action, width)) {
+        batch.add(PiecesRecord{
+            wire::onesided_head(BatchRoute::pieces_kind(action), action.type, sizeof(PiecesRecord)),
+            segment.region, static_cast<uint32_t>(width), 0});
     }
-    last->count += static_cast<uint32_t>(count);
-    return batch.extend(count * (address_bytes + width));
+    return BatchRoute::extend_pieces(batch, width, count);
 }
 
 void store_addresses(std::byte *to, size_t step, const Places &places, size_t count)

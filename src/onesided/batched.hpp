@@ -31,6 +31,28 @@ public:
     void write_piece(Message &batch, Segment &segment, const Action &action, uint64_t address,
                      const void *source, size_t width) const;
 
+    static wire::Kind pieces_kind(const Action &action) noexcept
+    {
+        return action.verb == Verb::put ? wire::Kind::put_pieces : wire::Kind::add_pieces;
+    }
+    // Whether the batch's last record is a list of such pieces.
+    static bool ends_in_pieces(const Message &batch, const Segment &segment, const Action &action,
+                               size_t width) noexcept
+    {
+        const auto *last = reinterpret_cast<const wire::PiecesRecord *>(batch.last_record);
+        return last != nullptr && last->head.family == wire::Family::onesided &&
+               last->head.kind == static_cast<uint8_t>(pieces_kind(action)) &&
+               last->head.detail == action.type && last->region == segment.region &&
+               last->width == width;
+    }
+    // Lengthens that list, and returns where the new entries go: each an address, then its bytes.
+    static std::byte *extend_pieces(Message &batch, size_t width, size_t count) noexcept
+    {
+        reinterpret_cast<wire::PiecesRecord *>(batch.last_record)->count +=
+            static_cast<uint32_t>(count);
+        return batch.extend(count * (sizeof(uint64_t) + width));
+    }
+
     static void read(Turn &turn, Operations::Issue &issue, const Segment &segment,
                      const Block &block);
     static void read(Turn &turn, Operations::Issue &issue, const Segment &segment,

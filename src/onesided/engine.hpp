@@ -52,6 +52,25 @@ public:
                                 [&] { direct::update(segment.mapped(address), atomic, previous); });
     }
 
+    // Likewise for a small put over the network that is like the one before it, which has done the
+    // bookkeeping for both. It takes the lock.
+    [[gnu::always_inline]] bool try_continue_puts(const Segment &segment, uint64_t address,
+                                                  const void *source, size_t length) noexcept
+    {
+        if (segment.local != nullptr || length > BatchRoute::piece_bytes || meter_.on())
+            return false;
+        const Turn turn(driver_);
+        Message *batch = segment.link->open;
+        if (batch == nullptr || batch->room().records < sizeof address + length ||
+            !BatchRoute::ends_in_pieces(*batch, segment, {Verb::put}, length)) {
+            return false;
+        }
+        std::byte *entry = BatchRoute::extend_pieces(*batch, length, 1);
+        store(entry, address);
+        move_bytes(entry + sizeof address, source, length);
+        return true;
+    }
+
     void contiguous(Segment &segment, const Action &action, uint64_t address, void *local,
                     size_t length, ofishim_ticket *ticket);
     void atomic(Segment &segment, uint64_t address, const Atomic &atomic, void *previous,
