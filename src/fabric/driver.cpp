@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 
 // With the thread's wake-up, this keeps the promise that a batch leaves within a millisecond.
 constexpr Duration batch_delay = 750us;
-constexpr Duration nearly_due = 200us;
+constexpr Duration nearly_due = batch_delay / 2;
 constexpr Duration retry_delay = 200us;
 constexpr Duration shortest_back_off = 50us;
 constexpr Duration longest_back_off = 2ms;
@@ -79,7 +79,8 @@ bool Driver::may_sleep() noexcept
 
 void Driver::listen(bool on) noexcept
 {
-    if (std::exchange(listening_, on) == on) return;
+    if (listening_.load() == on) return;
+    listening_.store(on);
     for (const int descriptor : provider_descriptors_) {
         control(epoll_.get(), EPOLL_CTL_MOD, descriptor, on ? uint32_t{EPOLLIN} : 0);
     }
@@ -92,7 +93,7 @@ void Driver::remind(Duration delay) noexcept
     reminder_due_ = Clock::now() + delay;
 }
 
-// For a waiter that has just sent every batch. The thread's wake-up would delay its answer.
+// For a waiter, whose first poll sends every batch. The thread's wake-up would delay its answer.
 void Driver::postpone_reminder(Instant now) noexcept
 {
     if (!reminder_set_.load() || reminder_due_ - now > nearly_due) return;
@@ -136,11 +137,13 @@ bool Driver::hand_to_thread(Lock &lock) noexcept
 // Returns how long the thread may sleep unless it is woken.
 Duration Driver::serve() noexcept
 {
-    if (engaged_.load() != 0) return transport_.tick_period();
+    // A caller that is handing over still counts as engaged. Going back to sleep then would wake us
+    // again at once, and keep that caller from its core for a time slice.
+    if (engaged_.load() != 0 && !listening_.load()) return transport_.tick_period();
     Lock lock(mutex_);
     const bool worked = poll(lock, Clock::now());
     if (engaged_.load() != 0) return transport_.tick_period();
-    if (!may_sleep()) return {};
+    if (!may_sleep() || (worked && transport_.has_backlog())) return {};
     if (transport_.has_backlog()) remind(retry_delay);
     if (!provider_descriptors_.empty()) {
         listen(true);

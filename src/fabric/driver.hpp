@@ -52,7 +52,7 @@ private:
     std::atomic<unsigned> engaged_ = 0; // Application threads that are polling.
     std::atomic<bool> reminder_set_ = false;
     std::atomic<bool> dismissed_ = false;
-    bool listening_ = false;
+    std::atomic<bool> listening_ = false;
     unsigned streak_ = 0; // Calls in a row with no computing between them.
     Instant left_at_{};
     Instant reminder_due_{};

@@ -65,6 +65,7 @@ Turn::Pace Turn::begin_wait() noexcept
 {
     engage();
     const Instant now = Clock::now();
+    driver_.postpone_reminder(now);
     return {now, now, now, now, now};
 }
 
@@ -87,7 +88,6 @@ void Turn::rest(Pace &pace, bool unannounced) noexcept
     const Instant now = Clock::now();
     const Duration idle = now - pace.active_at;
     const bool worked = pace.active_at == pace.now && pace.now != pace.start;
-    if (pace.now == pace.start) driver_.postpone_reminder(now);
     pace.now = now;
     if (!worked && (idle > yield_time || now < driver_.crowded_until_)) {
         // A short nap keeps the delay that it adds to a small part of the wait so far.
