@@ -54,6 +54,16 @@ void Allocations::free(const Group &group, const void *address)
     check(ofishim_window_free(allocation.window), "ARMCI_Free");
 }
 
+std::shared_ptr<Group> Allocations::group_of(const void *address, std::shared_ptr<Group> implied)
+{
+    const uint64_t base = base_of(address);
+    if (base == 0) return implied;
+    const std::lock_guard held(lock_);
+    const std::shared_ptr<Group> &own = by_base_.find(base)->second.group;
+    // Where both would do, ranks that pass null take the implied one, so all must.
+    return own->members() == implied->members() ? implied : own;
+}
+
 uint64_t Allocations::base_of(const void *address)
 {
     if (address == nullptr) return 0;

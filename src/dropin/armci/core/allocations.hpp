@@ -16,6 +16,9 @@ public:
     void allocate(const std::shared_ptr<Group> &group, size_t bytes, void **bases);
     // `address` lies in the caller's part, or is null if that is empty.
     void free(const Group &group, const void *address);
+    // The group to free `address` over when the caller names none. GA frees the world's arrays even
+    // while a subgroup is the default.
+    std::shared_ptr<Group> group_of(const void *address, std::shared_ptr<Group> implied);
 
 private:
     struct Allocation {

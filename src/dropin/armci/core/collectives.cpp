@@ -13,10 +13,6 @@
 namespace ofishim::armci {
 namespace {
 
-// MPI moves longer data only while it is being called, so the ranks first meet, and then run the
-// blocking collective without a pause.
-constexpr size_t longest_in_background = 2048;
-
 void fence()
 {
     check(ofishim_flush_all(state.context), "a collective's fence");

@@ -32,8 +32,7 @@ public:
         const uint32_t held = load();
         if (held == OFISHIM_TICKET_DONE) return store(ticket);
         if (held == aggregate || held == several) return;
-        store(is_ticket(held) && ofishim_test(state.context, held) == OFISHIM_AGAIN ? several
-                                                                                    : ticket);
+        store(is_ticket(held) && is_pending(held) ? several : ticket);
     }
 
     void wait() const
@@ -49,10 +48,7 @@ public:
     [[nodiscard]] bool is_pending() const
     {
         const uint32_t held = load();
-        if (held != OFISHIM_TICKET_DONE && is_ticket(held) &&
-            ofishim_test(state.context, held) == OFISHIM_AGAIN) {
-            return true;
-        }
+        if (held != OFISHIM_TICKET_DONE && is_ticket(held) && is_pending(held)) return true;
         wait();
         return false;
     }
@@ -62,6 +58,12 @@ private:
     static constexpr uint32_t several = 0xA66E6A7F;   // Reused before it was complete.
     static bool is_ticket(uint32_t value) { return value <= INT32_MAX; }
 
+    [[nodiscard]] bool is_pending(ofishim_ticket ticket) const
+    {
+        const ofishim_status status = ofishim_test(state.context, ticket);
+        if (status != OFISHIM_AGAIN) check(status, call_);
+        return status == OFISHIM_AGAIN;
+    }
     [[nodiscard]] uint32_t load() const
     {
         uint32_t value = several;

@@ -6,10 +6,18 @@
 #include <algorithm>
 
 namespace ofishim::armci {
+namespace {
 
-Mailbox::Mailbox(MPI_Comm world)
+void wait_for_letter(MPI_Request &request, size_t bytes, MPI_Status *status)
 {
-    check_mpi(MPI_Comm_dup(world, &comm_), "copy a communicator");
+    if (bytes <= longest_in_background) return wait_for(request, status);
+    check_mpi(MPI_Wait(&request, status), "complete a message");
+}
+
+} // namespace
+
+Mailbox::Mailbox(MPI_Comm own) : comm_(own)
+{
     MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
     MPI_Comm_rank(comm_, &rank_);
 }
@@ -29,7 +37,7 @@ void Mailbox::send(int tag, const void *buffer, int bytes, int to)
     }
     MPI_Request request = MPI_REQUEST_NULL;
     check_mpi(MPI_Isend(buffer, bytes, MPI_BYTE, to, tag, comm_, &request), "send a message");
-    wait_for(request);
+    wait_for_letter(request, length, MPI_STATUS_IGNORE);
 }
 
 int Mailbox::receive(int tag, void *buffer, int capacity, int *received, int from)
@@ -51,7 +59,7 @@ int Mailbox::receive(int tag, void *buffer, int capacity, int *received, int fro
     MPI_Status status{};
     check_mpi(MPI_Irecv(buffer, capacity, MPI_BYTE, from, tag, comm_, &request),
               "receive a message");
-    wait_for(request, &status);
+    wait_for_letter(request, room, &status);
     if (received != nullptr) MPI_Get_count(&status, MPI_BYTE, received);
     return status.MPI_SOURCE;
 }

@@ -9,9 +9,8 @@ namespace ofishim::armci {
 
 class Mailbox {
 public:
-    // Collective. TCGMSG receives from anyone on the world group's communicator, so these messages
-    // travel on a copy.
-    explicit Mailbox(MPI_Comm world);
+    // Takes over a communicator of its own, since TCGMSG receives from anyone on the world group's.
+    explicit Mailbox(MPI_Comm own);
     Mailbox(const Mailbox &) = delete;
     Mailbox &operator=(const Mailbox &) = delete;
     ~Mailbox();

@@ -106,7 +106,8 @@ int Session::on_mpi_finalize(MPI_Comm /*self*/, int /*key*/, void *session, void
 
 Session::Session(Dialect dialect, MPI_Comm comm)
     : dialect_(dialect),
-      control_(duplicate(comm)), groups_{Group::adopt(control_, duplicate(comm))}, mailbox_(comm)
+      control_(duplicate(comm)), groups_{Group::adopt(control_, duplicate(comm))},
+      mailbox_(duplicate(comm))
 {
     open_context();
     state = {ofishim_address_space(context_), context_, this};

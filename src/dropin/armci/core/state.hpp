@@ -1,4 +1,4 @@
-// The drop-ins' only global data.
+// The global data that the drop-ins share.
 #pragma once
 
 #include <ofishim/window.h>

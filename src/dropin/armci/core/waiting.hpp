@@ -6,6 +6,10 @@
 
 namespace ofishim::armci {
 
+// MPI moves longer data only while it is being called, so that is waited for in MPI, without a
+// pause. For a collective the ranks first meet.
+constexpr size_t longest_in_background = 2048;
+
 // Returns false if the requests are still incomplete after `seconds`.
 bool wait_at_most(double seconds, std::span<MPI_Request> requests,
                   MPI_Status *statuses = MPI_STATUSES_IGNORE);

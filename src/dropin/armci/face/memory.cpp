@@ -65,7 +65,8 @@ PROFILED(Malloc_group_memdev);
 
 int PARMCI_Free(void *base)
 {
-    session().allocations().free(*session().implied_group(), base);
+    Allocations &allocations = session().allocations();
+    allocations.free(*allocations.group_of(base, session().implied_group()), base);
     return 0;
 }
 PROFILED(Free);

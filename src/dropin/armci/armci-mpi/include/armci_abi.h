@@ -48,7 +48,8 @@ ARMCI_BEGIN_DECLS
 /* Transfers are safe from any thread, whichever level is asked for. */
 ARMCI_PROFILED(int, Init_thread, (int level));
 ARMCI_PROFILED(int, Init_thread_comm, (int level, MPI_Comm comm));
-/* ARMCI stops once it has been finalized as often as it was started. */
+/* ARMCI stops once it has been finalized as often as it was started. The first ARMCI_Init after
+ * ARMCI_Init_mpi_comm does not count, since GA_Initialize_comm makes both calls. */
 ARMCI_PROFILED(int, Finalize, (void));
 
 void ARMCI_INIT_HANDLE(armci_hdl_t *handle);
