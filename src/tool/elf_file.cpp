@@ -32,8 +32,9 @@ ElfFile::ElfFile(std::string path) : path_(std::move(path))
     if (bytes_.empty()) throw BadFile(path_ + " is empty");
     if (bytes_.starts_with("#!"))
         throw BadFile(path_ + " is a script, so what it runs cannot be seen",
-                      "put `ofishim run` inside it, before the compiled program, or name the "
-                      "drop-in:\nofishim run --dropin openmpi|mpich|libfabric");
+                      "put `ofishim run` inside it, before the compiled program; or, if "
+                      "`ofishim doctor` says that LD_LIBRARY_PATH is enough for that program:\n"
+                      "ofishim run --dropin NAME");
     if (!bytes_.starts_with(ELFMAG)) throw BadFile(path_ + " is not an ELF program");
 
     GElf_Ehdr header;

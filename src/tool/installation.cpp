@@ -10,6 +10,9 @@ namespace ofishim::tool {
 
 std::string library_folder()
 {
+    // LD_LIBRARY_PATH may have given us another installation's library.
+    const std::string own = folder_of(real_path("/proc/self/exe")) + "/" OFISHIM_BIN_TO_LIB;
+    if (access((own + "/libofishim.so.1").c_str(), R_OK) == 0) return real_path(own);
     // A string inside the library: the address of one of its functions may be a stub in here.
     Dl_info place;
     if (dladdr(ofishim_version(), &place) == 0)
@@ -27,10 +30,15 @@ bool has_dropin(const std::string &name)
     return access(dropin_folder(name).c_str(), X_OK) == 0;
 }
 
+Words dropin_names()
+{
+    return {"openmpi", "mpich", "libfabric"};
+}
+
 Words installed_dropins()
 {
     Words names;
-    for (const char *name : {"openmpi", "mpich", "libfabric"})
+    for (const std::string &name : dropin_names())
         if (has_dropin(name)) names.emplace_back(name);
     return names;
 }

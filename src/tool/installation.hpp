@@ -5,10 +5,11 @@
 
 namespace ofishim::tool {
 
-// The folder of the libofishim that this program runs on.
+// The folder of the libofishim that was installed with this program.
 std::string library_folder();
 
-// The folder of the drop-in "openmpi", "mpich" or "libfabric"; it may not exist.
+Words dropin_names();
+// The folder of one of those; it may not exist.
 std::string dropin_folder(const std::string &name);
 Words installed_dropins();
 bool has_dropin(const std::string &name);

@@ -47,6 +47,7 @@ std::string transfer(Rank rank, bool shared_memory)
     const ofishim_group group{sizeof group, rank.number, 2, allgather, &rank};
     auto options = sized<ofishim_options>();
     options.group = &group;
+    options.stats = "off";
     options.timeout_ms = peer_timeout_ms;
     options.shared_memory = shared_memory ? OFISHIM_SWITCH_ON : OFISHIM_SWITCH_OFF;
     options.progress = OFISHIM_PROGRESS_THREAD;

@@ -93,18 +93,20 @@ const char *cure_for(ofishim_status status)
 }
 
 // Returns whether a context opens.
-bool check_fabric(Findings &findings)
+// Returns how many routes there are to try: none, the provider, or shared memory too.
+int check_fabric(Findings &findings)
 {
     Warnings warnings;
-    bool opens = true;
+    int routes = 0;
     try {
-        report_survey(Survey(""), findings);
+        const Survey survey("");
+        report_survey(survey, findings);
+        routes = survey.info().shared_memory == OFISHIM_SWITCH_ON ? 2 : 1;
     } catch (const Error &error) {
-        opens = false;
         findings.push_back({Verdict::fault, error.what(), cure_for(error.status())});
     }
     for (Finding &warning : warnings.take()) findings.push_back(std::move(warning));
-    return opens;
+    return routes;
 }
 
 // Empty for what is no IP address, or reaches only this link.
@@ -192,11 +194,10 @@ Findings check_machine()
     const Findings transfers = {check_transfer(false), check_transfer(true)};
     Findings findings;
     check_installation(findings);
-    const bool opens = check_fabric(findings);
+    const int routes = check_fabric(findings);
     findings.push_back(check_interfaces());
     check_limits(findings);
-    // Otherwise they would only repeat why.
-    if (opens) findings.insert(findings.end(), transfers.begin(), transfers.end());
+    findings.insert(findings.end(), transfers.begin(), transfers.begin() + routes);
     return findings;
 }
 

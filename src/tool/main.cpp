@@ -1,5 +1,6 @@
 // The command line of bin/ofishim. Only this file includes CLI11, which is slow to compile.
 #include "tool/commands.hpp"
+#include "tool/installation.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -51,8 +52,8 @@ void add_run(CLI::App &app, Request &request)
     add_provider_option(command, request.run.provider);
     command
         .add_option("--dropin", request.run.dropin,
-                    "Use this drop-in without looking at the program, as a script needs")
-        ->transform(CLI::IsMember({"openmpi", "mpich", "libfabric"}, CLI::ignore_case));
+                    "Only put this drop-in on LD_LIBRARY_PATH, without looking at the program")
+        ->transform(CLI::IsMember(dropin_names(), CLI::ignore_case));
     command.footer("The program and its arguments follow the options:\n"
                    "  mpirun -n 4 ofishim run [OPTIONS] -- PROGRAM [ARGUMENT...]");
 }

@@ -45,7 +45,7 @@ private:
         if (file_.linkage().needed.empty())
             return note(Verdict::fault,
                         "the program is linked statically, so no library of it can be replaced",
-                        "link it dynamically, or with `pkg-config --libs ofishim-static`");
+                        "link it dynamically, then ask again");
         note(Verdict::fault, "the program uses neither ARMCI nor libfabric",
              "if it starts another program or loads a plug-in that does, name the drop-in:\n"
              "ofishim run --dropin NAME, with one of: " +
@@ -68,9 +68,11 @@ private:
         const std::string folder = dropin_folder(mpi_.family);
         if (armci_.abi == ArmciAbi::unknown)
             return "rebuild Global Arrays with " + shell_quote("--with-armci=" + folder + "/comex");
-        const char *abi = armci_.abi == ArmciAbi::comex ? "/comex" : "/armci-mpi";
+        const std::string lib =
+            folder + (armci_.abi == ArmciAbi::comex ? "/comex/lib" : "/armci-mpi/lib");
+        // GNU ld before 2.35 does not look beside a linker script for the files that it names.
         return "relink it, with this in place of its -larmci and -lcomex flags:\n" +
-               shell_quote(folder + abi + "/lib/libarmci.a");
+               shell_quote("-L" + lib) + " " + shell_quote(lib + "/libarmci.a");
     }
 
     void advise_on_static_armci()
@@ -79,7 +81,9 @@ private:
         const bool reachable = opens_libfabric();
         note(reachable ? Verdict::warning : Verdict::fault,
              "ARMCI is linked statically, so no drop-in can replace it", relink_cure());
-        if (reachable) replace_libfabric();
+        if (!reachable) return;
+        plan_.shortfall = plan_.findings.back();
+        replace_libfabric();
     }
 
     void replace_armci()
@@ -103,7 +107,7 @@ private:
                             mpi_.family,
                         rebuild_cure());
         const std::string path = dropin_folder(mpi_.family) + "/" + name;
-        if (shares_mpi(path)) replace(*armci_.holder, path);
+        if (is_installed(path) && shares_mpi(path)) replace(*armci_.holder, path);
     }
 
     // One family has several library names, and a process must not load two of them.
@@ -125,6 +129,7 @@ private:
     void replace_libfabric()
     {
         const std::string path = dropin_folder("libfabric") + "/" + libfabric_name;
+        if (!is_installed(path)) return;
         const Dependency *library = program_.named(libfabric_name);
         if (library == nullptr) {
             note(Verdict::fine, "libfabric: opened by the program at run time");
@@ -138,10 +143,15 @@ private:
         replace(*library, path);
     }
 
+    bool is_installed(const std::string &dropin)
+    {
+        if (access(dropin.c_str(), R_OK) == 0) return true;
+        note(Verdict::fault, dropin + " is missing", "install ofishim again");
+        return false;
+    }
+
     void replace(const Dependency &library, const std::string &dropin)
     {
-        if (access(dropin.c_str(), R_OK) != 0)
-            return note(Verdict::fault, dropin + " is missing", "install ofishim again");
         if (changes_identity())
             return note(Verdict::fault,
                         "the program is setuid or setgid, so the loader ignores LD_LIBRARY_PATH",
@@ -170,6 +180,9 @@ private:
         note(Verdict::warning, text, "use `ofishim run`, which preloads the drop-in; or\n" + cure);
         std::string &list = plan_.search.preload;
         list = dropin + (list.empty() ? "" : ":") + list;
+        // Our libcomex needs our libarmci, which the same RPATH would otherwise supply.
+        if (base_name(dropin) == "libcomex.so.0")
+            list = folder_of(dropin) + "/libarmci.so.0:" + list;
     }
 
     [[nodiscard]] bool changes_identity() const

@@ -4,10 +4,13 @@
 #include "tool/finding.hpp"
 #include "tool/link_map.hpp"
 
+#include <optional>
+
 namespace ofishim::tool {
 
 struct Plan {
-    Findings findings; // With a fault among them, no drop-in can take effect.
+    Findings findings;                // With a fault among them, no drop-in can take effect.
+    std::optional<Finding> shortfall; // A drop-in takes effect, but not the one that matters most.
     Search search;
     std::string libfabric; // For OFISHIM_LIBRARY: the one that the program would have loaded.
 

@@ -16,13 +16,18 @@ bool is_armci_library(const Dependency &entry)
     return entry.user != nullptr && (name.starts_with("libarmci") || name.starts_with("libcomex"));
 }
 
+// Not by ARMCI_Malloc: a profiler defines that too, and forwards it to a shared ARMCI.
 bool embeds_armci(const Dependency &entry)
 {
-    if (!entry.file || is_armci_library(entry)) return false;
-    const ElfFile &file = *entry.file;
-    // Not ARMCI_Malloc: a profiler defines that too, and forwards it to a shared ARMCI.
-    if (file.defines("PARMCI_Malloc") || file.defines("comex_malloc")) return true;
-    return entry.user == nullptr && (file.mentions(armci_mpi_mark) || file.mentions(comex_mark));
+    return entry.file && !is_armci_library(entry) &&
+           (entry.file->defines("PARMCI_Malloc") || entry.file->defines("comex_malloc"));
+}
+
+// The weakest sign, since a program may merely set one of ARMCI-MPI's variables.
+bool is_stripped_program_with_armci(const Dependency &entry)
+{
+    return entry.file && entry.user == nullptr &&
+           (entry.file->mentions(armci_mpi_mark) || entry.file->mentions(comex_mark));
 }
 
 ArmciAbi abi_of(const ElfFile &file)
@@ -73,6 +78,7 @@ Armci find_armci(const LinkMap &program)
 {
     const Dependency *holder = program.find(embeds_armci);
     if (holder == nullptr) holder = program.find(is_armci_library);
+    if (holder == nullptr) holder = program.find(is_stripped_program_with_armci);
     if (holder == nullptr) return {};
     if (!holder->file) return {holder, abi_of(base_name(holder->name)), true, false};
     const ElfFile &file = *holder->file;

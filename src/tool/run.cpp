@@ -3,6 +3,7 @@
 #include "tool/plan.hpp"
 
 #include <cstdlib>
+#include <iostream>
 #include <system_error>
 #include <unistd.h>
 
@@ -47,12 +48,12 @@ void run(const RunOptions &options)
     const std::string path = locate(options.command[0]);
     const Plan plan = options.dropin.empty() ? plan_for(path) : plan_with(options.dropin);
     if (has_fault(plan.findings)) refuse(path, plan.findings);
+    if (plan.shortfall) std::cerr << "ofishim: " << to_text(*plan.shortfall);
 
     set_variable("LD_LIBRARY_PATH", plan.search.library_path);
     set_variable("LD_PRELOAD", plan.search.preload);
     set_variable("OFISHIM_PROVIDER", options.provider);
-    if (environment("OFISHIM_LIBRARY").empty() && environment("COMEX_OFI_LIBRARY").empty())
-        set_variable("OFISHIM_LIBRARY", plan.libfabric);
+    if (environment("OFISHIM_LIBRARY").empty()) set_variable("OFISHIM_LIBRARY", plan.libfabric);
     execv(path.c_str(), options.command);
     const std::string reason = std::generic_category().message(errno);
     throw Exit(cannot_execute_status, "cannot run " + shell_quote(path) + ": " + reason);

@@ -16,6 +16,7 @@ const char *name_of(ofishim_support support)
 ofishim_options options_for(const std::string &provider)
 {
     auto options = sized<ofishim_options>();
+    options.stats = "off"; // A job's statistics must not be overwritten.
     if (!provider.empty()) options.provider = provider.c_str();
     return options;
 }

@@ -12,6 +12,10 @@ like 'after a transfer through the provider' "$OUTPUT" '^  ok .* two processes, 
 like 'and one through shared memory' "$OUTPUT" '^  ok .* two processes, through shared memory$'
 like 'a low limit is a warning' "$OUTPUT" '^  warning +open files \(ulimit -n\): 256'
 like 'so is a misspelt setting' "$OUTPUT" '^  warning .*OFISHIM_TIMEOT.*OFISHIM_TIMEOUT'
+echo kept >"$SCRATCH/run.json"
+run env OFISHIM_SHARED_MEMORY=off OFISHIM_STATS="$SCRATCH/run.json" "$OFISHIM" doctor
+unlike 'shared memory is not tried when it is off' "$OUTPUT" 'through shared memory'
+is "a job's statistics are left alone" "$(cat "$SCRATCH"/run*.json)" kept
 check_fails 'a missing libfabric is a fault' "^  FAULT .*$SCRATCH/absent.so" \
     env OFISHIM_LIBRARY="$SCRATCH/absent.so" "$OFISHIM" doctor
 like 'with its cure' "$OUTPUT" 'Cure: install libfabric'

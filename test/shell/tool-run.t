@@ -34,6 +34,21 @@ if have_mpi openmpi 'ARMCI programs'; then
         env LD_LIBRARY_PATH="$DROPINS/openmpi" "$SCRATCH/pinned"
     check_output 'but not ofishim run' "^library $DROPINS/openmpi/" "$OFISHIM" run "$SCRATCH/pinned"
 
+    make_library both.lib openmpi libcomex.so.0 comex_malloc
+    make_library both.lib openmpi libarmci.so.0 comex_malloc
+    make_program both openmpi -Wl,--no-as-needed "$SCRATCH"/both.lib/lib{comex,armci}.so.0 \
+        -Wl,--disable-new-dtags,-rpath,"$SCRATCH/both.lib"
+    check_output 'nor when libcomex comes first' "^library $DROPINS/openmpi/" "$OFISHIM" run "$SCRATCH/both"
+
+    echo 'const char variable[] = "ARMCI_STRIDED_METHOD";' >"$SCRATCH/mention.c"
+    make_program mention openmpi "$SCRATCH/mention.c" "$program.lib/libarmci.so.0"
+    check_output "naming ARMCI-MPI's variable does not make ARMCI static" "^library $DROPINS/openmpi/" \
+        "$OFISHIM" run "$SCRATCH/mention"
+
+    mkdir "$SCRATCH/other" && cp "$TEST_BUILD/lib/libofishim.so.1" "$SCRATCH/other"
+    check_output "another installation's library does not hide the drop-ins" "^library $DROPINS/openmpi/" \
+        env LD_LIBRARY_PATH="$SCRATCH/other" "$OFISHIM" run "$program"
+
     rm -r "$program.lib"
     check_output 'the original need not exist' "^library $DROPINS/openmpi/" "$OFISHIM" run "$program"
 
@@ -48,6 +63,10 @@ if have_mpi openmpi 'ARMCI programs'; then
     check_fails 'a static ARMCI is refused' 'ARMCI is linked statically' "$OFISHIM" run "$SCRATCH/static"
     is 'with a status of its own' "$STATUS" 125
     unlike 'and the program does not start' "$OUTPUT" '^arguments'
+    echo 'const char library[] = "libfabric.so";' >"$SCRATCH/opens.c"
+    make_program port openmpi -DTRAIT=comex_malloc test/tool/other_armci.c "$SCRATCH/opens.c"
+    check_output 'one that opens libfabric runs, with a warning' 'warning.*ARMCI is linked statically' \
+        "$OFISHIM" run "$SCRATCH/port"
 fi
 
 # shellcheck disable=SC2086 # A list of words.
