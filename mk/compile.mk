@@ -64,7 +64,8 @@ endef
 
 # Objects are rebuilt when the compilers or their flags change.
 FLAGS_RECORD := $(BUILD)/obj/flags
-flags := $(strip $(COMPILE_C) $(COMPILE_CXX) $(LINK))
+flags := $(strip $(COMPILE_C) $(COMPILE_CXX) $(LINK) \
+    $(foreach mpi,$(MPIS),$(MPI_CFLAGS_$(mpi)) $(MPI_LIBS_$(mpi))))
 ifneq ($(flags),$(strip $(file <$(FLAGS_RECORD))))
 .PHONY: $(FLAGS_RECORD)
 endif
