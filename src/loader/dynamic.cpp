@@ -105,15 +105,15 @@ void *open_named(const std::string &location)
     if (stat(location.c_str(), &status) != 0) {
         const int number = errno;
         if (!bare) {
-            fail(OFISHIM_ERR_LIBRARY, "libfabric was not found at %s: %s; check OFISHIM_LIBRARY",
-                 location.c_str(), errno_text(number).c_str());
+            fail(OFISHIM_ERR_LIBRARY, "libfabric was not found at %s: %s; check %s",
+                 location.c_str(), errno_text(number).c_str(), location_variables);
         }
     } else if (S_ISDIR(status.st_mode)) {
         name = libfabric_in(location);
         if (name.empty()) {
             fail(OFISHIM_ERR_LIBRARY,
-                 "libfabric was not found: the folder %s holds no %s; check OFISHIM_LIBRARY",
-                 location.c_str(), libfabric_soname);
+                 "libfabric was not found: the folder %s holds no %s; check %s", location.c_str(),
+                 libfabric_soname, location_variables);
         }
     } else if (!S_ISREG(status.st_mode)) {
         fail(OFISHIM_ERR_LIBRARY, "%s is not a shared library, nor a folder", location.c_str());
@@ -122,8 +122,8 @@ void *open_named(const std::string &location)
     }
     if (void *handle = open_real(name)) return handle;
     fail(OFISHIM_ERR_LIBRARY,
-         "%s is ofishim's own drop-in; set OFISHIM_LIBRARY to the real libfabric, or unset it",
-         name.c_str());
+         "%s is ofishim's own drop-in; set %s to the real libfabric, or unset it", name.c_str(),
+         location_variables);
 }
 
 const Source &source_of(void *handle)

@@ -26,6 +26,8 @@ bool look_up(Function &function, const Source &source, const char *name, const c
     return address != nullptr;
 }
 
+constexpr const char *location_variables = "OFISHIM_LIBRARY (or COMEX_OFI_LIBRARY)";
+
 // As load_library().
 const Source &open_source(const std::string &location);
 

@@ -39,8 +39,8 @@ const Source &open_source(const std::string &location)
     if (!location.empty()) {
         fail(OFISHIM_ERR_LIBRARY,
              "cannot use the libfabric at %s: this program has its own linked in; unset "
-             "OFISHIM_LIBRARY, or link with libofishim instead of libofishim-static",
-             location.c_str());
+             "%s, or link with libofishim instead of libofishim-static",
+             location.c_str(), location_variables);
     }
     static const Source &linked = *new Source{.path = "(static)"};
     return linked;
