@@ -51,7 +51,7 @@ OFISHIM_API ofishim_status ofishim_listener_get_address(const ofishim_listener *
 
 /**
  * Stop listening, refuse the connections that were not yet accepted, and free the handle. Accepted
- * channels go on. Null is ignored.
+ * channels go on. No later event has the listener's `user`. Null is ignored.
  *
  * @par Threads
  * No other thread may be using the handle.
@@ -79,6 +79,7 @@ typedef struct ofishim_channel_options {
  * ::OFISHIM_EVENT_REFUSED follows.
  *
  * @retval OFISHIM_ERR_ARGUMENT @p address is not an IP address and port, or an option is too large.
+ * @retval OFISHIM_ERR_MEMORY   On RDMA hardware, a context's channels have 65,536 buffers in all.
  */
 OFISHIM_API ofishim_status ofishim_channel_connect(ofishim_context *context,
                                                    const ofishim_address *address,
@@ -90,6 +91,7 @@ OFISHIM_API ofishim_status ofishim_channel_connect(ofishim_context *context,
  * ::OFISHIM_EVENT_REFUSED follows. To refuse it instead, close it.
  *
  * @retval OFISHIM_ERR_ARGUMENT It is not waiting to be accepted, or an option is too large.
+ * @retval OFISHIM_ERR_MEMORY   As for ofishim_channel_connect().
  */
 OFISHIM_API ofishim_status ofishim_channel_accept(
     ofishim_channel *channel, const ofishim_channel_options *options) OFISHIM_NOEXCEPT;
@@ -107,8 +109,9 @@ OFISHIM_API ofishim_status ofishim_channel_get_info(const ofishim_channel *chann
                                                     ofishim_channel_info *info) OFISHIM_NOEXCEPT;
 
 /**
- * A flag of ofishim_channel_send(): more messages follow, so this one may wait to share their
- * buffer. It leaves with the next send without the flag, or at the next ofishim_channel_poll().
+ * A flag of a send: more messages follow, so this one may wait to share their buffer. It leaves
+ * with the channel's next send without the flag, or by the time ofishim_channel_poll() has no event
+ * left.
  */
 #define OFISHIM_CHANNEL_MORE 1U
 
@@ -131,6 +134,7 @@ OFISHIM_API ofishim_status ofishim_channel_send(ofishim_channel *channel,
  */
 OFISHIM_API ofishim_status ofishim_channel_send_zero_copy(ofishim_channel *channel,
                                                           const struct iovec *pieces, size_t count,
+                                                          unsigned flags,
                                                           void *cookie) OFISHIM_NOEXCEPT;
 
 /**
@@ -151,7 +155,7 @@ OFISHIM_API ofishim_status ofishim_channel_shutdown(ofishim_channel *channel) OF
 OFISHIM_API void ofishim_channel_close(ofishim_channel *channel) OFISHIM_NOEXCEPT;
 
 /** What happened. Later releases may add values: ignore those that you do not know. */
-typedef enum ofishim_event_kind {
+typedef enum ofishim_event_kind OFISHIM_OPEN_ENUM {
     OFISHIM_EVENT_INCOMING = 1,  /**< A new channel asks to connect: accept or close it. */
     OFISHIM_EVENT_CONNECTED = 2, /**< The channel is ready. */
     /** It did not connect. The status is ::OFISHIM_ERR_REFUSED or ::OFISHIM_ERR_TIMEOUT. */

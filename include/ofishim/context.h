@@ -77,7 +77,7 @@ typedef struct ofishim_options {
     const char *provider;              /**< As `OFISHIM_PROVIDER`. */
     const char *interface;             /**< As `OFISHIM_INTERFACE`. */
     const char *stats;                 /**< As `OFISHIM_STATS`. */
-    int64_t timeout_ms;                /**< As `OFISHIM_TIMEOUT`, or ::OFISHIM_FOREVER. */
+    int64_t timeout_ms;                /**< Or ::OFISHIM_FOREVER; 0 leaves `OFISHIM_TIMEOUT`. */
     ofishim_need rma;                  /**< Remote reads and writes. */
     ofishim_need tagged;               /**< Tagged messages. */
     ofishim_need atomics;              /**< Atomics; native implies ::OFISHIM_ATOMICS_NATIVE. */
@@ -88,7 +88,8 @@ typedef struct ofishim_options {
     ofishim_log_level log_level;       /**< As `OFISHIM_LOG`. */
     /**
      * Whether processes outside the group may become peers and channels may be used. Default: on
-     * without a group, off with one. When off, a job on one host listens only on loopback.
+     * without a group or if channels are needed, and otherwise off. When off, a job on one host
+     * listens only on loopback.
      */
     ofishim_switch open_membership;
     uint32_t reserved; /**< Zero. */
@@ -139,7 +140,7 @@ typedef struct ofishim_info {
     int host_count;                 /**< Hosts that those ranks run on. */
     int endpoint_count;             /**< 2 when atomics have an endpoint of their own. */
     ofishim_support rma;            /**< Remote reads and writes. */
-    ofishim_support tagged;         /**< Native when long messages move by the provider's tags. */
+    ofishim_support tagged;         /**< Native when the provider has tagged messages. */
     ofishim_support atomics;        /**< Native only when the provider carries them out. */
     ofishim_support channels;       /**< Connected channels. */
     ofishim_progress_mode progress; /**< In force. */
@@ -183,8 +184,8 @@ OFISHIM_API ofishim_status ofishim_progress_until(ofishim_context *context,
 typedef enum ofishim_format { OFISHIM_FORMAT_TEXT = 0, OFISHIM_FORMAT_JSON = 1 } ofishim_format;
 
 /**
- * Describe the context's peers, regions, queues and counters, without any key. @p length receives
- * the bytes needed, with the final null; @p text may be null when @p capacity is 0.
+ * Describe the context's peers, regions, queues, channels and counters, without any key. @p length
+ * receives the bytes needed, with the final null; @p text may be null when @p capacity is 0.
  *
  * @retval OFISHIM_ERR_TRUNCATED @p capacity is too small.
  */

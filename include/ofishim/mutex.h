@@ -33,7 +33,10 @@ OFISHIM_API ofishim_status ofishim_mutexes_free(ofishim_mutexes *mutexes) OFISHI
 OFISHIM_API ofishim_status ofishim_mutex_lock(ofishim_mutexes *mutexes, int rank,
                                               size_t index) OFISHIM_NOEXCEPT;
 
-/** Take a mutex if it is free; otherwise return ::OFISHIM_AGAIN. */
+/**
+ * Take a mutex if it is free; otherwise return ::OFISHIM_AGAIN. Only ofishim_mutex_lock() notices
+ * that a holder has died.
+ */
 OFISHIM_API ofishim_status ofishim_mutex_try_lock(ofishim_mutexes *mutexes, int rank,
                                                   size_t index) OFISHIM_NOEXCEPT;
 

@@ -24,6 +24,7 @@
 struct fi_info;
 
 namespace ofishim {
+// Renamed whenever a struct grows, so that libraries built with two releases share no inline code.
 inline namespace v1 {
 
 /** A failed call, with the text of ofishim_last_error(). */
@@ -36,6 +37,21 @@ public:
 
 private:
     ofishim_status status_;
+};
+
+/** A receive whose buffer was too small, and holds the start of the message. */
+class Truncated : public Error {
+public:
+    /** Takes the calling thread's last message. */
+    explicit Truncated(const ofishim_envelope &whole)
+        : Error(OFISHIM_ERR_TRUNCATED), envelope_(whole)
+    {
+    }
+    /** The message's sender, tag and true length. */
+    [[nodiscard]] const ofishim_envelope &envelope() const noexcept { return envelope_; }
+
+private:
+    ofishim_envelope envelope_;
 };
 
 /** Throws for a failure. Returns false for ::OFISHIM_AGAIN. */
@@ -53,13 +69,18 @@ template <class Struct> constexpr Struct sized() noexcept
     return value;
 }
 
-/** A span, array, vector or string of plain values. */
+/** A span, array, vector or string of plain values. A list of pieces is not one. */
 template <class Range>
 concept Plain = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
-    std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>;
+    std::is_trivially_copyable_v<std::ranges::range_value_t<Range>> &&
+    !std::is_same_v<std::ranges::range_value_t<Range>, iovec>;
+
+/** One whose values outlive the call: not a temporary vector or string. */
+template <class Range>
+concept Lasting = Plain<Range> && std::ranges::borrowed_range<Range>;
 
 /** Where the bytes of @p range are, as one piece of a message. */
-template <Plain Range> iovec piece(const Range &range) noexcept
+template <Lasting Range> iovec piece(Range &&range) noexcept
 {
     const std::span bytes = std::as_bytes(std::span(range));
     return {const_cast<std::byte *>(bytes.data()), bytes.size()};
@@ -132,6 +153,12 @@ Result fetch(Function function, Arguments... arguments)
     return result;
 }
 
+inline bool check_receipt(ofishim_status status, const ofishim_envelope &envelope)
+{
+    if (status == OFISHIM_ERR_TRUNCATED) throw Truncated(envelope);
+    return check(status);
+}
+
 // An exception may have left only this rank, so no collective call is made while one is in flight.
 inline void end_context(ofishim_context *context) noexcept
 {
@@ -140,7 +167,8 @@ inline void end_context(ofishim_context *context) noexcept
 }
 inline void end_window(ofishim_window *window) noexcept
 {
-    if (std::uncaught_exceptions() == 0) (void)ofishim_window_free(window);
+    if (std::uncaught_exceptions() == 0) return (void)ofishim_window_free(window);
+    ofishim_window_abandon(window);
 }
 inline void end_mutexes(ofishim_mutexes *mutexes) noexcept
 {
@@ -156,52 +184,72 @@ inline void end_request(ofishim_request *request) noexcept
 } // namespace detail
 /** @endcond */
 
-/** A send or receive. If it goes unfinished it is canceled and waited for, to free its buffer. */
+/**
+ * A send or receive. If it goes unfinished it is canceled and waited for, to free its buffer. A
+ * long send cannot be canceled, so that lasts until its peer receives it or is lost.
+ */
 class Request : public Owner<ofishim_request, detail::end_request> {
 public:
     using Owner::Owner;
     /** ofishim_request_wait(), after which this is empty. */
     ofishim_envelope wait()
     {
-        return detail::fetch<ofishim_envelope>(ofishim_request_wait, release());
+        auto envelope = sized<ofishim_envelope>();
+        settle(ofishim_request_wait(get(), &envelope), envelope);
+        return envelope;
     }
     /** ofishim_request_test(); this is empty unless nothing is returned. */
     std::optional<ofishim_envelope> test()
     {
         auto envelope = sized<ofishim_envelope>();
-        const ofishim_status status = ofishim_request_test(get(), &envelope);
-        if (status != OFISHIM_AGAIN) (void)release();
-        return check(status) ? std::optional(envelope) : std::nullopt;
+        const bool over = settle(ofishim_request_test(get(), &envelope), envelope);
+        return over ? std::optional(envelope) : std::nullopt;
     }
     /** ofishim_request_cancel(). */
     void cancel() const { check(ofishim_request_cancel(get())); }
+
+private:
+    bool settle(ofishim_status status, const ofishim_envelope &envelope)
+    {
+        if (status != OFISHIM_AGAIN && status != OFISHIM_ERR_ARGUMENT) (void)release();
+        return detail::check_receipt(status, envelope);
+    }
 };
 
-/** One-sided operations on a window; `get` being taken, they are write and read. A null `ticket`
- * blocks. */
+/** One-sided operations on a window; `get` being taken, they are write and read. */
 template <class Base> class Remote : public Base {
 public:
     using Base::Base;
+    /** ofishim_put(), which blocks. */
+    template <Plain Range> void write(int rank, uint64_t offset, const Range &source) const
+    {
+        write(rank, offset, source, nullptr);
+    }
     /** ofishim_put(). */
-    template <Plain Range>
-    void write(int rank, uint64_t offset, const Range &source,
-               ofishim_ticket *ticket = nullptr) const
+    template <Lasting Range>
+    void write(int rank, uint64_t offset, Range &&source, ofishim_ticket *ticket) const
     {
         const iovec bytes = piece(source);
         check(ofishim_put(this->get(), rank, offset, bytes.iov_base, bytes.iov_len, ticket));
     }
     /** ofishim_get(). */
-    template <Plain Range>
+    template <Lasting Range>
     void read(int rank, uint64_t offset, Range &&destination,
               ofishim_ticket *ticket = nullptr) const
     {
         const std::span bytes = std::as_writable_bytes(std::span(destination));
         check(ofishim_get(this->get(), rank, offset, bytes.data(), bytes.size(), ticket));
     }
-    /** ofishim_accumulate(), unscaled. */
+    /** ofishim_accumulate(), unscaled, which blocks. */
     template <Plain Range>
-    void accumulate(int rank, uint64_t offset, const Range &source, ofishim_type type,
-                    ofishim_ticket *ticket = nullptr) const
+    void accumulate(int rank, uint64_t offset, const Range &source, ofishim_type type) const
+    {
+        accumulate(rank, offset, source, type, nullptr);
+    }
+    /** ofishim_accumulate(), unscaled. */
+    template <Lasting Range>
+    void accumulate(int rank, uint64_t offset, Range &&source, ofishim_type type,
+                    ofishim_ticket *ticket) const
     {
         const iovec bytes = piece(source);
         check(ofishim_accumulate(this->get(), rank, offset, bytes.iov_base, bytes.iov_len, type,
@@ -290,14 +338,17 @@ public:
         const iovec bytes = piece(data);
         check(ofishim_send(get(), peer, tag, bytes.iov_base, bytes.iov_len));
     }
-    /** ofishim_receive(). */
-    template <Plain Range>
+    /** ofishim_receive(); it can throw Truncated. */
+    template <Lasting Range>
     ofishim_envelope receive(int peer, uint64_t tag, Range &&buffer,
                              uint64_t mask = OFISHIM_EXACT_TAG) const
     {
         const std::span bytes = std::as_writable_bytes(std::span(buffer));
-        return detail::fetch<ofishim_envelope>(ofishim_receive, get(), peer, tag, mask,
-                                               bytes.data(), bytes.size());
+        auto envelope = sized<ofishim_envelope>();
+        detail::check_receipt(
+            ofishim_receive(get(), peer, tag, mask, bytes.data(), bytes.size(), &envelope),
+            envelope);
+        return envelope;
     }
     /** ofishim_probe(). */
     [[nodiscard]] std::optional<ofishim_envelope> probe(int peer, uint64_t tag,
@@ -314,7 +365,7 @@ public:
             ofishim_send_start, get(), peer, tag, pieces.data(), pieces.size(), nullptr, nullptr));
     }
     /** ofishim_receive_start(). */
-    template <Plain Range>
+    template <Lasting Range>
     [[nodiscard]] Request start_receive(int peer, uint64_t tag, Range &&buffer,
                                         uint64_t mask = OFISHIM_EXACT_TAG) const
     {
@@ -338,8 +389,7 @@ public:
     }
 };
 
-/** A window. It is freed collectively, except that an exception in flight leaves it to its context.
- */
+/** A window. It is freed collectively, except that an exception in flight abandons it. */
 class Window : public Remote<Owner<ofishim_window, detail::end_window>> {
 public:
     /** ofishim_window_allocate(). */
@@ -366,7 +416,7 @@ public:
     void barrier() const { check(ofishim_window_barrier(get())); }
 };
 
-/** Mutexes, which end as a Window does. */
+/** Mutexes. They are freed collectively, or left to their context by an exception in flight. */
 class Mutexes : public Owner<ofishim_mutexes, detail::end_mutexes> {
 public:
     /** ofishim_mutexes_create(). */
@@ -442,9 +492,11 @@ public:
         return check(ofishim_channel_send(get(), pieces.data(), pieces.size(), flags));
     }
     /** ofishim_channel_send_zero_copy(). */
-    [[nodiscard]] bool send_zero_copy(std::span<const iovec> pieces, void *cookie) const
+    [[nodiscard]] bool send_zero_copy(std::span<const iovec> pieces, void *cookie,
+                                      unsigned flags = 0) const
     {
-        return check(ofishim_channel_send_zero_copy(get(), pieces.data(), pieces.size(), cookie));
+        return check(
+            ofishim_channel_send_zero_copy(get(), pieces.data(), pieces.size(), flags, cookie));
     }
     /** ofishim_channel_shutdown(). */
     void shutdown() const { check(ofishim_channel_shutdown(get())); }
@@ -457,10 +509,15 @@ inline std::span<const std::byte> message(const ofishim_event &event) noexcept
 }
 
 /** Frees an `fi_info` list by the table of loader.h that made it. */
-struct InfoFreer {
-    void (*freeinfo)(fi_info *) = nullptr; /**< The table's. */
+class InfoFreer {
+public:
+    /** Takes the table's `freeinfo`. */
+    InfoFreer(void (*freeinfo)(fi_info *)) noexcept : freeinfo_(freeinfo) {}
     /** Frees @p list. */
-    void operator()(fi_info *list) const noexcept { freeinfo(list); }
+    void operator()(fi_info *list) const noexcept { freeinfo_(list); }
+
+private:
+    void (*freeinfo_)(fi_info *);
 };
 /** Owns a raw list: `FabricInfo hints(table->allocinfo(), {table->freeinfo})`. */
 using FabricInfo = std::unique_ptr<fi_info, InfoFreer>;

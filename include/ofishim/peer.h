@@ -35,7 +35,8 @@ OFISHIM_API uint64_t ofishim_address_hash(const ofishim_address *address) OFISHI
 
 /**
  * Write @p address as `192.0.2.1:7000`, `[2001:db8::1]:7000` or `opaque:HEX`. A context's address
- * continues with `/` and its token.
+ * continues with `/` and its token, and then with `+` and a second endpoint if its atomics have
+ * one.
  *
  * @retval OFISHIM_ERR_ARGUMENT  The bytes are not an address.
  * @retval OFISHIM_ERR_TRUNCATED @p capacity is too small.
@@ -53,9 +54,10 @@ OFISHIM_API ofishim_status ofishim_address_parse(const char *text,
 
 /**
  * Give the context at @p address a peer number; one already known keeps its number. Nothing is sent
- * until first use, and the other side need not add us.
+ * until first use, and the other side need not add us. A peer that has failed stays failed.
  *
  * @retval OFISHIM_ERR_ARGUMENT    Not a context's address, or one of another kind of provider.
+ * @retval OFISHIM_ERR_SETTING     That context has another `OFISHIM_ATOMICS`.
  * @retval OFISHIM_ERR_UNSUPPORTED The context's membership is not open.
  */
 OFISHIM_API ofishim_status ofishim_peer_add(ofishim_context *context,
@@ -63,9 +65,12 @@ OFISHIM_API ofishim_status ofishim_peer_add(ofishim_context *context,
                                             int *peer) OFISHIM_NOEXCEPT;
 
 /**
- * Complete the operations on @p peer and forget the regions imported from it. Using it is then
- * ::OFISHIM_ERR_PEER until it is added again; its number goes to no other process. The peer is
- * removed even if completing fails.
+ * Flush @p peer, deliver the short messages sent to it, and forget the regions imported from it and
+ * its messages that no receive has taken. Receives that name it, and any later use, end with
+ * ::OFISHIM_ERR_PEER until it is added again or sends us a message. If a long message to or from it
+ * is unfinished, the peer fails for good. It is removed even if the flush fails.
+ *
+ * Its number goes to no other process, and its keys to our regions work until those are released.
  *
  * @retval OFISHIM_ERR_ARGUMENT @p peer is unknown, or a rank of the group given at open.
  * @par Threads
@@ -78,7 +83,7 @@ typedef struct ofishim_peer_info {
     size_t struct_size;      /**< Set by the caller to `sizeof(ofishim_peer_info)`. */
     ofishim_address address; /**< Where it is; zeros if the provider's name cannot fit. */
     int host;                /**< Hosts count from 0 in rank order; -1 outside the group. */
-    ofishim_status status;   /**< ::OFISHIM_OK, or why it cannot be used. Failure is final. */
+    ofishim_status status;   /**< ::OFISHIM_OK, or why not: it failed or was removed. */
 } ofishim_peer_info;
 
 /** Fill @p info, as far as its `struct_size` reaches. Sends nothing. */

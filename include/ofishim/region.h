@@ -40,7 +40,8 @@ OFISHIM_API ofishim_status ofishim_region_register(ofishim_context *context, voi
 
 /**
  * Close @p region and free the handle. Once this returns no peer changes the memory: an operation
- * through its key fails with ::OFISHIM_ERR_RANGE. Null is ignored.
+ * through its key fails with ::OFISHIM_ERR_RANGE. Some RDMA hardware, such as that of `verbs`,
+ * breaks the connection instead, which the peer sees as ::OFISHIM_ERR_PEER. Null is ignored.
  *
  * @par Threads
  * No other thread may be using the handle.
@@ -66,13 +67,15 @@ typedef struct ofishim_key_info {
  * nothing. @p info may be null.
  *
  * @retval OFISHIM_ERR_ARGUMENT The key is damaged, or of a version that this library cannot read.
- * @retval OFISHIM_ERR_PEER     Its owner is not a peer: add it first.
+ * @retval OFISHIM_ERR_PEER     Its owner is not a peer: add it first. Or it has failed, which can
+ *                              also be ::OFISHIM_ERR_TIMEOUT.
+ * @retval OFISHIM_ERR_SETTING  Its owner has another `OFISHIM_ATOMICS`.
  */
 OFISHIM_API ofishim_status ofishim_key_import(ofishim_context *context, const ofishim_key *key,
                                               ofishim_key_info *info) OFISHIM_NOEXCEPT;
 
 /**
- * Flush the owner of @p key, then undo the import, even if the flush failed.
+ * Do an ofishim_flush_peer() of the owner of @p key, then undo the import, even if that failed.
  *
  * @retval OFISHIM_ERR_ARGUMENT The key is not imported.
  * @par Threads

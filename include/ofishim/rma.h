@@ -21,7 +21,8 @@
  * **Errors.** Any call here can return ::OFISHIM_ERR_ARGUMENT or ::OFISHIM_ERR_RANGE, having moved
  * nothing, and ::OFISHIM_ERR_PEER or ::OFISHIM_ERR_TIMEOUT, perhaps having moved a part. After a
  * timeout the provider may still use the local buffer until the context is closed. A write that its
- * target refuses is reported by the next flush of that peer.
+ * target refuses is reported once: by the next flush of that peer or ofishim_wait_all(), whichever
+ * thread makes it.
  */
 #ifndef OFISHIM_RMA_H
 #define OFISHIM_RMA_H
@@ -32,7 +33,7 @@ OFISHIM_BEGIN_DECLS
 
 /**
  * Names a non-blocking operation. It is a plain value below 2^31 that holds no resource: wait on it
- * any number of times, or never.
+ * any number of times, or never. Its number comes round again after about 2^31 operations.
  */
 typedef uint32_t ofishim_ticket;
 /** The ticket of an operation that was complete when its call returned. */
@@ -148,12 +149,12 @@ OFISHIM_API ofishim_status ofishim_wait(ofishim_context *context,
 OFISHIM_API ofishim_status ofishim_test(ofishim_context *context,
                                         ofishim_ticket ticket) OFISHIM_NOEXCEPT;
 
-/** Like ofishim_wait() on every operation started so far, by any thread. */
+/** Like ofishim_wait() on every one-sided operation started so far, by any thread. */
 OFISHIM_API ofishim_status ofishim_wait_all(ofishim_context *context) OFISHIM_NOEXCEPT;
 
 /**
- * Complete every operation started so far on @p peer, by any thread, and wait until what they wrote
- * is visible there.
+ * Complete every one-sided operation started so far on @p peer, by any thread, and wait until what
+ * they wrote is visible there.
  */
 OFISHIM_API ofishim_status ofishim_flush_peer(ofishim_context *context, int peer) OFISHIM_NOEXCEPT;
 

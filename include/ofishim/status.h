@@ -7,9 +7,11 @@
  *   ofishim_last_error(). A null handle or result pointer is ::OFISHIM_ERR_ARGUMENT.
  * - A struct whose first member is `struct_size` only ever grows. Zero it, set `struct_size` to its
  *   `sizeof`, then set what you need: zero means the default. A null options pointer means all
- *   defaults. Nonzero members that this library is too old to know are refused.
+ *   defaults. Where this library is too old to know a member, it reads as zero in a result, and a
+ *   nonzero option is ::OFISHIM_ERR_UNSUPPORTED.
  * - A handle that a call was to return is null if it fails. Closing a context frees every handle
  *   made from it.
+ * - A callback should not throw. If one does, the exception ends inside the library.
  * - Every function may be called from any thread at any time, unless it says otherwise.
  */
 #ifndef OFISHIM_STATUS_H
@@ -27,16 +29,19 @@
 #define OFISHIM_NOEXCEPT noexcept
 #define OFISHIM_BEGIN_DECLS extern "C" {
 #define OFISHIM_END_DECLS }
+/* Without it, C++ could not hold the values that later releases add. */
+#define OFISHIM_OPEN_ENUM : int
 #else
 #define OFISHIM_NOEXCEPT
 #define OFISHIM_BEGIN_DECLS
 #define OFISHIM_END_DECLS
+#define OFISHIM_OPEN_ENUM
 #endif
 
 OFISHIM_BEGIN_DECLS
 
 /** The outcome of a call. Later releases may add values. */
-typedef enum ofishim_status {
+typedef enum ofishim_status OFISHIM_OPEN_ENUM {
     OFISHIM_OK = 0,              /**< Done. */
     OFISHIM_AGAIN = 1,           /**< Not yet, and no fault: try again. Leaves no message. */
     OFISHIM_ERR_ARGUMENT = 2,    /**< An argument is invalid. */
@@ -51,7 +56,7 @@ typedef enum ofishim_status {
     OFISHIM_ERR_TRUNCATED = 11,  /**< The data is longer than the buffer. */
     OFISHIM_ERR_CANCELED = 12,   /**< The operation was canceled. */
     OFISHIM_ERR_REFUSED = 13,    /**< Nobody accepts connections at that address. */
-    OFISHIM_ERR_CLOSED = 14,     /**< The channel is closed. */
+    OFISHIM_ERR_CLOSED = 14,     /**< The channel or window is closed. */
     OFISHIM_ERR_PROVIDER = 15,   /**< The provider reported a fault. */
     OFISHIM_ERR_ALLGATHER = 16,  /**< The caller's all-gather failed. */
     OFISHIM_ERR_SYSTEM = 17,     /**< A system call failed. */

@@ -7,16 +7,16 @@
  * one peer are matched in the order of their sends, but may complete in any. All 64 bits of a tag
  * are the caller's, on every provider. A rank may send to itself.
  *
- * **Room.** A short message is copied, and its send completes at once. A long one stays with its
- * sender until a receive takes it. A peer keeps only so many unmatched messages from each sender;
- * further sends to it wait, or return ::OFISHIM_AGAIN, until it receives some. So do not depend on
- * a send completing before its receive is posted.
+ * **Room.** A short message leaves at once, and its send does not wait for a receive. A long one
+ * stays with its sender until a receive takes it. A peer keeps only so many unmatched messages from
+ * each sender; further sends to it wait, or return ::OFISHIM_AGAIN, until it receives some. So do
+ * not depend on a send completing before its receive is posted.
  *
  * **Errors.** Any call here can return ::OFISHIM_ERR_ARGUMENT. An operation on a named peer waits
  * as long as that peer lives, and otherwise ends with ::OFISHIM_ERR_PEER or ::OFISHIM_ERR_TIMEOUT;
- * short messages that came before its death can still be received. If a long message was under way,
- * the provider may still use its buffer until the context is closed. Closing a context drops
- * unfinished requests, without their callbacks.
+ * short messages that came before its death can still be received. If a message was under way, the
+ * provider may still use its buffer until the context is closed. Callbacks can still run inside
+ * ofishim_close(), which then drops the unfinished requests without theirs.
  */
 #ifndef OFISHIM_TAGGED_H
 #define OFISHIM_TAGGED_H
@@ -27,7 +27,10 @@
 
 OFISHIM_BEGIN_DECLS
 
-/** As the peer of a receive or probe: whoever sends. No peer's death ends such a receive. */
+/**
+ * As the peer of a receive or probe: whoever sends. A peer's death ends such a receive only if it
+ * had begun to take a long message of that peer.
+ */
 #define OFISHIM_ANY_PEER (-1)
 /** As a mask: the tags must be equal. */
 #define OFISHIM_EXACT_TAG UINT64_MAX
@@ -74,7 +77,7 @@ typedef struct ofishim_request ofishim_request;
  * Told once that an operation is over; after a failure ofishim_last_error() says why. It runs on
  * the progress thread or inside any thread's call on the context, even the call that started the
  * operation. It may start, probe, test and cancel, but must not wait. Callbacks of one context run
- * one at a time.
+ * one at a time. The library sets the envelope's `struct_size`.
  */
 typedef void (*ofishim_callback)(void *user, ofishim_status status,
                                  const ofishim_envelope *envelope);
@@ -104,6 +107,7 @@ OFISHIM_API ofishim_status ofishim_receive_start(ofishim_context *context, int p
  * Wait until @p request is complete and its callback has returned, free it, and return the
  * operation's status. @p envelope may be null.
  *
+ * @retval OFISHIM_ERR_ARGUMENT A bad @p envelope, or a callback would wait. @p request is kept.
  * @par Threads
  * No other thread may be waiting on or testing @p request.
  */
@@ -120,7 +124,8 @@ OFISHIM_API ofishim_status ofishim_request_test(ofishim_request *request,
  * takes its course. Either way, it must still be waited on or tested.
  *
  * @par Threads
- * Another thread may be waiting on @p request only if nothing else can complete it.
+ * Another thread may be waiting on @p request only if nothing else can complete it, since the wait
+ * frees it. To end a thread's wait for any peer, send a message to your own rank.
  */
 OFISHIM_API ofishim_status ofishim_request_cancel(ofishim_request *request) OFISHIM_NOEXCEPT;
 

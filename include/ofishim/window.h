@@ -62,6 +62,18 @@ OFISHIM_API ofishim_status ofishim_window_create(ofishim_context *context,
 OFISHIM_API ofishim_status ofishim_window_free(ofishim_window *window) OFISHIM_NOEXCEPT;
 
 /**
+ * Give up @p window alone, for a rank that cannot count on the others. This rank's operations on it
+ * are completed, and failures ignored. Memory of ofishim_window_allocate() stays open to peers
+ * until the context closes. The caller's own memory is closed to them, although a transfer that the
+ * provider has begun may go on until then. They get ::OFISHIM_ERR_CLOSED, or lose this rank as a
+ * peer, and must not wait for it in a collective call on the window. Null is ignored.
+ *
+ * @par Threads
+ * No other thread may be using the handle, which is gone.
+ */
+OFISHIM_API void ofishim_window_abandon(ofishim_window *window) OFISHIM_NOEXCEPT;
+
+/**
  * The window through which memory is reached by remote address: its ranks are the context's peers,
  * and its offsets are addresses in that peer, inside any window or imported region. It belongs to
  * the context, has no parts or barrier of its own, and is not freed. Null for a null context.

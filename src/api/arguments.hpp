@@ -3,6 +3,8 @@
 
 #include "base/error.hpp"
 
+#include <ofishim/ofishim.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -15,16 +17,37 @@ template <class T> [[gnu::always_inline]] inline T *required(T *pointer, const c
     return pointer;
 }
 
-// Clears a handle that the call is to return, so that it is null after any failure.
-template <class Handle> Handle *&result(Handle **handle, const char *name)
+// For a handle that the call is to return, before anything can fail.
+template <class Handle> void clear_result(Handle **handle) noexcept
 {
-    return *required(handle, name) = nullptr;
+    if (handle != nullptr) *handle = nullptr;
 }
 
-inline size_t checked_struct_size(size_t size, const char *name)
+// A struct's size in release 1.0, below which a `struct_size` is a slip such as `sizeof pointer`.
+template <class T> inline constexpr size_t first_size = SIZE_MAX;
+#define OFISHIM_FIRST_ENDED_AT(type, member)                                                       \
+    template <>                                                                                    \
+    inline constexpr size_t first_size<type> =                                                     \
+        offsetof(type, member) + sizeof(decltype(type::member))
+OFISHIM_FIRST_ENDED_AT(ofishim_candidate, reason);
+OFISHIM_FIRST_ENDED_AT(ofishim_channel_info, max_message);
+OFISHIM_FIRST_ENDED_AT(ofishim_channel_options, source_length);
+OFISHIM_FIRST_ENDED_AT(ofishim_envelope, reserved);
+OFISHIM_FIRST_ENDED_AT(ofishim_event, reason);
+OFISHIM_FIRST_ENDED_AT(ofishim_group, user);
+OFISHIM_FIRST_ENDED_AT(ofishim_info, reserved);
+OFISHIM_FIRST_ENDED_AT(ofishim_key_info, reserved);
+OFISHIM_FIRST_ENDED_AT(ofishim_memory_options, device);
+OFISHIM_FIRST_ENDED_AT(ofishim_options, reserved);
+OFISHIM_FIRST_ENDED_AT(ofishim_peer_info, status);
+OFISHIM_FIRST_ENDED_AT(ofishim_window_part, reserved);
+#undef OFISHIM_FIRST_ENDED_AT
+
+template <class T> size_t checked_struct_size(const T *given, const char *name)
 {
     constexpr size_t beyond_any_release = 4096;
-    if (size < sizeof size || size > beyond_any_release) {
+    const size_t size = required(given, name)->struct_size;
+    if (size < first_size<T> || size > beyond_any_release) {
         fail(OFISHIM_ERR_ARGUMENT, "`%s->struct_size` is %zu: set it to the struct's sizeof", name,
              size);
     }
@@ -36,8 +59,7 @@ template <class T> T read_known(const T *given, const char *name)
 {
     T known{};
     if (given != nullptr) {
-        std::memcpy(&known, given,
-                    std::min(checked_struct_size(given->struct_size, name), sizeof known));
+        std::memcpy(&known, given, std::min(checked_struct_size(given, name), sizeof known));
     }
     known.struct_size = sizeof known;
     return known;
@@ -59,7 +81,7 @@ template <class T> T read_struct(const T *given, const char *name)
 // Fills a caller's struct, which may be older or newer than ours.
 template <class T> void write_struct(T *to, T value, const char *name)
 {
-    value.struct_size = checked_struct_size(required(to, name)->struct_size, name);
+    value.struct_size = checked_struct_size(to, name);
     std::memset(to, 0, value.struct_size);
     std::memcpy(to, &value, std::min(value.struct_size, sizeof value));
 }

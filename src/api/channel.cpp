@@ -17,6 +17,13 @@ ofishim_status on_object(const char *function, Handle *handle, const char *name,
                    [&] { return body(*required(object, name)); });
 }
 
+bool more_follow(unsigned flags)
+{
+    if ((flags & ~OFISHIM_CHANNEL_MORE) != 0)
+        fail(OFISHIM_ERR_ARGUMENT, "unknown flags: %#x", flags);
+    return flags != 0;
+}
+
 Gather gather(const iovec *pieces, size_t count)
 {
     if (count > OFISHIM_CHANNEL_MAX_PIECES) {
@@ -31,8 +38,9 @@ Gather gather(const iovec *pieces, size_t count)
 ofishim_status ofishim_listener_open(ofishim_context *context, const ofishim_address *address,
                                      void *user, ofishim_listener **listener) noexcept
 {
+    clear_result(listener);
     return on(__func__, context, [&](Context &self) {
-        ofishim_listener *&made = result(listener, "listener");
+        ofishim_listener *&made = *required(listener, "listener");
         const Address place = address != nullptr ? decode(*address) : Address{};
         made = &self.hub().listen(address != nullptr ? &place : nullptr, user);
     });
@@ -57,8 +65,9 @@ ofishim_status ofishim_channel_connect(ofishim_context *context, const ofishim_a
                                        const ofishim_channel_options *options,
                                        ofishim_channel **channel) noexcept
 {
+    clear_result(channel);
     return on(__func__, context, [&](Context &self) {
-        ofishim_channel *&made = result(channel, "channel");
+        ofishim_channel *&made = *required(channel, "channel");
         made = &self.hub().connect(decode(*required(address, "address")),
                                    read_struct(options, "options"));
     });
@@ -84,20 +93,20 @@ ofishim_status ofishim_channel_send(ofishim_channel *channel, const iovec *piece
                                     unsigned flags) noexcept
 {
     return on_object<Channel>(__func__, channel, "channel", [&](Channel &self) {
-        if ((flags & ~OFISHIM_CHANNEL_MORE) != 0)
-            fail(OFISHIM_ERR_ARGUMENT, "unknown flags: %#x", flags);
+        const bool more = more_follow(flags);
         const Gather message = gather(pieces, count);
-        return self.hub().change([&] { return self.send(message, flags != 0); }) ? OFISHIM_OK
-                                                                                 : OFISHIM_AGAIN;
+        return self.hub().change([&] { return self.send(message, more); }) ? OFISHIM_OK
+                                                                           : OFISHIM_AGAIN;
     });
 }
 
 ofishim_status ofishim_channel_send_zero_copy(ofishim_channel *channel, const iovec *pieces,
-                                              size_t count, void *cookie) noexcept
+                                              size_t count, unsigned flags, void *cookie) noexcept
 {
     return on_object<Channel>(__func__, channel, "channel", [&](Channel &self) {
+        const bool more = more_follow(flags);
         const Gather message = gather(pieces, count);
-        return self.hub().change([&] { return self.send_zero_copy(message, cookie); })
+        return self.hub().change([&] { return self.send_zero_copy(message, more, cookie); })
                    ? OFISHIM_OK
                    : OFISHIM_AGAIN;
     });
@@ -119,7 +128,7 @@ ofishim_status ofishim_channel_poll(ofishim_context *context, int64_t timeout_ms
                                     ofishim_event *event) noexcept
 {
     return on(__func__, context, [&](Context &self) {
-        checked_struct_size(required(event, "event")->struct_size, "event");
+        checked_struct_size(event, "event");
         ofishim_event found{};
         found.reason = "";
         if (!self.hub().poll(timeout_ms, found)) return OFISHIM_AGAIN;

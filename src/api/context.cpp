@@ -6,7 +6,7 @@ using namespace ofishim;
 ofishim_status ofishim_open(const ofishim_options *options, ofishim_context **context) noexcept
 {
     Group group;
-    if (context != nullptr) *context = nullptr;
+    clear_result(context);
     return guarded(
         __func__, [&] { return group.size() == 1 ? no_rank : group.rank(); },
         [&] {

@@ -21,9 +21,10 @@ ofishim_status on(const char *function, ofishim_mutexes *mutexes, Body &&body) n
 ofishim_status ofishim_mutexes_create(ofishim_context *context, const ofishim_group *group,
                                       size_t count, ofishim_mutexes **mutexes) noexcept
 {
+    clear_result(mutexes);
     return on(__func__, context, [&](Context &self) {
         Window &window = Window::make(self.commons(), group_for(self, group), [&] {
-            result(mutexes, "mutexes");
+            required(mutexes, "mutexes");
             if (count > PTRDIFF_MAX / sizeof(Mutexes::Word)) {
                 fail(OFISHIM_ERR_ARGUMENT, "the count of mutexes is negative or too large: %zd",
                      static_cast<ssize_t>(count));

@@ -6,8 +6,9 @@ ofishim_status ofishim_region_register(ofishim_context *context, void *base, siz
                                        const ofishim_memory_options *options,
                                        ofishim_region **region) noexcept
 {
+    clear_result(region);
     return on(__func__, context, [&](Context &self) {
-        ofishim_region *&made = result(region, "region");
+        ofishim_region *&made = *required(region, "region");
         require_host_memory(options);
         made = reinterpret_cast<ofishim_region *>(
             &self.belongings().make<Region>(self.commons(), base, length));
@@ -33,7 +34,7 @@ ofishim_status ofishim_key_import(ofishim_context *context, const ofishim_key *k
 {
     return on(__func__, context, [&](Context &self) {
         const Key decoded = decode(*required(key, "key"));
-        if (info != nullptr) checked_struct_size(info->struct_size, "info");
+        if (info != nullptr) checked_struct_size(info, "info");
         const int owner = self.imports().add(decoded);
         if (info != nullptr)
             write_struct(info, {0, decoded.base, decoded.length, owner, 0}, "info");

@@ -19,7 +19,7 @@ std::span<std::byte> receive_buffer(void *buffer, size_t capacity)
 // Runs `step` with a blank envelope, and hands over what it wrote there even if it then fails.
 template <class Step> ofishim_status with_envelope(ofishim_envelope *wanted, Step &&step)
 {
-    if (wanted != nullptr) checked_struct_size(wanted->struct_size, "envelope");
+    if (wanted != nullptr) checked_struct_size(wanted, "envelope");
     ofishim_envelope envelope{};
     const ScopeExit hand_over([&] {
         if (wanted != nullptr && envelope.struct_size != 0)
@@ -83,7 +83,7 @@ ofishim_status ofishim_send_start(ofishim_context *context, int peer, uint64_t t
                                   const iovec *pieces, size_t count, ofishim_callback callback,
                                   void *user, ofishim_request **request) noexcept
 {
-    if (request != nullptr) *request = nullptr;
+    clear_result(request);
     return on(__func__, context, [&](Context &self) {
         const bool started = self.messenger().try_send(peer, tag, Gather(pieces, count),
                                                        notice(callback, user, request));
@@ -96,7 +96,7 @@ ofishim_status ofishim_receive_start(ofishim_context *context, int peer, uint64_
                                      ofishim_callback callback, void *user,
                                      ofishim_request **request) noexcept
 {
-    if (request != nullptr) *request = nullptr;
+    clear_result(request);
     return on(__func__, context, [&](Context &self) {
         self.messenger().start_receive({peer, tag, mask}, receive_buffer(buffer, capacity),
                                        notice(callback, user, request));

@@ -8,7 +8,7 @@ void make_window(Context &context, const ofishim_group *group, MemoryRequest req
                  const ofishim_memory_options *options, ofishim_window **window)
 {
     const auto describe = [&] {
-        result(window, "window");
+        required(window, "window");
         require_host_memory(options);
         return request;
     };
@@ -32,6 +32,7 @@ ofishim_status ofishim_window_allocate(ofishim_context *context, const ofishim_g
                                        size_t length, const ofishim_memory_options *options,
                                        ofishim_window **window) noexcept
 {
+    clear_result(window);
     return on(__func__, context, [&](Context &self) {
         make_window(self, group, {nullptr, length, true}, options, window);
     });
@@ -42,6 +43,7 @@ ofishim_status ofishim_window_create(ofishim_context *context, const ofishim_gro
                                      const ofishim_memory_options *options,
                                      ofishim_window **window) noexcept
 {
+    clear_result(window);
     return on(__func__, context, [&](Context &self) {
         make_window(self, group, {base, length, false}, options, window);
     });
@@ -52,6 +54,11 @@ ofishim_status ofishim_window_free(ofishim_window *window) noexcept
     if (window == nullptr) return OFISHIM_OK;
     const Space &space = *unwrap(window);
     return on_rank(__func__, space.engine().rank(), [&] { window_of(space).free(); });
+}
+
+void ofishim_window_abandon(ofishim_window *window) noexcept
+{
+    if (Window *own = window == nullptr ? nullptr : unwrap(window)->window()) own->abandon();
 }
 
 ofishim_window *ofishim_address_space(ofishim_context *context) noexcept

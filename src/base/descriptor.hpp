@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 
+#include <poll.h>
 #include <unistd.h>
 #include <utility>
 
@@ -32,5 +33,11 @@ public:
 private:
     int fd_ = -1;
 };
+
+inline bool is_readable(int fd) noexcept
+{
+    pollfd wanted{fd, POLLIN, 0};
+    return ::poll(&wanted, 1, 0) > 0;
+}
 
 } // namespace ofishim

@@ -33,11 +33,12 @@ void set_log_hook(ofishim_log_hook hook, void *user) noexcept
 void emit(ofishim_log_level level, const char *message) noexcept
 {
     const std::lock_guard lock(hook_mutex);
-    if (current_hook != nullptr) {
-        current_hook(current_user, level, message);
-    } else {
-        (void)std::fprintf(stderr, "ofishim: %s%s\n", label(level), message);
+    try {
+        if (current_hook != nullptr) return current_hook(current_user, level, message);
+    } catch (...) {
+        // The hook did not take the message, so it goes where it would without one.
     }
+    (void)std::fprintf(stderr, "ofishim: %s%s\n", label(level), message);
 }
 
 void Log::operator()(ofishim_log_level at, const char *pattern, ...) const noexcept

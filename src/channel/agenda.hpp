@@ -66,10 +66,11 @@ public:
         return false;
     }
 
+    // `visit` must not wake or remove any.
     template <class Visit> void for_each(Visit &&visit)
     {
-        check_alarm(Instant::max());
         for (Channel &channel : due_) visit(channel);
+        for (Channel &channel : resting_) visit(channel);
     }
 
 private:

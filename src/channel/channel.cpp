@@ -37,11 +37,23 @@ ofishim_channel_info Channel::info() const noexcept
     return {sizeof(ofishim_channel_info), local_, peer_, was_connected_ ? max_message_ : 0};
 }
 
+Report::Row Channel::describe() const
+{
+    constexpr std::array states{"incoming", "connecting", "open", "closing", "ended"};
+    return {{"peer", peer_text_},
+            {"state", states[static_cast<size_t>(state_)]},
+            {"buffers_sending", outbox_ ? outbox_->in_use() : 0},
+            {"buffers_unread", inbox_ ? inbox_->unread() : 0}};
+}
+
 void Channel::accept(const Options &options)
 {
     if (listener_ == nullptr)
         fail(OFISHIM_ERR_ARGUMENT, "the channel is not waiting to be accepted");
-    if (state_ == State::ended) return; // Its listener has closed.
+    if (state_ == State::ended) { // Its listener has closed.
+        user_ = options.user;
+        return;
+    }
     max_message_ = std::min(max_message_, options.max_message);
     prepare(options);
     listener_ = nullptr;
@@ -57,10 +69,10 @@ void Channel::accept(const Options &options)
     start();
 }
 
-void Channel::listener_closed(const void *listener)
+void Channel::lose_listener()
 {
-    if (state_ == State::invited && listener_ == listener)
-        end(OFISHIM_ERR_REFUSED, "its listener was closed");
+    user_ = nullptr; // The caller may free what the listener's pointed to.
+    end(OFISHIM_ERR_REFUSED, "its listener was closed");
 }
 
 void Channel::prepare(const Options &options)
@@ -132,21 +144,22 @@ bool Channel::admit(Gather message)
 
 bool Channel::send(Gather message, bool more)
 {
-    const bool taken = admit(message) && outbox_->copy(message);
+    return dispatch(admit(message) && outbox_->copy(message), more);
+}
+
+bool Channel::send_zero_copy(Gather message, bool more, void *cookie)
+{
+    return dispatch(admit(message) && outbox_->borrow(message, cookie), more);
+}
+
+bool Channel::dispatch(bool taken, bool more)
+{
     if (!taken) owes_writable_ = true;
     if (taken && more) {
         around_.agenda.wake(*this);
     } else {
         flush();
     }
-    return taken;
-}
-
-bool Channel::send_zero_copy(Gather message, void *cookie)
-{
-    const bool taken = admit(message) && outbox_->borrow(message, cookie);
-    if (!taken) owes_writable_ = true;
-    flush();
     return taken;
 }
 
@@ -265,11 +278,20 @@ void Channel::check_progress()
                          (plain ? "" : " (" + around_.domain.error_text(*fault_) + ")"));
     } else if (fault_) {
         end(failure, *fault_ == 0 ? "the other side hung up" : around_.domain.error_text(*fault_));
-    } else if (deadline_ != Instant::max() && Clock::now() >= deadline_) {
+    } else if (overdue()) {
         end(OFISHIM_ERR_TIMEOUT, format("no answer for %g s", seconds(timeout_)));
     } else {
         around_.agenda.wake_all_by(deadline_);
     }
+}
+
+// The caller may have been slow to poll, which is not the other side's silence.
+bool Channel::overdue()
+{
+    if (deadline_ == Instant::max() || Clock::now() < deadline_) return false;
+    while (around_.domain.poll_transfers() != 0) {
+    }
+    return Clock::now() >= deadline_;
 }
 
 void Channel::end(ofishim_status status, const std::string &cause)

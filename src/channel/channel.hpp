@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/clock.hpp"
+#include "base/report.hpp"
 #include "channel/inbox.hpp"
 #include "channel/outbox.hpp"
 
@@ -46,13 +47,20 @@ public:
 
     [[nodiscard]] Hub &hub() const noexcept { return around_.hub; }
     [[nodiscard]] ofishim_channel_info info() const noexcept;
+    [[nodiscard]] Report::Row describe() const;
+    [[nodiscard]] bool waits_at(const void *listener) const noexcept
+    {
+        return state_ == State::invited && listener_ == listener;
+    }
+    // Whether the caller has been given its handle.
+    [[nodiscard]] bool announced() const noexcept { return !owes_incoming_; }
 
     void start();
     void accept(const Options &options);
-    void listener_closed(const void *listener);
+    void lose_listener();
     // These return false when there is no room.
     bool send(Gather message, bool more);
-    bool send_zero_copy(Gather message, void *cookie);
+    bool send_zero_copy(Gather message, bool more, void *cookie);
     void shut_down();
 
     bool next_event(ofishim_event &event);
@@ -70,10 +78,12 @@ private:
 
     void prepare(const Options &options);
     bool admit(Gather message);
+    bool dispatch(bool taken, bool more);
     void flush();
     void note_result(ssize_t result);
     void take_leave();
     void check_progress();
+    bool overdue();
     bool next_message(ofishim_event &event);
     void end(ofishim_status status, const std::string &cause);
     void set_deadline(bool wanted) noexcept;

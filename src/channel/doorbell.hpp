@@ -19,6 +19,13 @@ public:
         if (!std::exchange(ringing_, true)) eventfd_write(bell_.get(), 1);
     }
 
+    // Even if it is ringing, since an edge-triggered loop has already heard that.
+    void ring_anew() noexcept
+    {
+        ringing_ = false;
+        ring();
+    }
+
     // Makes both quiet until `alarm`, which is in the future, or Instant::max() for never.
     void silence(Instant alarm)
     {

@@ -76,8 +76,18 @@ Listener &Hub::listen(const Address *address, void *user)
 void Hub::close(Listener &listener)
 {
     change([&] {
-        domain_.poll_connections(); // So that the newest requests are refused too.
-        agenda_.for_each([&](Channel &channel) { channel.listener_closed(&listener); });
+        listener.take_requests(); // So that the newest are refused too.
+        std::vector<Channel *> invited;
+        agenda_.for_each([&](Channel &channel) {
+            if (channel.waits_at(&listener)) invited.push_back(&channel);
+        });
+        for (Channel *channel : invited) {
+            if (channel->announced()) {
+                channel->lose_listener();
+            } else {
+                agenda_.remove(*channel);
+            }
+        }
         listeners_.remove_if([&](const Listener &each) { return &each == &listener; });
     });
 }
@@ -110,6 +120,14 @@ ofishim_channel_info Hub::info(const Channel &channel)
     return channel.info();
 }
 
+std::vector<Report::Row> Hub::describe()
+{
+    const std::lock_guard lock(mutex_);
+    std::vector<Report::Row> rows;
+    agenda_.for_each([&](const Channel &channel) { rows.push_back(channel.describe()); });
+    return rows;
+}
+
 Options Hub::resolve(const ofishim_channel_options &options) const
 {
     if (options.source == nullptr && options.source_length != 0)
@@ -129,8 +147,9 @@ Options Hub::resolve(const ofishim_channel_options &options) const
 int Hub::descriptor()
 {
     const std::lock_guard lock(mutex_);
+    const int descriptor = domain_.joint_descriptor();
     if (!std::exchange(exported_, true)) doorbell_.ring();
-    return domain_.wait_descriptor();
+    return descriptor;
 }
 
 bool Hub::poll(int64_t timeout_ms, ofishim_event &event)
@@ -151,9 +170,11 @@ bool Hub::poll(int64_t timeout_ms, ofishim_event &event)
         }
         if (sleeps && domain_.may_sleep() && agenda_.alarm() > now) {
             doorbell_.silence(agenda_.alarm());
+            // A loop that waits for edges would miss what is still readable.
+            if (last && is_readable(domain_.joint_descriptor())) doorbell_.ring();
             if (last || !sleep(lock, limit)) return false;
         } else if (last) {
-            if (exported_) doorbell_.ring();
+            if (exported_) doorbell_.ring_anew();
             return false;
         } else {
             lock.unlock();
@@ -181,10 +202,11 @@ bool Hub::look_for_event(bool thorough, Instant now, ofishim_event &event)
 bool Hub::sleep(std::unique_lock<std::mutex> &lock, Instant limit)
 {
     const timespec left = Doorbell::to_timespec(std::max(limit - Clock::now(), Duration::zero()));
-    pollfd wanted{domain_.wait_descriptor(), POLLIN, 0};
+    const auto [events, completions] = domain_.wait_descriptors();
+    std::array wanted{pollfd{events, POLLIN, 0}, pollfd{completions, POLLIN, 0}};
     sleeping_ = true;
     lock.unlock();
-    const int error = ppoll(&wanted, 1, &left, nullptr) < 0 ? errno : 0;
+    const int error = ppoll(wanted.data(), wanted.size(), &left, nullptr) < 0 ? errno : 0;
     lock.lock();
     sleeping_ = false;
     errno = error;

@@ -21,6 +21,7 @@ public:
 
     [[nodiscard]] Hub &hub() const noexcept { return around_.hub; }
     [[nodiscard]] const Address &address() const noexcept { return endpoint_.address(); }
+    void take_requests() { endpoint_.take_requests(); }
 
 private:
     void invited(Invitation invitation, std::span<const std::byte> greeting) override;
@@ -54,6 +55,7 @@ public:
         return step();
     }
     [[nodiscard]] ofishim_channel_info info(const Channel &channel);
+    [[nodiscard]] std::vector<Report::Row> describe(); // A row for each channel.
 
     // Returns false if there was no event in time, or a signal came.
     bool poll(int64_t timeout_ms, ofishim_event &event);

@@ -32,6 +32,13 @@ public:
         return 0;
     }
 
+    [[nodiscard]] size_t unread() const noexcept
+    {
+        size_t count = 0;
+        while (read_ + count < posted_ && ring_[read_ + count].done) ++count;
+        return count;
+    }
+
     // A message's bytes stay in place until the next replenish().
     Found next(std::span<const std::byte> &message) noexcept
     {

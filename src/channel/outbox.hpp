@@ -34,6 +34,7 @@ public:
     std::optional<Loan> repay(bool connection_gone) noexcept;
 
     [[nodiscard]] bool has_room() noexcept;
+    [[nodiscard]] size_t in_use() const noexcept { return filled_ - retired_; }
     [[nodiscard]] bool receipt_arrived() const noexcept { return receipt_arrived_; }
 
 private:

@@ -33,7 +33,7 @@ template <class Slot> class Ring {
 public:
     Ring(ConnectionDomain &domain, uint64_t access, size_t depth, size_t frame_size,
          FrameObserver &observer)
-        : slots_(depth)
+        : completions_(domain, depth), slots_(depth)
     {
         constexpr size_t cache_line = 64;
         const size_t stride = (frame_size + cache_line - 1) / cache_line * cache_line;
@@ -56,8 +56,10 @@ public:
     [[nodiscard]] size_t depth() const noexcept { return slots_.size(); }
     [[nodiscard]] void *descriptor() const noexcept { return descriptor_of(region_); }
     Slot &operator[](size_t count) noexcept { return slots_[count % slots_.size()]; }
+    const Slot &operator[](size_t count) const noexcept { return slots_[count % slots_.size()]; }
 
 private:
+    ConnectionDomain::Share completions_;
     std::vector<Slot> slots_;
     std::unique_ptr<std::byte[]> memory_;
     Owned<fid_mr> region_;

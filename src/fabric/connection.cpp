@@ -77,6 +77,17 @@ PassiveEndpoint::~PassiveEndpoint()
     domain_.unwatch(events_.descriptor);
 }
 
+// tcp accepts a socket in one pass and reads its request in the next. It would leave a socket that
+// is between the two open for good.
+void PassiveEndpoint::take_requests()
+{
+    constexpr int most_passes = 4096;
+    for (int pass = 0; pass < most_passes; ++pass) {
+        domain_.drain(events_, this);
+        if (domain_.may_sleep(events_) && !is_readable(events_.descriptor)) return;
+    }
+}
+
 Connection::Connection(ConnectionDomain &domain, const Address &peer, Observer &observer)
     : domain_(domain), observer_(observer), info_(domain.info_for(nullptr, &peer))
 {

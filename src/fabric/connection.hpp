@@ -28,6 +28,19 @@ struct ConnectionLimits {
 
 class ConnectionDomain {
 public:
+    // Room in the completion queue for so many posted operations. Fails if a NIC's has none left.
+    class Share {
+    public:
+        Share(ConnectionDomain &domain, size_t entries);
+        Share(const Share &) = delete;
+        Share &operator=(const Share &) = delete;
+        ~Share() { domain_.completions_shared_ -= entries_; }
+
+    private:
+        ConnectionDomain &domain_;
+        size_t entries_;
+    };
+
     // Opens the connected side of the provider and interface that `like` describes. Unless
     // `pin_interface`, a software provider leaves the way out to the routing table.
     ConnectionDomain(const Library &library, const fi_info &like, bool pin_interface);
@@ -44,8 +57,13 @@ public:
     // observers; neither of those may destroy a Connection.
     size_t poll_transfers() { return completions_->poll(); }
     size_t poll_connections();
-    // An epoll set, readable when there is work once may_sleep() has said yes.
-    [[nodiscard]] int wait_descriptor() const noexcept { return epoll_.get(); }
+    // One of them is readable when there is work, once may_sleep() has said yes.
+    [[nodiscard]] std::array<int, 2> wait_descriptors() const noexcept
+    {
+        return {epoll_.get(), completions_->wait_descriptor()};
+    }
+    // Both as one, which makes every message a little slower from then on.
+    int joint_descriptor();
     [[nodiscard]] bool may_sleep() noexcept;
     void watch(int descriptor);
 
@@ -78,8 +96,13 @@ private:
     std::optional<CompletionQueue> completions_;
     std::unordered_map<const fid *, Connection *> connections_;
     std::vector<PassiveEndpoint *> listeners_;
+    bool joined_ = false;
+    size_t completions_shared_ = 0;
     uint64_t next_key_ = 1;
 };
+
+// Whether the provider that `like` describes offers a ConnectionDomain on that interface.
+bool offers_connections(const Library &library, const fi_info &like);
 
 // A request to connect, which is rejected unless a Connection accepts it. It must not outlive its
 // PassiveEndpoint.
@@ -114,6 +137,8 @@ public:
     ~PassiveEndpoint();
 
     [[nodiscard]] const Address &address() const noexcept { return address_; }
+    // Tells the observer of every request that has come.
+    void take_requests();
 
 private:
     friend ConnectionDomain;

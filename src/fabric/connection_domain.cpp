@@ -41,12 +41,17 @@ InfoList find_offer(const Library &library, const fi_info &like, std::string_vie
     return {};
 }
 
-InfoList choose_offer(const Library &library, const fi_info &like)
+InfoList best_offer(const Library &library, const fi_info &like)
 {
     const std::string_view core = core_of(provider_of(like));
     // Where both exist, net is a preview, which uses a closed listener's memory.
     InfoList offer = core == "net" ? find_offer(library, like, "tcp") : InfoList();
-    if (!offer) offer = find_offer(library, like, core);
+    return offer ? std::move(offer) : find_offer(library, like, core);
+}
+
+InfoList choose_offer(const Library &library, const fi_info &like)
+{
+    InfoList offer = best_offer(library, like);
     if (!offer) {
         fail(OFISHIM_ERR_UNSUPPORTED, "%s has no connected endpoints on %s",
              like.fabric_attr->prov_name, like.domain_attr->name);
@@ -65,6 +70,22 @@ void set_address(void *&member, size_t &length, std::span<const std::byte> name)
 }
 
 } // namespace
+
+bool offers_connections(const Library &library, const fi_info &like)
+{
+    return best_offer(library, like) != nullptr;
+}
+
+ConnectionDomain::Share::Share(ConnectionDomain &domain, size_t entries)
+    : domain_(domain), entries_(entries)
+{
+    if (!domain.quirks_.software && domain.completions_shared_ + entries > hardware_completions) {
+        fail(OFISHIM_ERR_MEMORY,
+             "a context's channels on %s can have %zu buffers in all: close some, or lower `depth`",
+             domain.info_->fabric_attr->prov_name, hardware_completions);
+    }
+    domain.completions_shared_ += entries;
+}
 
 ConnectionDomain::ConnectionDomain(const Library &library, const fi_info &like, bool pin_interface)
     : library_(library), epoll_(epoll_create1(EPOLL_CLOEXEC), "create an epoll set"),
@@ -94,7 +115,13 @@ ConnectionDomain::ConnectionDomain(const Library &library, const fi_info &like, 
         fail(OFISHIM_ERR_UNSUPPORTED, "%s has no descriptor to wait on",
              info_->fabric_attr->prov_name);
     }
-    watch(completions_->wait_descriptor());
+}
+
+int ConnectionDomain::joint_descriptor()
+{
+    if (!joined_) watch(completions_->wait_descriptor());
+    joined_ = true;
+    return epoll_.get();
 }
 
 ConnectionDomain::EventQueue ConnectionDomain::open_event_queue()

@@ -34,7 +34,7 @@ public:
     // A connection to a watched address is likely to appear soon.
     [[nodiscard]] bool expects() const noexcept { return looks_left_ != 0; }
 
-    // One system call, unless descriptors have been opened.
+    // Usually one system call. After a watch(), and about once a second, it goes through them all.
     void look() noexcept;
     // A connection has just been made, perhaps under the number of one that was closed.
     void look_everywhere() noexcept;

@@ -55,14 +55,14 @@ struct Message : Posted {
         return buffer.data() + used.records - bytes;
     }
 
-    // Ends the last record, and the batch, with the caller's own bytes, which are sent from where
-    // they are. Service::returned() gets `receipt` once the provider is done with them.
-    void borrow(std::span<std::byte> bytes, uint32_t receipt) noexcept
+    // Ends the last record with the caller's own bytes, which are sent from where they are. A batch
+    // can borrow once. The record's Service::returned() gets `receipt` when the provider is done.
+    void borrow(std::span<std::byte> bytes, uint64_t receipt) noexcept
     {
+        loan = {bytes, used.records, receipt, last_record->family};
         extend(bytes.size());
-        borrowed = bytes;
-        borrow_receipt = receipt;
     }
+    [[nodiscard]] bool has_borrowed() const noexcept { return !loan.bytes.empty(); }
 
     // Asks for `answer_bytes` back, and returns room for `note_bytes` about them.
     std::byte *expect(size_t answer_bytes, size_t note_bytes) noexcept
@@ -84,8 +84,12 @@ struct Message : Posted {
     std::unique_ptr<std::byte[]> notes;
     std::vector<std::byte> early_answer; // One that overtook an earlier batch's.
     wire::Record *last_record = nullptr;
-    std::span<std::byte> borrowed;
-    uint32_t borrow_receipt = 0;
+    struct Loan {
+        std::span<std::byte> bytes;
+        size_t offset = 0; // Of the gap that they leave in `buffer`.
+        uint64_t receipt = 0;
+        wire::Family family{};
+    } loan;
     Link *link = nullptr;
     Message *next = nullptr;
     unsigned holds = 0; // One until the provider is done with it, one until it is answered.

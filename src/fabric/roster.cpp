@@ -45,7 +45,7 @@ Link &Roster::add(Address address)
              to_text(address).c_str(), to_text(ours).c_str());
     }
     if (address.atomics_name.empty() != ours.atomics_name.empty()) {
-        fail(OFISHIM_ERR_ARGUMENT, "%s has another OFISHIM_ATOMICS setting",
+        fail(OFISHIM_ERR_SETTING, "%s has another OFISHIM_ATOMICS setting",
              to_text(address).c_str());
     }
     if (size() >= limit) fail(OFISHIM_ERR_MEMORY, "a context can have %zu peers", limit);

@@ -20,8 +20,8 @@ public:
     // The answer to a batch has come. Only one-sided records ask for one.
     virtual void answered(Link & /*from*/, wire::Bytes /*notes*/, wire::Bytes /*data*/) noexcept {}
 
-    // The bytes of Message::borrow() are free again. Only one-sided records borrow.
-    virtual void returned(uint32_t /*receipt*/) noexcept {}
+    // The bytes of Message::borrow() are free again. It may never come for a peer that has failed.
+    virtual void returned(Link &to, uint64_t receipt) noexcept = 0;
 
     // The peer is lost for good: end whatever waits on it.
     virtual void peer_failed(Link &link) noexcept = 0;

@@ -1,5 +1,6 @@
 #include "fabric/survey.hpp"
 
+#include "fabric/connection.hpp"
 #include "fabric/provider_names.hpp"
 
 #include <rdma/fi_domain.h>
@@ -15,12 +16,12 @@ constexpr std::array<uint64_t, 4> relaxations{FI_TAGGED | FI_RMA, FI_MSG | FI_RM
                                               FI_MSG};
 
 // Offers every mode that we handle and asks for no sizes or order, which would rule providers out.
-InfoList hints_for(const Library &library, fi_ep_type type, uint64_t caps)
+InfoList hints_for(const Library &library, uint64_t caps)
 {
     InfoList hints = copy_info(library, nullptr);
     hints->caps = caps;
     hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV | FI_RX_CQ_DATA;
-    hints->ep_attr->type = type;
+    hints->ep_attr->type = FI_EP_RDM;
     fi_domain_attr &domain = *hints->domain_attr;
     domain.threading = FI_THREAD_DOMAIN;
     domain.data_progress = FI_PROGRESS_MANUAL; // Anything else starts threads that spin.
@@ -42,7 +43,7 @@ public:
         for (const uint64_t step : relaxations) {
             const uint64_t caps = (role == Role::atomics ? 0 : step) | atomics;
             std::set<std::string_view> meeting;
-            const InfoList hints = hints_for(library_, FI_EP_RDM, caps);
+            const InfoList hints = hints_for(library_, caps);
             for (const fi_info *info = query(*hints); info != nullptr; info = info->next) {
                 const std::string_view provider = provider_of(*info);
                 if (met.contains(provider) || is_helper_provider(provider)) continue;
@@ -147,11 +148,8 @@ Survey survey_providers(const Library &library, const Settings &settings, JobSha
 
 bool has_channels(const Library &library, const Offer &offer)
 {
-    if (!offer.quirks.channels) return false;
-    const InfoList hints = hints_for(library, FI_EP_MSG, FI_MSG);
-    hints->domain_attr->resource_mgmt = FI_RM_UNSPEC;
-    set_name(hints->fabric_attr->prov_name, std::string(core_of(offer.provider)));
-    return query_info(library, hints.get()) != nullptr;
+    const fi_info *info = offer.as(Role::transfers).info;
+    return offer.quirks.channels && info != nullptr && offers_connections(library, *info);
 }
 
 } // namespace ofishim

@@ -5,8 +5,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Enough to keep a link busy while an acknowledgement travels back.
+// Enough to keep a link busy while an acknowledgement travels back, and to make them rare: over TCP
+// each costs the receiver a quarter of what a full batch does.
 constexpr uint64_t credit_bytes = uint64_t{768} << 10;
+constexpr uint64_t credit_batches = 16;
 constexpr size_t note_bytes = size_t{16} << 10;
 
 Duration tick_period_for(Duration timeout)
@@ -25,7 +27,7 @@ size_t whole_words(size_t bytes)
 Transport::Transport(Endpoint &endpoint, Endpoint *atomics, Roster roster, TransportOptions options)
     : endpoint_(endpoint), atomics_(atomics), roster_(std::move(roster)), options_(options),
       token_(roster_.self().address.token),
-      credit_(std::max(credit_bytes, 4 * wire::weight(options.batch_size))),
+      credit_(std::max(credit_bytes, credit_batches * wire::weight(options.batch_size))),
       introduction_(options.open_membership ? encode(roster_.self().address) : ofishim_address{}),
       batches_(batch_count,
                [this] {
@@ -105,6 +107,7 @@ bool Transport::poll(Instant now) noexcept
         send(link);
         return false;
     });
+    repost_spent_receive();
     size_t completions = 0;
     try {
         completions = endpoint_.poll();

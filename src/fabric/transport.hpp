@@ -1,7 +1,7 @@
 // Ordered, credit-limited batches of records to each peer, over a provider that promises no order.
 // Nothing here waits or locks: an application thread comes through a Turn (fabric/turn.hpp).
 //
-// It cannot deadlock: a receive buffer is always posted again at once, a batch that cannot be
+// It cannot deadlock: a receive buffer is posted again without condition, a batch that cannot be
 // applied yet is copied aside (credit bounds how many), and answers have buffers of their own.
 #pragma once
 
@@ -53,6 +53,12 @@ public:
 
     // What an empty batch is sure to hold.
     [[nodiscard]] Room batch_room() const noexcept;
+    // Whether so many bytes are better sent from where they lie.
+    [[nodiscard]] bool worth_borrowing(size_t bytes) const noexcept
+    {
+        const Traits &traits = endpoint_.traits();
+        return bytes >= shortest_borrowed && !traits.registers_local && traits.iov_limit >= 3;
+    }
     // The link's open batch with at least `need` left, sending a fuller one first; null while there
     // is no credit or buffer, or if the link has failed. It leaves at the next poll or send().
     Message *try_batch(Link &link, Room need) noexcept
@@ -101,6 +107,7 @@ private:
     static constexpr size_t answer_count = 24;
     static constexpr uint32_t answers_per_link = 6;
     static constexpr size_t receive_count = 16;
+    static constexpr size_t shortest_borrowed = size_t{32} << 10;
 
     [[nodiscard]] Service &onesided() const noexcept
     {
@@ -126,6 +133,7 @@ private:
 
     // transport_receive.cpp
     bool post_receive(Message &message) noexcept;
+    void repost_spent_receive() noexcept;
     Link *sender(const wire::Header &header, wire::Bytes &rest) noexcept;
     bool take_acknowledgement(Link &link, const wire::Header &header) noexcept;
     void take_answer_data(Link &link, uint64_t position, wire::Bytes data) noexcept;
@@ -153,6 +161,8 @@ private:
     Pool<Message> answers_;
     std::vector<std::unique_ptr<Message>> receives_;
     std::vector<Message *> idle_receives_;
+    // Where there are plenty, the last one used waits for the next poll, and its reader does not.
+    Message *spent_receive_ = nullptr;
 
     LinkList<&Link::in_opened> opened_;
     LinkList<&Link::in_backlog> backlog_;

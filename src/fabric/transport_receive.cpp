@@ -19,7 +19,15 @@ void Transport::on_received(Posted &posted, int error, size_t length)
     } else {
         transport.drop("the provider could not deliver it whole");
     }
-    if (!transport.post_receive(message)) transport.idle_receives_.push_back(&message);
+    transport.repost_spent_receive();
+    transport.spent_receive_ = &message;
+    if (transport.receives_.size() < receive_count) transport.repost_spent_receive();
+}
+
+void Transport::repost_spent_receive() noexcept
+{
+    Message *message = std::exchange(spent_receive_, nullptr);
+    if (message != nullptr && !post_receive(*message)) idle_receives_.push_back(message);
 }
 
 void Transport::drop(const char *why) noexcept

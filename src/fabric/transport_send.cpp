@@ -20,7 +20,7 @@ Message *Transport::start_batch(Link &link) noexcept
     batch->header().position = link.sent;
     batch->used = {sizeof(wire::Header)};
     batch->last_record = nullptr;
-    batch->borrowed = {};
+    batch->loan = {};
     batch->holds = 1;
     if (link.needs_introduction) {
         batch->header().flags = wire::introduces;
@@ -99,9 +99,16 @@ bool Transport::try_post(Message &message) noexcept
         release(message);
         return true;
     }
-    const std::array pieces{message.buffer.first(message.used.records - message.borrowed.size()),
-                            LocalBuffer{message.borrowed.data(), message.borrowed.size(), nullptr}};
-    const size_t count = message.borrowed.empty() ? 1 : 2;
+    std::array<LocalBuffer, 3> pieces{message.buffer.first(message.used.records)};
+    size_t count = 1;
+    if (message.has_borrowed()) {
+        const Message::Loan &loan = message.loan;
+        const size_t rest = loan.offset + loan.bytes.size();
+        pieces[0].length = loan.offset;
+        pieces[count++] = {loan.bytes.data(), loan.bytes.size(), nullptr};
+        if (rest != message.used.records)
+            pieces[count++] = {message.buffer.data() + rest, message.used.records - rest, nullptr};
+    }
     const bool small = count == 1 && pieces[0].length <= endpoint_.traits().inject_size;
     const ssize_t result =
         small ? endpoint_.inject(link.destination, wire::tag, pieces[0].data, pieces[0].length)
@@ -131,7 +138,10 @@ void Transport::on_sent(Posted &posted, int error, size_t /*length*/)
     if ((message.header().flags & wire::is_answer) != 0) link.heard = true;
     Transport &transport = message.transport;
     if (error != 0) transport.fail_link_by_provider(link, error);
-    if (!message.borrowed.empty()) transport.onesided().returned(message.borrow_receipt);
+    if (message.has_borrowed()) {
+        const Message::Loan &loan = message.loan;
+        transport.services_[static_cast<size_t>(loan.family)]->returned(link, loan.receipt);
+    }
     transport.release(message);
 }
 

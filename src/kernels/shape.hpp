@@ -37,7 +37,6 @@ public:
     [[nodiscard]] size_t width() const noexcept { return width_; }
     [[nodiscard]] bool contiguous() const noexcept { return level_count_ == 0; }
     [[nodiscard]] size_t bytes() const noexcept { return bytes_; }
-    [[nodiscard]] size_t local_extent() const noexcept { return local_extent_; }
     [[nodiscard]] size_t remote_extent() const noexcept { return remote_extent_; }
     // True if no two rows can share a byte, on either side, so that their order does not matter.
     [[nodiscard]] bool rows_apart() const noexcept { return rows_apart_; }

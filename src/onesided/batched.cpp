@@ -10,8 +10,6 @@ using wire::PiecesRecord;
 
 // A batch with less room than this is sent, not topped up with a sliver.
 constexpr size_t smallest_slice = 256;
-// From here a row is sent from where it lies, which beats copying it but ends its batch.
-constexpr size_t worth_lending = size_t{32} << 10;
 constexpr size_t address_bytes = sizeof(uint64_t);
 
 // Where one record's answer goes. If `first` is null, a table of `count` pointers follows.
@@ -63,16 +61,16 @@ void BatchRoute::write(Turn &turn, Operations::Issue &issue, Segment &segment, c
                        const Block &block) const
 {
     const Kind kind = action.verb == Verb::put ? Kind::put_block : Kind::add_block;
-    const Traits &traits = turn.transport().endpoint().traits();
-    const bool lend = block.width >= worth_lending && action.scale == nullptr &&
-                      !traits.registers_local && traits.iov_limit > 1;
+    const Transport &transport = turn.transport();
+    const bool lend = action.scale == nullptr && transport.worth_borrowing(block.width);
     if (lend) issue.open(segment);
     for (Slicer slicer(block); slicer.remaining() != 0;) {
         Message &batch = turn.batch(
             *segment.link, {sizeof(BlockRecord) + std::min(slicer.remaining(), smallest_slice)});
         const Block slice = slicer.next(batch.room().records - sizeof(BlockRecord));
         note_written(segment);
-        if (lend && slice.rows == 1 && slice.width >= worth_lending) {
+        if (lend && slice.rows == 1 && !batch.has_borrowed() &&
+            transport.worth_borrowing(slice.width)) {
             batch.add(block_record(kind, action.type, segment, slice, 0));
             batch.borrow({slice.local, slice.width}, issue.add_part());
             // A flush is likely to follow the last one, and then finds its answer on the way.

@@ -235,9 +235,9 @@ void Engine::answered(Link &from, wire::Bytes notes, wire::Bytes data) noexcept
     if (has_unsent_reads(from)) transport_.send(from);
 }
 
-void Engine::returned(uint32_t receipt) noexcept
+void Engine::returned(Link & /*to*/, uint64_t receipt) noexcept
 {
-    operations_.finish_part(receipt, OFISHIM_OK);
+    operations_.finish_part(static_cast<ofishim_ticket>(receipt), OFISHIM_OK);
 }
 
 void Engine::peer_failed(Link &link) noexcept

@@ -137,7 +137,7 @@ private:
 
     ofishim_status serve(Link &from, wire::Bytes record, Answer &answer) noexcept override;
     void answered(Link &from, wire::Bytes notes, wire::Bytes data) noexcept override;
-    void returned(uint32_t receipt) noexcept override;
+    void returned(Link &to, uint64_t receipt) noexcept override;
     void peer_failed(Link &link) noexcept override;
     void tick() noexcept override;
 

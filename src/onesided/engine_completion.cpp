@@ -28,6 +28,7 @@ public:
             return false;
         if (link_ != nullptr) return true;
         link_ = segment.link;
+        status_ = link_->unreported_status;
         segment.faults_seen = link_->window_faults;
         return false;
     }

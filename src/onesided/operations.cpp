@@ -7,6 +7,7 @@ void fail_operation(const Link &link, ofishim_status status)
     if (link.failed()) fail_unusable(link);
     const char *cause = status_text(status);
     if (status == OFISHIM_ERR_RANGE) cause = "its region has been released, so the key is stale";
+    if (status == OFISHIM_ERR_CLOSED) cause = "it has abandoned the window";
     if (status == OFISHIM_ERR_PEER || status == OFISHIM_ERR_TIMEOUT) {
         cause = "a rank of its host died or stopped while updating that memory";
     }
@@ -48,7 +49,6 @@ Operations::Operations() : slots_(slot_count)
 
 ofishim_ticket Operations::begin(Link &link, const Ledger *ledger) noexcept
 {
-    constexpr uint32_t most_uses = INT32_MAX / slot_count;
     Slot &slot = *free_.back();
     free_.pop_back();
     const uint32_t uses = slot.uses % most_uses + 1;
@@ -85,7 +85,9 @@ void Operations::retire(Slot &slot) noexcept
     active_[slot.place] = active_.back();
     active_[slot.place]->place = slot.place;
     active_.pop_back();
-    free_.push_back(&slot);
+    // A slot that has run through its tickets waits until the others have, so that none recurs
+    // soon.
+    free_.insert(slot.uses == most_uses ? free_.begin() : free_.end(), &slot);
 }
 
 void Operations::remember_failure(const Slot &slot) noexcept

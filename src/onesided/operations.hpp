@@ -63,6 +63,7 @@ public:
 
 private:
     static constexpr uint32_t slot_count = 4096;
+    static constexpr uint32_t most_uses = INT32_MAX / slot_count;
     // A peer may hold this fraction of the free slots, so that many stalled ones still leave some.
     static constexpr size_t free_slots_per_held = 16;
     static constexpr size_t failures_kept = 65536;

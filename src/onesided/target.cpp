@@ -47,11 +47,14 @@ void Target::open(uint64_t name, void *base, size_t length, BarrierSignals *sign
     regions_.emplace(name, Region{memory, signals});
 }
 
-const Segment *Target::find(uint64_t name, uint64_t address, uint64_t extent) const noexcept
+const Segment *Target::find(uint64_t name, uint64_t address, uint64_t extent) const
 {
     const auto found = regions_.find(name);
-    if (found == regions_.end() || !found->second.memory.holds(address, extent)) return nullptr;
-    return &found->second.memory;
+    if (found == regions_.end()) {
+        if (std::ranges::count(abandoned_, name) != 0) throw Error(OFISHIM_ERR_CLOSED, {});
+        return nullptr;
+    }
+    return found->second.memory.holds(address, extent) ? &found->second.memory : nullptr;
 }
 
 ofishim_status Target::check(Verb verb, unsigned type, size_t width) const noexcept

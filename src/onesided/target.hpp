@@ -34,6 +34,8 @@ public:
     // `name` is random.
     void open(uint64_t name, void *base, size_t length, BarrierSignals *signals);
     void close(uint64_t name) noexcept { regions_.erase(name); }
+    // Once closed, it is refused as OFISHIM_ERR_CLOSED, which a flush of the window reports.
+    void mark_abandoned(uint64_t name) { abandoned_.push_back(name); }
     [[nodiscard]] const std::unordered_map<uint64_t, Region> &regions() const noexcept
     {
         return regions_;
@@ -46,13 +48,14 @@ private:
     ofishim_status serve_pieces(wire::Bytes bytes, Verb verb, Answer &answer) noexcept;
     ofishim_status serve_atomic(wire::Bytes bytes, AtomicVerb verb, Answer &answer) noexcept;
     ofishim_status serve_barrier(wire::Bytes bytes, bool broken) noexcept;
-    const Segment *find(uint64_t name, uint64_t address, uint64_t extent) const noexcept;
+    const Segment *find(uint64_t name, uint64_t address, uint64_t extent) const;
     [[nodiscard]] ofishim_status check(Verb verb, unsigned type, size_t width) const noexcept;
 
     const Kernels &kernels_;
     const Stripes &stripes_;
     bool cpu_atomics_;
     std::unordered_map<uint64_t, Region> regions_;
+    std::vector<uint64_t> abandoned_;
 };
 
 } // namespace ofishim

@@ -37,6 +37,17 @@ void Window::free()
     quiet.raise();
 }
 
+void Window::abandon() noexcept
+{
+    const DeferredFailure flushed([&] { flush(); });
+    const DeferredFailure marked([&] {
+        const std::lock_guard lock(commons_.engine.driver().mutex());
+        commons_.engine.target().mark_abandoned(own_.region);
+    });
+    // Neighbours may still be storing to heap memory, which must not go to another window.
+    if (!allotment_) commons_.belongings.destroy(this);
+}
+
 Window::Window(Commons commons, Group group, MemoryRequest request)
     : commons_(commons), group_(group), space_(commons.engine, commons.directory, this),
       cards_(group.room<Card>()), parts_(cards_.size())

@@ -29,6 +29,7 @@ public:
     static Window &make(Commons commons, const Group &group,
                         const std::function<MemoryRequest()> &describe);
     void free();
+    void abandon() noexcept;
 
     // Only reserves this rank's part: use make().
     Window(Commons commons, Group group, MemoryRequest request);

@@ -180,6 +180,12 @@ channel::Hub &Context::hub()
     return *hub_;
 }
 
+channel::Hub *Context::hub_if_made()
+{
+    const std::lock_guard lock(hub_mutex_);
+    return hub_.get();
+}
+
 Group Context::escorted(Group group) noexcept
 {
     group.escort_by(*progress_);
@@ -209,11 +215,12 @@ void Context::remove_peer(int peer)
         Turn turn(*driver_);
         await_delivery(turn, roster.at(peer));
     });
-    const std::lock_guard lock(driver_->mutex());
+    Turn turn(*driver_);
     Link &link = roster.at(peer);
     imports_->forget_all(link);
     link.removed = true;
     link.unsettled = true;
+    messenger_->forget(link);
     flushed.raise();
 }
 

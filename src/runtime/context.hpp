@@ -33,7 +33,6 @@ public:
     [[nodiscard]] const Group &group() const noexcept { return group_; }
     [[nodiscard]] const Settings &settings() const noexcept { return settings_; }
     [[nodiscard]] const Log &log() const noexcept { return log_; }
-    [[nodiscard]] const Library &library() const noexcept { return library_; }
     [[nodiscard]] const Census &census() const noexcept { return *census_; }
     [[nodiscard]] const Agreement &agreement() const noexcept { return agreement_; }
     [[nodiscard]] Transport &transport() noexcept { return *transport_; }
@@ -41,6 +40,7 @@ public:
     [[nodiscard]] Engine &engine() noexcept { return *engine_; }
     [[nodiscard]] tagged::Messenger &messenger() noexcept { return *messenger_; }
     [[nodiscard]] channel::Hub &hub(); // Made at first use.
+    [[nodiscard]] channel::Hub *hub_if_made();
     [[nodiscard]] Space &address_space() noexcept { return *address_space_; }
     [[nodiscard]] Imports &imports() noexcept { return *imports_; }
     [[nodiscard]] Belongings &belongings() noexcept { return belongings_; }

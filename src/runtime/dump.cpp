@@ -1,6 +1,8 @@
 #include "runtime/dump.hpp"
 
 #include "base/text.hpp"
+#include "channel/hub.hpp"
+#include "tagged/messenger.hpp"
 
 #include <cinttypes>
 
@@ -57,6 +59,8 @@ Report dump(Context &context)
                                   {"ranks", info.size},
                                   {"provider", info.provider},
                                   {"domain", info.domain}});
+    channel::Hub *hub = context.hub_if_made();
+    std::vector<Report::Row> channels = hub != nullptr ? hub->describe() : decltype(channels){};
     const std::lock_guard lock(context.driver().mutex());
     Transport &transport = context.transport();
     report.add_table("peers", peers_of(transport.roster()));
@@ -67,6 +71,12 @@ Report dump(Context &context)
                                  {"batches", transport.batch_pool().size()},
                                  {"answers_used", transport.answer_pool().in_use()},
                                  {"answers", transport.answer_pool().size()}});
+    const auto messages = context.messenger().counts();
+    report.add_record("messages", {{"waiting_receives", messages.waiting_receives},
+                                   {"waiting_messages", messages.waiting_messages},
+                                   {"long_messages", messages.long_messages},
+                                   {"starved_peers", messages.starved_peers}});
+    report.add_table("channels", std::move(channels));
     const TransportCounters &counters = transport.counters();
     report.add_record("counters", {{"batches_sent", counters.batches_sent},
                                    {"batches_applied", counters.batches_applied},

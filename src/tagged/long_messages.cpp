@@ -24,16 +24,9 @@ LocalBuffer take_bytes(Request &send, size_t limit) noexcept
 
 } // namespace
 
-Request &Messenger::add_offer(Turn &turn, Correspondent &to, Message &batch, uint64_t tag,
-                              Gather message, Notice notice)
+void Messenger::add_offer(Turn &turn, Correspondent &to, Message &batch, Gather message,
+                          Request &send)
 {
-    Request &send = make_request(notice);
-    try {
-        send.pieces.reserve(message.pieces.size());
-    } catch (...) {
-        stock_.give(send);
-        throw;
-    }
     send.direct = message.pieces.size() <=
                   std::min(most_direct_pieces, transport_.endpoint().traits().iov_limit);
     for (const iovec &piece : message.pieces) {
@@ -42,16 +35,15 @@ Request &Messenger::add_offer(Turn &turn, Correspondent &to, Message &batch, uin
         send.direct = send.direct && expose(send, bytes, Access::source);
         if (!send.direct) send.pieces.push_back(bytes);
     }
-    send.envelope = {sizeof send.envelope, tag, message.length, to.link.peer, 0};
     send.ungranted = message.length;
     send.phase = Phase::offered;
     watch(send, &to.link);
 
-    batch.add(Offer{record_of<Offer>(0, send.direct), tag, message.length, send.name});
+    batch.add(
+        Offer{record_of<Offer>(0, send.direct), send.envelope.tag, message.length, send.name});
     to.spent += cost(0);
-    // Behind other long messages there is no hurry, and offers that wait can share a batch.
-    if (++to.long_messages == 1) turn.send(to.link);
-    return send;
+    ++to.long_messages;
+    send_unless_streaming(turn, to);
 }
 
 // Adds `bytes` to the request's pieces, in reach of the provider; false if they cannot be.
@@ -123,9 +115,14 @@ void Messenger::on_finished(Posted &posted, int error, size_t length)
     if (error != 0) return messenger.transport_.fail_link_by_provider(link, error);
 
     link.heard = true;
-    if (receiving) {
-        messenger.stretch_received(request, length);
-    } else if (request.phase == Phase::sending) {
+    if (receiving) return messenger.stretch_received(request, length);
+
+    Correspondent &peer = messenger.known(link);
+    if (peer.long_messages > 1) {
+        peer.just_sent = true;
+        messenger.schedule(peer);
+    }
+    if (request.phase == Phase::sending) {
         messenger.complete_long(request);
     } else if (request.phase == Phase::granted) {
         messenger.enlist(request);
@@ -157,16 +154,20 @@ bool Messenger::advance() noexcept
     return !busy_.empty();
 }
 
-// True if none is left. Any step may fail the link, which completes its requests.
+// False if they must be tried again at the next poll. Any step may fail the link, which completes
+// its requests.
 bool Messenger::do_chores(Correspondent &peer) noexcept
 {
     Link &link = peer.link;
-    if (peer.matched - peer.reported >= allowance / 4) {
+    if (owes_credit(peer)) {
         Message *batch = transport_.try_batch(link, {sizeof(Credit)});
         if (batch == nullptr) return link.failed();
         batch->add(Credit{record_of<Credit>(), peer.matched});
         peer.reported = peer.matched;
     }
+    // The caller gets a turn between two groups of sends. What it offers then is granted while the
+    // second is sent, so a stream never waits for a grant.
+    if (std::exchange(peer.just_sent, false)) return false;
     while (Request *request = peer.chores.front()) {
         const bool finished = request->phase == Phase::granting   ? grant(*request)
                               : request->private_tag != wire::tag ? send_direct(*request)

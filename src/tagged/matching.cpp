@@ -56,6 +56,7 @@ bool Messenger::arrive(Correspondent &from, uint64_t tag, const Offer *offer, wi
 {
     from.arrived += cost(bytes.size());
     if (from.arrived - from.reported > allowance) return false;
+    from.link.removed = false; // It has come back.
     const ofishim_envelope envelope{
         sizeof envelope, tag, offer != nullptr ? offer->length : bytes.size(), from.link.peer, 0};
     if (Request *receive = unmatched_.take_first(
@@ -65,6 +66,7 @@ bool Messenger::arrive(Correspondent &from, uint64_t tag, const Offer *offer, wi
         arrivals_.push_back({envelope,
                              offer != nullptr ? std::optional(*offer) : std::nullopt,
                              {bytes.begin(), bytes.end()}});
+        if (owes_credit(from)) schedule(from);
     }
     return true;
 }
@@ -73,7 +75,7 @@ void Messenger::match(Request &receive, Correspondent &from, const ofishim_envel
                       const Offer *offer, wire::Bytes bytes) noexcept
 {
     from.matched += cost(bytes.size());
-    if (from.matched - from.reported >= allowance / 4) schedule(from);
+    if (owes_credit(from)) schedule(from);
     receive.envelope = envelope;
     receive.buffer = receive.buffer.first(std::min(receive.buffer.size(), envelope.length));
     if (receive.buffer.size() < envelope.length) receive.status = OFISHIM_ERR_TRUNCATED;
@@ -81,8 +83,6 @@ void Messenger::match(Request &receive, Correspondent &from, const ofishim_envel
         std::copy_n(bytes.data(), receive.buffer.size(), receive.buffer.data());
         return complete(receive, receive.status);
     }
-    if (from.link.failed()) return complete(receive, from.link.failure);
-
     watch(receive, &from.link);
     receive.counterpart = offer->send;
     if (offer->record.detail != 0 && direct_receives_left_ != 0 && !receive.buffer.empty()) {
@@ -92,6 +92,14 @@ void Messenger::match(Request &receive, Correspondent &from, const ofishim_envel
     receive.phase = Phase::granting;
     ++from.long_messages;
     enlist(receive);
+}
+
+// In large steps, unless the peer may be waiting for it.
+bool Messenger::owes_credit(const Correspondent &peer) const noexcept
+{
+    const uint64_t owed = peer.matched - peer.reported;
+    return owed >= allowance / 4 ||
+           (owed != 0 && peer.arrived - peer.reported + cost(longest_whole_) > allowance);
 }
 
 // Has `link` probed while the request depends on it; null stops that.
@@ -106,13 +114,14 @@ void Messenger::watch(Request &request, Link *link) noexcept
 
 void Messenger::peer_failed(Link &link) noexcept
 {
-    if (const auto index = static_cast<size_t>(link.peer);
-        index < correspondents_.size() && correspondents_[index]) {
-        Correspondent &peer = known(link);
-        peer.chores = {};
-        peer.long_messages = 0;
-        peer.starved.reset();
+    if (Correspondent *peer = if_known(link)) {
+        peer->chores = {};
+        peer->long_messages = 0;
+        peer->starved.reset();
     }
+    // Their bytes will never come, so they would only fail the receives that take any peer's.
+    arrivals_.remove_if(
+        [&](const Arrival &each) { return each.offer && each.envelope.peer == link.peer; });
     Queue waiting = std::exchange(unmatched_, {});
     while (Request *receive = waiting.pop()) {
         if (receive->link != &link) unmatched_.push(*receive);
@@ -124,6 +133,30 @@ void Messenger::peer_failed(Link &link) noexcept
             transport_.endpoint().cancel(request);
         }
         complete(request, link.failure);
+    }
+}
+
+void Messenger::forget(Link &removed) noexcept
+{
+    if (Correspondent *peer = if_known(removed)) {
+        bool interrupted = peer->long_messages != 0;
+        arrivals_.remove_if([&](const Arrival &each) {
+            if (each.envelope.peer != removed.peer) return false;
+            interrupted = interrupted || each.offer;
+            peer->matched += cost(each.bytes.size());
+            return true;
+        });
+        // The protocol has no way to take back an offer or a grant.
+        if (interrupted) {
+            transport_.fail_link(removed, OFISHIM_ERR_PEER,
+                                 "was removed while a long message was under way");
+        }
+        peer->starved.reset();
+        if (owes_credit(*peer)) schedule(*peer);
+    }
+    while (Request *receive =
+               unmatched_.take_first([&](const Request &each) { return each.link == &removed; })) {
+        complete(*receive, OFISHIM_ERR_PEER);
     }
 }
 

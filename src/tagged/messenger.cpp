@@ -6,8 +6,6 @@
 namespace ofishim::tagged {
 namespace {
 
-// Beyond this, two copies cost more than the round trip that avoids them.
-constexpr size_t whole_limit = size_t{48} << 10;
 // Each stretch shows that the peer lives, and lets other traffic in.
 constexpr size_t stretch_limit = size_t{16} << 20;
 // Fewer, and a private tag could come round again while a lost peer's data is still on its way.
@@ -17,7 +15,7 @@ constexpr unsigned fewest_tag_bits = 32;
 
 Messenger::Messenger(Driver &driver)
     : driver_(driver), transport_(driver.transport()),
-      longest_whole_(std::min(whole_limit, transport_.batch_room().records - sizeof(Whole))),
+      longest_whole_(transport_.batch_room().records - sizeof(Whole)),
       longest_stretch_(stretch_limit), direct_receives_left_(0), next_private_tag_(random_token())
 {
     const Traits &traits = transport_.endpoint().traits();
@@ -45,28 +43,86 @@ Messenger::Correspondent &Messenger::known(const Link &link) noexcept
     return *correspondents_[static_cast<size_t>(link.peer)];
 }
 
-// Null while the peer or the transport has no room for a message of `length`.
-Message *Messenger::batch_for(Correspondent &to, size_t length)
+Messenger::Correspondent *Messenger::if_known(const Link &link) noexcept
 {
-    require_usable(to.link);
-    const bool whole = length <= longest_whole_;
-    if (to.spent - to.refunded + cost(whole ? length : 0) > allowance) {
-        if (!to.starved) to.starved.emplace(transport_, to.link);
-        return nullptr;
-    }
-    return transport_.try_batch(to.link, {whole ? sizeof(Whole) + length : sizeof(Offer)});
+    const auto index = static_cast<size_t>(link.peer);
+    return index < correspondents_.size() ? correspondents_[index].get() : nullptr;
 }
 
-void Messenger::add_whole(Turn &turn, Correspondent &to, Message &batch, uint64_t tag,
-                          Gather message)
+Messenger::Way Messenger::way_for(const Correspondent &to, Gather message) const noexcept
 {
-    std::byte *place = batch.add(Whole{record_of<Whole>(message.length), tag});
-    for (const iovec &piece : message.pieces) {
+    if (message.length > longest_whole_) return Way::offered;
+    if (message.length == 0 || !transport_.worth_borrowing(message.pieces.back().iov_len))
+        return Way::copied;
+    // Alone it saves a round trip. In a stream the receiver's copy would tell, so only the first of
+    // each batch is lent, and carries the offers of the others.
+    const Message *open = to.link.open;
+    return open == nullptr || !open->has_borrowed() ? Way::lent : Way::offered;
+}
+
+// Its batch is null while the peer or the transport has no room for the message.
+Messenger::Place Messenger::place_for(Correspondent &to, Gather message)
+{
+    require_usable(to.link);
+    const size_t length = message.length;
+    const Way way = way_for(to, message);
+    const bool whole = way != Way::offered;
+    if (to.spent - to.refunded + cost(whole ? length : 0) > allowance) {
+        if (!to.starved) to.starved.emplace(transport_, to.link);
+        return {};
+    }
+    return {transport_.try_batch(to.link, {whole ? sizeof(Whole) + length : sizeof(Offer)}), way};
+}
+
+// With a `lender`, the last piece is sent from where it lies.
+void Messenger::add_whole(Correspondent &to, Message &batch, uint64_t tag, Gather message,
+                          const Request *lender)
+{
+    const iovec lent = lender != nullptr ? message.pieces.back() : iovec{};
+    std::byte *place = batch.add(Whole{record_of<Whole>(message.length - lent.iov_len), tag});
+    for (const iovec &piece : message.pieces.first(message.pieces.size() - (lender ? 1 : 0))) {
         place = std::copy_n(static_cast<const std::byte *>(piece.iov_base), piece.iov_len, place);
     }
+    if (lender != nullptr)
+        batch.borrow({static_cast<std::byte *>(lent.iov_base), lent.iov_len}, lender->name);
     to.spent += cost(message.length);
-    turn.send(to.link);
-    require_usable(to.link);
+}
+
+// Behind other large messages there is no hurry, and those that wait can share a batch.
+void Messenger::send_unless_streaming(Turn &turn, Correspondent &to)
+{
+    if (to.long_messages + to.lent_messages == 1) turn.send(to.link);
+}
+
+Request &Messenger::start_send(Turn &turn, Correspondent &to, Place place, uint64_t tag,
+                               Gather message, Notice notice)
+{
+    Message &batch = *place.batch;
+    const Way way = place.way;
+    Request &request = make_request(notice, way == Way::offered ? message.pieces.size() : 0);
+    request.envelope = {sizeof request.envelope, tag, message.length, to.link.peer, 0};
+    if (way == Way::copied) {
+        add_whole(to, batch, tag, message, nullptr);
+        turn.send(to.link);
+        complete(request, to.link.failure);
+    } else if (way == Way::lent) {
+        ++to.lent_messages;
+        request.phase = Phase::lending;
+        watch(request, &to.link);
+        add_whole(to, batch, tag, message, &request);
+        send_unless_streaming(turn, to);
+    } else {
+        add_offer(turn, to, batch, message, request);
+    }
+    return request;
+}
+
+void Messenger::returned(Link &to, uint64_t receipt) noexcept
+{
+    Request *lender = stock_.find(receipt, to, Phase::lending);
+    if (lender == nullptr) return;
+    --known(to).lent_messages;
+    complete(*lender, OFISHIM_OK);
 }
 
 void Messenger::send(int peer, uint64_t tag, Gather message)
@@ -74,12 +130,15 @@ void Messenger::send(int peer, uint64_t tag, Gather message)
     Turn turn(driver_);
     refuse_to_wait_in_callback();
     Correspondent &to = correspondent(transport_.roster().at(peer));
-    Message *batch = nullptr;
-    turn.wait_until([&] { return (batch = batch_for(to, message.length)) != nullptr; });
-    if (message.length <= longest_whole_) return add_whole(turn, to, *batch, tag, message);
-
+    Place place;
+    turn.wait_until([&] { return (place = place_for(to, message)).batch != nullptr; });
+    if (place.way == Way::copied) {
+        add_whole(to, *place.batch, tag, message, nullptr);
+        turn.send(to.link);
+        return require_usable(to.link);
+    }
     ofishim_request *handle = nullptr;
-    Request &request = add_offer(turn, to, *batch, tag, message, {.handle = &handle});
+    Request &request = start_send(turn, to, place, tag, message, {.handle = &handle});
     turn.wait_until([&] { return request.phase == Phase::done; });
     ofishim_envelope envelope;
     conclude(request, envelope);
@@ -89,26 +148,13 @@ bool Messenger::try_send(int peer, uint64_t tag, Gather message, Notice notice)
 {
     Turn turn(driver_);
     Correspondent &to = correspondent(transport_.roster().at(peer));
-    Message *batch = batch_for(to, message.length);
-    if (batch == nullptr) {
+    Place place = place_for(to, message);
+    if (place.batch == nullptr) {
         turn.poll();
-        batch = batch_for(to, message.length);
-        if (batch == nullptr) return false;
+        place = place_for(to, message);
+        if (place.batch == nullptr) return false;
     }
-    if (message.length > longest_whole_) {
-        add_offer(turn, to, *batch, tag, message, notice);
-        return true;
-    }
-    Request &request = make_request(notice);
-    request.envelope = {sizeof request.envelope, tag, message.length, peer, 0};
-    try {
-        add_whole(turn, to, *batch, tag, message);
-    } catch (...) {
-        stock_.give(request);
-        throw;
-    }
-    complete(request, OFISHIM_OK);
-    if (notice.callback != nullptr) turn.poll();
+    if (start_send(turn, to, place, tag, message, notice).phase == Phase::calling_back) turn.poll();
     return true;
 }
 
@@ -173,9 +219,25 @@ bool Messenger::probe(Pattern pattern, ofishim_envelope &envelope)
         turn.poll();
         arrival = find_arrival(pattern);
     }
-    if (arrival == arrivals_.end()) return false;
+    if (arrival == arrivals_.end()) {
+        if (pattern.peer != OFISHIM_ANY_PEER)
+            ask_for_sign_of_life(turn, transport_.roster().at(pattern.peer));
+        return false;
+    }
     envelope = arrival->envelope;
     return true;
+}
+
+// A loop of probes waits on the peer as a receive does, but leaves nothing behind to watch it.
+void Messenger::ask_for_sign_of_life(Turn &turn, Link &link)
+{
+    if (link.requested > link.acknowledged || &link == &transport_.roster().self()) return;
+    Instant &due = correspondent(link).probe_due;
+    const Instant now = Clock::now();
+    if (now < due) return;
+    due = now + transport_.tick_period();
+    turn.engage();
+    transport_.request_acknowledgement(link, link.sent + 1);
 }
 
 void Messenger::wait(Request &request, ofishim_envelope &envelope)
@@ -204,10 +266,30 @@ void Messenger::cancel(Request &request)
     if (request.phase == Phase::calling_back) turn.poll();
 }
 
+Messenger::Counts Messenger::counts() const noexcept
+{
+    Counts counts{0, arrivals_.size(), 0, 0};
+    for (const Request *each = unmatched_.front(); each != nullptr; each = each->next)
+        ++counts.waiting_receives;
+    for (const auto &peer : correspondents_) {
+        if (!peer) continue;
+        counts.long_messages += peer->long_messages;
+        if (peer->starved) ++counts.starved_peers;
+    }
+    return counts;
+}
+
 // The handle is set now, since the callback may look for it before the starting call returns.
-Request &Messenger::make_request(Notice notice)
+// Nothing may fail afterwards.
+Request &Messenger::make_request(Notice notice, size_t pieces)
 {
     Request &request = stock_.take(*this);
+    try {
+        request.pieces.reserve(pieces);
+    } catch (...) {
+        stock_.give(request);
+        throw;
+    }
     request.finished = on_finished;
     request.callback = notice.callback;
     request.user = notice.user;

@@ -31,7 +31,18 @@ public:
     bool test(Request &request, ofishim_envelope &envelope);
     void cancel(Request &request);
 
+    // These need the driver's lock.
+    void forget(Link &removed) noexcept; // matching.cpp
+    struct Counts {
+        size_t waiting_receives;
+        size_t waiting_messages;
+        size_t long_messages;
+        size_t starved_peers; // Whose allowance is used up.
+    };
+    [[nodiscard]] Counts counts() const noexcept;
+
     ofishim_status serve(Link &from, wire::Bytes record, Answer &answer) noexcept override;
+    void returned(Link &to, uint64_t receipt) noexcept override;
     void peer_failed(Link &link) noexcept override;
     bool advance() noexcept override;
     void call_back() noexcept override;
@@ -47,8 +58,11 @@ private:
         uint64_t matched = 0;  // of those that receives took,
         uint64_t reported = 0; // and of those that we told it of.
         std::optional<Watch> starved;
-        Queue chores; // Requests that are granting or granted.
+        Instant probe_due{}; // When a vain probe may next ask whether it lives.
+        Queue chores;        // Requests that are granting or granted.
         size_t long_messages = 0;
+        size_t lent_messages = 0;
+        bool just_sent = false; // A stretch has finished since the last chores.
         bool busy = false;
     };
 
@@ -59,14 +73,27 @@ private:
         std::vector<std::byte> bytes;
     };
 
+    enum class Way { copied, lent, offered };
+    struct Place {
+        Message *batch = nullptr;
+        Way way = Way::copied;
+    };
+
     // messenger.cpp
     Correspondent &correspondent(Link &link);
     Correspondent &known(const Link &link) noexcept;
-    Message *batch_for(Correspondent &to, size_t length);
-    void add_whole(Turn &turn, Correspondent &to, Message &batch, uint64_t tag, Gather message);
+    Correspondent *if_known(const Link &link) noexcept;
+    [[nodiscard]] Way way_for(const Correspondent &to, Gather message) const noexcept;
+    Place place_for(Correspondent &to, Gather message);
+    Request &start_send(Turn &turn, Correspondent &to, Place place, uint64_t tag, Gather message,
+                        Notice notice);
+    static void add_whole(Correspondent &to, Message &batch, uint64_t tag, Gather message,
+                          const Request *lender);
+    static void send_unless_streaming(Turn &turn, Correspondent &to);
+    void ask_for_sign_of_life(Turn &turn, Link &link);
     Request &post_receive(Turn &turn, Pattern pattern, std::span<std::byte> buffer, Notice notice);
     std::list<Arrival>::iterator find_arrival(Pattern pattern);
-    Request &make_request(Notice notice);
+    Request &make_request(Notice notice, size_t pieces = 0);
     void refuse_to_wait_in_callback() const;
     void conclude(Request &request, ofishim_envelope &envelope);
 
@@ -75,14 +102,14 @@ private:
     bool arrive(Correspondent &from, uint64_t tag, const Offer *offer, wire::Bytes bytes);
     void match(Request &receive, Correspondent &from, const ofishim_envelope &envelope,
                const Offer *offer, wire::Bytes bytes) noexcept;
+    [[nodiscard]] bool owes_credit(const Correspondent &peer) const noexcept;
     void watch(Request &request, Link *link) noexcept;
     void complete(Request &request, ofishim_status status) noexcept;
     void retire(Request &request) noexcept;
     [[noreturn]] void fail_request(const Progress &request);
 
     // long_messages.cpp
-    Request &add_offer(Turn &turn, Correspondent &to, Message &batch, uint64_t tag, Gather message,
-                       Notice notice);
+    void add_offer(Turn &turn, Correspondent &to, Message &batch, Gather message, Request &send);
     bool expose(Request &request, LocalBuffer bytes, Access access) noexcept;
     bool take_grant(Link &from, const Grant &grant) noexcept;
     bool take_stretch(Link &from, uint64_t name, wire::Bytes bytes) noexcept;

@@ -40,6 +40,7 @@ enum class Phase : uint8_t {
     unmatched, // A receive.
     granting,  // A receive that must ask for its next stretch.
     receiving,
+    lending, // A whole message, whose last piece is with the provider.
     offered, // A send that waits for a grant.
     granted, // A send that must hand over a stretch.
     sending, // A send whose last stretch is with the provider.

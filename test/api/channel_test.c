@@ -29,6 +29,13 @@ static bool skipped(struct rank *self)
     return true;
 }
 
+static bool on_verbs(struct rank *self)
+{
+    ofishim_info info = {.struct_size = sizeof info};
+    assert_ok(ofishim_get_info(self->context, &info));
+    return strncmp(info.provider, "verbs", 5) == 0;
+}
+
 static ofishim_event next_event(struct rank *self)
 {
     ofishim_event event = {.struct_size = sizeof event};
@@ -188,7 +195,7 @@ static void pieces_are_gathered(struct rank *self)
             continue;
         }
         assert_ok(ofishim_channel_send(channel, pieces, number / 4, OFISHIM_CHANNEL_MORE));
-        assert_ok(ofishim_channel_send_zero_copy(channel, pieces, number / 4, text_of(number)));
+        assert_ok(ofishim_channel_send_zero_copy(channel, pieces, number / 4, 0, text_of(number)));
         memset(pieces, 0, sizeof pieces);
         assert_ptr_equal(expect(self, OFISHIM_EVENT_SENT, OFISHIM_OK).cookie, text_of(number));
     }
@@ -201,7 +208,7 @@ static size_t send_until_stuck(struct rank *self, ofishim_channel *channel, size
     for (size_t sent = 0;;) {
         const struct iovec piece = {text_of(sent), LONGEST};
         const ofishim_status status =
-            ofishim_channel_send_zero_copy(channel, &piece, 1, text_of(sent));
+            ofishim_channel_send_zero_copy(channel, &piece, 1, 0, text_of(sent));
         if (status == OFISHIM_OK) {
             assert_in_range(++sent, 1, 2000);
             continue;
@@ -265,6 +272,55 @@ static void a_stalled_shutdown_times_out(struct rank *self)
     ofishim_channel_close(channel);
 }
 
+static void a_late_poll_does_not_time_a_shutdown_out(struct rank *self)
+{
+    if (skipped(self)) return;
+    ofishim_channel *channel =
+        pair_with(self, (ofishim_channel_options){.timeout_ms = self->rank == 0 ? 1000 : 0});
+    if (self->rank == 1) send_text(self, channel, 0, 100, 0);
+    rank_barrier(self);
+    if (self->rank == 0) {
+        assert_ok(ofishim_channel_shutdown(channel));
+        sleep_ms(1100);
+        expect_text(self, 0, 100);
+    }
+    expect(self, OFISHIM_EVENT_CLOSED, OFISHIM_OK);
+    ofishim_channel_close(channel);
+}
+
+static void the_dump_lists_channels(struct rank *self)
+{
+    if (skipped(self)) return;
+    ofishim_channel *channel = pair(self);
+    char dump[8192];
+    size_t length = 0;
+    assert_ok(ofishim_dump(self->context, OFISHIM_FORMAT_JSON, dump, sizeof dump, &length));
+    assert_non_null(strstr(dump, "\"state\": \"open\", \"buffers_sending\": 0"));
+    part(self, channel);
+}
+
+static void only_hardware_limits_the_buffers_in_all(struct rank *self)
+{
+    if (skipped(self)) return;
+    ofishim_address address;
+    ofishim_listener *listener = listen_on_rank_0(self, &address);
+    const ofishim_channel_options options = {
+        .struct_size = sizeof options, .max_message = 8, .depth = 256};
+    ofishim_channel *channels[129] = {NULL};
+    for (size_t index = 0; self->rank == 1 && index < 128; ++index)
+        assert_ok(ofishim_channel_connect(self->context, &address, &options, &channels[index]));
+    if (self->rank == 1) {
+        assert_status(ofishim_channel_connect(self->context, &address, &options, &channels[128]),
+                      on_verbs(self) ? OFISHIM_ERR_MEMORY : OFISHIM_OK);
+        ofishim_channel_close(channels[0]);
+        assert_ok(ofishim_channel_connect(self->context, &address, &options, &channels[0]));
+    }
+    for (size_t index = 0; index < COUNT_OF(channels); ++index)
+        ofishim_channel_close(channels[index]);
+    rank_barrier(self);
+    ofishim_listener_close(listener);
+}
+
 static void closing_early_is_a_failure_to_the_other_side(struct rank *self)
 {
     if (skipped(self)) return;
@@ -287,8 +343,9 @@ static void connections_are_refused(struct rank *self)
         ofishim_channel_close(expect(self, OFISHIM_EVENT_INCOMING, OFISHIM_OK).channel);
         channel = expect(self, OFISHIM_EVENT_INCOMING, OFISHIM_OK).channel;
         ofishim_listener_close(listener);
-        assert_ok(ofishim_channel_accept(channel, NULL));
-        expect(self, OFISHIM_EVENT_REFUSED, OFISHIM_ERR_REFUSED);
+        const ofishim_channel_options options = {.struct_size = sizeof options, .user = text};
+        assert_ok(ofishim_channel_accept(channel, &options));
+        assert_ptr_equal(expect(self, OFISHIM_EVENT_REFUSED, OFISHIM_ERR_REFUSED).user, text);
         ofishim_channel_close(channel);
         rank_barrier(self);
         return;
@@ -355,10 +412,24 @@ static void connecting_times_out(struct rank *self)
     }
     rank_barrier(self);
     ofishim_listener_close(listener);
-    // The request may have been seen on the way.
+}
+
+static void a_listener_that_never_polled_refuses_as_it_closes(struct rank *self)
+{
+    if (skipped(self)) return;
+    ofishim_address address;
+    ofishim_listener *listener = listen_on_rank_0(self, &address);
+    ofishim_channel *channels[3] = {NULL};
     ofishim_event event = {.struct_size = sizeof event};
-    if (ofishim_channel_poll(self->context, 0, &event) == OFISHIM_OK)
-        ofishim_channel_close(event.channel);
+    for (size_t index = 0; self->rank == 1 && index < COUNT_OF(channels); ++index) {
+        assert_ok(ofishim_channel_connect(self->context, &address, NULL, &channels[index]));
+        assert_status(ofishim_channel_poll(self->context, 50, &event), OFISHIM_AGAIN);
+    }
+    rank_barrier(self);
+    ofishim_listener_close(listener);
+    for (size_t index = 0; self->rank == 1 && index < COUNT_OF(channels); ++index)
+        ofishim_channel_close(expect(self, OFISHIM_EVENT_REFUSED, OFISHIM_ERR_REFUSED).channel);
+    assert_status(ofishim_channel_poll(self->context, 10, &event), OFISHIM_AGAIN);
 }
 
 static void the_descriptor_loses_no_wake_up_and_then_rests(struct rank *self)
@@ -489,9 +560,7 @@ static void descriptors_are_neither_inherited_nor_leaked(struct rank *self)
 static void a_listener_may_name_another_family(struct rank *self)
 {
     if (skipped(self)) return;
-    ofishim_info info = {.struct_size = sizeof info};
-    assert_ok(ofishim_get_info(self->context, &info));
-    if (strncmp(info.provider, "verbs", 5) == 0) {
+    if (on_verbs(self)) {
         rank_skip("only TCP has a loopback");
         return;
     }
@@ -578,16 +647,20 @@ int main(void)
         CASE(a_slow_receiver_holds_the_sender_back),
         CASE(both_ends_may_shut_down_at_once),
         CASE(a_stalled_shutdown_times_out),
+        CASE(a_late_poll_does_not_time_a_shutdown_out),
+        CASE(the_dump_lists_channels),
         CASE(closing_early_is_a_failure_to_the_other_side),
         CASE(connections_are_refused),
         CASE(threads_send_while_one_polls),
         CASE(one_listener_serves_many_and_its_port_is_free_again),
         CASE(bad_arguments_are_named),
         CASE(connecting_times_out),
+        CASE(a_listener_that_never_polled_refuses_as_it_closes),
         CASE(the_descriptor_loses_no_wake_up_and_then_rests),
         CASE(a_killed_peer_closes_the_channel_and_returns_the_loans),
     };
-    static const struct rank_case on_loopback[] = {CASE(a_listener_may_name_another_family)};
+    static const struct rank_case on_loopback[] = {CASE(a_listener_may_name_another_family),
+                                                   CASE(only_hardware_limits_the_buffers_in_all)};
     const struct suite suites[] = {
         {.ranks = 2, .placements = ONE_HOST | HOSTS, .configure = open_membership, CASES(cases)},
         {.ranks = 2, .placements = ONE_HOST, .configure = open_membership, CASES(on_loopback)},

@@ -97,7 +97,22 @@ static void each_allgather_of_open_fails_in_turn(struct rank *self)
     assert_ok(ofishim_close(context));
 }
 
-static void structs_may_be_older_or_newer_than_the_library(struct rank *self)
+static void a_failed_call_leaves_a_null_handle(struct rank *self)
+{
+    ofishim_window *window = (void *)self;
+    ofishim_mutexes *mutexes = (void *)self;
+    ofishim_region *region = (void *)self;
+    ofishim_listener *listener = (void *)self;
+    ofishim_channel *channel = (void *)self;
+    assert_status(ofishim_window_allocate(NULL, NULL, 8, NULL, &window), OFISHIM_ERR_ARGUMENT);
+    assert_status(ofishim_mutexes_create(NULL, NULL, 1, &mutexes), OFISHIM_ERR_ARGUMENT);
+    assert_status(ofishim_region_register(NULL, self, 8, NULL, &region), OFISHIM_ERR_ARGUMENT);
+    assert_status(ofishim_listener_open(NULL, NULL, NULL, &listener), OFISHIM_ERR_ARGUMENT);
+    assert_status(ofishim_channel_connect(NULL, NULL, NULL, &channel), OFISHIM_ERR_ARGUMENT);
+    assert_true(!window && !mutexes && !region && !listener && !channel);
+}
+
+static void structs_may_be_newer_than_the_library_but_not_cut_short(struct rank *self)
 {
     struct {
         ofishim_options known;
@@ -110,22 +125,22 @@ static void structs_may_be_older_or_newer_than_the_library(struct rank *self)
     assert_ok(ofishim_open(&newer.known, &context));
     assert_ok(ofishim_close(context));
 
-    ofishim_options older = rank_options(self);
-    older.struct_size = offsetof(ofishim_options, library);
-    memset(&older.library, 0xff, sizeof older - older.struct_size);
-    assert_ok(ofishim_open(&older, &context));
+    ofishim_options options = rank_options(self);
+    assert_ok(ofishim_open(&options, &context));
+    options.struct_size = sizeof(void *);
+    assert_open_fails(&options, OFISHIM_ERR_ARGUMENT, "struct_size");
 
     ofishim_info infos[2];
     memset(infos, 0xaa, sizeof infos);
-    infos[0].struct_size = offsetof(ofishim_info, fabric);
+    infos[0].struct_size = sizeof infos[0];
     assert_ok(ofishim_get_info(context, infos));
     assert_string_equal(infos[0].provider, info_of(context).provider);
-    assert_int_equal(infos[0].struct_size, offsetof(ofishim_info, fabric));
-    assert_true(is_filled_with(&infos[0].fabric, sizeof infos - infos[0].struct_size, 0xaa));
+    assert_true(is_filled_with(&infos[1], sizeof infos[1], 0xaa));
     infos[0].struct_size = sizeof infos;
     assert_ok(ofishim_get_info(context, infos));
     assert_int_equal(infos[0].size, self->size);
-    infos[0].struct_size = 0;
+    assert_true(is_filled_with(&infos[1], sizeof infos[1], 0));
+    infos[0].struct_size = offsetof(ofishim_info, reserved);
     assert_error(ofishim_get_info(context, infos), OFISHIM_ERR_ARGUMENT, "struct_size");
     assert_ok(ofishim_close(context));
 }
@@ -240,7 +255,8 @@ int main(void)
         CASE(an_absent_provider_is_named_on_all),
         CASE(bad_groups_are_refused),
         CASE(each_allgather_of_open_fails_in_turn),
-        CASE(structs_may_be_older_or_newer_than_the_library),
+        CASE(a_failed_call_leaves_a_null_handle),
+        CASE(structs_may_be_newer_than_the_library_but_not_cut_short),
         CASE(contexts_are_independent),
         CASE(manual_progress_serves_peers_only_inside_the_library),
         CASE(the_dump_is_json_and_holds_no_secret),

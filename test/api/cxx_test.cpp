@@ -22,6 +22,8 @@ constexpr bool move_only = (... && (std::is_nothrow_move_constructible_v<Types> 
 static_assert(move_only<Context, Window, Mutexes, Region, Request, Listener, Channel, FabricInfo,
                         Fid<fid_fabric>>);
 static_assert(std::is_trivially_copyable_v<Address> && sizeof(Address) == OFISHIM_ADDRESS_SIZE);
+static_assert(Lasting<std::vector<int> &> && Lasting<std::span<int>> && !Lasting<std::vector<int>>);
+static_assert(!Plain<std::array<iovec, 2>> && !std::is_default_constructible_v<FabricInfo>);
 
 Context open(rank *self)
 {
@@ -98,7 +100,13 @@ void a_dropped_request_is_canceled(rank *self)
     Request send;
     while (!send) send = context.start_send(other, 1, std::array{piece(two)});
     assert_int_equal(send.wait().length, 2 * sizeof(int));
-    assert_throws(OFISHIM_ERR_TRUNCATED, "8 bytes", [&] { receive.wait(); });
+    size_t true_length = 0;
+    try {
+        receive.wait();
+    } catch (const Truncated &truncated) {
+        true_length = truncated.envelope().length;
+    }
+    assert_int_equal(true_length, 2 * sizeof(int));
     assert_null(receive.get());
     assert_true(dropped[0] == 0 && kept[0] == 42);
 }
@@ -117,6 +125,32 @@ void an_exception_leaves_alone(rank *self)
     if (self->rank == 1) return step();
     assert_throws(OFISHIM_ERR_ARGUMENT, "ofishim_send", step);
     rank_barrier(self);
+}
+
+void an_exception_closes_the_callers_memory(rank *self)
+{
+    const Context context = open(self);
+    std::array<std::byte, 8> memory{};
+    assert_throws(self->rank == 0 ? OFISHIM_ERR_RANGE : OFISHIM_ERR_CLOSED, "", [&] {
+        const Window window(context, memory);
+        if (self->rank == 0) window.write(0, 1, memory);
+        rank_barrier(self);
+        window.write(0, 0, std::array<int64_t, 1>{-1});
+        window.flush();
+    });
+    for (int meeting = self->rank; meeting < 2; ++meeting) rank_barrier(self);
+    assert_true(memory == decltype(memory){});
+}
+
+void a_log_hook_may_throw(rank *self)
+{
+    static int calls = 0;
+    ofishim_set_log_hook([](void *, ofishim_log_level, const char *) { throw ++calls; }, nullptr);
+    ofishim_options options = rank_options(self);
+    options.log_level = OFISHIM_LOG_DEBUG;
+    Context(options).close();
+    ofishim_set_log_hook(nullptr, nullptr);
+    assert_int_not_equal(calls, 0);
 }
 
 int closes = 0;
@@ -146,9 +180,13 @@ void raw_objects_are_owned(rank * /*self*/)
 
 int main()
 {
-    static const rank_case cases[] = {CASE(addresses_are_values), CASE(windows_and_mutexes_work),
+    static const rank_case cases[] = {CASE(addresses_are_values),
+                                      CASE(windows_and_mutexes_work),
                                       CASE(a_dropped_request_is_canceled),
-                                      CASE(an_exception_leaves_alone), CASE(raw_objects_are_owned)};
+                                      CASE(an_exception_leaves_alone),
+                                      CASE(an_exception_closes_the_callers_memory),
+                                      CASE(a_log_hook_may_throw),
+                                      CASE(raw_objects_are_owned)};
     suite two_ranks{};
     two_ranks.ranks = 2;
     two_ranks.placements = ONE_HOST;

@@ -97,6 +97,47 @@ static void peers_join_leave_and_return(struct rank *self)
     assert_int_equal(info.host, -1);
 }
 
+static ofishim_request *start_receive(struct rank *self, int peer, uint64_t tag)
+{
+    ofishim_request *request = NULL;
+    assert_ok(ofishim_receive_start(self->context, peer, tag, OFISHIM_EXACT_TAG, NULL, 0, NULL,
+                                    NULL, &request));
+    return request;
+}
+
+static void removal_ends_messages_until_the_peer_writes_again(struct rank *self)
+{
+    const struct offer *offer = begin(self);
+    ofishim_context *context = self->context;
+    if (self->rank == 1) {
+        const int host = take_offer(self, offer).peer;
+        assert_ok(ofishim_send(context, host, 1, NULL, 0));
+        assert_ok(ofishim_send(context, host, 2, NULL, 0));
+    } else if (self->rank == 0) {
+        assert_ok(ofishim_request_wait(start_receive(self, OFISHIM_ANY_PEER, 2), NULL));
+        ofishim_request *waiting = start_receive(self, 1, 3);
+        assert_ok(ofishim_peer_remove(context, 1));
+        assert_error(ofishim_request_test(waiting, NULL), OFISHIM_ERR_PEER, "was removed");
+        assert_status(ofishim_probe(context, OFISHIM_ANY_PEER, 0, OFISHIM_ANY_TAG, NULL),
+                      OFISHIM_AGAIN);
+    }
+    rank_barrier(self);
+    if (self->rank == 1) {
+        assert_ok(ofishim_send(context, 1, 4, NULL, 0));
+        assert_ok(ofishim_request_wait(start_receive(self, 1, 5), NULL));
+    } else if (self->rank == 0) {
+        assert_ok(ofishim_request_wait(start_receive(self, OFISHIM_ANY_PEER, 4), NULL));
+        assert_ok(ofishim_send(context, 1, 5, NULL, 0));
+        static char text[1 << 20];
+        ofishim_request *unmatched = NULL;
+        assert_ok(ofishim_send_start(context, 1, 6, &(struct iovec){text, sizeof text}, 1, NULL,
+                                     NULL, &unmatched));
+        assert_ok(ofishim_peer_remove(context, 1));
+        assert_error(ofishim_request_test(unmatched, NULL), OFISHIM_ERR_PEER, "long message");
+    }
+    rank_barrier(self);
+}
+
 static void strangers_make_a_window_together(struct rank *self)
 {
     open_alone(self);
@@ -174,6 +215,7 @@ int main(void)
 {
     static const struct rank_case cases[] = {
         CASE(peers_join_leave_and_return),
+        CASE(removal_ends_messages_until_the_peer_writes_again),
         CASE(strangers_make_a_window_together),
         CASE(an_address_where_nobody_listens_is_an_error),
         CASE(a_closed_group_admits_nobody),

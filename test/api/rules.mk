@@ -12,4 +12,4 @@ soak: $(BUILD)/test/api/huge_sizes $(BUILD)/test/api/model_test
 	$(Q)TEST_OPERATIONS=10000000 TEST_TIMEOUT=0 test/harness/run-tests --verbose $^
 
 # It needs both the library's internals and several ranks.
-$(BUILD)/test/unit/bad_requests_test: $(SUPPORT_OBJECTS)
+$(BUILD)/test/unit/bad_requests_test $(BUILD)/test/unit/bad_messages_test: $(SUPPORT_OBJECTS)

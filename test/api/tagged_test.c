@@ -6,8 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Either side of the length at which a message stays with its sender.
-enum { SHORT = 100, LONG = 200000 };
+// Either side of the length at which a message stays with its sender. Over TCP, one in between
+// leaves at once, from where it lies.
+enum { SHORT = 100, MIDDLING = 70000, LONG = 200000 };
 static const size_t both_lengths[] = {SHORT, LONG};
 
 static unsigned char byte_at(size_t seed, size_t at)
@@ -103,9 +104,10 @@ static void every_size_arrives(struct rank *self)
 static void pieces_are_gathered(struct rank *self)
 {
     static const size_t counts[] = {0, 1, 2, 4, 5, 300};
-    for (size_t round = 0; round < 2 * COUNT_OF(counts) && self->rank < 2; ++round) {
-        const size_t count = counts[round / 2];
-        const size_t length = count == 0 ? 0 : 3 * both_lengths[round % 2];
+    static const size_t lengths[] = {3 * (size_t)SHORT, MIDDLING, 3 * (size_t)LONG};
+    for (size_t round = 0; round < 3 * COUNT_OF(counts) && self->rank < 2; ++round) {
+        const size_t count = counts[round / 3];
+        const size_t length = count == 0 ? 0 : lengths[round % 3];
         if (self->rank == 1) {
             assert_int_equal(
                 receive_text(self, 0, round, OFISHIM_EXACT_TAG, length, OFISHIM_OK).length, length);
@@ -249,10 +251,52 @@ static void a_receiver_keeps_only_so_much(struct rank *self)
     }
 }
 
+// Together they are just over what a peer keeps, and the receiver takes only a few before the last.
+static void a_little_room_lets_the_sender_go_on(struct rank *self)
+{
+    enum { COUNT = 700, FEW = 100, LENGTH = 1500 };
+    for (int count = 0; count <= COUNT; ++count) {
+        if (self->rank == 0) send_text(self, 1, count == COUNT ? 2 : 1, LENGTH);
+        if (self->rank == 1)
+            receive_text(self, 0, count == FEW ? 2 : 1, OFISHIM_EXACT_TAG, LENGTH, OFISHIM_OK);
+    }
+}
+
+// The sender spoils each buffer as soon as it is told that it may.
+static void a_finished_send_no_longer_reads_its_bytes(struct rank *self)
+{
+    for (uint64_t tag = 0; tag < 200 && self->rank < 2; ++tag) {
+        if (self->rank == 1) {
+            receive_text(self, 0, tag, OFISHIM_EXACT_TAG, MIDDLING, OFISHIM_OK);
+            continue;
+        }
+        static unsigned char text[MIDDLING];
+        for (size_t at = 0; at < MIDDLING; ++at) text[at] = byte_at(tag, at);
+        assert_ok(ofishim_send(self->context, 1, tag, text, MIDDLING));
+        memset(text, 0, sizeof text);
+    }
+}
+
+static void the_dump_counts_what_waits(struct rank *self)
+{
+    ofishim_request *request = start_receive(self, self->rank, 1, NULL, 0);
+    send_text(self, self->rank, 2, SHORT);
+    send_text(self, self->rank, 3, SHORT);
+    await_probe(self, self->rank, 3);
+    char dump[8192];
+    size_t length = 0;
+    assert_ok(ofishim_dump(self->context, OFISHIM_FORMAT_JSON, dump, sizeof dump, &length));
+    assert_non_null(strstr(dump, "\"waiting_receives\": 1, \"waiting_messages\": 2"));
+    send_text(self, self->rank, 1, 0);
+    assert_ok(ofishim_request_wait(request, NULL));
+    for (uint64_t tag = 2; tag <= 3; ++tag)
+        receive_text(self, self->rank, tag, OFISHIM_EXACT_TAG, SHORT, OFISHIM_OK);
+}
+
 // More long messages than a provider has receives, both ways at once.
 static void floods_cross(struct rank *self)
 {
-    enum { COUNT = 300, LENGTH = 50000 };
+    enum { COUNT = 300, LENGTH = 130000 };
     if (self->rank == 2) return;
     unsigned char *text = make_text(0, LENGTH + COUNT);
     unsigned char *buffers = malloc((size_t)COUNT * LENGTH);
@@ -429,10 +473,23 @@ static void a_death_ends_what_waits_on_it_and_nothing_else(struct rank *self)
     assert_lost_rank_1(ofishim_request_wait(unmatched, NULL));
     assert_lost_rank_1(ofishim_send(self->context, 1, 0, NULL, 0));
     receive_text(self, 1, 1, OFISHIM_EXACT_TAG, SHORT, OFISHIM_OK);
+    assert_status(ofishim_probe(self->context, OFISHIM_ANY_PEER, 2, OFISHIM_EXACT_TAG, NULL),
+                  OFISHIM_AGAIN);
     assert_lost_rank_1(ofishim_receive(self->context, 1, 2, OFISHIM_EXACT_TAG, buffer, LONG, NULL));
     assert_lost_rank_1(ofishim_probe(self->context, 1, 0, OFISHIM_ANY_TAG, NULL));
     rank_barrier(self);
     assert_ok(ofishim_request_wait(anyone, NULL));
+}
+
+static void probing_alone_notices_a_death(struct rank *self)
+{
+    rank_barrier(self);
+    if (self->rank == 1) rank_kill(1);
+    if (self->rank != 0) return;
+    ofishim_status status = OFISHIM_OK;
+    while ((status = ofishim_probe(self->context, 1, 0, OFISHIM_ANY_TAG, NULL)) == OFISHIM_AGAIN)
+        sleep_ms(1);
+    assert_lost_rank_1(status);
 }
 
 static void a_receive_outlasts_the_timeout(struct rank *self)
@@ -460,6 +517,9 @@ int main(void)
         CASE(truncation_gives_the_true_length),
         CASE(a_canceled_receive_takes_nothing),
         CASE(a_receiver_keeps_only_so_much),
+        CASE(a_little_room_lets_the_sender_go_on),
+        CASE(a_finished_send_no_longer_reads_its_bytes),
+        CASE(the_dump_counts_what_waits),
         CASE(floods_cross),
         CASE(callbacks_serve_while_the_rank_is_elsewhere),
         CASE(a_request_ends_after_its_callback),
@@ -469,6 +529,7 @@ int main(void)
     static const struct rank_case faults[] = {
         CASE(a_receive_outlasts_the_timeout),
         CASE(a_death_ends_what_waits_on_it_and_nothing_else),
+        CASE(probing_alone_notices_a_death),
     };
     const struct suite suites[] = {
         {.ranks = 3, .placements = ONE_HOST | HOSTS, CASES(cases)},

@@ -137,6 +137,7 @@ void null_pointers_are_refused_or_ignored(struct rank *self)
     size_t length = 0;
     ofishim_key key = {{0}};
     ofishim_region *region = NULL;
+    ofishim_window *other = NULL;
     const uint64_t remote[] = {0};
     void *const nowhere[] = {NULL};
     const ofishim_pieces lists[] = {
@@ -162,7 +163,7 @@ void null_pointers_are_refused_or_ignored(struct rank *self)
         ofishim_flush_all(NULL),
         ofishim_window_barrier(NULL),
         ofishim_window_get_part(window, 0, NULL),
-        ofishim_window_allocate(NULL, NULL, 8, NULL, &window),
+        ofishim_window_allocate(NULL, NULL, 8, NULL, &other),
         ofishim_mutex_lock(NULL, 0, 0),
         ofishim_region_register(context, &word, 8, NULL, NULL),
         ofishim_region_register(context, NULL, 8, NULL, &region),
