@@ -66,6 +66,11 @@ bench_prefix_runtime = $(call bench_runtime,$1,$3,-isystem $2/include,$(call ben
 BENCH_OURS := $(BUILD)/lib/ofishim/openmpi
 $(eval $(call bench_prefix_runtime,ofishim,$(BENCH_OURS)/comex,\
     | $(BENCH_OURS)/comex/lib/libarmci.so))
+# These take turns between ofishim and the libfabric that it has loaded.
+$(call bench_objects,bench/programs/paired_%): private EXTRA_FLAGS += -isystem $(BENCH_OURS)/comex/include
+$(call bench_objects,$(wildcard bench/programs/paired_*.c)): | $(BENCH_OURS)/comex/lib/libarmci.so
+$(call bench_programs,paired_*,$(BENCH)/ofishim,$(LIB_SHARED),\
+    $(call bench_link,$(BENCH_OURS)/comex,armci) $$(FABRIC_LIBS))
 $(eval $(call bench_tasks,ofishim,| $(BENCH_OURS)/armci-mpi/lib/libarmci.so,\
     $(call bench_system_ga,$(call bench_link,$(BENCH_OURS)/armci-mpi,armci))))
 $(eval $(call bench_runtime,ARMCI-MPI,,,-larmci-openmpi))

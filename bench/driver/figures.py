@@ -1,6 +1,7 @@
 """The figures that programs print, and the best of each."""
 
 import re
+import statistics
 from dataclasses import dataclass, field
 
 from .model import Figure, Placement, Runtime
@@ -55,6 +56,11 @@ class Figures:
     def best(self, placement: Placement, runtime: Runtime | None, row: str) -> float | None:
         values = self._values.get((placement, runtime, row)) if runtime else None
         return min(values) if values else None
+
+    def median(self, placement: Placement, runtime: Runtime, row: str) -> float | None:
+        """For a ratio, whose best would pick the pass in which the other side was unlucky."""
+        values = self._values.get((placement, runtime, row))
+        return statistics.median(values) if values else None
 
     def fastest(self, placement: Placement, runtimes: list[Runtime], row: str) -> float | None:
         values = (self.best(placement, runtime, row) for runtime in runtimes)

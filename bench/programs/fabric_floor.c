@@ -11,22 +11,12 @@
 #include "timing.h"
 
 #include <mpi.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { SAMPLES = 401 };
 
 static bool busy;
-static atomic_bool finished;
-
-static void *serve_asleep(void *unused)
-{
-    serve_requests(true);
-    finished = true;
-    return unused;
-}
 
 static void measure(const char *name, Operation operation, size_t bytes)
 {
@@ -80,14 +70,8 @@ int main(int argc, char **argv)
     open_endpoint(provider, busy && rank != 0);
     if (rank == 0) {
         drive();
-    } else if (busy) {
-        pthread_t server;
-        require(pthread_create(&server, NULL, serve_asleep, NULL) == 0, "a thread");
-        while (!finished) {
-        }
-        pthread_join(server, NULL);
     } else {
-        serve_requests(false);
+        serve_requests(busy);
     }
     close_endpoint();
     MPI_Finalize();

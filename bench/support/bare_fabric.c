@@ -7,6 +7,8 @@
 #include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,7 +64,9 @@ static size_t complete(bool sleep)
     return entry.len;
 }
 
-void serve_requests(bool sleep)
+static atomic_bool served;
+
+static void answer_requests(bool sleep)
 {
     size_t length = 0;
     do {
@@ -70,6 +74,27 @@ void serve_requests(bool sleep)
         length = complete(sleep);
         POST(fi_tinject(endpoint, inbox, REPLY_BYTES, partner, TAG));
     } while (length > 0);
+}
+
+static void *answer_asleep(void *unused)
+{
+    answer_requests(true);
+    served = true;
+    return unused;
+}
+
+void serve_requests(bool busy)
+{
+    if (!busy) {
+        answer_requests(false);
+        return;
+    }
+    pthread_t server;
+    served = false;
+    require(pthread_create(&server, NULL, answer_asleep, NULL) == 0, "a thread");
+    while (!served) {
+    }
+    pthread_join(server, NULL);
 }
 
 void perform(Operation operation, size_t bytes)

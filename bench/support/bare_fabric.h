@@ -19,7 +19,7 @@ const char *native_tcp_provider(void);
 void must(long result, const char *call);
 #define MUST(call) must((call), #call)
 
-/* Collective. `provider` is matched exactly. Only if `may_sleep` can serve_requests() sleep. */
+/* Collective. `provider` is matched exactly. Only if `may_sleep` can serve_requests() be busy. */
 void open_endpoint(const char *provider, bool may_sleep);
 /* Collective. Keeps polling until every rank is done. */
 void close_endpoint(void);
@@ -37,8 +37,9 @@ struct fi_info *find_provider(const char *provider, enum fi_ep_type type, uint64
 
 /* One operation on the partner, to its end. A write is complete once it is delivered. */
 void perform(Operation operation, size_t bytes);
-/* Answers each request with 8 bytes; an empty request ends it. */
-void serve_requests(bool sleep);
+/* Answers each request with 8 bytes; an empty request ends it. If `busy`, this thread computes
+ * while another answers, asleep in between. */
+void serve_requests(bool busy);
 
 /* What this rank writes from and reads into, and what its partner reaches. */
 extern char window[WINDOW_BYTES];

@@ -2,12 +2,13 @@
 
 #include "report.h"
 #include "timing.h"
+#include "turns.h"
 
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { ROUND_TRIPS = 1000, STREAMED = 1500 };
+enum { ROUND_TRIPS = 300, STREAMED = 500 };
 
 _Alignas(4096) char stream_source[STREAM_BYTES];
 _Alignas(4096) char stream_sinks[STREAM_WINDOW][STREAM_BYTES];
@@ -44,28 +45,37 @@ static void stream(const Carrier *carrier, int rank, int batch)
     }
 }
 
-static void measure(const Carrier *carrier, const char *row, int count, double bytes_each,
-                    void (*run)(const Carrier *, int, int))
+typedef struct {
+    const Carrier *carrier;
+    void (*run)(const Carrier *carrier, int rank, int batch);
+    int count;
+    double bytes_each;
+} Exchange;
+
+static double take_turn(const void *subject, int round)
 {
-    char name[64];
-    (void)snprintf(name, sizeof name, "%s_%s", carrier->name, row);
-    if (!wanted(name)) return;
+    const Exchange *exchange = subject;
     int rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    double seconds[MOST_BATCHES + 1]; /* The first warms up. */
-    for (int batch = 0; batch <= MOST_BATCHES; batch++) {
-        for (int at = 0; at < STREAM_BYTES; at++) stream_source[at] = (char)(batch + at / 7);
-        const double start = now();
-        run(carrier, rank, batch);
-        seconds[batch] = (now() - start) / count;
-    }
-    if (rank != 0) return;
-    report_time(name, median(seconds + 1, MOST_BATCHES));
-    report_payload(bytes_each * count * (MOST_BATCHES + 1));
+    for (int at = 0; at < STREAM_BYTES; at++) stream_source[at] = (char)(round + at / 7);
+    const double start = now();
+    exchange->run(exchange->carrier, rank, round);
+    const double seconds = (now() - start) / exchange->count;
+    if (rank == 0) report_payload(exchange->bytes_each * exchange->count);
+    return seconds;
 }
 
-void measure_exchanges(const Carrier *carrier)
+static void measure(const char *kind, const char *row, Exchange ours, const Carrier *bare_carrier)
 {
-    measure(carrier, "round_trip_8B", ROUND_TRIPS, 2 * PING_BYTES, bounce);
-    measure(carrier, "stream_64KiB", STREAMED, STREAM_BYTES, stream);
+    char name[48];
+    (void)snprintf(name, sizeof name, "%s_%s", kind, row);
+    Exchange bare = ours;
+    bare.carrier = bare_carrier;
+    if (wanted(name)) measure_in_turns(name, (Side){take_turn, &ours}, (Side){take_turn, &bare});
+}
+
+void measure_exchanges(const char *name, const Carrier *ours, const Carrier *bare)
+{
+    measure(name, "round_trip_8B", (Exchange){ours, bounce, ROUND_TRIPS, 2 * PING_BYTES}, bare);
+    measure(name, "stream_64KiB", (Exchange){ours, stream, STREAMED, STREAM_BYTES}, bare);
 }

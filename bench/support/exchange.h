@@ -6,7 +6,6 @@
 enum { PING_BYTES = 8, STREAM_BYTES = 64 << 10, STREAM_WINDOW = 16 };
 
 typedef struct {
-    const char *name;
     /* One message of PING_BYTES. */
     void (*send)(long value);
     long (*receive)(void);
@@ -21,5 +20,5 @@ extern char stream_sinks[STREAM_WINDOW][STREAM_BYTES];
 /* Looks at both ends of every message, and at all of one in each batch. */
 void check_streamed(const char *message, size_t length);
 
-/* Collective. Reports NAME_round_trip_8B and NAME_stream_64KiB, as time per message. */
-void measure_exchanges(const Carrier *carrier);
+/* Collective. Reports NAME_round_trip_8B and NAME_stream_64KiB, as turns.h does. */
+void measure_exchanges(const char *name, const Carrier *ours, const Carrier *bare);

@@ -1,6 +1,6 @@
 """The suites, in the order of the report. bench/README.md says how to add one."""
 
-from . import fan_in, messages, overheads, simulated, startup, sweeps, tasks, yardstick
+from . import fan_in, overheads, paired, simulated, startup, sweeps, tasks, yardstick
 
 SUITES = [
     yardstick.SUITE,
@@ -11,5 +11,5 @@ SUITES = [
     startup.SUITE,
     overheads.SUITE,
     simulated.SUITE,
-    messages.SUITE,
+    paired.SUITE,
 ]

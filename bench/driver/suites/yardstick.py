@@ -44,6 +44,7 @@ LOOP_ROWS = [row for row in ROWS if row.endswith(("1MiB", "64x64")) and row not 
 MEAN_LIMITS = {Placement.ONE_HOST: at_least(2), Placement.TWO_HOSTS: at_least(1.4)}
 ROW_LIMIT = at_least(0.9)
 NEAR_BARE = at_most(1.15)
+BUSY_LIMIT = at_most(1.5)
 
 
 def jobs(setup: Setup, placement: Placement) -> list[Job]:
@@ -110,7 +111,7 @@ def _floor_checks(
         Placement.ONE_HOST: [("1 MiB and 64x64 ÷ plain loops", at_most(1.3), LOOP_ROWS)],
         Placement.TWO_HOSTS: [
             ("Contiguous put and get ÷ bare libfabric", NEAR_BARE, CONTIGUOUS_ROWS),
-            ("Busy target ÷ bare libfabric", at_most(1.5), BUSY_ROWS),
+            ("Busy target ÷ bare libfabric", BUSY_LIMIT, BUSY_ROWS),
         ],
     }
     return [

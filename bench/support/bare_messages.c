@@ -1,8 +1,6 @@
-/* The floor under ofishim_messages: the provider's own tagged messages, and its connected endpoint,
- * with nothing in between and no sleeping.
- */
+#include "bare_messages.h"
+
 #include "bare_fabric.h"
-#include "exchange.h"
 #include "report.h"
 
 #include <mpi.h>
@@ -128,23 +126,18 @@ static Way connect_ranks(int rank)
     return made;
 }
 
-int main(int argc, char **argv)
+static const Carrier carrier = {send_value, receive_value, stream_out, stream_in};
+
+const Carrier *bare_tagged_messages(void)
 {
-    int rank = 0;
-    MPI_Init(&argc, &argv);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    Carrier carrier = {"tagged", send_value, receive_value, stream_out, stream_in};
-    open_endpoint(native_tcp_provider(), false);
     way = way_to_partner();
     tagged = true;
-    measure_exchanges(&carrier);
-    close_endpoint();
+    return &carrier;
+}
 
+const Carrier *bare_channel(int rank)
+{
     way = connect_ranks(rank);
     tagged = false;
-    carrier.name = "channel";
-    measure_exchanges(&carrier);
-    MPI_Barrier(MPI_COMM_WORLD);
-    MPI_Finalize();
-    return 0;
+    return &carrier;
 }

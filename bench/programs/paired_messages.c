@@ -1,5 +1,7 @@
-/* Tagged messages and channels between two ranks, on default settings. */
-#include "exchange.h"
+/* Tagged messages and channels between two ranks, on default settings, in turns with bare
+ * libfabric. */
+#include "bare_fabric.h"
+#include "bare_messages.h"
 #include "report.h"
 
 #include <ofishim/mpi.h>
@@ -87,7 +89,7 @@ static void channel_stream_out(int count)
     const struct iovec piece = {stream_source, STREAM_BYTES};
     for (int sent = 0, returned = 0; returned < count; returned++) {
         while (sent < count && sent - returned < STREAM_WINDOW &&
-               done(ofishim_channel_send_zero_copy(channel, &piece, 1, NULL))) {
+               done(ofishim_channel_send_zero_copy(channel, &piece, 1, 0, NULL))) {
             sent++;
         }
         await(OFISHIM_EVENT_SENT);
@@ -131,13 +133,16 @@ int main(int argc, char **argv)
     const ofishim_options options = {
         .struct_size = sizeof options, .group = &group, .open_membership = OFISHIM_SWITCH_ON};
     done(ofishim_open(&options, &context));
-    if (group.rank == 0) report_libfabric();
 
-    measure_exchanges(
-        &(Carrier){"tagged", tagged_send, tagged_receive, tagged_stream_out, tagged_stream_in});
+    open_endpoint(native_tcp_provider(), false);
+    measure_exchanges("tagged",
+                      &(Carrier){tagged_send, tagged_receive, tagged_stream_out, tagged_stream_in},
+                      bare_tagged_messages());
+    close_endpoint();
     connect_ranks(group.rank);
-    measure_exchanges(&(Carrier){"channel", channel_send, channel_receive, channel_stream_out,
-                                 channel_stream_in});
+    measure_exchanges(
+        "channel", &(Carrier){channel_send, channel_receive, channel_stream_out, channel_stream_in},
+        bare_channel(group.rank));
     MPI_Barrier(MPI_COMM_WORLD);
     done(ofishim_close(context));
     MPI_Finalize();
