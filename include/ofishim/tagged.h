@@ -29,7 +29,7 @@ OFISHIM_BEGIN_DECLS
 
 /**
  * As the peer of a receive or probe: whoever sends. A peer's death ends such a receive only if it
- * had begun to take a long message of that peer.
+ * had begun to take a long message of that peer. A lost peer's other long messages are passed over.
  */
 #define OFISHIM_ANY_PEER (-1)
 /** As a mask: the tags must be equal. */
@@ -62,7 +62,8 @@ OFISHIM_API ofishim_status ofishim_receive(ofishim_context *context, int peer, u
 
 /**
  * Describe the message that a receive would take now, and leave it there. Does not wait. Another
- * thread's receive may take it first. @p envelope may be null.
+ * thread's receive may take it first. @p envelope may be null. If there is none from a named peer,
+ * that peer is asked for a sign of life, which it must give within the timeout.
  *
  * @retval OFISHIM_AGAIN No such message has come.
  */

@@ -62,11 +62,14 @@ OFISHIM_API ofishim_status ofishim_window_create(ofishim_context *context,
 OFISHIM_API ofishim_status ofishim_window_free(ofishim_window *window) OFISHIM_NOEXCEPT;
 
 /**
- * Give up @p window alone, for a rank that cannot count on the others. This rank's operations on it
- * are completed, and failures ignored. Memory of ofishim_window_allocate() stays open to peers
- * until the context closes. The caller's own memory is closed to them, although a transfer that the
- * provider has begun may go on until then. They get ::OFISHIM_ERR_CLOSED, or lose this rank as a
- * peer, and must not wait for it in a collective call on the window. Null is ignored.
+ * Give up @p window alone, for a rank that cannot count on the others. They must not wait for it in
+ * a collective call on the window. This rank's operations on it are completed; a failure among them
+ * is left to the next flush of that peer. Null is ignored.
+ *
+ * Memory of ofishim_window_allocate() stays open to peers until the context closes. The caller's
+ * own memory is closed to them, although a transfer that the provider has begun may go on until
+ * then. A peer that still uses it loses this rank, or gets ::OFISHIM_ERR_CLOSED, which its flush of
+ * any window with unflushed operations on this rank may report.
  *
  * @par Threads
  * No other thread may be using the handle, which is gone.

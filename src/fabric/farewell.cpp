@@ -42,15 +42,8 @@ void take_leave(Driver &driver)
     const auto wait_for = [&](const Link &link, auto &&done) {
         turn.retry_until([&] { return link.failed() || done() || Clock::now() > deadline; });
     };
-    for_each_guest([&](Link &link) {
-        wait_for(link, [&] {
-            Message *batch = transport.try_batch(link, {});
-            if (batch == nullptr) return false;
-            batch->header().flags |= wire::takes_leave;
-            transport.send(link, true);
-            return true;
-        });
-    });
+    for_each_guest(
+        [&](Link &link) { wait_for(link, [&] { return transport.try_take_leave(link); }); });
     for_each_guest(
         [&](Link &link) { wait_for(link, [&] { return link.acknowledged == link.sent; }); });
 

@@ -71,6 +71,9 @@ public:
     // Makes sure that Link::acknowledged will reach `position`; false if it must be tried again.
     bool request_acknowledgement(Link &link, uint64_t position) noexcept;
 
+    // Sends the link's last batch, which fails us at the peer; false if it must be tried again.
+    bool try_take_leave(Link &link) noexcept;
+
     // Starts the link's deadline. Call it after raising Link::transfers or Link::watchers.
     void start_timing(Link &link) noexcept { timed_.add(link); }
     // `cause` continues "peer N (address) ...". Tells the services, once.

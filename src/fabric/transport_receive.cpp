@@ -148,7 +148,7 @@ bool Transport::try_apply(Link &link, wire::Bytes message) noexcept
         pay_answer(link);
     }
     if ((header.flags & wire::takes_leave) != 0) {
-        fail_link(link, OFISHIM_ERR_PEER, "has closed its context");
+        fail_link(link, OFISHIM_ERR_PEER, "has closed its context, or removed this rank");
     }
     return true;
 }

@@ -67,6 +67,15 @@ bool Transport::request_acknowledgement(Link &link, uint64_t position) noexcept
     return true;
 }
 
+bool Transport::try_take_leave(Link &link) noexcept
+{
+    Message *batch = try_batch(link, {});
+    if (batch == nullptr) return false;
+    batch->header().flags |= wire::takes_leave;
+    send(link, true);
+    return true;
+}
+
 void Transport::stamp(wire::Header &header, Link &link) noexcept
 {
     header.version = wire::version;

@@ -83,6 +83,8 @@ void Messenger::match(Request &receive, Correspondent &from, const ofishim_envel
         std::copy_n(bytes.data(), receive.buffer.size(), receive.buffer.data());
         return complete(receive, receive.status);
     }
+    if (from.link.failed()) return complete(receive, from.link.failure);
+
     watch(receive, &from.link);
     receive.counterpart = offer->send;
     if (offer->record.detail != 0 && direct_receives_left_ != 0 && !receive.buffer.empty()) {
@@ -119,9 +121,6 @@ void Messenger::peer_failed(Link &link) noexcept
         peer->long_messages = 0;
         peer->starved.reset();
     }
-    // Their bytes will never come, so they would only fail the receives that take any peer's.
-    arrivals_.remove_if(
-        [&](const Arrival &each) { return each.offer && each.envelope.peer == link.peer; });
     Queue waiting = std::exchange(unmatched_, {});
     while (Request *receive = waiting.pop()) {
         if (receive->link != &link) unmatched_.push(*receive);
@@ -148,6 +147,7 @@ void Messenger::forget(Link &removed) noexcept
         });
         // The protocol has no way to take back an offer or a grant.
         if (interrupted) {
+            transport_.try_take_leave(removed);
             transport_.fail_link(removed, OFISHIM_ERR_PEER,
                                  "was removed while a long message was under way");
         }

@@ -54,6 +54,8 @@ Messenger::Way Messenger::way_for(const Correspondent &to, Gather message) const
     if (message.length > longest_whole_) return Way::offered;
     if (message.length == 0 || !transport_.worth_borrowing(message.pieces.back().iov_len))
         return Way::copied;
+    // Connecting needs the peer, which a short message must not wait for.
+    if (to.link.acknowledged == 0 && to.link.applied == 0) return Way::copied;
     // Alone it saves a round trip. In a stream the receiver's copy would tell, so only the first of
     // each batch is lent, and carries the offers of the others.
     const Message *open = to.link.open;
@@ -203,8 +205,13 @@ Request &Messenger::post_receive(Turn &turn, Pattern pattern, std::span<std::byt
 // Fails if there is none, and the peer can send no more.
 std::list<Messenger::Arrival>::iterator Messenger::find_arrival(Pattern pattern)
 {
-    const auto found = std::ranges::find_if(
-        arrivals_, [&](const Arrival &arrival) { return pattern.matches(arrival.envelope); });
+    const auto found = std::ranges::find_if(arrivals_, [&](const Arrival &arrival) {
+        // A lost peer's offer fails the receive that takes it, which must be one that names the
+        // peer.
+        return pattern.matches(arrival.envelope) &&
+               (!arrival.offer || pattern.peer != OFISHIM_ANY_PEER ||
+                !transport_.roster().at(arrival.envelope.peer).failed());
+    });
     if (found == arrivals_.end() && pattern.peer != OFISHIM_ANY_PEER) {
         require_usable(transport_.roster().at(pattern.peer));
     }
@@ -228,7 +235,7 @@ bool Messenger::probe(Pattern pattern, ofishim_envelope &envelope)
     return true;
 }
 
-// A loop of probes waits on the peer as a receive does, but leaves nothing behind to watch it.
+// A loop of probes waits on the peer as a receive does, but has no request to watch it.
 void Messenger::ask_for_sign_of_life(Turn &turn, Link &link)
 {
     if (link.requested > link.acknowledged || &link == &transport_.roster().self()) return;

@@ -92,7 +92,6 @@ const char *cure_for(ofishim_status status)
     }
 }
 
-// Returns whether a context opens.
 // Returns how many routes there are to try: none, the provider, or shared memory too.
 int check_fabric(Findings &findings)
 {

@@ -125,6 +125,8 @@ static void removal_ends_messages_until_the_peer_writes_again(struct rank *self)
     if (self->rank == 1) {
         assert_ok(ofishim_send(context, 1, 4, NULL, 0));
         assert_ok(ofishim_request_wait(start_receive(self, 1, 5), NULL));
+        assert_error(ofishim_receive(context, 1, 7, OFISHIM_EXACT_TAG, NULL, 0, NULL),
+                     OFISHIM_ERR_PEER, "removed this rank");
     } else if (self->rank == 0) {
         assert_ok(ofishim_request_wait(start_receive(self, OFISHIM_ANY_PEER, 4), NULL));
         assert_ok(ofishim_send(context, 1, 5, NULL, 0));

@@ -456,6 +456,8 @@ static void a_death_ends_what_waits_on_it_and_nothing_else(struct rank *self)
     if (self->rank == 1) {
         send_text(self, 0, 1, SHORT);
         start_send(self, 0, 2, &piece, 1);
+        send_text(self, 0, 2, SHORT);
+        send_text(self, 0, 5, 0);
         rank_barrier(self);
         rank_kill(1);
     } else if (self->rank == 2) {
@@ -464,7 +466,7 @@ static void a_death_ends_what_waits_on_it_and_nothing_else(struct rank *self)
         send_text(self, 0, 3, 0);
         return;
     }
-    await_probe(self, 1, 2);
+    await_probe(self, 1, 5);
     ofishim_request *named = start_receive(self, 1, 3, NULL, 0);
     ofishim_request *anyone = start_receive(self, OFISHIM_ANY_PEER, 3, NULL, 0);
     ofishim_request *unmatched = start_send(self, 1, 4, &piece, 1);
@@ -473,9 +475,10 @@ static void a_death_ends_what_waits_on_it_and_nothing_else(struct rank *self)
     assert_lost_rank_1(ofishim_request_wait(unmatched, NULL));
     assert_lost_rank_1(ofishim_send(self->context, 1, 0, NULL, 0));
     receive_text(self, 1, 1, OFISHIM_EXACT_TAG, SHORT, OFISHIM_OK);
-    assert_status(ofishim_probe(self->context, OFISHIM_ANY_PEER, 2, OFISHIM_EXACT_TAG, NULL),
-                  OFISHIM_AGAIN);
+    assert_int_equal(await_probe(self, OFISHIM_ANY_PEER, 2).length, SHORT);
     assert_lost_rank_1(ofishim_receive(self->context, 1, 2, OFISHIM_EXACT_TAG, buffer, LONG, NULL));
+    receive_text(self, 1, 2, OFISHIM_EXACT_TAG, SHORT, OFISHIM_OK);
+    receive_text(self, 1, 5, OFISHIM_EXACT_TAG, 0, OFISHIM_OK);
     assert_lost_rank_1(ofishim_probe(self->context, 1, 0, OFISHIM_ANY_TAG, NULL));
     rank_barrier(self);
     assert_ok(ofishim_request_wait(anyone, NULL));

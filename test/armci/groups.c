@@ -87,7 +87,7 @@ static void lists_are_relative_to_the_default_group(void)
     ARMCI_Group_get_world(&world);
     ARMCI_Group_create_child(count, list, &half, &world);
     struct shared of_world = {{NULL}};
-    ARMCI_Malloc(of_world.at, 8);
+    ARMCI_Malloc(of_world.at, me == 0 ? 0 : 8);
     ARMCI_Group_set_default(&half);
     ARMCI_Free(of_world.at[me]); /* As GA_Terminate does, whatever the default. */
     ARMCI_Group found;

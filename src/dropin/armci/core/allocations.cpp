@@ -5,6 +5,7 @@
 
 #include <ofishim/rma.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace ofishim::armci {
@@ -57,11 +58,13 @@ void Allocations::free(const Group &group, const void *address)
 std::shared_ptr<Group> Allocations::group_of(const void *address, std::shared_ptr<Group> implied)
 {
     const uint64_t base = base_of(address);
-    if (base == 0) return implied;
     const std::lock_guard held(lock_);
-    const std::shared_ptr<Group> &own = by_base_.find(base)->second.group;
-    // Where both would do, ranks that pass null take the implied one, so all must.
-    return own->members() == implied->members() ? implied : own;
+    // Only null can name several allocations. Every rank prefers the implied group, and so agrees.
+    const auto [oldest, end] = by_base_.equal_range(base);
+    const bool fits = std::any_of(oldest, end, [&](const auto &entry) {
+        return entry.second.group->members() == implied->members();
+    });
+    return fits || oldest == end ? implied : oldest->second.group;
 }
 
 uint64_t Allocations::base_of(const void *address)
