@@ -87,9 +87,8 @@ OFISHIM_INLINE inline ofishim_status copy(ofishim_window *window, int rank, uint
     clear(ticket);
     uint64_t address = offset;
     const Segment *segment = shortcut(window, rank, address, local, length);
-    if (segment != nullptr && unwrap(window)->engine().try_copy(*segment, verb, address,
-                                                                const_cast<void *>(local), length))
-        [[likely]] {
+    if (segment != nullptr &&
+        Engine::try_copy(*segment, verb, address, const_cast<void *>(local), length)) [[likely]] {
         return OFISHIM_OK;
     }
     return copy_in_full<verb>(window, rank, offset, local, length, ticket);

@@ -1,5 +1,6 @@
 #include "kernels/kernels.hpp"
 
+#include <atomic>
 #include <utility>
 
 #define OFISHIM_INLINE [[gnu::always_inline]] inline
@@ -87,6 +88,20 @@ struct Copy {
         std::memcpy(to, &value, bytes);
     }
 
+    // Loads that wait for no store, then stores in the order of their addresses: both matter.
+    template <size_t bytes>
+    OFISHIM_INLINE static void four_steps(std::byte *to, const std::byte *from)
+    {
+        typename Lanes<uint8_t, bytes>::Vector values[4];
+#pragma GCC unroll 4
+        for (size_t at = 0; at < 4; ++at) std::memcpy(&values[at], from + at * bytes, bytes);
+#pragma GCC unroll 4
+        for (size_t at = 0; at < 4; ++at) {
+            std::memcpy(to + at * bytes, &values[at], bytes);
+            std::atomic_signal_fence(std::memory_order_seq_cst);
+        }
+    }
+
     // Whole steps, then one that ends with the row and so may repeat some bytes.
     template <size_t bytes>
     OFISHIM_INLINE static void cover(std::byte *to, const std::byte *from, size_t width)
@@ -107,11 +122,14 @@ struct Copy {
             std::memmove(to, from, width);
         } else if (width <= 2 * bytes) {
             cover<bytes>(to, from, width);
-        } else {
-            for (size_t at = 0; at + 2 * bytes < width; at += 2 * bytes) {
-                cover<bytes>(to + at, from + at, 2 * bytes);
-            }
+        } else if (width < 4 * bytes) {
+            cover<bytes>(to, from, 2 * bytes);
             cover<bytes>(to + width - 2 * bytes, from + width - 2 * bytes, 2 * bytes);
+        } else {
+            for (size_t at = 0; at + 4 * bytes < width; at += 4 * bytes) {
+                four_steps<bytes>(to + at, from + at);
+            }
+            four_steps<bytes>(to + width - 4 * bytes, from + width - 4 * bytes);
         }
     }
 };

@@ -27,6 +27,7 @@ struct Segment {
     Ledger *ledger = nullptr; // Null for an imported region, which its owner may close at any time.
     uint64_t written = 0;     // Like Link::written.
     uint32_t faults_seen = 0; // Link::window_faults when it was listed.
+    bool has_shortcuts = false; // Mapped, and no statistics are kept.
     bool in_ledger = false;
     bool has_rma_key = false;
     bool has_atomics_key = false;

@@ -28,8 +28,8 @@ public:
 
     // The shortcuts for one row or word of memory that is mapped here. They cannot fail or wait,
     // and return false, having done nothing, for anything out of the ordinary.
-    [[gnu::always_inline]] bool try_copy(const Segment &segment, Verb verb, uint64_t address,
-                                         void *local, size_t length) const noexcept
+    [[gnu::always_inline]] static bool try_copy(const Segment &segment, Verb verb, uint64_t address,
+                                                void *local, size_t length) noexcept
     {
         if (!at_hand(segment)) return false;
         keep_program_order();
@@ -107,10 +107,9 @@ public:
 
 private:
     // Mapped here, with nothing on the network that a load or store could overtake.
-    [[nodiscard]] bool at_hand(const Segment &segment) const noexcept
+    [[nodiscard]] static bool at_hand(const Segment &segment) noexcept
     {
-        return segment.local != nullptr &&
-               !segment.link->unsettled.load(std::memory_order_acquire) && !meter_.on();
+        return segment.has_shortcuts && !segment.link->unsettled.load(std::memory_order_acquire);
     }
     template <class Work>
     [[gnu::always_inline]] bool try_under_stripe(const Segment &segment, uint64_t address,

@@ -151,6 +151,7 @@ void Window::map_part(Segment &part, const Card &card)
         mappings_.push_back(chunk);
         part.local = chunk->data() + card.chunk_offset;
     }
+    part.has_shortcuts = part.local != nullptr && !commons_.engine.meter().on();
     part.stripes = commons_.neighbourhood.stripes(part.link->peer);
 }
 
