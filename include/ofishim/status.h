@@ -30,7 +30,7 @@
 #define OFISHIM_BEGIN_DECLS extern "C" {
 #define OFISHIM_END_DECLS }
 /* Without it, C++ could not hold the values that later releases add. */
-#define OFISHIM_OPEN_ENUM : int
+#define OFISHIM_OPEN_ENUM : unsigned int
 #else
 #define OFISHIM_NOEXCEPT
 #define OFISHIM_BEGIN_DECLS

@@ -28,7 +28,7 @@ template <class T> inline constexpr size_t first_size = SIZE_MAX;
 #define OFISHIM_FIRST_ENDED_AT(type, member)                                                       \
     template <>                                                                                    \
     inline constexpr size_t first_size<type> =                                                     \
-        offsetof(type, member) + sizeof(decltype(type::member))
+        (offsetof(type, member) + sizeof(decltype(type::member)))
 OFISHIM_FIRST_ENDED_AT(ofishim_candidate, reason);
 OFISHIM_FIRST_ENDED_AT(ofishim_channel_info, max_message);
 OFISHIM_FIRST_ENDED_AT(ofishim_channel_options, source_length);

@@ -51,7 +51,7 @@ const Segment *Target::find(uint64_t name, uint64_t address, uint64_t extent) co
 {
     const auto found = regions_.find(name);
     if (found == regions_.end()) {
-        if (std::ranges::count(abandoned_, name) != 0) throw Error(OFISHIM_ERR_CLOSED, {});
+        if (std::ranges::count(abandoned_, name) != 0) fail(OFISHIM_ERR_CLOSED, "abandoned");
         return nullptr;
     }
     return found->second.memory.holds(address, extent) ? &found->second.memory : nullptr;
