@@ -1,6 +1,7 @@
 #include "kernels/kernels.hpp"
 
 #include <atomic>
+#include <type_traits>
 #include <utility>
 
 #define OFISHIM_INLINE [[gnu::always_inline]] inline
@@ -102,17 +103,27 @@ struct Copy {
         }
     }
 
-    // Whole steps, then one that ends with the row and so may repeat some bytes.
+    // One step from each end of every row, which may meet or overlap. The step's size is chosen
+    // once.
     template <size_t bytes>
-    OFISHIM_INLINE static void cover(std::byte *to, const std::byte *from, size_t width)
+    OFISHIM_INLINE static void narrow_rows(Places to, Places from, size_t width, size_t count)
     {
         if constexpr (bytes > 1) {
-            if (width < bytes) return cover<bytes / 2>(to, from, width);
+            if (width <= bytes) return narrow_rows<bytes / 2>(to, from, width, count);
         }
-        step<bytes>(to, from);
-        step<bytes>(to + width - bytes, from + width - bytes);
+        for (size_t row = 0; row < count; ++row) {
+            typename Lanes<uint8_t, bytes>::Vector first;
+            typename Lanes<uint8_t, bytes>::Vector last;
+            const std::byte *source = from[row];
+            std::byte *destination = to[row];
+            std::memcpy(&first, source, bytes);
+            std::memcpy(&last, source + width - bytes, bytes);
+            std::memcpy(destination, &first, bytes);
+            std::memcpy(destination + width - bytes, &last, bytes);
+        }
     }
 
+    // Whole steps, then some that end with the row and so may repeat bytes. It is not narrow.
     template <size_t bytes>
     OFISHIM_INLINE static void row(std::byte *to, const std::byte *from, size_t width)
     {
@@ -120,11 +131,9 @@ struct Copy {
         const size_t gap = reinterpret_cast<size_t>(to) - reinterpret_cast<size_t>(from);
         if (width >= long_row || gap + width < 2 * width) {
             std::memmove(to, from, width);
-        } else if (width <= 2 * bytes) {
-            cover<bytes>(to, from, width);
         } else if (width < 4 * bytes) {
-            cover<bytes>(to, from, 2 * bytes);
-            cover<bytes>(to + width - 2 * bytes, from + width - 2 * bytes, 2 * bytes);
+            for (const size_t at : {size_t{0}, bytes, width - 2 * bytes, width - bytes})
+                step<bytes>(to + at, from + at);
         } else {
             for (size_t at = 0; at + 4 * bytes < width; at += 4 * bytes) {
                 four_steps<bytes>(to + at, from + at);
@@ -139,6 +148,9 @@ OFISHIM_INLINE void run(Places to, Places from, size_t width, size_t count, cons
 {
     const Work work(scale);
     if (width != Work::element) {
+        if constexpr (std::is_same_v<Work, Copy>) {
+            if (width <= 2 * bytes) return Copy::narrow_rows<bytes>(to, from, width, count);
+        }
         for (size_t row = 0; row < count; ++row)
             work.template row<bytes>(to[row], from[row], width);
         return;
