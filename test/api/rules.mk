@@ -1,5 +1,6 @@
-# The one-sided cases are one program, so that they share a job.
+# The cases in a folder are one program, so that they share a job.
 $(BUILD)/test/api/onesided_test: $(call objects,$(sort $(wildcard test/api/onesided/*.c)))
+$(BUILD)/test/api/channel_test: $(call objects,$(sort $(wildcard test/api/channel/*.c)))
 
 # The model and the patterns touch every byte.
 $(call objects,test/support/data.c test/support/model.c): private EXTRA_FLAGS += -O2
