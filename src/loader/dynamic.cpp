@@ -64,15 +64,32 @@ int binding_flag()
          culprit.c_str(), reason.c_str());
 }
 
-// Null for our own drop-in, which is let go again so that it does not claim libfabric's name.
+// Without deep binding, the library at `handle` would work on another one's state.
+void refuse_to_mix(void *handle, const std::string &name)
+{
+    Dl_info visible{};
+    void *first = dlsym(RTLD_DEFAULT, "fi_dupinfo");
+    void *second = dlsym(handle, "fi_dupinfo");
+    if (second == nullptr || first == second || dladdr(first, &visible) == 0 ||
+        is_drop_in(RTLD_DEFAULT)) {
+        return;
+    }
+    fail(OFISHIM_ERR_LIBRARY,
+         "%s cannot be kept apart from %s, which is already loaded, because the program replaces "
+         "malloc; unset %s, or make the program load that libfabric with LD_LIBRARY_PATH",
+         name.c_str(), visible.dli_fname, location_variables);
+}
+
+// Null for our own drop-in.
 void *open_real(const std::string &name)
 {
     const SignalGuard guard;
-    void *handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL | binding_flag());
+    const int binding = binding_flag();
+    void *handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL | binding);
     if (handle == nullptr) fail_to_open(name, dlerror()); // NOLINT(concurrency-mt-unsafe)
-    if (!is_drop_in(handle)) return handle;
-    (void)dlclose(handle);
-    return nullptr;
+    if (is_drop_in(handle)) return nullptr;
+    if (binding != RTLD_DEEPBIND) refuse_to_mix(handle, name);
+    return handle;
 }
 
 void *already_loaded()

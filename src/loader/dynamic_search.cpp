@@ -1,12 +1,14 @@
 #include "loader/dynamic_search.hpp"
 
+#include "base/linker_cache.hpp"
+
 #include <algorithm>
 #include <array>
-#include <cstdio>
+#include <cerrno>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <functional>
 #include <link.h>
-#include <memory>
 #include <span>
 #include <string_view>
 #include <unistd.h>
@@ -34,28 +36,41 @@ std::vector<std::string> search_folders()
     return folders;
 }
 
-// Every format of the linker's cache keeps its paths as plain strings.
-std::vector<std::string> cached_libfabrics()
+// The linker passes over a file that it cannot read, or that is for another architecture.
+bool is_candidate(const std::string &path)
 {
-    const auto close = [](FILE *file) { (void)std::fclose(file); };
-    const std::unique_ptr<FILE, decltype(close)> cache(std::fopen("/etc/ld.so.cache", "re"), close);
-    const std::string ending = std::string("/") + libfabric_soname;
-    std::vector<std::string> paths;
-    std::string word;
-    for (int byte = 0; cache && (byte = getc_unlocked(cache.get())) != EOF;) {
-        if (byte != 0) {
-            word.push_back(static_cast<char>(byte));
-            continue;
-        }
-        if (word.starts_with('/') && word.ends_with(ending)) paths.push_back(word);
-        word.clear();
-    }
-    return paths;
+    const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (file < 0) return errno != ENOENT && errno != ENOTDIR && errno != EACCES;
+    ElfW(Ehdr) theirs{};
+    const bool is_elf = read(file, &theirs, sizeof theirs) == sizeof theirs &&
+                        std::memcmp(theirs.e_ident, ELFMAG, SELFMAG) == 0;
+    close(file);
+    Dl_info self{};
+    if (!is_elf || dladdr(libfabric_soname, &self) == 0) return true;
+    const auto &ours = *static_cast<const ElfW(Ehdr) *>(self.dli_fbase);
+    return theirs.e_ident[EI_CLASS] == ours.e_ident[EI_CLASS] && theirs.e_machine == ours.e_machine;
 }
 
-bool is_system_folder(std::string_view folder)
+bool is_on_library_path(const std::string &folder)
 {
-    return folder.starts_with("/lib") || folder.starts_with("/usr/lib");
+    const char *value = secure_getenv("LD_LIBRARY_PATH");
+    const std::string list = std::string(":") + (value != nullptr ? value : "") + ":";
+    return list.find(":" + folder + ":") != std::string::npos ||
+           list.find(":" + folder + "/:") != std::string::npos;
+}
+
+// Where the system's own folders begin, which the linker's list does not mark.
+size_t first_system_folder(const std::vector<std::string> &folders)
+{
+    const auto looks_like_one = [](std::string_view folder) {
+        return folder.starts_with("/lib") || folder.starts_with("/usr/lib");
+    };
+    auto first = std::find_if_not(folders.rbegin(), folders.rend(), looks_like_one).base();
+    while (first != folders.end() && is_on_library_path(*first) &&
+           std::find(folders.begin(), first, *first) == first) {
+        ++first;
+    }
+    return static_cast<size_t>(first - folders.begin());
 }
 
 } // namespace
@@ -82,16 +97,12 @@ std::vector<std::string> loaded_libfabrics()
 
 std::vector<std::string> installed_libfabrics()
 {
-    std::vector<std::string> paths;
-    for (const std::string &folder : search_folders()) {
-        paths.push_back(folder + "/" + libfabric_soname);
-    }
-    // The cache comes before the system's folders, which end the list. It also names them.
-    const auto system = std::find_if_not(paths.rbegin(), paths.rend(), is_system_folder).base();
-    std::vector<std::string> cached = cached_libfabrics();
-    std::stable_partition(cached.begin(), cached.end(), std::not_fn(is_system_folder));
+    std::vector<std::string> paths = search_folders();
+    const auto system = paths.begin() + static_cast<ptrdiff_t>(first_system_folder(paths));
+    for (std::string &path : paths) path.append("/").append(libfabric_soname);
+    const std::vector<std::string> cached = LinkerCache().paths_of(libfabric_soname);
     paths.insert(system, cached.begin(), cached.end());
-    std::erase_if(paths, std::not_fn(exists));
+    std::erase_if(paths, std::not_fn(is_candidate));
     return paths;
 }
 

@@ -23,8 +23,8 @@ struct Binding {
     decltype(ofishim_fi_table::dupinfo) real_dupinfo;
     ofishim_fi_table table;
 
-    // The last layout that we know also stands for any after it.
-    [[nodiscard]] bool widens() const { return caller > library || caller == &layouts.back(); }
+    // Headers can be ahead of their layout: those between releases, and any after our last.
+    [[nodiscard]] bool widens() const { return caller >= library; }
 
     [[gnu::noinline]] int getinfo(uint32_t version, const char *node, const char *service,
                                   uint64_t flags, const fi_info *hints, fi_info **list) const

@@ -1,22 +1,11 @@
 #include "tool/link_map.hpp"
 
 #include <algorithm>
-#include <fstream>
 #include <sys/stat.h>
 #include <unistd.h>
 
 namespace ofishim::tool {
 namespace {
-
-// Every layout of the loader's cache ends in the libraries' full paths, each closed by a null.
-Words cached_libraries()
-{
-    Words paths;
-    std::ifstream cache("/etc/ld.so.cache", std::ios::binary);
-    for (std::string text; std::getline(cache, text, '\0');)
-        if (text.starts_with('/')) paths.push_back(text);
-    return paths;
-}
 
 std::string expand_origin(std::string text, const Dependency &owner)
 {
@@ -54,8 +43,7 @@ bool try_folders(Dependency &library, const std::string &list, const Dependency 
 
 } // namespace
 
-LinkMap::LinkMap(const ElfFile &program, Search search)
-    : search_(std::move(search)), system_libraries_(cached_libraries())
+LinkMap::LinkMap(const ElfFile &program, Search search) : search_(std::move(search))
 {
     const Dependency &root = entries_.emplace_back(Dependency{program.path(), nullptr, program});
     for (const std::string &name : split(search_.preload, ": "))
@@ -94,9 +82,8 @@ void LinkMap::locate(Dependency &library) const
     }
     if (try_folders(library, search_.library_path, entries_.front())) return;
     if (try_folders(library, user.file->linkage().runpath, user)) return;
-    const std::string ending = "/" + library.name;
-    for (const std::string &path : system_libraries_)
-        if (path.ends_with(ending) && try_file(library, path)) return;
+    for (const std::string &path : cache_.paths_of(library.name))
+        if (try_file(library, path)) return;
     try_folders(library, "/lib64:/usr/lib64:/lib:/usr/lib", user);
 }
 

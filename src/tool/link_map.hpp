@@ -2,6 +2,7 @@
 // asking ldd, which can run a program's code.
 #pragma once
 
+#include "base/linker_cache.hpp"
 #include "tool/elf_file.hpp"
 
 #include <deque>
@@ -41,7 +42,7 @@ private:
     void locate(Dependency &library) const;
 
     Search search_;
-    Words system_libraries_;
+    LinkerCache cache_;
     std::deque<Dependency> entries_;
 };
 

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -113,6 +114,16 @@ static void structs_are_widened_for_newer_headers(void **state)
     send_a_message_to_self(load(FI_VERSION(2, 7), NULL));
 }
 
+// Headers from between two releases carry the older one's number and the newer one's members.
+static void structs_have_room_for_unreleased_members(void **state)
+{
+    (void)state;
+    const ofishim_fi_table *fi = load(FI_VERSION(1, 15), built("test/loader/stub"));
+    struct fi_info *hints = fi->allocinfo();
+    assert_true(malloc_usable_size(hints->domain_attr) >= 232);
+    fi->freeinfo(hints);
+}
+
 static void each_failure_has_its_own_message(void **state)
 {
     (void)state;
@@ -156,6 +167,7 @@ int main(void)
         cmocka_unit_test(plain_libfabric_works_through_the_table),
         cmocka_unit_test(one_library_gives_one_table),
         cmocka_unit_test(structs_are_widened_for_newer_headers),
+        cmocka_unit_test(structs_have_room_for_unreleased_members),
         cmocka_unit_test(each_failure_has_its_own_message),
         cmocka_unit_test(a_failed_override_is_not_replaced),
         cmocka_unit_test(bad_arguments_are_refused),

@@ -47,4 +47,18 @@ check_fails 'a wrong provider is refused with the right ones' 'tpc.*tcp' "$OFISH
 # shellcheck disable=SC2016 # Expanded inside.
 check_fails 'a full disk is an error' 'cannot write' sh -c '"$0" info >/dev/full' "$OFISHIM"
 
+name='a second libfabric is refused where it would mix with the first'
+if [[ -n $TEST_SANITIZE ]]; then
+    skip "$name" "a sanitizer's malloc cannot be replaced"
+else
+    $TEST_CC -shared -fPIC -o "$SCRATCH/malloc.so" -x c - <<<'void __libc_free(void *);
+        void free(void *block) { __libc_free(block); }'
+    check_fails "$name" "cannot be kept apart from $library" \
+        env LD_PRELOAD="$SCRATCH/malloc.so $library" OFISHIM_LIBRARY="$odd" "$OFISHIM" info
+    check 'but the first may be named' \
+        env LD_PRELOAD="$SCRATCH/malloc.so $library" OFISHIM_LIBRARY="$library" "$OFISHIM" info
+    check 'and with the usual malloc they stay apart' \
+        env LD_PRELOAD="$library" OFISHIM_LIBRARY="$odd" "$OFISHIM" info
+fi
+
 done_testing
