@@ -1,5 +1,6 @@
 #include "fabric/negotiation.hpp"
 
+#include "base/hash.hpp"
 #include "fabric/proposal.hpp"
 #include "fabric/survey.hpp"
 #include "fabric/verdicts.hpp"
@@ -14,7 +15,8 @@ namespace {
 // What a rank tells the others once its endpoints are open.
 struct Outcome {
     Traits traits;
-    uint32_t bridge_address = 0; // A digest, from one rank of each host that may be on a bridge.
+    uint64_t address = 0; // A hash of its IP address, if that must be unique among hosts.
+    bool first_on_stack = false;
     bool channels = false;
     bool warns = false;
 };
@@ -140,22 +142,32 @@ private:
         }
         warning_ = fallback_warning(survey_, settings_, job(), *chosen_);
         outcome_ = {.traits = agreement_.endpoint->traits(),
-                    .bridge_address = bridge_address(proposal.routed),
+                    .address = address_to_check(),
+                    .first_on_stack = placement_.first_on_stack,
                     .channels = settings_.open_membership && has_channels(library_, *chosen_),
                     .warns = !warning_.empty()};
     }
 
-    // A bridge can have any name, so an address that hosts share always counts against a network.
-    // Containers on their host's network share one rightly, and get it in the later, routed round.
-    [[nodiscard]] uint32_t bridge_address(bool routed) const
+    [[nodiscard]] uint64_t address_to_check() const
     {
-        const Interface &interface = chosen_->interface;
-        const bool doubtful = interface.reach == Reach::ordinary
-                                  ? !routed && interface.address.family != 0
-                                  : interface.reach != Reach::loopback;
-        if (!doubtful || placement_.host_rank != 0 || settings_.interfaces.asks()) return 0;
-        const auto &bytes = interface.address.bytes;
-        return digest({reinterpret_cast<const char *>(bytes.data()), bytes.size()});
+        const IpAddress &address = chosen_->interface.address;
+        const bool checked = chosen_->quirks.tier != Tier::hardware && !settings_.interfaces.asks();
+        if (!checked || address.bytes == IpAddress{}.bytes) return 0;
+        return stable_hash(std::as_bytes(std::span(address.bytes))) | 1U;
+    }
+
+    // An address that several hosts have is loopback or a private bridge, whatever its name. Later
+    // proposals pass over it.
+    void require_own_address()
+    {
+        const auto claims_it = [&](const Outcome &theirs) {
+            return theirs.first_on_stack && theirs.address == outcome_.address;
+        };
+        if (outcome_.address == 0 || std::ranges::count_if(outcomes_, claims_it) < 2) return;
+        const std::string reason =
+            "several hosts have the same address on " + chosen_->interface.domain;
+        for (Variant &variant : chosen_->variants) variant.failure = reason;
+        fail(OFISHIM_ERR_NO_PROVIDER, "%s", reason.c_str());
     }
 
     // Ranks may run different releases of libfabric, or tune it differently.
@@ -168,11 +180,7 @@ private:
                 fail(OFISHIM_ERR_NO_PROVIDER, "it has tagged messages on only some ranks");
             }
         }
-        if (outcome_.bridge_address != 0 &&
-            std::ranges::count(outcomes_, outcome_.bridge_address, &Outcome::bridge_address) > 1) {
-            fail(OFISHIM_ERR_NO_PROVIDER, "several hosts have the same address on %s",
-                 chosen_->interface.domain.c_str());
-        }
+        require_own_address();
         if (settings_.rma == OFISHIM_NEED_NATIVE && !endpoint.traits().rma) {
             fail(OFISHIM_ERR_NO_PROVIDER, "its native RMA cannot be used on every rank");
         }

@@ -14,8 +14,9 @@
 namespace ofishim {
 
 struct Placement {
-    bool one_host = true; // All ranks of the group share a host.
-    int host_rank = 0;    // This rank's place among those of its host.
+    bool one_host = true;       // All ranks of the group share a host.
+    int host_rank = 0;          // This rank's place among those of its host.
+    bool first_on_stack = true; // No lower rank shares its network stack, as containers may.
 };
 
 struct Candidate {

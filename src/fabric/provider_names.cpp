@@ -84,6 +84,8 @@ bool is_requested(const NameList &list, std::string_view provider)
 void check_provider_names(const NameList &list, const fi_info *existing)
 {
     std::vector<std::string_view> valid = known_providers();
+    // We do not rank these, but a setting that names one must also work on hosts that lack it.
+    valid.insert(valid.end(), {"bgq", "lpp", "psm", "usnic"});
     for (const std::string_view provider : providers_in(existing)) {
         if (std::ranges::find(valid, provider) == valid.end()) valid.push_back(provider);
     }
@@ -117,7 +119,8 @@ std::string libfabric_filter_note(const std::string &explanation)
 {
     const std::string filter = libfabric_filter_text();
     if (explanation.find(filter) != std::string::npos) return {};
-    return "\n  " + filter + " hides all others";
+    return "\n  " + filter +
+           (libfabric_filter().excludes ? " hides those that it names" : " hides all others");
 }
 
 bool is_helper_provider(std::string_view provider)

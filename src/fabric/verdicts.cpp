@@ -95,8 +95,11 @@ std::string fallback_warning(const Survey &survey, const Settings &settings, Job
 {
     const auto missed = [&](const Offer &offer) {
         if (offer.provider_place < chosen.provider_place) return true;
-        return offer.quirks.tier == Tier::hardware && chosen.quirks.tier != Tier::hardware &&
-               !offer.unwanted && offer.provider_place == chosen.provider_place;
+        const Tier tier = offer.quirks.tier;
+        const bool much_better = tier < chosen.quirks.tier &&
+                                 (tier == Tier::hardware ||
+                                  (tier == Tier::tcp && chosen.quirks.tier == Tier::last_resort));
+        return much_better && !offer.unwanted && offer.provider_place == chosen.provider_place;
     };
     std::string reasons = joined(absences(survey, settings.providers, chosen.provider_place),
                                  losses(survey, missed), "; ");

@@ -68,17 +68,36 @@ uint64_t control_group_headroom()
     }
 }
 
+std::string host_name()
+{
+    std::array<char, 256> name{};
+    gethostname(name.data(), name.size() - 1);
+    return name.data();
+}
+
+std::string network_stack()
+{
+    struct stat network {};
+    (void)stat("/proc/thread-self/ns/net", &network);
+    return std::to_string(network.st_ino) +
+           line_after("/proc/sys/kernel/random/boot_id", {}).value_or(host_name());
+}
+
+uint64_t hash_of(const std::string &text)
+{
+    return stable_hash(std::as_bytes(std::span(text)));
+}
+
 } // namespace
 
 uint64_t host_identity()
 {
-    std::array<char, 256> name{};
-    gethostname(name.data(), name.size() - 1);
-    struct stat network {};
-    (void)stat("/proc/thread-self/ns/net", &network);
-    const std::string identity = name.data() + ('\n' + std::to_string(network.st_ino)) +
-                                 line_after("/proc/sys/kernel/random/boot_id", {}).value_or("");
-    return stable_hash(std::as_bytes(std::span(identity)));
+    return hash_of(host_name() + '\n' + network_stack());
+}
+
+uint64_t network_stack_identity()
+{
+    return hash_of(network_stack());
 }
 
 uint64_t available_memory()

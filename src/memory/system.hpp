@@ -8,6 +8,8 @@ namespace ofishim {
 
 // Equal for processes that have the same host name, boot and network namespace.
 uint64_t host_identity();
+// Likewise, whatever their host names: such processes have the same interfaces.
+uint64_t network_stack_identity();
 
 // Bytes that could be had without the kernel killing a process, by the host's memory and this
 // process's control groups. UINT64_MAX if it cannot be known.

@@ -38,12 +38,12 @@ Hello hello_for(const Settings &settings)
             settings.native_atomics,
             settings.open_membership,
             settings.stats && settings.stats_path.empty(),
-            0};
+            static_cast<uint32_t>(network_stack_identity())};
 }
 
 Census::Census(const std::vector<Hello> &hellos, int rank)
 {
-    const uint64_t own_host = hellos[static_cast<size_t>(rank)].host;
+    const Hello &own = hellos[static_cast<size_t>(rank)];
     std::unordered_map<uint64_t, int> numbers;
     for (const Hello &hello : hellos) {
         const auto other = static_cast<int>(hosts.size());
@@ -55,8 +55,9 @@ Census::Census(const std::vector<Hello> &hellos, int rank)
         }
         hosts.push_back(
             numbers.try_emplace(hello.host, static_cast<int>(numbers.size())).first->second);
-        if (hello.host == own_host && other != rank) ++neighbour_count;
-        if (hello.host == own_host && other < rank) ++placement.host_rank;
+        if (hello.host == own.host && other != rank) ++neighbour_count;
+        if (hello.host == own.host && other < rank) ++placement.host_rank;
+        if (hello.stack == own.stack && other < rank) placement.first_on_stack = false;
         wants_summary = wants_summary || hello.wants_summary;
     }
     host_count = static_cast<int>(numbers.size());

@@ -17,7 +17,7 @@ struct Hello {
     bool native_atomics;
     bool open_membership;
     bool wants_summary;
-    uint32_t unused;
+    uint32_t stack; // network_stack_identity().
 };
 
 Hello hello_for(const Settings &settings);

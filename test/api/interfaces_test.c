@@ -51,6 +51,12 @@ static void eth0_is_found_among_many_veths(struct rank *self)
     assert_uses(self, "eth0");
 }
 
+static void hosts_with_only_loopback_are_refused(struct rank *self)
+{
+    if (!change_hosts(self, "link set eth0 down\naddr flush dev eth0")) return;
+    assert_open_fails(self, OFISHIM_ERR_NO_PROVIDER, "several hosts have the same address on lo");
+}
+
 static void loopback_is_enough(struct rank *self)
 {
     if (!change_hosts(self, self->argument)) return;
@@ -77,6 +83,8 @@ static void containers_may_share_their_hosts_network(struct rank *self)
 #define LONE_LINK(name, address)                                                                   \
     "link add " name " up type veth peer name inner\nlink set inner up\n"                          \
     "addr add " address " dev " name "\n"
+#define OWN_SUBNET                                                                                 \
+    "addr flush dev eth0\naddr add 10.%1$d.0.1/24 dev eth0\nroute add 10.0.0.0/8 dev eth0\n"
 #define NO_IPV4 "addr flush dev eth0\naddr del 127.0.0.1/8 dev lo\n"
 
 int main(void)
@@ -85,6 +93,10 @@ int main(void)
         {"beside_docker0", eth0_is_found, LONE_LINK("docker0", "172.17.0.1/16")},
         {"beside_a_bridge_of_any_name", eth0_is_found, LONE_LINK("apps", "172.18.0.1/16")},
         {"beside_a_network_that_is_not_shared", eth0_is_found, LONE_LINK("bmc", "10.%1$d.0.1/24")},
+        {"routed_beside_a_low_bridge", eth0_is_found, OWN_SUBNET LONE_LINK("apps", "10.0.0.1/24")},
+        {"routed_beside_a_high_bridge", eth0_is_found,
+         OWN_SUBNET LONE_LINK("apps", "172.18.0.1/16")},
+        CASE(hosts_with_only_loopback_are_refused),
         {"with_only_ipv6", eth0_is_found, NO_IPV4 "addr add fd77::%1$d/64 dev eth0 nodad"},
         {"with_only_link_local_ipv6", eth0_is_found,
          NO_IPV4 "addr add fe80::%1$d/64 dev eth0 nodad"},

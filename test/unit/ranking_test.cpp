@@ -2,6 +2,7 @@
 #include "base/setting_value.hpp"
 #include "fabric/proposal.hpp"
 #include "fabric/provider_names.hpp"
+#include "fabric/verdicts.hpp"
 
 #include <arpa/inet.h>
 #include <cstdlib>
@@ -130,6 +131,35 @@ void the_users_list_beats_the_table(void **)
                  "did you mean tcp? The valid names are cxi");
 }
 
+void a_provider_that_a_host_lacks_may_be_excluded(void **)
+{
+    Host host;
+    host.add("tcp", "eth0");
+    host.settings.providers = list_of("^usnic,psm,psm3");
+    check_provider_names(host.settings.providers, nullptr);
+    assert_chooses(host, JobShape{}, "tcp eth0");
+}
+
+void an_excluding_filter_is_described_as_one(void **)
+{
+    setenv("FI_PROVIDER", "^shm", 1);
+    const std::string note = libfabric_filter_note("");
+    unsetenv("FI_PROVIDER");
+    assert_contains(note, "hides those that it names");
+}
+
+void falling_back_to_a_last_resort_warns(void **)
+{
+    Host host;
+    host.add("tcp", "eth0").add("tcp;ofi_rxm", "eth0").add("sockets", "eth0");
+    Survey survey;
+    survey.offers = host.ranked(two_hosts);
+    survey.offers[0].reason = "too many open files";
+    assert_true(fallback_warning(survey, host.settings, two_hosts, survey.offers[1]).empty());
+    assert_contains(fallback_warning(survey, host.settings, two_hosts, survey.offers[2]),
+                    "falling back to sockets on eth0; tcp (eth0): too many open files");
+}
+
 void relaxation_goes_step_by_step(void **)
 {
     Host host;
@@ -230,6 +260,9 @@ int main()
     const CMUnitTest tests[] = {
         cmocka_unit_test(providers_rank_by_the_table_not_by_the_list),
         cmocka_unit_test(the_users_list_beats_the_table),
+        cmocka_unit_test(a_provider_that_a_host_lacks_may_be_excluded),
+        cmocka_unit_test(an_excluding_filter_is_described_as_one),
+        cmocka_unit_test(falling_back_to_a_last_resort_warns),
         cmocka_unit_test(relaxation_goes_step_by_step),
         cmocka_unit_test(only_a_private_job_takes_loopback),
         cmocka_unit_test(interfaces_are_named_in_many_ways),
