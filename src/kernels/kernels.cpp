@@ -149,6 +149,12 @@ OFISHIM_INLINE void run(Places to, Places from, size_t width, size_t count, cons
     const Work work(scale);
     if (width != Work::element) {
         if constexpr (std::is_same_v<Work, Copy>) {
+            // One store each, since programs spin on flags of this size.
+            if (width == sizeof(uint32_t)) {
+                for (size_t row = 0; row < count; ++row)
+                    Copy::step<sizeof(uint32_t)>(to[row], from[row]);
+                return;
+            }
             if (width <= 2 * bytes) return Copy::narrow_rows<bytes>(to, from, width, count);
         }
         for (size_t row = 0; row < count; ++row)

@@ -67,6 +67,8 @@ ofishim_status Target::check(Verb verb, unsigned type, size_t width) const noexc
 
 ofishim_status Target::serve(wire::Bytes record, Answer &answer) noexcept
 {
+    // Free on x86; elsewhere it keeps a flag behind its data, for a target that spins on it.
+    std::atomic_thread_fence(std::memory_order_release);
     switch (static_cast<Kind>(load<wire::Record>(record.data()).kind)) {
     case Kind::put_block: return serve_block(record, Verb::put, answer);
     case Kind::get_block: return serve_block(record, Verb::get, answer);

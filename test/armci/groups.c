@@ -1,6 +1,9 @@
 /* Groups and domains. */
 #include "job.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 /* The ranks with the caller's parity, highest first. Returns how many. */
 static int my_half(int *list)
 {
@@ -227,10 +230,44 @@ static void trees_span_their_scope(void)
     if (me % size == 0) count_by_tree(SCOPE_MASTERS, 0, ranks / size);
 }
 
+struct lookups {
+    ARMCI_Group group;
+    atomic_bool done;
+    int wrong;
+};
+
+static void *look_up_until_done(void *argument)
+{
+    struct lookups *lookups = argument;
+    while (!lookups->done) {
+        lookups->wrong += ARMCI_Absolute_id(&lookups->group, 0) != me;
+        lookups->wrong += !armci_domain_same_id(ARMCI_DOMAIN_SMP, me);
+    }
+    return NULL;
+}
+
+/* Global Arrays asks about ranks in every transfer, from any thread. */
+static void groups_are_made_while_another_thread_asks(void)
+{
+    enum { GROUPS = 70 };
+    struct lookups lookups = {0};
+    ARMCI_Group groups[GROUPS];
+    ARMCI_Group_create(1, &me, &lookups.group);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, look_up_until_done, &lookups), 0);
+    for (int index = 0; index < GROUPS; index++) ARMCI_Group_create(1, &me, &groups[index]);
+    for (int index = 0; index < GROUPS; index++) ARMCI_Group_free(&groups[index]);
+    lookups.done = true;
+    pthread_join(thread, NULL);
+    assert_int_equal(lookups.wrong, 0);
+    ARMCI_Group_free(&lookups.group);
+}
+
 const struct step group_steps[] = {STEP(disjoint_groups_work_at_once),
                                    STEP(non_members_may_call_or_not),
                                    STEP(lists_are_relative_to_the_default_group),
                                    STEP(domains_are_equal_blocks),
                                    STEP(scopes_follow_domains),
                                    STEP(trees_span_their_scope),
+                                   STEP(groups_are_made_while_another_thread_asks),
                                    {NULL, NULL}};

@@ -73,6 +73,12 @@ static void rank_listed_twice(void)
     ARMCI_Group_create(2, (int[]){1, 1}, &group);
 }
 
+static void group_too_large(void)
+{
+    ARMCI_Group group;
+    ARMCI_Group_create(1 << 30, &me, &group);
+}
+
 static void lock_without_mutexes(void)
 {
     if (me == 0) ARMCI_Lock(0, next);
@@ -109,6 +115,7 @@ const struct step mistakes[] = {STEP(address_outside_every_allocation),
                                 STEP(free_different_arrays),
                                 STEP(freed_group),
                                 STEP(rank_listed_twice),
+                                STEP(group_too_large),
                                 STEP(lock_without_mutexes),
                                 STEP(unknown_reduction),
                                 STEP(error_with_code_zero),

@@ -21,6 +21,7 @@ free_twice                       already freed
 free_different_arrays            one and the same allocation
 freed_group                      group 1 was never created, or was freed
 rank_listed_twice                rank 1 is listed twice
+group_too_large                  a group of 1073741824 ranks cannot be made from one of 2
 lock_without_mutexes             call ARMCI_Create_mutexes first
 unknown_reduction                unknown reduction "avg"
 error_with_code_zero             rank 0: the %s program gave up

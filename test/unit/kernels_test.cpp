@@ -2,7 +2,9 @@
 #include "kernels/kernels.hpp"
 #include "kernels/shape.hpp"
 
+#include <atomic>
 #include <random>
+#include <thread>
 
 #include "support/unit.h"
 
@@ -163,6 +165,29 @@ void slices_cover_a_block_once_and_in_order(void ** /*state*/)
     }
 }
 
+// Programs spin on such words as flags.
+template <class Word> void an_aligned_word_is_copied_whole(void **)
+{
+    for (const Kernels *kernels : available_kernels()) {
+        std::atomic<Word> flag = 0;
+        std::atomic<bool> done = false;
+        std::thread writer([&] {
+            for (Word value = 0; !done; value = ~value) {
+                kernels->copy(Places::spaced(&flag, 0), Places::spaced(&value, 0), sizeof value, 1,
+                              nullptr);
+            }
+        });
+        size_t torn = 0;
+        for (size_t look = 0; look < 20'000'000; ++look) {
+            const Word seen = flag.load(std::memory_order_relaxed);
+            torn += seen != 0 && seen != ~Word{0};
+        }
+        done = true;
+        writer.join();
+        assert_int_equal(torn, 0);
+    }
+}
+
 } // namespace
 
 int main()
@@ -171,6 +196,8 @@ int main()
         cmocka_unit_test(arithmetic_gives_the_bits_of_a_plain_loop),
         cmocka_unit_test(copies_of_every_width_touch_nothing_else),
         cmocka_unit_test(a_copied_row_may_overlap_its_source),
+        cmocka_unit_test(an_aligned_word_is_copied_whole<uint32_t>),
+        cmocka_unit_test(an_aligned_word_is_copied_whole<uint64_t>),
         cmocka_unit_test(levels_that_continue_each_other_are_joined),
         cmocka_unit_test(overflowing_shapes_are_refused),
         cmocka_unit_test(slices_cover_a_block_once_and_in_order),

@@ -86,6 +86,10 @@ int comex_group_translate_world(comex_group_t group, int rank, int *world_rank)
 int comex_group_translate_ranks(int count, comex_group_t from, int *ranks, comex_group_t to,
                                 int *translated)
 {
+    if (not_negative(count, "the count of ranks") > 0) {
+        required(ranks, "the list of ranks");
+        required(translated, "the result");
+    }
     for (int index = 0; index < count; ++index) {
         const int world_rank = session().group(from)->world_rank(ranks[index]);
         translated[index] = or_undefined(session().group(to)->find(world_rank));

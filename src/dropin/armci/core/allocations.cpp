@@ -59,7 +59,7 @@ std::shared_ptr<Group> Allocations::group_of(const void *address, std::shared_pt
 {
     const uint64_t base = base_of(address);
     const std::lock_guard held(lock_);
-    // Only null can name several allocations. Every rank prefers the implied group, and so agrees.
+    // Only null can name several allocations. It is taken for one of the implied group, if any.
     const auto [oldest, end] = by_base_.equal_range(base);
     const bool fits = std::any_of(oldest, end, [&](const auto &entry) {
         return entry.second.group->members() == implied->members();

@@ -26,7 +26,7 @@ int has_arrived(void *user)
 
 } // namespace
 
-Notifier::Notifier(int rank, int size) : rank_(rank)
+Notifier::Notifier(int rank, int size) : rank_(rank), taken_(static_cast<size_t>(size))
 {
     check(ofishim_window_allocate(state.context, nullptr, offset_for(size), nullptr, &counters_),
           "ARMCI_Init");
@@ -45,7 +45,7 @@ int Notifier::notify(int proc)
 int Notifier::wait(int proc)
 {
     Awaited awaited{static_cast<const int32_t *>(ofishim_window_base(counters_)) + proc,
-                    ++taken_[proc]};
+                    ++taken_[static_cast<size_t>(proc)]};
     check(ofishim_progress_until(state.context, has_arrived, &awaited), "armci_notify_wait");
     return awaited.number;
 }

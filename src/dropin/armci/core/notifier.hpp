@@ -3,7 +3,8 @@
 
 #include <ofishim/window.h>
 
-#include <map>
+#include <atomic>
+#include <vector>
 
 namespace ofishim::armci {
 
@@ -19,7 +20,7 @@ public:
 private:
     int rank_;
     ofishim_window *counters_ = nullptr;
-    std::map<int, int> taken_;
+    std::vector<std::atomic<int>> taken_; // By sender.
 };
 
 } // namespace ofishim::armci

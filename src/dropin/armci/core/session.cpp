@@ -105,9 +105,8 @@ int Session::on_mpi_finalize(MPI_Comm /*self*/, int /*key*/, void *session, void
 }
 
 Session::Session(Dialect dialect, MPI_Comm comm)
-    : dialect_(dialect),
-      control_(duplicate(comm)), groups_{Group::adopt(control_, duplicate(comm))},
-      mailbox_(duplicate(comm))
+    : dialect_(dialect), control_(duplicate(comm)),
+      groups_(Group::adopt(control_, duplicate(comm))), mailbox_(duplicate(comm))
 {
     open_context();
     state = {ofishim_address_space(context_), context_, this};
@@ -164,16 +163,7 @@ int Session::find_domain_size() const
     return block;
 }
 
-const std::shared_ptr<Group> &Session::group(int id) const
-{
-    const auto index = static_cast<size_t>(id);
-    if (index >= groups_.size() || !groups_[index]) {
-        fail("group %d was never created, or was freed", id);
-    }
-    return groups_[index];
-}
-
-const std::shared_ptr<Group> &Session::implied_group() const
+std::shared_ptr<Group> Session::implied_group() const
 {
     return group(dialect_ == Dialect::comex ? default_group_ : world_group);
 }
@@ -185,6 +175,9 @@ Group &Session::narrowed(Group &group, Scope scope) const
 
 int Session::create_group(const Group &parent, int count, const int *ranks)
 {
+    if (count > parent.size()) {
+        fail("a group of %d ranks cannot be made from one of %d", count, parent.size());
+    }
     std::vector<int> members(not_negative(count, "the size of a group"));
     if (count > 0) required(ranks, "the list of a group's ranks");
     std::vector<bool> listed(world().members().size());
@@ -194,26 +187,12 @@ int Session::create_group(const Group &parent, int count, const int *ranks)
         if (listed[member]) fail("rank %d is listed twice in a group", ranks[index]);
         listed[member] = true;
     }
-    return add_group(Group::create(control_, std::move(members)));
+    return groups_.add(Group::create(control_, std::move(members)));
 }
 
 int Session::adopt_group(MPI_Comm comm)
 {
-    return add_group(Group::adopt(control_, comm));
-}
-
-int Session::add_group(std::shared_ptr<Group> group)
-{
-    auto slot = std::find(groups_.begin(), groups_.end(), nullptr);
-    if (slot == groups_.end()) slot = groups_.emplace(slot);
-    *slot = std::move(group);
-    return static_cast<int>(slot - groups_.begin());
-}
-
-void Session::free_group(int id)
-{
-    if (group(id).get() == &world()) fail("the world group cannot be freed");
-    groups_[static_cast<size_t>(id)].reset();
+    return groups_.add(Group::adopt(control_, comm));
 }
 
 void Session::set_default_group(int id)

@@ -3,7 +3,7 @@
 
 #include "dropin/armci/core/allocations.hpp"
 #include "dropin/armci/core/failure.hpp"
-#include "dropin/armci/core/group.hpp"
+#include "dropin/armci/core/group_table.hpp"
 #include "dropin/armci/core/mailbox.hpp"
 #include "dropin/armci/core/mutexes.hpp"
 #include "dropin/armci/core/notifier.hpp"
@@ -16,8 +16,6 @@ namespace ofishim::armci {
 
 // Whose behaviour the program expects, where the two originals differ.
 enum class Dialect { comex, armci_mpi };
-
-constexpr int world_group = 0;
 
 class Session {
 public:
@@ -35,15 +33,15 @@ public:
     [[nodiscard]] int size() const { return world().size(); }
     [[nodiscard]] int domain_size() const { return domain_size_; }
 
-    [[nodiscard]] Group &world() const { return *groups_[world_group]; }
-    [[nodiscard]] const std::shared_ptr<Group> &group(int id) const;
+    [[nodiscard]] Group &world() const { return groups_.world(); }
+    [[nodiscard]] std::shared_ptr<Group> group(int id) const { return groups_.at(id); }
     // The group of a collective call that names none.
-    [[nodiscard]] const std::shared_ptr<Group> &implied_group() const;
+    [[nodiscard]] std::shared_ptr<Group> implied_group() const;
     [[nodiscard]] Group &narrowed(Group &group, Scope scope) const;
     // These return the new group's id.
     int create_group(const Group &parent, int count, const int *ranks);
     int adopt_group(MPI_Comm comm);
-    void free_group(int id);
+    void free_group(int id) { groups_.remove(id); }
     [[nodiscard]] int default_group() const { return default_group_; }
     void set_default_group(int id);
 
@@ -65,13 +63,12 @@ private:
 
     void open_context();
     [[nodiscard]] int find_domain_size() const;
-    int add_group(std::shared_ptr<Group> group);
     bool take_leave(double patience);
     static int on_mpi_finalize(MPI_Comm self, int key, void *session, void *unused);
 
     Dialect dialect_;
     MPI_Comm control_ = MPI_COMM_NULL; // For creating groups and taking leave.
-    std::vector<std::shared_ptr<Group>> groups_;
+    GroupTable groups_;
     int default_group_ = world_group;
     int domain_size_ = 1;
     ofishim_context *context_ = nullptr;

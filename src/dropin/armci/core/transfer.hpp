@@ -11,7 +11,8 @@
 #include <ofishim/rma.h>
 
 #include <array>
-#include <vector>
+#include <memory>
+#include <new>
 
 namespace ofishim::armci {
 
@@ -171,6 +172,19 @@ struct Pieces {
     int bytes;
 };
 
+// The thread keeps it for its next call.
+inline ofishim_pieces *room_for_lists(size_t count)
+{
+    thread_local std::unique_ptr<ofishim_pieces[]> room;
+    thread_local size_t capacity = 0;
+    if (count > capacity) {
+        room.reset(new (std::nothrow) ofishim_pieces[count]);
+        if (!room) fail("there is no memory to describe a transfer of %zu lists", count);
+        capacity = count;
+    }
+    return room.get();
+}
+
 template <class Kind, class List, class Completion>
 int vectored(Kind kind, const List *lists, int list_count, int proc, Completion completion,
              const char *call = __builtin_FUNCTION())
@@ -179,8 +193,7 @@ int vectored(Kind kind, const List *lists, int list_count, int proc, Completion 
     const size_t count = not_negative(list_count, "the count of lists in a transfer");
     if (count > 0) required(lists, "the array of lists");
     std::array<ofishim_pieces, few> on_stack;
-    std::vector<ofishim_pieces> on_heap(count > few ? count : 0);
-    ofishim_pieces *described = count > few ? on_heap.data() : on_stack.data();
+    ofishim_pieces *described = count > few ? room_for_lists(count) : on_stack.data();
     for (size_t index = 0; index < count; ++index) {
         const Pieces list = as_pieces(lists[index]);
         described[index] = {

@@ -26,12 +26,13 @@ template <class T> T get_value(void *src, int proc, const char *call = __builtin
     return value;
 }
 
-// A blocking put follows the one before it. The target is spinning on the flag, so it leaves now
-// and not with the next batch.
+// A swap follows the data, as a store of its own, and leaves now: the target is spinning on it.
 int raise_flag(int *flag, int value, int proc, const char *call = __builtin_FUNCTION())
 {
-    put_value(value, flag, proc, call);
-    check(ofishim_flush_peer(state.context, proc), call);
+    int32_t previous = 0;
+    check(ofishim_swap(state.space, proc, remote_address(flag), OFISHIM_INT32, value, &previous,
+                       nullptr),
+          call);
     return 0;
 }
 
