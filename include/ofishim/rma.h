@@ -4,7 +4,8 @@
  *
  * **Target.** `window`, `rank` and `offset` name the remote bytes; with ofishim_address_space()
  * they are a peer and an address. Local buffers may be any memory. A row or piece of a put or get
- * may overlap its own source; an accumulate's must not.
+ * may overlap its own source, unless it is reached through an imported key; an accumulate's must
+ * not.
  *
  * **Completion.** With a null `ticket` a call blocks: a put or accumulate until its source may be
  * reused, a get or atomic until its result is there. Otherwise it may return sooner, and
@@ -19,10 +20,10 @@
  * on hardware refuse an accumulate whose remote words are not aligned.
  *
  * **Errors.** Any call here can return ::OFISHIM_ERR_ARGUMENT or ::OFISHIM_ERR_RANGE, having moved
- * nothing, and ::OFISHIM_ERR_PEER or ::OFISHIM_ERR_TIMEOUT, perhaps having moved a part. After a
- * timeout the provider may still use the local buffer until the context is closed. A write that its
- * target refuses is reported once: by the next flush of that peer or ofishim_wait_all(), whichever
- * thread makes it.
+ * nothing, and ::OFISHIM_ERR_PEER or ::OFISHIM_ERR_TIMEOUT, perhaps having moved a part. After
+ * either of the last two the provider may still use the local buffer until the context is closed. A
+ * write that its target refuses is reported once: by the next flush of that peer, or sooner by an
+ * ofishim_wait_all() that finds the refusal has arrived, whichever thread makes it.
  */
 #ifndef OFISHIM_RMA_H
 #define OFISHIM_RMA_H

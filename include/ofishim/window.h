@@ -54,7 +54,8 @@ OFISHIM_API ofishim_status ofishim_window_create(ofishim_context *context,
 
 /**
  * Complete every member's operations on @p window, then free it. Collective over its group. The
- * window is gone whatever the status. Null is ignored.
+ * window is gone whatever the status, but after a failure its allocated memory returns only when
+ * the context closes, since a member may still write to it. Null is ignored.
  *
  * @par Threads
  * No other thread may be using the window's memory.

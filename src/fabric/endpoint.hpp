@@ -143,6 +143,8 @@ public:
     ssize_t read(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept;
     ssize_t atomic(RemotePlace place, const AtomicRequest &request, Posted &posted) noexcept;
     void cancel(Posted &posted) noexcept;
+    // Fails the writes to a lost peer that still need a read, which might never be accepted.
+    void give_up_on(fi_addr_t peer) noexcept;
     [[nodiscard]] size_t max_atomic_count(fi_datatype datatype) const noexcept; // Of a plain sum.
 
     // Drives the provider once and runs `finished` for what completed; returns how many.
@@ -164,6 +166,7 @@ private:
         Endpoint *endpoint = nullptr;
         Posted *write = nullptr;
         RemotePlace last_byte{};
+        bool given_up = false;
         Reread *next = nullptr; // Among the free, or those whose read is still to be posted.
     };
 

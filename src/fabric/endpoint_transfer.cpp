@@ -108,6 +108,13 @@ void Endpoint::cancel(Posted &posted) noexcept
     if (endpoint_) (void)fi_cancel(&endpoint_->fid, &posted);
 }
 
+void Endpoint::give_up_on(fi_addr_t peer) noexcept
+{
+    for (Reread &reread : rereads_) {
+        if (reread.last_byte.peer == peer) reread.given_up = true;
+    }
+}
+
 size_t Endpoint::max_atomic_count(fi_datatype datatype) const noexcept
 {
     const auto index = static_cast<size_t>(datatype);
@@ -126,6 +133,7 @@ ssize_t Endpoint::write_and_reread(RemotePlace place, LocalBuffer buffer, Posted
     Reread *reread = free_rereads_;
     if (reread == nullptr) return -FI_EAGAIN;
     reread->write = &posted;
+    reread->given_up = false;
     reread->last_byte = {place.peer, place.address + buffer.length - 1, place.key};
     reread->finished = [](Posted &done, int error, size_t) {
         auto &written = static_cast<Reread &>(done);
@@ -153,8 +161,8 @@ size_t Endpoint::poll_with_rereads()
             auto &read_back = static_cast<Reread &>(done);
             read_back.endpoint->finish_reread(read_back, error);
         };
-        const ssize_t code =
-            read(reread.last_byte, {sink_.data(), 1, sink_registration_.descriptor()}, reread);
+        const LocalBuffer sink{sink_.data(), 1, sink_registration_.descriptor()};
+        const ssize_t code = reread.given_up ? -FI_ECANCELED : read(reread.last_byte, sink, reread);
         if (code == -FI_EAGAIN) {
             link = &reread.next;
             continue;

@@ -68,6 +68,7 @@ void Transport::fail_link(Link &link, ofishim_status status, const char *cause, 
         --open_batches_;
         release(*batch);
     }
+    endpoint_.give_up_on(link.destination);
     post_queued(link); // Releases them, the link having failed.
     for (Message *batch : link.unanswered) release(*batch);
     link.unanswered = {};

@@ -112,7 +112,12 @@ void Turn::rest(Pace &pace, bool unannounced) noexcept
 
 void Turn::sleep(Pace &pace, Duration limit) noexcept
 {
-    if (!driver_.may_sleep()) return;
+    if (!driver_.may_sleep()) {
+        // That can last, and other threads must get the lock meanwhile.
+        const Unlocked unlocked(lock_);
+        sched_yield();
+        return;
+    }
     std::array<pollfd, 2> descriptors{};
     nfds_t count = 0;
     for (const int descriptor : driver_.provider_descriptors_) {

@@ -86,6 +86,7 @@ void Heap::Allotment::commit()
 
 Heap::Allotment::~Allotment()
 {
+    if (quarantined_) return;
     const std::lock_guard lock(heap_.mutex_);
     const Extent freed = receipt_.extent;
     const Extent around = chunk_->free.give(std::move(receipt_));

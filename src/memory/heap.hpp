@@ -23,6 +23,8 @@ public:
         ~Allotment();
 
         void commit();
+        // Keeps the space from reuse for as long as the heap lasts.
+        void quarantine() noexcept { quarantined_ = true; }
 
         [[nodiscard]] std::byte *data() const noexcept { return chunk_->mapping.data() + offset(); }
         [[nodiscard]] size_t offset() const noexcept { return receipt_.extent.offset; }
@@ -34,6 +36,7 @@ public:
         Chunk *chunk_ = nullptr;
         FreeList::Receipt receipt_{};
         bool committed_ = false;
+        bool quarantined_ = false;
     };
 
     Heap(Driver &driver, Neighbourhood &neighbourhood);

@@ -124,7 +124,10 @@ void Engine::flush(Ledger &ledger)
             still_to_report || ledger.flushers != 0 || busy(*segment->link, segment->written);
         return !segment->in_ledger;
     });
+    // A refused get or atomic is known only to its operation.
+    const auto [link, status] = operations_.take_failure(ledger);
     loss.report();
+    if (link != nullptr) fail_operation(*link, status);
 }
 
 void Engine::flush_all()

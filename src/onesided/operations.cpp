@@ -94,15 +94,19 @@ void Operations::remember_failure(const Slot &slot) noexcept
 {
     ++slot.link->unreported;
     slot.link->unreported_status = slot.status;
+    const Failure failure{slot.link, slot.status, slot.link->reports,
+                          slot.several_ledgers ? nullptr : slot.ledger,
+                          slot.several_ledgers || slot.ledger != nullptr};
+    any_untold_ = any_untold_ || failure.untold;
     try {
         if (failure_order_.size() == failures_kept) {
             failures_.erase(failure_order_.front());
             failure_order_.pop_front();
         }
         failure_order_.push_back(slot.ticket);
-        failures_[slot.ticket] = {slot.link, slot.status, slot.link->reports};
+        failures_[slot.ticket] = failure;
     } catch (const std::bad_alloc &) {
-        forgotten_ = {slot.link, slot.status, slot.link->reports};
+        forgotten_ = failure;
     }
 }
 
@@ -114,9 +118,24 @@ void Operations::report(ofishim_ticket ticket)
     if (failures_.empty()) return;
     const auto found = failures_.find(ticket);
     if (found == failures_.end()) return;
-    auto &[link, status, reports] = found->second;
-    if (std::exchange(reports, link->reports - 1) == link->reports) --link->unreported;
-    fail_operation(*link, status);
+    Failure &failure = found->second;
+    Link &link = *failure.link;
+    failure.untold = false;
+    if (std::exchange(failure.reports, link.reports - 1) == link.reports) --link.unreported;
+    fail_operation(link, failure.status);
+}
+
+std::pair<Link *, ofishim_status> Operations::take_failure(const Ledger &ledger) noexcept
+{
+    std::pair<Link *, ofishim_status> taken{};
+    if (!std::exchange(any_untold_, false)) return taken;
+    for (auto &[ticket, failure] : failures_) {
+        if (!failure.untold) continue;
+        failure.untold = failure.ledger != nullptr && failure.ledger != &ledger;
+        any_untold_ = any_untold_ || failure.untold;
+        if (!failure.untold) taken = {failure.link, failure.status};
+    }
+    return taken;
 }
 
 void Operations::await(Turn &turn, Filter filter)

@@ -58,6 +58,9 @@ public:
 
     // Fails if the operation, which is not pending, did.
     void report(ofishim_ticket ticket);
+    // A failure among a window's operations that neither a ticket nor this has told; all of them
+    // then count as told. Its link is null if there is none.
+    std::pair<Link *, ofishim_status> take_failure(const Ledger &ledger) noexcept;
     // Waits for the operations that have been started so far.
     void await(Turn &turn, Filter filter);
 
@@ -82,7 +85,9 @@ private:
     struct Failure {
         Link *link;
         ofishim_status status;
-        uint32_t reports; // Link::reports while the link counts it as unreported.
+        uint32_t reports;     // Link::reports while the link counts it as unreported.
+        const Ledger *ledger; // Null if it may be any window's.
+        bool untold;          // To its window.
     };
 
     ofishim_ticket begin(Link &link, const Ledger *ledger) noexcept;
@@ -96,6 +101,7 @@ private:
     std::unordered_map<ofishim_ticket, Failure> failures_;
     std::deque<ofishim_ticket> failure_order_;
     Failure forgotten_{};
+    bool any_untold_ = false;
 };
 
 // Fails with what it means that `link` refused or lost an operation with `status`.

@@ -25,6 +25,8 @@ Window &Window::make(Commons commons, const Group &group,
         group.together([&] { window->connect(); });
         return *window;
     } catch (...) {
+        // The all-gather may have succeeded on others, who then use the window.
+        if (window != nullptr && caught().status == OFISHIM_ERR_ALLGATHER) window->quarantine();
         commons.belongings.destroy(window);
         throw;
     }
@@ -33,8 +35,16 @@ Window &Window::make(Commons commons, const Group &group,
 void Window::free()
 {
     const DeferredFailure quiet([&] { group_.together([&] { flush(); }); });
+    if (quiet.failed()) quarantine();
     commons_.belongings.destroy(this);
     quiet.raise();
+}
+
+// Members that we have lost step with may still write to our part, which must not go to another
+// window.
+void Window::quarantine() noexcept
+{
+    if (allotment_) allotment_->quarantine();
 }
 
 void Window::abandon() noexcept

@@ -62,6 +62,7 @@ private:
 
     void reserve(size_t length);
     void connect();
+    void quarantine() noexcept;
     void require_room_on_host() const;
     void connect_part(Segment &part, const Card &card);
     void map_part(Segment &part, const Card &card);

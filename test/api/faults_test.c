@@ -167,6 +167,38 @@ static void a_neighbour_that_dies_in_an_accumulate_is_reported(struct rank *self
     assert_survivors_work(self, window);
 }
 
+static bool gathering_is_broken;
+
+static int gather_unless_broken(void *user, const void *mine, void *all, size_t length)
+{
+    const ofishim_group *group = user;
+    return gathering_is_broken ? 1 : group->allgather(group->user, mine, all, length);
+}
+
+static void a_failed_free_gives_its_memory_to_no_other_window(struct rank *self)
+{
+    ofishim_window *kept = new_window(self, 64); // Keeps the heap's chunk.
+    const ofishim_group group = {sizeof group, self->rank, self->size, gather_unless_broken,
+                                 &self->group};
+    ofishim_window *window = NULL;
+    assert_ok(ofishim_window_allocate(self->context, &group, 64, NULL, &window));
+    ofishim_window *fresh = NULL;
+    if (self->rank == 0) {
+        gathering_is_broken = true;
+        assert_status(ofishim_window_free(window), OFISHIM_ERR_ALLGATHER);
+        gathering_is_broken = false;
+        const ofishim_group alone = rank_subgroup(self, &self->rank, 1, 0);
+        assert_ok(ofishim_window_allocate(self->context, &alone, 64, NULL, &fresh));
+    }
+    rank_barrier(self);
+    if (self->rank == 1) put_word(window, 0, 0, -1);
+    rank_barrier(self);
+    if (self->rank == 0) assert_int_equal(get_word(fresh, 0, 0), 0);
+    if (self->rank != 0) ofishim_window_abandon(window);
+    assert_ok(ofishim_window_free(fresh));
+    assert_ok(ofishim_window_free(kept));
+}
+
 static bool skip_without_nftables(struct rank *self, int percent)
 {
     atomic_int *missing = self->shared;
@@ -368,7 +400,8 @@ int main(void)
         CASE(closing_after_a_death_returns),
     };
     static const struct rank_case neighbours[] = {
-        CASE(a_neighbour_that_dies_in_an_accumulate_is_reported)};
+        CASE(a_neighbour_that_dies_in_an_accumulate_is_reported),
+        CASE(a_failed_free_gives_its_memory_to_no_other_window)};
     static const struct rank_case links[] = {CASE(a_job_that_is_suspended_whole_carries_on),
                                              CASE(a_cut_link_is_named_on_both_sides),
                                              CASE(each_window_reports_its_own_lost_writes)};

@@ -266,6 +266,25 @@ template <void (*Body)(Pair &), bool Atomics = false> void on_a_pair(void **)
     Body(pair);
 }
 
+// Only verbs reads its writes back, so this runs on the fake.
+void a_write_to_a_lost_peer_ends_without_its_read(void **)
+{
+    setenv("OFISHIM_LIBRARY", getenv("TEST_FAKE_LIBRARY"), 1);
+    setenv("TEST_FAKE_PROVIDERS", "verbs", 1);
+    setenv("TEST_FAKE_DOMAINS", "lo", 1);
+    Pair pair("verbs", false);
+    Endpoint &endpoint = *pair.near.endpoint;
+    const auto write = [&](Done &done) {
+        return endpoint.write(pair.place(0), pair.near.buffer(0, 8), done);
+    };
+    Done lost;
+    pair.post([&] { return write(lost); });
+    endpoint.give_up_on(pair.peer);
+    pair.until([&] { return lost.over; });
+    assert_int_equal(lost.error, FI_ECANCELED);
+    pair.complete(write); // The address may go to another peer.
+}
+
 #define PAIR_TEST(body, ...)                                                                       \
     CMUnitTest                                                                                     \
     {                                                                                              \
@@ -302,5 +321,7 @@ int main()
         provider_under_test = provider;
         failed += _cmocka_run_group_tests(provider, tests.data(), tests.size(), nullptr, nullptr);
     }
-    return failed;
+    const CMUnitTest on_the_fake[] = {
+        cmocka_unit_test(a_write_to_a_lost_peer_ends_without_its_read)};
+    return failed + cmocka_run_group_tests(on_the_fake, nullptr, nullptr);
 }

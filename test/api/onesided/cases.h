@@ -35,6 +35,7 @@ enum { RANKS = 4 };
     X(windows_cover_fixed_addresses_and_files)                                                     \
     X(freeing_a_window_completes_what_was_written)                                                 \
     X(windows_may_share_memory_and_be_freed_in_any_order)                                          \
+    X(a_window_flush_reports_a_refused_get_once)                                                   \
     /* regions.c */                                                                                \
     X(an_imported_region_is_reached_by_address)                                                    \
     X(a_stale_key_is_an_error_and_never_a_write)                                                   \

@@ -155,3 +155,29 @@ void windows_may_share_memory_and_be_freed_in_any_order(struct rank *self)
     assert_int_equal(get_word(space, 0, part_of(outer, 0).address + 64), 20 * RANKS);
     assert_ok(ofishim_window_free(outer));
 }
+
+void a_window_flush_reports_a_refused_get_once(struct rank *self)
+{
+    int64_t word = 0;
+    ofishim_window *other = new_window(self, sizeof word);
+    ofishim_window *window = NULL;
+    assert_ok(ofishim_window_create(self->context, NULL, &word, sizeof word, NULL, &window));
+    if (self->rank != 0) ofishim_window_abandon(window);
+    rank_barrier(self);
+    if (self->rank == 0) {
+        // Narrow rows go by messages on every provider, and so are refused without losing the peer.
+        const ofishim_level halves = {2, 1, 4};
+        ofishim_ticket ticket = 0;
+        assert_ok(ofishim_get_strided(window, 1, 0, &word, 1, &halves, 1, &ticket));
+        assert_ok(ofishim_flush_window(other));
+        assert_error(ofishim_flush_window(window), OFISHIM_ERR_CLOSED, "abandoned");
+        assert_ok(ofishim_flush_window(window));
+        assert_status(ofishim_wait(self->context, ticket), OFISHIM_ERR_CLOSED);
+
+        assert_status(ofishim_get_strided(window, 1, 0, &word, 1, &halves, 1, NULL),
+                      OFISHIM_ERR_CLOSED);
+        assert_ok(ofishim_flush_window(window));
+        ofishim_window_abandon(window);
+    }
+    assert_ok(ofishim_window_free(other));
+}
