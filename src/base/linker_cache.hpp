@@ -35,7 +35,7 @@ public:
         for (size_t index = 0; index < count; ++index) {
             const auto entry = read<Entry>(entries_offset + index * sizeof(Entry));
             if (entry.name == 0) break;
-            if (entry.features == 0 && text_at(entry.name) == soname)
+            if ((entry.features & ~universal_features) == 0 && text_at(entry.name) == soname)
                 paths.emplace_back(text_at(entry.path));
         }
         return paths;
@@ -44,6 +44,8 @@ public:
 private:
     static constexpr size_t count_offset = 20;
     static constexpr size_t entries_offset = 48;
+    // Before glibc 2.37, folders named tls and x86_64 set these.
+    static constexpr uint64_t universal_features = uint64_t{1} << 63 | 2;
     struct Entry {
         uint32_t flags;
         uint32_t name; // Offsets of strings.

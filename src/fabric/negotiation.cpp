@@ -166,7 +166,12 @@ private:
         if (outcome_.address == 0 || std::ranges::count_if(outcomes_, claims_it) < 2) return;
         const std::string reason =
             "several hosts have the same address on " + chosen_->interface.domain;
-        for (Variant &variant : chosen_->variants) variant.failure = reason;
+        for (Offer &offer : survey_.offers) {
+            if (offer.quirks.tier == Tier::hardware ||
+                offer.interface.address != chosen_->interface.address)
+                continue;
+            for (Variant &variant : offer.variants) variant.failure = reason;
+        }
         fail(OFISHIM_ERR_NO_PROVIDER, "%s", reason.c_str());
     }
 

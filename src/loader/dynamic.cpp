@@ -26,6 +26,25 @@ bool is_drop_in(void *handle)
     return dlsym(handle, drop_in_marker) != nullptr;
 }
 
+// A program that is not position-independent shows a stub for each function whose address it takes.
+bool is_stub(void *function)
+{
+    Dl_info object{};
+    void *symbol = nullptr;
+    return dladdr1(function, &object, &symbol, RTLD_DL_SYMENT) != 0 && symbol != nullptr &&
+           static_cast<const ElfW(Sym) *>(symbol)->st_shndx == SHN_UNDEF;
+}
+
+bool has_plain_malloc()
+{
+    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+    for (const char *name : {"free", "malloc", "realloc", "malloc_usable_size"}) {
+        void *visible = dlsym(RTLD_DEFAULT, name);
+        if (libc != nullptr && !is_stub(visible)) return visible == dlsym(libc, name);
+    }
+    return false;
+}
+
 // libfabric calls its own exports through the global scope, so a second copy would call into a
 // first one that is there. Deep binding stops that, but also bypasses a replaced malloc; and our
 // own drop-in expects such calls.
@@ -35,9 +54,7 @@ int binding_flag()
     Dl_info ours{};
     if (dladdr(dlsym(RTLD_DEFAULT, "fi_getinfo"), &visible) == 0) return 0;
     if (dladdr(&default_source, &ours) != 0 && ours.dli_fbase == visible.dli_fbase) return 0;
-    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-    const bool plain_malloc = libc != nullptr && dlsym(libc, "free") == dlsym(RTLD_DEFAULT, "free");
-    return plain_malloc ? RTLD_DEEPBIND : 0;
+    return has_plain_malloc() ? RTLD_DEEPBIND : 0;
 }
 
 // `reason` is the dynamic linker's, which starts with the file that it could not use.

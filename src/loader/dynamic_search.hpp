@@ -11,7 +11,8 @@ constexpr const char *libfabric_soname = "libfabric.so.1";
 // The objects in this process that are named like libfabric, in the order that they were loaded.
 std::vector<std::string> loaded_libfabrics();
 
-// Every libfabric.so.1 that the dynamic linker could find, in its own order.
+// Every libfabric.so.1 that the dynamic linker could find, in its own order, but for builds
+// that need particular processor features.
 std::vector<std::string> installed_libfabrics();
 
 // The libfabric in `folder`, or in its lib or lib64; empty if there is none.

@@ -23,8 +23,13 @@ struct Binding {
     decltype(ofishim_fi_table::dupinfo) real_dupinfo;
     ofishim_fi_table table;
 
-    // Headers can be ahead of their layout: those between releases, and any after our last.
-    [[nodiscard]] bool widens() const { return caller >= library; }
+    // Headers can be ahead of their layout: those between releases, and any after our last. So can
+    // a library that is linked in, which shows no symbol versions; its members must not be zeroed.
+    [[nodiscard]] bool widens() const
+    {
+        return caller > library || caller == &layouts.back() ||
+               (caller == library && source->handle != nullptr);
+    }
 
     [[gnu::noinline]] int getinfo(uint32_t version, const char *node, const char *service,
                                   uint64_t flags, const fi_info *hints, fi_info **list) const

@@ -94,9 +94,11 @@ void Operations::remember_failure(const Slot &slot) noexcept
 {
     ++slot.link->unreported;
     slot.link->unreported_status = slot.status;
+    // A stale key belongs to no window.
+    const bool concerns_window =
+        slot.status != OFISHIM_ERR_RANGE && (slot.several_ledgers || slot.ledger != nullptr);
     const Failure failure{slot.link, slot.status, slot.link->reports,
-                          slot.several_ledgers ? nullptr : slot.ledger,
-                          slot.several_ledgers || slot.ledger != nullptr};
+                          slot.several_ledgers ? nullptr : slot.ledger, concerns_window};
     any_untold_ = any_untold_ || failure.untold;
     try {
         if (failure_order_.size() == failures_kept) {
@@ -130,6 +132,9 @@ std::pair<Link *, ofishim_status> Operations::take_failure(const Ledger &ledger)
     std::pair<Link *, ofishim_status> taken{};
     if (!std::exchange(any_untold_, false)) return taken;
     for (auto &[ticket, failure] : failures_) {
+        // One that may be another window's is left alone once its peer's flush has told it.
+        if (failure.ledger == nullptr && failure.reports != failure.link->reports)
+            failure.untold = false;
         if (!failure.untold) continue;
         failure.untold = failure.ledger != nullptr && failure.ledger != &ledger;
         any_untold_ = any_untold_ || failure.untold;

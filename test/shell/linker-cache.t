@@ -7,8 +7,8 @@ obstacle=$("$WITH_HOSTS" --probe) || skip_all "$obstacle"
 
 CLIENT=$TEST_BUILD/test/loader/client
 DROP_IN=$TEST_BUILD/lib/ofishim/libfabric
-mkdir "$SCRATCH"/{z-vendor,a-site,foreign}
-for folder in z-vendor a-site foreign; do
+mkdir "$SCRATCH"/{z-vendor,a-site,foreign,x86_64}
+for folder in z-vendor a-site foreign x86_64; do
     cp "$TEST_BUILD/test/loader/stub/libfabric.so.1" "$SCRATCH/$folder"
 done
 # Byte 4 of the header says 32 bits.
@@ -24,7 +24,7 @@ with_cache() {
 }
 
 unset OFISHIM_LIBRARY
-for order in z-vendor,a-site a-site,z-vendor; do
+for order in z-vendor,a-site a-site,z-vendor x86_64,a-site; do
     first=$SCRATCH/${order%,*}/libfabric.so.1
     check_output "the linker takes the first of $order" "=> $first " with_cache $order ldd "$CLIENT"
     check_output 'so does the drop-in' "forwarding to .* at $first" with_cache $order \

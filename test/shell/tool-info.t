@@ -59,6 +59,10 @@ else
         env LD_PRELOAD="$SCRATCH/malloc.so $library" OFISHIM_LIBRARY="$library" "$OFISHIM" info
     check 'and with the usual malloc they stay apart' \
         env LD_PRELOAD="$library" OFISHIM_LIBRARY="$odd" "$OFISHIM" info
+    $TEST_CC -fno-pic -no-pie -o "$SCRATCH/fixed" -Iinclude test/loader/fixed_address.c \
+        -L"$TEST_BUILD/lib" -Wl,-rpath,"$DROPINS/.." -lofishim
+    check 'also in a program that takes the address of free' \
+        env LD_PRELOAD="$library" OFISHIM_LIBRARY="$odd" "$SCRATCH/fixed"
 fi
 
 done_testing

@@ -3,6 +3,7 @@
 #include "kernels/shape.hpp"
 
 #include <atomic>
+#include <chrono>
 #include <random>
 #include <thread>
 
@@ -165,7 +166,7 @@ void slices_cover_a_block_once_and_in_order(void ** /*state*/)
     }
 }
 
-// Programs spin on such words as flags.
+// Programs spin on such words as flags. A tear shows only while both threads have a core.
 template <class Word> void an_aligned_word_is_copied_whole(void **)
 {
     for (const Kernels *kernels : available_kernels()) {
@@ -178,7 +179,8 @@ template <class Word> void an_aligned_word_is_copied_whole(void **)
             }
         });
         size_t torn = 0;
-        for (size_t look = 0; look < 20'000'000; ++look) {
+        const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(300);
+        for (size_t look = 1; look % 4096 != 0 || std::chrono::steady_clock::now() < end; ++look) {
             const Word seen = flag.load(std::memory_order_relaxed);
             torn += seen != 0 && seen != ~Word{0};
         }

@@ -103,6 +103,14 @@ void a_stale_key_is_an_error_and_never_a_write(struct rank *self)
     assert_status(started != OFISHIM_OK ? started : ofishim_flush_peer(self->context, peer),
                   OFISHIM_ERR_RANGE);
     assert_int_equal(get_word(window, peer, 0), 4);
+
+    // Nor does it for a get that spans the window and the stale key.
+    const ofishim_pieces both = {(void *[]){&word, ones},
+                                 (uint64_t[]){part_of(window, peer).address, address}, 2, 8};
+    ofishim_ticket ticket = 0;
+    assert_ok(ofishim_get_vector(space, peer, &both, 1, &ticket));
+    assert_status(ofishim_wait_all(self->context), OFISHIM_ERR_RANGE);
+    assert_ok(ofishim_flush_window(window));
     unshare_region(self, &exchange);
     assert_true(is_filled_with(exchange.memory, BYTES, 0));
     assert_ok(ofishim_window_free(window));

@@ -11,8 +11,8 @@
 #include <ofishim/rma.h>
 
 #include <array>
-#include <memory>
 #include <new>
+#include <utility>
 
 namespace ofishim::armci {
 
@@ -175,14 +175,22 @@ struct Pieces {
 // The thread keeps it for its next call.
 inline ofishim_pieces *room_for_lists(size_t count)
 {
-    thread_local std::unique_ptr<ofishim_pieces[]> room;
+    // Plain values, which stay usable in exit handlers that run after the guard is gone.
+    thread_local ofishim_pieces *room = nullptr;
     thread_local size_t capacity = 0;
+    thread_local const struct Guard {
+        ~Guard()
+        {
+            delete[] std::exchange(room, nullptr);
+            capacity = 0;
+        }
+    } guard;
     if (count > capacity) {
-        room.reset(new (std::nothrow) ofishim_pieces[count]);
-        if (!room) fail("there is no memory to describe a transfer of %zu lists", count);
+        delete[] std::exchange(room, new (std::nothrow) ofishim_pieces[count]);
+        if (room == nullptr) fail("there is no memory to describe a transfer of %zu lists", count);
         capacity = count;
     }
-    return room.get();
+    return room;
 }
 
 template <class Kind, class List, class Completion>
