@@ -3,11 +3,11 @@
 
 #include "base/clock.hpp"
 #include "fabric/address.hpp"
+#include "fabric/parking.hpp"
 
 #include <rdma/fabric.h>
 
 #include <atomic>
-#include <map>
 #include <string>
 #include <vector>
 
@@ -45,7 +45,7 @@ struct Link {
 
     // The peer's stream to us.
     uint64_t applied = 0;
-    std::map<uint64_t, std::vector<std::byte>> parked; // Early, or without room for the answer.
+    ParkedBatches parked; // Early, or without room for the answer.
     size_t parked_weight = 0;
     uint32_t answers_held = 0;
     uint32_t refused = 0;

@@ -162,6 +162,7 @@ private:
 
     Pool<Message> batches_;
     Pool<Message> answers_;
+    Parking parking_;
     std::vector<std::unique_ptr<Message>> receives_;
     std::vector<Message *> idle_receives_;
     // Where there are plenty, the last one used waits for the next poll, and its reader does not.

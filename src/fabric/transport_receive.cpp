@@ -181,10 +181,9 @@ void Transport::park(Link &link, uint64_t position, wire::Bytes message) noexcep
     if (link.parked_weight > credit_ + wire::weight(options_.batch_size)) {
         return drop("it is beyond its sender's credit");
     }
+    if (link.parked.contains(position)) return drop("it is a repeat");
     try {
-        if (!link.parked.try_emplace(position, message.begin(), message.end()).second) {
-            return drop("it is a repeat");
-        }
+        parking_.add(link.parked, position, message);
     } catch (const std::bad_alloc &) {
         return fail_link(link, OFISHIM_ERR_MEMORY, "sent a batch that there was no memory to keep");
     }
@@ -203,6 +202,7 @@ void Transport::apply_parked(Link &link) noexcept
             return backlog_.add(link);
         }
         link.parked_weight -= wire::weight(batch.mapped().size());
+        parking_.recycle(std::move(batch));
     }
 }
 

@@ -115,6 +115,25 @@ void operations_allocate_nothing(rank *self)
     rank_close(self);
 }
 
+// They ask for more answers than the target has buffers for, so it has to keep some requests.
+void long_narrow_gets_allocate_only_at_first(rank *self)
+{
+    constexpr size_t rounds = 100;
+    static std::array<char, 4 * MIB> buffer;
+    const ofishim_level level = {buffer.size() / 64, 64, 128};
+    rank_open(self);
+    ofishim_window *window = new_window(self, 2 * buffer.size());
+    const long before = allocations;
+    for (size_t round = 0; round < rounds; round++) {
+        assert_ok(
+            ofishim_get_strided(window, next_rank(self), 0, buffer.data(), 64, &level, 1, nullptr));
+    }
+    assert_ok(ofishim_window_barrier(window));
+    assert_in_range(allocations - before, 0, rounds);
+    rank_barrier(self);
+    rank_close(self);
+}
+
 // The allocations that are worth failing, in memory that the ranks share.
 struct Plan {
     size_t count;
@@ -220,6 +239,7 @@ int main()
 {
     static const rank_case cases[] = {
         CASE(operations_allocate_nothing),
+        CASE(long_narrow_gets_allocate_only_at_first),
         CASE(each_allocation_of_open_fails_in_turn),
         CASE(each_allocation_of_a_window_fails_in_turn),
     };
