@@ -6,13 +6,12 @@
 
 #include "dropin/armci/core/failure.hpp"
 #include "dropin/armci/core/handle.hpp"
+#include "dropin/armci/core/list_room.hpp"
 #include "dropin/armci/core/state.hpp"
 
 #include <ofishim/rma.h>
 
 #include <array>
-#include <new>
-#include <utility>
 
 namespace ofishim::armci {
 
@@ -172,27 +171,6 @@ struct Pieces {
     int bytes;
 };
 
-// The thread keeps it for its next call.
-inline ofishim_pieces *room_for_lists(size_t count)
-{
-    // Plain values, which stay usable in exit handlers that run after the guard is gone.
-    thread_local ofishim_pieces *room = nullptr;
-    thread_local size_t capacity = 0;
-    thread_local const struct Guard {
-        ~Guard()
-        {
-            delete[] std::exchange(room, nullptr);
-            capacity = 0;
-        }
-    } guard;
-    if (count > capacity) {
-        delete[] std::exchange(room, new (std::nothrow) ofishim_pieces[count]);
-        if (room == nullptr) fail("there is no memory to describe a transfer of %zu lists", count);
-        capacity = count;
-    }
-    return room;
-}
-
 template <class Kind, class List, class Completion>
 int vectored(Kind kind, const List *lists, int list_count, int proc, Completion completion,
              const char *call = __builtin_FUNCTION())
@@ -201,7 +179,7 @@ int vectored(Kind kind, const List *lists, int list_count, int proc, Completion 
     const size_t count = not_negative(list_count, "the count of lists in a transfer");
     if (count > 0) required(lists, "the array of lists");
     std::array<ofishim_pieces, few> on_stack;
-    ofishim_pieces *described = count > few ? room_for_lists(count) : on_stack.data();
+    ofishim_pieces *described = count > few ? ListRoom::take(count) : on_stack.data();
     for (size_t index = 0; index < count; ++index) {
         const Pieces list = as_pieces(lists[index]);
         described[index] = {
