@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <numeric>
 #include <poll.h>
+#include <stdexcept>
 #include <sys/socket.h>
 
 #include "support/unit.h"
@@ -269,7 +270,9 @@ template <void (*Body)(Pair &), bool Atomics = false> void on_a_pair(void **)
 // Only verbs reads its writes back, so this runs on the fake.
 void a_write_to_a_lost_peer_ends_without_its_read(void **)
 {
-    setenv("OFISHIM_LIBRARY", getenv("TEST_FAKE_LIBRARY"), 1);
+    const char *fake = getenv("TEST_FAKE_LIBRARY");
+    if (fake == nullptr) throw std::runtime_error("run this through make check");
+    setenv("OFISHIM_LIBRARY", fake, 1);
     setenv("TEST_FAKE_PROVIDERS", "verbs", 1);
     setenv("TEST_FAKE_DOMAINS", "lo", 1);
     Pair pair("verbs", false);

@@ -17,7 +17,8 @@ public:
         if (count <= capacity_) return lists_;
         (void)&guard_; // A thread gets its guard by naming it.
         delete[] std::exchange(lists_, new (std::nothrow) ofishim_pieces[count]);
-        if (lists_ == nullptr) fail("there is no memory to describe a transfer of %zu lists", count);
+        if (lists_ == nullptr)
+            fail("there is no memory to describe a transfer of %zu lists", count);
         capacity_ = count;
         return lists_;
     }
