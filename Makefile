@@ -20,6 +20,7 @@ include mk/compile.mk
 include mk/library.mk
 include mk/programs.mk
 include $(sort $(wildcard src/*/rules.mk src/dropin/*/rules.mk test/*/rules.mk \
+                          test/dropin/*/rules.mk \
                           examples/rules.mk examples/*/rules.mk bench/rules.mk))
 include mk/package.mk
 include mk/check.mk

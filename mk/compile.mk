@@ -11,6 +11,7 @@ endif
 SANITIZE_FLAGS := $(if $(SANITIZE),\
     -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 WARNINGS := -Wall -Wextra -Wconversion $(WERROR)
+WARNINGS += $(if $(findstring clang,$(CXX)),-Wthread-safety)
 # GCC warns that ThreadSanitizer ignores fences; ours only order memory between processes.
 WARNINGS += $(if $(filter thread,$(SANITIZE)),$(if $(findstring clang,$(CXX)),,-Wno-tsan))
 INCLUDES := -Iinclude -Isrc -Itest -D_GNU_SOURCE $(FABRIC_CFLAGS)

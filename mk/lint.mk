@@ -23,7 +23,7 @@ lint-python:
 
 # One target a source, so that -j shares them out. Headers are checked where they are included.
 TIDY_FLAGS += $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(TOOL_CFLAGS) $(CMOCKA_CFLAGS) \
-              $(MPI_CFLAGS_$(firstword $(MPIS))) -fno-caret-diagnostics
+              $(MPI_CFLAGS_$(firstword $(MPIS))) -Wthread-safety -fno-caret-diagnostics
 # At its default depth the analyzer takes longer than all other checks together.
 TIDY_FLAGS += -Xclang -analyzer-config -Xclang max-nodes=10000
 ifneq ($(filter lint lint-tidy,$(MAKECMDGOALS)),)

@@ -7,7 +7,7 @@ programs = $(addprefix $(BUILD)/,$(basename $1))
 program_rules = $(foreach source,$1,\
     $(eval $(call programs,$(source)): $(call objects,$(source)) $2 ; $$(link_program)))
 
-UNIT_SOURCES := $(sort $(wildcard test/unit/*_test.cpp))
+UNIT_SOURCES := $(sort $(wildcard test/unit/*/*_test.cpp))
 API_SOURCES := $(sort $(wildcard test/api/*_test.c test/api/*_test.cpp))
 SUPPORT_OBJECTS := $(call objects,$(sort $(wildcard test/support/*.c)))
 SUPPORT := $(BUILD)/test/libsupport.a

@@ -1,4 +1,4 @@
-#include "fabric/address.hpp"
+#include "ofi/address.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 

@@ -61,7 +61,7 @@ ofishim_status ofishim_get_candidate(const ofishim_context *context, size_t inde
 
 ofishim_status ofishim_progress(ofishim_context *context) noexcept
 {
-    return on(__func__, context, [](Context &self) { Turn(self.driver()).poll(); });
+    return on(__func__, context, [](Context &self) { ProgressLock(self.progress()).poll(); });
 }
 
 ofishim_status ofishim_progress_until(ofishim_context *context, ofishim_condition condition,
@@ -69,7 +69,7 @@ ofishim_status ofishim_progress_until(ofishim_context *context, ofishim_conditio
 {
     return on(__func__, context, [&](Context &self) {
         if (required(condition, "condition")(user) != 0) return;
-        Turn(self.driver()).wait_outside([&] { return condition(user) != 0; });
+        ProgressLock(self.progress()).wait_outside([&] { return condition(user) != 0; });
     });
 }
 

@@ -11,12 +11,12 @@ inline Context *unwrap(const ofishim_context *handle) noexcept
     return reinterpret_cast<Context *>(const_cast<ofishim_context *>(handle));
 }
 
-inline Space *unwrap(const ofishim_window *handle) noexcept
+inline TargetMap *unwrap(const ofishim_window *handle) noexcept
 {
-    return reinterpret_cast<Space *>(const_cast<ofishim_window *>(handle));
+    return reinterpret_cast<TargetMap *>(const_cast<ofishim_window *>(handle));
 }
 
-inline ofishim_window *wrap(Space &space) noexcept
+inline ofishim_window *wrap(TargetMap &space) noexcept
 {
     return reinterpret_cast<ofishim_window *>(&space);
 }
@@ -32,7 +32,7 @@ on(const char *function, const ofishim_context *context, Body &&body) noexcept
             __attribute__((always_inline)) { return body(*required(unwrap(context), "context")); });
 }
 
-// Likewise for a window's Space.
+// Likewise for a window's TargetMap.
 template <class Body>
 [[gnu::always_inline]] inline ofishim_status on(const char *function, const ofishim_window *window,
                                                 Body &&body) noexcept
@@ -54,7 +54,7 @@ template <class Body> ofishim_status on_rank(const char *function, int rank, Bod
 inline Group group_for(Context &context, const ofishim_group *group)
 {
     return group == nullptr ? context.group()
-                            : context.escorted(Group(read_struct(group, "group")));
+                            : context.with_progress(Group(read_struct(group, "group")));
 }
 
 inline void require_host_memory(const ofishim_memory_options *options)

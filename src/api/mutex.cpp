@@ -1,5 +1,5 @@
 #include "api/handles.hpp"
-#include "onesided/mutexes.hpp"
+#include "rma/mutexes.hpp"
 
 #include <ofishim/mutex.h>
 
@@ -23,7 +23,7 @@ ofishim_status ofishim_mutexes_create(ofishim_context *context, const ofishim_gr
 {
     clear_result(mutexes);
     return on(__func__, context, [&](Context &self) {
-        Window &window = Window::make(self.commons(), group_for(self, group), [&] {
+        Window &window = Window::make(self.services(), group_for(self, group), [&] {
             required(mutexes, "mutexes");
             if (count > PTRDIFF_MAX / sizeof(Mutexes::Word)) {
                 fail(OFISHIM_ERR_ARGUMENT, "the count of mutexes is negative or too large: %zd",

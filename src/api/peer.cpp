@@ -34,8 +34,8 @@ ofishim_status ofishim_peer_get_info(ofishim_context *context, int peer,
                                      ofishim_peer_info *info) noexcept
 {
     return on(__func__, context, [&](Context &self) {
-        const std::lock_guard lock(self.driver().mutex());
-        const Link &link = self.transport().roster().at(peer);
+        const std::lock_guard lock(self.progress().mutex());
+        const Peer &link = self.transport().peers().at(peer);
         const ofishim_status status =
             link.removed && !link.failed() ? OFISHIM_ERR_PEER : link.failure;
         write_struct(info, {0, public_form_or_zeros(link.address), link.host, status}, "info");
@@ -46,6 +46,6 @@ ofishim_status ofishim_get_address(const ofishim_context *context,
                                    ofishim_address *address) noexcept
 {
     return on(__func__, context, [&](Context &self) {
-        *required(address, "address") = encode(self.transport().roster().self().address);
+        *required(address, "address") = encode(self.transport().peers().self().address);
     });
 }

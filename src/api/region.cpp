@@ -11,7 +11,7 @@ ofishim_status ofishim_region_register(ofishim_context *context, void *base, siz
         ofishim_region *&made = *required(region, "region");
         require_host_memory(options);
         made = reinterpret_cast<ofishim_region *>(
-            &self.belongings().make<Region>(self.commons(), base, length));
+            &self.handles().make<Region>(self.services(), base, length));
     });
 }
 

@@ -51,7 +51,7 @@ OFISHIM_INLINE inline const Segment *shortcut(const ofishim_window *window, int 
                                             uint64_t place, const void *local, size_t length,
                                             Request request, ofishim_ticket *ticket) noexcept
 {
-    return on(function, window, [&](const Space &space) {
+    return on(function, window, [&](const TargetMap &space) {
         const Action action = request.action();
         if (length == 0) return space.require_rank(rank);
         Segment &segment = space.locate(rank, place, length);
@@ -99,7 +99,7 @@ ofishim_status strided(const char *function, ofishim_window *window, int rank, u
                        size_t level_count, Request request, ofishim_ticket *ticket) noexcept
 {
     clear(ticket);
-    return on(function, window, [&](const Space &space) {
+    return on(function, window, [&](const TargetMap &space) {
         const Action action = request.action();
         const Shape shape(width, levels, level_count);
         if (shape.bytes() == 0) return space.require_rank(rank);
@@ -114,7 +114,7 @@ ofishim_status vector(const char *function, ofishim_window *window, int rank,
                       ofishim_ticket *ticket) noexcept
 {
     clear(ticket);
-    return on(function, window, [&](const Space &space) {
+    return on(function, window, [&](const TargetMap &space) {
         const Action action = request.action();
         if (list_count > PTRDIFF_MAX / sizeof *lists) {
             fail(OFISHIM_ERR_ARGUMENT, "the count of lists is negative: %zd",
@@ -136,7 +136,7 @@ OFISHIM_INLINE inline size_t atomic_size(unsigned type)
                                                 unsigned type, int64_t operand, int64_t expected,
                                                 void *previous, ofishim_ticket *ticket) noexcept
 {
-    return on(function, window, [&](const Space &space) {
+    return on(function, window, [&](const TargetMap &space) {
         if (type > OFISHIM_INT64) {
             fail(OFISHIM_ERR_ARGUMENT,
                  "the type of an atomic must be OFISHIM_INT32 or OFISHIM_INT64");
@@ -295,7 +295,7 @@ ofishim_status ofishim_flush_peer(ofishim_context *context, int peer) noexcept
 
 ofishim_status ofishim_flush_window(ofishim_window *window) noexcept
 {
-    return on(__func__, window, [](const Space &space) {
+    return on(__func__, window, [](const TargetMap &space) {
         if (space.window() == nullptr) return space.engine().flush_all();
         space.window()->flush();
     });

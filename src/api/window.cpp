@@ -13,11 +13,11 @@ void make_window(Context &context, const ofishim_group *group, MemoryRequest req
         return request;
     };
     // A copy would allocate, and a failure before the first all-gather would strand the group.
-    Window &made = Window::make(context.commons(), group_for(context, group), std::cref(describe));
+    Window &made = Window::make(context.services(), group_for(context, group), std::cref(describe));
     *window = wrap(made.space());
 }
 
-Window &window_of(const Space &space)
+Window &window_of(const TargetMap &space)
 {
     if (space.window() == nullptr) {
         fail(OFISHIM_ERR_ARGUMENT,
@@ -52,7 +52,7 @@ ofishim_status ofishim_window_create(ofishim_context *context, const ofishim_gro
 ofishim_status ofishim_window_free(ofishim_window *window) noexcept
 {
     if (window == nullptr) return OFISHIM_OK;
-    const Space &space = *unwrap(window);
+    const TargetMap &space = *unwrap(window);
     return on_rank(__func__, space.engine().rank(), [&] { window_of(space).free(); });
 }
 
@@ -69,7 +69,7 @@ ofishim_window *ofishim_address_space(ofishim_context *context) noexcept
 ofishim_status ofishim_window_get_part(const ofishim_window *window, int rank,
                                        ofishim_window_part *part) noexcept
 {
-    return on(__func__, window, [&](const Space &space) {
+    return on(__func__, window, [&](const TargetMap &space) {
         const Segment &found = window_of(space).part(rank);
         write_struct(part, {0, found.base, found.length, found.local, found.link->peer, 0}, "part");
     });
@@ -83,5 +83,5 @@ void *ofishim_window_base(const ofishim_window *window) noexcept
 
 ofishim_status ofishim_window_barrier(ofishim_window *window) noexcept
 {
-    return on(__func__, window, [](const Space &space) { window_of(space).barrier(); });
+    return on(__func__, window, [](const TargetMap &space) { window_of(space).barrier(); });
 }

@@ -35,9 +35,9 @@ void Group::gather_bytes(const void *mine, void *all, size_t length) const
         std::memcpy(all, mine, length);
         return;
     }
-    if (escort_ != nullptr) escort_->begin();
+    if (background_ != nullptr) background_->begin();
     const ScopeExit dismiss([this] {
-        if (escort_ != nullptr) escort_->end();
+        if (background_ != nullptr) background_->end();
     });
     if (const int code = members_.allgather(members_.user, mine, all, length); code != 0) {
         fail(OFISHIM_ERR_ALLGATHER, "the group's all-gather returned %d", code);

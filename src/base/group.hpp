@@ -12,13 +12,13 @@
 namespace ofishim {
 
 // Keeps peers served while the caller's all-gather has its thread.
-class Escort {
+class BackgroundProgress {
 public:
     virtual void begin() noexcept = 0;
     virtual void end() noexcept = 0;
 
 protected:
-    ~Escort() = default;
+    ~BackgroundProgress() = default;
 };
 
 class Group {
@@ -26,7 +26,7 @@ public:
     Group() = default; // The caller alone.
     explicit Group(const ofishim_group &members);
 
-    void escort_by(Escort &escort) noexcept { escort_ = &escort; }
+    void progress_with(BackgroundProgress &background) noexcept { background_ = &background; }
 
     [[nodiscard]] int rank() const noexcept { return members_.rank; }
     [[nodiscard]] int size() const noexcept { return members_.size; }
@@ -67,7 +67,7 @@ private:
     void agree(const Verdict &mine) const;
 
     ofishim_group members_{sizeof(ofishim_group), 0, 1, nullptr, nullptr};
-    Escort *escort_ = nullptr;
+    BackgroundProgress *background_ = nullptr;
 };
 
 } // namespace ofishim

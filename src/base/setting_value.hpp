@@ -1,4 +1,4 @@
-// Reading one setting's text, as people type it.
+// Sample one setting's text, as people type it.
 #pragma once
 
 #include "base/settings.hpp"

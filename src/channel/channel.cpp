@@ -189,12 +189,12 @@ void Channel::shut_down()
     if (state_ != State::open) return;
     state_ = State::closing;
     set_deadline(true);
-    take_leave();
+    disconnect_all();
     around_.agenda.wake(*this);
 }
 
 // Adds what a shutdown has to say, as far as there is room.
-void Channel::take_leave()
+void Channel::disconnect_all()
 {
     farewell_added_ = farewell_added_ || outbox_->add_mark(Entry::farewell);
     receipt_added_ =
@@ -264,7 +264,7 @@ bool Channel::next_message(ofishim_event &event)
 void Channel::check_progress()
 {
     const ofishim_status failure = was_connected_ ? OFISHIM_ERR_PEER : OFISHIM_ERR_REFUSED;
-    if (state_ == State::closing) take_leave();
+    if (state_ == State::closing) disconnect_all();
     // Stay until the other end has our receipt too, unless it shows that by leaving.
     if (farewell_heard_ && receipt_heard_ && (fault_ || outbox_->receipt_arrived())) {
         end(OFISHIM_OK, "it was shut down");

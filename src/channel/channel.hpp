@@ -81,7 +81,7 @@ private:
     bool dispatch(bool taken, bool more);
     void flush();
     void note_result(ssize_t result);
-    void take_leave();
+    void disconnect_all();
     void check_progress();
     bool overdue();
     bool next_message(ofishim_event &event);

@@ -15,7 +15,8 @@ Outbox::Outbox(ConnectionDomain &domain, size_t depth, size_t max_message,
     : ring_(domain, FI_SEND, depth, frame_size(max_message), observer), limits_(domain.limits()),
       capacity_(frame_size(max_message)), source_(source)
 {
-    if (!source.empty()) source_region_ = domain.enroll(source.data(), source.size(), FI_SEND);
+    if (!source.empty())
+        source_region_ = domain.register_memory(source.data(), source.size(), FI_SEND);
 }
 
 bool Outbox::copy(Gather message) noexcept

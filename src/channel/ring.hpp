@@ -1,7 +1,7 @@
 // One direction's frames, with the registered memory behind them.
 #pragma once
 
-#include "fabric/connection.hpp"
+#include "ofi/connection.hpp"
 
 #include <memory>
 #include <vector>
@@ -39,7 +39,7 @@ public:
         const size_t stride = (frame_size + cache_line - 1) / cache_line * cache_line;
         // Untouched, so that a quiet channel costs address space only.
         memory_.reset(new std::byte[depth * stride]);
-        region_ = domain.enroll(memory_.get(), depth * stride, access);
+        region_ = domain.register_memory(memory_.get(), depth * stride, access);
         for (size_t index = 0; index < depth; ++index) {
             slots_[index].observer = &observer;
             slots_[index].bytes = memory_.get() + index * stride;

@@ -103,7 +103,7 @@ struct Copy {
         }
     }
 
-    // One step from each end of every row, which may meet or overlap. The step's size is chosen
+    // One step from each end of every row, which may attach or overlap. The step's size is chosen
     // once.
     template <size_t bytes>
     OFISHIM_INLINE static void narrow_rows(Places to, Places from, size_t width, size_t count)

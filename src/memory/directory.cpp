@@ -33,8 +33,8 @@ void Directory::add(Segment &segment)
     if (segment.length == 0) return;
     const std::lock_guard lock(mutex_);
     const auto peer = static_cast<size_t>(segment.link->peer);
-    if (peer >= shelves_.size()) shelves_.resize(peer + 1);
-    auto &[sorted, shadowed] = shelves_[peer];
+    if (peer >= by_peer_.size()) by_peer_.resize(peer + 1);
+    auto &[sorted, shadowed] = by_peer_[peer];
 
     const auto last = first_above(sorted, segment.base + segment.length - 1);
     auto first = last;
@@ -53,9 +53,9 @@ void Directory::add(Segment &segment)
 void Directory::remove(Segment &segment) noexcept
 {
     const std::lock_guard lock(mutex_);
-    if (segment.link == nullptr || static_cast<size_t>(segment.link->peer) >= shelves_.size())
+    if (segment.link == nullptr || static_cast<size_t>(segment.link->peer) >= by_peer_.size())
         return;
-    auto &[sorted, shadowed] = shelves_[static_cast<size_t>(segment.link->peer)];
+    auto &[sorted, shadowed] = by_peer_[static_cast<size_t>(segment.link->peer)];
     remember(segment.link->peer, nullptr);
     const auto above = first_above(sorted, segment.base);
     if (above != sorted.begin() && above[-1].segment == &segment) {
@@ -68,8 +68,8 @@ void Directory::remove(Segment &segment) noexcept
 Segment *Directory::search(int peer, uint64_t address, uint64_t length) const noexcept
 {
     const std::shared_lock lock(mutex_);
-    if (static_cast<size_t>(peer) >= shelves_.size()) return nullptr;
-    const auto &[sorted, shadowed] = shelves_[static_cast<size_t>(peer)];
+    if (static_cast<size_t>(peer) >= by_peer_.size()) return nullptr;
+    const auto &[sorted, shadowed] = by_peer_[static_cast<size_t>(peer)];
     const auto above = first_above(sorted, address);
     if (above != sorted.begin() && above[-1].segment->holds(address, length)) {
         remember(peer, above[-1].segment);

@@ -41,7 +41,7 @@ private:
         uint64_t serial;
         Segment *segment;
     };
-    struct Shelf {
+    struct PeerSegments {
         std::vector<Entry> sorted;   // By address, none overlapping.
         std::vector<Entry> shadowed; // Overlapped by a newer one; oldest first.
     };
@@ -62,7 +62,7 @@ private:
     mutable std::array<Recent, recent_count> recent_{};
     uint64_t serial_ = 0;
     mutable std::shared_mutex mutex_;
-    std::vector<Shelf> shelves_; // By peer.
+    std::vector<PeerSegments> by_peer_; // By peer.
 };
 
 } // namespace ofishim

@@ -24,23 +24,23 @@ bool pins_pages(const Endpoint *endpoint)
 
 } // namespace
 
-Heap::Heap(Driver &driver, Neighbourhood &neighbourhood)
-    : driver_(driver), neighbourhood_(neighbourhood),
-      pinned_(pins_pages(&driver.transport().endpoint()) ||
-              pins_pages(driver.transport().atomics_endpoint()))
+Heap::Heap(ProgressEngine &progress, LocalRanks &local_ranks)
+    : progress_(progress), local_ranks_(local_ranks),
+      pinned_(pins_pages(&progress.transport().endpoint()) ||
+              pins_pages(progress.transport().atomics_endpoint()))
 {
 }
 
 Heap::Chunk::Chunk(Heap &heap, size_t length)
-    : neighbourhood(heap.neighbourhood_), secret(random_token()), file(create_memory_file(length)),
-      mapping(file), exposure(heap.driver_, mapping.data(), length), free(length)
+    : local_ranks(heap.local_ranks_), secret(random_token()), file(create_memory_file(length)),
+      mapping(file), exposed(heap.progress_, mapping.data(), length), free(length)
 {
-    neighbourhood.offer(secret, file);
+    local_ranks.offer(secret, file);
 }
 
 Heap::Chunk::~Chunk()
 {
-    neighbourhood.withdraw(secret);
+    local_ranks.withdraw(secret);
 }
 
 // Chunks grow with the heap, so that their number is logarithmic in its size. Unused space costs
@@ -64,7 +64,7 @@ Heap::Chunk &Heap::grow(size_t length)
     return chunks_.emplace_back(*this, least);
 }
 
-Heap::Allotment::Allotment(Heap &heap, size_t length) : heap_(heap)
+Heap::Allocation::Allocation(Heap &heap, size_t length) : heap_(heap)
 {
     const size_t size = round_up(length, alignment);
     const std::lock_guard lock(heap.mutex_);
@@ -78,13 +78,13 @@ Heap::Allotment::Allotment(Heap &heap, size_t length) : heap_(heap)
     if (std::none_of(heap.chunks_.begin(), heap.chunks_.end(), carve)) carve(heap.grow(size));
 }
 
-void Heap::Allotment::commit()
+void Heap::Allocation::commit()
 {
     commit_pages(chunk_->file, offset(), receipt_.extent.length);
     committed_ = true;
 }
 
-Heap::Allotment::~Allotment()
+Heap::Allocation::~Allocation()
 {
     if (quarantined_) return;
     const std::lock_guard lock(heap_.mutex_);

@@ -2,9 +2,9 @@
 // carved from. Free space is always zero.
 #pragma once
 
-#include "memory/exposure.hpp"
+#include "memory/exposed_memory.hpp"
 #include "memory/free_list.hpp"
-#include "memory/neighbourhood.hpp"
+#include "memory/local_ranks.hpp"
 
 #include <list>
 
@@ -14,13 +14,13 @@ class Heap {
     struct Chunk;
 
 public:
-    // Space in the heap, which has no pages until commit().
-    class Allotment {
+    // TargetMap in the heap, which has no pages until commit().
+    class Allocation {
     public:
-        Allotment(Heap &heap, size_t length);
-        Allotment(const Allotment &) = delete;
-        Allotment &operator=(const Allotment &) = delete;
-        ~Allotment();
+        Allocation(Heap &heap, size_t length);
+        Allocation(const Allocation &) = delete;
+        Allocation &operator=(const Allocation &) = delete;
+        ~Allocation();
 
         void commit();
         // Keeps the space from reuse for as long as the heap lasts.
@@ -29,7 +29,7 @@ public:
         [[nodiscard]] std::byte *data() const noexcept { return chunk_->mapping.data() + offset(); }
         [[nodiscard]] size_t offset() const noexcept { return receipt_.extent.offset; }
         [[nodiscard]] uint64_t chunk_secret() const noexcept { return chunk_->secret; }
-        [[nodiscard]] RemoteKeys keys() const noexcept { return chunk_->exposure.keys(); }
+        [[nodiscard]] RemoteKeys keys() const noexcept { return chunk_->exposed.keys(); }
 
     private:
         Heap &heap_;
@@ -39,7 +39,7 @@ public:
         bool quarantined_ = false;
     };
 
-    Heap(Driver &driver, Neighbourhood &neighbourhood);
+    Heap(ProgressEngine &progress, LocalRanks &local_ranks);
 
 private:
     struct Chunk {
@@ -48,19 +48,19 @@ private:
         Chunk &operator=(const Chunk &) = delete;
         ~Chunk();
 
-        Neighbourhood &neighbourhood;
+        LocalRanks &local_ranks;
         uint64_t secret;
         Descriptor file;
         Mapping mapping;
-        Exposure exposure;
+        ExposedMemory exposed;
         FreeList free;
     };
 
     Chunk &grow(size_t length);
     void scrub(Chunk &chunk, Extent freed, Extent around, bool written) const noexcept;
 
-    Driver &driver_;
-    Neighbourhood &neighbourhood_;
+    ProgressEngine &progress_;
+    LocalRanks &local_ranks_;
     bool pinned_;
     std::mutex mutex_;
     std::list<Chunk> chunks_;

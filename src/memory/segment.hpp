@@ -1,9 +1,9 @@
 // A stretch of one peer's memory, and all that is needed to reach it by any route.
 #pragma once
 
-#include "fabric/link.hpp"
-#include "memory/exposure.hpp"
+#include "memory/exposed_memory.hpp"
 #include "memory/stripes.hpp"
+#include "transport/peer.hpp"
 
 namespace ofishim {
 
@@ -19,14 +19,14 @@ struct Segment {
     uint64_t base = 0; // In its owner.
     uint64_t length = 0;
     std::byte *local = nullptr; // Where we have it mapped, if we do.
-    Link *link = nullptr;
+    Peer *link = nullptr;
     const Stripes *stripes = nullptr; // Set where `local` is.
     uint64_t region = 0;              // The owner's random name for it.
     MappedKey rma_key;
     MappedKey atomics_key;
     Ledger *ledger = nullptr; // Null for an imported region, which its owner may close at any time.
-    uint64_t written = 0;     // Like Link::written.
-    uint32_t faults_seen = 0; // Link::window_faults when it was listed.
+    uint64_t written = 0;     // Like Peer::written.
+    uint32_t faults_seen = 0; // Peer::window_faults when it was listed.
     bool has_shortcuts = false; // Mapped, and no statistics are kept.
     bool in_ledger = false;
     bool has_rma_key = false;
@@ -46,7 +46,7 @@ struct Segment {
         return reinterpret_cast<uint64_t>(local) - base;
     }
 
-    // Both under the driver's lock.
+    // Both under the progress lock.
     void map_keys(Transport &transport, const RemoteKeys &keys)
     {
         if (keys.rma.length != 0) {

@@ -1,6 +1,6 @@
 #include "memory/stripes.hpp"
 
-#include "memory/neighbourhood.hpp"
+#include "memory/local_ranks.hpp"
 
 #include <sched.h>
 #include <thread>
@@ -29,7 +29,7 @@ void relax()
 void StripeLock::contend(const Stripes &stripes, StripeSet wanted, StripeSet held)
 {
     std::atomic<uint32_t> &word = lowest(*stripes.table, wanted);
-    const Duration timeout = stripes.neighbourhood->timeout();
+    const Duration timeout = stripes.local_ranks->timeout();
     Duration waited{};
     uint32_t last_holder = 0;
     for (Instant before = Clock::now();;) {
@@ -48,7 +48,7 @@ void StripeLock::contend(const Stripes &stripes, StripeSet wanted, StripeSet hel
             relax();
         } else if (waited < yield_time) {
             sched_yield();
-        } else if (stripes.neighbourhood->has_ended(rank)) {
+        } else if (stripes.local_ranks->has_ended(rank)) {
             if (!word.compare_exchange_strong(holder, 0)) continue;
             release(*stripes.table, held);
             fail(OFISHIM_ERR_PEER,

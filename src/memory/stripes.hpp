@@ -11,7 +11,7 @@
 
 namespace ofishim {
 
-class Neighbourhood;
+class LocalRanks;
 
 using StripeSet = uint64_t; // One bit for each stripe.
 constexpr unsigned stripe_count = 64;
@@ -53,7 +53,7 @@ struct Stripes {
     StripeTable *table = nullptr;
     uint32_t me = 0;
     int owner = 0;
-    Neighbourhood *neighbourhood = nullptr;
+    LocalRanks *local_ranks = nullptr;
 
     // Runs `work`, which cannot throw, if the bytes lie in one stripe and nobody holds it.
     template <class Work>

@@ -1,8 +1,8 @@
 #include "runtime/bootstrap.hpp"
 
 #include "base/random.hpp"
-#include "fabric/wire.hpp"
 #include "memory/system.hpp"
+#include "transport/wire.hpp"
 
 #include <netinet/in.h>
 #include <unordered_map>
@@ -41,7 +41,7 @@ Hello hello_for(const Settings &settings)
             static_cast<uint32_t>(network_stack_identity())};
 }
 
-Census::Census(const std::vector<Hello> &hellos, int rank)
+JobLayout::JobLayout(const std::vector<Hello> &hellos, int rank)
 {
     const Hello &own = hellos[static_cast<size_t>(rank)];
     std::unordered_map<uint64_t, int> numbers;
@@ -64,7 +64,7 @@ Census::Census(const std::vector<Hello> &hellos, int rank)
     placement.one_host = host_count == 1;
 }
 
-AddressBook::AddressBook(const Group &group, const Agreement &agreement, Neighbourhood::Card card,
+AddressBook::AddressBook(const Group &group, const Agreement &agreement, LocalRanks::Card card,
                          std::vector<Contact> room)
     : format_(format_of(*agreement.endpoint)), contacts_(std::move(room))
 {

@@ -3,9 +3,9 @@
 
 #include "base/group.hpp"
 #include "base/settings.hpp"
-#include "fabric/address.hpp"
-#include "fabric/negotiation.hpp"
-#include "memory/neighbourhood.hpp"
+#include "memory/local_ranks.hpp"
+#include "negotiation/negotiation.hpp"
+#include "ofi/address.hpp"
 
 namespace ofishim {
 
@@ -23,9 +23,9 @@ struct Hello {
 Hello hello_for(const Settings &settings);
 
 // The job, as its Hellos show it.
-struct Census {
+struct JobLayout {
     // Fails if the ranks disagree on what they must share.
-    Census(const std::vector<Hello> &hellos, int rank);
+    JobLayout(const std::vector<Hello> &hellos, int rank);
 
     std::vector<int> hosts; // Each rank's, numbered in order of appearance.
     int host_count = 0;
@@ -36,7 +36,7 @@ struct Census {
 
 // Told after it.
 struct Contact {
-    Neighbourhood::Card card;
+    LocalRanks::Card card;
     uint32_t name_bytes;
     uint32_t atomics_name_bytes;
 };
@@ -44,14 +44,11 @@ struct Contact {
 // Collective: every rank's Contact and provider names.
 class AddressBook {
 public:
-    AddressBook(const Group &group, const Agreement &agreement, Neighbourhood::Card card,
+    AddressBook(const Group &group, const Agreement &agreement, LocalRanks::Card card,
                 std::vector<Contact> room);
 
     [[nodiscard]] Address address(size_t rank, uint64_t token) const;
-    [[nodiscard]] Neighbourhood::Card card(size_t rank) const noexcept
-    {
-        return contacts_[rank].card;
-    }
+    [[nodiscard]] LocalRanks::Card card(size_t rank) const noexcept { return contacts_[rank].card; }
 
 private:
     uint32_t format_;

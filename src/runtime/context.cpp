@@ -1,9 +1,9 @@
 #include "runtime/context.hpp"
 
 #include "channel/hub.hpp"
-#include "fabric/farewell.hpp"
 #include "runtime/statistics.hpp"
 #include "tagged/messenger.hpp"
+#include "transport/disconnect.hpp"
 
 namespace ofishim {
 namespace {
@@ -28,8 +28,7 @@ const char *or_empty(const char *text)
 
 Context::Context(const Group &group, Settings settings)
     : group_(group), settings_(std::move(settings)), log_{settings_.log_level, group.rank()},
-      library_(load_library(settings_.library)),
-      neighbourhood_(group.rank(), settings_.timeout, log_)
+      library_(load_library(settings_.library)), local_ranks_(group.rank(), settings_.timeout, log_)
 {
 }
 
@@ -52,20 +51,20 @@ std::unique_ptr<Context> Context::open(const Group &group,
     });
     group.gather(hello, hellos);
 
-    Neighbourhood::Card card{};
+    LocalRanks::Card card{};
     std::vector<Contact> contacts;
     group.together([&] {
-        const Census &census = context->census_.emplace(hellos, group.rank());
-        if (census.neighbour_count != 0 && context->settings_.shared_memory) {
-            card = context->neighbourhood_.open_doors();
+        const JobLayout &layout = context->layout_.emplace(hellos, group.rank());
+        if (layout.neighbour_count != 0 && context->settings_.shared_memory) {
+            card = context->local_ranks_.start_sharing();
         }
         contacts = group.room<Contact>();
     });
     context->agreement_ = negotiate(context->library_, context->settings_,
-                                    context->census_->placement, group, context->log_);
+                                    context->layout_->placement, group, context->log_);
     const AddressBook book(group, context->agreement_, card, std::move(contacts));
     group.together([&] { context->connect(hellos, book); });
-    context->group_.escort_by(*context->progress_);
+    context->group_.progress_with(*context->thread_);
     context->announce();
     return context;
 }
@@ -77,29 +76,29 @@ void Context::connect(const std::vector<Hello> &hellos, const AddressBook &book)
     for (size_t peer = 0; peer < hellos.size(); ++peer) {
         addresses.push_back(book.address(peer, hellos[peer].token));
     }
-    Roster roster(std::move(addresses), rank());
-    const int own_host = census_->hosts[static_cast<size_t>(rank())];
+    PeerTable peers(std::move(addresses), rank());
+    const int own_host = layout_->hosts[static_cast<size_t>(rank())];
     for (size_t peer = 0; peer < hellos.size(); ++peer) {
-        Link &link = *roster.member(static_cast<int>(peer));
-        link.host = census_->hosts[peer];
+        Peer &link = *peers.member(static_cast<int>(peer));
+        link.host = layout_->hosts[peer];
         if (link.host == own_host && link.peer != rank()) {
-            neighbourhood_.meet(link.peer, book.card(peer));
+            local_ranks_.attach(link.peer, book.card(peer));
         }
     }
 
     Endpoint &endpoint = *agreement_.endpoint;
     Endpoint *atomics = agreement_.atomics_endpoint ? agreement_.atomics_endpoint.get() : &endpoint;
-    transport_.emplace(endpoint, settings_.native_atomics ? atomics : nullptr, std::move(roster),
+    transport_.emplace(endpoint, settings_.native_atomics ? atomics : nullptr, std::move(peers),
                        TransportOptions{endpoint.traits().batch_size, settings_.timeout,
                                         settings_.open_membership, log_});
-    driver_.emplace(*transport_, settings_.progress_thread);
-    engine_.emplace(*driver_, neighbourhood_, settings_.stats);
-    messenger_ = std::make_unique<tagged::Messenger>(*driver_);
-    heap_.emplace(*driver_, neighbourhood_);
+    progress_.emplace(*transport_, settings_.progress_thread);
+    engine_.emplace(*progress_, local_ranks_, settings_.stats);
+    messenger_ = std::make_unique<tagged::Messenger>(*progress_);
+    heap_.emplace(*progress_, local_ranks_);
     address_space_.emplace(*engine_, directory_, nullptr);
-    imports_.emplace(commons());
+    imports_.emplace(services());
     transport_->start();
-    progress_.emplace(*driver_, settings_.progress_thread);
+    thread_.emplace(*progress_, settings_.progress_thread);
 }
 
 void Context::announce() const
@@ -118,7 +117,7 @@ void Context::announce() const
 void Context::finish()
 {
     const DeferredFailure quiet([&] { group_.together([&] { engine_->flush_all(); }); });
-    const DeferredFailure parted([&] { take_leave(*driver_); });
+    const DeferredFailure parted([&] { disconnect_all(*progress_); });
     report_statistics(*this, !quiet.failed());
     quiet.raise();
     parted.raise();
@@ -126,7 +125,7 @@ void Context::finish()
 
 Context::~Context()
 {
-    progress_.reset();
+    thread_.reset();
     // The provider lets go of every buffer before any is freed.
     if (agreement_.atomics_endpoint) agreement_.atomics_endpoint->shut_down();
     if (agreement_.endpoint) agreement_.endpoint->shut_down();
@@ -151,7 +150,7 @@ ofishim_info Context::info() const noexcept
         .library_version = library_.version,
         .rank = rank(),
         .size = group_.size(),
-        .host_count = census_->host_count,
+        .host_count = layout_->host_count,
         .endpoint_count = agreement_.atomics_endpoint ? 2 : 1,
         .rma = support(traits.rma),
         .tagged = support(traits.tagged),
@@ -186,9 +185,9 @@ channel::Hub *Context::hub_if_made()
     return hub_.get();
 }
 
-Group Context::escorted(Group group) noexcept
+Group Context::with_progress(Group group) noexcept
 {
-    group.escort_by(*progress_);
+    group.progress_with(*thread_);
     return group;
 }
 
@@ -198,25 +197,25 @@ int Context::add_peer(Address address)
         fail(OFISHIM_ERR_UNSUPPORTED,
              "this context has fixed membership: open it with open_membership on");
     }
-    const std::lock_guard lock(driver_->mutex());
-    Link &link = transport_->add_peer(std::move(address));
+    const std::lock_guard lock(progress_->mutex());
+    Peer &link = transport_->add_peer(std::move(address));
     link.removed = false;
     return link.peer;
 }
 
 void Context::remove_peer(int peer)
 {
-    Roster &roster = transport_->roster();
-    if (roster.member(peer) != nullptr) {
+    PeerTable &peers = transport_->peers();
+    if (peers.member(peer) != nullptr) {
         fail(OFISHIM_ERR_ARGUMENT, "peer %d is a rank of the group, and cannot be removed", peer);
     }
     const DeferredFailure flushed([&] {
         engine_->flush_peer(peer);
-        Turn turn(*driver_);
-        await_delivery(turn, roster.at(peer));
+        ProgressLock turn(*progress_);
+        await_delivery(turn, peers.at(peer));
     });
-    Turn turn(*driver_);
-    Link &link = roster.at(peer);
+    ProgressLock turn(*progress_);
+    Peer &link = peers.at(peer);
     imports_->forget_all(link);
     link.removed = true;
     link.unsettled = true;

@@ -1,9 +1,9 @@
 // An open context: the owner of every layer, in the order that they are built.
 #pragma once
 
-#include "onesided/regions.hpp"
+#include "progress/thread.hpp"
+#include "rma/regions.hpp"
 #include "runtime/bootstrap.hpp"
-#include "runtime/progress_thread.hpp"
 
 #include <mutex>
 
@@ -33,25 +33,25 @@ public:
     [[nodiscard]] const Group &group() const noexcept { return group_; }
     [[nodiscard]] const Settings &settings() const noexcept { return settings_; }
     [[nodiscard]] const Log &log() const noexcept { return log_; }
-    [[nodiscard]] const Census &census() const noexcept { return *census_; }
+    [[nodiscard]] const JobLayout &layout() const noexcept { return *layout_; }
     [[nodiscard]] const Agreement &agreement() const noexcept { return agreement_; }
     [[nodiscard]] Transport &transport() noexcept { return *transport_; }
-    [[nodiscard]] Driver &driver() noexcept { return *driver_; }
+    [[nodiscard]] ProgressEngine &progress() noexcept { return *progress_; }
     [[nodiscard]] Engine &engine() noexcept { return *engine_; }
     [[nodiscard]] tagged::Messenger &messenger() noexcept { return *messenger_; }
     [[nodiscard]] channel::Hub &hub(); // Made at first use.
     [[nodiscard]] channel::Hub *hub_if_made();
-    [[nodiscard]] Space &address_space() noexcept { return *address_space_; }
+    [[nodiscard]] TargetMap &address_space() noexcept { return *address_space_; }
     [[nodiscard]] Imports &imports() noexcept { return *imports_; }
-    [[nodiscard]] Belongings &belongings() noexcept { return belongings_; }
-    [[nodiscard]] Commons commons() noexcept
+    [[nodiscard]] HandleRegistry &handles() noexcept { return handles_; }
+    [[nodiscard]] WindowServices services() noexcept
     {
-        return {*engine_, directory_, *heap_, neighbourhood_, belongings_};
+        return {*engine_, directory_, *heap_, local_ranks_, handles_};
     }
     [[nodiscard]] ofishim_info info() const noexcept;
 
     // A caller's group, made fit for collective calls on this context.
-    [[nodiscard]] Group escorted(Group group) noexcept;
+    [[nodiscard]] Group with_progress(Group group) noexcept;
 
     int add_peer(Address address);
     void remove_peer(int peer);
@@ -64,21 +64,21 @@ private:
     Settings settings_;
     Log log_;
     const Library &library_;
-    Neighbourhood neighbourhood_;
-    std::optional<Census> census_;
+    LocalRanks local_ranks_;
+    std::optional<JobLayout> layout_;
     Agreement agreement_;
     std::optional<Transport> transport_;
-    std::optional<Driver> driver_;
+    std::optional<ProgressEngine> progress_;
     std::optional<Engine> engine_;
     std::unique_ptr<tagged::Messenger> messenger_;
     std::mutex hub_mutex_;
     std::unique_ptr<channel::Hub> hub_;
     Directory directory_;
     std::optional<Heap> heap_;
-    std::optional<Space> address_space_;
+    std::optional<TargetMap> address_space_;
     std::optional<Imports> imports_;
-    Belongings belongings_;
-    std::optional<ProgressThread> progress_;
+    HandleRegistry handles_;
+    std::optional<ProgressThread> thread_;
 };
 
 } // namespace ofishim

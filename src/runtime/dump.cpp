@@ -9,18 +9,18 @@
 namespace ofishim {
 namespace {
 
-const char *state_of(const Link &link)
+const char *state_of(const Peer &link)
 {
     if (link.failed()) return "failed";
     if (link.removed) return "removed";
     return link.destination == FI_ADDR_NOTAVAIL ? "known" : "contacted";
 }
 
-std::vector<Report::Row> peers_of(Roster &roster)
+std::vector<Report::Row> peers_of(PeerTable &peers)
 {
     std::vector<Report::Row> rows;
-    for (int peer = 0; peer < static_cast<int>(roster.size()); ++peer) {
-        const Link &link = roster.at(peer);
+    for (int peer = 0; peer < static_cast<int>(peers.size()); ++peer) {
+        const Peer &link = peers.at(peer);
         rows.push_back({{"peer", peer},
                         {"address", to_text(link.address)},
                         {"host", link.host},
@@ -61,9 +61,9 @@ Report dump(Context &context)
                                   {"domain", info.domain}});
     channel::Hub *hub = context.hub_if_made();
     std::vector<Report::Row> channels = hub != nullptr ? hub->describe() : decltype(channels){};
-    const std::lock_guard lock(context.driver().mutex());
+    const std::lock_guard lock(context.progress().mutex());
     Transport &transport = context.transport();
-    report.add_table("peers", peers_of(transport.roster()));
+    report.add_table("peers", peers_of(transport.peers()));
     report.add_table("regions", regions_of(context));
     report.add_record("queues", {{"operations", context.engine().pending_operations()},
                                  {"transfers", context.engine().provider_transfers()},

@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t busiest_count = 5;
 
-struct Tally {
+struct Totals {
     uint64_t calls;
     uint64_t bytes;
     uint64_t nanoseconds;
@@ -25,7 +25,7 @@ struct Flow {
 };
 
 struct Traffic {
-    std::array<std::array<Tally, route_names.size()>, call_names.size()> tallies;
+    std::array<std::array<Totals, route_names.size()>, call_names.size()> tallies;
     std::array<Flow, busiest_count> busiest; // Largest first.
 
     void offer(Flow flow)
@@ -46,14 +46,14 @@ struct Traffic {
 Traffic measure(Context &context)
 {
     Traffic traffic{};
-    traffic.for_each_tally([&](Tally &tally, size_t call, size_t route) {
-        const Meter::Tally &counted = context.engine().meter().tally(call, route);
-        tally = {counted.calls, counted.bytes, counted.nanoseconds};
+    traffic.for_each_tally([&](Totals &totals, size_t call, size_t route) {
+        const OperationCounters::Totals &counted = context.engine().counters().totals(call, route);
+        totals = {counted.calls, counted.bytes, counted.nanoseconds};
     });
-    const std::lock_guard lock(context.driver().mutex());
-    Roster &roster = context.transport().roster();
-    for (int peer = 0; peer < static_cast<int>(roster.size()); ++peer) {
-        traffic.offer({roster.at(peer).traffic, context.rank(), peer});
+    const std::lock_guard lock(context.progress().mutex());
+    PeerTable &peers = context.transport().peers();
+    for (int peer = 0; peer < static_cast<int>(peers.size()); ++peer) {
+        traffic.offer({peers.at(peer).traffic, context.rank(), peer});
     }
     return traffic;
 }
@@ -65,8 +65,8 @@ Traffic total_of_group(const Group &group, const Traffic &mine)
     group.gather(mine, all);
     Traffic total{};
     for (const Traffic &one : all) {
-        total.for_each_tally([&](Tally &sum, size_t call, size_t route) {
-            const Tally &part = one.tallies[call][route];
+        total.for_each_tally([&](Totals &sum, size_t call, size_t route) {
+            const Totals &part = one.tallies[call][route];
             sum = {sum.calls + part.calls, sum.bytes + part.bytes,
                    sum.nanoseconds + part.nanoseconds};
         });
@@ -80,13 +80,13 @@ Report describe(Traffic traffic, const ofishim_info &info, bool whole_job)
     Report::Row job{{"ranks", info.size}, {"hosts", info.host_count}, {"provider", info.provider}};
     if (!whole_job) job.emplace_back("rank", info.rank);
     std::vector<Report::Row> operations;
-    traffic.for_each_tally([&](const Tally &tally, size_t call, size_t route) {
-        if (tally.calls == 0) return;
+    traffic.for_each_tally([&](const Totals &totals, size_t call, size_t route) {
+        if (totals.calls == 0) return;
         operations.push_back({{"operation", call_names[call]},
                               {"route", route_names[route]},
-                              {"calls", tally.calls},
-                              {"bytes", tally.bytes},
-                              {"microseconds", tally.nanoseconds / 1000}});
+                              {"calls", totals.calls},
+                              {"bytes", totals.bytes},
+                              {"microseconds", totals.nanoseconds / 1000}});
     });
     std::vector<Report::Row> peers;
     for (const Flow &flow : traffic.busiest) {
@@ -145,9 +145,9 @@ void require_statistics_writable(const Settings &settings, const Group &group)
 void report_statistics(Context &context, bool group_intact)
 {
     const Settings &settings = context.settings();
-    if (!settings.stats && !context.census().wants_summary) return;
+    if (!settings.stats && !context.layout().wants_summary) return;
     const Traffic mine = measure(context);
-    if (context.census().wants_summary && group_intact) {
+    if (context.layout().wants_summary && group_intact) {
         const Traffic total = total_of_group(context.group(), mine);
         if (context.rank() == 0) print(describe(total, context.info(), true));
     } else if (settings.stats && settings.stats_path.empty()) {

@@ -24,7 +24,7 @@ LocalBuffer take_bytes(Request &send, size_t limit) noexcept
 
 } // namespace
 
-void Messenger::add_offer(Turn &turn, Correspondent &to, Message &batch, Gather message,
+void Messenger::add_offer(ProgressLock &turn, Correspondent &to, Message &batch, Gather message,
                           Request &send)
 {
     send.direct = message.pieces.size() <=
@@ -52,7 +52,8 @@ bool Messenger::expose(Request &request, LocalBuffer bytes, Access access) noexc
     Endpoint &endpoint = transport_.endpoint();
     try {
         if (endpoint.traits().registers_local) {
-            request.registrations.push_back(endpoint.enroll(bytes.data, bytes.length, access));
+            request.registrations.push_back(
+                endpoint.register_memory(bytes.data, bytes.length, access));
             bytes.descriptor = request.registrations.back().descriptor();
         }
         request.pieces.push_back(bytes);
@@ -63,7 +64,7 @@ bool Messenger::expose(Request &request, LocalBuffer bytes, Access access) noexc
     }
 }
 
-bool Messenger::take_grant(Link &from, const Grant &grant) noexcept
+bool Messenger::take_grant(Peer &from, const Grant &grant) noexcept
 {
     Request *send = stock_.find(grant.send, from, Phase::offered);
     if (send == nullptr || grant.length > send->ungranted) return false;
@@ -79,7 +80,7 @@ bool Messenger::take_grant(Link &from, const Grant &grant) noexcept
     return true;
 }
 
-bool Messenger::take_stretch(Link &from, uint64_t name, wire::Bytes bytes) noexcept
+bool Messenger::take_stretch(Peer &from, uint64_t name, wire::Bytes bytes) noexcept
 {
     Request *receive = stock_.find(name, from, Phase::receiving);
     if (receive == nullptr || receive->with_provider || bytes.size() > receive->stretch)
@@ -108,7 +109,7 @@ void Messenger::on_finished(Posted &posted, int error, size_t length)
         request.registrations.clear();
         return messenger.retire(request);
     }
-    Link &link = *request.link;
+    Peer &link = *request.link;
     const bool receiving = request.phase == Phase::receiving;
     if (receiving) ++messenger.direct_receives_left_;
     if (error == 0 && receiving && length != request.stretch) error = FI_ETRUNC;
@@ -158,7 +159,7 @@ bool Messenger::advance() noexcept
 // its requests.
 bool Messenger::do_chores(Correspondent &peer) noexcept
 {
-    Link &link = peer.link;
+    Peer &link = peer.link;
     if (owes_credit(peer)) {
         Message *batch = transport_.try_batch(link, {sizeof(Credit)});
         if (batch == nullptr) return link.failed();
@@ -214,7 +215,7 @@ bool Messenger::grant(Request &receive) noexcept
 
 bool Messenger::send_direct(Request &send) noexcept
 {
-    Link &link = *send.link;
+    Peer &link = *send.link;
     const auto start = std::pair(send.piece, send.moved);
     std::array<LocalBuffer, most_direct_pieces> pieces{};
     size_t count = 0;

@@ -1,11 +1,11 @@
-// Messages meet their receives, and requests come to their end.
+// Messages attach their receives, and requests come to their end.
 #include "tagged/messenger.hpp"
 
 #include <cinttypes>
 
 namespace ofishim::tagged {
 
-ofishim_status Messenger::serve(Link &from, wire::Bytes record, Answer & /*answer*/) noexcept
+ofishim_status Messenger::serve(Peer &from, wire::Bytes record, Answer & /*answer*/) noexcept
 {
     // Skipping one message would match the later ones wrongly, so any fault ends the link.
     try {
@@ -19,7 +19,7 @@ ofishim_status Messenger::serve(Link &from, wire::Bytes record, Answer & /*answe
 }
 
 // False if it is malformed, or out of turn.
-bool Messenger::take_record(Link &from, wire::Bytes record)
+bool Messenger::take_record(Peer &from, wire::Bytes record)
 {
     Correspondent &peer = correspondent(from);
     wire::Record head{};
@@ -105,7 +105,7 @@ bool Messenger::owes_credit(const Correspondent &peer) const noexcept
 }
 
 // Has `link` probed while the request depends on it; null stops that.
-void Messenger::watch(Request &request, Link *link) noexcept
+void Messenger::watch(Request &request, Peer *link) noexcept
 {
     if (request.link != nullptr) --request.link->watchers;
     request.link = link;
@@ -114,7 +114,7 @@ void Messenger::watch(Request &request, Link *link) noexcept
     transport_.start_timing(*link);
 }
 
-void Messenger::peer_failed(Link &link) noexcept
+void Messenger::peer_failed(Peer &link) noexcept
 {
     if (Correspondent *peer = if_known(link)) {
         peer->chores = {};
@@ -135,7 +135,7 @@ void Messenger::peer_failed(Link &link) noexcept
     }
 }
 
-void Messenger::forget(Link &removed) noexcept
+void Messenger::forget(Peer &removed) noexcept
 {
     if (Correspondent *peer = if_known(removed)) {
         bool interrupted = peer->long_messages != 0;
@@ -147,7 +147,7 @@ void Messenger::forget(Link &removed) noexcept
         });
         // The protocol has no way to take back an offer or a grant.
         if (interrupted) {
-            transport_.try_take_leave(removed);
+            transport_.try_disconnect(removed);
             transport_.fail_link(removed, OFISHIM_ERR_PEER,
                                  "was removed while a long message was under way");
         }
@@ -186,7 +186,7 @@ void Messenger::fail_request(const Progress &request)
 {
     const ofishim_envelope &envelope = request.envelope;
     if (request.status == OFISHIM_ERR_CANCELED) fail(request.status, "the receive was canceled");
-    const Link &link = transport_.roster().at(envelope.peer);
+    const Peer &link = transport_.peers().at(envelope.peer);
     if (request.status != OFISHIM_ERR_TRUNCATED) fail_unusable(link);
     fail(request.status,
          "the message with tag %" PRIu64 " from %s has %zu bytes, and the buffer %zu", envelope.tag,
@@ -195,7 +195,7 @@ void Messenger::fail_request(const Progress &request)
 
 void Messenger::call_back() noexcept
 {
-    std::unique_lock lock(driver_.mutex());
+    std::unique_lock lock(progress_.mutex());
     if (calling_back_ != std::thread::id()) return;
     calling_back_ = std::this_thread::get_id();
     // Only those that are due now, or callbacks that start operations could keep us for ever.

@@ -13,8 +13,8 @@ constexpr unsigned fewest_tag_bits = 32;
 
 } // namespace
 
-Messenger::Messenger(Driver &driver)
-    : driver_(driver), transport_(driver.transport()),
+Messenger::Messenger(ProgressEngine &progress)
+    : progress_(progress), transport_(progress.transport()),
       longest_whole_(transport_.batch_room().records - sizeof(Whole)),
       longest_stretch_(stretch_limit), direct_receives_left_(0), next_private_tag_(random_token())
 {
@@ -27,7 +27,7 @@ Messenger::Messenger(Driver &driver)
     transport_.attach(wire::Family::tagged, *this);
 }
 
-Messenger::Correspondent &Messenger::correspondent(Link &link)
+Messenger::Correspondent &Messenger::correspondent(Peer &link)
 {
     const auto index = static_cast<size_t>(link.peer);
     if (index >= correspondents_.size()) correspondents_.resize(index + 1);
@@ -38,12 +38,12 @@ Messenger::Correspondent &Messenger::correspondent(Link &link)
     return *correspondents_[index];
 }
 
-Messenger::Correspondent &Messenger::known(const Link &link) noexcept
+Messenger::Correspondent &Messenger::known(const Peer &link) noexcept
 {
     return *correspondents_[static_cast<size_t>(link.peer)];
 }
 
-Messenger::Correspondent *Messenger::if_known(const Link &link) noexcept
+Messenger::Correspondent *Messenger::if_known(const Peer &link) noexcept
 {
     const auto index = static_cast<size_t>(link.peer);
     return index < correspondents_.size() ? correspondents_[index].get() : nullptr;
@@ -91,12 +91,12 @@ void Messenger::add_whole(Correspondent &to, Message &batch, uint64_t tag, Gathe
 }
 
 // Behind other large messages there is no hurry, and those that wait can share a batch.
-void Messenger::send_unless_streaming(Turn &turn, Correspondent &to)
+void Messenger::send_unless_streaming(ProgressLock &turn, Correspondent &to)
 {
     if (to.long_messages + to.lent_messages == 1) turn.send(to.link);
 }
 
-Request &Messenger::start_send(Turn &turn, Correspondent &to, Place place, uint64_t tag,
+Request &Messenger::start_send(ProgressLock &turn, Correspondent &to, Place place, uint64_t tag,
                                Gather message, Notice notice)
 {
     Message &batch = *place.batch;
@@ -119,7 +119,7 @@ Request &Messenger::start_send(Turn &turn, Correspondent &to, Place place, uint6
     return request;
 }
 
-void Messenger::returned(Link &to, uint64_t receipt) noexcept
+void Messenger::returned(Peer &to, uint64_t receipt) noexcept
 {
     Request *lender = stock_.find(receipt, to, Phase::lending);
     if (lender == nullptr) return;
@@ -129,9 +129,9 @@ void Messenger::returned(Link &to, uint64_t receipt) noexcept
 
 void Messenger::send(int peer, uint64_t tag, Gather message)
 {
-    Turn turn(driver_);
+    ProgressLock turn(progress_);
     refuse_to_wait_in_callback();
-    Correspondent &to = correspondent(transport_.roster().at(peer));
+    Correspondent &to = correspondent(transport_.peers().at(peer));
     Place place;
     turn.wait_until([&] { return (place = place_for(to, message)).batch != nullptr; });
     if (place.way == Way::copied) {
@@ -148,8 +148,8 @@ void Messenger::send(int peer, uint64_t tag, Gather message)
 
 bool Messenger::try_send(int peer, uint64_t tag, Gather message, Notice notice)
 {
-    Turn turn(driver_);
-    Correspondent &to = correspondent(transport_.roster().at(peer));
+    ProgressLock turn(progress_);
+    Correspondent &to = correspondent(transport_.peers().at(peer));
     Place place = place_for(to, message);
     if (place.batch == nullptr) {
         turn.poll();
@@ -162,7 +162,7 @@ bool Messenger::try_send(int peer, uint64_t tag, Gather message, Notice notice)
 
 void Messenger::receive(Pattern pattern, std::span<std::byte> buffer, ofishim_envelope &envelope)
 {
-    Turn turn(driver_);
+    ProgressLock turn(progress_);
     refuse_to_wait_in_callback();
     ofishim_request *handle = nullptr;
     Request &request = post_receive(turn, pattern, buffer, {.handle = &handle});
@@ -172,11 +172,11 @@ void Messenger::receive(Pattern pattern, std::span<std::byte> buffer, ofishim_en
 
 void Messenger::start_receive(Pattern pattern, std::span<std::byte> buffer, Notice notice)
 {
-    Turn turn(driver_);
+    ProgressLock turn(progress_);
     if (post_receive(turn, pattern, buffer, notice).phase == Phase::calling_back) turn.poll();
 }
 
-Request &Messenger::post_receive(Turn &turn, Pattern pattern, std::span<std::byte> buffer,
+Request &Messenger::post_receive(ProgressLock &turn, Pattern pattern, std::span<std::byte> buffer,
                                  Notice notice)
 {
     const auto arrival = find_arrival(pattern);
@@ -186,11 +186,11 @@ Request &Messenger::post_receive(Turn &turn, Pattern pattern, std::span<std::byt
     request.envelope = {sizeof request.envelope, 0, 0, pattern.peer, 0};
     if (arrival == arrivals_.end()) {
         request.phase = Phase::unmatched;
-        if (pattern.peer != OFISHIM_ANY_PEER) watch(request, &transport_.roster().at(pattern.peer));
+        if (pattern.peer != OFISHIM_ANY_PEER) watch(request, &transport_.peers().at(pattern.peer));
         unmatched_.push(request);
         return request;
     }
-    Correspondent &from = known(transport_.roster().at(arrival->envelope.peer));
+    Correspondent &from = known(transport_.peers().at(arrival->envelope.peer));
     match(request, from, arrival->envelope, arrival->offer ? &*arrival->offer : nullptr,
           arrival->bytes);
     arrivals_.erase(arrival);
@@ -210,17 +210,17 @@ std::list<Messenger::Arrival>::iterator Messenger::find_arrival(Pattern pattern)
         // peer.
         return pattern.matches(arrival.envelope) &&
                (!arrival.offer || pattern.peer != OFISHIM_ANY_PEER ||
-                !transport_.roster().at(arrival.envelope.peer).failed());
+                !transport_.peers().at(arrival.envelope.peer).failed());
     });
     if (found == arrivals_.end() && pattern.peer != OFISHIM_ANY_PEER) {
-        require_usable(transport_.roster().at(pattern.peer));
+        require_usable(transport_.peers().at(pattern.peer));
     }
     return found;
 }
 
 bool Messenger::probe(Pattern pattern, ofishim_envelope &envelope)
 {
-    Turn turn(driver_);
+    ProgressLock turn(progress_);
     auto arrival = find_arrival(pattern);
     if (arrival == arrivals_.end()) {
         turn.poll();
@@ -228,7 +228,7 @@ bool Messenger::probe(Pattern pattern, ofishim_envelope &envelope)
     }
     if (arrival == arrivals_.end()) {
         if (pattern.peer != OFISHIM_ANY_PEER)
-            ask_for_sign_of_life(turn, transport_.roster().at(pattern.peer));
+            ask_for_sign_of_life(turn, transport_.peers().at(pattern.peer));
         return false;
     }
     envelope = arrival->envelope;
@@ -236,9 +236,9 @@ bool Messenger::probe(Pattern pattern, ofishim_envelope &envelope)
 }
 
 // A loop of probes waits on the peer as a receive does, but has no request to watch it.
-void Messenger::ask_for_sign_of_life(Turn &turn, Link &link)
+void Messenger::ask_for_sign_of_life(ProgressLock &turn, Peer &link)
 {
-    if (link.requested > link.acknowledged || &link == &transport_.roster().self()) return;
+    if (link.requested > link.acknowledged || &link == &transport_.peers().self()) return;
     Instant &due = correspondent(link).probe_due;
     const Instant now = Clock::now();
     if (now < due) return;
@@ -249,7 +249,7 @@ void Messenger::ask_for_sign_of_life(Turn &turn, Link &link)
 
 void Messenger::wait(Request &request, ofishim_envelope &envelope)
 {
-    Turn turn(driver_);
+    ProgressLock turn(progress_);
     if (request.phase != Phase::done) refuse_to_wait_in_callback();
     turn.wait_until([&] { return request.phase == Phase::done; });
     conclude(request, envelope);
@@ -257,7 +257,7 @@ void Messenger::wait(Request &request, ofishim_envelope &envelope)
 
 bool Messenger::test(Request &request, ofishim_envelope &envelope)
 {
-    Turn turn(driver_);
+    ProgressLock turn(progress_);
     if (request.phase != Phase::done) turn.poll();
     if (request.phase != Phase::done) return false;
     conclude(request, envelope);
@@ -266,7 +266,7 @@ bool Messenger::test(Request &request, ofishim_envelope &envelope)
 
 void Messenger::cancel(Request &request)
 {
-    Turn turn(driver_);
+    ProgressLock turn(progress_);
     if (request.phase != Phase::unmatched) return;
     unmatched_.take_first([&](const Request &each) { return &each == &request; });
     complete(request, OFISHIM_ERR_CANCELED);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/gather.hpp"
-#include "fabric/turn.hpp"
+#include "progress/lock.hpp"
 #include "tagged/protocol.hpp"
 #include "tagged/request.hpp"
 
@@ -16,9 +16,9 @@ namespace ofishim::tagged {
 class Messenger final : public Service {
 public:
     // Attaches itself. Shut the endpoint down before destroying this.
-    explicit Messenger(Driver &driver);
+    explicit Messenger(ProgressEngine &progress);
 
-    [[nodiscard]] int rank() const noexcept { return transport_.roster().rank(); }
+    [[nodiscard]] int rank() const noexcept { return transport_.peers().rank(); }
 
     // messenger.cpp: the application's calls. They take the lock themselves.
     void send(int peer, uint64_t tag, Gather message);
@@ -31,8 +31,8 @@ public:
     bool test(Request &request, ofishim_envelope &envelope);
     void cancel(Request &request);
 
-    // These need the driver's lock.
-    void forget(Link &removed) noexcept; // matching.cpp
+    // These need the progress lock.
+    void forget(Peer &removed) noexcept; // matching.cpp
     struct Counts {
         size_t waiting_receives;
         size_t waiting_messages;
@@ -41,17 +41,17 @@ public:
     };
     [[nodiscard]] Counts counts() const noexcept;
 
-    ofishim_status serve(Link &from, wire::Bytes record, Answer &answer) noexcept override;
-    void returned(Link &to, uint64_t receipt) noexcept override;
-    void peer_failed(Link &link) noexcept override;
+    ofishim_status serve(Peer &from, wire::Bytes record, Answer &answer) noexcept override;
+    void returned(Peer &to, uint64_t receipt) noexcept override;
+    void peer_failed(Peer &link) noexcept override;
     bool advance() noexcept override;
     void call_back() noexcept override;
 
 private:
     // What we keep about a peer that has exchanged a message with us.
     struct Correspondent {
-        explicit Correspondent(Link &peer) : link(peer) {}
-        Link &link;
+        explicit Correspondent(Peer &peer) : link(peer) {}
+        Peer &link;
         uint64_t spent = 0;    // The cost of our messages to it,
         uint64_t refunded = 0; // and of those that it has reported as matched.
         uint64_t arrived = 0;  // The cost of its messages to us,
@@ -80,39 +80,41 @@ private:
     };
 
     // messenger.cpp
-    Correspondent &correspondent(Link &link);
-    Correspondent &known(const Link &link) noexcept;
-    Correspondent *if_known(const Link &link) noexcept;
+    Correspondent &correspondent(Peer &link);
+    Correspondent &known(const Peer &link) noexcept;
+    Correspondent *if_known(const Peer &link) noexcept;
     [[nodiscard]] Way way_for(const Correspondent &to, Gather message) const noexcept;
     Place place_for(Correspondent &to, Gather message);
-    Request &start_send(Turn &turn, Correspondent &to, Place place, uint64_t tag, Gather message,
-                        Notice notice);
+    Request &start_send(ProgressLock &turn, Correspondent &to, Place place, uint64_t tag,
+                        Gather message, Notice notice);
     static void add_whole(Correspondent &to, Message &batch, uint64_t tag, Gather message,
                           const Request *lender);
-    static void send_unless_streaming(Turn &turn, Correspondent &to);
-    void ask_for_sign_of_life(Turn &turn, Link &link);
-    Request &post_receive(Turn &turn, Pattern pattern, std::span<std::byte> buffer, Notice notice);
+    static void send_unless_streaming(ProgressLock &turn, Correspondent &to);
+    void ask_for_sign_of_life(ProgressLock &turn, Peer &link);
+    Request &post_receive(ProgressLock &turn, Pattern pattern, std::span<std::byte> buffer,
+                          Notice notice);
     std::list<Arrival>::iterator find_arrival(Pattern pattern);
     Request &make_request(Notice notice, size_t pieces = 0);
     void refuse_to_wait_in_callback() const;
     void conclude(Request &request, ofishim_envelope &envelope);
 
     // matching.cpp
-    bool take_record(Link &from, wire::Bytes record);
+    bool take_record(Peer &from, wire::Bytes record);
     bool arrive(Correspondent &from, uint64_t tag, const Offer *offer, wire::Bytes bytes);
     void match(Request &receive, Correspondent &from, const ofishim_envelope &envelope,
                const Offer *offer, wire::Bytes bytes) noexcept;
     [[nodiscard]] bool owes_credit(const Correspondent &peer) const noexcept;
-    void watch(Request &request, Link *link) noexcept;
+    void watch(Request &request, Peer *link) noexcept;
     void complete(Request &request, ofishim_status status) noexcept;
     void retire(Request &request) noexcept;
     [[noreturn]] void fail_request(const Progress &request);
 
     // long_messages.cpp
-    void add_offer(Turn &turn, Correspondent &to, Message &batch, Gather message, Request &send);
+    void add_offer(ProgressLock &turn, Correspondent &to, Message &batch, Gather message,
+                   Request &send);
     bool expose(Request &request, LocalBuffer bytes, Access access) noexcept;
-    bool take_grant(Link &from, const Grant &grant) noexcept;
-    bool take_stretch(Link &from, uint64_t name, wire::Bytes bytes) noexcept;
+    bool take_grant(Peer &from, const Grant &grant) noexcept;
+    bool take_stretch(Peer &from, uint64_t name, wire::Bytes bytes) noexcept;
     void stretch_received(Request &receive, size_t length) noexcept;
     void complete_long(Request &request) noexcept;
     void enlist(Request &request) noexcept;
@@ -123,7 +125,7 @@ private:
     bool send_in_records(Request &send) noexcept;
     static void on_finished(Posted &posted, int error, size_t length);
 
-    Driver &driver_;
+    ProgressEngine &progress_;
     Transport &transport_;
     size_t longest_whole_;
     size_t longest_stretch_;

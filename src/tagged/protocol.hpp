@@ -5,7 +5,7 @@
 // the grant's private tag, or, if the grant has none, in Stretch records.
 #pragma once
 
-#include "fabric/wire.hpp"
+#include "transport/wire.hpp"
 
 namespace ofishim::tagged {
 

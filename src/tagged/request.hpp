@@ -1,8 +1,8 @@
-// Sends and receives that are under way. The driver's lock guards them.
+// Sends and receives that are under way. The progress lock guards them.
 #pragma once
 
-#include "fabric/endpoint.hpp"
-#include "fabric/link.hpp"
+#include "ofi/endpoint.hpp"
+#include "transport/peer.hpp"
 
 #include <ofishim/tagged.h>
 
@@ -58,7 +58,7 @@ struct Progress {
     bool direct = false;        // The provider can reach the bytes where they lie.
     bool last_stretch = false;
     ofishim_status status = OFISHIM_OK;
-    Link *link = nullptr; // Watched, from when it is set until the request completes.
+    Peer *link = nullptr; // Watched, from when it is set until the request completes.
     Request *next = nullptr;
     ofishim_callback callback = nullptr;
     void *user = nullptr;
@@ -137,7 +137,7 @@ public:
     }
 
     // What a peer's record refers to, if that is its own and in the right phase; else null.
-    Request *find(uint64_t name, const Link &link, Phase phase) noexcept
+    Request *find(uint64_t name, const Peer &link, Phase phase) noexcept
     {
         const size_t index = name & ((uint64_t{1} << index_bits) - 1);
         if (index >= all_.size()) return nullptr;

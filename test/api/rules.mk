@@ -1,5 +1,5 @@
 # The cases in a folder are one program, so that they share a job.
-$(BUILD)/test/api/onesided_test: $(call objects,$(sort $(wildcard test/api/onesided/*.c)))
+$(BUILD)/test/api/rma_test: $(call objects,$(sort $(wildcard test/api/rma/*.c)))
 $(BUILD)/test/api/channel_test: $(call objects,$(sort $(wildcard test/api/channel/*.c)))
 
 # The model and the patterns touch every byte.
@@ -13,4 +13,4 @@ soak: $(BUILD)/test/api/huge_sizes $(BUILD)/test/api/model_test
 	$(Q)TEST_OPERATIONS=10000000 TEST_TIMEOUT=0 test/harness/run-tests --verbose $^
 
 # It needs both the library's internals and several ranks.
-$(BUILD)/test/unit/bad_requests_test $(BUILD)/test/unit/bad_messages_test: $(SUPPORT_OBJECTS)
+$(BUILD)/test/unit/rma/bad_requests_test $(BUILD)/test/unit/tagged/bad_messages_test: $(SUPPORT_OBJECTS)

@@ -1,5 +1,5 @@
 // Addresses as text and as bytes. What is accepted must come back the same through the other form.
-#include "fabric/address.hpp"
+#include "ofi/address.hpp"
 #include "fuzz/target.hpp"
 
 namespace ofishim::fuzz {

@@ -1,5 +1,5 @@
 // Key blobs. An input is tried as it is, and again with a good checksum, to reach the later checks.
-#include "onesided/key.hpp"
+#include "rma/key.hpp"
 #include "base/hash.hpp"
 #include "fuzz/target.hpp"
 #include "kernels/places.hpp"

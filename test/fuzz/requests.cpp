@@ -25,7 +25,7 @@ constexpr unsigned inputs_per_context = 5000;
 template <class Record>
 std::string record(Kind kind, unsigned detail, Record fields, std::string data = {})
 {
-    fields.head = wire::onesided_head(kind, detail, sizeof fields + data.size());
+    fields.head = wire::rma_head(kind, detail, sizeof fields + data.size());
     data.resize(wire::padded(data.size()));
     return bytes_of(fields) + data;
 }
@@ -102,7 +102,7 @@ public:
 
 private:
     [[nodiscard]] Transport &transport() const { return unwrap(context_)->transport(); }
-    [[nodiscard]] Link &link() const { return transport().roster().self(); }
+    [[nodiscard]] Peer &link() const { return transport().peers().self(); }
 
     void reopen()
     {

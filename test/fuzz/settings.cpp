@@ -1,9 +1,9 @@
 // Settings. An input is lines of NAME=value, which become the whole environment.
 #include "base/settings.hpp"
 #include "base/setting_value.hpp"
-#include "fabric/interfaces.hpp"
-#include "fabric/provider_names.hpp"
 #include "fuzz/target.hpp"
+#include "negotiation/interfaces.hpp"
+#include "negotiation/provider_names.hpp"
 
 #include <algorithm>
 #include <cstring>

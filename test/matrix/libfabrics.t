@@ -30,7 +30,7 @@ try_provider() {
     [[ -z ${tried[$name]:-} ]] || return 0
     tried[$name]=yes
     [[ $provider != shm ]] || placements=noshm
-    cell onesided "$name" "${settings[@]}" TEST_PLACEMENTS="$placements"
+    cell rma "$name" "${settings[@]}" TEST_PLACEMENTS="$placements"
     [[ $4 == software ]] || return 0
     cell tagged "$1 $provider" "${settings[@]}" TEST_PLACEMENTS=host
     if [[ $3 == tcp ]]; then cell channel "$1 $provider" "${settings[@]}" TEST_PLACEMENTS=host; fi

@@ -13,7 +13,7 @@ $(BUILD)/libfabric-%:
 	    { echo 'Install micromamba, or set LIBFABRICS to "system" and prefixes.' >&2; exit 1; }
 	micromamba create --yes --quiet -p '$(abspath $@)' -c conda-forge libfabric=$*
 
-MATRIX_TESTS := $(addprefix $(BUILD)/test/api/,onesided_test tagged_test channel_test)
+MATRIX_TESTS := $(addprefix $(BUILD)/test/api/,rma_test tagged_test channel_test)
 check-matrix: $(filter-out system,$(LIBFABRICS)) $(BUILD)/bin/ofishim $(MATRIX_TESTS)
 	$(Q)$(TEST_ENV) TEST_TIMEOUT=0 TEST_COMPILE='$(COMPILE_CXX)' \
 	    TEST_LIBFABRICS='$(foreach place,$(LIBFABRICS),$(if $(filter system,$(place)),system,$(abspath $(place))))' \

@@ -1,8 +1,8 @@
 #!/bin/bash
 # Bad input to a drop-in ends the whole job with a message that names the cause.
-. test/armci/launch.sh
+. test/dropin/armci/launch.sh
 mpi=${MPIS[-1]}
-jobs=$TEST_BUILD/test/armci
+jobs=$TEST_BUILD/test/dropin/armci
 
 abis=(comex armci-mpi)
 while read -r mistake pattern; do

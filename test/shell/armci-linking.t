@@ -1,6 +1,6 @@
 #!/bin/bash
 # What the drop-ins export, and how programs link to them, in a prefix that has been moved.
-. test/armci/launch.sh
+. test/dropin/armci/launch.sh
 cp -a "$TEST_BUILD/lib" "$SCRATCH/lib"
 
 exports() { nm --dynamic --defined-only --format=just-symbols "$@" | sort -u; }

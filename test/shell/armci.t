@@ -1,7 +1,7 @@
 #!/bin/bash
-# Both ARMCI ABIs and ComEx give right values under each MPI. The checks are in test/armci.
-. test/armci/launch.sh
-jobs=$TEST_BUILD/test/armci
+# Both ARMCI ABIs and ComEx give right values under each MPI. The checks are in test/dropin/armci.
+. test/dropin/armci/launch.sh
+jobs=$TEST_BUILD/test/dropin/armci
 
 finishes() { check_output "$1" '^finished$' launch "${@:2}"; }
 

@@ -13,18 +13,18 @@ profile() {
 # In "mixed" some ranks share memory and the others are remote; in "noshm" none do. Each profile
 # meets both, and both kinds of atomics if it has them.
 for provider in cxi efa efa-direct verbs opx psm3 ucx; do
-    profile onesided $provider '' software mixed
+    profile rma $provider '' software mixed
     profile tagged $provider '' software host
 done
-profile onesided cxi wide-atomics,split-atomics,no-optional-modes native noshm
-profile onesided efa raw-keys native noshm
-profile onesided efa-direct shallow software noshm
-profile onesided verbs no-rma,shallow software noshm
-profile onesided opx '' native noshm
-profile onesided psm3 '' native noshm
-profile onesided ucx '' software noshm
-profile onesided verbs split-atomics,shallow native mixed
-profile onesided cxi '' native mixed '*accumulates*'
+profile rma cxi wide-atomics,split-atomics,no-optional-modes native noshm
+profile rma efa raw-keys native noshm
+profile rma efa-direct shallow software noshm
+profile rma verbs no-rma,shallow software noshm
+profile rma opx '' native noshm
+profile rma psm3 '' native noshm
+profile rma ucx '' software noshm
+profile rma verbs split-atomics,shallow native mixed
+profile rma cxi '' native mixed '*accumulates*'
 profile channel verbs '' software host
 
 report_cells

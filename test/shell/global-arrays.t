@@ -1,6 +1,6 @@
 #!/bin/bash
 # The distribution's Global Arrays gets right answers on ofishim.
-. test/armci/launch.sh
+. test/dropin/armci/launch.sh
 [[ -n $TEST_GA_MPIS ]] || skip_all 'Global Arrays is not installed'
 
 # is_right MPI PLACES RANKS PROGRAM

@@ -3,8 +3,8 @@
 #include "base/setting_value.hpp"
 #include "base/text.hpp"
 #include "dropin/libfabric/selection.hpp"
-#include "fabric/provider_names.hpp"
-#include "fabric/quirks.hpp"
+#include "negotiation/provider_names.hpp"
+#include "ofi/quirks.hpp"
 
 #include <rdma/fi_domain.h>
 

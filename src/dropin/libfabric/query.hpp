@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dropin/libfabric/real.hpp"
-#include "fabric/owned.hpp"
+#include "ofi/owned.hpp"
 
 #include <string>
 

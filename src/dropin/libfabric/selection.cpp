@@ -1,8 +1,8 @@
 #include "dropin/libfabric/selection.hpp"
 
 #include "dropin/libfabric/query.hpp"
-#include "fabric/provider_names.hpp"
-#include "fabric/ranking.hpp"
+#include "negotiation/provider_names.hpp"
+#include "negotiation/ranking.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,0 +1,113 @@
+#include "memory/local_ranks.hpp"
+
+#include "base/random.hpp"
+
+namespace ofishim {
+
+LocalRanks::LocalRanks(int rank, Duration timeout, Log log)
+    : rank_(rank), timeout_(timeout), log_(log), control_file_(create_memory_file(sizeof(Control))),
+      control_(control_file_), own_stripes_(stripes_in(control_, rank))
+{
+    commit_pages(control_file_, 0, sizeof(Control));
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&control_in(control_).life, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+}
+
+LocalRanks::Control &LocalRanks::control_in(const Mapping &mapping) noexcept
+{
+    return *reinterpret_cast<Control *>(mapping.data());
+}
+
+Stripes LocalRanks::stripes_in(const Mapping &mapping, int owner) noexcept
+{
+    return {&control_in(mapping).stripes, static_cast<uint32_t>(rank_) + 1, owner, this};
+}
+
+void LocalRanks::warn_of_fallback(int rank, const Error &error) noexcept
+{
+    log_(warned_.exchange(true) ? OFISHIM_LOG_DEBUG : OFISHIM_LOG_WARN,
+         "the memory of rank %d is reached through the provider, which is slower: %s", rank,
+         error.what());
+}
+
+LocalRanks::Card LocalRanks::start_sharing()
+{
+    const Card card{random_token(), random_token()};
+    try {
+        server_.emplace(card.server_name, control_in(control_).life);
+    } catch (const Error &error) {
+        warn_of_fallback(rank_, error);
+        return {};
+    }
+    offer(card.control_secret, control_file_);
+    return card;
+}
+
+void LocalRanks::attach(int rank, Card card)
+{
+    // Without a server we show no sign of life, so we must not hold another's locks.
+    if (card.server_name == 0 || !server_) return;
+    try {
+        auto control = std::make_unique<Mapping>(fetch_file(card.server_name, card.control_secret));
+        if (control->size() < sizeof(Control)) fail(OFISHIM_ERR_PEER, "it runs another release");
+        const Stripes stripes = stripes_in(*control, rank);
+        neighbours_.emplace(rank, Neighbour{card.server_name, std::move(control), stripes});
+    } catch (const Error &error) {
+        warn_of_fallback(rank, error);
+    }
+}
+
+const Stripes *LocalRanks::stripes(int rank) const noexcept
+{
+    if (rank == rank_) return &own_stripes_;
+    const auto found = neighbours_.find(rank);
+    return found == neighbours_.end() ? nullptr : &found->second.stripes;
+}
+
+bool LocalRanks::has_ended(int rank) const noexcept
+{
+    const auto found = neighbours_.find(rank);
+    if (found == neighbours_.end()) return false;
+    Control &control = control_in(*found->second.control);
+    if (control.ended) return true;
+    const int result = pthread_mutex_trylock(&control.life);
+    if (result == EBUSY) return false;
+    // The mutex tells only the first to ask.
+    control.ended = true;
+    if (result == EOWNERDEAD) pthread_mutex_consistent(&control.life);
+    if (result == EOWNERDEAD || result == 0) pthread_mutex_unlock(&control.life);
+    return true;
+}
+
+void LocalRanks::offer(uint64_t secret, const Descriptor &file)
+{
+    if (server_) server_->offer(secret, file);
+}
+
+void LocalRanks::withdraw(uint64_t secret) noexcept
+{
+    if (server_) server_->withdraw(secret);
+}
+
+std::shared_ptr<Mapping> LocalRanks::map(int rank, uint64_t secret)
+{
+    const auto found = neighbours_.find(rank);
+    if (found == neighbours_.end()) return nullptr;
+    const std::lock_guard lock(mutex_);
+    if (auto mapping = mapped_[secret].lock()) return mapping;
+    std::erase_if(mapped_, [](const auto &entry) { return entry.second.expired(); });
+    try {
+        auto mapping = std::make_shared<Mapping>(fetch_file(found->second.server_name, secret));
+        mapped_[secret] = mapping;
+        return mapping;
+    } catch (const Error &error) {
+        warn_of_fallback(rank, error);
+        return nullptr;
+    }
+}
+
+} // namespace ofishim

@@ -1,0 +1,76 @@
+// The ranks that share this host: their locks, their signs of life and their heaps.
+#pragma once
+
+#include "base/log.hpp"
+#include "memory/file_server.hpp"
+#include "memory/mapping.hpp"
+#include "memory/stripes.hpp"
+
+#include <memory>
+
+namespace ofishim {
+
+class LocalRanks {
+public:
+    // How the others find a rank's shared memory; all zeros if it shares none.
+    struct Card {
+        uint64_t server_name;
+        uint64_t control_secret;
+    };
+
+    LocalRanks(int rank, Duration timeout, Log log);
+
+    // Starts sharing. If that is impossible, says why and leaves the neighbours to the network.
+    Card start_sharing();
+    // Likewise for the other direction. Only while the context is opening.
+    void attach(int rank, Card card);
+
+    [[nodiscard]] const Stripes &own_stripes() const noexcept { return own_stripes_; }
+    // Null unless `rank` is ours or a neighbour's.
+    [[nodiscard]] const Stripes *stripes(int rank) const noexcept;
+    [[nodiscard]] Duration timeout() const noexcept { return timeout_; }
+
+    // True if `rank` is a neighbour that has died or closed.
+    [[nodiscard]] bool has_ended(int rank) const noexcept;
+    template <class Visit> void for_each_ended(Visit &&visit) const
+    {
+        for (const auto &entry : neighbours_) {
+            if (has_ended(entry.first)) visit(entry.first);
+        }
+    }
+
+    void offer(uint64_t secret, const Descriptor &file);
+    void withdraw(uint64_t secret) noexcept;
+    // A neighbour's file, mapped once however many windows use it; null if it cannot be had.
+    std::shared_ptr<Mapping> map(int rank, uint64_t secret);
+
+private:
+    struct Control {
+        StripeTable stripes;
+        pthread_mutex_t life; // Robust: the kernel marks it when its holder dies.
+        std::atomic<bool> ended;
+    };
+    struct Neighbour {
+        uint64_t server_name;
+        std::unique_ptr<Mapping> control;
+        Stripes stripes;
+    };
+
+    static Control &control_in(const Mapping &mapping) noexcept;
+    [[nodiscard]] Stripes stripes_in(const Mapping &mapping, int owner) noexcept;
+    void warn_of_fallback(int rank, const Error &error) noexcept;
+
+    int rank_;
+    Duration timeout_;
+    Log log_;
+    Descriptor control_file_;
+    Mapping control_;
+    Stripes own_stripes_;
+    std::map<int, Neighbour> neighbours_;
+    std::mutex mutex_; // Of `mapped_`.
+    std::map<uint64_t, std::weak_ptr<Mapping>> mapped_;
+    std::atomic<bool> warned_ = false;
+    std::optional<FileServer> server_;
+};
+
+} // namespace ofishim

@@ -1,0 +1,133 @@
+#include "negotiation/diagnostics.hpp"
+
+#include "base/setting_value.hpp"
+#include "base/text.hpp"
+#include "negotiation/provider_names.hpp"
+
+#include <algorithm>
+
+namespace ofishim {
+namespace {
+
+constexpr const char *never_proposed = "rank 0 cannot use it";
+
+// "provider (domains): reason" for each provider that `counts`, with its best offer's reason.
+template <class Counts> std::vector<std::string> losses(const Survey &survey, Counts &&counts)
+{
+    std::vector<std::string> lines;
+    const auto end = survey.offers.end();
+    for (auto best = survey.offers.begin(); best != end;) {
+        const auto next = std::find_if(
+            best, end, [&](const Offer &each) { return each.provider != best->provider; });
+        const auto tried = std::find_if(
+            best, next, [](const Offer &each) { return !each.unwanted && !each.reason.empty(); });
+        const Offer &telling = tried != next ? *tried : *best;
+        if (counts(telling)) {
+            std::vector<std::string_view> domains;
+            for (auto each = best; each != next && domains.size() < 8; ++each) {
+                const std::string_view domain = each->interface.domain;
+                if (each->reason == telling.reason && std::ranges::count(domains, domain) == 0) {
+                    domains.push_back(domain);
+                }
+            }
+            lines.push_back(
+                format("%s (%s): %s", telling.provider.c_str(), comma_list(domains).c_str(),
+                       telling.reason.empty() ? never_proposed : telling.reason.c_str()));
+        }
+        best = next;
+    }
+    return lines;
+}
+
+// Of the first `count` names that were asked for.
+std::vector<std::string> absences(const Survey &survey, const NameList &providers, size_t count)
+{
+    std::vector<std::string> lines;
+    for (size_t place = 0; providers.asks() && place < count; ++place) {
+        const std::string &name = providers.names[place];
+        const std::string reason = why_absent(name, survey.existing.get());
+        if (!reason.empty()) lines.push_back(format("%s: %s", name.c_str(), reason.c_str()));
+    }
+    return lines;
+}
+
+std::string joined(const std::vector<std::string> &first, const std::vector<std::string> &second,
+                   const char *before_each)
+{
+    std::string text;
+    for (const auto *lines : {&first, &second}) {
+        for (const std::string &line : *lines) text.append(before_each).append(line);
+    }
+    return text;
+}
+
+} // namespace
+
+std::vector<Candidate> list_candidates(const Survey &survey, const Offer &chosen,
+                                       const Offer *atomics)
+{
+    const auto reason_of = [&](const Offer &offer) -> std::string {
+        if (&offer == &chosen) return {};
+        if (&offer == atomics) return "it serves only the atomics";
+        if (!offer.reason.empty()) return offer.reason;
+        if (offer.provider == chosen.provider) {
+            return format("%s on %s suits the job better", chosen.interface.domain.c_str(),
+                          chosen.interface.fabric.c_str());
+        }
+        if (&offer > &chosen) return "it ranks below " + chosen.provider;
+        const bool short_of_atomics = chosen.as(Role::everything).info != nullptr &&
+                                      offer.as(Role::everything).info == nullptr;
+        if (short_of_atomics) return "it has no native atomics";
+        const bool poorer = offer.as(Role::transfers).caps != chosen.as(Role::transfers).caps;
+        return poorer ? "more would have to be emulated on it" : never_proposed;
+    };
+    std::vector<Candidate> candidates;
+    candidates.reserve(survey.offers.size());
+    for (const Offer &offer : survey.offers) {
+        candidates.push_back(
+            {offer.provider, offer.interface.fabric, offer.interface.domain, reason_of(offer)});
+    }
+    return candidates;
+}
+
+std::string fallback_warning(const Survey &survey, const Settings &settings, JobShape job,
+                             const Offer &chosen)
+{
+    const auto missed = [&](const Offer &offer) {
+        if (offer.provider_place < chosen.provider_place) return true;
+        const Tier tier = offer.quirks.tier;
+        const bool much_better = tier < chosen.quirks.tier &&
+                                 (tier == Tier::hardware ||
+                                  (tier == Tier::tcp && chosen.quirks.tier == Tier::last_resort));
+        return much_better && !offer.unwanted && offer.provider_place == chosen.provider_place;
+    };
+    std::string reasons = joined(absences(survey, settings.providers, chosen.provider_place),
+                                 losses(survey, missed), "; ");
+    if (!job.one_host && chosen.interface.reach == Reach::loopback && !settings.interfaces.asks()) {
+        reasons += "; the job spans hosts, but there is only loopback";
+    }
+    if (reasons.empty()) return {};
+    return format("falling back to %s on %s%s", chosen.provider.c_str(),
+                  chosen.interface.domain.c_str(), reasons.c_str());
+}
+
+void fail_without_provider(const Library &library, const Survey &survey, const Settings &settings)
+{
+    const NameList &providers = settings.providers;
+    const auto asked_for = [&](const Offer &offer) {
+        return !providers.asks() || offer.provider_place < providers.names.size();
+    };
+    std::string lines = joined(absences(survey, providers, providers.names.size()),
+                               losses(survey, asked_for), "\n  ");
+    if (lines.empty()) lines = "\n  it lists no provider";
+    lines += libfabric_filter_note(lines);
+    const std::string request =
+        providers.asks() ? format(" among those that %s names (%.200s)", providers.origin.c_str(),
+                                  comma_list(providers.names).c_str())
+                         : "";
+    fail(OFISHIM_ERR_NO_PROVIDER, "libfabric %u.%u at %s has no usable provider%s:%s",
+         FI_MAJOR(library.version), FI_MINOR(library.version), library.path.c_str(),
+         request.c_str(), lines.c_str());
+}
+
+} // namespace ofishim

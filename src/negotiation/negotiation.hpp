@@ -1,0 +1,40 @@
+// Choosing, on all ranks alike, the best provider that opens on every one of them.
+#pragma once
+
+#include "base/group.hpp"
+#include "base/log.hpp"
+#include "base/settings.hpp"
+#include "loader/library.hpp"
+#include "ofi/endpoint.hpp"
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace ofishim {
+
+struct Placement {
+    bool one_host = true;       // All ranks of the group share a host.
+    int host_rank = 0;          // This rank's place among those of its host.
+    bool first_on_stack = true; // No lower rank shares its network stack, as containers may.
+};
+
+struct Candidate {
+    std::string provider;
+    std::string fabric;
+    std::string domain;
+    std::string reason; // Why it lost; empty for the one chosen.
+};
+
+struct Agreement {
+    std::unique_ptr<Endpoint> endpoint;
+    std::unique_ptr<Endpoint> atomics_endpoint; // Only when native atomics need one of their own.
+    bool channels = false;                      // The provider has connected endpoints too.
+    std::vector<Candidate> candidates;          // Best first.
+};
+
+// Collective. Throws on every rank or on none.
+Agreement negotiate(const Library &library, const Settings &settings, Placement placement,
+                    const Group &group, const Log &log);
+
+} // namespace ofishim

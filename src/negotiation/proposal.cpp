@@ -1,0 +1,155 @@
+#include "negotiation/proposal.hpp"
+
+#include "base/hash.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace ofishim {
+namespace {
+
+Wish wish_for(const Offer &offer, Role role)
+{
+    return {.provider = digest(offer.provider),
+            .network = digest(offer.quirks.fabric_is_nic ? "" : offer.interface.fabric),
+            .address_format = offer.as(role).info->addr_format};
+}
+
+bool plays(const Offer &offer, Role role)
+{
+    return offer.usable && offer.as(role).info != nullptr;
+}
+
+// Null if it will do.
+const char *shortcoming(const Offer &offer, Role role, const Settings &settings)
+{
+    const uint64_t caps = offer.as(role).caps;
+    if (settings.rma == OFISHIM_NEED_NATIVE) {
+        if ((caps & FI_RMA) == 0) return "it has no native RMA";
+        if (offer.quirks.delivery == Delivery::unsound) {
+            return "its native RMA cannot tell when a write has arrived";
+        }
+    }
+    if (settings.tagged == OFISHIM_NEED_NATIVE && (caps & FI_TAGGED) == 0) {
+        return "it has no native tagged messages";
+    }
+    if (settings.channels != OFISHIM_NEED_OPTIONAL && !offer.quirks.channels) {
+        return "it has no connected endpoints for channels";
+    }
+    return nullptr;
+}
+
+// The best offer of each provider for a second endpoint, on `first`'s network if it can be.
+std::vector<Wish> atomics_wishes(const std::vector<Offer> &offers, const Wish &first)
+{
+    std::vector<Wish> wishes;
+    for (const Offer &offer : offers) {
+        if (!plays(offer, Role::atomics)) continue;
+        const Wish wish = wish_for(offer, Role::atomics);
+        const auto known = std::ranges::find(wishes, wish.provider, &Wish::provider);
+        if (known == wishes.end()) {
+            wishes.push_back(wish);
+        } else if (wish.network == first.network && known->network != first.network) {
+            *known = wish;
+        }
+    }
+    return wishes;
+}
+
+// Within a tier, less relaxation beats a better provider; and a provider's every shared network
+// comes before any route between networks.
+using Order = std::tuple<size_t, Tier, int, size_t, bool>;
+
+int relaxation(const Offer &offer, Role role, bool second_endpoint)
+{
+    const uint64_t caps = offer.as(role).caps;
+    const bool emulates = (caps & FI_RMA) == 0 || (caps & FI_TAGGED) == 0;
+    return (emulates ? 2 : 0) + (second_endpoint ? 1 : 0);
+}
+
+} // namespace
+
+uint32_t digest(std::string_view bytes) noexcept
+{
+    return static_cast<uint32_t>(stable_hash(std::as_bytes(std::span(bytes)))) | 1U;
+}
+
+std::vector<Proposal> make_proposals(std::vector<Offer> &offers, const Settings &settings)
+{
+    std::vector<std::pair<Order, Proposal>> ranked;
+    size_t provider_start = 0;
+    for (size_t at = 0; at < offers.size(); ++at) {
+        Offer &offer = offers[at];
+        if (offer.provider != offers[provider_start].provider) provider_start = at;
+        const size_t before = ranked.size();
+        const auto add = [&](Role role, const Wish &atomics) {
+            for (const bool routed : {false, true}) {
+                if (routed && offer.interface.reach == Reach::loopback) continue;
+                const Order order{offer.provider_place, offer.quirks.tier,
+                                  relaxation(offer, role, atomics.provider != 0), provider_start,
+                                  routed};
+                ranked.emplace_back(order, Proposal{wish_for(offer, role), atomics, role, routed});
+            }
+        };
+        const char *lack =
+            settings.native_atomics ? "it has no native atomics that work" : "it has no messages";
+        for (const Role role : {Role::everything, Role::transfers}) {
+            if (!plays(offer, role)) continue;
+            if (const char *fault = shortcoming(offer, role, settings)) {
+                lack = fault;
+                offer.as(role).failure = fault;
+            } else if (role == Role::everything || !settings.native_atomics) {
+                add(role, {});
+            } else {
+                for (const Wish &wish : atomics_wishes(offers, wish_for(offer, role)))
+                    add(role, wish);
+            }
+        }
+        if (offer.usable && ranked.size() == before) offer.reason = lack;
+    }
+    std::ranges::stable_sort(ranked, {}, [](const auto &entry) { return entry.first; });
+
+    std::vector<Proposal> proposals;
+    for (const auto &[order, proposal] : ranked) {
+        if (std::ranges::find(proposals, proposal) == proposals.end())
+            proposals.push_back(proposal);
+    }
+    return proposals;
+}
+
+Offer *answer(std::vector<Offer> &offers, const Wish &wish, Role role, bool routed, int host_rank)
+{
+    std::vector<Offer *> fitting;
+    for (Offer &offer : offers) {
+        if (!plays(offer, role) || !offer.as(role).failure.empty()) continue;
+        Wish own = wish_for(offer, role);
+        const bool loopback = offer.interface.reach == Reach::loopback;
+        if (routed && (!loopback || role == Role::atomics)) own.network = wish.network;
+        if (own == wish) fitting.push_back(&offer);
+    }
+    if (fitting.empty()) return nullptr;
+
+    // Without a shared network, only RDMA NICs can be taken for equals.
+    const auto shares = [&](const Offer *offer) { return wish_for(*offer, role) == wish; };
+    if (std::ranges::any_of(fitting, shares)) {
+        std::erase_if(fitting, [&](const Offer *offer) { return !shares(offer); });
+    } else if (fitting.front()->quirks.tier != Tier::hardware) {
+        return fitting.front();
+    }
+    const Offer &best = *fitting.front();
+    std::vector<Offer *> equals;
+    for (Offer *offer : fitting) {
+        const auto same_nic = [&](const Offer *other) {
+            return offer->interface.domain == other->interface.domain;
+        };
+        const bool as_wanted =
+            best.quirks.tier == Tier::hardware || offer->interface_place == best.interface_place;
+        if (offer->interface.reach == best.interface.reach && as_wanted &&
+            std::ranges::none_of(equals, same_nic)) {
+            equals.push_back(offer);
+        }
+    }
+    return equals[static_cast<size_t>(host_rank) % equals.size()];
+}
+
+} // namespace ofishim

@@ -1,0 +1,117 @@
+#include "negotiation/ranking.hpp"
+
+#include "base/text.hpp"
+#include "negotiation/provider_names.hpp"
+
+#include <algorithm>
+#include <sys/socket.h>
+#include <tuple>
+
+namespace ofishim {
+namespace {
+
+void refuse(Offer &offer, std::string reason, bool unwanted)
+{
+    if (!offer.usable) return;
+    offer.usable = false;
+    offer.unwanted = unwanted;
+    offer.reason = std::move(reason);
+}
+
+void apply_limits(Offer &offer, const NameList &providers, JobShape job)
+{
+    if (offer.quirks.tier == Tier::on_request && !is_requested(providers, offer.provider)) {
+        refuse(offer, "it is used only when OFISHIM_PROVIDER names it", true);
+    }
+    if (std::ranges::none_of(offer.variants, [](const Variant &each) { return each.info; })) {
+        refuse(offer, "it offers no reliable-datagram endpoint in a mode that we handle", false);
+    }
+    const int peers = offer.quirks.host_peers;
+    if (peers != 0 && !job.one_host) refuse(offer, "it does not reach other hosts", false);
+    if (peers != 0 && job.size > peers) {
+        refuse(offer, format("it serves at most %d ranks", peers), false);
+    }
+}
+
+// Other providers do not listen on IP ports, or are slow or broken on loopback.
+bool listens_on_ip(const Offer &offer)
+{
+    return offer.quirks.tier != Tier::hardware && offer.interface.address.family != 0;
+}
+
+const char *objection_to(Reach reach)
+{
+    switch (reach) {
+    case Reach::container_bridge: return "a container's bridge does not reach other hosts";
+    case Reach::link_local: return "a link-local address may not reach other hosts";
+    default: return "loopback does not reach other hosts";
+    }
+}
+
+// An interface of doubtful reach stays only where its provider has nothing better.
+void apply_reach(std::vector<Offer> &offers, bool private_job)
+{
+    const auto has = [&](const Offer &like, auto &&fits) {
+        return std::ranges::any_of(offers, [&](const Offer &other) {
+            return other.usable && other.provider == like.provider && fits(other.interface.reach);
+        });
+    };
+    for (Offer &offer : offers) {
+        const Reach reach = offer.interface.reach;
+        if (private_job && listens_on_ip(offer) &&
+            has(offer, [](Reach other) { return other == Reach::loopback; })) {
+            if (reach != Reach::loopback) {
+                refuse(offer, "a job on one host listens only on loopback", true);
+            }
+        } else if (has(offer, [&](Reach other) {
+                       return other < reach &&
+                              (other == Reach::ordinary || reach == Reach::loopback);
+                   })) {
+            refuse(offer, objection_to(reach), true);
+        }
+    }
+}
+
+} // namespace
+
+Offer make_offer(const fi_info &info, uint32_t library_version,
+                 const std::vector<HostAddress> &host)
+{
+    return {.provider = std::string(provider_of(info)),
+            .quirks = quirks_of(info, library_version),
+            .interface = Interface(info, host)};
+}
+
+void apply_name_lists(Offer &offer, const NameList &providers, const NameList &interfaces)
+{
+    const auto provider_place = provider_preference(providers, offer.provider);
+    offer.provider_place = provider_place.value_or(providers.names.size());
+    if (!provider_place) refuse(offer, providers.origin + " leaves it out", true);
+    if (offer.quirks.host_peers != 0) return; // It has no interface.
+    const auto interface_place = offer.interface.preference(interfaces);
+    offer.interface_place = interface_place.value_or(interfaces.names.size());
+    if (!interface_place) refuse(offer, interfaces.origin + " leaves it out", true);
+}
+
+bool ranks_before(const Offer &one, const Offer &other)
+{
+    const auto key = [](const Offer &offer) {
+        return std::tuple(offer.provider_place, offer.quirks.tier, offer.quirks.rank,
+                          std::string_view(offer.provider), !offer.usable, offer.interface_place,
+                          offer.interface.reach, offer.interface.address.family == AF_INET6);
+    };
+    return key(one) < key(other);
+}
+
+void rank_offers(std::vector<Offer> &offers, const Settings &settings, JobShape job)
+{
+    for (Offer &offer : offers) {
+        apply_name_lists(offer, settings.providers, settings.interfaces);
+        apply_limits(offer, settings.providers, job);
+    }
+    if (!settings.interfaces.asks()) apply_reach(offers, job.one_host && !settings.open_membership);
+    // Among equals libfabric's order stands, which puts the faster link first.
+    std::ranges::stable_sort(offers, ranks_before);
+}
+
+} // namespace ofishim

@@ -1,0 +1,155 @@
+#include "negotiation/survey.hpp"
+
+#include "negotiation/provider_names.hpp"
+#include "ofi/connection.hpp"
+
+#include <rdma/fi_domain.h>
+
+#include <algorithm>
+#include <set>
+
+namespace ofishim {
+namespace {
+
+// Each step leaves more to be emulated.
+constexpr std::array<uint64_t, 4> relaxations{FI_TAGGED | FI_RMA, FI_MSG | FI_RMA, FI_TAGGED,
+                                              FI_MSG};
+
+// Offers every mode that we handle and asks for no sizes or order, which would rule providers out.
+InfoList hints_for(const Library &library, uint64_t caps)
+{
+    InfoList hints = copy_info(library, nullptr);
+    hints->caps = caps;
+    hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV | FI_RX_CQ_DATA;
+    hints->ep_attr->type = FI_EP_RDM;
+    fi_domain_attr &domain = *hints->domain_attr;
+    domain.threading = FI_THREAD_DOMAIN;
+    domain.data_progress = FI_PROGRESS_MANUAL; // Anything else starts threads that spin.
+    domain.resource_mgmt = FI_RM_ENABLED;
+    domain.mr_mode = FI_MR_LOCAL | FI_MR_RAW | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY |
+                     FI_MR_ENDPOINT;
+    return hints;
+}
+
+class Surveyor {
+public:
+    Surveyor(const Library &library, Survey &survey) : library_(library), survey_(survey) {}
+
+    // Each provider is taken at the first step that it meets.
+    void collect(Role role)
+    {
+        const uint64_t atomics = role == Role::transfers ? 0 : FI_ATOMIC;
+        std::set<std::string_view> met;
+        for (const uint64_t step : relaxations) {
+            const uint64_t caps = (role == Role::atomics ? 0 : step) | atomics;
+            std::set<std::string_view> meeting;
+            const InfoList hints = hints_for(library_, caps);
+            for (const fi_info *info = query(*hints); info != nullptr; info = info->next) {
+                const std::string_view provider = provider_of(*info);
+                if (met.contains(provider) || is_helper_provider(provider)) continue;
+                meeting.insert(provider);
+                Offer &offer = offer_of(*info);
+                if (offer.as(role).info != nullptr) continue;
+                if (atomics != 0 && offer.quirks.broken_atomics) continue;
+                offer.as(role).info = with_order(*info, offer.quirks, *hints);
+                offer.as(role).caps = caps;
+            }
+            met.merge(meeting);
+            if (role == Role::atomics || all_cores_among(met)) return;
+        }
+    }
+
+    // Lists the providers that met no step, so that the user can see why they lost.
+    void add_misfits()
+    {
+        std::set<std::string> cores;
+        for (const Offer &offer : survey_.offers) cores.emplace(core_of(offer.provider));
+        for (const fi_info *info = survey_.existing.get(); info != nullptr; info = info->next) {
+            const std::string_view provider = provider_of(*info);
+            const bool listed = cores.contains(std::string(core_of(provider)));
+            if (!listed && !is_helper_provider(provider)) offer_of(*info);
+        }
+    }
+
+private:
+    const fi_info *query(const fi_info &hints)
+    {
+        return survey_.lists.emplace_back(query_info(library_, &hints)).get();
+    }
+
+    // A provider need keep only the order that it was asked for.
+    const fi_info *with_order(const fi_info &info, const Quirks &quirks, const fi_info &hints)
+    {
+        if (quirks.delivery != Delivery::read_back || (hints.caps & FI_RMA) == 0) return &info;
+        const InfoList narrow = copy_info(library_, &hints);
+        narrow->addr_format = info.addr_format;
+        narrow->tx_attr->msg_order = narrow->rx_attr->msg_order = FI_ORDER_RMA_RAW;
+        set_name(narrow->fabric_attr->prov_name, info.fabric_attr->prov_name);
+        const Interface wanted(info, host_);
+        for (const fi_info *each = query(*narrow); each != nullptr; each = each->next) {
+            if (provider_of(*each) == provider_of(info) && same(Interface(*each, host_), wanted)) {
+                return each;
+            }
+        }
+        return &info;
+    }
+
+    static bool same(const Interface &one, const Interface &other)
+    {
+        return one.fabric == other.fabric && one.domain == other.domain &&
+               one.address == other.address;
+    }
+
+    Offer &offer_of(const fi_info &info)
+    {
+        Offer made = make_offer(info, library_.version, host_);
+        for (Offer &offer : survey_.offers) {
+            if (offer.provider == made.provider && same(offer.interface, made.interface))
+                return offer;
+        }
+        return survey_.offers.emplace_back(std::move(made));
+    }
+
+    [[nodiscard]] bool all_cores_among(const std::set<std::string_view> &providers) const
+    {
+        for (const fi_info *info = survey_.existing.get(); info != nullptr; info = info->next) {
+            const std::string_view core = core_of(provider_of(*info));
+            const auto shares_core = [&](std::string_view each) { return core_of(each) == core; };
+            if (!is_helper_provider(core) && std::ranges::none_of(providers, shares_core)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    const Library &library_;
+    Survey &survey_;
+    std::vector<HostAddress> host_ = host_addresses();
+};
+
+} // namespace
+
+Survey survey_providers(const Library &library, const Settings &settings, JobShape job)
+{
+    check_interface_names(settings.interfaces);
+    Survey survey{.existing = query_info(library, nullptr), .lists = {}, .offers = {}};
+    check_provider_names(settings.providers, survey.existing.get());
+
+    Surveyor surveyor(library, survey);
+    surveyor.collect(Role::transfers);
+    if (settings.native_atomics) {
+        surveyor.collect(Role::everything);
+        surveyor.collect(Role::atomics);
+    }
+    surveyor.add_misfits();
+    rank_offers(survey.offers, settings, job);
+    return survey;
+}
+
+bool has_channels(const Library &library, const Offer &offer)
+{
+    const fi_info *info = offer.as(Role::transfers).info;
+    return offer.quirks.channels && info != nullptr && offers_connections(library, *info);
+}
+
+} // namespace ofishim

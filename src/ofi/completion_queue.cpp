@@ -1,0 +1,98 @@
+#include "ofi/completion_queue.hpp"
+
+#include <rdma/fi_errno.h>
+
+#include <cstdlib>
+
+namespace ofishim {
+
+// Wait sets are called through their tables, since 2.x headers deprecate the inline functions.
+int open_wait_set(fid_fabric &fabric, Owned<fid_wait> &owner)
+{
+    fi_wait_attr attr{.wait_obj = FI_WAIT_FD, .flags = 0};
+    return open_into(owner,
+                     [&](fid_wait **set) { return fabric.ops->wait_open(&fabric, &attr, set); });
+}
+
+bool may_sleep_on(fid_fabric &fabric, fid &queue, fid_wait *wait_set) noexcept
+{
+    if (wait_set != nullptr) return wait_set->ops->wait(wait_set, 0) == -FI_ETIMEDOUT;
+    fid *queues = &queue;
+    return fi_trywait(&fabric, &queues, 1) == 0;
+}
+
+CompletionQueue::CompletionQueue(const Library &library, fid_fabric &fabric, fid_domain &domain,
+                                 size_t size, Waiting waiting)
+    : library_(library), fabric_(fabric)
+{
+    if (waiting != Waiting::none && open_waitable(domain, size, waiting)) return;
+    descriptor_ = -1;
+    queue_.reset();
+    wait_set_.reset();
+    check(library, open(domain, size, FI_WAIT_NONE), "open a completion queue");
+}
+
+bool CompletionQueue::open_waitable(fid_domain &domain, size_t size, Waiting waiting)
+{
+    if (waiting == Waiting::trywait) {
+        return open(domain, size, FI_WAIT_FD) == 0 &&
+               fi_control(&queue_->fid, FI_GETWAIT, &descriptor_) == 0;
+    }
+    return open_wait_set(fabric_, wait_set_) == 0 && open(domain, size, FI_WAIT_SET) == 0 &&
+           fi_control(&wait_set_->fid, FI_GETWAIT, &descriptor_) == 0;
+}
+
+int CompletionQueue::open(fid_domain &domain, size_t size, fi_wait_obj wait)
+{
+    Padded<fi_cq_attr> attr;
+    attr.value.size = size;
+    attr.value.format = FI_CQ_FORMAT_MSG;
+    attr.value.wait_obj = wait;
+    attr.value.wait_set = wait_set_.get();
+    return open_into(
+        queue_, [&](fid_cq **queue) { return fi_cq_open(&domain, &attr.value, queue, nullptr); });
+}
+
+size_t CompletionQueue::poll()
+{
+    if (next_ == count_) {
+        if (stopped_) return 0;
+        const ssize_t code = fi_cq_read(queue_.get(), entries_.data(), entries_.size());
+        if (code == -FI_EAGAIN) return 0;
+        if (code < 0) return report_error(code);
+        next_ = 0;
+        count_ = static_cast<size_t>(code);
+    }
+    const size_t count = count_ - next_;
+    while (next_ != count_) {
+        const fi_cq_msg_entry &entry = entries_[next_++];
+        auto *posted = static_cast<Posted *>(entry.op_context);
+        if (posted != nullptr) posted->finished(*posted, 0, entry.len);
+    }
+    return count;
+}
+
+size_t CompletionQueue::report_error(ssize_t code)
+{
+    if (code == -FI_EINTR) return 0;
+    if (code != -FI_EAVAIL) fail_provider(library_, code, "read completions");
+    Padded<fi_cq_err_entry> entry;
+    code = fi_cq_readerr(queue_.get(), &entry.value, 0);
+    if (code == -FI_EAGAIN || code == 0) return 0;
+    check(library_, code, "read a failed completion");
+    // A failed inject has no context; and shm's codes can be negative.
+    if (auto *posted = static_cast<Posted *>(entry.value.op_context)) {
+        const int error = entry.value.err == 0 ? FI_EOTHER : std::abs(entry.value.err);
+        posted->finished(*posted, error, entry.value.len);
+    }
+    return 1;
+}
+
+bool CompletionQueue::may_sleep() noexcept
+{
+    if (next_ != count_) return false;
+    if (descriptor_ < 0 || stopped_) return true;
+    return may_sleep_on(fabric_, queue_->fid, wait_set_.get());
+}
+
+} // namespace ofishim

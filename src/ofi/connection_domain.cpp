@@ -1,0 +1,282 @@
+// The objects that a context's connections share, and the events that come through them.
+#include "ofi/connection.hpp"
+
+#include "ofi/inheritance.hpp"
+
+#include <rdma/fi_errno.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <sys/epoll.h>
+
+namespace ofishim {
+namespace {
+
+// Software queues grow when they overflow; a NIC's do not.
+constexpr size_t software_completions = 1024;
+constexpr size_t hardware_completions = 65536;
+
+InfoList find_offer(const Library &library, const fi_info &like, std::string_view provider)
+{
+    const InfoList hints = copy_info(library, nullptr);
+    hints->caps = FI_MSG;
+    hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV | FI_RX_CQ_DATA;
+    hints->addr_format = like.addr_format;
+    hints->ep_attr->type = FI_EP_MSG;
+    hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
+    hints->domain_attr->threading = FI_THREAD_DOMAIN;
+    hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+    hints->domain_attr->resource_mgmt = FI_RM_ENABLED; // A send waits for a posted receive.
+    hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+    set_name(hints->fabric_attr->prov_name, std::string(provider));
+    const InfoList offers = query_info(library, hints.get());
+    for (const fi_info *offer = offers.get(); offer != nullptr; offer = offer->next) {
+        if (provider_of(*offer) == provider &&
+            name_or_empty(offer->domain_attr->name) == name_or_empty(like.domain_attr->name) &&
+            name_or_empty(offer->fabric_attr->name) == name_or_empty(like.fabric_attr->name)) {
+            return copy_info(library, offer);
+        }
+    }
+    return {};
+}
+
+InfoList best_offer(const Library &library, const fi_info &like)
+{
+    const std::string_view core = core_of(provider_of(like));
+    // Where both exist, net is a preview, which uses a closed listener's memory.
+    InfoList offer = core == "net" ? find_offer(library, like, "tcp") : InfoList();
+    return offer ? std::move(offer) : find_offer(library, like, core);
+}
+
+InfoList choose_offer(const Library &library, const fi_info &like)
+{
+    InfoList offer = best_offer(library, like);
+    if (!offer) {
+        fail(OFISHIM_ERR_UNSUPPORTED, "%s has no connected endpoints on %s",
+             like.fabric_attr->prov_name, like.domain_attr->name);
+    }
+    return offer;
+}
+
+// libfabric frees an fi_info's addresses.
+void set_address(void *&member, size_t &length, std::span<const std::byte> name)
+{
+    void *copy = name.empty() ? nullptr : std::malloc(name.size());
+    if (copy == nullptr && !name.empty()) throw std::bad_alloc();
+    std::ranges::copy(name, static_cast<std::byte *>(copy));
+    std::free(std::exchange(member, copy));
+    length = name.size();
+}
+
+} // namespace
+
+bool offers_connections(const Library &library, const fi_info &like)
+{
+    return best_offer(library, like) != nullptr;
+}
+
+ConnectionDomain::Share::Share(ConnectionDomain &domain, size_t entries)
+    : domain_(domain), entries_(entries)
+{
+    if (!domain.quirks_.software && domain.completions_shared_ + entries > hardware_completions) {
+        fail(OFISHIM_ERR_MEMORY,
+             "a context's channels on %s can have %zu buffers in all: close some, or lower `depth`",
+             domain.info_->fabric_attr->prov_name, hardware_completions);
+    }
+    domain.completions_shared_ += entries;
+}
+
+ConnectionDomain::ConnectionDomain(const Library &library, const fi_info &like, bool pin_interface)
+    : library_(library), epoll_(epoll_create1(EPOLL_CLOEXEC), "create an epoll set"),
+      info_(choose_offer(library, like)), quirks_(quirks_of(*info_, library.version)),
+      pin_interface_(pin_interface || !quirks_.software)
+{
+    limits_.iov_limit = std::clamp<size_t>(info_->tx_attr->iov_limit, 1, Connection::max_pieces);
+    if ((info_->mode & FI_ASYNC_IOV) != 0) limits_.iov_limit = 1;
+    limits_.max_message = info_->ep_attr->max_msg_size;
+    limits_.depth = std::min(info_->tx_attr->size, info_->rx_attr->size);
+    limits_.registers_local = (info_->domain_attr->mr_mode & FI_MR_LOCAL) != 0;
+
+    const SealNewDescriptors sealing;
+    const auto open_fabric = [&](fid_fabric **fabric) {
+        return library.calls->fabric(info_->fabric_attr, fabric, nullptr);
+    };
+    check(library, open_into(fabric_, open_fabric), "open the channels' fabric");
+    events_ = open_event_queue();
+    const auto open_domain = [&](fid_domain **domain) {
+        return fi_domain(fabric_.get(), info_.get(), domain, nullptr);
+    };
+    check(library, open_into(domain_, open_domain), "open the channels' domain");
+    completions_.emplace(
+        library, *fabric_, *domain_, quirks_.software ? software_completions : hardware_completions,
+        quirks_.waiting == Waiting::wait_set ? Waiting::wait_set : Waiting::trywait);
+    if (completions_->wait_descriptor() < 0) {
+        fail(OFISHIM_ERR_UNSUPPORTED, "%s has no descriptor to wait on",
+             info_->fabric_attr->prov_name);
+    }
+}
+
+int ConnectionDomain::joint_descriptor()
+{
+    if (!joined_) watch(completions_->wait_descriptor());
+    joined_ = true;
+    return epoll_.get();
+}
+
+ConnectionDomain::EventQueue ConnectionDomain::open_event_queue()
+{
+    EventQueue events;
+    Padded<fi_eq_attr> attr;
+    attr.value.wait_obj = FI_WAIT_FD;
+    if (quirks_.waiting == Waiting::wait_set) {
+        check(library_, open_wait_set(*fabric_, events.wait_set), "open a wait set");
+        attr.value.wait_obj = FI_WAIT_SET;
+        attr.value.wait_set = events.wait_set.get();
+    }
+    const auto open = [&](fid_eq **queue) {
+        return fi_eq_open(fabric_.get(), &attr.value, queue, nullptr);
+    };
+    check(library_, open_into(events.queue, open), "open an event queue");
+    int descriptor = -1;
+    fid &waited = events.wait_set ? events.wait_set->fid : events.queue->fid;
+    check(library_, fi_control(&waited, FI_GETWAIT, &descriptor),
+          "get an event queue's descriptor");
+    watch(descriptor);
+    events.descriptor = descriptor;
+    return events;
+}
+
+void ConnectionDomain::watch(int descriptor)
+{
+    epoll_event event{EPOLLIN, {}};
+    if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, descriptor, &event) != 0) {
+        fail_system("add to the channels' epoll set");
+    }
+}
+
+// Closing a descriptor is not enough while a forked child has a copy.
+void ConnectionDomain::unwatch(int descriptor) noexcept
+{
+    epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, descriptor, nullptr);
+}
+
+InfoList ConnectionDomain::info_for(const Address *local, const Address *peer) const
+{
+    InfoList info = copy_info(library_, info_.get());
+    const Address *given = local != nullptr ? local : peer;
+    if (given == nullptr) return info;
+    // InfiniBand without IP has addresses of its own.
+    const bool native =
+        given->format == info->addr_format && given->name.size() == info->src_addrlen;
+    if (!is_ip(*given) && !native) {
+        fail(OFISHIM_ERR_ARGUMENT, "%s is not an IP address and port", to_text(*given).c_str());
+    }
+    if (given->token != 0) {
+        fail(OFISHIM_ERR_ARGUMENT, "%s is a context's address; channels use a listener's",
+             to_text(*given).c_str());
+    }
+    if (local != nullptr) {
+        set_address(info->src_addr, info->src_addrlen, local->name);
+    } else {
+        if (!pin_interface_ || peer->format != info->addr_format) {
+            set_address(info->src_addr, info->src_addrlen, {});
+        }
+        set_address(info->dest_addr, info->dest_addrlen, peer->name);
+    }
+    info->addr_format = given->format;
+    return info;
+}
+
+std::string ConnectionDomain::error_text(int error) const
+{
+    return provider_error_text(library_, error);
+}
+
+Owned<fid_mr> ConnectionDomain::register_memory(const void *base, size_t length, uint64_t access)
+{
+    Owned<fid_mr> region;
+    if (!limits_.registers_local) return region;
+    const int code = open_into(region, [&](fid_mr **made) {
+        return fi_mr_reg(domain_.get(), base, length, access, 0, next_key_++, 0, made, nullptr);
+    });
+    if (code != 0)
+        fail_provider(library_, code, "register a channel's memory", "; see `ulimit -l`");
+    return region;
+}
+
+size_t ConnectionDomain::poll_connections()
+{
+    size_t count = drain(events_, nullptr);
+    for (PassiveEndpoint *listener : listeners_) count += drain(listener->events_, listener);
+    return count;
+}
+
+void ConnectionDomain::empty_queues() noexcept
+{
+    try {
+        while (poll_transfers() != 0) {
+        }
+        drain(events_, nullptr);
+    } catch (const std::exception &) {
+        completions_->stop();
+    }
+}
+
+size_t ConnectionDomain::drain(const EventQueue &events, PassiveEndpoint *listener)
+{
+    constexpr size_t most_connection_data = 256;
+    alignas(fi_eq_cm_entry) std::array<std::byte, sizeof(fi_eq_cm_entry) + most_connection_data>
+        raw{};
+    const auto *entry = reinterpret_cast<const fi_eq_cm_entry *>(raw.data());
+    const auto find = [&](const fid *endpoint) {
+        const auto found = connections_.find(endpoint);
+        return found != connections_.end() ? found->second : nullptr;
+    };
+
+    for (size_t count = 0;; ++count) {
+        uint32_t kind = 0;
+        const ssize_t length = fi_eq_read(events.queue.get(), &kind, raw.data(), raw.size(), 0);
+        if (length == -FI_EAGAIN || length == -FI_EINTR) return count;
+        if (length == -FI_EAVAIL) {
+            Padded<fi_eq_err_entry> error;
+            check(library_, fi_eq_readerr(events.queue.get(), &error.value, 0),
+                  "read a connection's error");
+            if (Connection *connection = find(error.value.fid)) {
+                connection->observer_.disconnected(std::abs(error.value.err));
+            }
+            continue;
+        }
+        check(library_, length, "read connection events");
+        const auto greeting = std::span(raw)
+                                  .first(std::max(static_cast<size_t>(length), sizeof *entry))
+                                  .subspan(sizeof *entry);
+        if (kind == FI_CONNREQ && listener != nullptr) {
+            listener->observer_.invited(
+                {*listener->endpoint_, InfoList(entry->info, {library_.calls})}, greeting);
+        } else if (Connection *connection = find(entry->fid); connection == nullptr) {
+            continue;
+        } else if (kind == FI_CONNECTED) {
+            connection->connected_ = true;
+            connection->observer_.connected(greeting);
+        } else if (kind == FI_SHUTDOWN) {
+            connection->observer_.disconnected(0);
+        }
+    }
+}
+
+bool ConnectionDomain::may_sleep() noexcept
+{
+    // Completions last: looking at an event queue can drive transfers too.
+    return may_sleep(events_) &&
+           std::ranges::all_of(
+               listeners_, [&](const PassiveEndpoint *each) { return may_sleep(each->events_); }) &&
+           completions_->may_sleep();
+}
+
+bool ConnectionDomain::may_sleep(const EventQueue &events) const noexcept
+{
+    return may_sleep_on(*fabric_, events.queue->fid, events.wait_set.get());
+}
+
+} // namespace ofishim

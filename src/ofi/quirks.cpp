@@ -1,0 +1,117 @@
+#include "ofi/quirks.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace ofishim {
+namespace {
+
+constexpr size_t kib = 1024;
+// The kernel's work goes by packets of up to 64 KiB, in whole segments. This fills two at any MTU.
+constexpr size_t tcp_batch = 120 * kib;
+
+constexpr Quirks over_tcp(std::string_view name, size_t batch_size)
+{
+    return {.name = name,
+            .tier = Tier::tcp,
+            .waiting = Waiting::trywait,
+            .batch_size = batch_size,
+            .software = true,
+            .pins_pages = false,
+            .channels = true};
+}
+
+// Best first. A batch is the provider's eager size, above which a send takes a round trip more.
+constexpr std::array table{
+    // Its manual admits that its descriptor can miss an event.
+    Quirks{.name = "cxi", .tier = Tier::hardware, .batch_size = 16 * kib},
+    Quirks{.name = "efa",
+           .tier = Tier::hardware,
+           .waiting = Waiting::trywait,
+           .batch_size = 8 * kib,
+           .fabric_is_nic = true},
+    Quirks{.name = "opx",
+           .tier = Tier::hardware,
+           .delivery = Delivery::unsound,
+           .batch_size = 8 * kib,
+           .software = true},
+    // Waiting on psm2 or psm3 starts a thread that spins.
+    Quirks{.name = "psm2", .tier = Tier::hardware, .batch_size = 16 * kib, .software = true},
+    Quirks{.name = "verbs;ofi_rxm",
+           .tier = Tier::hardware,
+           .delivery = Delivery::read_back,
+           .waiting = Waiting::trywait,
+           .batch_size = 16 * kib,
+           .channels = true},
+    Quirks{.name = "psm3", .tier = Tier::hardware, .batch_size = 16 * kib, .software = true},
+    Quirks{.name = "ucx", .tier = Tier::hardware, .delivery = Delivery::unsound},
+    Quirks{.name = "gni", .tier = Tier::hardware},
+    over_tcp("tcp", tcp_batch),
+    over_tcp("net", tcp_batch),
+    over_tcp("tcp;ofi_rxm", 16 * kib),
+    over_tcp("net;ofi_rxm", 16 * kib),
+    Quirks{.name = "verbs;ofi_rxd", .delivery = Delivery::unsound, .software = true},
+    Quirks{.name = "sockets",
+           .tier = Tier::last_resort,
+           .batch_size = 64 * kib,
+           .software = true,
+           .pins_pages = false},
+    // It resends lost packets only while it is polled, so nobody may sleep on it.
+    Quirks{.name = "udp;ofi_rxd",
+           .tier = Tier::last_resort,
+           .delivery = Delivery::unsound,
+           .software = true,
+           .pins_pages = false},
+    Quirks{.name = "shm",
+           .tier = Tier::on_request,
+           .batch_size = 4 * kib,
+           .software = true,
+           .pins_pages = false,
+           .host_peers = 256},
+    Quirks{.name = "sm2",
+           .tier = Tier::on_request,
+           .batch_size = 2 * kib,
+           .software = true,
+           .pins_pages = false,
+           .host_peers = 256},
+    Quirks{.name = "lnx", .tier = Tier::on_request},
+};
+
+} // namespace
+
+Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept
+{
+    const auto *row = std::ranges::find(table, provider_of(info), &Quirks::name);
+    Quirks quirks = row != table.end() ? *row : Quirks{};
+    if (row == table.end()) {
+        // Another layering of a known core, such as plain "verbs", ranks with it.
+        row = std::ranges::find(table, core_of(provider_of(info)),
+                                [](const Quirks &each) { return core_of(each.name); });
+        if (row != table.end()) quirks.tier = row->tier;
+    }
+    quirks.rank = static_cast<unsigned>(row - table.begin());
+
+    if (quirks.name == "net" && library_version < FI_VERSION(1, 18)) {
+        quirks.waiting = Waiting::wait_set;
+    }
+    // Up to 1.22 at least, rxd crashes in the fetching atomic that follows a full-sized one.
+    quirks.broken_atomics = quirks.name.ends_with(";ofi_rxd");
+    // Before 2.5 shm frees a plain sum's buffer twice, which corrupts data. Given a stale key, its
+    // atomics hang in 1.17 and report success in 2.6.
+    if (quirks.name == "shm") quirks.broken_atomics = true;
+    // Without its hardware, psm3 offers itself over sockets.
+    const std::string_view fabric = name_or_empty(info.fabric_attr->name);
+    if (quirks.name == "psm3" && (fabric.starts_with("TCP") || fabric.starts_with("UDP"))) {
+        quirks.tier = Tier::on_request;
+    }
+    return quirks;
+}
+
+std::vector<std::string_view> known_providers()
+{
+    std::vector<std::string_view> names(table.size());
+    std::ranges::transform(table, names.begin(), &Quirks::name);
+    return names;
+}
+
+} // namespace ofishim

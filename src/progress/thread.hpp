@@ -1,0 +1,36 @@
+// The thread that serves peers while the application is elsewhere. It runs for as long as anyone
+// holds it: the context, unless progress is manual, and each call of the caller's all-gather,
+// during which peers may need us before they can join in.
+#pragma once
+
+#include "base/group.hpp"
+#include "base/thread.hpp"
+#include "progress/engine.hpp"
+
+#include <optional>
+
+namespace ofishim {
+
+class ProgressThread final : public BackgroundProgress {
+public:
+    ProgressThread(ProgressEngine &progress, bool permanent);
+    ProgressThread(const ProgressThread &) = delete;
+    ProgressThread &operator=(const ProgressThread &) = delete;
+    ~ProgressThread();
+
+    void begin() noexcept override;
+    void end() noexcept override;
+
+private:
+    void start();
+    void stop() noexcept;
+    static void stop_all_at_exit() noexcept;
+
+    ProgressEngine &progress_;
+    std::mutex mutex_;
+    unsigned holds_ = 0;
+    std::optional<Thread> thread_;
+    pid_t process_ = getpid();
+};
+
+} // namespace ofishim

@@ -1,0 +1,23 @@
+// The public form of a region's key.
+#pragma once
+
+#include "memory/exposed_memory.hpp"
+
+#include <ofishim/region.h>
+
+namespace ofishim {
+
+struct Key {
+    uint64_t owner;  // The token of its context.
+    uint64_t region; // Its random name there.
+    uint64_t base;
+    uint64_t length;
+    uint64_t native_atomics; // Owner and importer must agree on who carries them out.
+    RemoteKeys keys;
+};
+
+ofishim_key encode(const Key &key) noexcept;
+// Trusts none of the bytes. Fails with OFISHIM_ERR_ARGUMENT.
+Key decode(const ofishim_key &bytes);
+
+} // namespace ofishim

@@ -1,0 +1,64 @@
+// One-sided requests as they lie in a batch. A record's `detail` is its type, or a barrier's round.
+//
+// Each read and atomic asks for a 64-bit status, then its data. Accumulates arrive already scaled.
+#pragma once
+
+#include "transport/wire.hpp"
+
+namespace ofishim::wire {
+
+enum class Kind : uint8_t {
+    put_block,
+    get_block,
+    add_block,
+    put_pieces,
+    get_pieces,
+    add_pieces,
+    fetch_add,
+    swap,
+    compare_swap,
+    barrier_arrived,
+    barrier_broken,
+};
+
+// A put's or accumulate's rows follow, packed.
+struct BlockRecord {
+    Record head;
+    uint64_t region;
+    uint64_t address;
+    uint64_t stride;
+    uint32_t width;
+    uint32_t rows;
+};
+
+// Each piece follows as its address and, unless it is a get, its bytes.
+struct PiecesRecord {
+    Record head;
+    uint64_t region;
+    uint32_t width;
+    uint32_t count;
+};
+
+struct AtomicRecord {
+    Record head;
+    uint64_t region;
+    uint64_t address;
+    int64_t operand;
+    int64_t expected;
+};
+
+struct BarrierRecord {
+    Record head;
+    uint64_t region;
+    int64_t lost_rank; // When it is broken.
+};
+
+using AnswerStatus = uint64_t;
+
+inline Record rma_head(Kind kind, unsigned detail, size_t length)
+{
+    return {static_cast<uint32_t>(length), Family::rma, static_cast<uint8_t>(kind),
+            static_cast<uint16_t>(detail)};
+}
+
+} // namespace ofishim::wire

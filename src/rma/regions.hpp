@@ -1,0 +1,52 @@
+// Memory opened to peers with no collective call: our own regions, and those imported from others.
+#pragma once
+
+#include "rma/key.hpp"
+#include "rma/window.hpp"
+
+namespace ofishim {
+
+class Region {
+public:
+    Region(WindowServices services, void *base, size_t length);
+    Region(const Region &) = delete;
+    Region &operator=(const Region &) = delete;
+    ~Region();
+
+    void release() noexcept { services_.handles.destroy(this); }
+
+    [[nodiscard]] const Key &key() const noexcept { return key_; }
+
+private:
+    WindowServices services_;
+    std::optional<ExposedMemory> exposed_;
+    Key key_{};
+};
+
+class Imports {
+public:
+    explicit Imports(WindowServices services) noexcept : services_(services) {}
+    Imports(const Imports &) = delete;
+    Imports &operator=(const Imports &) = delete;
+    ~Imports();
+
+    // Returns the owner's peer number.
+    int add(const Key &key);
+    void forget(const Key &key);
+    // These two need the progress lock.
+    void forget_all(const Peer &owner) noexcept;
+    template <class Visit> void for_each(Visit &&visit) const
+    {
+        for (const auto &entry : segments_) visit(entry.second);
+    }
+
+private:
+    using Segments = std::map<std::pair<uint64_t, uint64_t>, Segment>; // By owner and region.
+
+    Segments::iterator erase(Segments::iterator entry) noexcept;
+
+    WindowServices services_;
+    Segments segments_;
+};
+
+} // namespace ofishim

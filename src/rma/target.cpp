@@ -1,0 +1,173 @@
+#include "rma/target.hpp"
+
+#include "rma/direct.hpp"
+
+namespace ofishim {
+namespace {
+
+using wire::Kind;
+
+// Runs `work`, which gives false if its range is in no region, and which can fail at a stripe.
+template <class Work> ofishim_status attempt(Work &&work, std::byte *data) noexcept
+{
+    try {
+        return work(data) ? OFISHIM_OK : OFISHIM_ERR_RANGE;
+    } catch (...) {
+        return caught().status;
+    }
+}
+
+// A read's failure goes in its answer, with no stale bytes beside it, and refuses nothing.
+template <class Work> ofishim_status answer_with(Answer &answer, size_t bytes, Work &&work) noexcept
+{
+    std::byte *room = answer.claim(sizeof(wire::AnswerStatus) + bytes);
+    if (room == nullptr) return OFISHIM_ERR_ARGUMENT;
+    std::byte *data = room + sizeof(wire::AnswerStatus);
+    const ofishim_status status = attempt(work, data);
+    store<wire::AnswerStatus>(room, status);
+    if (status != OFISHIM_OK) std::memset(data, 0, bytes);
+    return OFISHIM_OK;
+}
+
+// The routes take a local buffer as writable, but a write only reads it.
+std::byte *as_source(wire::Bytes bytes)
+{
+    return const_cast<std::byte *>(bytes.data());
+}
+
+} // namespace
+
+void Target::open(uint64_t name, void *base, size_t length, BarrierSignals *signals)
+{
+    Segment memory;
+    memory.base = reinterpret_cast<uint64_t>(base);
+    memory.length = length;
+    memory.local = static_cast<std::byte *>(base);
+    memory.stripes = &stripes_;
+    regions_.emplace(name, Region{memory, signals});
+}
+
+const Segment *Target::find(uint64_t name, uint64_t address, uint64_t extent) const
+{
+    const auto found = regions_.find(name);
+    if (found == regions_.end()) {
+        if (std::ranges::count(abandoned_, name) != 0) fail(OFISHIM_ERR_CLOSED, "abandoned");
+        return nullptr;
+    }
+    return found->second.memory.holds(address, extent) ? &found->second.memory : nullptr;
+}
+
+ofishim_status Target::check(Verb verb, unsigned type, size_t width) const noexcept
+{
+    if (type >= type_count || width == 0) return OFISHIM_ERR_ARGUMENT;
+    if (verb != Verb::accumulate) return OFISHIM_OK;
+    if (width % size_of(static_cast<ofishim_type>(type)) != 0) return OFISHIM_ERR_ARGUMENT;
+    return cpu_atomics_ ? OFISHIM_OK : OFISHIM_ERR_UNSUPPORTED;
+}
+
+ofishim_status Target::serve(wire::Bytes record, Answer &answer) noexcept
+{
+    // Free on x86; elsewhere it keeps a flag behind its data, for a target that spins on it.
+    std::atomic_thread_fence(std::memory_order_release);
+    switch (static_cast<Kind>(load<wire::Record>(record.data()).kind)) {
+    case Kind::put_block: return serve_block(record, Verb::put, answer);
+    case Kind::get_block: return serve_block(record, Verb::get, answer);
+    case Kind::add_block: return serve_block(record, Verb::accumulate, answer);
+    case Kind::put_pieces: return serve_pieces(record, Verb::put, answer);
+    case Kind::get_pieces: return serve_pieces(record, Verb::get, answer);
+    case Kind::add_pieces: return serve_pieces(record, Verb::accumulate, answer);
+    case Kind::fetch_add: return serve_atomic(record, AtomicVerb::fetch_add, answer);
+    case Kind::swap: return serve_atomic(record, AtomicVerb::swap, answer);
+    case Kind::compare_swap: return serve_atomic(record, AtomicVerb::compare_swap, answer);
+    case Kind::barrier_arrived: return serve_barrier(record, false);
+    case Kind::barrier_broken: return serve_barrier(record, true);
+    }
+    return OFISHIM_ERR_ARGUMENT;
+}
+
+ofishim_status Target::serve_block(wire::Bytes bytes, Verb verb, Answer &answer) noexcept
+{
+    wire::BlockRecord record{};
+    if (!wire::take(bytes, record) || record.rows == 0) return OFISHIM_ERR_ARGUMENT;
+    if (const auto status = check(verb, record.head.detail, record.width)) return status;
+    const size_t data_bytes = size_t{record.width} * record.rows;
+    if (bytes.size() != (verb == Verb::get ? 0 : data_bytes)) return OFISHIM_ERR_ARGUMENT;
+
+    const auto work = [&](std::byte *data) {
+        uint64_t extent = 0;
+        if (__builtin_mul_overflow(record.rows - 1, record.stride, &extent) ||
+            __builtin_add_overflow(extent, record.width, &extent)) {
+            return false;
+        }
+        const Segment *segment = find(record.region, record.address, extent);
+        if (segment == nullptr) return false;
+        direct::transfer(
+            kernels_, *segment, {verb, static_cast<ofishim_type>(record.head.detail)},
+            Block{data, record.address, record.width, record.stride, record.width, record.rows});
+        return true;
+    };
+    return verb == Verb::get ? answer_with(answer, data_bytes, work)
+                             : attempt(work, as_source(bytes));
+}
+
+ofishim_status Target::serve_pieces(wire::Bytes bytes, Verb verb, Answer &answer) noexcept
+{
+    wire::PiecesRecord record{};
+    if (!wire::take(bytes, record) || record.count == 0) return OFISHIM_ERR_ARGUMENT;
+    if (const auto status = check(verb, record.head.detail, record.width)) return status;
+    const size_t entry = sizeof(uint64_t) + (verb == Verb::get ? 0 : record.width);
+    if (record.count > bytes.size() || bytes.size() != record.count * entry)
+        return OFISHIM_ERR_ARGUMENT;
+
+    const auto work = [&](std::byte *data) {
+        const Places remote = Places::table(bytes.data(), entry);
+        const Bounds bounds = bounds_of(remote, record.count);
+        const Segment *segment = find(record.region, bounds.lowest, record.width);
+        if (segment == nullptr || !segment->holds(bounds.highest, record.width)) return false;
+        const Places local = Places::spaced(data, verb == Verb::get ? record.width : entry);
+        direct::transfer(kernels_, *segment, {verb, static_cast<ofishim_type>(record.head.detail)},
+                         PieceRun{local, remote, record.width, record.count, bounds});
+        return true;
+    };
+    if (verb == Verb::get) return answer_with(answer, size_t{record.count} * record.width, work);
+    return attempt(work, as_source(bytes) + sizeof(uint64_t));
+}
+
+ofishim_status Target::serve_atomic(wire::Bytes bytes, AtomicVerb verb, Answer &answer) noexcept
+{
+    wire::AtomicRecord record{};
+    if (!wire::take(bytes, record) || !bytes.empty() || record.head.detail > OFISHIM_INT64) {
+        return OFISHIM_ERR_ARGUMENT;
+    }
+    const auto type = static_cast<ofishim_type>(record.head.detail);
+    if (record.address % size_of(type) != 0) return OFISHIM_ERR_ARGUMENT;
+    return answer_with(answer, size_of(type), [&](std::byte *previous) {
+        if (!cpu_atomics_) throw Error(OFISHIM_ERR_UNSUPPORTED, {});
+        const Segment *segment = find(record.region, record.address, size_of(type));
+        if (segment == nullptr) return false;
+        direct::atomic(*segment, record.address, {verb, type, record.operand, record.expected},
+                       previous);
+        return true;
+    });
+}
+
+ofishim_status Target::serve_barrier(wire::Bytes bytes, bool broken) noexcept
+{
+    wire::BarrierRecord record{};
+    if (!wire::take(bytes, record) || !bytes.empty() ||
+        record.head.detail >= BarrierSignals::most_rounds || record.lost_rank < 0 ||
+        record.lost_rank > INT32_MAX) {
+        return OFISHIM_ERR_ARGUMENT;
+    }
+    const auto found = regions_.find(record.region);
+    if (found == regions_.end() || found->second.signals == nullptr) return OFISHIM_ERR_RANGE;
+    BarrierSignals &signals = *found->second.signals;
+    if (broken) {
+        signals.lost_rank = static_cast<int>(record.lost_rank);
+    } else {
+        ++signals.arrivals[record.head.detail];
+    }
+    return OFISHIM_OK;
+}
+
+} // namespace ofishim

@@ -1,0 +1,61 @@
+// Serves peers' one-sided records against this rank's own regions, checking every one.
+// Everything here needs the progress lock.
+#pragma once
+
+#include "memory/segment.hpp"
+#include "rma/action.hpp"
+#include "rma/records.hpp"
+#include "transport/message.hpp"
+
+#include <unordered_map>
+
+namespace ofishim {
+
+// What the other members of a window have signalled to this one.
+struct BarrierSignals {
+    static constexpr size_t most_rounds = 32;
+    std::array<uint64_t, most_rounds> arrivals{};
+    int lost_rank = -1;
+};
+
+class Target {
+public:
+    struct Region {
+        Segment memory;
+        BarrierSignals *signals; // Null unless it is a window's part.
+    };
+
+    // With `cpu_atomics` false, accumulates and atomics belong to the provider and are refused.
+    Target(const Kernels &kernels, const Stripes &stripes, bool cpu_atomics) noexcept
+        : kernels_(kernels), stripes_(stripes), cpu_atomics_(cpu_atomics)
+    {
+    }
+
+    // `name` is random.
+    void open(uint64_t name, void *base, size_t length, BarrierSignals *signals);
+    void close(uint64_t name) noexcept { regions_.erase(name); }
+    // Once closed, it is refused as OFISHIM_ERR_CLOSED, which a flush of the window reports.
+    void mark_abandoned(uint64_t name) { abandoned_.push_back(name); }
+    [[nodiscard]] const std::unordered_map<uint64_t, Region> &regions() const noexcept
+    {
+        return regions_;
+    }
+
+    ofishim_status serve(wire::Bytes record, Answer &answer) noexcept;
+
+private:
+    ofishim_status serve_block(wire::Bytes bytes, Verb verb, Answer &answer) noexcept;
+    ofishim_status serve_pieces(wire::Bytes bytes, Verb verb, Answer &answer) noexcept;
+    ofishim_status serve_atomic(wire::Bytes bytes, AtomicVerb verb, Answer &answer) noexcept;
+    ofishim_status serve_barrier(wire::Bytes bytes, bool broken) noexcept;
+    const Segment *find(uint64_t name, uint64_t address, uint64_t extent) const;
+    [[nodiscard]] ofishim_status check(Verb verb, unsigned type, size_t width) const noexcept;
+
+    const Kernels &kernels_;
+    const Stripes &stripes_;
+    bool cpu_atomics_;
+    std::unordered_map<uint64_t, Region> regions_;
+    std::vector<uint64_t> abandoned_;
+};
+
+} // namespace ofishim

@@ -1,0 +1,96 @@
+// What a public window handle names: the parts of a window by rank, or all memory by address.
+#pragma once
+
+#include "memory/directory.hpp"
+#include "rma/engine.hpp"
+
+#include <span>
+
+namespace ofishim {
+
+class Window;
+
+class TargetMap {
+public:
+    // With a null `window` it is the address space.
+    TargetMap(Engine &engine, Directory &directory, Window *window) noexcept
+        : engine_(engine), directory_(directory), window_(window)
+    {
+    }
+
+    [[nodiscard]] Engine &engine() const noexcept { return engine_; }
+    [[nodiscard]] Window *window() const noexcept { return window_; }
+    void set_parts(std::span<Segment> parts) noexcept { parts_ = parts; }
+
+    // The segment that holds `extent` bytes, which is not 0, at `place`, or null. Turns `place`
+    // from an offset into the owner's address.
+    Segment *find(int rank, uint64_t &place, uint64_t extent) const noexcept
+    {
+        return window_ == nullptr ? directory_.find(rank, place, extent)
+                                  : recall(rank, place, extent);
+    }
+
+    // Like find(), but makes no search, and so may miss.
+    [[gnu::always_inline]] Segment *recall(int rank, uint64_t &place,
+                                           uint64_t extent) const noexcept
+    {
+        if (window_ == nullptr) return directory_.recall(rank, place, extent);
+        if (static_cast<size_t>(rank) >= parts_.size()) return nullptr;
+        Segment &part = parts_[static_cast<size_t>(rank)];
+        place += part.base;
+        return part.holds(place, extent) ? &part : nullptr;
+    }
+
+    Segment &locate(int rank, uint64_t &place, uint64_t extent) const
+    {
+        const uint64_t offset = place;
+        Segment *segment = find(rank, place, extent);
+        if (segment == nullptr) [[unlikely]]
+            fail_to_locate(rank, offset, extent);
+        return *segment;
+    }
+
+    void require_rank(int rank) const;
+
+private:
+    [[noreturn, gnu::cold]] void fail_to_locate(int rank, uint64_t offset, uint64_t extent) const;
+
+    Engine &engine_;
+    Directory &directory_;
+    Window *window_;
+    std::span<Segment> parts_;
+};
+
+// Checks a whole vector operation, then hands it out as runs of pieces that share a segment.
+class PieceLists final : public PieceSource {
+public:
+    // `element` is the size that lengths must be a multiple of.
+    PieceLists(const TargetMap &space, int rank, std::span<const ofishim_pieces> lists,
+               size_t element);
+
+    Segment *next(PieceRun &run) override;
+    [[nodiscard]] uint64_t address_bits() const override;
+
+private:
+    // Null unless one segment holds all of `list`.
+    Segment *whole(const ofishim_pieces &list, PieceRun &run) const noexcept;
+
+    const TargetMap &space_;
+    int rank_;
+    std::span<const ofishim_pieces> lists_;
+    size_t piece_ = 0; // Of the first list left.
+    // What checking found for the last list, so that a lone one is gone through only once.
+    Segment *last_segment_ = nullptr;
+    PieceRun last_run_{};
+};
+
+// `element` is a power of two.
+inline void require_whole_elements(size_t length, size_t element)
+{
+    if ((length & (element - 1)) != 0) {
+        fail(OFISHIM_ERR_ARGUMENT, "%zd bytes are not a whole number of %zu-byte elements",
+             static_cast<ssize_t>(length), element);
+    }
+}
+
+} // namespace ofishim

@@ -1,0 +1,183 @@
+#include "rma/window.hpp"
+
+#include "base/random.hpp"
+#include "memory/system.hpp"
+
+#include <cinttypes>
+
+namespace ofishim {
+namespace {
+
+// Asking the kernel what is free takes longer than allocating less than this.
+constexpr size_t worth_checking = size_t{4} << 20;
+constexpr size_t largest_part = size_t{1} << 56;
+
+} // namespace
+
+Window &Window::make(WindowServices services, const Group &group,
+                     const std::function<MemoryRequest()> &describe)
+{
+    Window *window = nullptr;
+    try {
+        group.together(
+            [&] { window = &services.handles.make<Window>(services, group, describe()); });
+        group.gather(window->own_, window->cards_);
+        group.together([&] { window->connect(); });
+        return *window;
+    } catch (...) {
+        // The all-gather may have succeeded on others, who then use the window.
+        if (window != nullptr && caught().status == OFISHIM_ERR_ALLGATHER) window->quarantine();
+        services.handles.destroy(window);
+        throw;
+    }
+}
+
+void Window::free()
+{
+    const DeferredFailure quiet([&] { group_.together([&] { flush(); }); });
+    if (quiet.failed()) quarantine();
+    services_.handles.destroy(this);
+    quiet.raise();
+}
+
+// Members that we have lost step with may still write to our part, which must not go to another
+// window.
+void Window::quarantine() noexcept
+{
+    if (allocation_) allocation_->quarantine();
+}
+
+void Window::abandon() noexcept
+{
+    const DeferredFailure flushed([&] { flush(); });
+    const DeferredFailure marked([&] {
+        const std::lock_guard lock(services_.engine.progress().mutex());
+        services_.engine.target().mark_abandoned(own_.region);
+    });
+    // Neighbours may still be storing to heap memory, which must not go to another window.
+    if (!allocation_) services_.handles.destroy(this);
+}
+
+Window::Window(WindowServices services, Group group, MemoryRequest request)
+    : services_(services), group_(group), space_(services.engine, services.directory, this),
+      cards_(group.room<Card>()), parts_(cards_.size())
+{
+    ProgressEngine &progress = services.engine.progress();
+    ledger_.unflushed.reserve(parts_.size());
+    own_.token = progress.transport().peers().self().address.token;
+    own_.region = random_token();
+    own_.length = request.length;
+    void *base = nullptr;
+    if (request.length > PTRDIFF_MAX) {
+        fail(OFISHIM_ERR_ARGUMENT, "the length is negative: %zd",
+             static_cast<ssize_t>(request.length));
+    }
+    if (request.length != 0 && request.allocate) {
+        reserve(request.length);
+        base = allocation_->data();
+    } else if (request.length != 0) {
+        base = request.base;
+        require_writable(base, request.length);
+        own_.keys = exposed_.emplace(progress, base, request.length).keys();
+    }
+    own_.base = reinterpret_cast<uint64_t>(base);
+    const std::lock_guard lock(progress.mutex());
+    services.engine.target().open(own_.region, base, request.length, &signals_);
+}
+
+void Window::reserve(size_t length)
+{
+    if (length >= worth_checking) memory_available_ = available_memory();
+    if (length > std::min<uint64_t>(memory_available_, largest_part)) {
+        fail(OFISHIM_ERR_MEMORY,
+             "cannot allocate %zu bytes: only %" PRIu64 " bytes of memory are available", length,
+             std::min<uint64_t>(memory_available_, largest_part));
+    }
+    const Heap::Allocation &allocation = allocation_.emplace(services_.heap, length);
+    own_.chunk_secret = allocation.chunk_secret();
+    own_.chunk_offset = allocation.offset();
+    own_.keys = allocation.keys();
+}
+
+void Window::connect()
+{
+    {
+        const std::lock_guard lock(services_.engine.progress().mutex());
+        for (size_t rank = 0; rank < parts_.size(); ++rank)
+            connect_part(parts_[rank], cards_[rank]);
+    }
+    if (allocation_) {
+        require_room_on_host();
+        allocation_->commit();
+    }
+    for (size_t rank = 0; rank < parts_.size(); ++rank) {
+        map_part(parts_[rank], cards_[rank]);
+        services_.directory.add(parts_[rank]);
+    }
+    cards_ = std::vector<Card>();
+    space_.set_parts(parts_);
+}
+
+void Window::connect_part(Segment &part, const Card &card)
+{
+    Transport &transport = services_.engine.progress().transport();
+    part.link = transport.peers().find(card.token);
+    if (part.link == nullptr) {
+        fail(OFISHIM_ERR_ARGUMENT, "rank %td of the group is not a peer of this context",
+             &part - parts_.data());
+    }
+    part.base = card.base;
+    part.length = card.length;
+    part.region = card.region;
+    part.ledger = &ledger_;
+    part.map_keys(transport, card.keys);
+}
+
+// Parts that each fit could together bring on the kernel's out-of-memory killer.
+void Window::require_room_on_host() const
+{
+    const int host = services_.engine.progress().transport().peers().self().host;
+    uint64_t needed = 0;
+    for (size_t rank = 0; rank < parts_.size(); ++rank) {
+        if (parts_[rank].link->host == host && cards_[rank].chunk_secret != 0)
+            needed += cards_[rank].length;
+    }
+    if (needed > memory_available_) {
+        fail(OFISHIM_ERR_MEMORY,
+             "cannot allocate %" PRIu64 " bytes: the ranks of this host need %" PRIu64
+             " in all, and only %" PRIu64 " bytes of memory are available",
+             own_.length, needed, memory_available_);
+    }
+}
+
+void Window::map_part(Segment &part, const Card &card)
+{
+    if (card.length == 0) return;
+    if (card.token == own_.token) {
+        part.local = reinterpret_cast<std::byte *>(card.base); // NOLINT(performance-no-int-to-ptr)
+    } else if (card.chunk_secret != 0) {
+        auto chunk = services_.local_ranks.map(part.link->peer, card.chunk_secret);
+        if (!chunk || card.chunk_offset + card.length > chunk->size()) return;
+        mappings_.push_back(chunk);
+        part.local = chunk->data() + card.chunk_offset;
+    }
+    part.has_shortcuts = part.local != nullptr && !services_.engine.counters().on();
+    part.stripes = services_.local_ranks.stripes(part.link->peer);
+}
+
+Window::~Window()
+{
+    for (Segment &part : parts_) services_.directory.remove(part);
+    ProgressEngine &progress = services_.engine.progress();
+    const std::lock_guard lock(progress.mutex());
+    services_.engine.target().close(own_.region);
+    for (Segment &part : parts_) part.unmap_keys(progress.transport());
+}
+
+const Segment &Window::part(int rank) const
+{
+    space_.require_rank(rank);
+    return parts_[static_cast<size_t>(rank)];
+}
+
+} // namespace ofishim

@@ -1,0 +1,86 @@
+// A window: one part for each member of a group, made and freed collectively.
+#pragma once
+
+#include "base/group.hpp"
+#include "base/handle_registry.hpp"
+#include "memory/heap.hpp"
+#include "rma/target_map.hpp"
+
+namespace ofishim {
+
+// The parts of a context that windows and regions are built on.
+struct WindowServices {
+    Engine &engine;
+    Directory &directory;
+    Heap &heap;
+    LocalRanks &local_ranks;
+    HandleRegistry &handles;
+};
+
+struct MemoryRequest {
+    void *base; // The caller's memory, unless `allocate`.
+    size_t length;
+    bool allocate;
+};
+
+class Window {
+public:
+    // Both collective. `describe` gives this rank's part, or fails for all the group.
+    static Window &make(WindowServices services, const Group &group,
+                        const std::function<MemoryRequest()> &describe);
+    void free();
+    void abandon() noexcept;
+
+    // Only reserves this rank's part: use make().
+    Window(WindowServices services, Group group, MemoryRequest request);
+    Window(const Window &) = delete;
+    Window &operator=(const Window &) = delete;
+    // Nobody may be using it any more.
+    ~Window();
+
+    [[nodiscard]] TargetMap &space() noexcept { return space_; }
+    [[nodiscard]] const Group &group() const noexcept { return group_; }
+    [[nodiscard]] const Segment &part(int rank) const;
+    [[nodiscard]] void *base() const noexcept
+    {
+        return parts_[static_cast<size_t>(group_.rank())].local;
+    }
+
+    void flush() { services_.engine.flush(ledger_); }
+    void barrier(); // window_barrier.cpp
+
+private:
+    struct Card {
+        uint64_t token; // Of the member's context.
+        uint64_t region;
+        uint64_t base;
+        uint64_t length;
+        uint64_t chunk_secret; // 0 for the caller's own memory.
+        uint64_t chunk_offset;
+        RemoteKeys keys;
+    };
+
+    void reserve(size_t length);
+    void connect();
+    void quarantine() noexcept;
+    void require_room_on_host() const;
+    void connect_part(Segment &part, const Card &card);
+    void map_part(Segment &part, const Card &card);
+    void signal(ProgressLock &turn, size_t round, wire::Kind kind);
+
+    WindowServices services_;
+    Group group_;
+    TargetMap space_;
+    std::optional<Heap::Allocation> allocation_;
+    std::optional<ExposedMemory> exposed_;
+    uint64_t memory_available_ = UINT64_MAX; // Before any member took its part.
+    Card own_{};
+    std::vector<Card> cards_;
+    std::vector<Segment> parts_;
+    std::vector<std::shared_ptr<Mapping>> mappings_;
+    Ledger ledger_;
+    BarrierSignals signals_;
+    uint64_t barriers_ = 0;
+};
+
+} // namespace ofishim

@@ -1,0 +1,69 @@
+// A fixed stock of things that are lent to the provider.
+#pragma once
+
+#include "transport/peer.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace ofishim {
+
+// Item has a `Peer *link`: the peer that it serves, or null while it is free.
+template <class Item> class Pool {
+public:
+    Pool(size_t size, std::function<std::unique_ptr<Item>()> make)
+        : size_(size), make_(std::move(make))
+    {
+        while (all_.size() < size) grow();
+    }
+
+    // Null if none is free. The most recently used comes first, being warm in the cache.
+    Item *take(Peer &link) noexcept
+    {
+        if (free_.empty() && !replace_stranded()) return nullptr;
+        Item *item = free_.back();
+        free_.pop_back();
+        item->link = &link;
+        return item;
+    }
+
+    void give(Item &item) noexcept
+    {
+        item.link = nullptr;
+        free_.push_back(&item);
+    }
+
+    [[nodiscard]] size_t size() const noexcept { return all_.size(); }
+    [[nodiscard]] size_t in_use() const noexcept { return all_.size() - free_.size(); }
+
+private:
+    void grow()
+    {
+        free_.reserve(std::max(size_, all_.size() + 1));
+        all_.push_back(make_());
+        free_.push_back(all_.back().get());
+    }
+
+    // A provider may never return what it holds for a silent peer; the others must not go short.
+    bool replace_stranded() noexcept
+    {
+        const auto stranded = std::count_if(all_.begin(), all_.end(),
+                                            [](const auto &item) { return item->link->stalled(); });
+        if (all_.size() >= size_ + static_cast<size_t>(stranded)) return false;
+        try {
+            grow();
+            return true;
+        } catch (const std::exception &) {
+            return false;
+        }
+    }
+
+    size_t size_;
+    std::function<std::unique_ptr<Item>()> make_;
+    std::vector<std::unique_ptr<Item>> all_;
+    std::vector<Item *> free_;
+};
+
+} // namespace ofishim

@@ -1,0 +1,85 @@
+// The messages between two contexts. Both ends are taken to have the same byte order.
+//
+// A batch is a Header, then the sender's address if it is flagged `introduces`, then records, each
+// starting at a multiple of 8. An answer is a Header, then what the records of one batch asked for.
+#pragma once
+
+#include <ofishim/status.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+namespace ofishim::wire {
+
+constexpr uint8_t version = 1;
+
+// The provider tag of batches and answers. Other tags are free for bulk data.
+constexpr uint64_t tag = 0;
+
+enum Flag : uint8_t {
+    is_answer = 1,
+    wants_answer = 2, // Acknowledge this batch at once.
+    introduces = 4,
+    disconnects = 8, // The last batch: its sender is closing.
+};
+
+// Batches are numbered by their position in the sender's stream, so that one number both orders
+// them and counts credit.
+struct Header {
+    uint64_t to;           // The receiver's token, which only its peers know.
+    uint64_t from;         // The sender's token.
+    uint64_t position;     // Of this batch, or of the batch whose data this answer carries.
+    uint64_t applied;      // The sender has applied the receiver's stream up to here.
+    uint32_t refused;      // How many of the receiver's writes the sender has ever refused.
+    uint32_t answer_bytes; // The data that a batch asks for.
+    uint8_t version;
+    uint8_t flags;
+    uint16_t refusal; // The status of the latest refusal.
+    uint32_t unused;
+};
+
+// In an answer that only acknowledges.
+constexpr uint64_t no_position = UINT64_MAX;
+
+// How far a batch advances the stream. The constant bounds how many small ones are in flight.
+constexpr uint64_t weight(size_t message_bytes)
+{
+    return message_bytes + 4096;
+}
+
+// A failure's status as a peer gave it, which may be anything.
+constexpr ofishim_status refusal(uint64_t status)
+{
+    const bool known = status > OFISHIM_AGAIN && status <= OFISHIM_ERR_INTERNAL;
+    return known ? static_cast<ofishim_status>(status) : OFISHIM_ERR_PEER;
+}
+
+enum class Family : uint8_t { rma, tagged };
+constexpr size_t family_count = 2;
+
+struct Record {
+    uint32_t length; // With this head, without padding.
+    Family family;
+    uint8_t kind;    // The family's own.
+    uint16_t detail; // The family's own.
+};
+
+constexpr size_t padded(size_t length)
+{
+    return (length + 7) & ~size_t{7};
+}
+
+using Bytes = std::span<const std::byte>;
+
+// Copies a T off the front of `bytes`; false if they are too few.
+template <class T> [[nodiscard]] bool take(Bytes &bytes, T &value) noexcept
+{
+    if (bytes.size() < sizeof value) return false;
+    std::memcpy(&value, bytes.data(), sizeof value);
+    bytes = bytes.subspan(sizeof value);
+    return true;
+}
+
+} // namespace ofishim::wire
