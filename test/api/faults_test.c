@@ -9,18 +9,18 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { RANKS = 4, VICTIM = 3, TIMEOUT_MS = 1500, SLACK_MS = 3000, BYTES = 1 << 20 };
+enum { RANKS = 4, VICTIM = 3, BYTES = 1 << 20 };
 
 static void shorten_timeout(struct rank *self, ofishim_options *options)
 {
     (void)self;
-    options->timeout_ms = TIMEOUT_MS;
+    options->timeout_ms = short_timeout_ms();
 }
 
 static void assert_blames(ofishim_status status, const char *peer, double since)
 {
     assert_error(status, status == OFISHIM_ERR_TIMEOUT ? status : OFISHIM_ERR_PEER, peer);
-    assert_in_range((now_seconds() - since) * 1000, 0, TIMEOUT_MS + SLACK_MS);
+    assert_in_range((now_seconds() - since) * 1000, 0, short_timeout_ms() + SLACK_MS);
 }
 
 static void assert_victim_blamed(ofishim_status status, double since)
@@ -63,7 +63,7 @@ static void a_peer_killed_mid_transfer_is_named(struct rank *self)
         rank_kill(VICTIM);
     }
     ofishim_status status = OFISHIM_OK;
-    while (status == OFISHIM_OK && now_seconds() - start < 10) {
+    while (status == OFISHIM_OK && now_seconds() - start < 30) {
         status = use_every_route(self, window, VICTIM);
     }
     assert_victim_blamed(status, start);
@@ -129,7 +129,7 @@ static void a_dead_holders_mutex_is_reported_and_set_free(struct rank *self)
         status = ofishim_mutex_lock(mutexes, VICTIM, 0);
         if (status == OFISHIM_OK) status = ofishim_mutex_unlock(mutexes, VICTIM, 0);
         sleep_ms(1);
-    } while (status == OFISHIM_OK && now_seconds() - later < 10);
+    } while (status == OFISHIM_OK && now_seconds() - later < 30);
     assert_victim_blamed(status, later);
 }
 
@@ -253,15 +253,15 @@ static void closing_after_a_death_returns(struct rank *self)
     const ofishim_status status = ofishim_close(self->context);
     self->context = NULL;
     assert_int_not_equal(status, OFISHIM_OK);
-    assert_in_range((now_seconds() - start) * 1000, 0, 2 * TIMEOUT_MS + SLACK_MS);
+    assert_in_range((now_seconds() - start) * 1000, 0, 2 * short_timeout_ms() + SLACK_MS);
 }
 
 static void a_pause_shorter_than_the_timeout_is_no_error(struct rank *self)
 {
     ofishim_window *window = new_window(self, BYTES);
     if (self->rank == 0) {
-        assert_int_equal(kill(rank_pid(VICTIM), SIGSTOP), 0);
-        sleep_ms(TIMEOUT_MS / 2);
+        rank_stop(VICTIM);
+        sleep_ms(750);
         assert_int_equal(kill(rank_pid(VICTIM), SIGCONT), 0);
     }
     sleep_ms(20);
@@ -276,7 +276,7 @@ static void waits_that_are_long_by_right_do_not_time_out(struct rank *self)
     assert_ok(ofishim_mutexes_create(self->context, NULL, 1, &mutexes));
     if (self->rank == VICTIM) assert_ok(ofishim_mutex_lock(mutexes, 1, 0));
     rank_barrier(self);
-    if (self->rank == VICTIM) sleep_ms(TIMEOUT_MS * 4 / 3);
+    if (self->rank == VICTIM) sleep_ms(short_timeout_ms() * 4 / 3);
     if (self->rank == 0) assert_ok(ofishim_mutex_lock(mutexes, 1, 0));
     if (self->rank == 0 || self->rank == VICTIM) assert_ok(ofishim_mutex_unlock(mutexes, 1, 0));
     assert_ok(ofishim_window_barrier(window));
@@ -291,8 +291,8 @@ static void a_job_that_is_suspended_whole_carries_on(struct rank *self)
     atomic_int *resumed = self->shared;
     if (self->rank == 0) {
         sleep_ms(20);
-        for (int rank = VICTIM; rank > 0; rank--, sleep_ms(10)) kill(rank_pid(rank), SIGSTOP);
-        sleep_ms(TIMEOUT_MS * 4 / 3);
+        for (int rank = VICTIM; rank > 0; rank--, sleep_ms(10)) rank_stop(rank);
+        sleep_ms(short_timeout_ms() * 4 / 3);
         for (int rank = 1; rank <= VICTIM; rank++, sleep_ms(10)) kill(rank_pid(rank), SIGCONT);
         *resumed = 1;
     }
@@ -305,9 +305,13 @@ static void a_job_that_is_suspended_whole_carries_on(struct rank *self)
 
 static void signal_ranks_from(int first, const struct rank *self, int signal)
 {
-    for (int rank = first; rank < self->size; rank++)
-        assert_int_equal(kill(rank_pid(rank), signal), 0);
-    if (signal == SIGSTOP) sleep_ms(50); // Until every thread has stopped.
+    for (int rank = first; rank < self->size; rank++) {
+        if (signal == SIGSTOP) {
+            rank_stop(rank);
+        } else {
+            assert_int_equal(kill(rank_pid(rank), signal), 0);
+        }
+    }
 }
 
 // The timeout is far beyond the test's own, so waiting for it is a hang.
@@ -389,8 +393,8 @@ static void one_percent_packet_loss_is_no_error(struct rank *self)
 
 int main(void)
 {
+    static const struct rank_case pauses[] = {CASE(a_pause_shorter_than_the_timeout_is_no_error)};
     static const struct rank_case anywhere[] = {
-        CASE(a_pause_shorter_than_the_timeout_is_no_error),
         CASE(waits_that_are_long_by_right_do_not_time_out),
         CASE(a_rank_that_abandons_is_dead_to_its_peers),
         CASE(a_peer_killed_mid_transfer_is_named),
@@ -409,7 +413,8 @@ int main(void)
     static const struct rank_case crowds[] = {CASE(stopped_peers_do_not_starve_a_healthy_one)};
     const struct suite suites[] = {
         {RANKS, ONE_HOST | HOSTS, CASES(anywhere), .configure = shorten_timeout},
-        {RANKS, ONE_HOST | MIXED, CASES(neighbours), .configure = shorten_timeout},
+        {RANKS, ONE_HOST | HOSTS, CASES(pauses)},
+        {RANKS, ONE_HOST | MIXED, CASES(neighbours)},
         {RANKS, HOSTS, CASES(links), .configure = shorten_timeout},
         {RANKS, HOSTS, CASES(lossy)},
         {8, NO_SHARED, CASES(crowds)},

@@ -112,7 +112,7 @@ int main(void)
         {"in_two_containers", containers_may_share_their_hosts_network,
          LONE_LINK("eth0", "10.77.0.1/24")}};
     const struct suite suites[] = {
-        {3, MIXED, CASES(two_hosts), .no_context = true, .fresh = true, .seconds = 20},
-        {2, ONE_HOST, CASES(one_host), .no_context = true, .fresh = true, .seconds = 20}};
+        {3, MIXED, CASES(two_hosts), .no_context = true, .fresh = true},
+        {2, ONE_HOST, CASES(one_host), .no_context = true, .fresh = true}};
     return run_suites(suites, COUNT_OF(suites));
 }

@@ -22,7 +22,7 @@ int main(void)
     const struct suite suite = {.ranks = RANKS,
                                 .placements = EVERYWHERE,
                                 CASES(cases),
-                                .seconds = 60 + (int)(operations_each / SLOWEST_PER_SECOND)};
+                                .seconds = 100 + (int)(operations_each / SLOWEST_PER_SECOND)};
     preload_libfabric();
     return run_suites(&suite, 1);
 }

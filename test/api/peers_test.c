@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-enum { TIMEOUT_MS = 2000 };
-
 struct offer {
     ofishim_address address;
     ofishim_key key;
@@ -18,9 +16,14 @@ struct visit {
 
 static int64_t word;
 
+// As a case's argument: it waits for a timeout to expire.
+static const bool impatient = true;
+
 static void open_alone(struct rank *self)
 {
-    const ofishim_options options = {.struct_size = sizeof options, .timeout_ms = TIMEOUT_MS};
+    const ofishim_options options = {.struct_size = sizeof options,
+                                     .timeout_ms =
+                                         self->argument == &impatient ? short_timeout_ms() : 0};
     ofishim_abandon(self->context);
     assert_ok(ofishim_open(&options, &self->context));
 }
@@ -65,7 +68,7 @@ static void assert_unreachable(struct visit visit)
     const double start = now_seconds();
     const ofishim_status status = try_adding(visit);
     assert_error(status, status == OFISHIM_ERR_TIMEOUT ? status : OFISHIM_ERR_PEER, "peer 1");
-    assert_true(now_seconds() - start < TIMEOUT_MS / 1000.0 + 5);
+    assert_true(now_seconds() - start < (short_timeout_ms() + SLACK_MS) / 1000.0);
 }
 
 static void peers_join_leave_and_return(struct rank *self)
@@ -219,7 +222,8 @@ int main(void)
         CASE(peers_join_leave_and_return),
         CASE(removal_ends_messages_until_the_peer_writes_again),
         CASE(strangers_make_a_window_together),
-        CASE(an_address_where_nobody_listens_is_an_error),
+        {"an_address_where_nobody_listens_is_an_error", an_address_where_nobody_listens_is_an_error,
+         &impatient},
         CASE(a_closed_group_admits_nobody),
         CASE(bad_addresses_are_refused),
     };

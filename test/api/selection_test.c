@@ -302,7 +302,7 @@ int main(void)
     };
     const struct rank_case both[] = {CASE(shm_then_tcp_suits_one_host_and_several)};
     const struct suite suites[] = {
-        {RANKS, ONE_HOST, CASES(one_host), .no_context = true, .fresh = true, .seconds = 20},
-        {2, ONE_HOST | HOSTS, CASES(both), .no_context = true, .fresh = true, .seconds = 20}};
+        {RANKS, ONE_HOST, CASES(one_host), .no_context = true, .fresh = true},
+        {2, ONE_HOST | HOSTS, CASES(both), .no_context = true, .fresh = true}};
     return run_suites(suites, COUNT_OF(suites));
 }

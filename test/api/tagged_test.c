@@ -499,7 +499,8 @@ static void a_receive_outlasts_the_timeout(struct rank *self)
 {
     if (self->rank == 0) receive_text(self, 1, 8, OFISHIM_EXACT_TAG, SHORT, OFISHIM_OK);
     if (self->rank != 1) return;
-    for (const double start = now_seconds(); now_seconds() - start < 2; sleep_ms(10))
+    for (const double end = now_seconds() + short_timeout_ms() / 750.0; now_seconds() < end;
+         sleep_ms(10))
         assert_ok(ofishim_progress(self->context));
     send_text(self, 0, 8, SHORT);
 }
@@ -507,7 +508,7 @@ static void a_receive_outlasts_the_timeout(struct rank *self)
 static void be_impatient(struct rank *self, ofishim_options *options)
 {
     (void)self;
-    options->timeout_ms = 1500;
+    options->timeout_ms = short_timeout_ms();
 }
 
 int main(void)

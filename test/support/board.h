@@ -27,12 +27,14 @@ struct board_rank {
     atomic_uint finished; // The last command that it completed.
     atomic_bool doomed;   // Its death is no failure.
     atomic_bool dead;
+    atomic_uint stops; // How often it has been stopped.
 };
 
 struct board {
     atomic_uint command; // Counts bodies; a null body means exit.
     rank_body body;
     const void *argument;
+    int short_timeout_ms;
     atomic_uint reports;
     atomic_bool skipped;
     char skip_reason[256];

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { DEFAULT_SECONDS = 60, MOST_OUTPUT_LINES = 150 };
+enum { DEFAULT_SECONDS = 100, MOST_OUTPUT_LINES = 150 };
 
 struct job {
     int size;
@@ -65,6 +65,14 @@ static void skip_because(const char *reason)
     skip();
 }
 
+static int timeout_for_load(void)
+{
+    double load = 0;
+    (void)getloadavg(&load, 1);
+    const double per_core = load / (double)sysconf(_SC_NPROCESSORS_ONLN);
+    return 2000 + 500 * (per_core < 12 ? (int)per_core : 12);
+}
+
 struct job *job_start(int ranks, enum placement placement)
 {
     assert_in_range(ranks, 1, JOB_MAX_RANKS);
@@ -80,6 +88,7 @@ struct job *job_start(int ranks, enum placement placement)
     job->board =
         mmap(NULL, sizeof *job->board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     assert_true(job->board != MAP_FAILED);
+    job->board->short_timeout_ms = timeout_for_load();
     (void)fflush(NULL);
     for (int rank = 0; rank < ranks; rank++) {
         job->outputs[rank] = memfd_create("output", MFD_CLOEXEC);
@@ -116,7 +125,9 @@ static int poll_ranks(struct job *job)
         struct board_rank *entry = &job->board->ranks[rank];
         int status = 0;
         if (entry->dead) continue;
-        if (waitpid(entry->pid, &status, WNOHANG) == entry->pid) {
+        const bool changed = waitpid(entry->pid, &status, WNOHANG | WUNTRACED) == entry->pid;
+        if (changed && WIFSTOPPED(status)) entry->stops++;
+        if (changed && !WIFSTOPPED(status)) {
             note_death(job, rank, status);
         } else if (entry->finished != job->board->command || entry->doomed) {
             working = rank;

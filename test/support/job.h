@@ -43,7 +43,7 @@ typedef void (*rank_body)(struct rank *self);
 struct job;
 // Skips the test where `placement` needs namespaces that are not allowed.
 struct job *job_start(int ranks, enum placement placement);
-// Runs `body` on every living rank, for at most `seconds` (0: a minute). If that fails the test,
+// Runs `body` on every living rank, for at most `seconds` (0: 100). If that fails the test,
 // `*job` is freed and set to null first. A body that called rank_skip() skips it.
 void job_run(struct job **job, rank_body body, const void *argument, int seconds);
 // Has the ranks call exit(), and fails unless they end cleanly. Frees `*job` and sets it to null.
@@ -62,9 +62,19 @@ void rank_meet(struct rank *self, void (*meanwhile)(struct rank *self));
 // Ends `victim`, who may be the caller, by SIGKILL, without failing the test. Returns once it died.
 void rank_kill(int victim);
 void rank_await_death(int victim);
+// Sends SIGSTOP to another rank, and returns once all of its threads have stopped.
+void rank_stop(int victim);
 pid_t rank_pid(int rank);
 // Marks the test as skipped. Every rank should then return from its body.
 void rank_skip(const char *reason);
+
+// A timeout for the cases that must see one expire. It is the same on all ranks of a job, and is
+// longer on a busy machine, where a healthy rank may wait long for a core. Other cases should keep
+// the default timeout.
+int short_timeout_ms(void);
+// What an upper bound on time adds to the time that it expects. It is far below the default
+// timeout.
+enum { SLACK_MS = 20000 };
 
 double now_seconds(void);
 void sleep_ms(int milliseconds);

@@ -145,6 +145,18 @@ void rank_kill(int victim)
     rank_await_death(victim);
 }
 
+void rank_stop(int victim)
+{
+    const unsigned before = board->ranks[victim].stops;
+    assert_int_equal(kill(rank_pid(victim), SIGSTOP), 0);
+    while (board->ranks[victim].stops == before) sleep_ms(1);
+}
+
+int short_timeout_ms(void)
+{
+    return board->short_timeout_ms;
+}
+
 void rank_skip(const char *reason)
 {
     if (atomic_exchange(&board->skipped, true)) return;

@@ -33,7 +33,7 @@ struct suite {
     void (*configure)(struct rank *self, ofishim_options *options); // Before opening; may be null.
     bool no_context;                                                // The cases open their own.
     bool fresh;  // Each case changes its process for good, and so gets a job of its own.
-    int seconds; // For each case; 0 is a minute.
+    int seconds; // For each case; 0 is 100.
 };
 
 // Returns the program's exit status. Call it once.

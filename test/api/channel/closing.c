@@ -32,13 +32,14 @@ void a_stalled_shutdown_times_out(struct rank *self)
 void a_late_poll_does_not_time_a_shutdown_out(struct rank *self)
 {
     if (skipped(self)) return;
+    const int timeout = short_timeout_ms() / 2;
     ofishim_channel *channel =
-        pair_with(self, (ofishim_channel_options){.timeout_ms = self->rank == 0 ? 1000 : 0});
+        pair_with(self, (ofishim_channel_options){.timeout_ms = self->rank == 0 ? timeout : 0});
     if (self->rank == 1) send_text(self, channel, 0, 100, 0);
     rank_barrier(self);
     if (self->rank == 0) {
         assert_ok(ofishim_channel_shutdown(channel));
-        sleep_ms(1100);
+        sleep_ms(timeout + 100);
         expect_text(self, 0, 100);
     }
     expect(self, OFISHIM_EVENT_CLOSED, OFISHIM_OK);

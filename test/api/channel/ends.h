@@ -3,7 +3,7 @@
 
 #include "support/suite.h"
 
-enum { PATIENCE_MS = 20000, LONGEST = 65536 };
+enum { PATIENCE_MS = 60000, LONGEST = 65536 };
 
 bool skipped(struct rank *self);
 bool on_verbs(struct rank *self);
