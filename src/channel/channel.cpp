@@ -21,8 +21,8 @@ Channel::Channel(Surroundings around, const Address &peer, const Options &option
     connection_.emplace(around_.domain, peer, static_cast<Connection::Observer &>(*this));
 }
 
-Channel::Channel(Surroundings around, const void *listener, void *user, Invitation invitation,
-                 Greeting greeting)
+Channel::Channel(Surroundings around, const void *listener, void *user,
+                 ConnectionRequest invitation, Greeting greeting)
     : around_(around), state_(State::invited), user_(user), listener_(listener),
       max_message_(greeting.max_message), owes_incoming_(true), invitation_(std::move(invitation))
 {

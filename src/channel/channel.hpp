@@ -39,7 +39,7 @@ public:
     // Waits for start().
     Channel(Surroundings around, const Address &peer, const Options &options);
     // Waits to be accepted.
-    Channel(Surroundings around, const void *listener, void *user, Invitation invitation,
+    Channel(Surroundings around, const void *listener, void *user, ConnectionRequest invitation,
             Greeting greeting);
     Channel(const Channel &) = delete;
     Channel &operator=(const Channel &) = delete;
@@ -117,7 +117,7 @@ private:
     bool receipt_heard_ = false;
     bool garbled_ = false;
 
-    std::optional<Invitation> invitation_;
+    std::optional<ConnectionRequest> invitation_;
     std::optional<Inbox> inbox_;
     std::optional<Outbox> outbox_;
     std::optional<Connection> connection_; // Last, so that it lets go of the buffers first.

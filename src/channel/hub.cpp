@@ -42,7 +42,7 @@ Duration to_duration(int64_t timeout_ms)
 
 } // namespace
 
-void Listener::invited(Invitation invitation, std::span<const std::byte> greeting)
+void Listener::requested(ConnectionRequest invitation, std::span<const std::byte> greeting)
 {
     if (const auto understood = read_greeting(greeting)) {
         around_.agenda.add(around_, this, user_, std::move(invitation), *understood);

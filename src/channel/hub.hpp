@@ -24,7 +24,7 @@ public:
     void take_requests() { endpoint_.take_requests(); }
 
 private:
-    void invited(Invitation invitation, std::span<const std::byte> greeting) override;
+    void requested(ConnectionRequest invitation, std::span<const std::byte> greeting) override;
 
     Surroundings around_;
     void *user_;

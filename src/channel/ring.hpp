@@ -59,7 +59,7 @@ public:
     const Slot &operator[](size_t count) const noexcept { return slots_[count % slots_.size()]; }
 
 private:
-    ConnectionDomain::Share completions_;
+    ConnectionDomain::Reservation completions_;
     std::vector<Slot> slots_;
     std::unique_ptr<std::byte[]> memory_;
     Owned<fid_mr> region_;

@@ -2,6 +2,7 @@
 #include "loader/source.hpp"
 
 #include "base/error.hpp"
+#include "base/mutex.hpp"
 #include "base/text.hpp"
 #include "loader/dynamic_search.hpp"
 #include "loader/signal_guard.hpp"
@@ -11,15 +12,14 @@
 #include <forward_list>
 #include <gnu/lib-names.h>
 #include <link.h>
-#include <mutex>
 #include <string_view>
 #include <sys/stat.h>
 
 namespace ofishim {
 namespace {
 
-std::mutex sources_mutex;
-const Source *default_source = nullptr;
+Mutex sources_mutex;
+const Source *default_source GUARDED_BY(sources_mutex) = nullptr;
 
 bool is_drop_in(void *handle)
 {
@@ -53,7 +53,7 @@ int binding_flag()
     Dl_info visible{};
     Dl_info ours{};
     if (dladdr(dlsym(RTLD_DEFAULT, "fi_getinfo"), &visible) == 0) return 0;
-    if (dladdr(&default_source, &ours) != 0 && ours.dli_fbase == visible.dli_fbase) return 0;
+    if (dladdr(&sources_mutex, &ours) != 0 && ours.dli_fbase == visible.dli_fbase) return 0;
     return has_plain_malloc() ? RTLD_DEEPBIND : 0;
 }
 
@@ -63,22 +63,22 @@ int binding_flag()
     const auto says = [&](std::string_view words) {
         return reason.find(words) != std::string::npos;
     };
-    const std::string culprit = reason.substr(0, reason.find(": "));
-    const bool itself = culprit == name || culprit.ends_with("/" + name);
+    const std::string file = reason.substr(0, reason.find(": "));
+    const bool itself = file == name || file.ends_with("/" + name);
     if (says("undefined symbol") || says("version `") || !itself) {
         fail(OFISHIM_ERR_LIBRARY,
              "a dependency of %s is missing or does not fit it (%s); install it, or put the folder "
              "of the right one on LD_LIBRARY_PATH",
              name.c_str(), reason.c_str());
     }
-    if (culprit.find('/') == std::string::npos) {
+    if (file.find('/') == std::string::npos) {
         fail(OFISHIM_ERR_LIBRARY,
              "libfabric was not found (%s); install it, or set OFISHIM_LIBRARY to its file or "
              "folder",
              reason.c_str());
     }
     fail(OFISHIM_ERR_LIBRARY, "%s is not a shared library that this program can load (%s)",
-         culprit.c_str(), reason.c_str());
+         file.c_str(), reason.c_str());
 }
 
 // Without deep binding, the library at `handle` would work on another one's state.
@@ -160,7 +160,7 @@ void *open_named(const std::string &location)
          location_variables);
 }
 
-const Source &source_of(void *handle)
+const Source &source_of(void *handle) REQUIRES(sources_mutex)
 {
     static auto &sources = *new std::forward_list<Source>; // Threads may outlive exit().
     for (const Source &source : sources) {
@@ -186,7 +186,7 @@ void *Source::find(const char *name, const char *node) const noexcept
 
 const Source &open_source(const std::string &location)
 {
-    const std::lock_guard lock(sources_mutex);
+    const Lock lock(sources_mutex);
     if (!location.empty()) return source_of(open_named(location));
     if (default_source == nullptr) default_source = &source_of(open_default());
     return *default_source;

@@ -1,13 +1,11 @@
 #include "loader/dynamic_search.hpp"
 
-#include "base/linker_cache.hpp"
+#include "loader/dynamic_cache.hpp"
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
+#include <cstring>
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <functional>
 #include <link.h>
 #include <span>
 #include <string_view>
@@ -15,11 +13,6 @@
 
 namespace ofishim {
 namespace {
-
-bool exists(const std::string &path)
-{
-    return access(path.c_str(), F_OK) == 0;
-}
 
 // LD_LIBRARY_PATH, the program's run paths and the system's folders, in that order.
 std::vector<std::string> search_folders()
@@ -36,19 +29,15 @@ std::vector<std::string> search_folders()
     return folders;
 }
 
-// The linker passes over a file that it cannot read, or that is for another architecture.
-bool is_candidate(const std::string &path)
+// The dynamic linker's search skips a file that it cannot read or that is for another architecture,
+// and stops at any other. RTLD_NOLOAD makes it check the file without loading it.
+bool is_skipped(const std::string &path)
 {
-    const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-    if (file < 0) return errno != ENOENT && errno != ENOTDIR && errno != EACCES;
-    ElfW(Ehdr) theirs{};
-    const bool is_elf = read(file, &theirs, sizeof theirs) == sizeof theirs &&
-                        std::memcmp(theirs.e_ident, ELFMAG, SELFMAG) == 0;
-    close(file);
-    Dl_info self{};
-    if (!is_elf || dladdr(libfabric_soname, &self) == 0) return true;
-    const auto &ours = *static_cast<const ElfW(Ehdr) *>(self.dli_fbase);
-    return theirs.e_ident[EI_CLASS] == ours.e_ident[EI_CLASS] && theirs.e_machine == ours.e_machine;
+    if (access(path.c_str(), R_OK) != 0) return true;
+    if (dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr) return false;
+    const char *error = dlerror(); // NOLINT(concurrency-mt-unsafe)
+    return error != nullptr && (std::strstr(error, "wrong ELF class") != nullptr ||
+                                std::strstr(error, "cannot open shared object") != nullptr);
 }
 
 bool is_on_library_path(const std::string &folder)
@@ -100,9 +89,9 @@ std::vector<std::string> installed_libfabrics()
     std::vector<std::string> paths = search_folders();
     const auto system = paths.begin() + static_cast<ptrdiff_t>(first_system_folder(paths));
     for (std::string &path : paths) path.append("/").append(libfabric_soname);
-    const std::vector<std::string> cached = LinkerCache().paths_of(libfabric_soname);
+    const std::vector<std::string> cached = cached_paths_of(libfabric_soname);
     paths.insert(system, cached.begin(), cached.end());
-    std::erase_if(paths, std::not_fn(is_candidate));
+    std::erase_if(paths, is_skipped);
     return paths;
 }
 
@@ -110,7 +99,8 @@ std::string libfabric_in(const std::string &folder)
 {
     for (const char *below : {"/", "/lib/", "/lib64/"}) {
         for (const char *name : {libfabric_soname, "libfabric.so"}) {
-            if (std::string path = folder + below + name; exists(path)) return path;
+            if (std::string path = folder + below + name; access(path.c_str(), F_OK) == 0)
+                return path;
         }
     }
     return {};

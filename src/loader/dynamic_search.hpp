@@ -1,4 +1,5 @@
-// The files where a libfabric may be, for when asking the dynamic linker by name is not enough.
+// Where a libfabric may be. These are needed only where dlopen("libfabric.so.1") cannot answer:
+// when that name leads to our own drop-in, or the user has named a folder.
 #pragma once
 
 #include <string>
@@ -11,7 +12,7 @@ constexpr const char *libfabric_soname = "libfabric.so.1";
 // The objects in this process that are named like libfabric, in the order that they were loaded.
 std::vector<std::string> loaded_libfabrics();
 
-// Every libfabric.so.1 that the dynamic linker could find, in its own order, but for builds
+// Every libfabric.so.1 that the dynamic linker could find, in its own order, except builds
 // that need particular processor features.
 std::vector<std::string> installed_libfabrics();
 

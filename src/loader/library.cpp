@@ -1,10 +1,10 @@
 #include "loader/library.hpp"
 
+#include "base/mutex.hpp"
 #include "loader/table.hpp"
 
 #include <algorithm>
 #include <forward_list>
-#include <mutex>
 
 namespace ofishim {
 namespace {
@@ -12,15 +12,22 @@ namespace {
 // The last release of FABRIC_1.3. We touch no later member, whichever headers we are built with.
 constexpr uint32_t own_version = FI_VERSION(1, 18);
 
+Mutex libraries_mutex;
+
+std::forward_list<Library> &loaded_libraries() REQUIRES(libraries_mutex)
+{
+    static auto &libraries = *new std::forward_list<Library>; // Threads may outlive exit().
+    return libraries;
+}
+
 } // namespace
 
 const Library &load_library(const std::string &location)
 {
     const ofishim_fi_table &calls = table_for(open_source(location), own_version);
 
-    static std::mutex mutex;
-    static auto &libraries = *new std::forward_list<Library>; // Threads may outlive exit().
-    const std::lock_guard lock(mutex);
+    const Lock lock(libraries_mutex);
+    auto &libraries = loaded_libraries();
     const auto known = std::ranges::find(libraries, &calls, &Library::calls);
     if (known != libraries.end()) return *known;
     return libraries.emplace_front(Library{&calls, calls.path, calls.version()});

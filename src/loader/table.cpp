@@ -1,13 +1,13 @@
 #include "loader/table.hpp"
 
 #include "base/error.hpp"
+#include "base/mutex.hpp"
 #include "loader/layout.hpp"
 #include "loader/signal_guard.hpp"
 
 #include <rdma/fi_errno.h>
 
 #include <algorithm>
-#include <mutex>
 #include <optional>
 #include <utility>
 
@@ -58,9 +58,9 @@ struct Binding {
 
 // A C function pointer carries no state, so each binding has functions of its own.
 constexpr size_t max_bindings = 32;
-std::array<Binding, max_bindings> bindings{};
-size_t binding_count = 0;
-std::mutex bindings_mutex;
+std::array<Binding, max_bindings> bindings{}; // A slot is written once, under the mutex.
+Mutex bindings_mutex;
+size_t binding_count GUARDED_BY(bindings_mutex) = 0;
 
 template <size_t Slot> void install_functions(ofishim_fi_table &table)
 {
@@ -131,7 +131,7 @@ const Layout &newest_layout(const Source &source, uint32_t version) noexcept
 const ofishim_fi_table &table_for(const Source &source, uint32_t header_version)
 {
     const Layout &caller = layout_of(header_version);
-    const std::lock_guard lock(bindings_mutex);
+    const Lock lock(bindings_mutex);
     for (const Binding &binding : bindings) {
         if (binding.source == &source && binding.caller == &caller) return binding.table;
     }

@@ -12,7 +12,7 @@ namespace {
 constexpr const char *never_proposed = "rank 0 cannot use it";
 
 // "provider (domains): reason" for each provider that `counts`, with its best offer's reason.
-template <class Counts> std::vector<std::string> losses(const Survey &survey, Counts &&counts)
+template <class Counts> std::vector<std::string> rejections(const Survey &survey, Counts &&counts)
 {
     std::vector<std::string> lines;
     const auto end = survey.offers.end();
@@ -21,18 +21,18 @@ template <class Counts> std::vector<std::string> losses(const Survey &survey, Co
             best, end, [&](const Offer &each) { return each.provider != best->provider; });
         const auto tried = std::find_if(
             best, next, [](const Offer &each) { return !each.unwanted && !each.reason.empty(); });
-        const Offer &telling = tried != next ? *tried : *best;
-        if (counts(telling)) {
+        const Offer &shown = tried != next ? *tried : *best;
+        if (counts(shown)) {
             std::vector<std::string_view> domains;
             for (auto each = best; each != next && domains.size() < 8; ++each) {
                 const std::string_view domain = each->interface.domain;
-                if (each->reason == telling.reason && std::ranges::count(domains, domain) == 0) {
+                if (each->reason == shown.reason && std::ranges::count(domains, domain) == 0) {
                     domains.push_back(domain);
                 }
             }
-            lines.push_back(
-                format("%s (%s): %s", telling.provider.c_str(), comma_list(domains).c_str(),
-                       telling.reason.empty() ? never_proposed : telling.reason.c_str()));
+            lines.push_back(format("%s (%s): %s", shown.provider.c_str(),
+                                   comma_list(domains).c_str(),
+                                   shown.reason.empty() ? never_proposed : shown.reason.c_str()));
         }
         best = next;
     }
@@ -40,7 +40,8 @@ template <class Counts> std::vector<std::string> losses(const Survey &survey, Co
 }
 
 // Of the first `count` names that were asked for.
-std::vector<std::string> absences(const Survey &survey, const NameList &providers, size_t count)
+std::vector<std::string> absent_providers(const Survey &survey, const NameList &providers,
+                                          size_t count)
 {
     std::vector<std::string> lines;
     for (size_t place = 0; providers.asks() && place < count; ++place) {
@@ -101,8 +102,9 @@ std::string fallback_warning(const Survey &survey, const Settings &settings, Job
                                   (tier == Tier::tcp && chosen.quirks.tier == Tier::last_resort));
         return much_better && !offer.unwanted && offer.provider_place == chosen.provider_place;
     };
-    std::string reasons = joined(absences(survey, settings.providers, chosen.provider_place),
-                                 losses(survey, missed), "; ");
+    std::string reasons =
+        joined(absent_providers(survey, settings.providers, chosen.provider_place),
+               rejections(survey, missed), "; ");
     if (!job.one_host && chosen.interface.reach == Reach::loopback && !settings.interfaces.asks()) {
         reasons += "; the job spans hosts, but there is only loopback";
     }
@@ -117,8 +119,8 @@ void fail_without_provider(const Library &library, const Survey &survey, const S
     const auto asked_for = [&](const Offer &offer) {
         return !providers.asks() || offer.provider_place < providers.names.size();
     };
-    std::string lines = joined(absences(survey, providers, providers.names.size()),
-                               losses(survey, asked_for), "\n  ");
+    std::string lines = joined(absent_providers(survey, providers, providers.names.size()),
+                               rejections(survey, asked_for), "\n  ");
     if (lines.empty()) lines = "\n  it lists no provider";
     lines += libfabric_filter_note(lines);
     const std::string request =

@@ -13,7 +13,7 @@ namespace ofishim {
 namespace {
 
 // What a rank tells the others once its endpoints are open.
-struct Outcome {
+struct RankReport {
     Traits traits;
     uint64_t address = 0; // A hash of its IP address, if that must be unique among hosts.
     bool first_on_stack = false;
@@ -40,10 +40,10 @@ public:
             if (attempt(proposal)) return std::move(agreement_);
         }
         group_.together([&] {
-            note_loss();
+            record_rejection();
             fail_without_provider(library_, survey_, settings_);
         });
-        fail(OFISHIM_ERR_INTERNAL, "negotiation ended without a verdict");
+        fail(OFISHIM_ERR_INTERNAL, "negotiation ended without a result");
     }
 
 private:
@@ -52,7 +52,7 @@ private:
     void prepare()
     {
         proposed_ = group_.room<Proposal>();
-        outcomes_ = group_.room<Outcome>();
+        reports_ = group_.room<RankReport>();
         survey_ = survey_providers(library_, settings_, job());
         proposals_ = make_proposals(survey_.offers, settings_);
         if (proposals_.empty()) fail_without_provider(library_, survey_, settings_);
@@ -62,31 +62,31 @@ private:
     {
         try {
             group_.together([&] {
-                note_loss();
+                record_rejection();
                 open(proposal);
             });
-            group_.gather(outcome_, outcomes_);
+            group_.gather(report_, reports_);
             group_.together([&] { reconcile(); });
         } catch (...) {
             if (caught().status == OFISHIM_ERR_ALLGATHER) throw;
-            loss_ = std::current_exception();
+            rejection_ = std::current_exception();
             agreement_ = {};
             return false;
         }
         // One warning for the job, from the first rank that has one.
-        const auto warner = std::ranges::find(outcomes_, true, &Outcome::warns);
-        if (warner - outcomes_.begin() == group_.rank()) {
+        const auto first_to_warn = std::ranges::find(reports_, true, &RankReport::warns);
+        if (first_to_warn - reports_.begin() == group_.rank()) {
             log_(OFISHIM_LOG_WARN, "%s", warning_.c_str());
         }
         return true;
     }
 
     // Keeps why the last attempt failed. That allocates, so it waits for the next together().
-    void note_loss()
+    void record_rejection()
     {
-        if (!loss_) return;
+        if (!rejection_) return;
         try {
-            std::rethrow_exception(std::exchange(loss_, nullptr));
+            std::rethrow_exception(std::exchange(rejection_, nullptr));
         } catch (...) {
             const char *reason = caught().message;
             for (Offer &offer : survey_.offers) {
@@ -100,14 +100,14 @@ private:
         }
     }
 
-    Offer &choose(const Wish &wish, Role role, bool routed)
+    Offer &choose(const EndpointSpec &spec, Role role, bool routed)
     {
-        if (Offer *offer = answer(survey_.offers, wish, role, routed, placement_.host_rank)) {
+        if (Offer *offer = match_offer(survey_.offers, spec, role, routed, placement_.host_rank)) {
             return *offer;
         }
         const char *reason = "this rank does not have the provider that rank 0 proposes";
         for (const Offer &offer : survey_.offers) {
-            if (digest(offer.provider) != wish.provider) continue;
+            if (digest(offer.provider) != spec.provider) continue;
             const std::string &failure = offer.as(role).failure;
             reason = !offer.usable      ? offer.reason.c_str()
                      : !failure.empty() ? failure.c_str()
@@ -141,11 +141,11 @@ private:
             agreement_.atomics_endpoint = open_endpoint(*atomics_, Role::atomics);
         }
         warning_ = fallback_warning(survey_, settings_, job(), *chosen_);
-        outcome_ = {.traits = agreement_.endpoint->traits(),
-                    .address = address_to_check(),
-                    .first_on_stack = placement_.first_on_stack,
-                    .channels = settings_.open_membership && has_channels(library_, *chosen_),
-                    .warns = !warning_.empty()};
+        report_ = {.traits = agreement_.endpoint->traits(),
+                   .address = address_to_check(),
+                   .first_on_stack = placement_.first_on_stack,
+                   .channels = settings_.open_membership && has_channels(library_, *chosen_),
+                   .warns = !warning_.empty()};
     }
 
     [[nodiscard]] uint64_t address_to_check() const
@@ -160,10 +160,10 @@ private:
     // proposals pass over it.
     void require_own_address()
     {
-        const auto claims_it = [&](const Outcome &theirs) {
-            return theirs.first_on_stack && theirs.address == outcome_.address;
+        const auto claims_it = [&](const RankReport &theirs) {
+            return theirs.first_on_stack && theirs.address == report_.address;
         };
-        if (outcome_.address == 0 || std::ranges::count_if(outcomes_, claims_it) < 2) return;
+        if (report_.address == 0 || std::ranges::count_if(reports_, claims_it) < 2) return;
         const std::string reason =
             "several hosts have the same address on " + chosen_->interface.domain;
         for (Offer &offer : survey_.offers) {
@@ -179,7 +179,7 @@ private:
     void reconcile()
     {
         Endpoint &endpoint = *agreement_.endpoint;
-        for (const Outcome &theirs : outcomes_) {
+        for (const RankReport &theirs : reports_) {
             endpoint.narrow_to(theirs.traits);
             if (theirs.traits.tagged != endpoint.traits().tagged) {
                 fail(OFISHIM_ERR_NO_PROVIDER, "it has tagged messages on only some ranks");
@@ -189,7 +189,7 @@ private:
         if (settings_.rma == OFISHIM_NEED_NATIVE && !endpoint.traits().rma) {
             fail(OFISHIM_ERR_NO_PROVIDER, "its native RMA cannot be used on every rank");
         }
-        agreement_.channels = std::ranges::all_of(outcomes_, &Outcome::channels);
+        agreement_.channels = std::ranges::all_of(reports_, &RankReport::channels);
         if (settings_.channels != OFISHIM_NEED_OPTIONAL && !agreement_.channels) {
             fail(OFISHIM_ERR_NO_PROVIDER, "it has no connected endpoints for channels");
         }
@@ -205,16 +205,16 @@ private:
     Survey survey_;
     std::vector<Proposal> proposals_; // Only rank 0's count.
     std::vector<Proposal> proposed_;
-    std::vector<Outcome> outcomes_;
+    std::vector<RankReport> reports_;
 
     // The current attempt.
     uint32_t provider_ = 0;
     Offer *chosen_ = nullptr;
     Offer *atomics_ = nullptr;
     Agreement agreement_;
-    Outcome outcome_;
+    RankReport report_;
     std::string warning_;
-    std::exception_ptr loss_;
+    std::exception_ptr rejection_;
 };
 
 } // namespace

@@ -8,25 +8,25 @@
 namespace ofishim {
 namespace {
 
-Wish wish_for(const Offer &offer, Role role)
+EndpointSpec spec_of(const Offer &offer, Role role)
 {
     return {.provider = digest(offer.provider),
             .network = digest(offer.quirks.fabric_is_nic ? "" : offer.interface.fabric),
             .address_format = offer.as(role).info->addr_format};
 }
 
-bool plays(const Offer &offer, Role role)
+bool supports(const Offer &offer, Role role)
 {
     return offer.usable && offer.as(role).info != nullptr;
 }
 
-// Null if it will do.
-const char *shortcoming(const Offer &offer, Role role, const Settings &settings)
+// Null if the offer meets every need of the caller.
+const char *unmet_need(const Offer &offer, Role role, const Settings &settings)
 {
     const uint64_t caps = offer.as(role).caps;
     if (settings.rma == OFISHIM_NEED_NATIVE) {
         if ((caps & FI_RMA) == 0) return "it has no native RMA";
-        if (offer.quirks.delivery == Delivery::unsound) {
+        if (offer.quirks.delivery == Delivery::unconfirmed) {
             return "its native RMA cannot tell when a write has arrived";
         }
     }
@@ -40,27 +40,27 @@ const char *shortcoming(const Offer &offer, Role role, const Settings &settings)
 }
 
 // The best offer of each provider for a second endpoint, on `first`'s network if it can be.
-std::vector<Wish> atomics_wishes(const std::vector<Offer> &offers, const Wish &first)
+std::vector<EndpointSpec> atomics_specs(const std::vector<Offer> &offers, const EndpointSpec &first)
 {
-    std::vector<Wish> wishes;
+    std::vector<EndpointSpec> specs;
     for (const Offer &offer : offers) {
-        if (!plays(offer, Role::atomics)) continue;
-        const Wish wish = wish_for(offer, Role::atomics);
-        const auto known = std::ranges::find(wishes, wish.provider, &Wish::provider);
-        if (known == wishes.end()) {
-            wishes.push_back(wish);
-        } else if (wish.network == first.network && known->network != first.network) {
-            *known = wish;
+        if (!supports(offer, Role::atomics)) continue;
+        const EndpointSpec spec = spec_of(offer, Role::atomics);
+        const auto known = std::ranges::find(specs, spec.provider, &EndpointSpec::provider);
+        if (known == specs.end()) {
+            specs.push_back(spec);
+        } else if (spec.network == first.network && known->network != first.network) {
+            *known = spec;
         }
     }
-    return wishes;
+    return specs;
 }
 
-// Within a tier, less relaxation beats a better provider; and a provider's every shared network
+// Within a tier, less emulation beats a better provider; and a provider's every shared network
 // comes before any route between networks.
 using Order = std::tuple<size_t, Tier, int, size_t, bool>;
 
-int relaxation(const Offer &offer, Role role, bool second_endpoint)
+int emulation_cost(const Offer &offer, Role role, bool second_endpoint)
 {
     const uint64_t caps = offer.as(role).caps;
     const bool emulates = (caps & FI_RMA) == 0 || (caps & FI_TAGGED) == 0;
@@ -82,27 +82,27 @@ std::vector<Proposal> make_proposals(std::vector<Offer> &offers, const Settings 
         Offer &offer = offers[at];
         if (offer.provider != offers[provider_start].provider) provider_start = at;
         const size_t before = ranked.size();
-        const auto add = [&](Role role, const Wish &atomics) {
+        const auto add = [&](Role role, const EndpointSpec &atomics) {
             for (const bool routed : {false, true}) {
                 if (routed && offer.interface.reach == Reach::loopback) continue;
                 const Order order{offer.provider_place, offer.quirks.tier,
-                                  relaxation(offer, role, atomics.provider != 0), provider_start,
-                                  routed};
-                ranked.emplace_back(order, Proposal{wish_for(offer, role), atomics, role, routed});
+                                  emulation_cost(offer, role, atomics.provider != 0),
+                                  provider_start, routed};
+                ranked.emplace_back(order, Proposal{spec_of(offer, role), atomics, role, routed});
             }
         };
         const char *lack =
             settings.native_atomics ? "it has no native atomics that work" : "it has no messages";
         for (const Role role : {Role::everything, Role::transfers}) {
-            if (!plays(offer, role)) continue;
-            if (const char *fault = shortcoming(offer, role, settings)) {
+            if (!supports(offer, role)) continue;
+            if (const char *fault = unmet_need(offer, role, settings)) {
                 lack = fault;
                 offer.as(role).failure = fault;
             } else if (role == Role::everything || !settings.native_atomics) {
                 add(role, {});
             } else {
-                for (const Wish &wish : atomics_wishes(offers, wish_for(offer, role)))
-                    add(role, wish);
+                for (const EndpointSpec &spec : atomics_specs(offers, spec_of(offer, role)))
+                    add(role, spec);
             }
         }
         if (offer.usable && ranked.size() == before) offer.reason = lack;
@@ -117,20 +117,21 @@ std::vector<Proposal> make_proposals(std::vector<Offer> &offers, const Settings 
     return proposals;
 }
 
-Offer *answer(std::vector<Offer> &offers, const Wish &wish, Role role, bool routed, int host_rank)
+Offer *match_offer(std::vector<Offer> &offers, const EndpointSpec &spec, Role role, bool routed,
+                   int host_rank)
 {
     std::vector<Offer *> fitting;
     for (Offer &offer : offers) {
-        if (!plays(offer, role) || !offer.as(role).failure.empty()) continue;
-        Wish own = wish_for(offer, role);
+        if (!supports(offer, role) || !offer.as(role).failure.empty()) continue;
+        EndpointSpec own = spec_of(offer, role);
         const bool loopback = offer.interface.reach == Reach::loopback;
-        if (routed && (!loopback || role == Role::atomics)) own.network = wish.network;
-        if (own == wish) fitting.push_back(&offer);
+        if (routed && (!loopback || role == Role::atomics)) own.network = spec.network;
+        if (own == spec) fitting.push_back(&offer);
     }
     if (fitting.empty()) return nullptr;
 
     // Without a shared network, only RDMA NICs can be taken for equals.
-    const auto shares = [&](const Offer *offer) { return wish_for(*offer, role) == wish; };
+    const auto shares = [&](const Offer *offer) { return spec_of(*offer, role) == spec; };
     if (std::ranges::any_of(fitting, shares)) {
         std::erase_if(fitting, [&](const Offer *offer) { return !shares(offer); });
     } else if (fitting.front()->quirks.tier != Tier::hardware) {

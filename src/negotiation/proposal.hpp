@@ -1,4 +1,4 @@
-// What rank 0 proposes to try, in order, and which of its own offers each rank answers with.
+// What rank 0 proposes to try, in order, and which of its own offers each rank opens for it.
 #pragma once
 
 #include "negotiation/survey.hpp"
@@ -9,18 +9,18 @@
 
 namespace ofishim {
 
-// One endpoint of a proposal. Names cross as digests, since every rank gathers one from each.
-struct Wish {
+// One endpoint of a proposal. Names are sent as hashes, since every rank gathers one from each.
+struct EndpointSpec {
     uint32_t provider = 0; // 0: no such endpoint.
     uint32_t network = 0;
     uint32_t address_format = 0;
 
-    bool operator==(const Wish &) const = default;
+    bool operator==(const EndpointSpec &) const = default;
 };
 
 struct Proposal {
-    Wish first;                  // With no provider: rank 0 has nothing left.
-    Wish atomics;                // A second endpoint.
+    EndpointSpec first;          // With no provider: rank 0 has nothing left.
+    EndpointSpec atomics;        // A second endpoint.
     Role role = Role::transfers; // Of the first.
     bool routed = false;         // Any network of the same address format will do.
     std::array<uint8_t, 2> unused{};
@@ -34,7 +34,8 @@ uint32_t digest(std::string_view bytes) noexcept;
 // Best first. Gives a reason to each usable offer that cannot meet the caller's needs.
 std::vector<Proposal> make_proposals(std::vector<Offer> &offers, const Settings &settings);
 
-// Null if there is none. Equally good NICs are dealt out by `host_rank`.
-Offer *answer(std::vector<Offer> &offers, const Wish &wish, Role role, bool routed, int host_rank);
+// Null if there is none. Equally good NICs are assigned in turn by `host_rank`.
+Offer *match_offer(std::vector<Offer> &offers, const EndpointSpec &spec, Role role, bool routed,
+                   int host_rank);
 
 } // namespace ofishim

@@ -36,7 +36,7 @@ NameList libfabric_filter()
         const auto value = filter_variable();
         return value ? value->as_names() : NameList{};
     } catch (const Error &) {
-        return {}; // It is libfabric's to judge.
+        return {}; // Only libfabric decides whether its variable is valid.
     }
 }
 

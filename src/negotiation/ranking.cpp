@@ -10,7 +10,7 @@
 namespace ofishim {
 namespace {
 
-void refuse(Offer &offer, std::string reason, bool unwanted)
+void reject(Offer &offer, std::string reason, bool unwanted)
 {
     if (!offer.usable) return;
     offer.usable = false;
@@ -21,15 +21,15 @@ void refuse(Offer &offer, std::string reason, bool unwanted)
 void apply_limits(Offer &offer, const NameList &providers, JobShape job)
 {
     if (offer.quirks.tier == Tier::on_request && !is_requested(providers, offer.provider)) {
-        refuse(offer, "it is used only when OFISHIM_PROVIDER names it", true);
+        reject(offer, "it is used only when OFISHIM_PROVIDER names it", true);
     }
     if (std::ranges::none_of(offer.variants, [](const Variant &each) { return each.info; })) {
-        refuse(offer, "it offers no reliable-datagram endpoint in a mode that we handle", false);
+        reject(offer, "it offers no reliable-datagram endpoint in a mode that we handle", false);
     }
     const int peers = offer.quirks.host_peers;
-    if (peers != 0 && !job.one_host) refuse(offer, "it does not reach other hosts", false);
+    if (peers != 0 && !job.one_host) reject(offer, "it does not reach other hosts", false);
     if (peers != 0 && job.size > peers) {
-        refuse(offer, format("it serves at most %d ranks", peers), false);
+        reject(offer, format("it serves at most %d ranks", peers), false);
     }
 }
 
@@ -39,7 +39,7 @@ bool listens_on_ip(const Offer &offer)
     return offer.quirks.tier != Tier::hardware && offer.interface.address.family != 0;
 }
 
-const char *objection_to(Reach reach)
+const char *why_unreachable(Reach reach)
 {
     switch (reach) {
     case Reach::container_bridge: return "a container's bridge does not reach other hosts";
@@ -61,13 +61,13 @@ void apply_reach(std::vector<Offer> &offers, bool private_job)
         if (private_job && listens_on_ip(offer) &&
             has(offer, [](Reach other) { return other == Reach::loopback; })) {
             if (reach != Reach::loopback) {
-                refuse(offer, "a job on one host listens only on loopback", true);
+                reject(offer, "a job on one host listens only on loopback", true);
             }
         } else if (has(offer, [&](Reach other) {
                        return other < reach &&
                               (other == Reach::ordinary || reach == Reach::loopback);
                    })) {
-            refuse(offer, objection_to(reach), true);
+            reject(offer, why_unreachable(reach), true);
         }
     }
 }
@@ -86,11 +86,11 @@ void apply_name_lists(Offer &offer, const NameList &providers, const NameList &i
 {
     const auto provider_place = provider_preference(providers, offer.provider);
     offer.provider_place = provider_place.value_or(providers.names.size());
-    if (!provider_place) refuse(offer, providers.origin + " leaves it out", true);
+    if (!provider_place) reject(offer, providers.origin + " leaves it out", true);
     if (offer.quirks.host_peers != 0) return; // It has no interface.
     const auto interface_place = offer.interface.preference(interfaces);
     offer.interface_place = interface_place.value_or(interfaces.names.size());
-    if (!interface_place) refuse(offer, interfaces.origin + " leaves it out", true);
+    if (!interface_place) reject(offer, interfaces.origin + " leaves it out", true);
 }
 
 bool ranks_before(const Offer &one, const Offer &other)

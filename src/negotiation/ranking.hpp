@@ -20,7 +20,7 @@ enum class Role : uint8_t {
 
 // One way to open an offer.
 struct Variant {
-    const fi_info *info = nullptr; // Null if the provider cannot play the role.
+    const fi_info *info = nullptr; // Null if the provider does not support the role.
     uint64_t caps = 0;             // Those asked for.
     std::string failure;           // Set once it has failed to open here.
 };

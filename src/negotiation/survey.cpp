@@ -12,8 +12,8 @@ namespace ofishim {
 namespace {
 
 // Each step leaves more to be emulated.
-constexpr std::array<uint64_t, 4> relaxations{FI_TAGGED | FI_RMA, FI_MSG | FI_RMA, FI_TAGGED,
-                                              FI_MSG};
+constexpr std::array<uint64_t, 4> capability_sets{FI_TAGGED | FI_RMA, FI_MSG | FI_RMA, FI_TAGGED,
+                                                  FI_MSG};
 
 // Offers every mode that we handle and asks for no sizes or order, which would rule providers out.
 InfoList hints_for(const Library &library, uint64_t caps)
@@ -40,7 +40,7 @@ public:
     {
         const uint64_t atomics = role == Role::transfers ? 0 : FI_ATOMIC;
         std::set<std::string_view> met;
-        for (const uint64_t step : relaxations) {
+        for (const uint64_t step : capability_sets) {
             const uint64_t caps = (role == Role::atomics ? 0 : step) | atomics;
             std::set<std::string_view> meeting;
             const InfoList hints = hints_for(library_, caps);
@@ -60,7 +60,7 @@ public:
     }
 
     // Lists the providers that met no step, so that the user can see why they lost.
-    void add_misfits()
+    void add_unsuitable()
     {
         std::set<std::string> cores;
         for (const Offer &offer : survey_.offers) cores.emplace(core_of(offer.provider));
@@ -141,7 +141,7 @@ Survey survey_providers(const Library &library, const Settings &settings, JobSha
         surveyor.collect(Role::everything);
         surveyor.collect(Role::atomics);
     }
-    surveyor.add_misfits();
+    surveyor.add_unsuitable();
     rank_offers(survey.offers, settings, job);
     return survey;
 }

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-#include <rdma/fabric.h>
+#include <rdma/fi_cm.h>
 
 #include <algorithm>
 #include <arpa/inet.h>
@@ -38,7 +38,7 @@ template <class T> void append(Bytes &bytes, const T &value)
     for (const std::byte byte : view) bytes.push_back(byte);
 }
 
-template <class T> Name name_of(uint32_t format, const T &socket)
+template <class T> Name socket_name(uint32_t format, const T &socket)
 {
     Name name{format, {}};
     append(name.bytes, socket);
@@ -112,7 +112,7 @@ Name name_from(Family family, View body)
         socket.sin_family = AF_INET;
         socket.sin_addr = take<in_addr>(body);
         socket.sin_port = take<in_port_t>(body);
-        return name_of(FI_SOCKADDR_IN, socket);
+        return socket_name(FI_SOCKADDR_IN, socket);
     }
     case Family::ipv6: {
         sockaddr_in6 socket{};
@@ -120,7 +120,7 @@ Name name_from(Family family, View body)
         socket.sin6_addr = take<in6_addr>(body);
         socket.sin6_port = take<in_port_t>(body);
         socket.sin6_scope_id = be32toh(take<uint32_t>(body));
-        return name_of(FI_SOCKADDR_IN6, socket);
+        return socket_name(FI_SOCKADDR_IN6, socket);
     }
     case Family::opaque: {
         const uint32_t format = be32toh(take<uint32_t>(body));
@@ -170,12 +170,12 @@ std::string endpoint_text(uint32_t name_format, View name)
     return text;
 }
 
-template <class T> T parse_number(std::string_view text, int base, const char *complaint)
+template <class T> T parse_number(std::string_view text, int base, const char *error_text)
 {
     T value{};
     const char *end = text.data() + text.size();
     const auto result = std::from_chars(text.data(), end, value, base);
-    if (result.ec != std::errc() || result.ptr != end) reject(complaint);
+    if (result.ec != std::errc() || result.ptr != end) reject(error_text);
     return value;
 }
 
@@ -191,11 +191,11 @@ std::string_view cut(std::string_view &text, char mark)
 
 Name parse_opaque(std::string_view digits)
 {
-    const char *complaint = "pairs of hexadecimal digits must follow \"opaque:\"";
-    if (digits.size() % 2 != 0) reject(complaint);
+    const char *error_text = "pairs of hexadecimal digits must follow \"opaque:\"";
+    if (digits.size() % 2 != 0) reject(error_text);
     Bytes body;
     for (size_t at = 0; at < digits.size(); at += 2)
-        append(body, parse_number<uint8_t>(digits.substr(at, 2), 16, complaint));
+        append(body, parse_number<uint8_t>(digits.substr(at, 2), 16, error_text));
     return name_from(Family::opaque, body);
 }
 
@@ -219,7 +219,7 @@ Name parse_endpoint(std::string_view text)
                 parse_number<uint32_t>(zone, 10, "the zone must be an interface's number");
         if (inet_pton(AF_INET6, std::string(host).c_str(), &socket.sin6_addr) != 1)
             reject("the host in brackets is not an IPv6 address");
-        return name_of(FI_SOCKADDR_IN6, socket);
+        return socket_name(FI_SOCKADDR_IN6, socket);
     }
     sockaddr_in socket{};
     socket.sin_family = AF_INET;
@@ -228,7 +228,7 @@ Name parse_endpoint(std::string_view text)
         reject("an IPv6 host goes in brackets, as in [2001:db8::1]:7000");
     if (inet_pton(AF_INET, std::string(host).c_str(), &socket.sin_addr) != 1)
         reject("the host is not a numeric IPv4 address, and names are not resolved");
-    return name_of(FI_SOCKADDR_IN, socket);
+    return socket_name(FI_SOCKADDR_IN, socket);
 }
 
 } // namespace
@@ -275,12 +275,22 @@ Address parse_address(std::string_view text)
     Name first = parse_endpoint(text);
     Address address{first.format, 0, std::move(first.bytes), {}};
     if (token.data() != nullptr) {
-        const char *complaint = "the token after \"/\" must be 16 hexadecimal digits";
-        if (token.size() != 2 * sizeof address.token) reject(complaint);
-        address.token = parse_number<uint64_t>(token, 16, complaint);
+        const char *error_text = "the token after \"/\" must be 16 hexadecimal digits";
+        if (token.size() != 2 * sizeof address.token) reject(error_text);
+        address.token = parse_number<uint64_t>(token, 16, error_text);
     }
     if (second.data() != nullptr) address.atomics_name = parse_endpoint(second).bytes;
     return decode(encode(address));
+}
+
+std::optional<Address> name_of(fid &endpoint, uint32_t format)
+{
+    Address address{format, 0, std::vector<std::byte>(128), {}};
+    size_t length = address.name.size();
+    if (fi_getname(&endpoint, address.name.data(), &length) != 0 || length == 0)
+        return std::nullopt;
+    address.name.resize(length);
+    return address;
 }
 
 bool is_ip(const Address &address)

@@ -3,8 +3,11 @@
 
 #include <ofishim/peer.h>
 
+#include <rdma/fabric.h>
+
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +27,9 @@ struct Address {
 ofishim_address encode(const Address &address);
 Address decode(const ofishim_address &bytes);
 Address parse_address(std::string_view text);
+
+// What fi_getname() gives for a connected or passive endpoint.
+std::optional<Address> name_of(fid &endpoint, uint32_t format);
 
 bool is_ip(const Address &address);
 

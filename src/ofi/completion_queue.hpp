@@ -1,6 +1,7 @@
 // A completion queue that runs a callback for each entry, and that a thread can sleep on.
 #pragma once
 
+#include "ofi/operation.hpp"
 #include "ofi/owned.hpp"
 #include "ofi/quirks.hpp"
 
@@ -10,23 +11,6 @@
 #include <cstddef>
 
 namespace ofishim {
-
-// The base of everything posted. It must stay in place until `finished` has run.
-struct Posted {
-    fi_context2 provider_scratch{};
-    // `error` is 0 or a positive libfabric code; `length` is a receive's. May post again.
-    void (*finished)(Posted &posted, int error, size_t length) = nullptr;
-};
-
-// A struct for libfabric to read or fill, with zeros for members that newer releases have added.
-template <class Struct> struct Padded {
-    Struct value{};
-    std::array<std::byte, 64> later_members{};
-};
-
-int open_wait_set(fid_fabric &fabric, Owned<fid_wait> &owner); // Returns libfabric's code.
-// Whether the descriptor of `queue`, or of its `wait_set` if it has one, will show its next entry.
-bool may_sleep_on(fid_fabric &fabric, fid &queue, fid_wait *wait_set) noexcept;
 
 // Every operation's context must be a Posted, or null.
 class CompletionQueue {

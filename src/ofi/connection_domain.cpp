@@ -1,7 +1,7 @@
-// The objects that a context's connections share, and the events that come through them.
-#include "ofi/connection.hpp"
+#include "ofi/connection_domain.hpp"
 
-#include "ofi/inheritance.hpp"
+#include "ofi/close_on_exec.hpp"
+#include "ofi/connection.hpp"
 
 #include <rdma/fi_errno.h>
 
@@ -44,7 +44,7 @@ InfoList find_offer(const Library &library, const fi_info &like, std::string_vie
 InfoList best_offer(const Library &library, const fi_info &like)
 {
     const std::string_view core = core_of(provider_of(like));
-    // Where both exist, net is a preview, which uses a closed listener's memory.
+    // Where both exist, prefer tcp: net has a use-after-free when a listener closes.
     InfoList offer = core == "net" ? find_offer(library, like, "tcp") : InfoList();
     return offer ? std::move(offer) : find_offer(library, like, core);
 }
@@ -76,15 +76,15 @@ bool offers_connections(const Library &library, const fi_info &like)
     return best_offer(library, like) != nullptr;
 }
 
-ConnectionDomain::Share::Share(ConnectionDomain &domain, size_t entries)
+ConnectionDomain::Reservation::Reservation(ConnectionDomain &domain, size_t entries)
     : domain_(domain), entries_(entries)
 {
-    if (!domain.quirks_.software && domain.completions_shared_ + entries > hardware_completions) {
+    if (!domain.quirks_.software && domain.reserved_entries_ + entries > hardware_completions) {
         fail(OFISHIM_ERR_MEMORY,
              "a context's channels on %s can have %zu buffers in all: close some, or lower `depth`",
              domain.info_->fabric_attr->prov_name, hardware_completions);
     }
-    domain.completions_shared_ += entries;
+    domain.reserved_entries_ += entries;
 }
 
 ConnectionDomain::ConnectionDomain(const Library &library, const fi_info &like, bool pin_interface)
@@ -98,12 +98,13 @@ ConnectionDomain::ConnectionDomain(const Library &library, const fi_info &like, 
     limits_.depth = std::min(info_->tx_attr->size, info_->rx_attr->size);
     limits_.registers_local = (info_->domain_attr->mr_mode & FI_MR_LOCAL) != 0;
 
-    const SealNewDescriptors sealing;
+    const CloseOnExecScope close_on_exec;
     const auto open_fabric = [&](fid_fabric **fabric) {
         return library.calls->fabric(info_->fabric_attr, fabric, nullptr);
     };
     check(library, open_into(fabric_, open_fabric), "open the channels' fabric");
-    events_ = open_event_queue();
+    events_ = std::make_unique<EventQueue>(library, *fabric_, quirks_.waiting);
+    watch(events_->wait_descriptor());
     const auto open_domain = [&](fid_domain **domain) {
         return fi_domain(fabric_.get(), info_.get(), domain, nullptr);
     };
@@ -122,29 +123,6 @@ int ConnectionDomain::joint_descriptor()
     if (!joined_) watch(completions_->wait_descriptor());
     joined_ = true;
     return epoll_.get();
-}
-
-ConnectionDomain::EventQueue ConnectionDomain::open_event_queue()
-{
-    EventQueue events;
-    Padded<fi_eq_attr> attr;
-    attr.value.wait_obj = FI_WAIT_FD;
-    if (quirks_.waiting == Waiting::wait_set) {
-        check(library_, open_wait_set(*fabric_, events.wait_set), "open a wait set");
-        attr.value.wait_obj = FI_WAIT_SET;
-        attr.value.wait_set = events.wait_set.get();
-    }
-    const auto open = [&](fid_eq **queue) {
-        return fi_eq_open(fabric_.get(), &attr.value, queue, nullptr);
-    };
-    check(library_, open_into(events.queue, open), "open an event queue");
-    int descriptor = -1;
-    fid &waited = events.wait_set ? events.wait_set->fid : events.queue->fid;
-    check(library_, fi_control(&waited, FI_GETWAIT, &descriptor),
-          "get an event queue's descriptor");
-    watch(descriptor);
-    events.descriptor = descriptor;
-    return events;
 }
 
 void ConnectionDomain::watch(int descriptor)
@@ -207,8 +185,8 @@ Owned<fid_mr> ConnectionDomain::register_memory(const void *base, size_t length,
 
 size_t ConnectionDomain::poll_connections()
 {
-    size_t count = drain(events_, nullptr);
-    for (PassiveEndpoint *listener : listeners_) count += drain(listener->events_, listener);
+    size_t count = dispatch_events();
+    for (PassiveEndpoint *listener : listeners_) count += listener->dispatch_events();
     return count;
 }
 
@@ -217,66 +195,38 @@ void ConnectionDomain::empty_queues() noexcept
     try {
         while (poll_transfers() != 0) {
         }
-        drain(events_, nullptr);
+        dispatch_events();
     } catch (const std::exception &) {
         completions_->stop();
     }
 }
 
-size_t ConnectionDomain::drain(const EventQueue &events, PassiveEndpoint *listener)
+size_t ConnectionDomain::dispatch_events()
 {
-    constexpr size_t most_connection_data = 256;
-    alignas(fi_eq_cm_entry) std::array<std::byte, sizeof(fi_eq_cm_entry) + most_connection_data>
-        raw{};
-    const auto *entry = reinterpret_cast<const fi_eq_cm_entry *>(raw.data());
-    const auto find = [&](const fid *endpoint) {
-        const auto found = connections_.find(endpoint);
-        return found != connections_.end() ? found->second : nullptr;
-    };
-
-    for (size_t count = 0;; ++count) {
-        uint32_t kind = 0;
-        const ssize_t length = fi_eq_read(events.queue.get(), &kind, raw.data(), raw.size(), 0);
-        if (length == -FI_EAGAIN || length == -FI_EINTR) return count;
-        if (length == -FI_EAVAIL) {
-            Padded<fi_eq_err_entry> error;
-            check(library_, fi_eq_readerr(events.queue.get(), &error.value, 0),
-                  "read a connection's error");
-            if (Connection *connection = find(error.value.fid)) {
-                connection->observer_.disconnected(std::abs(error.value.err));
-            }
-            continue;
-        }
-        check(library_, length, "read connection events");
-        const auto greeting = std::span(raw)
-                                  .first(std::max(static_cast<size_t>(length), sizeof *entry))
-                                  .subspan(sizeof *entry);
-        if (kind == FI_CONNREQ && listener != nullptr) {
-            listener->observer_.invited(
-                {*listener->endpoint_, InfoList(entry->info, {library_.calls})}, greeting);
-        } else if (Connection *connection = find(entry->fid); connection == nullptr) {
-            continue;
-        } else if (kind == FI_CONNECTED) {
-            connection->connected_ = true;
-            connection->observer_.connected(greeting);
-        } else if (kind == FI_SHUTDOWN) {
-            connection->observer_.disconnected(0);
+    EventQueue::Buffer buffer;
+    size_t count = 0;
+    for (; const auto event = events_->read(buffer); ++count) {
+        const auto found = connections_.find(event->endpoint);
+        if (found == connections_.end()) continue;
+        Connection &connection = *found->second;
+        if (event->kind == FI_CONNECTED) {
+            connection.connected_ = true;
+            connection.observer_.connected(event->private_data);
+        } else if (event->kind == FI_SHUTDOWN || event->kind == ConnectionEvent::failed) {
+            connection.observer_.disconnected(event->error);
         }
     }
+    return count;
 }
 
 bool ConnectionDomain::may_sleep() noexcept
 {
     // Completions last: looking at an event queue can drive transfers too.
-    return may_sleep(events_) &&
+    return events_->may_sleep() &&
            std::ranges::all_of(
-               listeners_, [&](const PassiveEndpoint *each) { return may_sleep(each->events_); }) &&
+               listeners_,
+               [&](const PassiveEndpoint *each) { return each->events_->may_sleep(); }) &&
            completions_->may_sleep();
-}
-
-bool ConnectionDomain::may_sleep(const EventQueue &events) const noexcept
-{
-    return may_sleep_on(*fabric_, events.queue->fid, events.wait_set.get());
 }
 
 } // namespace ofishim

@@ -1,171 +1,79 @@
-// Opening and closing an endpoint, and learning what it can do.
 #include "ofi/endpoint.hpp"
 
 #include "base/error.hpp"
-#include "base/text.hpp"
+#include "ofi/signals_blocked.hpp"
 
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_cm.h>
-#include <rdma/fi_endpoint.h>
 #include <rdma/fi_errno.h>
+#include <rdma/fi_tagged.h>
 
 #include <algorithm>
-#include <bit>
-#include <cerrno>
-#include <csignal>
 #include <cstring>
-#include <fcntl.h>
 #include <netinet/in.h>
-#include <sys/resource.h>
-#include <unistd.h>
-#include <utility>
 
 namespace ofishim {
 namespace {
 
-// Deeper queues gain nothing, and providers allocate for them.
-constexpr size_t max_depth = 256;
-// Some providers keep a length in an int.
-constexpr size_t max_length = size_t{1} << 30;
-constexpr size_t smallest_batch = 2048;
-constexpr size_t largest_batch = size_t{128} << 10;
-constexpr size_t sink_bytes = 4096;
-constexpr int option_max_msg_size = 12; // FI_OPT_MAX_MSG_SIZE, which 1.x headers lack.
-
-int spelled_out(int mr_mode)
-{
-    constexpr int basic = 1;
-    constexpr int scalable = 2;
-    if ((mr_mode & basic) != 0) mr_mode |= FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
-    return mr_mode & ~(basic | scalable);
-}
-
-size_t depth(size_t offered)
-{
-    return offered == 0 ? max_depth : std::min(offered, max_depth);
-}
+constexpr size_t scratch_bytes = 4096;
 
 bool uses_sockets(const Quirks &quirks)
 {
     return quirks.tier == Tier::tcp || quirks.name == "sockets";
 }
 
-// Threads that a provider starts inherit this, and so leave signals to the application's.
-class SignalsBlocked {
-public:
-    SignalsBlocked() noexcept
-    {
-        sigset_t all;
-        (void)sigfillset(&all);
-        for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) (void)sigdelset(&all, fault);
-        (void)pthread_sigmask(SIG_BLOCK, &all, &before_);
-    }
-    SignalsBlocked(const SignalsBlocked &) = delete;
-    SignalsBlocked &operator=(const SignalsBlocked &) = delete;
-    ~SignalsBlocked() { (void)pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
-private:
-    sigset_t before_{};
-};
-
-// The kernel gives out the lowest free number, and a provider takes several at once.
-bool descriptors_run_short()
-{
-    constexpr rlim_t margin = 8;
-    rlimit limit{};
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
-    const int lowest_free = open("/", O_PATH | O_CLOEXEC);
-    if (lowest_free < 0) return errno == EMFILE;
-    close(lowest_free);
-    return static_cast<rlim_t>(lowest_free) + margin >= limit.rlim_cur;
-}
-
-size_t size_option(fid_ep &endpoint, int option, size_t otherwise)
-{
-    size_t value = 0;
-    size_t length = sizeof value;
-    const int code = fi_getopt(&endpoint.fid, FI_OPT_ENDPOINT, option, &value, &length);
-    return code == 0 && value != 0 ? value : otherwise;
-}
-
 } // namespace
 
 Endpoint::Endpoint(const Library &library, const fi_info &offer, uint64_t caps)
-    : library_(library), info_(copy_info(library, &offer)),
-      quirks_(quirks_of(offer, library.version)), mr_mode_(spelled_out(offer.domain_attr->mr_mode))
+    : scratch_(scratch_bytes)
 {
-    constexpr uint64_t local_mr = uint64_t{1} << 55; // FI_LOCAL_MR, which 2.x deprecates.
-    if ((offer.mode & local_mr) != 0) mr_mode_ |= FI_MR_LOCAL;
-    traits_.software = quirks_.software;
-    traits_.pins_pages = quirks_.pins_pages;
-    traits_.registers_local = has_mode(FI_MR_LOCAL);
-    traits_.send_depth = depth(offer.tx_attr->size);
-    traits_.receive_depth = depth(offer.rx_attr->size);
-    const SealNewDescriptors seal;
+    const CloseOnExecScope close_on_exec;
+    domain_ = std::make_unique<Domain>(library, offer);
+    const Delivery delivery = domain_->quirks().delivery;
     try {
-        open_objects();
+        open();
         read_name();
-        read_limits(caps);
-        if ((caps & FI_ATOMIC) != 0) read_atomic_limits();
-        prepare_memory();
+        traits_ = probe_traits(*domain_, *endpoint_, caps);
+        if (traits_.atomics) {
+            const size_t room = delivery == Delivery::unconfirmed ? scratch_bytes : SIZE_MAX;
+            max_sums_ = probe_atomics(*domain_, *endpoint_, std::min(traits_.max_transfer, room));
+        }
+        scratch_registration_ = register_memory(scratch_.data(), scratch_.size(), Access::local);
+        test_registration();
+        if (traits_.rma && delivery == Delivery::read_back) {
+            read_back_ = std::make_unique<ReadBack>(
+                *endpoint_, traits_.send_depth,
+                LocalBuffer{scratch_.data(), scratch_.size(), scratch_registration_.descriptor()});
+        }
     } catch (...) {
         shut_down();
         throw;
     }
 }
 
-void Endpoint::open_objects()
+void Endpoint::open()
 {
     const SignalsBlocked blocked;
-    const auto open = [&](auto &owner, const char *action, auto &&call) {
-        check_opened(open_into(owner, call), action);
-    };
-    open(fabric_, "open the fabric", [&](fid_fabric **fabric) {
-        return library_.calls->fabric(info_->fabric_attr, fabric, nullptr);
-    });
-    const int code = open_into(domain_, [&](fid_domain **domain) {
-        return fi_domain(fabric_.get(), info_.get(), domain, nullptr);
-    });
-    if (code == -FI_ENOSYS && quirks_.name == "cxi") {
-        fail_provider(library_, code, "open the domain",
-                      "; cxi needs a VNI, which Slurm gives a job on one node only with `srun "
-                      "--network=single_node_vni`, and which a container must inherit in "
-                      "SLINGSHOT_VNIS");
-    }
-    check_opened(code, "open the domain");
-
+    Domain &domain = *domain_;
     Padded<fi_av_attr> table;
-    table.value.type = info_->domain_attr->av_type;
-    open(addresses_, "open an address vector",
-         [&](fid_av **vector) { return fi_av_open(domain_.get(), &table.value, vector, nullptr); });
-    queue_ = std::make_unique<CompletionQueue>(library_, *fabric_, *domain_,
-                                               2 * (traits_.send_depth + traits_.receive_depth),
-                                               quirks_.waiting);
-    open(endpoint_, "open an endpoint", [&](fid_ep **endpoint) {
-        return fi_endpoint(domain_.get(), info_.get(), endpoint, nullptr);
-    });
-    check_opened(fi_ep_bind(endpoint_.get(), &addresses_->fid, 0), "bind the address vector");
-    check_opened(fi_ep_bind(endpoint_.get(), &queue_->handle(), FI_TRANSMIT | FI_RECV),
-                 "bind the completion queue");
-    check_opened(fi_enable(endpoint_.get()), "enable the endpoint");
-}
+    table.value.type = info().domain_attr->av_type;
+    const auto open_vector = [&](fid_av **vector) {
+        return fi_av_open(&domain.handle(), &table.value, vector, nullptr);
+    };
+    domain.check_created(open_into(addresses_, open_vector), "open an address vector");
 
-// Queues and registrations on RDMA hardware count against the limit on locked memory.
-void Endpoint::check_opened(int code, const char *action) const
-{
-    if (code >= 0) return;
-    // Providers report this as any error they like.
-    if (descriptors_run_short()) {
-        fail_provider(library_, code, action, "; too many open files: raise `ulimit -n`");
-    }
-    rlimit limit{};
-    const bool limited = quirks_.pins_pages && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
-                         limit.rlim_cur != RLIM_INFINITY &&
-                         (code == -FI_ENOMEM || code == -FI_EPERM || code == -FI_EAGAIN);
-    fail_provider(library_, code, action,
-                  limited ? format("; locked memory is limited to %llu KiB, so raise `ulimit -l`",
-                                   static_cast<unsigned long long>(limit.rlim_cur / 1024))
-                          : "");
+    const size_t depth = queue_depth(info().tx_attr->size) + queue_depth(info().rx_attr->size);
+    queue_ = std::make_unique<CompletionQueue>(domain.library(), domain.fabric(), domain.handle(),
+                                               2 * depth, domain.quirks().waiting);
+    const auto open_endpoint = [&](fid_ep **endpoint) {
+        return fi_endpoint(&domain.handle(), &domain.info(), endpoint, nullptr);
+    };
+    domain.check_created(open_into(endpoint_, open_endpoint), "open an endpoint");
+    domain.check_created(fi_ep_bind(endpoint_.get(), &addresses_->fid, 0),
+                         "bind the address vector");
+    domain.check_created(fi_ep_bind(endpoint_.get(), &queue_->handle(), FI_TRANSMIT | FI_RECV),
+                         "bind the completion queue");
+    domain.check_created(fi_enable(endpoint_.get()), "enable the endpoint");
 }
 
 void Endpoint::read_name()
@@ -177,85 +85,18 @@ void Endpoint::read_name()
         name_.resize(length);
         code = fi_getname(&endpoint_->fid, name_.data(), &length);
     }
-    check(library_, code, "get the endpoint's address");
+    check(domain_->library(), code, "get the endpoint's address");
     name_.resize(length);
-    if (uses_sockets(quirks_)) sealer_.watch(name_);
+    if (uses_sockets(domain_->quirks())) socket_marker_.watch(name_);
 }
 
-void Endpoint::read_limits(uint64_t caps)
+// A provider that cannot register memory must fail now, while another can still be chosen.
+void Endpoint::test_registration()
 {
-    traits_.rma = (caps & FI_RMA) != 0 && quirks_.delivery != Delivery::unsound;
-    traits_.tagged = (caps & FI_TAGGED) != 0;
-    traits_.max_transfer = std::min(info_->ep_attr->max_msg_size, max_length);
-    traits_.max_message = traits_.max_transfer;
-    if (name_or_empty(info_->fabric_attr->name) == "efa-direct") {
-        // With RMA, its max_msg_size is that of a write.
-        traits_.max_message = size_option(*endpoint_, option_max_msg_size, 4096);
-    }
-    const bool rxm = quirks_.name.ends_with(";ofi_rxm");
-    const size_t eager = rxm ? size_option(*endpoint_, FI_OPT_BUFFERED_LIMIT, quirks_.batch_size)
-                             : quirks_.batch_size;
-    traits_.batch_size =
-        std::min(std::clamp(eager, smallest_batch, largest_batch), traits_.max_message);
-    traits_.inject_size = std::min(info_->tx_attr->inject_size, traits_.batch_size);
-
-    // FI_ASYNC_IOV wants a list of several pieces to outlive the call.
-    const bool one_piece = (info_->mode & FI_ASYNC_IOV) != 0;
-    traits_.iov_limit =
-        std::clamp<size_t>(info_->tx_attr->iov_limit, 1, one_piece ? 1 : max_pieces);
-    const uint64_t tag_format = info_->ep_attr->mem_tag_format;
-    if (traits_.tagged) {
-        traits_.tag_bits = tag_format == 0 ? 64 : static_cast<unsigned>(std::bit_width(tag_format));
-        // The top bit marks a claimed message inside net and tcp.
-        traits_.tag_bits = std::min(traits_.tag_bits, 62U);
-    }
-
-    if (traits_.rma && quirks_.delivery == Delivery::read_back) {
-        traits_.rma = (info_->tx_attr->msg_order & (FI_ORDER_RAW | FI_ORDER_RMA_RAW)) != 0;
-        rereads_.resize(traits_.rma ? traits_.send_depth : 0);
-        for (Reread &reread : rereads_) {
-            reread.endpoint = this;
-            reread.next = std::exchange(free_rereads_, &reread);
-        }
-    }
-}
-
-// Through the fi_atomicvalid family, since opx has no fi_query_atomic.
-void Endpoint::read_atomic_limits()
-{
-    const auto limit = [&](auto valid, fi_datatype datatype, fi_op op, const char *what) {
-        size_t count = 0;
-        if (valid(endpoint_.get(), datatype, op, &count) != 0 || count == 0) {
-            const bool real = datatype == FI_FLOAT || datatype == FI_DOUBLE;
-            fail(OFISHIM_ERR_UNSUPPORTED, "its atomics lack %s of %s", what,
-                 real ? "floating-point numbers" : "integers");
-        }
-        return count;
-    };
-    for (const fi_datatype datatype : {FI_INT32, FI_INT64}) {
-        limit(fi_fetch_atomicvalid, datatype, FI_SUM, "a fetching sum");
-        limit(fi_fetch_atomicvalid, datatype, FI_ATOMIC_WRITE, "a swap");
-        limit(fi_compare_atomicvalid, datatype, FI_CSWAP, "a compare-and-swap");
-    }
-    const bool fetches = quirks_.delivery == Delivery::unsound;
-    for (const fi_datatype datatype : {FI_INT32, FI_INT64, FI_FLOAT, FI_DOUBLE}) {
-        const size_t count =
-            limit(fetches ? fi_fetch_atomicvalid : fi_atomicvalid, datatype, FI_SUM, "a sum");
-        const size_t bytes = std::min(traits_.max_transfer, fetches ? sink_bytes : max_length);
-        max_sums_[datatype] = std::clamp<size_t>(bytes / sizeof(int64_t), 1, count);
-    }
-    traits_.atomics = true;
-}
-
-// Registers once now, so that a provider that cannot loses while another can still be chosen.
-void Endpoint::prepare_memory()
-{
-    sink_.resize(sink_bytes);
-    sink_registration_ = register_memory(sink_.data(), sink_.size(), Access::local);
     if (!traits_.rma && !traits_.atomics) return;
 
     // A context needs at least this much of `ulimit -l`.
-    const size_t bytes = quirks_.pins_pages ? size_t{1} << 20 : sink_bytes;
+    const size_t bytes = domain_->quirks().pins_pages ? size_t{1} << 20 : scratch_bytes;
     const auto trial = std::make_unique_for_overwrite<std::byte[]>(bytes);
     if (register_memory(trial.get(), bytes, Access::remote).key().length != 0) return;
     if (traits_.atomics) fail(OFISHIM_ERR_UNSUPPORTED, "its keys are too long for native atomics");
@@ -264,49 +105,138 @@ void Endpoint::prepare_memory()
 
 void Endpoint::shut_down() noexcept
 {
-    if (has_mode(FI_MR_ENDPOINT)) {
-        for (Owned<fid_mr> &region : regions_) region.reset();
-    }
+    domain_->close_bound_regions();
     endpoint_.reset();
-    due_rereads_ = nullptr;
+    if (read_back_) read_back_->stop();
     if (queue_) queue_->stop();
-}
-
-void Endpoint::narrow_to(const Traits &peer) noexcept
-{
-    traits_.rma = traits_.rma && peer.rma;
-    traits_.max_message = std::min(traits_.max_message, peer.max_message);
-    traits_.max_transfer = std::min(traits_.max_transfer, peer.max_transfer);
-    traits_.batch_size = std::min(traits_.batch_size, peer.batch_size);
-    traits_.inject_size = std::min(traits_.inject_size, traits_.batch_size);
-    traits_.tag_bits = std::min(traits_.tag_bits, peer.tag_bits);
 }
 
 std::string Endpoint::error_text(int error) const
 {
-    return provider_error_text(library_, error);
+    return provider_error_text(domain_->library(), error);
 }
 
 fi_addr_t Endpoint::insert(std::span<const std::byte> name)
 {
     // The provider is given no length, and reads as much as its own format holds.
-    const bool text = info_->addr_format == FI_ADDR_STR;
+    const bool text = info().addr_format == FI_ADDR_STR;
     if (name.empty() || (!text && name.size() != name_.size())) {
         fail(OFISHIM_ERR_ARGUMENT, "an address of %zu bytes is not one of %s on %s, which have %zu",
-             name.size(), info_->fabric_attr->prov_name, info_->fabric_attr->name, name_.size());
+             name.size(), info().fabric_attr->prov_name, info().fabric_attr->name, name_.size());
     }
     std::vector<std::byte> copy(name.size() + (text ? 256 : 0));
     std::ranges::copy(name, copy.begin());
-    if (info_->addr_format == FI_SOCKADDR_IN6 && copy.size() >= sizeof(sockaddr_in6)) {
+    if (info().addr_format == FI_SOCKADDR_IN6 && copy.size() >= sizeof(sockaddr_in6)) {
         // A link-local address carries its owner's number for the link, and needs ours.
         constexpr size_t scope = offsetof(sockaddr_in6, sin6_scope_id);
         std::memcpy(&copy[scope], &name_[scope], sizeof(uint32_t));
     }
-    if (uses_sockets(quirks_)) sealer_.watch(name);
+    if (uses_sockets(domain_->quirks())) socket_marker_.watch(name);
     fi_addr_t address = FI_ADDR_NOTAVAIL;
     const int count = fi_av_insert(addresses_.get(), copy.data(), 1, &address, 0, nullptr);
-    check(library_, count == 0 ? -FI_EADDRNOTAVAIL : count, "add a peer's address");
+    check(domain_->library(), count == 0 ? -FI_EADDRNOTAVAIL : count, "add a peer's address");
     return address;
+}
+
+Registration Endpoint::register_memory(void *base, size_t length, Access access)
+{
+    if (access == Access::remote && !traits_.rma && !traits_.atomics) access = Access::local;
+    return domain_->register_memory(base, length, access, *endpoint_);
+}
+
+ssize_t Endpoint::inject(fi_addr_t peer, uint64_t tag, const void *data, size_t length) noexcept
+{
+    return traits_.tagged ? fi_tinject(endpoint_.get(), data, length, peer, tag)
+                          : fi_inject(endpoint_.get(), data, length, peer);
+}
+
+ssize_t Endpoint::send(fi_addr_t peer, uint64_t tag, std::span<const LocalBuffer> pieces,
+                       Posted &posted) noexcept
+{
+    fid_ep *endpoint = endpoint_.get();
+    const size_t count = pieces.size();
+    if (count == 1) {
+        const auto &[data, length, descriptor] = pieces.front();
+        return traits_.tagged ? fi_tsend(endpoint, data, length, descriptor, peer, tag, &posted)
+                              : fi_send(endpoint, data, length, descriptor, peer, &posted);
+    }
+    if (count > traits_.iov_limit) return -FI_EINVAL;
+    std::array<iovec, Traits::max_iov_limit> list{};
+    std::array<void *, Traits::max_iov_limit> descriptors{};
+    for (size_t at = 0; at < count; ++at) {
+        list[at] = {pieces[at].data, pieces[at].length};
+        descriptors[at] = pieces[at].descriptor;
+    }
+    return traits_.tagged
+               ? fi_tsendv(endpoint, list.data(), descriptors.data(), count, peer, tag, &posted)
+               : fi_sendv(endpoint, list.data(), descriptors.data(), count, peer, &posted);
+}
+
+ssize_t Endpoint::receive(uint64_t tag, LocalBuffer buffer, Posted &posted) noexcept
+{
+    const auto &[data, length, descriptor] = buffer;
+    return traits_.tagged
+               ? fi_trecv(endpoint_.get(), data, length, descriptor, FI_ADDR_UNSPEC, tag, 0,
+                          &posted)
+               : fi_recv(endpoint_.get(), data, length, descriptor, FI_ADDR_UNSPEC, &posted);
+}
+
+ssize_t Endpoint::write(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept
+{
+    if (read_back_ && buffer.length != 0) return read_back_->write(place, buffer, posted);
+    return post_write(*endpoint_, place, buffer, posted);
+}
+
+ssize_t Endpoint::read(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept
+{
+    return post_read(*endpoint_, place, buffer, posted);
+}
+
+ssize_t Endpoint::atomic(RemotePlace place, const AtomicRequest &request, Posted &posted) noexcept
+{
+    void *descriptor = request.descriptor;
+    const fi_ioc operand{const_cast<void *>(request.operand), request.count};
+    const fi_rma_ioc target{place.provider_address(), request.count, place.key.key};
+    const fi_msg_atomic message{&operand, &descriptor,      1,          place.peer, &target,
+                                1,        request.datatype, request.op, &posted,    0};
+    fi_ioc result{request.result, request.count};
+    void *result_descriptor = descriptor;
+    if (request.result == nullptr) {
+        if (domain_->quirks().delivery != Delivery::unconfirmed) {
+            return fi_atomicmsg(endpoint_.get(), &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+        }
+        result.addr = scratch_.data();
+        result_descriptor = scratch_registration_.descriptor();
+    }
+    if (request.op != FI_CSWAP) {
+        return fi_fetch_atomicmsg(endpoint_.get(), &message, &result, &result_descriptor, 1,
+                                  FI_COMPLETION);
+    }
+    const fi_ioc compare{const_cast<void *>(request.compare), request.count};
+    return fi_compare_atomicmsg(endpoint_.get(), &message, &compare, &descriptor, 1, &result,
+                                &result_descriptor, 1, FI_COMPLETION);
+}
+
+void Endpoint::cancel(Posted &posted) noexcept
+{
+    if (endpoint_) (void)fi_cancel(&endpoint_->fid, &posted);
+}
+
+void Endpoint::give_up_on(fi_addr_t peer) noexcept
+{
+    if (read_back_) read_back_->cancel_writes_to(peer);
+}
+
+size_t Endpoint::max_atomic_count(fi_datatype datatype) const noexcept
+{
+    const auto index = static_cast<size_t>(datatype);
+    return index < max_sums_.size() ? max_sums_[index] : 0;
+}
+
+bool Endpoint::may_sleep() noexcept
+{
+    socket_marker_.scan();
+    return !(read_back_ && read_back_->has_reads_to_post()) && queue_->may_sleep();
 }
 
 } // namespace ofishim

@@ -5,6 +5,8 @@
 
 #include <ofishim/loader.h>
 
+#include <array>
+#include <cstddef>
 #include <memory>
 #include <string>
 
@@ -19,6 +21,12 @@ struct CloseFid {
 
 // Declare these parents first, so that they close last.
 template <class Fid> using Owned = std::unique_ptr<Fid, CloseFid>;
+
+// A struct for libfabric to read or fill, with zeros for members that newer releases have added.
+template <class Struct> struct Padded {
+    Struct value{};
+    std::array<std::byte, 64> later_members{};
+};
 
 struct FreeInfo {
     const ofishim_fi_table *calls = nullptr;

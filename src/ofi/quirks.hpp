@@ -15,9 +15,9 @@ enum class Tier { hardware, tcp, other, last_resort, on_request };
 
 // How to know that a write or a plain sum is visible at its target.
 enum class Delivery {
-    flagged,   // FI_DELIVERY_COMPLETE is honoured.
-    read_back, // A write completes at the target's NIC; a read of it that follows is ordered.
-    unsound,   // Only replies prove anything: writes are not used, and sums fetch.
+    delivery_complete, // FI_DELIVERY_COMPLETE is honoured.
+    read_back,   // A write completes at the target's NIC; a read of it that follows is ordered.
+    unconfirmed, // Only replies prove anything: writes are not used, and sums fetch.
 };
 
 // How to sleep until a completion queue has work.
@@ -30,7 +30,7 @@ enum class Waiting {
 struct Quirks {
     std::string_view name; // As fi_getinfo gives it; empty for a provider that we do not know.
     Tier tier = Tier::other;
-    Delivery delivery = Delivery::flagged;
+    Delivery delivery = Delivery::delivery_complete;
     Waiting waiting = Waiting::none;
     size_t batch_size = 8192;
     bool software = false;      // The target's CPU carries out RMA.

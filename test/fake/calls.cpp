@@ -303,7 +303,7 @@ fi_ops_cm connection_calls()
         });
     };
     table.shutdown = [](fid_ep *handle, uint64_t /*flags*/) {
-        const std::lock_guard lock(state_lock());
+        const Lock lock(state_lock());
         endpoint_of(handle).shut_down();
         return 0;
     };
@@ -316,7 +316,7 @@ fi_ops_ep general_calls()
     table.cancel = [](fid *handle, void *context) {
         auto &endpoint = object_of<Endpoint>(handle);
         const DataCall call(endpoint.domain);
-        const std::lock_guard lock(state_lock());
+        const Lock lock(state_lock());
         return endpoint.cancel(context);
     };
     table.getopt = [](fid *handle, int /*level*/, int option, void *value, size_t *length) {

@@ -51,9 +51,9 @@ void require(bool holds, const char *pattern, ...)
     report(rule);
 }
 
-std::mutex &state_lock()
+Mutex &state_lock()
 {
-    static std::mutex lock;
+    static Mutex lock;
     return lock;
 }
 

@@ -1,24 +1,28 @@
 // What every call into the fake shares: the lock, the report of a broken rule, injected failures.
 #pragma once
 
+#include "base/mutex.hpp"
+
 #include <rdma/fabric.h>
 #include <rdma/fi_errno.h>
 
 #include <array>
 #include <cstring>
 #include <exception>
-#include <mutex>
 #include <string_view>
 #include <vector>
 
 namespace fake {
+
+using ofishim::Lock;
+using ofishim::Mutex;
 
 // Prints the rule and aborts.
 [[noreturn, gnu::format(printf, 1, 2)]] void broken(const char *pattern, ...);
 [[gnu::format(printf, 2, 3)]] void require(bool holds, const char *pattern, ...);
 
 // Guards all of the fake's state.
-std::mutex &state_lock();
+Mutex &state_lock();
 
 // Read through fake_fabric_count().
 struct Counters {
@@ -44,7 +48,7 @@ bool must_fail(std::string_view provider, std::string_view call);
 template <class Body> auto fallible(std::string_view provider, std::string_view call, Body body)
 {
     using Result = decltype(body());
-    const std::lock_guard lock(state_lock());
+    const Lock lock(state_lock());
     try {
         return must_fail(provider, call) ? Result{-FI_EIO} : body();
     } catch (const std::exception &) {
@@ -97,7 +101,7 @@ template <class Type> fid make_fid(void *context)
     static fi_ops calls = [] {
         auto table = blank_table<fi_ops>();
         table.close = [](fid *handle) {
-            const std::lock_guard lock(state_lock());
+            const Lock lock(state_lock());
             Type &object = object_of<Type>(handle);
             object.require_unused();
             delete &object;
@@ -115,7 +119,7 @@ template <class Type> fid make_fid(void *context)
                 Type &object = object_of<Type>(handle);
                 const auto body = [&] { return object.control(command, argument); };
                 if (command == FI_UNMAP_KEY) { // Like closing, it is not made to fail.
-                    const std::lock_guard lock(state_lock());
+                    const Lock lock(state_lock());
                     return body();
                 }
                 return fallible(object.profile.provider,

@@ -40,7 +40,7 @@ bool can_wait_by(const Profile &profile, fi_wait_obj kind)
 
 int try_wait(fid_fabric * /*fabric*/, fid **queues, int count)
 {
-    const std::lock_guard lock(state_lock());
+    const Lock lock(state_lock());
     for (int i = 0; i < count; ++i) {
         const bool idle = queues[i]->fclass == FI_CLASS_EQ
                               ? object_of<EventQueue>(queues[i]).try_wait()
@@ -248,7 +248,7 @@ AddressVector::AddressVector(Domain &domain, fi_av_type type, void *context)
                             [&] { return vector.insert(names, count, results); });
         };
         table.remove = [](fid_av *handle, fi_addr_t *peers, size_t count, uint64_t /*flags*/) {
-            const std::lock_guard lock(state_lock());
+            const Lock lock(state_lock());
             auto &vector = object_of<AddressVector>(&handle->fid);
             for (size_t i = 0; i < count; ++i) vector.labels_[vector.index_of(peers[i])] = no_label;
             return 0;

@@ -9,11 +9,11 @@ EventQueue::EventQueue(Fabric &fabric, const fi_eq_attr &attributes, void *conte
     static fi_ops_eq calls = [] {
         auto table = blank_table<fi_ops_eq>();
         table.read = [](fid_eq *handle, uint32_t *kind, void *buffer, size_t length, uint64_t) {
-            const std::lock_guard lock(state_lock());
+            const Lock lock(state_lock());
             return object_of<EventQueue>(&handle->fid).read(*kind, buffer, length);
         };
         table.readerr = [](fid_eq *handle, fi_eq_err_entry *entry, uint64_t) {
-            const std::lock_guard lock(state_lock());
+            const Lock lock(state_lock());
             return object_of<EventQueue>(&handle->fid).read_error(*entry);
         };
         return table;

@@ -25,7 +25,7 @@ using namespace fake;
 
 long fake_fabric_count(const char *name)
 {
-    const std::lock_guard lock(state_lock());
+    const Lock lock(state_lock());
     const std::string_view wanted = name;
     if (wanted == "failures") return counters().failures;
     if (wanted == "objects") return counters().objects;
@@ -42,7 +42,7 @@ namespace {
 template <class Body> int opening_call(std::string_view provider, std::string_view call, Body body)
 {
     try {
-        const std::lock_guard lock(state_lock());
+        const Lock lock(state_lock());
         read_faults();
     } catch (const std::bad_alloc &) {
         return -FI_ENOMEM;

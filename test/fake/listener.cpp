@@ -57,7 +57,7 @@ Listener::Listener(Fabric &fabric, const fi_info &info, void *context)
             return fallible(self.profile.provider, "fi_listen", [&] { return self.listen(); });
         };
         table.reject = [](fid_pep *, struct fid *request, const void *data, size_t length) {
-            const std::lock_guard lock(state_lock());
+            const Lock lock(state_lock());
             const std::string_view reason = connection_data(data, length);
             const Header header{.kind = Kind::reject, .payload_size = length};
             const std::string bytes =

@@ -162,14 +162,15 @@ void Port::start_thread()
         for (;;) {
             pollfd work{descriptor(), POLLIN, 0};
             (void)poll(&work, 1, -1);
-            const std::lock_guard lock(state_lock());
+            const Lock lock(state_lock());
             if (stopping_) return;
             pump();
         }
     });
 }
 
-void Port::stop_thread()
+// The caller holds the lock, which the thread needs in order to end.
+void Port::stop_thread() REQUIRES(state_lock())
 {
     if (!thread_.joinable()) return;
     stopping_ = true;

@@ -43,13 +43,13 @@ CompletionQueue::CompletionQueue(Domain &domain, const fi_cq_attr &attributes, v
         table.read = [](fid_cq *handle, void *entries, size_t count) {
             auto &queue = object_of<CompletionQueue>(&handle->fid);
             const DataCall call(queue.domain_);
-            const std::lock_guard lock(state_lock());
+            const Lock lock(state_lock());
             return queue.read(entries, count);
         };
         table.readerr = [](fid_cq *handle, fi_cq_err_entry *entry, uint64_t /*flags*/) {
             auto &queue = object_of<CompletionQueue>(&handle->fid);
             const DataCall call(queue.domain_);
-            const std::lock_guard lock(state_lock());
+            const Lock lock(state_lock());
             return queue.read_error(*entry);
         };
         table.strerror = [](fid_cq *, int error, const void *, char *, size_t) {

@@ -18,61 +18,61 @@ namespace {
 
 class Replay {
 public:
-    Replay(const Real &real, const Query &asked)
+    Replay(const RealLibrary &real, const Query &asked)
         : real_(real), asked_(asked), probe_(copy_hints(real, asked.layout, nullptr)),
           query_{asked.layout, asked.version, nullptr, nullptr, 0, probe_.get()}
     {
-        // In a mode, zero is the strictest demand.
+        // In a mode, zero is the strictest value.
         probe_->mode = ~uint64_t{0};
         if (asked.version >= FI_VERSION(1, 5)) probe_->domain_attr->mr_mode = ~3;
     }
 
     std::string run()
     {
-        const InfoList existing = everything(real_, asked_.version);
+        const InfoList existing = all_providers(real_, asked_.version);
         for (const fi_info *info = existing.get(); info != nullptr; info = info->next) {
             if (is_helper_provider(provider_of(*info))) continue;
-            culprits_.emplace(provider_of(*info), "");
+            excluded_by_.emplace(provider_of(*info), "");
         }
         step(format("API version %u.%u", FI_MAJOR(asked_.version), FI_MINOR(asked_.version)));
         if (asked_.hints != nullptr) add_hints(*asked_.hints);
         add_address();
         query_ = asked_;
-        judge("another hint, such as an address or a rare attribute");
+        retry("another hint, such as an address or a rare attribute");
 
-        std::string text = "\n  asked for: " + comma_list(demands_);
-        for (const auto &[provider, culprit] : culprits_) {
+        std::string text = "\n  asked for: " + comma_list(hints_added_);
+        for (const auto &[provider, cause] : excluded_by_) {
             const DropInSettings &settings = real_.settings;
             const NameList &list = provider_preference(settings.providers, provider)
                                        ? settings.interfaces
                                        : settings.providers;
             text += format("\n  %s: ruled out by %s", provider.c_str(),
-                           (culprit.empty() ? list.origin : culprit).c_str());
+                           (cause.empty() ? list.origin : cause).c_str());
         }
-        return text + absences(existing.get());
+        return text + absent_providers(existing.get());
     }
 
 private:
-    // A provider's culprit is the step after the last one that it survived.
-    void judge(const std::string &demand)
+    // A provider is excluded by the step after the last one that it survived.
+    void retry(const std::string &hint)
     {
         int ignored = 0;
         const InfoList found = forward(real_, query_, ignored);
-        for (auto &[provider, culprit] : culprits_) {
+        for (auto &[provider, cause] : excluded_by_) {
             const fi_info *info = found.get();
             while (info != nullptr && provider_of(*info) != provider) info = info->next;
             if (info != nullptr) {
-                culprit.clear();
-            } else if (culprit.empty()) {
-                culprit = demand;
+                cause.clear();
+            } else if (cause.empty()) {
+                cause = hint;
             }
         }
     }
 
-    void step(const std::string &demand)
+    void step(const std::string &hint)
     {
-        demands_.push_back(demand);
-        judge(demand);
+        hints_added_.push_back(hint);
+        retry(hint);
     }
 
     template <class Value>
@@ -174,7 +174,7 @@ private:
     }
 
     // Of the providers that the caller or the settings name.
-    std::string absences(const fi_info *existing) const
+    std::string absent_providers(const fi_info *existing) const
     {
         const NameList &providers = real_.settings.providers;
         std::vector<std::string> names = providers.asks() ? providers.names : decltype(names){};
@@ -188,17 +188,17 @@ private:
         return text + libfabric_filter_note(text);
     }
 
-    const Real &real_;
+    const RealLibrary &real_;
     const Query &asked_;
     InfoList probe_;
     Query query_;
-    std::vector<std::string> demands_;
-    std::map<std::string, std::string> culprits_; // Empty while the provider survives.
+    std::vector<std::string> hints_added_;
+    std::map<std::string, std::string> excluded_by_; // Empty while the provider survives.
 };
 
 } // namespace
 
-std::string explain_no_data(const Real &real, const Query &query)
+std::string explain_no_data(const RealLibrary &real, const Query &query)
 {
     return Replay(real, query).run();
 }

@@ -6,7 +6,7 @@
 namespace ofishim::drop_in {
 
 // Lines, each after a newline, that say what was asked and what ruled each provider out. The
-// library itself is the judge: it is asked again with the hints added one at a time.
-std::string explain_no_data(const Real &real, const Query &query);
+// library itself decides: it is asked again with the hints added one at a time.
+std::string explain_no_data(const RealLibrary &real, const Query &query);
 
 } // namespace ofishim::drop_in

@@ -22,7 +22,7 @@ namespace {
 template <class Result, class Table, class Function, class... Arguments>
 Result call(Result otherwise, Function Table::*member, Arguments... arguments) noexcept
 {
-    const Real *library = real();
+    const RealLibrary *library = real();
     if (library == nullptr) return otherwise;
     Function function = nullptr;
     if constexpr (std::is_same_v<Table, ProviderCalls>) {
@@ -41,7 +41,7 @@ Result call(Result otherwise, Function Table::*member, Arguments... arguments) n
 
 const ofishim_fi_table *table(size_t layout) noexcept
 {
-    const Real *library = real();
+    const RealLibrary *library = real();
     return library != nullptr ? library->tables[layout] : nullptr;
 }
 
@@ -124,7 +124,7 @@ EXPORT(fabric_1, "fi_fabric@@FABRIC_1.1", int, fi_fabric_attr *attr, fid_fabric 
 EXPORT(forward_fabric2, "fi_fabric2@@FABRIC_1.8", int, fi_info *info, fid_fabric **fabric,
        uint64_t flags, void *context)
 {
-    const Real *library = real();
+    const RealLibrary *library = real();
     if (library == nullptr || library->calls().fabric2 != nullptr || !library->settings.compat) {
         return call(-FI_ENOSYS, &ofishim_fi_table::fabric2, info, fabric, flags, context);
     }
@@ -135,7 +135,7 @@ EXPORT(forward_fabric2, "fi_fabric2@@FABRIC_1.8", int, fi_info *info, fid_fabric
 EXPORT(forward_open, "fi_open@@FABRIC_1.5", int, uint32_t version, const char *name, void *attr,
        size_t length, uint64_t flags, fid **object, void *context)
 {
-    if (const Real *library = real()) version = lowered_version(*library, version);
+    if (const RealLibrary *library = real()) version = lowered_version(*library, version);
     return call(-FI_ENOSYS, &ofishim_fi_table::open, version, name, attr, length, flags, object,
                 context);
 }

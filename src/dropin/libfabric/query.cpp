@@ -31,7 +31,7 @@ struct Nesting {
 };
 
 // The real library and its plug-ins reach their own exports through ours.
-bool is_internal(const Real &real, const Query &query, const void *caller)
+bool is_internal(const RealLibrary &real, const Query &query, const void *caller)
 {
     if (depth != 0 || (query.flags & private_flags) != 0) return true;
     Dl_info place{};
@@ -39,7 +39,7 @@ bool is_internal(const Real &real, const Query &query, const void *caller)
            (place.dli_fbase == real.base || std::string_view(place.dli_fname).ends_with("-fi.so"));
 }
 
-template <class Explain> int no_data(const Real &real, Explain &&explain)
+template <class Explain> int no_data(const RealLibrary &real, Explain &&explain)
 {
     static std::atomic<unsigned> count{0};
     const auto level = count++ < explanations_as_warnings ? OFISHIM_LOG_WARN : OFISHIM_LOG_INFO;
@@ -51,7 +51,7 @@ template <class Explain> int no_data(const Real &real, Explain &&explain)
     return -FI_ENODATA;
 }
 
-int serve(const Real &real, Query query, fi_info **list)
+int serve(const RealLibrary &real, Query query, fi_info **list)
 {
     *list = nullptr;
     query.version = lowered_version(real, query.version);
@@ -79,7 +79,7 @@ int serve(const Real &real, Query query, fi_info **list)
 
 } // namespace
 
-InfoList forward(const Real &real, const Query &query, int &code)
+InfoList forward(const RealLibrary &real, const Query &query, int &code)
 {
     const ofishim_fi_table *calls = real.tables[query.layout];
     fi_info *list = nullptr;
@@ -90,7 +90,7 @@ InfoList forward(const Real &real, const Query &query, int &code)
     return found;
 }
 
-InfoList copy_hints(const Real &real, size_t layout, const fi_info *hints)
+InfoList copy_hints(const RealLibrary &real, size_t layout, const fi_info *hints)
 {
     const ofishim_fi_table *calls = real.tables[layout];
     InfoList copy(calls->dupinfo(hints), {calls});
@@ -98,7 +98,7 @@ InfoList copy_hints(const Real &real, size_t layout, const fi_info *hints)
     return copy;
 }
 
-uint32_t lowered_version(const Real &real, uint32_t wanted) noexcept
+uint32_t lowered_version(const RealLibrary &real, uint32_t wanted) noexcept
 {
     if (wanted <= real.version || !real.settings.compat) return wanted;
     static std::atomic<bool> warned{false};
@@ -114,7 +114,7 @@ uint32_t lowered_version(const Real &real, uint32_t wanted) noexcept
 
 int getinfo(const Query &query, fi_info **list, const void *caller) noexcept
 {
-    const Real *library = real();
+    const RealLibrary *library = real();
     if (library == nullptr) {
         if (list != nullptr) *list = nullptr;
         return -FI_ENOSYS;

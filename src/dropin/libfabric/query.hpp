@@ -21,12 +21,12 @@ struct Query {
 int getinfo(const Query &query, fi_info **list, const void *caller) noexcept;
 
 // The library's own answer: null for -FI_ENODATA, and other failures in `code`.
-InfoList forward(const Real &real, const Query &query, int &code);
+InfoList forward(const RealLibrary &real, const Query &query, int &code);
 
 // A copy of `hints` that is as large as both the caller and the library take it to be.
-InfoList copy_hints(const Real &real, size_t layout, const fi_info *hints);
+InfoList copy_hints(const RealLibrary &real, size_t layout, const fi_info *hints);
 
 // `wanted`, or with one warning the library's own version if that is lower.
-uint32_t lowered_version(const Real &real, uint32_t wanted) noexcept;
+uint32_t lowered_version(const RealLibrary &real, uint32_t wanted) noexcept;
 
 } // namespace ofishim::drop_in

@@ -11,9 +11,9 @@ namespace {
 // A constructor in the real library may call us while we are still loading it.
 thread_local bool loading = false;
 
-std::unique_ptr<Real> load()
+std::unique_ptr<RealLibrary> load()
 {
-    auto real = std::make_unique<Real>();
+    auto real = std::make_unique<RealLibrary>();
     real->settings = read_drop_in_settings();
     real->log.level = real->settings.log_level;
     const Source &source = open_source(real->settings.library);
@@ -40,9 +40,9 @@ std::unique_ptr<Real> load()
     return real;
 }
 
-const Real *load_or_log() noexcept
+const RealLibrary *load_or_log() noexcept
 {
-    const Real *loaded = nullptr;
+    const RealLibrary *loaded = nullptr;
     loading = true;
     try {
         loaded = load().release(); // The real library still calls us as the process exits.
@@ -55,10 +55,10 @@ const Real *load_or_log() noexcept
 
 } // namespace
 
-const Real *real() noexcept
+const RealLibrary *real() noexcept
 {
     if (loading) return nullptr;
-    static const Real *const loaded = load_or_log();
+    static const RealLibrary *const loaded = load_or_log();
     return loaded;
 }
 

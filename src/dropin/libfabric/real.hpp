@@ -20,7 +20,7 @@ struct ProviderCalls {
     int (*param_get)(void *provider, const char *name, void *value);
 };
 
-struct Real {
+struct RealLibrary {
     DropInSettings settings;
     Log log;
     uint32_t version = 0;
@@ -33,6 +33,6 @@ struct Real {
 };
 
 // Loads it on the first call. Null if that failed, which has then been logged.
-const Real *real() noexcept;
+const RealLibrary *real() noexcept;
 
 } // namespace ofishim::drop_in

@@ -9,7 +9,7 @@
 
 namespace ofishim::drop_in {
 
-InfoList everything(const Real &real, uint32_t api_version)
+InfoList all_providers(const RealLibrary &real, uint32_t api_version)
 {
     const auto at = [&](uint32_t version) {
         int ignored = 0;
@@ -23,12 +23,12 @@ InfoList everything(const Real &real, uint32_t api_version)
     return list;
 }
 
-InfoList select(const Real &real, uint32_t api_version, InfoList list)
+InfoList select(const RealLibrary &real, uint32_t api_version, InfoList list)
 {
     const DropInSettings &settings = real.settings;
     check_interface_names(settings.interfaces);
     if (!settings.providers.names.empty()) {
-        check_provider_names(settings.providers, everything(real, api_version).get());
+        check_provider_names(settings.providers, all_providers(real, api_version).get());
     }
 
     struct Entry {

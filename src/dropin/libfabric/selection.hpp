@@ -8,9 +8,9 @@ namespace ofishim::drop_in {
 
 // Frees the entries that the settings leave out, and puts the rest best first. Fails with
 // OFISHIM_ERR_SETTING on a provider or subnet that cannot exist.
-InfoList select(const Real &real, uint32_t api_version, InfoList list);
+InfoList select(const RealLibrary &real, uint32_t api_version, InfoList list);
 
 // All that the library has, at `api_version` or at its own: a provider may serve only one of them.
-InfoList everything(const Real &real, uint32_t api_version);
+InfoList all_providers(const RealLibrary &real, uint32_t api_version);
 
 } // namespace ofishim::drop_in

@@ -27,7 +27,7 @@ bool any_set(const void *attr, size_t from, size_t to)
 
 } // namespace
 
-void translate_hints(const Real &real, fi_info &hints) noexcept
+void translate_hints(const RealLibrary &real, fi_info &hints) noexcept
 {
     const auto note = [&](const char *change) { real.log(OFISHIM_LOG_INFO, "hints: %s", change); };
     fi_domain_attr *domain = hints.domain_attr;

@@ -70,9 +70,10 @@ public:
         std::vector<Offer> own = ranked(job);
         for (const Proposal &proposal : make_proposals(theirs, leader.settings)) {
             const Offer *first =
-                answer(own, proposal.first, proposal.role, proposal.routed, host_rank);
+                match_offer(own, proposal.first, proposal.role, proposal.routed, host_rank);
             if (first == nullptr) continue;
-            const Offer *second = answer(own, proposal.atomics, Role::atomics, true, host_rank);
+            const Offer *second =
+                match_offer(own, proposal.atomics, Role::atomics, true, host_rank);
             return first->provider + " " + first->interface.domain + " " + first->interface.fabric +
                    (second != nullptr ? " + " + second->provider : "");
         }

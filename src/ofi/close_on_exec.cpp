@@ -1,4 +1,4 @@
-#include "ofi/inheritance.hpp"
+#include "ofi/close_on_exec.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -13,11 +13,11 @@
 namespace ofishim {
 namespace {
 
-constexpr unsigned looks_after_watch = 256;
-// A number below the first free one may have been closed since and reused, which only a look at
-// every descriptor finds. Each new peer brings one, until that would cost too much.
-constexpr size_t most_prompt_looks = 256;
-constexpr Duration full_look_interval = std::chrono::seconds(1);
+constexpr unsigned scans_after_watch = 256;
+// A number below the first free one may have been closed since and reused, which only a scan of
+// every descriptor finds. Each new peer causes such a scan, up to this many peers.
+constexpr size_t max_prompt_scans = 256;
+constexpr Duration full_scan_interval = std::chrono::seconds(1);
 
 template <class Visit> bool for_each_descriptor(Visit &&visit)
 {
@@ -33,14 +33,14 @@ template <class Visit> bool for_each_descriptor(Visit &&visit)
     return true;
 }
 
-void seal(int fd)
+void set_close_on_exec(int fd)
 {
     (void)fcntl(fd, F_SETFD, FD_CLOEXEC);
 }
 
 } // namespace
 
-SealNewDescriptors::SealNewDescriptors()
+CloseOnExecScope::CloseOnExecScope()
 {
     std::vector<bool> open(3, true);
     const bool listed = for_each_descriptor([&](int fd) {
@@ -51,7 +51,7 @@ SealNewDescriptors::SealNewDescriptors()
     if (listed) was_open_ = std::move(open);
 }
 
-SealNewDescriptors::~SealNewDescriptors()
+CloseOnExecScope::~CloseOnExecScope()
 {
     if (was_open_.empty()) return;
     for_each_descriptor([&](int fd) {
@@ -60,11 +60,11 @@ SealNewDescriptors::~SealNewDescriptors()
         // Files and pipes are another thread's. Event descriptors have no type.
         struct stat status {};
         if (fstat(fd, &status) != 0) return;
-        if (S_ISSOCK(status.st_mode) || (status.st_mode & S_IFMT) == 0) seal(fd);
+        if (S_ISSOCK(status.st_mode) || (status.st_mode & S_IFMT) == 0) set_close_on_exec(fd);
     });
 }
 
-ConnectionSealer::Key ConnectionSealer::key_of(const void *address, size_t length) noexcept
+SocketMarker::Key SocketMarker::key_of(const void *address, size_t length) noexcept
 {
     sockaddr_in6 wide{};
     std::memcpy(&wide, address, std::min(length, sizeof wide));
@@ -82,17 +82,17 @@ ConnectionSealer::Key ConnectionSealer::key_of(const void *address, size_t lengt
     return key;
 }
 
-void ConnectionSealer::watch(std::span<const std::byte> address)
+void SocketMarker::watch(std::span<const std::byte> address)
 {
     const Key key = key_of(address.data(), address.size());
     if (key == Key{}) return;
     watched_.insert(key);
-    looks_left_ = looks_after_watch;
-    if (watched_.size() <= most_prompt_looks) next_full_look_ = {};
+    scans_left_ = scans_after_watch;
+    if (watched_.size() <= max_prompt_scans) next_full_scan_ = {};
 }
 
 // False if `fd` is not open.
-bool ConnectionSealer::seal_if_watched(int fd) const noexcept
+bool SocketMarker::mark_if_watched(int fd) const noexcept
 {
     const int flags = fcntl(fd, F_GETFD);
     if (flags != 0) return flags > 0;
@@ -104,28 +104,38 @@ bool ConnectionSealer::seal_if_watched(int fd) const noexcept
     (void)getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &peer, &length);
     if (watched_.contains(key_of(&own, sizeof own)) ||
         watched_.contains(key_of(&peer, sizeof peer))) {
-        seal(fd);
+        set_close_on_exec(fd);
     }
     return true;
 }
 
-void ConnectionSealer::look_everywhere() noexcept
+void SocketMarker::scan_all() noexcept
 {
-    if (watched_.size() <= most_prompt_looks) next_full_look_ = {};
-    look();
+    if (watched_.size() <= max_prompt_scans) next_full_scan_ = {};
+    scan();
 }
 
-void ConnectionSealer::look() noexcept
+void SocketMarker::scan() noexcept
 {
     if (watched_.empty()) return;
-    if (looks_left_ != 0) --looks_left_;
+    if (scans_left_ != 0) --scans_left_;
     const Instant now = Clock::now();
-    if (now >= next_full_look_) {
-        for_each_descriptor([&](int fd) { seal_if_watched(fd); });
-        next_full_look_ = now + std::max(full_look_interval, 1000 * (Clock::now() - now));
+    if (now >= next_full_scan_) {
+        for_each_descriptor([&](int fd) { mark_if_watched(fd); });
+        next_full_scan_ = now + std::max(full_scan_interval, 1000 * (Clock::now() - now));
         first_free_ = 0;
     }
-    while (seal_if_watched(first_free_)) ++first_free_;
+    while (mark_if_watched(first_free_)) ++first_free_;
+}
+
+void mark_socket_to_peer(const fi_info &info) noexcept
+try {
+    if (info.dest_addr == nullptr) return;
+    SocketMarker marker;
+    marker.watch({static_cast<const std::byte *>(info.dest_addr), info.dest_addrlen});
+    marker.scan();
+} catch (const std::bad_alloc &) {
+    return; // The connection still works.
 }
 
 } // namespace ofishim

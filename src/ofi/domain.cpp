@@ -1,0 +1,206 @@
+#include "ofi/domain.hpp"
+
+#include "base/error.hpp"
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "ofi/signals_blocked.hpp"
+
+#include <rdma/fi_endpoint.h>
+#include <rdma/fi_errno.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+#include <utility>
+
+namespace ofishim {
+namespace {
+
+constexpr size_t word = sizeof(uint64_t);
+
+// Short keys collide, and then another is tried.
+constexpr int key_attempts = 1000;
+
+uint64_t random_key(size_t bytes)
+{
+    // Without the top bit, since all ones means "no key".
+    const size_t bits = bytes == 0 || bytes >= word ? 63 : 8 * bytes;
+    return random_token() & ((uint64_t{1} << bits) - 1);
+}
+
+// With the modes from before libfabric 1.5 translated into today's bits.
+int mr_mode_of(const fi_info &info)
+{
+    constexpr int basic = 1;
+    constexpr int scalable = 2;
+    constexpr uint64_t local_mr = uint64_t{1} << 55; // FI_LOCAL_MR, which 2.x deprecates.
+    int mode = info.domain_attr->mr_mode;
+    if ((mode & basic) != 0) mode |= FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+    if ((info.mode & local_mr) != 0) mode |= FI_MR_LOCAL;
+    return mode & ~(basic | scalable);
+}
+
+// The kernel gives out the lowest free number, and a provider takes several at once.
+bool descriptors_run_short()
+{
+    constexpr rlim_t margin = 8;
+    rlimit limit{};
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+    const int lowest_free = open("/", O_PATH | O_CLOEXEC);
+    if (lowest_free < 0) return errno == EMFILE;
+    close(lowest_free);
+    return static_cast<rlim_t>(lowest_free) + margin >= limit.rlim_cur;
+}
+
+} // namespace
+
+Registration::Registration(Registration &&other) noexcept
+{
+    *this = std::move(other);
+}
+
+Registration &Registration::operator=(Registration &&other) noexcept
+{
+    if (this == &other) return *this;
+    if (regions_ != nullptr) regions_->erase(region_);
+    regions_ = std::exchange(other.regions_, nullptr);
+    region_ = std::exchange(other.region_, {});
+    descriptor_ = other.descriptor_;
+    key_ = std::exchange(other.key_, {});
+    return *this;
+}
+
+Registration::~Registration()
+{
+    if (regions_ != nullptr) regions_->erase(region_);
+}
+
+Domain::Domain(const Library &library, const fi_info &offer)
+    : library_(library), info_(copy_info(library, &offer)),
+      quirks_(quirks_of(offer, library.version)), mr_mode_(mr_mode_of(offer))
+{
+    const SignalsBlocked blocked;
+    const auto open_fabric = [&](fid_fabric **fabric) {
+        return library_.calls->fabric(info_->fabric_attr, fabric, nullptr);
+    };
+    check_created(open_into(fabric_, open_fabric), "open the fabric");
+    const int code = open_into(domain_, [&](fid_domain **domain) {
+        return fi_domain(fabric_.get(), info_.get(), domain, nullptr);
+    });
+    if (code == -FI_ENOSYS && quirks_.name == "cxi") {
+        fail_provider(library_, code, "open the domain",
+                      "; cxi needs a VNI, which Slurm gives a job on one node only with `srun "
+                      "--network=single_node_vni`, and which a container must inherit in "
+                      "SLINGSHOT_VNIS");
+    }
+    check_created(code, "open the domain");
+}
+
+// Queues and registrations on RDMA hardware count against the limit on locked memory.
+void Domain::check_created(int code, const char *action) const
+{
+    if (code >= 0) return;
+    // Providers report this as any error they like.
+    if (descriptors_run_short()) {
+        fail_provider(library_, code, action, "; too many open files: raise `ulimit -n`");
+    }
+    rlimit limit{};
+    const bool limited = quirks_.pins_pages && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+                         limit.rlim_cur != RLIM_INFINITY &&
+                         (code == -FI_ENOMEM || code == -FI_EPERM || code == -FI_EAGAIN);
+    fail_provider(library_, code, action,
+                  limited ? format("; locked memory is limited to %llu KiB, so raise `ulimit -l`",
+                                   static_cast<unsigned long long>(limit.rlim_cur / 1024))
+                          : "");
+}
+
+Registration Domain::register_memory(void *base, size_t length, Access access, fid_ep &endpoint)
+{
+    Registration registration;
+    const bool remote = access == Access::remote;
+    if (length == 0 || (!remote && !registers_local())) return registration;
+
+    uint64_t rights = FI_SEND | FI_WRITE;
+    if (access != Access::source) rights |= FI_RECV | FI_READ;
+    if (remote) rights |= FI_REMOTE_READ | FI_REMOTE_WRITE;
+    std::array<char, 64> action{};
+    (void)std::snprintf(action.data(), action.size(), "register %zu bytes", length);
+
+    registration.region_ = regions_.emplace(regions_.end());
+    registration.regions_ = &regions_;
+    Owned<fid_mr> &region = *registration.region_;
+    int code = -FI_ENOKEY;
+    for (int attempt = 0; code == -FI_ENOKEY && attempt < key_attempts; ++attempt) {
+        const uint64_t key =
+            has_mode(FI_MR_PROV_KEY) ? 0 : random_key(info_->domain_attr->mr_key_size);
+        code = open_into(region, [&](fid_mr **opened) {
+            return fi_mr_reg(domain_.get(), base, length, rights, 0, key, 0, opened, nullptr);
+        });
+    }
+    check_created(code, action.data());
+    if (has_mode(FI_MR_ENDPOINT)) {
+        check_created(fi_mr_bind(region.get(), &endpoint.fid, 0), action.data());
+        check_created(fi_mr_enable(region.get()), action.data());
+    }
+    if (registers_local()) registration.descriptor_ = fi_mr_desc(region.get());
+    if (remote) registration.key_ = export_key(*region, base);
+    return registration;
+}
+
+// Gives no key if a raw one is too long.
+RemoteKey Domain::export_key(fid_mr &region, const void *base) const
+{
+    RemoteKey key;
+    key.bias = has_mode(FI_MR_VIRT_ADDR) ? 0 : reinterpret_cast<uintptr_t>(base);
+    uint64_t first = 0;
+    size_t raw_length = 0;
+    if (has_mode(FI_MR_RAW)) {
+        raw_length = key.bytes.size() - word;
+        auto *raw = reinterpret_cast<uint8_t *>(&key.bytes[word]);
+        const int code = fi_mr_raw_attr(&region, &first, raw, &raw_length, 0);
+        if (code == -FI_ETOOSMALL) return {};
+        check(library_, code, "get a region's raw key");
+    } else {
+        first = fi_mr_key(&region);
+        if (first == FI_KEY_NOTAVAIL) fail_provider(library_, FI_ENOKEY, "get a region's key");
+    }
+    std::memcpy(key.bytes.data(), &first, word);
+    key.length = static_cast<uint32_t>(word + raw_length);
+    return key;
+}
+
+MappedKey Domain::map_key(const RemoteKey &key)
+{
+    const bool raw = has_mode(FI_MR_RAW);
+    if (raw ? key.length <= word || key.length > key.bytes.size() : key.length != word) {
+        fail(OFISHIM_ERR_ARGUMENT, "a key of %u bytes is not one of the provider %s", key.length,
+             info_->fabric_attr->prov_name);
+    }
+    MappedKey mapped{.bias = key.bias};
+    std::memcpy(&mapped.key, key.bytes.data(), word);
+    if (raw) {
+        auto bytes = key.bytes;
+        const uint64_t base = mapped.key;
+        check(library_,
+              fi_mr_map_raw(domain_.get(), base, reinterpret_cast<uint8_t *>(&bytes[word]),
+                            key.length - word, &mapped.key, 0),
+              "map a peer's key");
+    }
+    return mapped;
+}
+
+void Domain::unmap_key(MappedKey key) noexcept
+{
+    if (has_mode(FI_MR_RAW)) (void)fi_mr_unmap_key(domain_.get(), key.key);
+}
+
+void Domain::close_bound_regions() noexcept
+{
+    if (!has_mode(FI_MR_ENDPOINT)) return;
+    for (Owned<fid_mr> &region : regions_) region.reset();
+}
+
+} // namespace ofishim

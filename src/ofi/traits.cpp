@@ -1,0 +1,115 @@
+#include "ofi/traits.hpp"
+
+#include "base/error.hpp"
+
+#include <rdma/fi_atomic.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace ofishim {
+namespace {
+
+// Deeper queues gain nothing, and providers allocate for them.
+constexpr size_t max_depth = 256;
+// Some providers keep a length in an int.
+constexpr size_t max_length = size_t{1} << 30;
+constexpr size_t smallest_batch = 2048;
+constexpr size_t largest_batch = size_t{128} << 10;
+constexpr int option_max_msg_size = 12; // FI_OPT_MAX_MSG_SIZE, which 1.x headers lack.
+
+size_t size_option(fid_ep &endpoint, int option, size_t otherwise)
+{
+    size_t value = 0;
+    size_t length = sizeof value;
+    const int code = fi_getopt(&endpoint.fid, FI_OPT_ENDPOINT, option, &value, &length);
+    return code == 0 && value != 0 ? value : otherwise;
+}
+
+} // namespace
+
+void Traits::narrow_to(const Traits &peer) noexcept
+{
+    rma = rma && peer.rma;
+    max_message = std::min(max_message, peer.max_message);
+    max_transfer = std::min(max_transfer, peer.max_transfer);
+    batch_size = std::min(batch_size, peer.batch_size);
+    inject_size = std::min(inject_size, batch_size);
+    tag_bits = std::min(tag_bits, peer.tag_bits);
+}
+
+size_t queue_depth(size_t size) noexcept
+{
+    return size == 0 ? max_depth : std::min(size, max_depth);
+}
+
+Traits probe_traits(const Domain &domain, fid_ep &endpoint, uint64_t caps)
+{
+    const fi_info &info = domain.info();
+    const Quirks &quirks = domain.quirks();
+    Traits traits{.atomics = (caps & FI_ATOMIC) != 0,
+                  .software = quirks.software,
+                  .pins_pages = quirks.pins_pages,
+                  .registers_local = domain.registers_local(),
+                  .send_depth = queue_depth(info.tx_attr->size),
+                  .receive_depth = queue_depth(info.rx_attr->size)};
+    traits.rma = (caps & FI_RMA) != 0 && quirks.delivery != Delivery::unconfirmed;
+    traits.tagged = (caps & FI_TAGGED) != 0;
+    traits.max_transfer = std::min(info.ep_attr->max_msg_size, max_length);
+    traits.max_message = traits.max_transfer;
+    if (name_or_empty(info.fabric_attr->name) == "efa-direct") {
+        // With RMA, its max_msg_size is that of a write.
+        traits.max_message = size_option(endpoint, option_max_msg_size, 4096);
+    }
+    const bool rxm = quirks.name.ends_with(";ofi_rxm");
+    const size_t eager =
+        rxm ? size_option(endpoint, FI_OPT_BUFFERED_LIMIT, quirks.batch_size) : quirks.batch_size;
+    traits.batch_size =
+        std::min(std::clamp(eager, smallest_batch, largest_batch), traits.max_message);
+    traits.inject_size = std::min(info.tx_attr->inject_size, traits.batch_size);
+
+    // FI_ASYNC_IOV wants a list of several pieces to outlive the call.
+    const bool one_piece = (info.mode & FI_ASYNC_IOV) != 0;
+    traits.iov_limit =
+        std::clamp<size_t>(info.tx_attr->iov_limit, 1, one_piece ? 1 : Traits::max_iov_limit);
+    const uint64_t tag_format = info.ep_attr->mem_tag_format;
+    if (traits.tagged) {
+        traits.tag_bits = tag_format == 0 ? 64 : static_cast<unsigned>(std::bit_width(tag_format));
+        // The top bit marks a claimed message inside net and tcp.
+        traits.tag_bits = std::min(traits.tag_bits, 62U);
+    }
+
+    if (traits.rma && quirks.delivery == Delivery::read_back) {
+        traits.rma = (info.tx_attr->msg_order & (FI_ORDER_RAW | FI_ORDER_RMA_RAW)) != 0;
+    }
+    return traits;
+}
+
+// Through the fi_atomicvalid family, since opx has no fi_query_atomic.
+AtomicLimits probe_atomics(const Domain &domain, fid_ep &endpoint, size_t max_bytes)
+{
+    const auto limit = [&](auto valid, fi_datatype datatype, fi_op op, const char *what) {
+        size_t count = 0;
+        if (valid(&endpoint, datatype, op, &count) != 0 || count == 0) {
+            const bool real = datatype == FI_FLOAT || datatype == FI_DOUBLE;
+            fail(OFISHIM_ERR_UNSUPPORTED, "its atomics lack %s of %s", what,
+                 real ? "floating-point numbers" : "integers");
+        }
+        return count;
+    };
+    for (const fi_datatype datatype : {FI_INT32, FI_INT64}) {
+        limit(fi_fetch_atomicvalid, datatype, FI_SUM, "a fetching sum");
+        limit(fi_fetch_atomicvalid, datatype, FI_ATOMIC_WRITE, "a swap");
+        limit(fi_compare_atomicvalid, datatype, FI_CSWAP, "a compare-and-swap");
+    }
+    AtomicLimits limits{};
+    const bool fetches = domain.quirks().delivery == Delivery::unconfirmed;
+    for (const fi_datatype datatype : {FI_INT32, FI_INT64, FI_FLOAT, FI_DOUBLE}) {
+        const size_t count =
+            limit(fetches ? fi_fetch_atomicvalid : fi_atomicvalid, datatype, FI_SUM, "a sum");
+        limits[datatype] = std::clamp<size_t>(max_bytes / sizeof(int64_t), 1, count);
+    }
+    return limits;
+}
+
+} // namespace ofishim

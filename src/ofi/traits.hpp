@@ -1,0 +1,49 @@
+// What an open endpoint can do and how it is best used: the provider's attributes, corrected by the
+// quirk table.
+#pragma once
+
+#include "ofi/domain.hpp"
+
+#include <rdma/fi_endpoint.h>
+
+#include <array>
+#include <cstddef>
+
+namespace ofishim {
+
+struct Traits {
+    bool rma = false;
+    bool tagged = false;          // Otherwise sends and receives ignore their tag.
+    bool atomics = false;         // Every AtomicRequest works.
+    bool software = false;        // The target's CPU carries out RMA.
+    bool pins_pages = false;      // A registration is tied to the pages that it found.
+    bool registers_local = false; // Local buffers need a descriptor.
+    size_t max_message = 0;       // Of one send.
+    size_t max_transfer = 0;      // Of one read or write.
+    size_t inject_size = 0;
+    size_t iov_limit = 1;
+    size_t send_depth = 0;    // Sends, reads, writes and atomics in flight, together.
+    size_t receive_depth = 0; // Receives posted at once.
+    size_t batch_size = 0;    // The largest send that is still cheap; at most max_message.
+    unsigned tag_bits = 0;    // Usable low bits of a tag.
+
+    static constexpr size_t max_iov_limit = 4;
+
+    // Gives up what a peer with these traits cannot match.
+    void narrow_to(const Traits &peer) noexcept;
+};
+
+// The depth that we use of a queue for which the provider offers `size`.
+size_t queue_depth(size_t size) noexcept;
+
+// `caps` are those that the domain's fi_info was asked for.
+Traits probe_traits(const Domain &domain, fid_ep &endpoint, uint64_t caps);
+
+// The most elements in one plain sum, by fi_datatype.
+using AtomicLimits = std::array<size_t, FI_DOUBLE + 1>;
+
+// Of sums of at most `max_bytes`. Fails with OFISHIM_ERR_UNSUPPORTED unless every AtomicRequest
+// works.
+AtomicLimits probe_atomics(const Domain &domain, fid_ep &endpoint, size_t max_bytes);
+
+} // namespace ofishim
