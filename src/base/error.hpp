@@ -35,7 +35,7 @@ struct Caught {
 // The exception being handled, of any type. Allocates nothing.
 [[gnu::cold]] Caught caught() noexcept;
 
-// Runs a step now, and keeps its failure until the work that must follow either way is done.
+// Runs a step now, and holds its exception for raise(), so that clean-up can run in between.
 class DeferredFailure {
 public:
     template <class Step> explicit DeferredFailure(const Step &step) noexcept

@@ -1,4 +1,4 @@
-// The pieces of one message.
+// The gather list (iovec) of one message.
 #pragma once
 
 #include "base/error.hpp"

@@ -10,7 +10,7 @@
 namespace ofishim {
 namespace {
 
-// A message crosses in slices of this size, so that its cost per member stays small.
+// An error message is gathered in slices of this size, so that its cost per member stays small.
 constexpr size_t slice_bytes = 64;
 using Slice = std::array<char, slice_bytes>;
 
@@ -36,7 +36,7 @@ void Group::gather_bytes(const void *mine, void *all, size_t length) const
         return;
     }
     if (background_ != nullptr) background_->begin();
-    const ScopeExit dismiss([this] {
+    const ScopeExit end_background([this] {
         if (background_ != nullptr) background_->end();
     });
     if (const int code = members_.allgather(members_.user, mine, all, length); code != 0) {
@@ -44,13 +44,13 @@ void Group::gather_bytes(const void *mine, void *all, size_t length) const
     }
 }
 
-void Group::note(Verdict &verdict, Caught failure) noexcept
+void Group::record(Outcome &outcome, Caught failure) noexcept
 {
-    verdict.status = failure.status;
-    (void)std::snprintf(verdict.message.data(), verdict.message.size(), "%s", failure.message);
+    outcome.status = failure.status;
+    (void)std::snprintf(outcome.message.data(), outcome.message.size(), "%s", failure.message);
 }
 
-void Group::agree(const Verdict &mine) const
+void Group::agree(const Outcome &mine) const
 {
     const auto members = static_cast<size_t>(size());
     std::array<Slice, small_group> on_stack;
@@ -64,15 +64,15 @@ void Group::agree(const Verdict &mine) const
                                      [](uint8_t status) { return status != OFISHIM_OK; });
     if (failed == statuses.end()) return;
 
-    const auto culprit = static_cast<size_t>(failed - statuses.begin());
-    Verdict theirs{static_cast<ofishim_status>(*failed), {}};
+    const auto failed_rank = static_cast<size_t>(failed - statuses.begin());
+    Outcome theirs{static_cast<ofishim_status>(*failed), {}};
     for (size_t at = 0; at + slice_bytes < theirs.message.size(); at += slice_bytes) {
         gather_bytes(&mine.message[at], slices, slice_bytes);
-        std::memcpy(&theirs.message[at], &slices[culprit], slice_bytes);
-        if (slices[culprit].back() == '\0') break;
+        std::memcpy(&theirs.message[at], &slices[failed_rank], slice_bytes);
+        if (slices[failed_rank].back() == '\0') break;
     }
     if (mine.status != OFISHIM_OK) throw Error(mine.status, mine.message.data());
-    fail(theirs.status, "rank %zu failed: %s", culprit, theirs.message.data());
+    fail(theirs.status, "rank %zu failed: %s", failed_rank, theirs.message.data());
 }
 
 } // namespace ofishim

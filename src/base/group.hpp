@@ -11,7 +11,7 @@
 
 namespace ofishim {
 
-// Keeps peers served while the caller's all-gather has its thread.
+// Makes progress in the background while the calling thread is blocked in the user's all-gather.
 class BackgroundProgress {
 public:
     virtual void begin() noexcept = 0;
@@ -31,7 +31,7 @@ public:
     [[nodiscard]] int rank() const noexcept { return members_.rank; }
     [[nodiscard]] int size() const noexcept { return members_.size; }
 
-    // Room for one value from each member. Make it inside together(), so that a rank without the
+    // A receive buffer for gather(). Allocate it inside together(), so that a rank without the
     // memory does not leave the others waiting in gather().
     template <class T> [[nodiscard]] std::vector<T> room() const
     {
@@ -46,25 +46,26 @@ public:
     void gather_bytes(const void *mine, void *all, size_t length) const;
 
     // Runs `step`, which makes no collective call. If it throws on any member, this throws on all:
-    // a member's own error, or else the lowest failed rank's. Also a barrier.
+    // a member that failed gets its own error, and the others get that of the lowest failed rank.
+    // It is also a barrier.
     template <class Step> void together(Step &&step) const
     {
-        Verdict mine{};
+        Outcome mine{};
         try {
             step();
         } catch (...) {
-            note(mine, caught());
+            record(mine, caught());
         }
         agree(mine);
     }
 
 private:
-    struct Verdict {
+    struct Outcome {
         ofishim_status status;
         std::array<char, 4000> message;
     };
-    static void note(Verdict &verdict, Caught failure) noexcept;
-    void agree(const Verdict &mine) const;
+    static void record(Outcome &outcome, Caught failure) noexcept;
+    void agree(const Outcome &mine) const;
 
     ofishim_group members_{sizeof(ofishim_group), 0, 1, nullptr, nullptr};
     BackgroundProgress *background_ = nullptr;

@@ -1,16 +1,16 @@
 #include "base/log.hpp"
 
+#include "base/mutex.hpp"
 #include "base/text.hpp"
 
 #include <cstdio>
-#include <mutex>
 
 namespace ofishim {
 namespace {
 
-std::mutex hook_mutex;
-ofishim_log_hook current_hook = nullptr;
-void *current_user = nullptr;
+Mutex hook_mutex;
+ofishim_log_hook current_hook GUARDED_BY(hook_mutex) = nullptr;
+void *current_user GUARDED_BY(hook_mutex) = nullptr;
 
 const char *label(ofishim_log_level level)
 {
@@ -25,18 +25,18 @@ const char *label(ofishim_log_level level)
 
 void set_log_hook(ofishim_log_hook hook, void *user) noexcept
 {
-    const std::lock_guard lock(hook_mutex);
+    const Lock lock(hook_mutex);
     current_hook = hook;
     current_user = user;
 }
 
 void emit(ofishim_log_level level, const char *message) noexcept
 {
-    const std::lock_guard lock(hook_mutex);
+    const Lock lock(hook_mutex);
     try {
         if (current_hook != nullptr) return current_hook(current_user, level, message);
     } catch (...) {
-        // The hook did not take the message, so it goes where it would without one.
+        // The hook threw, so the message goes to standard error.
     }
     (void)std::fprintf(stderr, "ofishim: %s%s\n", label(level), message);
 }

@@ -3,9 +3,8 @@
 
 #include "base/error.hpp"
 
-#include <cerrno>
 #include <cstdint>
-#include <sys/random.h>
+#include <unistd.h>
 
 namespace ofishim {
 
@@ -14,7 +13,7 @@ inline uint64_t random_token()
 {
     uint64_t value = 0;
     while (value == 0) {
-        if (getrandom(&value, sizeof value, 0) < 0 && errno != EINTR) fail_system("draw a token");
+        if (getentropy(&value, sizeof value) != 0) fail_system("get random bytes");
     }
     return value;
 }

@@ -1,4 +1,4 @@
-// Tables of facts, written as aligned text or as JSON.
+// Tables of named values, written as aligned text or as JSON.
 #pragma once
 
 #include <cstdint>

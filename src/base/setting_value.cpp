@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view spaces = " \t\r\n";
 
-std::string_view unwrapped(std::string_view text)
+std::string_view trimmed(std::string_view text)
 {
     for (;;) {
         const size_t first = text.find_first_not_of(spaces);
@@ -27,17 +27,17 @@ std::string_view unwrapped(std::string_view text)
     }
 }
 
-bool among(std::string_view word, std::initializer_list<std::string_view> words)
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words)
 {
     return std::ranges::find(words, word) != words.end();
 }
 
 std::optional<double> seconds_in(std::string_view unit)
 {
-    if (among(unit, {"", "s", "sec", "secs", "second", "seconds"})) return 1;
-    if (among(unit, {"ms", "msec", "millisecond", "milliseconds"})) return 1e-3;
-    if (among(unit, {"m", "min", "mins", "minute", "minutes"})) return 60;
-    if (among(unit, {"h", "hr", "hour", "hours"})) return 3600;
+    if (is_one_of(unit, {"", "s", "sec", "secs", "second", "seconds"})) return 1;
+    if (is_one_of(unit, {"ms", "msec", "millisecond", "milliseconds"})) return 1e-3;
+    if (is_one_of(unit, {"m", "min", "mins", "minute", "minutes"})) return 60;
+    if (is_one_of(unit, {"h", "hr", "hour", "hours"})) return 3600;
     return std::nullopt;
 }
 
@@ -60,7 +60,7 @@ size_t edit_distance(std::string_view from, std::string_view to)
 
 std::optional<SettingValue> SettingValue::of(const char *origin, const char *text)
 {
-    const std::string_view bare = unwrapped(text == nullptr ? "" : text);
+    const std::string_view bare = trimmed(text == nullptr ? "" : text);
     if (bare.empty()) return std::nullopt;
     return SettingValue(origin, bare);
 }
@@ -74,8 +74,8 @@ void SettingValue::refuse(const std::string &valid) const
 std::optional<bool> SettingValue::maybe_switch() const
 {
     const std::string word = lower_case(text_);
-    if (among(word, {"1", "on", "yes", "true"})) return true;
-    if (among(word, {"0", "off", "no", "false"})) return false;
+    if (is_one_of(word, {"1", "on", "yes", "true"})) return true;
+    if (is_one_of(word, {"0", "off", "no", "false"})) return false;
     return std::nullopt;
 }
 
@@ -95,11 +95,11 @@ size_t SettingValue::as_choice(std::initializer_list<std::string_view> choices) 
 Duration SettingValue::as_duration() const
 {
     const std::string word = lower_case(text_);
-    if (among(word, {"none", "off", "no", "false"})) return {};
+    if (is_one_of(word, {"none", "off", "no", "false"})) return {};
     double number = 0;
     const char *end = word.data() + word.size();
     const auto [rest, error] = std::from_chars(word.data(), end, number);
-    const auto unit = seconds_in(unwrapped({rest, end}));
+    const auto unit = seconds_in(trimmed({rest, end}));
     const double total = number * unit.value_or(0);
     if (error != std::errc{} || !unit || !(total >= 0 && total <= seconds(longest_timeout))) {
         refuse("seconds, or a number with ms, s, min or h, up to ten years; 0 is no timeout");
@@ -113,9 +113,9 @@ NameList SettingValue::as_names() const
     const char *valid = "names with commas between them, or one ^ before names to leave out";
     for (std::string_view rest = text_; !rest.empty();) {
         const size_t comma = std::min(rest.find(','), rest.size());
-        std::string_view name = unwrapped(rest.substr(0, comma));
+        std::string_view name = trimmed(rest.substr(0, comma));
         rest.remove_prefix(std::min(comma + 1, rest.size()));
-        if (list.excludes && name.starts_with('^')) name = unwrapped(name.substr(1));
+        if (list.excludes && name.starts_with('^')) name = trimmed(name.substr(1));
         if (name.find_first_of("^\"' \t\r\n") != std::string_view::npos) refuse(valid);
         if (!name.empty()) list.names.push_back(lower_case(name));
     }

@@ -1,4 +1,4 @@
-// Sample one setting's text, as people type it.
+// Parses one setting's text, as people type it.
 #pragma once
 
 #include "base/settings.hpp"
@@ -11,8 +11,8 @@
 
 namespace ofishim {
 
-// The text of an option or variable. Each reading fails with OFISHIM_ERR_SETTING, naming the origin
-// and the valid values.
+// The text of an option or variable. A conversion that fails throws OFISHIM_ERR_SETTING, naming the
+// origin and the valid values.
 class SettingValue {
 public:
     // Nothing if `text` is null, or empty but for spaces and quotes.

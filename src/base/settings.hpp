@@ -1,4 +1,4 @@
-// A context's settings: explicit options over our variables over ComEx's, read once at open.
+// A context's settings: read once at open. Options override our variables, which override ComEx's.
 #pragma once
 
 #include "base/clock.hpp"
@@ -19,8 +19,8 @@ struct NameList {
 
     [[nodiscard]] bool asks() const noexcept { return !names.empty() && !excludes; }
 
-    // The place of the first name that `fits`: 0 if the list prefers none, and nothing if it leaves
-    // out what is being tested.
+    // The index of the first name for which `fits` is true. It is 0 if the list states no
+    // preference, and empty if the list excludes the candidate.
     template <class Fits> [[nodiscard]] std::optional<size_t> preference(Fits &&fits) const
     {
         for (size_t place = 0; place < names.size(); ++place) {

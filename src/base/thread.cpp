@@ -32,11 +32,11 @@ Thread::~Thread()
     if (!joined_) pthread_join(thread_, nullptr);
 }
 
-bool Thread::join_within(std::chrono::seconds patience) noexcept
+bool Thread::join_within(std::chrono::seconds timeout) noexcept
 {
     timespec deadline{};
     clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += patience.count();
+    deadline.tv_sec += timeout.count();
     joined_ = joined_ || pthread_timedjoin_np(thread_, nullptr, &deadline) == 0;
     return joined_;
 }

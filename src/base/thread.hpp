@@ -1,4 +1,4 @@
-// A thread of our own, which takes none of the application's signals.
+// A thread of our own, which blocks all signals.
 #pragma once
 
 #include "base/clock.hpp"
@@ -16,8 +16,8 @@ public:
     Thread &operator=(const Thread &) = delete;
     ~Thread(); // Joins.
 
-    // False if it is still running after `patience`.
-    bool join_within(std::chrono::seconds patience) noexcept;
+    // False if it is still running after `timeout`.
+    bool join_within(std::chrono::seconds timeout) noexcept;
 
 private:
     std::function<void()> body_;

@@ -1,32 +1,32 @@
 #include "channel/channel.hpp"
 
 #include "base/text.hpp"
-#include "channel/agenda.hpp"
+#include "channel/scheduler.hpp"
 
 #include <rdma/fi_errno.h>
 
 namespace ofishim::channel {
 namespace {
 
-// A provider that says "try again" promises no wake-up.
+// After -FI_EAGAIN the provider need not signal its descriptor, so a timer retries.
 constexpr Duration retry_delay = std::chrono::milliseconds(1);
 
 } // namespace
 
-Channel::Channel(Surroundings around, const Address &peer, const Options &options)
-    : around_(around), max_message_(options.max_message), peer_(encode(peer)),
-      peer_text_(to_text(peer)), dials_(true)
+Channel::Channel(Resources shared, const Address &peer, const Options &options)
+    : shared_(shared), max_message_(options.max_message), peer_(encode(peer)),
+      peer_text_(to_text(peer)), is_client_(true)
 {
     prepare(options);
-    connection_.emplace(around_.domain, peer, static_cast<Connection::Observer &>(*this));
+    connection_.emplace(shared_.domain, peer, static_cast<Connection::Observer &>(*this));
 }
 
-Channel::Channel(Surroundings around, const void *listener, void *user,
-                 ConnectionRequest invitation, Greeting greeting)
-    : around_(around), state_(State::invited), user_(user), listener_(listener),
-      max_message_(greeting.max_message), owes_incoming_(true), invitation_(std::move(invitation))
+Channel::Channel(Resources shared, const void *listener, void *user, ConnectionRequest request,
+                 Greeting greeting)
+    : shared_(shared), state_(State::incoming), user_(user), listener_(listener),
+      max_message_(greeting.max_message), incoming_pending_(true), request_(std::move(request))
 {
-    if (const auto peer = invitation_->peer()) {
+    if (const auto peer = request_->peer()) {
         peer_ = encode(*peer);
         peer_text_ = to_text(*peer);
     }
@@ -42,8 +42,8 @@ Report::Row Channel::describe() const
     constexpr std::array states{"incoming", "connecting", "open", "closing", "ended"};
     return {{"peer", peer_text_},
             {"state", states[static_cast<size_t>(state_)]},
-            {"buffers_sending", outbox_ ? outbox_->in_use() : 0},
-            {"buffers_unread", inbox_ ? inbox_->unread() : 0}};
+            {"buffers_sending", sends_ ? sends_->in_use() : 0},
+            {"buffers_unread", receives_ ? receives_->unread() : 0}};
 }
 
 void Channel::accept(const Options &options)
@@ -59,17 +59,17 @@ void Channel::accept(const Options &options)
     listener_ = nullptr;
     state_ = State::connecting;
     try {
-        connection_.emplace(around_.domain, std::move(*invitation_),
+        connection_.emplace(shared_.domain, std::move(*request_),
                             static_cast<Connection::Observer &>(*this));
     } catch (const Error &error) {
         end(OFISHIM_ERR_REFUSED, error.what());
         return;
     }
-    invitation_.reset();
+    request_.reset();
     start();
 }
 
-void Channel::lose_listener()
+void Channel::listener_closed()
 {
     user_ = nullptr; // The caller may free what the listener's pointed to.
     end(OFISHIM_ERR_REFUSED, "its listener was closed");
@@ -78,8 +78,8 @@ void Channel::lose_listener()
 void Channel::prepare(const Options &options)
 {
     auto &observer = static_cast<FrameObserver &>(*this);
-    inbox_.emplace(around_.domain, options.depth, max_message_, observer);
-    outbox_.emplace(around_.domain, options.depth, max_message_, options.source, observer);
+    receives_.emplace(shared_.domain, options.depth, max_message_, observer);
+    sends_.emplace(shared_.domain, options.depth, max_message_, options.source, observer);
     user_ = options.user;
     timeout_ = options.timeout;
 }
@@ -87,7 +87,7 @@ void Channel::prepare(const Options &options)
 void Channel::start()
 {
     const Greeting greeting{.max_message = static_cast<uint32_t>(max_message_)};
-    replenish();
+    post_receives();
     if (const ssize_t result = connection_->start(std::as_bytes(std::span(&greeting, 1))))
         disconnected(static_cast<int>(-result));
     set_deadline(true);
@@ -96,38 +96,38 @@ void Channel::start()
 void Channel::connected(std::span<const std::byte> greeting)
 {
     if (state_ != State::connecting) return;
-    if (dials_) {
+    if (is_client_) {
         const auto answer = read_greeting(greeting);
         if (!answer) {
-            garbled_ = true;
-            around_.agenda.wake(*this);
+            protocol_error_ = true;
+            shared_.scheduler.wake(*this);
             return;
         }
         max_message_ = std::min<size_t>(max_message_, answer->max_message);
-        outbox_->limit(max_message_);
+        sends_->limit(max_message_);
     }
     if (const auto local = connection_->local_address()) local_ = encode(*local);
     state_ = State::open;
-    was_connected_ = owes_connected_ = true;
+    was_connected_ = connected_pending_ = true;
     set_deadline(false);
-    around_.agenda.wake(*this);
+    shared_.scheduler.wake(*this);
 }
 
 void Channel::disconnected(int error)
 {
-    if (!fault_) fault_ = error;
-    around_.agenda.wake(*this);
+    if (!provider_error_) provider_error_ = error;
+    shared_.scheduler.wake(*this);
 }
 
 void Channel::frame_finished(int error) noexcept
 {
-    // When connecting fails, posted receives are canceled before the cause is told.
-    if (error != 0 && state_ != State::connecting && !fault_) fault_ = error;
+    // When connecting fails, posted receives are canceled before the cause is reported.
+    if (error != 0 && state_ != State::connecting && !provider_error_) provider_error_ = error;
     if (state_ == State::closing) set_deadline(true);
-    around_.agenda.wake(*this);
+    shared_.scheduler.wake(*this);
 }
 
-bool Channel::admit(Gather message)
+bool Channel::check_send(Gather message)
 {
     if (state_ == State::ended) fail(OFISHIM_ERR_CLOSED, "%s", reason_.c_str());
     if (state_ == State::closing)
@@ -138,25 +138,25 @@ bool Channel::admit(Gather message)
              "ends",
              message.length, max_message_);
     if (state_ != State::open) return false;
-    if (!outbox_->has_room()) around_.domain.poll_transfers();
+    if (!sends_->has_room()) shared_.domain.poll_transfers();
     return true;
 }
 
 bool Channel::send(Gather message, bool more)
 {
-    return dispatch(admit(message) && outbox_->copy(message), more);
+    return dispatch(check_send(message) && sends_->add_copy(message), more);
 }
 
 bool Channel::send_zero_copy(Gather message, bool more, void *cookie)
 {
-    return dispatch(admit(message) && outbox_->borrow(message, cookie), more);
+    return dispatch(check_send(message) && sends_->add_zero_copy(message, cookie), more);
 }
 
 bool Channel::dispatch(bool taken, bool more)
 {
-    if (!taken) owes_writable_ = true;
+    if (!taken) writable_pending_ = true;
     if (taken && more) {
-        around_.agenda.wake(*this);
+        shared_.scheduler.wake(*this);
     } else {
         flush();
     }
@@ -165,18 +165,18 @@ bool Channel::dispatch(bool taken, bool more)
 
 void Channel::flush()
 {
-    if (connection_ && !fault_) note_result(outbox_->flush(*connection_));
+    if (connection_ && !provider_error_) check_post(sends_->flush(*connection_));
 }
 
-void Channel::replenish()
+void Channel::post_receives()
 {
-    if (connection_ && !fault_) note_result(inbox_->replenish(*connection_));
+    if (connection_ && !provider_error_) check_post(receives_->post_receives(*connection_));
 }
 
-void Channel::note_result(ssize_t result)
+void Channel::check_post(ssize_t result)
 {
     if (result == -FI_EAGAIN) {
-        around_.agenda.wake_all_by(Clock::now() + retry_delay);
+        shared_.scheduler.wake_all_at(Clock::now() + retry_delay);
     } else if (result != 0) {
         disconnected(static_cast<int>(-result));
     }
@@ -184,21 +184,21 @@ void Channel::note_result(ssize_t result)
 
 void Channel::shut_down()
 {
-    if (state_ == State::invited || state_ == State::connecting)
+    if (state_ == State::incoming || state_ == State::connecting)
         fail(OFISHIM_ERR_ARGUMENT, "the channel is not yet connected; close it instead");
     if (state_ != State::open) return;
     state_ = State::closing;
     set_deadline(true);
-    disconnect_all();
-    around_.agenda.wake(*this);
+    queue_shutdown_messages();
+    shared_.scheduler.wake(*this);
 }
 
-// Adds what a shutdown has to say, as far as there is room.
-void Channel::disconnect_all()
+// Queues the disconnect and its acknowledgement, as far as there is room.
+void Channel::queue_shutdown_messages()
 {
-    farewell_added_ = farewell_added_ || outbox_->add_mark(Entry::farewell);
-    receipt_added_ =
-        receipt_added_ || (farewell_added_ && farewell_heard_ && outbox_->add_mark(Entry::receipt));
+    disconnect_queued_ = disconnect_queued_ || sends_->add_control(Entry::disconnect);
+    ack_queued_ = ack_queued_ || (disconnect_queued_ && disconnect_received_ &&
+                                  sends_->add_control(Entry::disconnect_ack));
     flush();
 }
 
@@ -211,29 +211,29 @@ bool Channel::next_event(ofishim_event &event)
         event.user = user_;
         return true;
     };
-    if (std::exchange(owes_incoming_, false)) return report(OFISHIM_EVENT_INCOMING);
-    if (std::exchange(owes_connected_, false)) return report(OFISHIM_EVENT_CONNECTED);
-    // Until the provider has let go, it may yet finish frames, and read borrowed bytes.
-    if (fault_) disconnect();
+    if (std::exchange(incoming_pending_, false)) return report(OFISHIM_EVENT_INCOMING);
+    if (std::exchange(connected_pending_, false)) return report(OFISHIM_EVENT_CONNECTED);
+    // Until its endpoint is closed, the provider may complete frames and read zero-copy buffers.
+    if (provider_error_) disconnect();
 
     if (was_connected_) {
-        replenish();
+        post_receives();
         flush();
-        if (const auto loan = outbox_->repay(!connection_)) {
-            event.cookie = loan->cookie;
-            return report(OFISHIM_EVENT_SENT, loan->sent ? OFISHIM_OK : OFISHIM_ERR_CLOSED);
+        if (const auto completion = sends_->next_completion(!connection_)) {
+            event.cookie = completion->cookie;
+            return report(OFISHIM_EVENT_SENT, completion->sent ? OFISHIM_OK : OFISHIM_ERR_CLOSED);
         }
-        if (owes_writable_ && state_ == State::open && !fault_ && outbox_->has_room()) {
-            owes_writable_ = false;
+        if (writable_pending_ && state_ == State::open && !provider_error_ && sends_->has_room()) {
+            writable_pending_ = false;
             return report(OFISHIM_EVENT_WRITABLE);
         }
         if (next_message(event)) return report(OFISHIM_EVENT_MESSAGE);
     }
     if (state_ != State::ended) {
-        check_progress();
-        return false; // If that ended it, it is due again, with its loans first.
+        advance_state();
+        return false; // If that ended it, it is ready again, and reports its zero-copy sends first.
     }
-    if (!std::exchange(owes_end_, false)) return false;
+    if (!std::exchange(end_pending_, false)) return false;
     event.reason = reason_.c_str();
     return report(was_connected_ ? OFISHIM_EVENT_CLOSED : OFISHIM_EVENT_REFUSED, outcome_);
 }
@@ -241,55 +241,56 @@ bool Channel::next_event(ofishim_event &event)
 bool Channel::next_message(ofishim_event &event)
 {
     std::span<const std::byte> message;
-    while (state_ != State::ended && !garbled_) {
-        switch (inbox_->next(message)) {
-        case Inbox::Found::nothing: return false;
-        case Inbox::Found::garbage: garbled_ = true; break;
-        case Inbox::Found::receipt: receipt_heard_ = true; break;
-        case Inbox::Found::farewell:
-            farewell_heard_ = true;
+    while (state_ != State::ended && !protocol_error_) {
+        switch (receives_->next(message)) {
+        case ReceiveQueue::Found::nothing: return false;
+        case ReceiveQueue::Found::malformed: protocol_error_ = true; break;
+        case ReceiveQueue::Found::disconnect_ack: ack_received_ = true; break;
+        case ReceiveQueue::Found::disconnect:
+            disconnect_received_ = true;
             shut_down();
             break;
-        case Inbox::Found::message:
+        case ReceiveQueue::Found::message:
             event.data = message.data();
             event.length = message.size();
             return true;
         }
-        replenish();
+        post_receives();
     }
     return false;
 }
 
 // Called when there is nothing else to report.
-void Channel::check_progress()
+void Channel::advance_state()
 {
     const ofishim_status failure = was_connected_ ? OFISHIM_ERR_PEER : OFISHIM_ERR_REFUSED;
-    if (state_ == State::closing) disconnect_all();
-    // Stay until the other end has our receipt too, unless it shows that by leaving.
-    if (farewell_heard_ && receipt_heard_ && (fault_ || outbox_->receipt_arrived())) {
+    if (state_ == State::closing) queue_shutdown_messages();
+    // Wait until our acknowledgement is delivered, or the other end shows that by closing.
+    if (disconnect_received_ && ack_received_ && (provider_error_ || sends_->ack_delivered())) {
         end(OFISHIM_OK, "it was shut down");
-    } else if (garbled_) {
+    } else if (protocol_error_) {
         end(failure, "the other side does not speak this release's channel protocol");
-    } else if (fault_ && connection_) {
-        around_.agenda.wake(*this);
-    } else if (fault_ && was_connected_) {
-        const bool plain = *fault_ == 0 || *fault_ == FI_ECANCELED;
-        end(failure, "the other side went without a shutdown" +
-                         (plain ? "" : " (" + around_.domain.error_text(*fault_) + ")"));
-    } else if (fault_) {
-        end(failure, *fault_ == 0 ? "the other side hung up" : around_.domain.error_text(*fault_));
-    } else if (overdue()) {
+    } else if (provider_error_ && connection_) {
+        shared_.scheduler.wake(*this);
+    } else if (provider_error_ && was_connected_) {
+        const bool plain = *provider_error_ == 0 || *provider_error_ == FI_ECANCELED;
+        end(failure, "the other side disconnected without a shutdown" +
+                         (plain ? "" : " (" + shared_.domain.error_text(*provider_error_) + ")"));
+    } else if (provider_error_) {
+        end(failure, *provider_error_ == 0 ? "the other side closed the connection"
+                                           : shared_.domain.error_text(*provider_error_));
+    } else if (timed_out()) {
         end(OFISHIM_ERR_TIMEOUT, format("no answer for %g s", seconds(timeout_)));
     } else {
-        around_.agenda.wake_all_by(deadline_);
+        shared_.scheduler.wake_all_at(deadline_);
     }
 }
 
-// The caller may have been slow to poll, which is not the other side's silence.
-bool Channel::overdue()
+// The caller may have been slow to poll, which must not count against the other side.
+bool Channel::timed_out()
 {
     if (deadline_ == Instant::max() || Clock::now() < deadline_) return false;
-    while (around_.domain.poll_transfers() != 0) {
+    while (shared_.domain.poll_transfers() != 0) {
     }
     return Clock::now() >= deadline_;
 }
@@ -300,14 +301,14 @@ void Channel::end(ofishim_status status, const std::string &cause)
                      was_connected_ ? "has ended" : "did not connect", cause.c_str());
     outcome_ = status;
     state_ = State::ended;
-    owes_end_ = true;
+    end_pending_ = true;
     disconnect();
-    around_.agenda.wake(*this);
+    shared_.scheduler.wake(*this);
 }
 
 void Channel::disconnect() noexcept
 {
-    invitation_.reset();
+    request_.reset();
     connection_.reset();
     set_deadline(false);
 }
@@ -316,10 +317,10 @@ void Channel::set_deadline(bool wanted) noexcept
 {
     if (wanted && timeout_ != Duration::zero()) {
         deadline_ = Clock::now() + timeout_;
-        around_.agenda.wake_all_by(deadline_);
+        shared_.scheduler.wake_all_at(deadline_);
     } else if (std::exchange(deadline_, Instant::max()) != Instant::max()) {
-        // Have the alarm worked out anew, so that it does not go off for nothing.
-        around_.agenda.wake_all_by(Instant());
+        // Have the timer recomputed, so that it does not expire for nothing.
+        shared_.scheduler.wake_all_at(Instant());
     }
 }
 

@@ -1,11 +1,11 @@
-// One end of a connection. Its events are worked out from its state when they are asked for.
+// One end of a connection. Events are not queued: each poll derives the next from the state.
 // Callers hold the hub's lock.
 #pragma once
 
 #include "base/clock.hpp"
 #include "base/report.hpp"
-#include "channel/inbox.hpp"
-#include "channel/outbox.hpp"
+#include "channel/receive_queue.hpp"
+#include "channel/send_queue.hpp"
 
 #include <ofishim/channel.h>
 
@@ -17,7 +17,7 @@ struct ofishim_channel {};
 
 namespace ofishim::channel {
 
-class Agenda;
+class Scheduler;
 class Hub;
 
 struct Options {
@@ -28,69 +28,70 @@ struct Options {
     std::span<const std::byte> source;
 };
 
-struct Surroundings {
+// What all channels and listeners of a context share.
+struct Resources {
     Hub &hub;
     ConnectionDomain &domain;
-    Agenda &agenda;
+    Scheduler &scheduler;
 };
 
 class Channel final : public ofishim_channel, Connection::Observer, FrameObserver {
 public:
     // Waits for start().
-    Channel(Surroundings around, const Address &peer, const Options &options);
+    Channel(Resources shared, const Address &peer, const Options &options);
     // Waits to be accepted.
-    Channel(Surroundings around, const void *listener, void *user, ConnectionRequest invitation,
+    Channel(Resources shared, const void *listener, void *user, ConnectionRequest request,
             Greeting greeting);
     Channel(const Channel &) = delete;
     Channel &operator=(const Channel &) = delete;
     ~Channel() = default;
 
-    [[nodiscard]] Hub &hub() const noexcept { return around_.hub; }
+    [[nodiscard]] Hub &hub() const noexcept { return shared_.hub; }
     [[nodiscard]] ofishim_channel_info info() const noexcept;
     [[nodiscard]] Report::Row describe() const;
-    [[nodiscard]] bool waits_at(const void *listener) const noexcept
+    [[nodiscard]] bool is_pending_on(const void *listener) const noexcept
     {
-        return state_ == State::invited && listener_ == listener;
+        return state_ == State::incoming && listener_ == listener;
     }
     // Whether the caller has been given its handle.
-    [[nodiscard]] bool announced() const noexcept { return !owes_incoming_; }
+    [[nodiscard]] bool announced() const noexcept { return !incoming_pending_; }
 
     void start();
     void accept(const Options &options);
-    void lose_listener();
+    void listener_closed();
     // These return false when there is no room.
     bool send(Gather message, bool more);
     bool send_zero_copy(Gather message, bool more, void *cookie);
     void shut_down();
 
     bool next_event(ofishim_event &event);
-    // Lets go of the last message.
-    void replenish();
+    // Posts the receive buffers that have been read, which invalidates the last message.
+    void post_receives();
     void disconnect() noexcept;
 
 private:
-    friend Agenda;
-    enum class State { invited, connecting, open, closing, ended };
+    friend Scheduler;
+    enum class State { incoming, connecting, open, closing, ended };
 
     void connected(std::span<const std::byte> greeting) override;
     void disconnected(int error) override;
     void frame_finished(int error) noexcept override;
 
     void prepare(const Options &options);
-    bool admit(Gather message);
+    bool check_send(Gather message);
     bool dispatch(bool taken, bool more);
     void flush();
-    void note_result(ssize_t result);
-    void disconnect_all();
-    void check_progress();
-    bool overdue();
+    void check_post(ssize_t result);
+    void queue_shutdown_messages();
+    void advance_state();
+    bool timed_out();
     bool next_message(ofishim_event &event);
     void end(ofishim_status status, const std::string &cause);
     void set_deadline(bool wanted) noexcept;
 
-    Surroundings around_;
-    std::list<Channel>::iterator place_;
-    bool due_ = false;
+    Resources shared_;
+    std::list<Channel>::iterator position_; // In one of the scheduler's lists.
+    bool ready_ = false;
 
     State state_ = State::connecting;
     void *user_ = nullptr;
@@ -102,25 +103,26 @@ private:
     ofishim_address peer_{};
     std::string peer_text_ = "an unknown address";
 
-    std::optional<int> fault_; // The first that the provider reported.
+    std::optional<int> provider_error_; // The first one reported.
     ofishim_status outcome_ = OFISHIM_OK;
     std::string reason_;
-    bool dials_ = false;
+    bool is_client_ = false;
     bool was_connected_ = false;
-    bool owes_incoming_ = false;
-    bool owes_connected_ = false;
-    bool owes_writable_ = false;
-    bool owes_end_ = false;
-    bool farewell_added_ = false;
-    bool farewell_heard_ = false;
-    bool receipt_added_ = false;
-    bool receipt_heard_ = false;
-    bool garbled_ = false;
+    bool incoming_pending_ = false;
+    bool connected_pending_ = false;
+    bool writable_pending_ = false;
+    bool end_pending_ = false;
+    bool disconnect_queued_ = false;
+    bool disconnect_received_ = false;
+    bool ack_queued_ = false;
+    bool ack_received_ = false;
+    bool protocol_error_ = false;
 
-    std::optional<ConnectionRequest> invitation_;
-    std::optional<Inbox> inbox_;
-    std::optional<Outbox> outbox_;
-    std::optional<Connection> connection_; // Last, so that it lets go of the buffers first.
+    std::optional<ConnectionRequest> request_;
+    std::optional<ReceiveQueue> receives_;
+    std::optional<SendQueue> sends_;
+    // Last, so that the endpoint closes before its buffers are freed.
+    std::optional<Connection> connection_;
 };
 
 } // namespace ofishim::channel

@@ -1,4 +1,4 @@
-// What the two ends of a channel say. A frame, which is one provider message, is a run of entries.
+// The wire format of channels. A frame is one provider message, and holds one or more entries.
 #pragma once
 
 #include <cstddef>
@@ -9,14 +9,14 @@
 
 namespace ofishim::channel {
 
-// Exchanged while connecting. The magic also turns away a host of the other byte order.
+// Exchanged while connecting. The magic number also rejects a host of the other byte order.
 struct Greeting {
     static constexpr uint32_t current = 0x6f666301;
     uint32_t magic = current;
     uint32_t max_message = 0;
 };
 
-// Providers may pad what they carry.
+// Providers may pad connection data.
 inline std::optional<Greeting> read_greeting(std::span<const std::byte> bytes) noexcept
 {
     Greeting greeting;
@@ -25,11 +25,11 @@ inline std::optional<Greeting> read_greeting(std::span<const std::byte> bytes) n
     return greeting.magic == Greeting::current ? std::optional(greeting) : std::nullopt;
 }
 
-// Starts at a multiple of its own size, and is followed by `length` bytes.
+// The header of an entry. It is aligned to its own size, and followed by `length` bytes.
 struct Entry {
-    // In a shutdown each end says farewell after its last message, and answers the other's farewell
-    // with a receipt. An end that has heard both knows that nothing was lost.
-    enum Kind : uint32_t { message = 1, farewell = 2, receipt = 3 };
+    // In a shutdown each end sends `disconnect` after its last message, and acknowledges the other
+    // end's. An end that has received both knows that nothing was lost.
+    enum Kind : uint32_t { message = 1, disconnect = 2, disconnect_ack = 3 };
     uint32_t length;
     Kind kind;
 };

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "base/log.hpp"
+#include "base/mutex.hpp"
 #include "base/settings.hpp"
-#include "channel/agenda.hpp"
-#include "channel/doorbell.hpp"
-
-#include <mutex>
+#include "channel/scheduler.hpp"
+#include "channel/wakeup.hpp"
 
 struct ofishim_listener {};
 
@@ -14,19 +13,19 @@ namespace ofishim::channel {
 
 class Listener final : public ofishim_listener, PassiveEndpoint::Observer {
 public:
-    Listener(Surroundings around, const Address *address, void *user)
-        : around_(around), user_(user), endpoint_(around.domain, address, *this)
+    Listener(Resources shared, const Address *address, void *user)
+        : shared_(shared), user_(user), endpoint_(shared.domain, address, *this)
     {
     }
 
-    [[nodiscard]] Hub &hub() const noexcept { return around_.hub; }
+    [[nodiscard]] Hub &hub() const noexcept { return shared_.hub; }
     [[nodiscard]] const Address &address() const noexcept { return endpoint_.address(); }
     void take_requests() { endpoint_.take_requests(); }
 
 private:
-    void requested(ConnectionRequest invitation, std::span<const std::byte> greeting) override;
+    void requested(ConnectionRequest request, std::span<const std::byte> greeting) override;
 
-    Surroundings around_;
+    Resources shared_;
     void *user_;
     PassiveEndpoint endpoint_;
 };
@@ -47,11 +46,11 @@ public:
     void accept(Channel &channel, const ofishim_channel_options &options);
     void close(Channel &channel);
 
-    // Runs `step` under the lock. Whatever it does may leave work for poll(), so the bell rings.
+    // Runs `step` under the lock.
     template <class Step> decltype(auto) change(Step &&step)
     {
-        const std::lock_guard lock(mutex_);
-        if (exported_ || sleeping_) doorbell_.ring();
+        const Lock lock(mutex_);
+        wake_poller();
         return step();
     }
     [[nodiscard]] ofishim_channel_info info(const Channel &channel);
@@ -62,21 +61,27 @@ public:
     int descriptor();
 
 private:
-    [[nodiscard]] Options resolve(const ofishim_channel_options &options) const;
-    bool look_for_event(bool thorough, Instant now, ofishim_event &event);
-    bool sleep(std::unique_lock<std::mutex> &lock, Instant limit);
+    [[nodiscard]] Options resolve(const ofishim_channel_options &options) const REQUIRES(mutex_);
+    // Any change to a channel may leave work for poll().
+    void wake_poller() noexcept REQUIRES(mutex_)
+    {
+        if (exported_ || sleeping_) wakeup_.signal();
+    }
+    bool find_event(bool before_sleep, Instant now, ofishim_event &event) REQUIRES(mutex_);
+    bool sleep(Instant limit) REQUIRES(mutex_);
 
-    std::mutex mutex_;
+    Mutex mutex_;
     Log log_;
     Duration default_timeout_;
-    ConnectionDomain domain_;
-    Doorbell doorbell_;
-    std::list<Listener> listeners_;
-    Agenda agenda_;
-    Channel *lender_ = nullptr; // Holds the message that the caller is reading.
-    Instant connections_due_;
-    bool exported_ = false;
-    bool sleeping_ = false;
+    ConnectionDomain domain_ GUARDED_BY(mutex_);
+    Wakeup wakeup_ GUARDED_BY(mutex_);
+    std::list<Listener> listeners_ GUARDED_BY(mutex_);
+    Scheduler scheduler_ GUARDED_BY(mutex_);
+    // The channel whose receive buffer holds the message that the last poll returned.
+    Channel *last_receiver_ GUARDED_BY(mutex_) = nullptr;
+    Instant next_connection_poll_ GUARDED_BY(mutex_);
+    bool exported_ GUARDED_BY(mutex_) = false; // The caller has our descriptor.
+    bool sleeping_ GUARDED_BY(mutex_) = false;
 };
 
 } // namespace ofishim::channel

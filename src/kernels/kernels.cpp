@@ -52,7 +52,7 @@ template <Effect effect, class T, size_t parts> struct Arithmetic {
         std::memcpy(to, &value, bytes);
     }
 
-    // What is left after whole vectors, by halves.
+    // The remainder after whole vectors, in vectors of half the size each time.
     template <size_t bytes>
     OFISHIM_INLINE void tail(std::byte *to, const std::byte *from, size_t width) const
     {
@@ -89,7 +89,8 @@ struct Copy {
         std::memcpy(to, &value, bytes);
     }
 
-    // Loads that wait for no store, then stores in the order of their addresses: both matter.
+    // All loads come first, so that none waits for a store, and the stores go in address order.
+    // Both matter for speed.
     template <size_t bytes>
     OFISHIM_INLINE static void four_steps(std::byte *to, const std::byte *from)
     {
@@ -103,8 +104,8 @@ struct Copy {
         }
     }
 
-    // One step from each end of every row, which may attach or overlap. The step's size is chosen
-    // once.
+    // Copies each row as two vectors, one from each end, which may overlap. The vector size is
+    // chosen once for all rows.
     template <size_t bytes>
     OFISHIM_INLINE static void narrow_rows(Places to, Places from, size_t width, size_t count)
     {
@@ -123,7 +124,8 @@ struct Copy {
         }
     }
 
-    // Whole steps, then some that end with the row and so may repeat bytes. It is not narrow.
+    // For rows wider than two vectors. The last vectors are aligned to the end of the row, and so
+    // may copy some bytes again.
     template <size_t bytes>
     OFISHIM_INLINE static void row(std::byte *to, const std::byte *from, size_t width)
     {

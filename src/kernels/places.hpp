@@ -1,4 +1,4 @@
-// Where the rows or pieces of a transfer lie: evenly spaced, or listed in a table.
+// The addresses of the rows or pieces of a transfer: strided, or listed in a table.
 #pragma once
 
 #include <cstddef>

@@ -7,12 +7,12 @@
 namespace ofishim {
 namespace {
 
-// Adds the reach of a level to `extent`; false if no object could be that large.
-bool stretch(size_t &extent, size_t count, size_t stride)
+// Adds the span of a level to `extent`; false if no object could be that large.
+bool extend(size_t &extent, size_t count, size_t stride)
 {
-    size_t reach = 0;
-    return !__builtin_mul_overflow(count - 1, stride, &reach) &&
-           !__builtin_add_overflow(extent, reach, &extent) && extent <= PTRDIFF_MAX;
+    size_t span = 0;
+    return !__builtin_mul_overflow(count - 1, stride, &span) &&
+           !__builtin_add_overflow(extent, span, &extent) && extent <= PTRDIFF_MAX;
 }
 
 } // namespace
@@ -36,8 +36,8 @@ Shape::Shape(size_t width, const ofishim_level *levels, size_t level_count) : Sh
         rows_apart_ = rows_apart_ && level.local_stride >= local_extent_ &&
                       level.remote_stride >= remote_extent_;
         if (__builtin_mul_overflow(bytes_, level.count, &bytes_) || bytes_ > PTRDIFF_MAX ||
-            !stretch(local_extent_, level.count, level.local_stride) ||
-            !stretch(remote_extent_, level.count, level.remote_stride)) {
+            !extend(local_extent_, level.count, level.local_stride) ||
+            !extend(remote_extent_, level.count, level.remote_stride)) {
             fail(OFISHIM_ERR_ARGUMENT,
                  "level %td has a negative or overflowing size: %zd rows, %zd and %zd bytes apart",
                  &level - levels, static_cast<ssize_t>(level.count),

@@ -12,9 +12,9 @@ namespace ofishim {
 namespace {
 
 // A stopped client delays the others by this much at most.
-constexpr timeval server_patience{1, 0};
+constexpr timeval server_timeout{1, 0};
 // After this the client takes the network route.
-constexpr timeval client_patience{20, 0};
+constexpr timeval client_timeout{20, 0};
 
 struct SocketName {
     explicit SocketName(uint64_t name)
@@ -35,16 +35,16 @@ struct SocketName {
 };
 
 // One byte, with room for one descriptor beside it.
-struct Parcel {
-    Parcel()
+struct DescriptorMessage {
+    DescriptorMessage()
     {
         message.msg_iov = &piece;
         message.msg_iovlen = 1;
         message.msg_control = control.data();
         message.msg_controllen = control.size();
     }
-    Parcel(const Parcel &) = delete;
-    Parcel &operator=(const Parcel &) = delete;
+    DescriptorMessage(const DescriptorMessage &) = delete;
+    DescriptorMessage &operator=(const DescriptorMessage &) = delete;
 
     char byte = 0;
     iovec piece{&byte, 1};
@@ -57,15 +57,15 @@ Descriptor open_socket()
     return {socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), "open a local socket"};
 }
 
-void set_patience(int socket, timeval patience)
+void set_timeout(int socket, timeval timeout)
 {
-    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
 }
 
 } // namespace
 
-FileServer::FileServer(uint64_t name, pthread_mutex_t &life) : socket_(open_socket())
+FileServer::FileServer(uint64_t name, pthread_mutex_t &liveness) : socket_(open_socket())
 {
     const SocketName address(name);
     if (bind(socket_.get(), address.get(), address.size) != 0 ||
@@ -73,10 +73,10 @@ FileServer::FileServer(uint64_t name, pthread_mutex_t &life) : socket_(open_sock
         fail_system("listen on a local socket");
     }
     // Neighbours see the mutex only after this thread has answered them, and so has locked it.
-    thread_.emplace("ofishim-memory", [this, &life] {
-        pthread_mutex_lock(&life);
+    thread_.emplace("ofishim-memory", [this, &liveness] {
+        pthread_mutex_lock(&liveness);
         serve();
-        pthread_mutex_unlock(&life);
+        pthread_mutex_unlock(&liveness);
     });
 }
 
@@ -89,14 +89,14 @@ FileServer::~FileServer()
 
 void FileServer::offer(uint64_t secret, const Descriptor &file)
 {
-    const std::lock_guard lock(mutex_);
-    offered_[secret] = file.get();
+    const Lock lock(mutex_);
+    files_[secret] = file.get();
 }
 
 void FileServer::withdraw(uint64_t secret) noexcept
 {
-    const std::lock_guard lock(mutex_);
-    offered_.erase(secret);
+    const Lock lock(mutex_);
+    files_.erase(secret);
 }
 
 void FileServer::serve() noexcept
@@ -114,38 +114,39 @@ void FileServer::serve() noexcept
 
 void FileServer::answer(int client) noexcept
 {
-    ucred who{};
-    socklen_t size = sizeof who;
-    if (getsockopt(client, SOL_SOCKET, SO_PEERCRED, &who, &size) != 0 || who.uid != geteuid())
+    ucred credentials{};
+    socklen_t size = sizeof credentials;
+    if (getsockopt(client, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0 ||
+        credentials.uid != geteuid())
         return;
-    set_patience(client, server_patience);
+    set_timeout(client, server_timeout);
     uint64_t secret = 0;
     if (TEMP_FAILURE_RETRY(recv(client, &secret, sizeof secret, 0)) != sizeof secret) return;
 
-    const std::lock_guard lock(mutex_);
-    const auto found = offered_.find(secret);
-    if (found == offered_.end()) return;
-    Parcel parcel;
-    cmsghdr *rights = CMSG_FIRSTHDR(&parcel.message);
+    const Lock lock(mutex_);
+    const auto found = files_.find(secret);
+    if (found == files_.end()) return;
+    DescriptorMessage reply;
+    cmsghdr *rights = CMSG_FIRSTHDR(&reply.message);
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
     rights->cmsg_len = CMSG_LEN(sizeof(int));
     std::memcpy(CMSG_DATA(rights), &found->second, sizeof(int));
-    sendmsg(client, &parcel.message, MSG_NOSIGNAL);
+    sendmsg(client, &reply.message, MSG_NOSIGNAL);
 }
 
 Descriptor fetch_file(uint64_t server_name, uint64_t secret)
 {
     const Descriptor socket = open_socket();
-    set_patience(socket.get(), client_patience);
+    set_timeout(socket.get(), client_timeout);
     const SocketName address(server_name);
-    Parcel parcel;
+    DescriptorMessage reply;
     if (TEMP_FAILURE_RETRY(connect(socket.get(), address.get(), address.size)) != 0 ||
         TEMP_FAILURE_RETRY(send(socket.get(), &secret, sizeof secret, MSG_NOSIGNAL)) < 0 ||
-        TEMP_FAILURE_RETRY(recvmsg(socket.get(), &parcel.message, MSG_CMSG_CLOEXEC)) < 0) {
+        TEMP_FAILURE_RETRY(recvmsg(socket.get(), &reply.message, MSG_CMSG_CLOEXEC)) < 0) {
         fail_system("ask for its memory");
     }
-    const cmsghdr *rights = CMSG_FIRSTHDR(&parcel.message);
+    const cmsghdr *rights = CMSG_FIRSTHDR(&reply.message);
     if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS ||
         rights->cmsg_len != CMSG_LEN(sizeof(int))) {
         fail(OFISHIM_ERR_SYSTEM, "its memory did not arrive; check `ulimit -n`");

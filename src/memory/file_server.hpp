@@ -1,21 +1,23 @@
-// Hands this rank's memory files to the other ranks of its host, over an abstract socket, from a
-// thread that sleeps otherwise. It needs neither ptrace nor a name in any file system.
+// Passes the descriptors of this rank's shared memory to the other ranks of its host, over an
+// abstract socket, from a thread that sleeps otherwise. It needs neither ptrace nor a name in any
+// file system.
 #pragma once
 
 #include "base/descriptor.hpp"
+#include "base/mutex.hpp"
 #include "base/thread.hpp"
 
 #include <atomic>
 #include <map>
-#include <mutex>
 #include <optional>
 
 namespace ofishim {
 
 class FileServer {
 public:
-    // `name` is public. `life` is a robust mutex that the thread holds for as long as it runs.
-    FileServer(uint64_t name, pthread_mutex_t &life);
+    // `name` is not secret. `liveness` is a robust mutex that the thread holds while it runs, so
+    // that other ranks can detect this one's death.
+    FileServer(uint64_t name, pthread_mutex_t &liveness);
     FileServer(const FileServer &) = delete;
     FileServer &operator=(const FileServer &) = delete;
     ~FileServer();
@@ -29,8 +31,8 @@ private:
     void answer(int client) noexcept;
 
     Descriptor socket_;
-    std::mutex mutex_;
-    std::map<uint64_t, int> offered_;
+    Mutex mutex_;
+    std::map<uint64_t, int> files_ GUARDED_BY(mutex_); // By secret.
     std::atomic<bool> stopping_ = false;
     std::optional<Thread> thread_;
 };

@@ -36,7 +36,8 @@ Descriptor create_memory_file(size_t length)
 
 void commit_pages(const Descriptor &file, size_t offset, size_t length)
 {
-    // A signal undoes the call that it interrupts, so under a fast timer a long one never ends.
+    // An interrupted fallocate() is rolled back, so under a fast profiling timer a long one never
+    // ends.
     size_t step = size_t{16} << 20;
     for (size_t done = 0; done < length;) {
         const size_t part = std::min(step, length - done);

@@ -9,10 +9,10 @@ namespace ofishim {
 
 size_t page_size() noexcept;
 
-// A sparse file in memory, sealed at `length` so that no mapping of it can lose its end.
+// A sparse file in memory, sealed at `length` so that nobody can truncate it under a mapping.
 Descriptor create_memory_file(size_t length);
 
-// Gives the range its pages now, so that touching it can never raise SIGBUS.
+// Allocates the pages of the range now, so that touching it can never raise SIGBUS.
 void commit_pages(const Descriptor &file, size_t offset, size_t length);
 
 // The whole of a memory file, mapped for reading and writing.

@@ -27,7 +27,7 @@ int main(void)
         CASE(connecting_times_out),
         CASE(a_listener_that_never_polled_refuses_as_it_closes),
         CASE(the_descriptor_loses_no_wake_up_and_then_rests),
-        CASE(a_killed_peer_closes_the_channel_and_returns_the_loans),
+        CASE(a_killed_peer_closes_the_channel_and_completes_its_sends),
     };
     static const struct rank_case on_loopback[] = {CASE(a_listener_may_name_another_family),
                                                    CASE(only_hardware_limits_the_buffers_in_all)};

@@ -16,7 +16,7 @@ struct board_group {
     int size;
     int lane;
     int members[JOB_MAX_RANKS];
-    atomic_uint bell;
+    atomic_uint counter;
     atomic_uint rounds[JOB_MAX_RANKS]; // By the job's rank.
     // A member can be one round ahead of another, never two.
     struct board_slice slices[2][JOB_MAX_RANKS];
@@ -24,8 +24,8 @@ struct board_group {
 
 struct board_rank {
     pid_t pid;
-    atomic_uint finished; // The last command that it completed.
-    atomic_bool doomed;   // Its death is no failure.
+    atomic_uint finished;          // The last command that it completed.
+    atomic_bool killed_on_purpose; // Its death is no failure.
     atomic_bool dead;
     atomic_uint stops; // How often it has been stopped.
 };
@@ -45,9 +45,9 @@ struct board {
     _Alignas(64) unsigned char shared[JOB_SHARED_BYTES];
 };
 
-// Sleeps while `*bell` is `seen`, for at most `microseconds`, which must be under a second.
-void bell_wait(atomic_uint *bell, unsigned seen, long microseconds);
-void bell_ring(atomic_uint *bell);
+// Sleeps while `*counter` is `seen`, for at most `microseconds`, which must be under a second.
+void counter_wait(atomic_uint *counter, unsigned seen, long microseconds);
+void counter_increment(atomic_uint *counter);
 
 // The life of a forked rank.
 _Noreturn void rank_serve(struct board *shared_board, struct rank self);

@@ -103,8 +103,9 @@ struct job *job_start(int ranks, enum placement placement)
 static void note_death(struct job *job, int rank, int status)
 {
     struct board_rank *entry = &job->board->ranks[rank];
-    const bool on_purpose = WIFSIGNALED(status) ? entry->doomed && WTERMSIG(status) == SIGKILL
-                                                : job->board->body == NULL && status == 0;
+    const bool on_purpose = WIFSIGNALED(status)
+                                ? entry->killed_on_purpose && WTERMSIG(status) == SIGKILL
+                                : job->board->body == NULL && status == 0;
     if (!on_purpose && job->failure[0] == '\0') {
         if (WIFSIGNALED(status)) {
             (void)snprintf(job->failure, sizeof job->failure, "rank %d ended: %s", rank,
@@ -129,7 +130,7 @@ static int poll_ranks(struct job *job)
         if (changed && WIFSTOPPED(status)) entry->stops++;
         if (changed && !WIFSTOPPED(status)) {
             note_death(job, rank, status);
-        } else if (entry->finished != job->board->command || entry->doomed) {
+        } else if (entry->finished != job->board->command || entry->killed_on_purpose) {
             working = rank;
         }
     }
@@ -143,7 +144,7 @@ static void command(struct job *job, rank_body body, const void *argument, int s
     board->argument = argument;
     board->skipped = false;
     memset(board->shared, 0, sizeof board->shared);
-    bell_ring(&board->command);
+    counter_increment(&board->command);
 
     if (seconds == 0) seconds = DEFAULT_SECONDS;
     const double deadline = now_seconds() + seconds;
@@ -155,7 +156,7 @@ static void command(struct job *job, rank_body body, const void *argument, int s
             (void)snprintf(job->failure, sizeof job->failure, "rank %d still runs after %d s",
                            working, seconds);
         }
-        bell_wait(&board->reports, seen, 5000);
+        counter_wait(&board->reports, seen, 5000);
     }
 }
 
@@ -173,7 +174,7 @@ static void print_output(const struct job *job, int rank)
 }
 
 // Frees the job, then fails the test if a rank did.
-static void dissolve(struct job **handle)
+static void destroy_job(struct job **handle)
 {
     struct job *job = *handle;
     *handle = NULL;
@@ -199,7 +200,7 @@ void job_run(struct job **job, rank_body body, const void *argument, int seconds
 {
     command(*job, body, argument, seconds);
     if ((*job)->failure[0] != '\0') {
-        dissolve(job);
+        destroy_job(job);
     } else if ((*job)->board->skipped) {
         skip_because((*job)->board->skip_reason);
     }
@@ -208,7 +209,7 @@ void job_run(struct job **job, rank_body body, const void *argument, int seconds
 void job_finish(struct job **job)
 {
     command(*job, NULL, NULL, 0);
-    dissolve(job);
+    destroy_job(job);
 }
 
 void job_once(int ranks, enum placement placement, rank_body body, const void *argument)

@@ -30,46 +30,46 @@ void sleep_ms(int milliseconds)
     while (nanosleep(&left, &left) != 0) continue;
 }
 
-void bell_wait(atomic_uint *bell, unsigned seen, long microseconds)
+void counter_wait(atomic_uint *counter, unsigned seen, long microseconds)
 {
     const struct timespec limit = {0, microseconds * 1000};
-    syscall(SYS_futex, bell, FUTEX_WAIT, seen, &limit, NULL, 0);
+    syscall(SYS_futex, counter, FUTEX_WAIT, seen, &limit, NULL, 0);
 }
 
-void bell_ring(atomic_uint *bell)
+void counter_increment(atomic_uint *counter)
 {
-    atomic_fetch_add(bell, 1);
-    syscall(SYS_futex, bell, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    atomic_fetch_add(counter, 1);
+    syscall(SYS_futex, counter, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
-enum turnout { ALL_CAME, SOME_DIED, SOME_LATE };
+enum arrivals { ALL_ARRIVED, SOME_DIED, SOME_LATE };
 
-static enum turnout count_heads(struct board_group *group, unsigned round)
+static enum arrivals check_arrivals(struct board_group *group, unsigned round)
 {
-    enum turnout turnout = ALL_CAME;
+    enum arrivals arrivals = ALL_ARRIVED;
     for (int i = 0; i < group->size; i++) {
         const int member = group->members[i];
         const bool dead = board->ranks[member].dead;
         if (group->rounds[member] >= round) continue;
         if (!dead) return SOME_LATE;
-        turnout = SOME_DIED;
+        arrivals = SOME_DIED;
     }
-    return turnout;
+    return arrivals;
 }
 
-static enum turnout arrive(struct board_group *group, void (*meanwhile)(struct rank *),
-                           struct rank *self)
+static enum arrivals arrive(struct board_group *group, void (*meanwhile)(struct rank *),
+                            struct rank *self)
 {
     const unsigned round = ++group->rounds[my_rank];
     for (bool first = true;; first = false) {
-        const unsigned seen = group->bell;
-        const enum turnout turnout = count_heads(group, round);
-        if (turnout != SOME_LATE) {
-            if (first) bell_ring(&group->bell);
-            return turnout;
+        const unsigned seen = group->counter;
+        const enum arrivals arrivals = check_arrivals(group, round);
+        if (arrivals != SOME_LATE) {
+            if (first) counter_increment(&group->counter);
+            return arrivals;
         }
         if (meanwhile != NULL) meanwhile(self);
-        bell_wait(&group->bell, seen, meanwhile != NULL ? 50 : 50000);
+        counter_wait(&group->counter, seen, meanwhile != NULL ? 50 : 50000);
     }
 }
 
@@ -140,7 +140,7 @@ void rank_await_death(int victim)
 
 void rank_kill(int victim)
 {
-    board->ranks[victim].doomed = true;
+    board->ranks[victim].killed_on_purpose = true;
     assert_int_equal(kill(rank_pid(victim), SIGKILL), 0);
     rank_await_death(victim);
 }
@@ -174,12 +174,12 @@ void rank_serve(struct board *shared_board, struct rank self)
     meeting = find_group(everyone, self.size, MEETING_LANE);
 
     for (unsigned done = 0;; done++) {
-        while (board->command == done) bell_wait(&board->command, done, 500000);
+        while (board->command == done) counter_wait(&board->command, done, 500000);
         if (board->body == NULL) exit(EXIT_SUCCESS);
         self.argument = board->argument;
         board->body(&self);
         (void)fflush(NULL);
         board->ranks[my_rank].finished = done + 1;
-        bell_ring(&board->reports);
+        counter_increment(&board->reports);
     }
 }

@@ -24,7 +24,7 @@ void both_ends_may_shut_down_at_once(struct rank *self);
 void a_stalled_shutdown_times_out(struct rank *self);
 void a_late_poll_does_not_time_a_shutdown_out(struct rank *self);
 void closing_early_is_a_failure_to_the_other_side(struct rank *self);
-void a_killed_peer_closes_the_channel_and_returns_the_loans(struct rank *self);
+void a_killed_peer_closes_the_channel_and_completes_its_sends(struct rank *self);
 
 // descriptors.c
 void connecting_times_out(struct rank *self);

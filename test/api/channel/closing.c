@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-// With one buffer, every word of the shutdown has to wait for room.
+// With one buffer, every message of the shutdown has to wait for room.
 void both_ends_may_shut_down_at_once(struct rank *self)
 {
     if (skipped(self)) return;
@@ -56,7 +56,7 @@ void closing_early_is_a_failure_to_the_other_side(struct rank *self)
     assert_status(ofishim_channel_poll(self->context, 10, &event), OFISHIM_AGAIN);
 }
 
-void a_killed_peer_closes_the_channel_and_returns_the_loans(struct rank *self)
+void a_killed_peer_closes_the_channel_and_completes_its_sends(struct rank *self)
 {
     if (skipped(self)) return;
     ofishim_channel *channel = pair(self);

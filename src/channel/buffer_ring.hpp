@@ -1,4 +1,4 @@
-// One direction's frames, with the registered memory behind them.
+// The send or receive buffers of a channel, in registered memory.
 #pragma once
 
 #include "ofi/connection.hpp"
@@ -29,15 +29,15 @@ inline void *descriptor_of(const Owned<fid_mr> &region) noexcept
     return region ? fi_mr_desc(region.get()) : nullptr;
 }
 
-template <class Slot> class Ring {
+template <class Slot> class BufferRing {
 public:
-    Ring(ConnectionDomain &domain, uint64_t access, size_t depth, size_t frame_size,
-         FrameObserver &observer)
+    BufferRing(ConnectionDomain &domain, uint64_t access, size_t depth, size_t frame_size,
+               FrameObserver &observer)
         : completions_(domain, depth), slots_(depth)
     {
         constexpr size_t cache_line = 64;
         const size_t stride = (frame_size + cache_line - 1) / cache_line * cache_line;
-        // Untouched, so that a quiet channel costs address space only.
+        // Not initialized, so that an idle channel costs address space only.
         memory_.reset(new std::byte[depth * stride]);
         region_ = domain.register_memory(memory_.get(), depth * stride, access);
         for (size_t index = 0; index < depth; ++index) {

@@ -1,26 +1,27 @@
-// A channel's receive buffers. Messages are read where they landed, and a buffer is posted again
-// only when they have all been read, which is what holds a sender back.
+// A channel's receive buffers. Messages are read in place, and a buffer is posted again only when
+// all of its messages have been read. That is the channel's flow control.
 #pragma once
 
+#include "channel/buffer_ring.hpp"
 #include "channel/frame.hpp"
-#include "channel/ring.hpp"
 
 #include <cstring>
 
 namespace ofishim::channel {
 
-class Inbox {
+class ReceiveQueue {
 public:
-    enum class Found { nothing, message, farewell, receipt, garbage };
+    enum class Found { nothing, message, disconnect, disconnect_ack, malformed };
 
-    Inbox(ConnectionDomain &domain, size_t depth, size_t max_message, FrameObserver &observer)
+    ReceiveQueue(ConnectionDomain &domain, size_t depth, size_t max_message,
+                 FrameObserver &observer)
         : ring_(domain, FI_RECV, depth, frame_size(max_message), observer),
           capacity_(frame_size(max_message))
     {
     }
 
     // Posts every buffer that has been read to its end. Returns 0 or a negative libfabric code.
-    ssize_t replenish(Connection &connection) noexcept
+    ssize_t post_receives(Connection &connection) noexcept
     {
         for (; posted_ < read_ + ring_.depth(); ++posted_) {
             Frame &frame = ring_[posted_];
@@ -39,16 +40,16 @@ public:
         return count;
     }
 
-    // A message's bytes stay in place until the next replenish().
+    // A message's bytes stay in place until the next post_receives().
     Found next(std::span<const std::byte> &message) noexcept
     {
         const Frame &frame = ring_[read_];
         if (read_ == posted_ || !frame.done || frame.error != 0) return Found::nothing;
         Entry entry{};
         const size_t body = offset_ + sizeof entry;
-        if (body > frame.received) return Found::garbage;
+        if (body > frame.received) return Found::malformed;
         std::memcpy(&entry, frame.bytes + offset_, sizeof entry);
-        if (entry.length > frame.received - body) return Found::garbage;
+        if (entry.length > frame.received - body) return Found::malformed;
 
         message = {frame.bytes + body, entry.length};
         offset_ = entry_start(body + entry.length);
@@ -58,14 +59,14 @@ public:
         }
         switch (entry.kind) {
         case Entry::message: return Found::message;
-        case Entry::farewell: return Found::farewell;
-        case Entry::receipt: return Found::receipt;
+        case Entry::disconnect: return Found::disconnect;
+        case Entry::disconnect_ack: return Found::disconnect_ack;
         }
-        return Found::garbage;
+        return Found::malformed;
     }
 
 private:
-    Ring<Frame> ring_;
+    BufferRing<Frame> ring_;
     size_t capacity_;
     size_t read_ = 0; // Frames, counted from the first.
     size_t posted_ = 0;

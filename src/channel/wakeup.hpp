@@ -1,0 +1,58 @@
+// Wakes a sleeping poller for work that the provider's descriptors do not signal: an eventfd for
+// work that is ready now, and a timerfd for deadlines.
+#pragma once
+
+#include "base/clock.hpp"
+#include "base/descriptor.hpp"
+
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+
+namespace ofishim::channel {
+
+class Wakeup {
+public:
+    [[nodiscard]] int event() const noexcept { return event_.get(); }
+    [[nodiscard]] int timer() const noexcept { return timer_.get(); }
+
+    void signal() noexcept
+    {
+        if (!std::exchange(signaled_, true)) eventfd_write(event_.get(), 1);
+    }
+
+    // Signals even if it already has, since an edge-triggered loop has consumed that edge.
+    void signal_again() noexcept
+    {
+        signaled_ = false;
+        signal();
+    }
+
+    // Clears the signal and sets the timer. `next_timer` is in the future, or Instant::max() for
+    // never.
+    void reset(Instant next_timer)
+    {
+        eventfd_t count = 0;
+        if (std::exchange(signaled_, false)) eventfd_read(event_.get(), &count);
+        if (next_timer == next_timer_) return;
+        itimerspec setting{};
+        if (next_timer != Instant::max())
+            setting.it_value = to_timespec(next_timer.time_since_epoch());
+        if (timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &setting, nullptr) != 0)
+            fail_system("set the channels' timer");
+        next_timer_ = next_timer;
+    }
+
+    static timespec to_timespec(Duration duration) noexcept
+    {
+        const auto whole = std::chrono::floor<std::chrono::seconds>(duration);
+        return {whole.count(), std::chrono::nanoseconds(duration - whole).count()};
+    }
+
+private:
+    Descriptor event_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create the channels' eventfd"};
+    Descriptor timer_{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "create the channels' timer"};
+    Instant next_timer_ = Instant::max();
+    bool signaled_ = false;
+};
+
+} // namespace ofishim::channel
