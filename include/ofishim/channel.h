@@ -3,15 +3,15 @@
  * Channels: connections that carry whole messages both ways, in order, driven by an event loop.
  *
  * **Events.** No call here waits for the network, except ofishim_channel_poll() when asked to. That
- * call moves all of a context's channels and reports what happened to them; the progress thread
- * does not. ofishim_channel_descriptor() says when to call it.
+ * call makes progress on all of a context's channels and reports their events; the progress thread
+ * does not drive channels. ofishim_channel_descriptor() says when to call it.
  *
- * **Life.** A channel comes from ofishim_channel_connect() or from ::OFISHIM_EVENT_INCOMING. Its
- * last event is ::OFISHIM_EVENT_REFUSED, or ::OFISHIM_EVENT_CLOSED if it was ever connected. The
- * handle lives until ofishim_channel_close(), or until the context is closed.
+ * **Lifetime.** A channel comes from ofishim_channel_connect() or from ::OFISHIM_EVENT_INCOMING.
+ * Its last event is ::OFISHIM_EVENT_REFUSED, or ::OFISHIM_EVENT_CLOSED if it was ever connected.
+ * The handle lives until ofishim_channel_close(), or until the context is closed.
  *
  * **Failure.** A peer that exits or is killed closes the channel. An idle channel sends nothing, so
- * it does not notice a cut link. Whoever can reach a listener can connect: there is no token.
+ * it does not notice a cut link. Anyone who can reach a listener can connect to it.
  *
  * **Errors.** A call that takes a context returns ::OFISHIM_ERR_UNSUPPORTED if the context's
  * `channels` capability is absent. The `tcp` and `verbs` providers have it, with open membership.
@@ -25,7 +25,7 @@
 
 OFISHIM_BEGIN_DECLS
 
-/** A place where connections arrive. */
+/** Accepts incoming connections, like a listening socket. */
 typedef struct ofishim_listener ofishim_listener;
 
 /** One end of a connection. */
@@ -35,7 +35,8 @@ typedef struct ofishim_channel ofishim_channel;
 #define OFISHIM_CHANNEL_MAX_PIECES 32
 
 /**
- * Listen at @p address. Port 0 picks a free port; null means that, on the context's interface.
+ * Listen at @p address. Port 0 picks a free port; a null address means a free port on the context's
+ * interface.
  * @p user comes back in each ::OFISHIM_EVENT_INCOMING.
  *
  * @retval OFISHIM_ERR_ARGUMENT @p address is not an IP address and port.
@@ -62,9 +63,9 @@ OFISHIM_API void ofishim_listener_close(ofishim_listener *listener) OFISHIM_NOEX
 typedef struct ofishim_channel_options {
     size_t struct_size; /**< `sizeof(ofishim_channel_options)`. */
     void *user;         /**< Comes back in the channel's events. */
-    size_t max_message; /**< Default 64 KiB, at most 1 GiB. The smaller of the two ends' holds. */
+    size_t max_message; /**< Default 64 KiB, at most 1 GiB. The smaller of both ends applies. */
     size_t depth;       /**< Buffers in each direction. Default 16, at most 256. */
-    /** Bounds connecting and a stalled shutdown. Default: the context's; or ::OFISHIM_FOREVER. */
+    /** For connecting and shutting down, or ::OFISHIM_FOREVER. Default: the context's timeout. */
     int64_t timeout_ms;
     /**
      * Memory that zero-copy sends come from, mapped until the channel is closed. A provider that
@@ -104,12 +105,12 @@ typedef struct ofishim_channel_info {
     size_t max_message;    /**< The longest message; 0 until the channel is connected. */
 } ofishim_channel_info;
 
-/** Fill @p info, as far as its `struct_size` reaches. It stays true after the channel's end. */
+/** Fill @p info, as far as its `struct_size` reaches. It still works after the channel ends. */
 OFISHIM_API ofishim_status ofishim_channel_get_info(const ofishim_channel *channel,
                                                     ofishim_channel_info *info) OFISHIM_NOEXCEPT;
 
 /**
- * A flag of a send: more messages follow, so this one may wait to share their buffer. It leaves
+ * A flag of a send: more messages follow, so this one may wait to share their buffer. It is sent
  * with the channel's next send without the flag, or by the time ofishim_channel_poll() has no event
  * left.
  */
@@ -128,7 +129,7 @@ OFISHIM_API ofishim_status ofishim_channel_send(ofishim_channel *channel,
                                                 unsigned flags) OFISHIM_NOEXCEPT;
 
 /**
- * Like ofishim_channel_send(), and in order with it, but lends the pieces' bytes: keep them
+ * Like ofishim_channel_send(), and in order with it, but without copying the data: keep it
  * unchanged until the ::OFISHIM_EVENT_SENT that carries @p cookie. The list itself is not kept.
  * Pieces that are short, or more than the provider can gather, are copied all the same.
  */
@@ -138,7 +139,7 @@ OFISHIM_API ofishim_status ofishim_channel_send_zero_copy(ofishim_channel *chann
                                                           void *cookie) OFISHIM_NOEXCEPT;
 
 /**
- * Start an orderly end. Both sides receive every message that was sent so far, and then
+ * Start a graceful shutdown. Both sides receive every message that was sent so far, and then
  * ::OFISHIM_EVENT_CLOSED with ::OFISHIM_OK. Doing so again, or after the end, changes nothing.
  *
  * @retval OFISHIM_ERR_ARGUMENT The channel is not yet connected.
@@ -146,8 +147,9 @@ OFISHIM_API ofishim_status ofishim_channel_send_zero_copy(ofishim_channel *chann
 OFISHIM_API ofishim_status ofishim_channel_shutdown(ofishim_channel *channel) OFISHIM_NOEXCEPT;
 
 /**
- * Free @p channel at once. It has no more events, and lent bytes are the caller's again. Unless it
- * had ended, messages in flight may be lost, and the other side sees a failure. Null is ignored.
+ * Free @p channel at once. It has no more events, and the buffers of its zero-copy sends may be
+ * reused. Unless it had ended, messages in flight may be lost, and the other side sees a failure.
+ * Null is ignored.
  *
  * @par Threads
  * No other thread may be using the handle, or a message that came on it.
@@ -161,7 +163,7 @@ typedef enum ofishim_event_kind OFISHIM_OPEN_ENUM {
     /** It did not connect. The status is ::OFISHIM_ERR_REFUSED or ::OFISHIM_ERR_TIMEOUT. */
     OFISHIM_EVENT_REFUSED = 3,
     OFISHIM_EVENT_MESSAGE = 4, /**< A message came. */
-    /** A zero-copy send's bytes are free; ::OFISHIM_ERR_CLOSED if the channel ended before that. */
+    /** A zero-copy send is complete; ::OFISHIM_ERR_CLOSED if the channel ended before that. */
     OFISHIM_EVENT_SENT = 5,
     OFISHIM_EVENT_WRITABLE = 6, /**< There is room again, after a send returned ::OFISHIM_AGAIN. */
     /** It ended: ::OFISHIM_OK after a shutdown, else ::OFISHIM_ERR_PEER or ::OFISHIM_ERR_TIMEOUT.
@@ -175,17 +177,17 @@ typedef struct ofishim_event {
     ofishim_event_kind kind;  /**< What happened. */
     ofishim_status status;    /**< ::OFISHIM_OK, or what went wrong. */
     ofishim_channel *channel; /**< To which channel. */
-    void *user;               /**< The channel's; until it is accepted, its listener's. */
+    void *user;               /**< The channel's `user`, or its listener's until accepted. */
     const void *data;         /**< A message's bytes, aligned to 8. */
-    size_t length;            /**< How many. */
-    void *cookie;             /**< A zero-copy send's. */
+    size_t length;            /**< The message's length. */
+    void *cookie;             /**< The cookie of a zero-copy send. */
     const char *reason;       /**< Why the channel was refused or closed; otherwise empty. */
 } ofishim_event;
 
 /**
- * Move the context's channels and take the next event, waiting up to @p timeout_ms for one: 0 does
- * not wait, and ::OFISHIM_FOREVER does not give up. Channels take turns. A receiver that does not
- * poll holds back its senders.
+ * Make progress on the context's channels and take the next event, waiting up to @p timeout_ms for
+ * one: 0 does not wait, and ::OFISHIM_FOREVER does not give up. Channels are polled round-robin. A
+ * receiver that does not poll holds back its senders.
  *
  * @retval OFISHIM_AGAIN There was no event in time, or a signal's handler ran.
  * @par Threads
@@ -196,8 +198,8 @@ OFISHIM_API ofishim_status ofishim_channel_poll(ofishim_context *context, int64_
 
 /**
  * A descriptor for `epoll`, `poll` or `select`, readable whenever ofishim_channel_poll() has work,
- * and quiet once that has returned ::OFISHIM_AGAIN and the channels are idle. If you use `EPOLLET`,
- * poll until then. It belongs to the context: do not read or close it.
+ * and not readable once that has returned ::OFISHIM_AGAIN and the channels are idle. If you use
+ * `EPOLLET`, poll until then. It belongs to the context: do not read or close it.
  */
 OFISHIM_API ofishim_status ofishim_channel_descriptor(ofishim_context *context,
                                                       int *descriptor) OFISHIM_NOEXCEPT;

@@ -24,7 +24,7 @@ typedef int (*ofishim_allgather)(void *user, const void *mine, void *all, size_t
  */
 typedef struct ofishim_group {
     size_t struct_size;          /**< `sizeof(ofishim_group)`. */
-    int rank;                    /**< The caller's place, from 0. */
+    int rank;                    /**< The caller's rank, from 0. */
     int size;                    /**< How many members. */
     ofishim_allgather allgather; /**< May be null when `size` is 1. */
     void *user;                  /**< Passed to `allgather`. */
@@ -32,19 +32,19 @@ typedef struct ofishim_group {
 
 /** How much the caller wants a capability. */
 typedef enum ofishim_need {
-    OFISHIM_NEED_OPTIONAL = 0, /**< Take it if it can be had. */
+    OFISHIM_NEED_OPTIONAL = 0, /**< Use it if it is available. */
     OFISHIM_NEED_REQUIRED = 1, /**< Native or emulated; otherwise opening fails. */
     OFISHIM_NEED_NATIVE = 2    /**< Only a provider that has it will do. */
 } ofishim_need;
 
-/** How a capability is served. */
+/** How a capability is provided. */
 typedef enum ofishim_support {
     OFISHIM_SUPPORT_ABSENT = 0,   /**< Its calls return ::OFISHIM_ERR_UNSUPPORTED. */
     OFISHIM_SUPPORT_EMULATED = 1, /**< By this library, over messages. */
     OFISHIM_SUPPORT_NATIVE = 2    /**< By the provider. */
 } ofishim_support;
 
-/** Who carries out accumulates and atomics. All ranks must choose alike. */
+/** What executes accumulates and atomics. All ranks must choose the same. */
 typedef enum ofishim_atomics_mode {
     OFISHIM_ATOMICS_DEFAULT = 0, /**< `OFISHIM_ATOMICS`, else automatic. */
     OFISHIM_ATOMICS_AUTO = 1,    /**< The library's choice, which is the CPU. */
@@ -52,11 +52,11 @@ typedef enum ofishim_atomics_mode {
     OFISHIM_ATOMICS_SOFTWARE = 3 /**< The CPU, under the owner's locks. */
 } ofishim_atomics_mode;
 
-/** Who serves peers while the application is outside the library. */
+/** What answers peers' requests while the application is outside the library. */
 typedef enum ofishim_progress_mode {
     OFISHIM_PROGRESS_DEFAULT = 0, /**< `OFISHIM_PROGRESS`, else the thread. */
-    OFISHIM_PROGRESS_THREAD = 1,  /**< A sleeping thread. */
-    OFISHIM_PROGRESS_MANUAL = 2   /**< Nobody: call ofishim_progress() often. */
+    OFISHIM_PROGRESS_THREAD = 1,  /**< A progress thread, which sleeps when idle. */
+    OFISHIM_PROGRESS_MANUAL = 2   /**< Nothing: call ofishim_progress() often. */
 } ofishim_progress_mode;
 
 /** An option that is on, off, or left to its environment variable. */
@@ -69,7 +69,7 @@ typedef enum ofishim_switch {
 /** As a timeout: wait for ever. */
 #define OFISHIM_FOREVER (-1)
 
-/** Options of ofishim_open(). One that is set beats its environment variable. */
+/** Options of ofishim_open(). One that is set overrides its environment variable. */
 typedef struct ofishim_options {
     size_t struct_size;                /**< `sizeof(ofishim_options)`. */
     const ofishim_group *group;        /**< The job. Null: alone, with peers added by address. */
@@ -101,7 +101,7 @@ typedef struct ofishim_options {
  *
  * @retval OFISHIM_ERR_SETTING     A bad option or variable, or ranks that disagree on one.
  * @retval OFISHIM_ERR_LIBRARY     No usable libfabric.
- * @retval OFISHIM_ERR_NO_PROVIDER The message lists why each candidate lost.
+ * @retval OFISHIM_ERR_NO_PROVIDER The message lists why each candidate was rejected.
  */
 OFISHIM_API ofishim_status ofishim_open(const ofishim_options *options,
                                         ofishim_context **context) OFISHIM_NOEXCEPT;
@@ -117,8 +117,8 @@ OFISHIM_API ofishim_status ofishim_open(const ofishim_options *options,
 OFISHIM_API ofishim_status ofishim_close(ofishim_context *context) OFISHIM_NOEXCEPT;
 
 /**
- * Like ofishim_close(), but at once and alone, dropping unfinished operations: for use after a rank
- * has died. To its peers this rank is then dead.
+ * Like ofishim_close(), but immediate and not collective, dropping unfinished operations: for use
+ * after a rank has died. Its peers then see this rank as failed.
  */
 OFISHIM_API void ofishim_abandon(ofishim_context *context) OFISHIM_NOEXCEPT;
 
@@ -130,7 +130,7 @@ typedef struct ofishim_info {
     const char *fabric;             /**< The provider's name for the network. */
     const char *domain;             /**< The interface or device. */
     size_t max_transfer;            /**< Bytes in one provider transfer; longer ones are split. */
-    size_t batch_size;              /**< Bytes in one packed message. */
+    size_t batch_size;              /**< Bytes in one batch of small operations. */
     size_t queue_depth;             /**< Provider transfers in flight at once. */
     size_t candidate_count;         /**< How many ofishim_get_candidate() can describe. */
     int64_t timeout_ms;             /**< In force, or ::OFISHIM_FOREVER. */
@@ -152,29 +152,29 @@ typedef struct ofishim_info {
 OFISHIM_API ofishim_status ofishim_get_info(const ofishim_context *context,
                                             ofishim_info *info) OFISHIM_NOEXCEPT;
 
-/** One provider and interface that negotiation weighed. Its strings live as long as the context. */
+/** One provider and interface that was considered. Its strings live as long as the context. */
 typedef struct ofishim_candidate {
     size_t struct_size;   /**< Set by the caller to `sizeof(ofishim_candidate)`. */
     const char *provider; /**< Its provider. */
     const char *fabric;   /**< Its network. */
     const char *domain;   /**< Its interface or device. */
-    const char *reason;   /**< Why it lost; null for the one chosen. */
+    const char *reason;   /**< Why it was rejected; null for the one chosen. */
 } ofishim_candidate;
 
 /** Describe candidate @p index, best first. Past `candidate_count` is ::OFISHIM_ERR_ARGUMENT. */
 OFISHIM_API ofishim_status ofishim_get_candidate(const ofishim_context *context, size_t index,
                                                  ofishim_candidate *candidate) OFISHIM_NOEXCEPT;
 
-/** Serve peers and advance this rank's operations once, without waiting. Channels are not moved. */
+/** Make progress once, without waiting, on everything but channels. */
 OFISHIM_API ofishim_status ofishim_progress(ofishim_context *context) OFISHIM_NOEXCEPT;
 
 /** Returns nonzero once a wait is over. It runs on the waiting thread and may call the library. */
 typedef int (*ofishim_condition)(void *user);
 
 /**
- * Serve peers until @p condition holds, spinning briefly and then sleeping between its calls. Peers
- * are answered sooner than by the progress thread, so wait for MPI requests or flags this way.
- * There is no timeout.
+ * Make progress until @p condition holds, spinning briefly and then sleeping between its calls.
+ * Peers are answered sooner than by the progress thread, so wait for MPI requests or flags this
+ * way. There is no timeout.
  */
 OFISHIM_API ofishim_status ofishim_progress_until(ofishim_context *context,
                                                   ofishim_condition condition,

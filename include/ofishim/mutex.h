@@ -10,11 +10,11 @@
 
 OFISHIM_BEGIN_DECLS
 
-/** The mutexes that the members of a group host, named by rank in the group and index. */
+/** A set of mutexes. Each lives on one rank of a group, and is named by rank and index. */
 typedef struct ofishim_mutexes ofishim_mutexes;
 
 /**
- * Host @p count mutexes on this rank. Collective, with the errors of ofishim_window_allocate().
+ * Create @p count mutexes on this rank. Collective, with the errors of ofishim_window_allocate().
  * Counts may differ and may be 0.
  */
 OFISHIM_API ofishim_status ofishim_mutexes_create(ofishim_context *context,
@@ -27,8 +27,9 @@ OFISHIM_API ofishim_status ofishim_mutexes_free(ofishim_mutexes *mutexes) OFISHI
 /**
  * Take a mutex, waiting for as long as its holder lives.
  *
- * @retval OFISHIM_ERR_PEER, OFISHIM_ERR_TIMEOUT Its host or its holder failed, and the mutex was
- * not taken. A dead holder's mutex is set free, with what it guarded perhaps half changed.
+ * @retval OFISHIM_ERR_PEER, OFISHIM_ERR_TIMEOUT The rank that it lives on or its holder failed, and
+ * the mutex was not taken. A dead holder's mutex is released, with what it guarded perhaps half
+ * changed.
  */
 OFISHIM_API ofishim_status ofishim_mutex_lock(ofishim_mutexes *mutexes, int rank,
                                               size_t index) OFISHIM_NOEXCEPT;

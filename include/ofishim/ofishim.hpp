@@ -113,7 +113,7 @@ struct Address : ofishim_address {
     bool operator==(const Address &other) const noexcept { return std::is_eq(*this <=> other); }
 };
 
-/** Owns a handle, and passes it to @p End when it goes. */
+/** Owns a handle, and passes it to @p End on destruction. */
 template <class Handle, auto End> class Owner {
 public:
     /** Takes over @p handle, which may be null. */
@@ -185,8 +185,8 @@ inline void end_request(ofishim_request *request) noexcept
 /** @endcond */
 
 /**
- * A send or receive. If it goes unfinished it is canceled and waited for, to free its buffer. A
- * long send cannot be canceled, so that lasts until its peer receives it or is lost.
+ * A send or receive. If it is destroyed unfinished, it is canceled and waited for, to free its
+ * buffer. A long send cannot be canceled, so that lasts until its peer receives it or is lost.
  */
 class Request : public Owner<ofishim_request, detail::end_request> {
 public:
@@ -216,7 +216,7 @@ private:
     }
 };
 
-/** One-sided operations on a window; `get` being taken, they are write and read. */
+/** One-sided operations on a window. Put and get are write and read: `get()` is the handle. */
 template <class Base> class Remote : public Base {
 public:
     using Base::Base;
@@ -435,7 +435,7 @@ public:
     void unlock(int rank, size_t index) const { check(ofishim_mutex_unlock(get(), rank, index)); }
 };
 
-/** Memory that is open to peers. */
+/** Memory that is registered for remote access. */
 class Region : public Owner<ofishim_region, ofishim_region_release> {
 public:
     /** ofishim_region_register(). */
@@ -450,7 +450,7 @@ public:
     }
 };
 
-/** A place where connections arrive. */
+/** Accepts incoming connections. */
 class Listener : public Owner<ofishim_listener, ofishim_listener_close> {
 public:
     /** ofishim_listener_open(). */

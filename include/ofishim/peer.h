@@ -18,8 +18,8 @@ OFISHIM_BEGIN_DECLS
 #define OFISHIM_ADDRESS_TEXT_SIZE 576
 
 /**
- * Where a context or a channel can be reached, for any provider. It is a plain value and its own
- * serial form: copy, store or send its bytes. A context's address includes its random token, so
+ * Where a context or a channel can be reached, for any provider. It is a plain value that needs no
+ * serialization: copy, store or send its bytes. A context's address includes its random token, so
  * whoever holds it can reach that context, and a restarted process has a different one.
  */
 typedef struct ofishim_address {
@@ -65,12 +65,13 @@ OFISHIM_API ofishim_status ofishim_peer_add(ofishim_context *context,
                                             int *peer) OFISHIM_NOEXCEPT;
 
 /**
- * Flush @p peer, deliver the short messages sent to it, and forget the regions imported from it and
+ * Flush @p peer, deliver the eager messages sent to it, and forget the regions imported from it and
  * its messages that no receive has taken. Receives that name it, and any later use, end with
- * ::OFISHIM_ERR_PEER until it is added again or sends us a message. If a long message to or from it
- * is unfinished, the peer fails for good. It is removed even if the flush fails.
+ * ::OFISHIM_ERR_PEER until it is added again or sends us a message. If a rendezvous message to or
+ * from it is unfinished, the peer fails permanently. It is removed even if the flush fails.
  *
- * Its number goes to no other process, and its keys to our regions work until those are released.
+ * Its number is not reused for another process, and its keys to our regions work until those are
+ * released.
  *
  * @retval OFISHIM_ERR_ARGUMENT @p peer is unknown, or a rank of the group given at open.
  * @par Threads

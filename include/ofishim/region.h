@@ -1,6 +1,6 @@
 /**
  * @file
- * Regions: memory opened to peers at any time, with no collective call.
+ * Regions: memory that is registered for remote access at any time, with no collective call.
  *
  * The owner registers memory and exports a key. A peer imports the key, and then uses the calls of
  * rma.h on ofishim_address_space() with the owner's peer number and the owner's addresses.
@@ -19,19 +19,21 @@ typedef struct ofishim_region ofishim_region;
 #define OFISHIM_KEY_SIZE 256
 
 /**
- * Grants access to one region. It is a plain, versioned and checksummed value and its own serial
- * form. It holds the region's bounds and random keys, and nothing that its importer dereferences.
+ * Grants access to one region. It is a plain, versioned and checksummed value that needs no
+ * serialization. It holds the region's bounds and random keys, and nothing that its importer
+ * dereferences.
  */
 typedef struct ofishim_key {
     unsigned char bytes[OFISHIM_KEY_SIZE]; /**< Opaque. */
 } ofishim_key;
 
 /**
- * Open @p length bytes at @p base to peers. Keep them mapped until the region is released.
+ * Register @p length bytes at @p base for remote access. Keep them mapped until the region is
+ * released.
  *
  * @retval OFISHIM_ERR_ARGUMENT    The memory is empty, or not mapped for reading and writing.
  * @retval OFISHIM_ERR_MEMORY      The provider cannot pin it.
- * @retval OFISHIM_ERR_UNSUPPORTED It is device memory.
+ * @retval OFISHIM_ERR_UNSUPPORTED The options ask for ::OFISHIM_MEMORY_DEVICE.
  */
 OFISHIM_API ofishim_status ofishim_region_register(ofishim_context *context, void *base,
                                                    size_t length,
@@ -55,15 +57,15 @@ OFISHIM_API ofishim_status ofishim_region_export(const ofishim_region *region,
 /** An imported region. */
 typedef struct ofishim_key_info {
     size_t struct_size; /**< Set by the caller to `sizeof(ofishim_key_info)`. */
-    uint64_t address;   /**< Where it starts in its owner. */
-    size_t length;      /**< Its bytes. */
+    uint64_t address;   /**< Its start address in the owner's process. */
+    size_t length;      /**< Its length in bytes. */
     int peer;           /**< Its owner's peer number. */
     uint32_t reserved;  /**< Zero. */
 } ofishim_key_info;
 
 /**
  * Make the region of @p key reachable by address. Where imported regions overlap, the newest that
- * holds all of an operation's bytes serves it. Importing a key again changes nothing. Sends
+ * holds all of an operation's bytes is used. Importing a key again changes nothing. Sends
  * nothing. @p info may be null.
  *
  * @retval OFISHIM_ERR_ARGUMENT The key is damaged, or of a version that this library cannot read.

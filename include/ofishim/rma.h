@@ -3,9 +3,10 @@
  * One-sided operations: put, get, accumulate and atomics.
  *
  * **Target.** `window`, `rank` and `offset` name the remote bytes; with ofishim_address_space()
- * they are a peer and an address. Local buffers may be any memory. A row or piece of a put or get
- * may overlap its own source, unless it is reached through an imported key; an accumulate's must
- * not.
+ * they are a peer and an address. Local buffers may be any memory that the CPU can access, and need
+ * not be registered. They are not checked: a pointer to device memory is simply dereferenced. A row
+ * or piece of a put or get may overlap its own source, unless it is reached through an imported
+ * key; an accumulate's must not.
  *
  * **Completion.** With a null `ticket` a call blocks: a put or accumulate until its source may be
  * reused, a get or atomic until its result is there. Otherwise it may return sooner, and
@@ -19,11 +20,12 @@
  * complex number is two words. Puts, gets and plain stores are not atomic with them. Native atomics
  * on hardware refuse an accumulate whose remote words are not aligned.
  *
- * **Errors.** Any call here can return ::OFISHIM_ERR_ARGUMENT or ::OFISHIM_ERR_RANGE, having moved
- * nothing, and ::OFISHIM_ERR_PEER or ::OFISHIM_ERR_TIMEOUT, perhaps having moved a part. After
- * either of the last two the provider may still use the local buffer until the context is closed. A
- * write that its target refuses is reported once: by the next flush of that peer, or sooner by an
- * ofishim_wait_all() that finds the refusal has arrived, whichever thread makes it.
+ * **Errors.** Any call here can return ::OFISHIM_ERR_ARGUMENT or ::OFISHIM_ERR_RANGE, having
+ * transferred nothing, and ::OFISHIM_ERR_PEER or ::OFISHIM_ERR_TIMEOUT, perhaps having transferred
+ * a part. After either of the last two the provider may still use the local buffer until the
+ * context is closed. A write that its target refuses is reported once: by the next flush of that
+ * peer, or sooner by an ofishim_wait_all() that finds the refusal has arrived, whichever thread
+ * makes it.
  */
 #ifndef OFISHIM_RMA_H
 #define OFISHIM_RMA_H
@@ -34,7 +36,7 @@ OFISHIM_BEGIN_DECLS
 
 /**
  * Names a non-blocking operation. It is a plain value below 2^31 that holds no resource: wait on it
- * any number of times, or never. Its number comes round again after about 2^31 operations.
+ * any number of times, or never. Its number is reused after about 2^31 operations.
  */
 typedef uint32_t ofishim_ticket;
 /** The ticket of an operation that was complete when its call returned. */
@@ -53,16 +55,16 @@ typedef enum ofishim_type {
 /** The most levels of a strided shape. */
 #define OFISHIM_MAX_LEVELS 8
 
-/** One level of a strided shape: what lies below it, repeated. */
+/** One level of a strided shape: a repetition of the level below, or of the row. */
 typedef struct ofishim_level {
     size_t count;         /**< How many repeats. */
     size_t local_stride;  /**< Bytes from one to the next in the caller's memory. */
     size_t remote_stride; /**< Bytes from one to the next at the target. */
 } ofishim_level;
 
-/** Pieces of equal length at unrelated places. */
+/** Pieces of equal length at arbitrary addresses. */
 typedef struct ofishim_pieces {
-    void *const *local;     /**< Each piece's place in the caller's memory. */
+    void *const *local;     /**< Each piece's address in the caller's memory. */
     const uint64_t *remote; /**< Each piece's offset at the target. */
     size_t count;           /**< How many pieces. */
     size_t length;          /**< Bytes in each. */
@@ -163,8 +165,8 @@ OFISHIM_API ofishim_status ofishim_flush_peer(ofishim_context *context, int peer
 OFISHIM_API ofishim_status ofishim_flush_window(ofishim_window *window) OFISHIM_NOEXCEPT;
 
 /**
- * Like ofishim_flush_peer(), for all peers. It costs by the peers in use, not by the job's size. If
- * one fails, the others are still flushed.
+ * Like ofishim_flush_peer(), for all peers. Its cost depends on the peers in use, not on the job's
+ * size. If one fails, the others are still flushed.
  */
 OFISHIM_API ofishim_status ofishim_flush_all(ofishim_context *context) OFISHIM_NOEXCEPT;
 

@@ -11,7 +11,7 @@
  *   nonzero option is ::OFISHIM_ERR_UNSUPPORTED.
  * - A handle that a call was to return is null if it fails. Closing a context frees every handle
  *   made from it.
- * - A callback should not throw. If one does, the exception ends inside the library.
+ * - A callback should not throw. If one does, the library catches the exception.
  * - Every function may be called from any thread at any time, unless it says otherwise.
  */
 #ifndef OFISHIM_STATUS_H
@@ -43,7 +43,7 @@ OFISHIM_BEGIN_DECLS
 /** The outcome of a call. Later releases may add values. */
 typedef enum ofishim_status OFISHIM_OPEN_ENUM {
     OFISHIM_OK = 0,              /**< Done. */
-    OFISHIM_AGAIN = 1,           /**< Not yet, and no fault: try again. Leaves no message. */
+    OFISHIM_AGAIN = 1,           /**< Try again; this is not an error. Leaves no message. */
     OFISHIM_ERR_ARGUMENT = 2,    /**< An argument is invalid. */
     OFISHIM_ERR_SETTING = 3,     /**< An option or environment variable has a bad value. */
     OFISHIM_ERR_LIBRARY = 4,     /**< libfabric could not be loaded. */
@@ -57,7 +57,7 @@ typedef enum ofishim_status OFISHIM_OPEN_ENUM {
     OFISHIM_ERR_CANCELED = 12,   /**< The operation was canceled. */
     OFISHIM_ERR_REFUSED = 13,    /**< Nobody accepts connections at that address. */
     OFISHIM_ERR_CLOSED = 14,     /**< The channel or window is closed. */
-    OFISHIM_ERR_PROVIDER = 15,   /**< The provider reported a fault. */
+    OFISHIM_ERR_PROVIDER = 15,   /**< The provider reported an error. */
     OFISHIM_ERR_ALLGATHER = 16,  /**< The caller's all-gather failed. */
     OFISHIM_ERR_SYSTEM = 17,     /**< A system call failed. */
     OFISHIM_ERR_INTERNAL = 18    /**< A bug in this library. */

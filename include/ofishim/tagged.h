@@ -7,16 +7,17 @@
  * one peer are matched in the order of their sends, but may complete in any. All 64 bits of a tag
  * are the caller's, on every provider. A rank may send to itself.
  *
- * **Room.** A short message leaves at once, and its send does not wait for a receive. A long one
- * stays with its sender until a receive takes it. A peer keeps only so many unmatched messages from
- * each sender; further sends to it wait, or return ::OFISHIM_AGAIN, until it receives some. So do
- * not depend on a send completing before its receive is posted.
+ * **Protocols.** A short message is eager: it is sent at once, and its send does not wait for a
+ * receive. A long one uses rendezvous: it stays with its sender until a receive matches it. A peer
+ * buffers a limited amount of unexpected messages from each sender; further sends to it wait, or
+ * return ::OFISHIM_AGAIN, until it receives some. So do not depend on a send completing before its
+ * receive is posted.
  *
  * **Errors.** Any call here can return ::OFISHIM_ERR_ARGUMENT. An operation on a named peer waits
  * as long as that peer lives, and otherwise ends with ::OFISHIM_ERR_PEER or ::OFISHIM_ERR_TIMEOUT;
  * short messages that came before its death can still be received. If a message was under way, the
  * provider may still use its buffer until the context is closed. Callbacks can still run inside
- * ofishim_close(), which then drops the unfinished requests without theirs.
+ * ofishim_close(), which then drops the unfinished requests without calling their callbacks.
  */
 #ifndef OFISHIM_TAGGED_H
 #define OFISHIM_TAGGED_H
@@ -29,7 +30,7 @@ OFISHIM_BEGIN_DECLS
 
 /**
  * As the peer of a receive or probe: whoever sends. A peer's death ends such a receive only if it
- * had begun to take a long message of that peer. A lost peer's other long messages are passed over.
+ * had begun to take a long message of that peer. A failed peer's other long messages are skipped.
  */
 #define OFISHIM_ANY_PEER (-1)
 /** As a mask: the tags must be equal. */
@@ -63,7 +64,7 @@ OFISHIM_API ofishim_status ofishim_receive(ofishim_context *context, int peer, u
 /**
  * Describe the message that a receive would take now, and leave it there. Does not wait. Another
  * thread's receive may take it first. @p envelope may be null. If there is none from a named peer,
- * that peer is asked for a sign of life, which it must give within the timeout.
+ * that peer is pinged, and must answer within the timeout.
  *
  * @retval OFISHIM_AGAIN No such message has come.
  */
@@ -75,8 +76,8 @@ OFISHIM_API ofishim_status ofishim_probe(ofishim_context *context, int peer, uin
 typedef struct ofishim_request ofishim_request;
 
 /**
- * Told once that an operation is over; after a failure ofishim_last_error() says why. It runs on
- * the progress thread or inside any thread's call on the context, even the call that started the
+ * Called once when an operation completes; after a failure ofishim_last_error() says why. It runs
+ * on the progress thread or inside any thread's call on the context, even the call that started the
  * operation. It may start, probe, test and cancel, but must not wait. Callbacks of one context run
  * one at a time. The library sets the envelope's `struct_size`.
  */
@@ -88,7 +89,7 @@ typedef void (*ofishim_callback)(void *user, ofishim_status status,
  * it completes; the list itself is not kept. Give @p callback, @p request or both. Unless this
  * returns ::OFISHIM_OK, nothing was started and nothing is called.
  *
- * @retval OFISHIM_AGAIN The way to @p peer is full. Trying again also makes progress.
+ * @retval OFISHIM_AGAIN The send queue to @p peer is full. Trying again also makes progress.
  */
 OFISHIM_API ofishim_status ofishim_send_start(ofishim_context *context, int peer, uint64_t tag,
                                               const struct iovec *pieces, size_t count,
@@ -122,7 +123,7 @@ OFISHIM_API ofishim_status ofishim_request_test(ofishim_request *request,
 
 /**
  * Complete a receive that no message has matched with ::OFISHIM_ERR_CANCELED. Any other request
- * takes its course. Either way, it must still be waited on or tested.
+ * continues normally. Either way, it must still be waited on or tested.
  *
  * @par Threads
  * Another thread may be waiting on @p request only if nothing else can complete it, since the wait

@@ -1,6 +1,6 @@
 /**
  * @file
- * Windows: memory that the members of a group open to each other.
+ * Windows: memory that the members of a group expose to each other, as with MPI_Win.
  */
 #ifndef OFISHIM_WINDOW_H
 #define OFISHIM_WINDOW_H
@@ -9,13 +9,13 @@
 
 OFISHIM_BEGIN_DECLS
 
-/** One stretch of memory for each member of a group, addressed by rank in the group and offset. */
+/** One block of memory for each member of a group, addressed by rank in the group and offset. */
 typedef struct ofishim_window ofishim_window;
 
 /** Where memory lives. */
 typedef enum ofishim_memory_kind {
     OFISHIM_MEMORY_HOST = 0,  /**< Ordinary memory, including mapped files. */
-    OFISHIM_MEMORY_DEVICE = 1 /**< An accelerator's: refused with ::OFISHIM_ERR_UNSUPPORTED. */
+    OFISHIM_MEMORY_DEVICE = 1 /**< GPU memory. It gives ::OFISHIM_ERR_UNSUPPORTED. */
 } ofishim_memory_kind;
 
 /** Options for the memory of a window or region. */
@@ -63,14 +63,15 @@ OFISHIM_API ofishim_status ofishim_window_create(ofishim_context *context,
 OFISHIM_API ofishim_status ofishim_window_free(ofishim_window *window) OFISHIM_NOEXCEPT;
 
 /**
- * Give up @p window alone, for a rank that cannot count on the others. They must not wait for it in
- * a collective call on the window. This rank's operations on it are completed; a failure among them
- * is left to the next flush of that peer. Null is ignored.
+ * Free @p window without a collective call, for a rank that cannot count on the others. They must
+ * not wait for it in a collective call on the window. This rank's operations on it are completed; a
+ * failure among them is left to the next flush of that peer. Null is ignored.
  *
- * Memory of ofishim_window_allocate() stays open to peers until the context closes. The caller's
- * own memory is closed to them, although a transfer that the provider has begun may go on until
- * then. A peer that still uses it loses this rank, or gets ::OFISHIM_ERR_CLOSED, which its flush of
- * any window with unflushed operations on this rank may report.
+ * Memory of ofishim_window_allocate() stays accessible to peers until the context closes. The
+ * caller's own memory becomes inaccessible to them, although a transfer that the provider has begun
+ * may go on until then. A peer that still uses it sees this rank as failed, or gets
+ * ::OFISHIM_ERR_CLOSED, which its flush of any window with unflushed operations on this rank may
+ * report.
  *
  * @par Threads
  * No other thread may be using the handle, which is gone.
@@ -87,8 +88,8 @@ OFISHIM_API ofishim_window *ofishim_address_space(ofishim_context *context) OFIS
 /** One member's part of a window. */
 typedef struct ofishim_window_part {
     size_t struct_size; /**< Set by the caller to `sizeof(ofishim_window_part)`. */
-    uint64_t address;   /**< Where it starts in its owner; 0 if it is empty. */
-    size_t length;      /**< Its bytes. */
+    uint64_t address;   /**< Its address in the owner's process; 0 if it is empty. */
+    size_t length;      /**< Its length in bytes. */
     void *local;        /**< Where the caller can load and store it, or null. */
     int peer;           /**< Its owner's peer number. */
     uint32_t reserved;  /**< Zero. */
