@@ -61,7 +61,10 @@ ofishim_status ofishim_get_candidate(const ofishim_context *context, size_t inde
 
 ofishim_status ofishim_progress(ofishim_context *context) noexcept
 {
-    return on(__func__, context, [](Context &self) { ProgressLock(self.progress()).poll(); });
+    return on(__func__, context, [](Context &self) {
+        ProgressLock lock(self.transport().progress());
+        lock.poll();
+    });
 }
 
 ofishim_status ofishim_progress_until(ofishim_context *context, ofishim_condition condition,
@@ -69,7 +72,8 @@ ofishim_status ofishim_progress_until(ofishim_context *context, ofishim_conditio
 {
     return on(__func__, context, [&](Context &self) {
         if (required(condition, "condition")(user) != 0) return;
-        ProgressLock(self.progress()).wait_outside([&] { return condition(user) != 0; });
+        ProgressLock lock(self.transport().progress());
+        lock.wait_outside([&] { return condition(user) != 0; });
     });
 }
 

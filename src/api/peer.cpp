@@ -34,11 +34,11 @@ ofishim_status ofishim_peer_get_info(ofishim_context *context, int peer,
                                      ofishim_peer_info *info) noexcept
 {
     return on(__func__, context, [&](Context &self) {
-        const std::lock_guard lock(self.progress().mutex());
-        const Peer &link = self.transport().peers().at(peer);
+        const ProgressGuard guard(self.transport().mutex());
+        const Peer &found = self.transport().peers().at(peer);
         const ofishim_status status =
-            link.removed && !link.failed() ? OFISHIM_ERR_PEER : link.failure;
-        write_struct(info, {0, public_form_or_zeros(link.address), link.host, status}, "info");
+            found.removed && !found.failed() ? OFISHIM_ERR_PEER : found.failure;
+        write_struct(info, {0, public_form_or_zeros(found.address), found.host, status}, "info");
     });
 }
 

@@ -272,36 +272,36 @@ ofishim_status ofishim_compare_swap(ofishim_window *window, int rank, uint64_t o
 
 ofishim_status ofishim_wait(ofishim_context *context, ofishim_ticket ticket) noexcept
 {
-    return on(__func__, context, [&](Context &self) { self.engine().wait(ticket); });
+    return on(__func__, context, [&](Context &self) { self.engine().flusher().wait(ticket); });
 }
 
 ofishim_status ofishim_test(ofishim_context *context, ofishim_ticket ticket) noexcept
 {
     return on(__func__, context, [&](Context &self) {
-        return self.engine().test(ticket) ? OFISHIM_OK : OFISHIM_AGAIN;
+        return self.engine().flusher().test(ticket) ? OFISHIM_OK : OFISHIM_AGAIN;
     });
 }
 
 ofishim_status ofishim_wait_all(ofishim_context *context) noexcept
 {
-    return on(__func__, context, [](Context &self) { self.engine().wait_all(); });
+    return on(__func__, context, [](Context &self) { self.engine().flusher().wait_all(); });
 }
 
 ofishim_status ofishim_flush_peer(ofishim_context *context, int peer) noexcept
 {
     return on(__func__, context,
-              [&](Context &self) OFISHIM_INLINE { self.engine().flush_peer(peer); });
+              [&](Context &self) OFISHIM_INLINE { self.engine().flusher().flush_peer(peer); });
 }
 
 ofishim_status ofishim_flush_window(ofishim_window *window) noexcept
 {
     return on(__func__, window, [](const TargetMap &space) {
-        if (space.window() == nullptr) return space.engine().flush_all();
+        if (space.window() == nullptr) return space.engine().flusher().flush_all();
         space.window()->flush();
     });
 }
 
 ofishim_status ofishim_flush_all(ofishim_context *context) noexcept
 {
-    return on(__func__, context, [](Context &self) { self.engine().flush_all(); });
+    return on(__func__, context, [](Context &self) { self.engine().flusher().flush_all(); });
 }

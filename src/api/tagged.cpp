@@ -41,9 +41,9 @@ template <class Body>
 ofishim_status on_request(const char *function, ofishim_request *handle, Body &&body) noexcept
 {
     auto *request = static_cast<tagged::Request *>(handle);
-    return on_rank(function, request == nullptr ? no_rank : request->owner.rank(), [&] {
+    return on_rank(function, request == nullptr ? no_rank : request->owner->rank(), [&] {
         tagged::Request &given = *required(request, "request");
-        return body(given.owner, given);
+        return body(*given.owner, given);
     });
 }
 

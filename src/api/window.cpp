@@ -71,7 +71,8 @@ ofishim_status ofishim_window_get_part(const ofishim_window *window, int rank,
 {
     return on(__func__, window, [&](const TargetMap &space) {
         const Segment &found = window_of(space).part(rank);
-        write_struct(part, {0, found.base, found.length, found.local, found.link->peer, 0}, "part");
+        write_struct(part, {0, found.base, found.length, found.local, found.peer->number, 0},
+                     "part");
     });
 }
 

@@ -1,8 +1,9 @@
 // Owns the objects that a context has handed out as handles, so that closing it frees them all.
 #pragma once
 
+#include "base/mutex.hpp"
+
 #include <memory>
-#include <mutex>
 #include <unordered_map>
 
 namespace ofishim {
@@ -12,7 +13,7 @@ public:
     template <class Object, class... Arguments> Object &make(Arguments &&...arguments)
     {
         auto object = std::make_shared<Object>(std::forward<Arguments>(arguments)...);
-        const std::lock_guard lock(mutex_);
+        const Lock lock(mutex_);
         objects_.emplace(object.get(), object);
         return *object;
     }
@@ -21,13 +22,13 @@ public:
     void destroy(const void *object) noexcept
     {
         decltype(objects_)::node_type taken;
-        const std::lock_guard lock(mutex_);
+        const Lock lock(mutex_);
         taken = objects_.extract(object);
     }
 
 private:
-    std::mutex mutex_;
-    std::unordered_map<const void *, std::shared_ptr<void>> objects_;
+    Mutex mutex_;
+    std::unordered_map<const void *, std::shared_ptr<void>> objects_ GUARDED_BY(mutex_);
 };
 
 } // namespace ofishim

@@ -15,6 +15,7 @@
 #define EXCLUDES(...) OFISHIM_LOCKING(locks_excluded(__VA_ARGS__))
 #define ACQUIRE(...) OFISHIM_LOCKING(acquire_capability(__VA_ARGS__))
 #define RELEASE(...) OFISHIM_LOCKING(release_capability(__VA_ARGS__))
+#define UNCHECKED_LOCKING OFISHIM_LOCKING(no_thread_safety_analysis)
 #define CAPABILITY OFISHIM_LOCKING(capability("mutex"))
 #define SCOPED_CAPABILITY OFISHIM_LOCKING(scoped_lockable)
 

@@ -31,8 +31,8 @@ void Directory::remember(int peer, Segment *segment) const noexcept
 void Directory::add(Segment &segment)
 {
     if (segment.length == 0) return;
-    const std::lock_guard lock(mutex_);
-    const auto peer = static_cast<size_t>(segment.link->peer);
+    const Lock lock(mutex_);
+    const auto peer = static_cast<size_t>(segment.peer->number);
     if (peer >= by_peer_.size()) by_peer_.resize(peer + 1);
     auto &[sorted, shadowed] = by_peer_[peer];
 
@@ -47,16 +47,16 @@ void Directory::add(Segment &segment)
     }
     // After an erasure there is room, so no entry is ever lost to a failed allocation.
     sorted.insert(sorted.erase(first, last), {segment.base, ++serial_, &segment});
-    remember(segment.link->peer, nullptr);
+    remember(segment.peer->number, nullptr);
 }
 
 void Directory::remove(Segment &segment) noexcept
 {
-    const std::lock_guard lock(mutex_);
-    if (segment.link == nullptr || static_cast<size_t>(segment.link->peer) >= by_peer_.size())
+    const Lock lock(mutex_);
+    if (segment.peer == nullptr || static_cast<size_t>(segment.peer->number) >= by_peer_.size())
         return;
-    auto &[sorted, shadowed] = by_peer_[static_cast<size_t>(segment.link->peer)];
-    remember(segment.link->peer, nullptr);
+    auto &[sorted, shadowed] = by_peer_[static_cast<size_t>(segment.peer->number)];
+    remember(segment.peer->number, nullptr);
     const auto above = first_above(sorted, segment.base);
     if (above != sorted.begin() && above[-1].segment == &segment) {
         sorted.erase(above - 1);
@@ -67,7 +67,7 @@ void Directory::remove(Segment &segment) noexcept
 
 Segment *Directory::search(int peer, uint64_t address, uint64_t length) const noexcept
 {
-    const std::shared_lock lock(mutex_);
+    const SharedLock lock(mutex_);
     if (static_cast<size_t>(peer) >= by_peer_.size()) return nullptr;
     const auto &[sorted, shadowed] = by_peer_[static_cast<size_t>(peer)];
     const auto above = first_above(sorted, address);

@@ -3,8 +3,6 @@
 
 #include "memory/segment.hpp"
 
-#include <shared_mutex>
-
 namespace ofishim {
 
 class Directory {
@@ -56,13 +54,13 @@ private:
     static constexpr size_t recent_count = 256;
 
     Segment *search(int peer, uint64_t address, uint64_t length) const noexcept;
-    // Null forgets. Needs `mutex_`, in either mode.
-    void remember(int peer, Segment *segment) const noexcept;
+    // Null forgets.
+    void remember(int peer, Segment *segment) const noexcept REQUIRES_SHARED(mutex_);
 
     mutable std::array<Recent, recent_count> recent_{};
-    uint64_t serial_ = 0;
-    mutable std::shared_mutex mutex_;
-    std::vector<PeerSegments> by_peer_; // By peer.
+    uint64_t serial_ GUARDED_BY(mutex_) = 0;
+    mutable SharedMutex mutex_;
+    std::vector<PeerSegments> by_peer_ GUARDED_BY(mutex_);
 };
 
 } // namespace ofishim

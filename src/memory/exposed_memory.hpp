@@ -1,7 +1,7 @@
 // Memory registered for peers' provider operations, on each endpoint that carries some.
 #pragma once
 
-#include "progress/engine.hpp"
+#include "transport/transport.hpp"
 
 namespace ofishim {
 
@@ -13,11 +13,11 @@ struct RemoteKeys {
 // Takes the progress lock to come and to go.
 class ExposedMemory {
 public:
-    ExposedMemory(ProgressEngine &progress, void *base, size_t length) : progress_(progress)
+    ExposedMemory(Transport &transport, void *base, size_t length) : transport_(transport)
     {
-        const std::lock_guard lock(progress.mutex());
-        Endpoint &endpoint = progress.transport().endpoint();
-        Endpoint *atomics = progress.transport().atomics_endpoint();
+        const ProgressGuard guard(transport.mutex());
+        Endpoint &endpoint = transport.endpoint();
+        Endpoint *atomics = transport.atomics_endpoint();
         Registration rma;
         if (endpoint.traits().rma || atomics == &endpoint) {
             rma = endpoint.register_memory(base, length, Access::remote);
@@ -31,7 +31,7 @@ public:
     ExposedMemory &operator=(const ExposedMemory &) = delete;
     ~ExposedMemory()
     {
-        const std::lock_guard lock(progress_.mutex());
+        const ProgressGuard guard(transport_.mutex());
         const Registration rma = std::move(rma_);
         const Registration atomics = std::move(atomics_);
     }
@@ -39,7 +39,7 @@ public:
     [[nodiscard]] RemoteKeys keys() const noexcept { return {rma_.key(), atomics_.key()}; }
 
 private:
-    ProgressEngine &progress_;
+    Transport &transport_;
     Registration rma_;
     Registration atomics_;
 };

@@ -24,16 +24,15 @@ bool pins_pages(const Endpoint *endpoint)
 
 } // namespace
 
-Heap::Heap(ProgressEngine &progress, LocalRanks &local_ranks)
-    : progress_(progress), local_ranks_(local_ranks),
-      pinned_(pins_pages(&progress.transport().endpoint()) ||
-              pins_pages(progress.transport().atomics_endpoint()))
+Heap::Heap(Transport &transport, LocalRanks &local_ranks)
+    : transport_(transport), local_ranks_(local_ranks),
+      pinned_(pins_pages(&transport.endpoint()) || pins_pages(transport.atomics_endpoint()))
 {
 }
 
 Heap::Chunk::Chunk(Heap &heap, size_t length)
     : local_ranks(heap.local_ranks_), secret(random_token()), file(create_memory_file(length)),
-      mapping(file), exposed(heap.progress_, mapping.data(), length), free(length)
+      mapping(file), exposed(heap.transport_, mapping.data(), length), free(length)
 {
     local_ranks.offer(secret, file);
 }
@@ -67,7 +66,7 @@ Heap::Chunk &Heap::grow(size_t length)
 Heap::Allocation::Allocation(Heap &heap, size_t length) : heap_(heap)
 {
     const size_t size = round_up(length, alignment);
-    const std::lock_guard lock(heap.mutex_);
+    const Lock lock(heap.mutex_);
     const auto carve = [&](Chunk &chunk) {
         auto receipt = chunk.free.take(size);
         if (!receipt) return false;
@@ -87,7 +86,7 @@ void Heap::Allocation::commit()
 Heap::Allocation::~Allocation()
 {
     if (quarantined_) return;
-    const std::lock_guard lock(heap_.mutex_);
+    const Lock lock(heap_.mutex_);
     const Extent freed = receipt_.extent;
     const Extent around = chunk_->free.give(std::move(receipt_));
     if (around.length == chunk_->mapping.size()) {

@@ -39,7 +39,7 @@ public:
         bool quarantined_ = false;
     };
 
-    Heap(ProgressEngine &progress, LocalRanks &local_ranks);
+    Heap(Transport &transport, LocalRanks &local_ranks);
 
 private:
     struct Chunk {
@@ -56,14 +56,14 @@ private:
         FreeList free;
     };
 
-    Chunk &grow(size_t length);
+    Chunk &grow(size_t length) REQUIRES(mutex_);
     void scrub(Chunk &chunk, Extent freed, Extent around, bool written) const noexcept;
 
-    ProgressEngine &progress_;
+    Transport &transport_;
     LocalRanks &local_ranks_;
     bool pinned_;
-    std::mutex mutex_;
-    std::list<Chunk> chunks_;
+    Mutex mutex_;
+    std::list<Chunk> chunks_ GUARDED_BY(mutex_);
 };
 
 } // namespace ofishim

@@ -97,7 +97,7 @@ std::shared_ptr<Mapping> LocalRanks::map(int rank, uint64_t secret)
 {
     const auto found = neighbours_.find(rank);
     if (found == neighbours_.end()) return nullptr;
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (auto mapping = mapped_[secret].lock()) return mapping;
     std::erase_if(mapped_, [](const auto &entry) { return entry.second.expired(); });
     try {

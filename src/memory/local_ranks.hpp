@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/log.hpp"
+#include "base/mutex.hpp"
 #include "memory/file_server.hpp"
 #include "memory/mapping.hpp"
 #include "memory/stripes.hpp"
@@ -67,8 +68,8 @@ private:
     Mapping control_;
     Stripes own_stripes_;
     std::map<int, Neighbour> neighbours_;
-    std::mutex mutex_; // Of `mapped_`.
-    std::map<uint64_t, std::weak_ptr<Mapping>> mapped_;
+    Mutex mutex_;
+    std::map<uint64_t, std::weak_ptr<Mapping>> mapped_ GUARDED_BY(mutex_);
     std::atomic<bool> warned_ = false;
     std::optional<FileServer> server_;
 };

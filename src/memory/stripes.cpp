@@ -1,5 +1,6 @@
 #include "memory/stripes.hpp"
 
+#include "base/backoff.hpp"
 #include "memory/local_ranks.hpp"
 
 #include <sched.h>
@@ -13,7 +14,7 @@ using namespace std::chrono_literals;
 // A running holder is done within the first; one that is not running needs our core.
 constexpr Duration spin_time = 20us;
 constexpr Duration yield_time = 2ms;
-constexpr Duration nap = 200us;
+constexpr Backoff naps{8, 200us, 1ms};
 
 void relax()
 {
@@ -60,7 +61,7 @@ void StripeLock::contend(const Stripes &stripes, StripeSet wanted, StripeSet hel
                  "peer %d has been updating the memory of peer %d for %.3g s: it is stopped", rank,
                  stripes.owner, seconds(timeout));
         } else {
-            std::this_thread::sleep_for(nap);
+            std::this_thread::sleep_for(naps.pause_after(waited));
         }
     }
 }

@@ -1,5 +1,8 @@
 #include "progress/engine.hpp"
 
+#include "base/backoff.hpp"
+
+#include <array>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 
@@ -12,8 +15,8 @@ using namespace std::chrono_literals;
 constexpr Duration batch_delay = 750us;
 constexpr Duration nearly_due = batch_delay / 2;
 constexpr Duration retry_delay = 200us;
-constexpr Duration shortest_back_off = 50us;
-constexpr Duration longest_back_off = 2ms;
+// For a provider without a descriptor.
+constexpr Backoff idle_polls{4, 50us, 2ms};
 
 // A streak this long has lasted about a `batch_delay`, so leaving peers unserved for that long
 // when it ends costs them little.
@@ -40,144 +43,134 @@ void set_timer(int timer, Duration delay)
 
 } // namespace
 
-ProgressEngine::ProgressEngine(Transport &transport, bool attended)
-    : transport_(transport), attended_(attended),
+ProgressEngine::ProgressEngine(Pollable &polled, std::vector<int> descriptors, bool has_thread)
+    : polled_(polled), has_thread_(has_thread), descriptors_(std::move(descriptors)),
       epoll_(epoll_create1(EPOLL_CLOEXEC), "create an epoll set"),
       timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "create a timer")
 {
-    provider_descriptors_.push_back(transport.endpoint().wait_descriptor());
-    if (const Endpoint *atomics = transport.atomics_endpoint();
-        atomics != nullptr && atomics != &transport.endpoint()) {
-        provider_descriptors_.push_back(atomics->wait_descriptor());
-    }
-    if (std::count(provider_descriptors_.begin(), provider_descriptors_.end(), -1) != 0) {
-        provider_descriptors_.clear();
-    }
+    if (std::count(descriptors_.begin(), descriptors_.end(), -1) != 0) descriptors_.clear();
     control(epoll_.get(), EPOLL_CTL_ADD, timer_.get(), EPOLLIN);
-    for (const int descriptor : provider_descriptors_) {
-        control(epoll_.get(), EPOLL_CTL_ADD, descriptor, 0);
-    }
+    for (const int descriptor : descriptors_) control(epoll_.get(), EPOLL_CTL_ADD, descriptor, 0);
 }
 
-bool ProgressEngine::poll(Lock &lock, Instant now) noexcept
+bool ProgressEngine::poll(Instant now) noexcept
 {
-    const bool worked = transport_.poll(now);
-    if (!transport_.take_call_back_request()) return worked;
-    lock.unlock();
-    transport_.call_back();
-    lock.lock();
+    const bool worked = polled_.poll(now);
+    if (!polled_.has_callbacks()) return worked;
+    polled_.run_callbacks();
     return true;
 }
 
 bool ProgressEngine::may_sleep() noexcept
 {
-    if (transport_.has_open_batches() || transport_.call_back_requested()) return false;
-    if (provider_descriptors_.empty()) return true;
-    return transport_.endpoint().may_sleep() &&
-           (provider_descriptors_.size() == 1 || transport_.atomics_endpoint()->may_sleep());
+    if (polled_.has_open_batches() || polled_.has_callbacks()) return false;
+    return descriptors_.empty() || polled_.may_sleep();
 }
 
 void ProgressEngine::listen(bool on) noexcept
 {
     if (listening_.load() == on) return;
     listening_.store(on);
-    for (const int descriptor : provider_descriptors_) {
+    for (const int descriptor : descriptors_) {
         control(epoll_.get(), EPOLL_CTL_MOD, descriptor, on ? uint32_t{EPOLLIN} : 0);
     }
 }
 
-void ProgressEngine::remind(Duration delay) noexcept
+void ProgressEngine::arm_timer(Duration delay) noexcept
 {
-    if (reminder_set_.load() || reminder_set_.exchange(true)) return;
+    if (timer_armed_.load() || timer_armed_.exchange(true)) return;
     set_timer(timer_.get(), delay);
-    reminder_due_ = Clock::now() + delay;
+    timer_due_ = Clock::now() + delay;
 }
 
-// For a waiter, whose first poll sends every batch. The thread's wake-up would delay its answer.
-void ProgressEngine::postpone_reminder(Instant now) noexcept
+void ProgressEngine::arm_batch_timer() noexcept
 {
-    if (!reminder_set_.load() || reminder_due_ - now > nearly_due) return;
+    arm_timer(batch_delay);
+}
+
+// For a waiter, whose first poll sends every batch. The thread's wake-up would delay its reply.
+void ProgressEngine::postpone_timer(Instant now) noexcept
+{
+    if (!timer_armed_.load() || timer_due_ - now > nearly_due) return;
     set_timer(timer_.get(), batch_delay);
-    reminder_due_ = now + batch_delay;
+    timer_due_ = now + batch_delay;
 }
 
-void ProgressEngine::remind_of_batch() noexcept
-{
-    remind(batch_delay);
-}
-
-void ProgressEngine::engage() noexcept
+void ProgressEngine::begin_polling() noexcept
 {
     listen(false);
-    if (engaged_.fetch_add(1) != 0) return;
+    if (pollers_.fetch_add(1) != 0) return;
     streak_ = Clock::now() - left_at_ < computing_gap ? std::min(streak_ + 1, long_streak) : 0;
 }
 
-void ProgressEngine::disengage(Lock &lock) noexcept
+void ProgressEngine::end_polling() noexcept
 {
-    const bool last = engaged_.load() == 1;
-    const bool handed = last && attended_ && streak_ < long_streak && hand_to_thread(lock);
+    const bool last = pollers_.load() == 1;
+    const bool handed = last && has_thread_ && streak_ < long_streak && hand_to_thread();
     left_at_ = Clock::now();
-    // The thread clears the reminder before it reads `engaged_`: one of us sees the other.
-    if (engaged_.fetch_sub(1) == 1 && attended_ && !handed) remind_of_batch();
+    // The thread clears `timer_armed_` before it reads `pollers_`: one of us sees the other.
+    if (pollers_.fetch_sub(1) == 1 && has_thread_ && !handed) arm_batch_timer();
 }
 
-// True if the provider's descriptor alone will wake the thread when there is work.
-bool ProgressEngine::hand_to_thread(Lock &lock) noexcept
+// True if the descriptors alone will wake the thread when there is work.
+bool ProgressEngine::hand_to_thread() noexcept
 {
-    if (provider_descriptors_.empty() || transport_.has_open_batches()) return false;
+    if (descriptors_.empty() || polled_.has_open_batches()) return false;
     if (!may_sleep()) {
-        poll(lock, Clock::now());
-        if (engaged_.load() != 1 || !may_sleep()) return false;
+        poll(Clock::now());
+        if (pollers_.load() != 1 || !may_sleep()) return false;
     }
     listen(true);
-    return !transport_.has_backlog();
+    return !polled_.has_backlog();
 }
 
 // Returns how long the thread may sleep unless it is woken.
-Duration ProgressEngine::serve() noexcept
+Duration ProgressEngine::poll_in_background() noexcept
 {
-    // A caller that is handing over still counts as engaged. Going back to sleep then would wake us
+    // A caller that is handing over still counts as polling. Going back to sleep then would wake us
     // again at once, and keep that caller from its core for a time slice.
-    if (engaged_.load() != 0 && !listening_.load()) return transport_.tick_period();
-    Lock lock(mutex_);
-    const bool worked = poll(lock, Clock::now());
-    if (engaged_.load() != 0) return transport_.tick_period();
-    if (!may_sleep() || (worked && transport_.has_backlog())) return {};
-    if (transport_.has_backlog()) remind(retry_delay);
-    if (!provider_descriptors_.empty()) {
+    if (pollers_.load() != 0 && !listening_.load()) return polled_.tick_period();
+    const ProgressGuard guard(mutex_);
+    const Instant now = Clock::now();
+    const bool worked = poll(now);
+    if (pollers_.load() != 0) return polled_.tick_period();
+    if (!may_sleep() || (worked && polled_.has_backlog())) return {};
+    if (polled_.has_backlog()) arm_timer(retry_delay);
+    if (!descriptors_.empty()) {
         listen(true);
-        return transport_.tick_period();
+        return polled_.tick_period();
     }
-    back_off_ =
-        worked ? Duration{} : std::clamp(back_off_ * 5 / 4, shortest_back_off, longest_back_off);
+    if (worked) {
+        worked_at_ = now;
+        return {};
+    }
+    const Duration pause = idle_polls.pause_after(now - worked_at_);
     // epoll counts in milliseconds, and the timer must stay free for a batch that is due sooner.
-    if (!worked && back_off_ <= batch_delay) remind(back_off_);
-    return back_off_;
+    if (pause <= batch_delay) arm_timer(pause);
+    return pause;
 }
 
-void ProgressEngine::attend() noexcept
+void ProgressEngine::run() noexcept
 {
-    while (!dismissed_.load()) {
-        const auto limit = std::chrono::ceil<std::chrono::milliseconds>(serve());
+    while (!stopping_.load()) {
+        const auto limit = std::chrono::ceil<std::chrono::milliseconds>(poll_in_background());
         if (limit.count() == 0) continue;
-        std::array<epoll_event, 3> events{};
+        std::array<epoll_event, most_descriptors + 1> events{};
         const int ready =
             epoll_wait(epoll_.get(), events.data(), events.size(), static_cast<int>(limit.count()));
         for (int index = 0; index < ready; ++index) {
             if (events[static_cast<size_t>(index)].data.fd != timer_.get()) continue;
             uint64_t expirations = 0;
-            if (read(timer_.get(), &expirations, sizeof expirations) > 0)
-                reminder_set_.store(false);
+            if (read(timer_.get(), &expirations, sizeof expirations) > 0) timer_armed_.store(false);
         }
     }
-    dismissed_.store(false);
+    stopping_.store(false);
 }
 
-void ProgressEngine::dismiss() noexcept
+void ProgressEngine::stop() noexcept
 {
-    dismissed_.store(true);
-    reminder_set_.store(true);
+    stopping_.store(true);
+    timer_armed_.store(true);
     set_timer(timer_.get(), 1ns);
 }
 

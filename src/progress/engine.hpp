@@ -1,64 +1,65 @@
-// Decides who drives the transport: an application thread while it is inside the library, and
-// otherwise the progress thread, asleep on the provider's descriptor.
+// Decides who polls: an application thread while it is inside the library, and otherwise the
+// progress thread, asleep on the provider's descriptor.
 //
-// While the application polls, the descriptor is taken out of the thread's sight, or every reply
-// would wake it for nothing. Putting it back costs system calls, so during a run of back-to-back
-// calls that is left to a timer.
+// While the application polls, the descriptor is taken out of the thread's epoll set, or every
+// reply would wake it for nothing. Putting it back costs system calls, so during a run of
+// back-to-back calls that is left to a timer.
 #pragma once
 
 #include "base/descriptor.hpp"
-#include "transport/transport.hpp"
+#include "progress/pollable.hpp"
 
 #include <atomic>
-#include <mutex>
+#include <vector>
 
 namespace ofishim {
 
 class ProgressEngine {
 public:
-    // Without `attended` no thread serves between calls, so a call posts its batches at once.
-    ProgressEngine(Transport &transport, bool attended);
+    static constexpr size_t most_descriptors = 3;
 
-    [[nodiscard]] Transport &transport() const noexcept { return transport_; }
-    [[nodiscard]] bool attended() const noexcept { return attended_; }
-    [[nodiscard]] std::mutex &mutex() noexcept { return mutex_; }
+    // `descriptors` announce the work of `polled`; if one is -1, timers stand in for them all.
+    // Without a thread nothing polls between calls, so a call posts its batches at once.
+    ProgressEngine(Pollable &polled, std::vector<int> descriptors, bool has_thread);
 
-    // The progress thread's body; returns after dismiss().
-    void attend() noexcept;
-    void dismiss() noexcept;
+    [[nodiscard]] bool has_thread() const noexcept { return has_thread_; }
+    [[nodiscard]] ProgressMutex &mutex() noexcept { return mutex_; }
+
+    // The progress thread's body; returns after stop().
+    void run() noexcept;
+    void stop() noexcept;
 
 private:
     friend class ProgressLock;
-    using Lock = std::unique_lock<std::mutex>;
 
-    bool poll(Lock &lock, Instant now) noexcept;
-    Duration serve() noexcept;
-    void engage() noexcept;
-    void disengage(Lock &lock) noexcept;
-    bool hand_to_thread(Lock &lock) noexcept;
-    void listen(bool on) noexcept;
-    void remind(Duration delay) noexcept;
-    void remind_of_batch() noexcept;
-    void postpone_reminder(Instant now) noexcept;
-    [[nodiscard]] bool may_sleep() noexcept;
+    bool poll(Instant now) noexcept LOCKED;
+    Duration poll_in_background() noexcept;
+    void begin_polling() noexcept LOCKED;
+    void end_polling() noexcept LOCKED;
+    bool hand_to_thread() noexcept LOCKED;
+    void listen(bool on) noexcept LOCKED;
+    void arm_timer(Duration delay) noexcept LOCKED;
+    void arm_batch_timer() noexcept LOCKED;
+    void postpone_timer(Instant now) noexcept LOCKED;
+    [[nodiscard]] bool may_sleep() noexcept LOCKED;
 
-    Transport &transport_;
-    const bool attended_;
-    std::mutex mutex_;
-    std::vector<int> provider_descriptors_; // Empty unless every endpoint has one.
+    Pollable &polled_;
+    const bool has_thread_;
+    ProgressMutex mutex_;
+    std::vector<int> descriptors_;
     Descriptor epoll_;
     Descriptor timer_;
 
-    std::atomic<unsigned> engaged_ = 0; // Application threads that are polling.
-    std::atomic<bool> reminder_set_ = false;
-    std::atomic<bool> dismissed_ = false;
+    std::atomic<unsigned> pollers_ = 0; // Application threads that are polling.
+    std::atomic<bool> timer_armed_ = false;
+    std::atomic<bool> stopping_ = false;
     std::atomic<bool> listening_ = false;
-    unsigned streak_ = 0; // Calls in a row with no computing between them.
-    Instant left_at_{};
-    Instant reminder_due_{};
-    bool core_shared_ = false; // The last yield let another thread run.
-    Instant crowded_until_{};  // Until then, other threads are taken to want our core.
-    Duration back_off_{};
+    unsigned streak_ GUARDED = 0; // Calls in a row with no computing between them.
+    Instant left_at_ GUARDED{};
+    Instant timer_due_ GUARDED{};
+    Instant worked_at_ GUARDED{};      // When the thread last found work.
+    bool core_shared_ GUARDED = false; // The last yield let another thread run.
+    Instant crowded_until_ GUARDED{};  // Until then, other threads are taken to want our core.
 };
 
 } // namespace ofishim

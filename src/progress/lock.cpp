@@ -1,5 +1,8 @@
 #include "progress/lock.hpp"
 
+#include "base/backoff.hpp"
+
+#include <array>
 #include <poll.h>
 #include <sched.h>
 
@@ -8,13 +11,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A waiter offers its core about once a round trip, and after every poll while it has takers.
+// A waiter yields about once a round trip, and after every poll while other threads need its core.
 constexpr Duration spin_time = 30us;
 constexpr Duration untaken_yield = 5us;
 // After this long without traffic it sleeps.
 constexpr Duration yield_time = 2ms;
-constexpr Duration shortest_sleep = 20us;
-constexpr Duration longest_sleep = 1ms;
+constexpr Backoff naps{8, 20us, 1ms};
 
 // A yield that takes this long gave the core to a thread that computes. A sleeper gets it back as
 // soon as it is woken, and a yielder only after a whole time slice, so we sleep instead.
@@ -23,112 +25,85 @@ constexpr Duration lost_core = 500us;
 constexpr int crowded_factor = 16;
 constexpr Duration longest_crowded_time = 1s;
 
-// Looking at an outside condition can cost as much as serving a peer, so it thins out with the
-// wait.
-constexpr int look_fraction = 16;
-constexpr Duration longest_look_interval = 500us;
+// Checking an outside condition can cost as much as serving a peer, so it thins out with the wait.
+constexpr Backoff checks{16, 0us, 500us};
 
 } // namespace
 
-void ProgressLock::finish() noexcept
+void ProgressLock::hand_over() noexcept
 {
-    if (!progress_.attended_) {
-        if (transport().has_open_batches()) poll();
-    } else if (!engaged_ && (transport().has_open_batches() || transport().has_backlog() ||
-                             transport().call_back_requested())) {
-        progress_.remind_of_batch();
+    const Pollable &polled = engine_.polled_;
+    if (!engine_.has_thread_) {
+        if (polled.has_open_batches()) poll();
+    } else if (!polling_ &&
+               (polled.has_open_batches() || polled.has_backlog() || polled.has_callbacks())) {
+        engine_.arm_batch_timer();
     }
-    if (engaged_) progress_.disengage(lock_);
+    if (polling_) engine_.end_polling();
 }
 
-Message &ProgressLock::next_batch(Peer &link, Room need)
+ProgressLock::Wait ProgressLock::begin_wait() noexcept
 {
-    if (link.open != nullptr) engage();
-    Message *batch = nullptr;
-    wait_until([&] {
-        batch = transport().try_batch(link, need);
-        require_usable(link);
-        return batch != nullptr;
-    });
-    return *batch;
-}
-
-void ProgressLock::await_acknowledgement(Peer &link, uint64_t position)
-{
-    if (link.acknowledged >= position) return;
-    engage();
-    wait_until([&] { return transport().request_acknowledgement(link, position); });
-    wait_until([&] { return link.acknowledged >= position || link.failed(); });
-}
-
-ProgressLock::Pace ProgressLock::begin_wait() noexcept
-{
-    engage();
+    begin_polling();
     const Instant now = Clock::now();
-    progress_.postpone_reminder(now);
+    engine_.postpone_timer(now);
     return {now, now, now, now, now};
 }
 
-void ProgressLock::step(Pace &pace) noexcept
+void ProgressLock::step(Wait &wait) noexcept
 {
-    if (progress_.poll(lock_, pace.now)) pace.active_at = pace.now;
+    if (engine_.poll(wait.now)) wait.active_at = wait.now;
 }
 
-bool ProgressLock::time_to_look(Pace &pace) noexcept
+bool ProgressLock::time_to_check(Wait &wait) noexcept
 {
-    const Duration interval =
-        std::min((pace.now - pace.start) / look_fraction, longest_look_interval);
-    if (pace.now - pace.looked_at < interval) return false;
-    pace.looked_at = pace.now;
+    if (wait.now - wait.checked_at < checks.pause_after(wait.now - wait.start)) return false;
+    wait.checked_at = wait.now;
     return true;
 }
 
-void ProgressLock::rest(Pace &pace, bool unannounced) noexcept
+void ProgressLock::pause(Wait &wait, bool unannounced) noexcept
 {
     const Instant now = Clock::now();
-    const Duration idle = now - pace.active_at;
-    const bool worked = pace.active_at == pace.now && pace.now != pace.start;
-    pace.now = now;
-    if (!worked && (idle > yield_time || now < progress_.crowded_until_)) {
-        // A short nap keeps the delay that it adds to a small part of the wait so far.
+    const Duration idle = now - wait.active_at;
+    const bool worked = wait.active_at == wait.now && wait.now != wait.start;
+    wait.now = now;
+    if (!worked && (idle > yield_time || now < engine_.crowded_until_)) {
         const bool announced =
-            !unannounced && !progress_.provider_descriptors_.empty() && !transport().has_backlog();
-        return sleep(pace, announced ? longest_sleep
-                                     : std::clamp(idle / 8, shortest_sleep, longest_sleep));
+            !unannounced && !engine_.descriptors_.empty() && !engine_.polled_.has_backlog();
+        return sleep(wait, announced ? naps.longest : naps.pause_after(idle));
     }
     const bool spins =
-        !progress_.core_shared_ && now - std::max(pace.active_at, pace.yielded_at) < spin_time;
-    {
-        const Unlocked unlocked(lock_);
+        !engine_.core_shared_ && now - std::max(wait.active_at, wait.yielded_at) < spin_time;
+    engine_.mutex_.without_lock([&] {
         if (spins) return;
         sched_yield();
-        pace.now = pace.yielded_at = Clock::now();
-    }
-    progress_.core_shared_ = pace.now - now > untaken_yield;
-    if (const Duration lost = pace.now - now; lost > lost_core) {
-        progress_.crowded_until_ = pace.now + std::min(lost * crowded_factor, longest_crowded_time);
+        wait.now = wait.yielded_at = Clock::now();
+    });
+    if (spins) return;
+    engine_.core_shared_ = wait.now - now > untaken_yield;
+    if (const Duration lost = wait.now - now; lost > lost_core) {
+        engine_.crowded_until_ = wait.now + std::min(lost * crowded_factor, longest_crowded_time);
     }
 }
 
-void ProgressLock::sleep(Pace &pace, Duration limit) noexcept
+void ProgressLock::sleep(Wait &wait, Duration limit) noexcept
 {
-    if (!progress_.may_sleep()) {
+    if (!engine_.may_sleep()) {
         // That can last, and other threads must get the lock meanwhile.
-        const Unlocked unlocked(lock_);
-        sched_yield();
+        engine_.mutex_.without_lock(sched_yield);
         return;
     }
-    std::array<pollfd, 2> descriptors{};
+    std::array<pollfd, ProgressEngine::most_descriptors> descriptors{};
     nfds_t count = 0;
-    for (const int descriptor : progress_.provider_descriptors_) {
+    for (const int descriptor : engine_.descriptors_)
         descriptors[count++] = {descriptor, POLLIN, 0};
-    }
-    const Unlocked unlocked(lock_);
     const timespec timeout{0, std::chrono::nanoseconds(limit).count()};
-    const bool woken = ppoll(descriptors.data(), count, &timeout, nullptr) > 0;
-    pace.now = Clock::now();
+    const bool woken = engine_.mutex_.without_lock(
+        [&] { return ppoll(descriptors.data(), count, &timeout, nullptr) > 0; });
+    wait.now = Clock::now();
     // Peers' reads and writes complete nothing here, so a wake-up is our only sign of them.
-    if (woken) pace.active_at = pace.now;
+    if (woken) wait.active_at = wait.now;
 }
 
 } // namespace ofishim

@@ -11,8 +11,8 @@ namespace {
 
 // Never destroyed, since contexts may be closed from other exit handlers.
 struct Registry {
-    std::mutex mutex;
-    std::set<ProgressThread *> threads;
+    Mutex mutex;
+    std::set<ProgressThread *> threads GUARDED_BY(mutex);
     std::atomic<pid_t> process = 0; // The last to add one; a forked child has none of them running.
 };
 
@@ -45,9 +45,10 @@ void ask_for_prompt_wake_ups()
 ProgressThread::ProgressThread(ProgressEngine &progress, bool permanent) : progress_(progress)
 {
     Registry &all = registry();
-    const std::lock_guard lock(all.mutex);
+    const Lock lock(all.mutex);
     // libfabric is loaded by now, so this runs before its destructor tears the providers down.
     if (all.process.exchange(process_) == 0) (void)std::atexit(stop_all_at_exit);
+    const Lock own_lock(mutex_);
     const auto entry = all.threads.insert(this).first;
     try {
         if (permanent) start();
@@ -61,9 +62,11 @@ ProgressThread::ProgressThread(ProgressEngine &progress, bool permanent) : progr
 ProgressThread::~ProgressThread()
 {
     {
-        const std::lock_guard lock(registry().mutex);
-        registry().threads.erase(this);
+        Registry &all = registry();
+        const Lock lock(all.mutex);
+        all.threads.erase(this);
     }
+    const Lock lock(mutex_);
     stop();
 }
 
@@ -71,19 +74,19 @@ void ProgressThread::start()
 {
     thread_.emplace("ofishim", [this] {
         ask_for_prompt_wake_ups();
-        progress_.attend();
+        progress_.run();
     });
 }
 
 void ProgressThread::stop() noexcept
 {
-    if (thread_) progress_.dismiss();
+    if (thread_) progress_.stop();
     thread_.reset();
 }
 
 void ProgressThread::begin() noexcept
 {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     ++holds_;
     try {
         if (!thread_) start();
@@ -94,7 +97,7 @@ void ProgressThread::begin() noexcept
 
 void ProgressThread::end() noexcept
 {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (--holds_ == 0) stop();
 }
 
@@ -102,12 +105,12 @@ void ProgressThread::stop_all_at_exit() noexcept
 {
     Registry &all = registry();
     if (all.process != getpid()) return;
-    const std::lock_guard all_lock(all.mutex);
+    const Lock all_lock(all.mutex);
     for (ProgressThread *progress : all.threads) {
         if (progress->process_ != getpid()) continue;
-        const std::lock_guard lock(progress->mutex_);
+        const Lock lock(progress->mutex_);
         if (!progress->thread_) continue;
-        progress->progress_.dismiss();
+        progress->progress_.stop();
         // exit() may have interrupted a call that holds the progress lock.
         if (progress->thread_->join_within(std::chrono::seconds(1))) progress->thread_.reset();
     }

@@ -22,14 +22,14 @@ public:
     void end() noexcept override;
 
 private:
-    void start();
-    void stop() noexcept;
+    void start() REQUIRES(mutex_);
+    void stop() noexcept REQUIRES(mutex_);
     static void stop_all_at_exit() noexcept;
 
     ProgressEngine &progress_;
-    std::mutex mutex_;
-    unsigned holds_ = 0;
-    std::optional<Thread> thread_;
+    Mutex mutex_;
+    unsigned holds_ GUARDED_BY(mutex_) = 0;
+    std::optional<Thread> thread_ GUARDED_BY(mutex_);
     pid_t process_ = getpid();
 };
 

@@ -8,11 +8,16 @@ namespace ofishim {
 
 enum class Verb : uint8_t { put, get, accumulate };
 
+// The first three are the values of Verb.
+enum class Call : uint8_t { put, get, accumulate, atomic, wait, flush };
+enum class Route : uint8_t { shared_memory, batch, provider, none };
+
 struct Action {
     Verb verb;
     ofishim_type type = OFISHIM_INT32; // Of an accumulate.
     const void *scale = nullptr;       // Null for 1.
 
+    [[nodiscard]] Call call() const noexcept { return static_cast<Call>(verb); }
     // From the source straight to the destination.
     [[nodiscard]] Kernel applier(const Kernels &kernels) const noexcept
     {

@@ -1,16 +1,16 @@
-// Counts calls, bytes and time by operation and route, when statistics are on.
+// Counts calls, bytes and time by operation and route when statistics are on, and logs each call at
+// the level `trace`.
 #pragma once
 
 #include "base/clock.hpp"
+#include "base/log.hpp"
+#include "rma/action.hpp"
+#include "transport/per_peer.hpp"
 
 #include <array>
 #include <atomic>
 
 namespace ofishim {
-
-// The first three are the values of Verb.
-enum class Call : uint8_t { put, get, accumulate, atomic, wait, flush };
-enum class Route : uint8_t { shared_memory, batch, provider, none };
 
 constexpr std::array call_names{"put", "get", "accumulate", "atomic", "wait", "flush"};
 constexpr std::array route_names{"shared", "batch", "provider", "-"};
@@ -35,42 +35,49 @@ public:
         Sample &operator=(const Sample &) = delete;
         ~Sample()
         {
-            if (counters_ == nullptr) return;
-            Totals &totals =
-                counters_->totals_[static_cast<size_t>(call_)][static_cast<size_t>(route)];
-            ++totals.calls;
-            totals.bytes += bytes_;
-            totals.nanoseconds +=
-                static_cast<uint64_t>(std::chrono::nanoseconds(Clock::now() - start_).count());
+            if (counters_ != nullptr) counters_->record(*this);
         }
 
-        void moved(size_t bytes, std::atomic<uint64_t> &peer_total) noexcept
+        void add(const Peer &peer, size_t bytes) noexcept
         {
-            if (counters_ == nullptr) return;
+            peer_ = &peer;
             bytes_ += bytes;
-            peer_total += bytes;
         }
 
         Route route = Route::none;
 
     private:
+        friend OperationCounters;
         OperationCounters *counters_;
         Call call_;
+        const Peer *peer_ = nullptr;
         size_t bytes_ = 0;
         Instant start_;
     };
 
-    explicit OperationCounters(bool on) noexcept : on_(on) {}
+    OperationCounters(PeerTable &peers, bool statistics, Log log)
+        : on_(statistics || log.wants(OFISHIM_LOG_TRACE)), log_(log), bytes_by_peer_(peers)
+    {
+    }
 
+    // While it is on, no operation may take a shortcut past its Sample.
     [[nodiscard]] bool on() const noexcept { return on_; }
     [[nodiscard]] const Totals &totals(size_t call, size_t route) const noexcept
     {
         return totals_[call][route];
     }
+    [[nodiscard]] uint64_t bytes_with(const Peer &peer) const noexcept
+    {
+        return bytes_by_peer_[peer];
+    }
 
 private:
+    void record(const Sample &sample) noexcept;
+
     bool on_;
+    Log log_;
     std::array<std::array<Totals, route_names.size()>, call_names.size()> totals_{};
+    PerPeer<std::atomic<uint64_t>> bytes_by_peer_;
 };
 
 } // namespace ofishim

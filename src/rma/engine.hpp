@@ -1,12 +1,13 @@
-// Chooses the route of each one-sided operation, keeps order between routes, and completes them.
+// Starts each one-sided operation on the route that the Router chooses, and owns the layer's parts.
 // Callers have found the segment and checked the arguments. A null `ticket` blocks.
 #pragma once
 
 #include "memory/local_ranks.hpp"
-#include "rma/batched.hpp"
-#include "rma/counters.hpp"
-#include "rma/direct.hpp"
-#include "rma/provider.hpp"
+#include "rma/batch_route.hpp"
+#include "rma/direct_route.hpp"
+#include "rma/flusher.hpp"
+#include "rma/provider_route.hpp"
+#include "rma/router.hpp"
 #include "rma/target.hpp"
 
 namespace ofishim {
@@ -22,17 +23,17 @@ protected:
     ~PieceSource() = default;
 };
 
-class Engine final : public Service {
+class Engine final : public Handler {
 public:
-    Engine(ProgressEngine &progress, LocalRanks &local_ranks, bool statistics);
+    Engine(Transport &transport, LocalRanks &local_ranks, bool statistics);
 
     // The shortcuts for one row or word of memory that is mapped here. They cannot fail or wait,
     // and return false, having done nothing, for anything out of the ordinary.
     [[gnu::always_inline]] static bool try_copy(const Segment &segment, Verb verb, uint64_t address,
                                                 void *local, size_t length) noexcept
     {
-        if (!at_hand(segment)) return false;
-        keep_program_order();
+        if (!Router::is_lock_free(segment)) return false;
+        Flusher::keep_program_order();
         direct::copy_row(segment, verb, address, local, length);
         return true;
     }
@@ -57,18 +58,9 @@ public:
     [[gnu::always_inline]] bool try_continue_puts(const Segment &segment, uint64_t address,
                                                   const void *source, size_t length) noexcept
     {
-        if (segment.local != nullptr || length > BatchRoute::piece_bytes || counters_.on())
-            return false;
-        const ProgressLock turn(progress_);
-        Message *batch = segment.link->open;
-        if (batch == nullptr || batch->room().records < sizeof address + length ||
-            !BatchRoute::ends_in_pieces(*batch, segment, {Verb::put}, length)) {
-            return false;
-        }
-        std::byte *entry = BatchRoute::extend_pieces(*batch, length, 1);
-        store(entry, address);
-        move_bytes(entry + sizeof address, source, length);
-        return true;
+        if (!router_.is_small_write(segment, Call::put, length) || counters_.on()) return false;
+        const ProgressLock lock(transport_.progress());
+        return batches_.try_continue_puts(segment, address, source, length);
     }
 
     void contiguous(Segment &segment, const Action &action, uint64_t address, void *local,
@@ -79,92 +71,65 @@ public:
                  const Shape &shape, ofishim_ticket *ticket);
     void vector(PieceSource &pieces, const Action &action, ofishim_ticket *ticket);
 
-    void wait(ofishim_ticket ticket);
-    bool test(ofishim_ticket ticket);
-    void wait_all();
+    // Opens the shortcuts to a segment that has been mapped here.
+    void enable_shortcuts(Segment &segment) const noexcept;
 
-    [[gnu::always_inline]] void flush_peer(int peer)
-    {
-        const Peer *link = transport_.peers().member(peer);
-        if (link == nullptr || link->unsettled.load(std::memory_order_acquire) || counters_.on())
-            [[unlikely]] {
-            flush_peer_at_length(peer);
-        }
-        publish_stores();
-    }
-    void flush(Ledger &ledger);
-    void flush_all();
-
-    [[nodiscard]] ProgressEngine &progress() const noexcept { return progress_; }
+    [[nodiscard]] Transport &transport() const noexcept { return transport_; }
     [[nodiscard]] int rank() const noexcept { return transport_.peers().rank(); }
-    [[nodiscard]] bool native_atomics() const noexcept { return native_atomics_; }
+    [[nodiscard]] const Router &router() const noexcept { return router_; }
+    [[nodiscard]] Flusher &flusher() noexcept { return flusher_; }
     [[nodiscard]] const Kernels &kernels() const noexcept { return kernels_; }
     [[nodiscard]] const OperationCounters &counters() const noexcept { return counters_; }
-    // These need the progress lock.
-    [[nodiscard]] Target &target() noexcept { return target_; }
-    [[nodiscard]] size_t pending_operations() const noexcept { return operations_.pending_count(); }
-    [[nodiscard]] size_t provider_transfers() const noexcept { return provider_.in_flight(); }
+    [[nodiscard]] Target &target() noexcept LOCKED { return target_; }
+    [[nodiscard]] size_t pending_operations() const noexcept LOCKED
+    {
+        return operations_.pending_count();
+    }
+    [[nodiscard]] size_t pending_operations(const Peer &peer) const noexcept LOCKED
+    {
+        return states_[peer].operations;
+    }
+    [[nodiscard]] size_t provider_transfers() const noexcept LOCKED
+    {
+        return provider_.in_flight();
+    }
 
 private:
-    // Mapped here, with nothing on the network that a load or store could overtake.
-    [[nodiscard]] static bool at_hand(const Segment &segment) noexcept
-    {
-        return segment.has_shortcuts && !segment.link->unsettled.load(std::memory_order_acquire);
-    }
     template <class Work>
     [[gnu::always_inline]] bool try_under_stripe(const Segment &segment, uint64_t address,
                                                  size_t length, Work &&work) const noexcept
     {
-        if (!at_hand(segment) || native_atomics_) return false;
-        keep_program_order();
+        if (!Router::is_lock_free(segment) || router_.native_atomics()) return false;
+        Flusher::keep_program_order();
         return segment.stripes->try_under_one(address, length, work);
     }
-    // Free on x86; elsewhere it keeps a flag behind its data.
-    static void keep_program_order() noexcept
-    {
-        std::atomic_thread_fence(std::memory_order_acq_rel);
-    }
-    static void publish_stores() noexcept { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
-    // engine.cpp
-    class Visit;
-    [[nodiscard]] bool takes_direct(const Segment &segment, bool atomic) const noexcept;
-    void prepare_direct(Peer &link);
-    void send_run(Visit &visit, Segment &segment, const Action &action, const PieceRun &run);
-    void touch(Segment &segment);
+    Route enter_network(Issue &issue, Segment &segment, Call call, const Shape *shape) LOCKED;
+    void transfer(Issue &issue, Route route, Segment &segment, const Action &action,
+                  const Block &block) LOCKED;
+    void transfer(Issue &issue, Route route, Segment &segment, const Action &action,
+                  const PieceRun &run) LOCKED;
+    void finish(Issue &issue, ofishim_ticket *ticket) LOCKED;
     void require_word_aligned(const Action &action, uint64_t address_bits) const;
 
-    ofishim_status serve(Peer &from, wire::Bytes record, Answer &answer) noexcept override;
-    void answered(Peer &from, wire::Bytes notes, wire::Bytes data) noexcept override;
-    void returned(Peer &to, uint64_t receipt) noexcept override;
-    void peer_failed(Peer &link) noexcept override;
-    void tick() noexcept override;
+    ofishim_status on_record(Peer &from, wire::Bytes record, Reply &reply) noexcept override LOCKED;
+    void on_reply(Peer &from, wire::Bytes notes, wire::Bytes data) noexcept override LOCKED;
+    void on_refusal(Peer &by, ofishim_status status) noexcept override LOCKED;
+    void on_zero_copy_done(Peer &to, uint64_t id) noexcept override LOCKED;
+    void on_peer_failed(Peer &peer) noexcept override LOCKED;
+    void on_tick() noexcept override LOCKED;
 
-    // engine_completion.cpp
-    void flush_peer_at_length(int peer);
-
-    ProgressEngine &progress_;
     Transport &transport_;
     LocalRanks &local_ranks_;
     const Kernels &kernels_;
-    bool native_atomics_;
+    RmaPeerStates states_;
+    Router router_;
     OperationCounters counters_;
-    std::atomic<bool> any_touched_ = false;
-    LinkList<&Peer::in_touched> touched_; // With network operations since flush_all().
-    unsigned flushers_ = 0; // `touched_` keeps its order while anyone goes through it.
     Operations operations_;
-    Target target_;
+    Flusher flusher_;
+    Target target_ GUARDED;
     BatchRoute batches_;
     ProviderRoute provider_;
 };
-
-// Clears Peer::unsettled if nothing is outstanding. Needs the progress lock.
-inline void try_settle(Peer &link) noexcept
-{
-    if (link.operations == 0 && link.acknowledged >= link.written && link.unreported == 0 &&
-        link.visitors == 0 && !link.failed() && !link.removed) {
-        link.unsettled.store(false, std::memory_order_release);
-    }
-}
 
 } // namespace ofishim

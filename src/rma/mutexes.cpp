@@ -1,10 +1,12 @@
 #include "rma/mutexes.hpp"
 
+#include "base/backoff.hpp"
+
 namespace ofishim {
 namespace {
 
 // Retries thin out as a wait grows, so that waiters do not swamp the mutex's host.
-constexpr Duration longest_pause = std::chrono::milliseconds(1);
+constexpr Backoff retries{8, {}, std::chrono::milliseconds(1)};
 
 } // namespace
 
@@ -35,24 +37,25 @@ void Mutexes::lock(int rank, size_t index)
     Word holder = compare_swap(rank, index, 0, me());
     const Instant start = holder == 0 ? Instant{} : Clock::now();
     while (holder != 0) {
-        Peer &link = *window_.part(static_cast<int>(holder) - 1).link;
+        Peer &peer = *window_.part(static_cast<int>(holder) - 1).peer;
         Word found = holder;
         std::string lost;
         ofishim_status failure = OFISHIM_OK;
         {
-            ProgressLock turn(window_.space().engine().progress());
-            const Watch watch(turn.transport(), link);
+            Transport &transport = window_.space().engine().transport();
+            ProgressLock lock(transport.progress());
+            const PeerWatch watch(transport.liveness(), peer);
             Instant due{};
-            turn.wait_outside([&] {
+            lock.wait_outside([&] {
                 const Instant now = Clock::now();
                 if (now < due) return false;
-                due = now + std::min((now - start) / 8, longest_pause);
+                due = now + retries.pause_after(now - start);
                 found = compare_swap(rank, index, 0, me());
-                const std::lock_guard lock(window_.space().engine().progress().mutex());
-                return found != holder || link.failed();
+                const ProgressGuard guard(transport.mutex());
+                return found != holder || peer.failed();
             });
-            failure = link.failure;
-            if (link.failed()) lost = describe(link) + " " + link.failure_text;
+            failure = peer.failure;
+            if (peer.failed()) lost = describe(peer) + " " + peer.failure_text;
         }
         if (found == holder) {
             compare_swap(rank, index, holder, 0);
@@ -65,7 +68,7 @@ void Mutexes::lock(int rank, size_t index)
 
 void Mutexes::unlock(int rank, size_t index)
 {
-    const DeferredFailure flushed([&] { window_.space().engine().flush_all(); });
+    const DeferredFailure flushed([&] { window_.space().engine().flusher().flush_all(); });
     if (compare_swap(rank, index, me(), 0) != me()) {
         fail(OFISHIM_ERR_ARGUMENT, "mutex %zu on rank %d is not held by this rank", index, rank);
     }

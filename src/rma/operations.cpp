@@ -2,36 +2,50 @@
 
 namespace ofishim {
 
-void fail_operation(const Peer &link, ofishim_status status)
+void fail_operation(const Peer &peer, ofishim_status status)
 {
-    if (link.failed()) fail_unusable(link);
+    if (peer.failed()) fail_unusable(peer);
     const char *cause = status_text(status);
     if (status == OFISHIM_ERR_RANGE) cause = "its region has been released, so the key is stale";
     if (status == OFISHIM_ERR_CLOSED) cause = "it has abandoned the window";
     if (status == OFISHIM_ERR_PEER || status == OFISHIM_ERR_TIMEOUT) {
         cause = "a rank of its host died or stopped while updating that memory";
     }
-    fail(status, "%s refused an operation: %s", describe(link).c_str(), cause);
+    fail(status, "%s refused an operation: %s", describe(peer).c_str(), cause);
+}
+
+Operations::Issue::Issue(Operations &operations, ProgressLock &held, Peer &target)
+    : lock(held), peer(target), operations_(operations)
+{
+    require_usable(peer);
+    ++operations.states_[peer].issuers;
+}
+
+Operations::Issue::~Issue()
+{
+    close();
+    --operations_.states_[peer].issuers;
 }
 
 void Operations::Issue::open(const Segment &segment)
 {
     if (ticket_ != OFISHIM_TICKET_DONE) {
-        require_usable(link_);
-        Slot &slot = operations_.slots_[ticket_ % slot_count];
-        slot.several_ledgers = slot.several_ledgers || slot.ledger != segment.ledger;
+        require_usable(peer);
+        Operation &operation = *operations_.table_.find(ticket_);
+        operation.several_windows = operation.several_windows || operation.window != segment.window;
         return;
     }
-    turn_.wait_until([&] {
-        require_usable(link_);
-        return operations_.free_.size() > free_slots_per_held * link_.operations;
+    const RmaPeerState &state = operations_.states_[peer];
+    lock.wait_until([&]() LOCKED {
+        require_usable(peer);
+        return operations_.table_.free_count() > free_slots_per_held * state.operations;
     });
-    ticket_ = operations_.begin(link_, segment.ledger);
+    ticket_ = operations_.begin(peer, segment.window);
 }
 
 ofishim_ticket Operations::Issue::add_part() noexcept
 {
-    if (operations_.pending(ticket_)) ++operations_.slots_[ticket_ % slot_count].parts;
+    if (Operation *operation = operations_.table_.find(ticket_)) ++operation->parts;
     return ticket_;
 }
 
@@ -41,72 +55,69 @@ ofishim_ticket Operations::Issue::close() noexcept
     return std::exchange(ticket_, OFISHIM_TICKET_DONE);
 }
 
-Operations::Operations() : slots_(slot_count)
+Operations::Operations(const RmaPeerStates &states) : states_(states)
 {
     active_.reserve(slot_count);
-    for (Slot &slot : slots_) free_.push_back(&slot);
 }
 
-ofishim_ticket Operations::begin(Peer &link, const Ledger *ledger) noexcept
+ofishim_ticket Operations::begin(Peer &peer, const FlushList *window) noexcept
 {
-    Slot &slot = *free_.back();
-    free_.pop_back();
-    const uint32_t uses = slot.uses % most_uses + 1;
-    const auto ticket = uses * slot_count + static_cast<uint32_t>(&slot - slots_.data());
-    slot = {ticket, uses, 1, active_.size(), ++serial_, &link, ledger};
-    active_.push_back(&slot);
-    ++link.operations;
+    Operation &operation = table_.take();
+    operation = {{operation.id, true}, false,     OFISHIM_OK, 1,
+                 active_.size(),       ++serial_, &peer,      window};
+    active_.push_back(&operation);
+    ++states_[peer].operations;
+    const auto ticket = static_cast<ofishim_ticket>(operation.id);
     if (!failures_.empty()) failures_.erase(ticket);
     return ticket;
 }
 
 void Operations::finish_part(ofishim_ticket ticket, ofishim_status status) noexcept
 {
-    if (!pending(ticket)) return;
-    Slot &slot = slots_[ticket % slot_count];
-    if (slot.status == OFISHIM_OK) slot.status = status;
-    if (--slot.parts == 0) retire(slot);
+    Operation *operation = table_.find(ticket);
+    if (operation == nullptr) return;
+    if (operation->status == OFISHIM_OK) operation->status = status;
+    if (--operation->parts == 0) retire(*operation);
 }
 
-void Operations::fail_all(Peer &link) noexcept
+void Operations::fail_all(const Peer &peer) noexcept
 {
     for (size_t place = active_.size(); place-- > 0;) {
-        if (active_[place]->link != &link) continue;
-        active_[place]->status = link.failure;
+        if (active_[place]->peer != &peer) continue;
+        active_[place]->status = peer.failure;
         retire(*active_[place]);
     }
 }
 
-void Operations::retire(Slot &slot) noexcept
+void Operations::retire(Operation &operation) noexcept
 {
-    if (slot.status != OFISHIM_OK) remember_failure(slot);
-    --slot.link->operations;
-    slot.ticket = OFISHIM_TICKET_DONE;
-    active_[slot.place] = active_.back();
-    active_[slot.place]->place = slot.place;
+    if (operation.status != OFISHIM_OK) remember_failure(operation);
+    --states_[*operation.peer].operations;
+    active_[operation.place] = active_.back();
+    active_[operation.place]->place = operation.place;
     active_.pop_back();
-    // A slot that has run through its tickets waits until the others have, so that none recurs
-    // soon.
-    free_.insert(slot.uses == most_uses ? free_.begin() : free_.end(), &slot);
+    table_.give(operation);
 }
 
-void Operations::remember_failure(const Slot &slot) noexcept
+void Operations::remember_failure(const Operation &operation) noexcept
 {
-    ++slot.link->unreported;
-    slot.link->unreported_status = slot.status;
+    RmaPeerState &state = states_[*operation.peer];
+    ++state.unreported;
+    state.unreported_status = operation.status;
     // A stale key belongs to no window.
-    const bool concerns_window =
-        slot.status != OFISHIM_ERR_RANGE && (slot.several_ledgers || slot.ledger != nullptr);
-    const Failure failure{slot.link, slot.status, slot.link->reports,
-                          slot.several_ledgers ? nullptr : slot.ledger, concerns_window};
+    const bool concerns_window = operation.status != OFISHIM_ERR_RANGE &&
+                                 (operation.several_windows || operation.window != nullptr);
+    const Failure failure{operation.peer, operation.status, state.reports,
+                          operation.several_windows ? nullptr : operation.window, concerns_window};
     any_untold_ = any_untold_ || failure.untold;
+    const auto ticket = static_cast<ofishim_ticket>(operation.id);
     try {
         if (failure_order_.size() == failures_kept) {
             failures_.erase(failure_order_.front());
             failure_order_.pop_front();
         }
-        failure_order_.push_back(slot.ticket);
-        failures_[slot.ticket] = failure;
+        failure_order_.push_back(ticket);
+        failures_[ticket] = failure;
     } catch (const std::bad_alloc &) {
         forgotten_ = failure;
     }
@@ -115,43 +126,43 @@ void Operations::remember_failure(const Slot &slot) noexcept
 void Operations::report(ofishim_ticket ticket)
 {
     // A failure that there was no memory to file must not pass for a success.
-    if (Peer *link = std::exchange(forgotten_.link, nullptr))
-        fail_operation(*link, forgotten_.status);
+    if (Peer *peer = std::exchange(forgotten_.peer, nullptr))
+        fail_operation(*peer, forgotten_.status);
     if (failures_.empty()) return;
     const auto found = failures_.find(ticket);
     if (found == failures_.end()) return;
     Failure &failure = found->second;
-    Peer &link = *failure.link;
+    RmaPeerState &state = states_[*failure.peer];
     failure.untold = false;
-    if (std::exchange(failure.reports, link.reports - 1) == link.reports) --link.unreported;
-    fail_operation(link, failure.status);
+    if (std::exchange(failure.reports, state.reports - 1) == state.reports) --state.unreported;
+    fail_operation(*failure.peer, failure.status);
 }
 
-std::pair<Peer *, ofishim_status> Operations::take_failure(const Ledger &ledger) noexcept
+std::pair<Peer *, ofishim_status> Operations::take_failure(const FlushList &window) noexcept
 {
     std::pair<Peer *, ofishim_status> taken{};
     if (!std::exchange(any_untold_, false)) return taken;
     for (auto &[ticket, failure] : failures_) {
         // One that may be another window's is left alone once its peer's flush has told it.
-        if (failure.ledger == nullptr && failure.reports != failure.link->reports)
+        if (failure.window == nullptr && failure.reports != states_[*failure.peer].reports)
             failure.untold = false;
         if (!failure.untold) continue;
-        failure.untold = failure.ledger != nullptr && failure.ledger != &ledger;
+        failure.untold = failure.window != nullptr && failure.window != &window;
         any_untold_ = any_untold_ || failure.untold;
-        if (!failure.untold) taken = {failure.link, failure.status};
+        if (!failure.untold) taken = {failure.peer, failure.status};
     }
     return taken;
 }
 
-void Operations::await(ProgressLock &turn, Filter filter)
+void Operations::await(ProgressLock &lock, Filter filter)
 {
     const uint64_t latest = serial_;
-    turn.wait_until([&] {
-        return std::none_of(active_.begin(), active_.end(), [&](const Slot *slot) {
-            return slot->serial <= latest &&
-                   (filter.link == nullptr || slot->link == filter.link) &&
-                   (filter.ledger == nullptr || slot->ledger == filter.ledger ||
-                    slot->several_ledgers);
+    lock.wait_until([&]() LOCKED {
+        return std::none_of(active_.begin(), active_.end(), [&](const Operation *operation) {
+            return operation->serial <= latest &&
+                   (filter.peer == nullptr || operation->peer == filter.peer) &&
+                   (filter.window == nullptr || operation->window == filter.window ||
+                    operation->several_windows);
         });
     });
 }

@@ -1,10 +1,10 @@
-// The operations that are waiting on the network, in a fixed table. A ticket is a slot and how
-// often it has been used, so it holds nothing, and any ticket that is not in the table is complete.
-// Everything here needs the progress lock.
+// The operations that are waiting on the network, in a table of fixed size. A ticket is a slot's
+// id, so it holds nothing, and any ticket that is not in the table is complete.
 #pragma once
 
+#include "base/slot_table.hpp"
 #include "memory/segment.hpp"
-#include "progress/lock.hpp"
+#include "rma/peer_state.hpp"
 
 #include <ofishim/rma.h>
 
@@ -17,94 +17,95 @@ class Operations {
 public:
     // Which operations a wait is for; null stands for any.
     struct Filter {
-        const Peer *link = nullptr;
-        const Ledger *ledger = nullptr;
+        const Peer *peer = nullptr;
+        const FlushList *window = nullptr;
     };
 
-    // Holds an operation open while its parts are being started.
+    // One call's use of the network to one peer. It holds its operation open while the parts are
+    // being started, and keeps the peer from counting as settled.
     class Issue {
     public:
-        Issue(Operations &operations, ProgressLock &turn, Peer &link) noexcept
-            : operations_(operations), turn_(turn), link_(link)
-        {
-        }
+        // Fails if the peer cannot be used.
+        Issue(Operations &operations, ProgressLock &held, Peer &target) LOCKED;
         Issue(const Issue &) = delete;
         Issue &operator=(const Issue &) = delete;
-        ~Issue() { close(); }
+        ~Issue() LOCKED;
 
         // Before the first part on `segment`. Waits for a slot; fails if the peer does.
-        void open(const Segment &segment);
+        void open(const Segment &segment) LOCKED;
         // Counts a part that finish_part() will end.
-        ofishim_ticket add_part() noexcept;
+        ofishim_ticket add_part() noexcept LOCKED;
         // OFISHIM_TICKET_DONE if it was never opened.
-        ofishim_ticket close() noexcept;
+        ofishim_ticket close() noexcept LOCKED;
+
+        ProgressLock &lock;
+        Peer &peer;
 
     private:
         Operations &operations_;
-        ProgressLock &turn_;
-        Peer &link_;
         ofishim_ticket ticket_ = OFISHIM_TICKET_DONE;
     };
 
-    Operations();
+    explicit Operations(const RmaPeerStates &states);
 
-    [[nodiscard]] bool pending(ofishim_ticket ticket) const noexcept
+    [[nodiscard]] bool pending(ofishim_ticket ticket) const noexcept LOCKED
     {
-        return ticket != OFISHIM_TICKET_DONE && slots_[ticket % slot_count].ticket == ticket;
+        return table_.find(ticket) != nullptr;
     }
-    [[nodiscard]] size_t pending_count() const noexcept { return active_.size(); }
-    void finish_part(ofishim_ticket ticket, ofishim_status status) noexcept;
-    void fail_all(Peer &link) noexcept;
+    [[nodiscard]] size_t pending_count() const noexcept LOCKED { return active_.size(); }
+    void finish_part(ofishim_ticket ticket, ofishim_status status) noexcept LOCKED;
+    void fail_all(const Peer &peer) noexcept LOCKED;
 
     // Fails if the operation, which is not pending, did.
-    void report(ofishim_ticket ticket);
+    void report(ofishim_ticket ticket) LOCKED;
     // A failure among a window's operations that neither a ticket nor this has told; all of them
-    // then count as told. Its link is null if there is none.
-    std::pair<Peer *, ofishim_status> take_failure(const Ledger &ledger) noexcept;
+    // then count as told. Its peer is null if there is none.
+    std::pair<Peer *, ofishim_status> take_failure(const FlushList &window) noexcept LOCKED;
     // Waits for the operations that have been started so far.
-    void await(ProgressLock &turn, Filter filter);
+    void await(ProgressLock &lock, Filter filter) LOCKED;
 
 private:
-    static constexpr uint32_t slot_count = 4096;
-    static constexpr uint32_t most_uses = INT32_MAX / slot_count;
+    static constexpr unsigned index_bits = 12;
+    static constexpr size_t slot_count = size_t{1} << index_bits;
     // A peer may hold this fraction of the free slots, so that many stalled ones still leave some.
     static constexpr size_t free_slots_per_held = 16;
     static constexpr size_t failures_kept = 65536;
 
-    struct Slot {
-        ofishim_ticket ticket = OFISHIM_TICKET_DONE; // While it is in use.
-        uint32_t uses = 0;
+    struct Operation : Slot {
+        bool several_windows = false;
+        ofishim_status status = OFISHIM_OK;
         size_t parts = 0;
         size_t place = 0; // In `active_`.
         uint64_t serial = 0;
-        Peer *link = nullptr;
-        const Ledger *ledger = nullptr;
-        bool several_ledgers = false;
-        ofishim_status status = OFISHIM_OK;
+        Peer *peer = nullptr;
+        const FlushList *window = nullptr;
     };
     struct Failure {
-        Peer *link;
+        Peer *peer;
         ofishim_status status;
-        uint32_t reports;     // Peer::reports while the link counts it as unreported.
-        const Ledger *ledger; // Null if it may be any window's.
-        bool untold;          // To its window.
+        uint32_t reports;        // The peer's `reports` while it counts this as unreported.
+        const FlushList *window; // Null if it may be any window's.
+        bool untold;             // To its window.
     };
 
-    ofishim_ticket begin(Peer &link, const Ledger *ledger) noexcept;
-    void retire(Slot &slot) noexcept;
-    void remember_failure(const Slot &slot) noexcept;
+    ofishim_ticket begin(Peer &peer, const FlushList *window) noexcept LOCKED;
+    void retire(Operation &operation) noexcept LOCKED;
+    void remember_failure(const Operation &operation) noexcept LOCKED;
 
-    std::vector<Slot> slots_;
-    std::vector<Slot *> free_;
-    std::vector<Slot *> active_;
-    uint64_t serial_ = 0;
-    std::unordered_map<ofishim_ticket, Failure> failures_;
-    std::deque<ofishim_ticket> failure_order_;
-    Failure forgotten_{};
-    bool any_untold_ = false;
+    const RmaPeerStates &states_;
+    SlotTable<Operation, index_bits, 31> table_ GUARDED{
+        slot_count}; // ARMCI keeps tickets in an int.
+    std::vector<Operation *> active_ GUARDED;
+    uint64_t serial_ GUARDED = 0;
+    std::unordered_map<ofishim_ticket, Failure> failures_ GUARDED;
+    std::deque<ofishim_ticket> failure_order_ GUARDED;
+    Failure forgotten_ GUARDED{};
+    bool any_untold_ GUARDED = false;
 };
 
-// Fails with what it means that `link` refused or lost an operation with `status`.
-[[noreturn, gnu::cold]] void fail_operation(const Peer &link, ofishim_status status);
+using Issue = Operations::Issue;
+
+// Fails with what it means that `peer` refused or lost an operation with `status`.
+[[noreturn, gnu::cold]] void fail_operation(const Peer &peer, ofishim_status status) LOCKED;
 
 } // namespace ofishim

@@ -53,7 +53,7 @@ struct BarrierRecord {
     int64_t lost_rank; // When it is broken.
 };
 
-using AnswerStatus = uint64_t;
+using ReplyStatus = uint64_t;
 
 inline Record rma_head(Kind kind, unsigned detail, size_t length)
 {

@@ -10,20 +10,20 @@ Region::Region(WindowServices services, void *base, size_t length) : services_(s
     Engine &engine = services.engine;
     if (length == 0) fail(OFISHIM_ERR_ARGUMENT, "a region cannot be empty");
     require_writable(base, length);
-    ProgressEngine &progress = engine.progress();
-    key_ = {progress.transport().peers().self().address.token,
+    Transport &transport = engine.transport();
+    key_ = {transport.peers().self().address.token,
             random_token(),
             reinterpret_cast<uint64_t>(base),
             length,
-            engine.native_atomics() ? 1U : 0U,
-            exposed_.emplace(progress, base, length).keys()};
-    const std::lock_guard lock(progress.mutex());
+            engine.router().native_atomics() ? 1U : 0U,
+            exposed_.emplace(transport, base, length).keys()};
+    const ProgressGuard guard(transport.mutex());
     engine.target().open(key_.region, base, length, nullptr);
 }
 
 Region::~Region()
 {
-    const std::lock_guard lock(services_.engine.progress().mutex());
+    const ProgressGuard guard(services_.engine.transport().mutex());
     services_.engine.target().close(key_.region);
 }
 
@@ -34,48 +34,48 @@ Imports::~Imports()
 
 int Imports::add(const Key &key)
 {
-    ProgressEngine &progress = services_.engine.progress();
-    const std::lock_guard lock(progress.mutex());
-    Peer *owner = progress.transport().peers().find(key.owner);
+    Transport &transport = services_.engine.transport();
+    const ProgressGuard guard(transport.mutex());
+    Peer *owner = transport.peers().find(key.owner);
     if (owner == nullptr) {
         fail(OFISHIM_ERR_PEER, "the key's owner is not a peer: add it by its address first");
     }
     require_usable(*owner);
-    if ((key.native_atomics != 0) != services_.engine.native_atomics()) {
+    if ((key.native_atomics != 0) != services_.engine.router().native_atomics()) {
         fail(OFISHIM_ERR_SETTING, "%s has another OFISHIM_ATOMICS setting",
              describe(*owner).c_str());
     }
     const auto [entry, added] = segments_.try_emplace({key.owner, key.region});
-    if (!added) return owner->peer;
+    if (!added) return owner->number;
 
     // Even our own goes by the network, where a release cannot leave it pointing at freed memory.
     Segment &segment = entry->second;
     segment.base = key.base;
     segment.length = key.length;
     segment.region = key.region;
-    segment.link = owner;
+    segment.peer = owner;
     try {
-        segment.map_keys(progress.transport(), key.keys);
+        segment.map_keys(transport, key.keys);
         services_.directory.add(segment);
     } catch (...) {
         erase(entry);
         throw;
     }
-    return owner->peer;
+    return owner->number;
 }
 
 void Imports::forget(const Key &key)
 {
-    std::unique_lock lock(services_.engine.progress().mutex());
-    const auto find = [&] {
+    ProgressMutex &mutex = services_.engine.transport().mutex();
+    const auto find = [&]() LOCKED {
         const auto entry = segments_.find({key.owner, key.region});
         if (entry == segments_.end()) fail(OFISHIM_ERR_ARGUMENT, "the key is not imported");
         return entry;
     };
-    const int owner = find()->second.link->peer;
-    lock.unlock();
-    const DeferredFailure flushed([&] { services_.engine.flush_peer(owner); });
-    lock.lock();
+    const ProgressGuard guard(mutex);
+    const int owner = find()->second.peer->number;
+    const DeferredFailure flushed = mutex.without_lock(
+        [&] { return DeferredFailure([&] { services_.engine.flusher().flush_peer(owner); }); });
     erase(find());
     flushed.raise();
 }
@@ -83,13 +83,13 @@ void Imports::forget(const Key &key)
 void Imports::forget_all(const Peer &owner) noexcept
 {
     auto entry = segments_.lower_bound({owner.address.token, 0});
-    while (entry != segments_.end() && entry->second.link == &owner) entry = erase(entry);
+    while (entry != segments_.end() && entry->second.peer == &owner) entry = erase(entry);
 }
 
 Imports::Segments::iterator Imports::erase(Segments::iterator entry) noexcept
 {
     services_.directory.remove(entry->second);
-    entry->second.unmap_keys(services_.engine.progress().transport());
+    entry->second.unmap_keys(services_.engine.transport());
     return segments_.erase(entry);
 }
 

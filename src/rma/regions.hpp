@@ -33,9 +33,8 @@ public:
     // Returns the owner's peer number.
     int add(const Key &key);
     void forget(const Key &key);
-    // These two need the progress lock.
-    void forget_all(const Peer &owner) noexcept;
-    template <class Visit> void for_each(Visit &&visit) const
+    void forget_all(const Peer &owner) noexcept LOCKED;
+    template <class Visit> void for_each(Visit &&visit) const LOCKED
     {
         for (const auto &entry : segments_) visit(entry.second);
     }
@@ -43,10 +42,10 @@ public:
 private:
     using Segments = std::map<std::pair<uint64_t, uint64_t>, Segment>; // By owner and region.
 
-    Segments::iterator erase(Segments::iterator entry) noexcept;
+    Segments::iterator erase(Segments::iterator entry) noexcept LOCKED;
 
     WindowServices services_;
-    Segments segments_;
+    Segments segments_ GUARDED;
 };
 
 } // namespace ofishim

@@ -1,6 +1,6 @@
 #include "rma/target.hpp"
 
-#include "rma/direct.hpp"
+#include "rma/direct_route.hpp"
 
 namespace ofishim {
 namespace {
@@ -17,14 +17,14 @@ template <class Work> ofishim_status attempt(Work &&work, std::byte *data) noexc
     }
 }
 
-// A read's failure goes in its answer, with no stale bytes beside it, and refuses nothing.
-template <class Work> ofishim_status answer_with(Answer &answer, size_t bytes, Work &&work) noexcept
+// A read's failure goes in its reply, with no stale bytes beside it, and refuses nothing.
+template <class Work> ofishim_status reply_with(Reply &reply, size_t bytes, Work &&work) noexcept
 {
-    std::byte *room = answer.claim(sizeof(wire::AnswerStatus) + bytes);
+    std::byte *room = reply.claim(sizeof(wire::ReplyStatus) + bytes);
     if (room == nullptr) return OFISHIM_ERR_ARGUMENT;
-    std::byte *data = room + sizeof(wire::AnswerStatus);
+    std::byte *data = room + sizeof(wire::ReplyStatus);
     const ofishim_status status = attempt(work, data);
-    store<wire::AnswerStatus>(room, status);
+    store<wire::ReplyStatus>(room, status);
     if (status != OFISHIM_OK) std::memset(data, 0, bytes);
     return OFISHIM_OK;
 }
@@ -65,27 +65,27 @@ ofishim_status Target::check(Verb verb, unsigned type, size_t width) const noexc
     return cpu_atomics_ ? OFISHIM_OK : OFISHIM_ERR_UNSUPPORTED;
 }
 
-ofishim_status Target::serve(wire::Bytes record, Answer &answer) noexcept
+ofishim_status Target::serve(wire::Bytes record, Reply &reply) noexcept
 {
     // Free on x86; elsewhere it keeps a flag behind its data, for a target that spins on it.
     std::atomic_thread_fence(std::memory_order_release);
     switch (static_cast<Kind>(load<wire::Record>(record.data()).kind)) {
-    case Kind::put_block: return serve_block(record, Verb::put, answer);
-    case Kind::get_block: return serve_block(record, Verb::get, answer);
-    case Kind::add_block: return serve_block(record, Verb::accumulate, answer);
-    case Kind::put_pieces: return serve_pieces(record, Verb::put, answer);
-    case Kind::get_pieces: return serve_pieces(record, Verb::get, answer);
-    case Kind::add_pieces: return serve_pieces(record, Verb::accumulate, answer);
-    case Kind::fetch_add: return serve_atomic(record, AtomicVerb::fetch_add, answer);
-    case Kind::swap: return serve_atomic(record, AtomicVerb::swap, answer);
-    case Kind::compare_swap: return serve_atomic(record, AtomicVerb::compare_swap, answer);
+    case Kind::put_block: return serve_block(record, Verb::put, reply);
+    case Kind::get_block: return serve_block(record, Verb::get, reply);
+    case Kind::add_block: return serve_block(record, Verb::accumulate, reply);
+    case Kind::put_pieces: return serve_pieces(record, Verb::put, reply);
+    case Kind::get_pieces: return serve_pieces(record, Verb::get, reply);
+    case Kind::add_pieces: return serve_pieces(record, Verb::accumulate, reply);
+    case Kind::fetch_add: return serve_atomic(record, AtomicVerb::fetch_add, reply);
+    case Kind::swap: return serve_atomic(record, AtomicVerb::swap, reply);
+    case Kind::compare_swap: return serve_atomic(record, AtomicVerb::compare_swap, reply);
     case Kind::barrier_arrived: return serve_barrier(record, false);
     case Kind::barrier_broken: return serve_barrier(record, true);
     }
     return OFISHIM_ERR_ARGUMENT;
 }
 
-ofishim_status Target::serve_block(wire::Bytes bytes, Verb verb, Answer &answer) noexcept
+ofishim_status Target::serve_block(wire::Bytes bytes, Verb verb, Reply &reply) noexcept
 {
     wire::BlockRecord record{};
     if (!wire::take(bytes, record) || record.rows == 0) return OFISHIM_ERR_ARGUMENT;
@@ -106,11 +106,11 @@ ofishim_status Target::serve_block(wire::Bytes bytes, Verb verb, Answer &answer)
             Block{data, record.address, record.width, record.stride, record.width, record.rows});
         return true;
     };
-    return verb == Verb::get ? answer_with(answer, data_bytes, work)
+    return verb == Verb::get ? reply_with(reply, data_bytes, work)
                              : attempt(work, as_source(bytes));
 }
 
-ofishim_status Target::serve_pieces(wire::Bytes bytes, Verb verb, Answer &answer) noexcept
+ofishim_status Target::serve_pieces(wire::Bytes bytes, Verb verb, Reply &reply) noexcept
 {
     wire::PiecesRecord record{};
     if (!wire::take(bytes, record) || record.count == 0) return OFISHIM_ERR_ARGUMENT;
@@ -129,11 +129,11 @@ ofishim_status Target::serve_pieces(wire::Bytes bytes, Verb verb, Answer &answer
                          PieceRun{local, remote, record.width, record.count, bounds});
         return true;
     };
-    if (verb == Verb::get) return answer_with(answer, size_t{record.count} * record.width, work);
+    if (verb == Verb::get) return reply_with(reply, size_t{record.count} * record.width, work);
     return attempt(work, as_source(bytes) + sizeof(uint64_t));
 }
 
-ofishim_status Target::serve_atomic(wire::Bytes bytes, AtomicVerb verb, Answer &answer) noexcept
+ofishim_status Target::serve_atomic(wire::Bytes bytes, AtomicVerb verb, Reply &reply) noexcept
 {
     wire::AtomicRecord record{};
     if (!wire::take(bytes, record) || !bytes.empty() || record.head.detail > OFISHIM_INT64) {
@@ -141,7 +141,7 @@ ofishim_status Target::serve_atomic(wire::Bytes bytes, AtomicVerb verb, Answer &
     }
     const auto type = static_cast<ofishim_type>(record.head.detail);
     if (record.address % size_of(type) != 0) return OFISHIM_ERR_ARGUMENT;
-    return answer_with(answer, size_of(type), [&](std::byte *previous) {
+    return reply_with(reply, size_of(type), [&](std::byte *previous) {
         if (!cpu_atomics_) throw Error(OFISHIM_ERR_UNSUPPORTED, {});
         const Segment *segment = find(record.region, record.address, size_of(type));
         if (segment == nullptr) return false;

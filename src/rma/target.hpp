@@ -1,5 +1,5 @@
 // Serves peers' one-sided records against this rank's own regions, checking every one.
-// Everything here needs the progress lock.
+// The engine hands it out only under the progress lock.
 #pragma once
 
 #include "memory/segment.hpp"
@@ -41,12 +41,12 @@ public:
         return regions_;
     }
 
-    ofishim_status serve(wire::Bytes record, Answer &answer) noexcept;
+    ofishim_status serve(wire::Bytes record, Reply &reply) noexcept;
 
 private:
-    ofishim_status serve_block(wire::Bytes bytes, Verb verb, Answer &answer) noexcept;
-    ofishim_status serve_pieces(wire::Bytes bytes, Verb verb, Answer &answer) noexcept;
-    ofishim_status serve_atomic(wire::Bytes bytes, AtomicVerb verb, Answer &answer) noexcept;
+    ofishim_status serve_block(wire::Bytes bytes, Verb verb, Reply &reply) noexcept;
+    ofishim_status serve_pieces(wire::Bytes bytes, Verb verb, Reply &reply) noexcept;
+    ofishim_status serve_atomic(wire::Bytes bytes, AtomicVerb verb, Reply &reply) noexcept;
     ofishim_status serve_barrier(wire::Bytes bytes, bool broken) noexcept;
     const Segment *find(uint64_t name, uint64_t address, uint64_t extent) const;
     [[nodiscard]] ofishim_status check(Verb verb, unsigned type, size_t width) const noexcept;

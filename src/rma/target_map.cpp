@@ -11,10 +11,10 @@ void TargetMap::require_rank(int rank) const
         fail(OFISHIM_ERR_ARGUMENT, "there is no rank %d in this window: its ranks are 0 to %zu",
              rank, parts_.size() - 1);
     }
-    PeerTable &peers = engine_.progress().transport().peers();
+    PeerTable &peers = engine_.transport().peers();
     if (peers.member(rank) != nullptr) return;
-    const std::lock_guard lock(engine_.progress().mutex());
-    if (const Peer &link = peers.at(rank); link.removed) fail_unusable(link);
+    const ProgressGuard guard(engine_.transport().mutex());
+    if (const Peer &peer = peers.at(rank); peer.removed) fail_unusable(peer);
 }
 
 void TargetMap::fail_to_locate(int rank, uint64_t offset, uint64_t extent) const

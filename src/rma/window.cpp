@@ -51,7 +51,7 @@ void Window::abandon() noexcept
 {
     const DeferredFailure flushed([&] { flush(); });
     const DeferredFailure marked([&] {
-        const std::lock_guard lock(services_.engine.progress().mutex());
+        const ProgressGuard guard(services_.engine.transport().mutex());
         services_.engine.target().mark_abandoned(own_.region);
     });
     // Neighbours may still be storing to heap memory, which must not go to another window.
@@ -60,11 +60,12 @@ void Window::abandon() noexcept
 
 Window::Window(WindowServices services, Group group, MemoryRequest request)
     : services_(services), group_(group), space_(services.engine, services.directory, this),
-      cards_(group.room<Card>()), parts_(cards_.size())
+      cards_(group.room<Card>()), parts_(cards_.size()),
+      barrier_(services.engine.transport(), parts_, group.rank())
 {
-    ProgressEngine &progress = services.engine.progress();
-    ledger_.unflushed.reserve(parts_.size());
-    own_.token = progress.transport().peers().self().address.token;
+    Transport &transport = services.engine.transport();
+    unflushed_.segments.reserve(parts_.size());
+    own_.token = transport.peers().self().address.token;
     own_.region = random_token();
     own_.length = request.length;
     void *base = nullptr;
@@ -78,11 +79,11 @@ Window::Window(WindowServices services, Group group, MemoryRequest request)
     } else if (request.length != 0) {
         base = request.base;
         require_writable(base, request.length);
-        own_.keys = exposed_.emplace(progress, base, request.length).keys();
+        own_.keys = exposed_.emplace(transport, base, request.length).keys();
     }
     own_.base = reinterpret_cast<uint64_t>(base);
-    const std::lock_guard lock(progress.mutex());
-    services.engine.target().open(own_.region, base, request.length, &signals_);
+    const ProgressGuard guard(transport.mutex());
+    services.engine.target().open(own_.region, base, request.length, &barrier_.signals());
 }
 
 void Window::reserve(size_t length)
@@ -102,7 +103,7 @@ void Window::reserve(size_t length)
 void Window::connect()
 {
     {
-        const std::lock_guard lock(services_.engine.progress().mutex());
+        const ProgressGuard guard(services_.engine.transport().mutex());
         for (size_t rank = 0; rank < parts_.size(); ++rank)
             connect_part(parts_[rank], cards_[rank]);
     }
@@ -120,26 +121,26 @@ void Window::connect()
 
 void Window::connect_part(Segment &part, const Card &card)
 {
-    Transport &transport = services_.engine.progress().transport();
-    part.link = transport.peers().find(card.token);
-    if (part.link == nullptr) {
+    Transport &transport = services_.engine.transport();
+    part.peer = transport.peers().find(card.token);
+    if (part.peer == nullptr) {
         fail(OFISHIM_ERR_ARGUMENT, "rank %td of the group is not a peer of this context",
              &part - parts_.data());
     }
     part.base = card.base;
     part.length = card.length;
     part.region = card.region;
-    part.ledger = &ledger_;
+    part.window = &unflushed_;
     part.map_keys(transport, card.keys);
 }
 
 // Parts that each fit could together bring on the kernel's out-of-memory killer.
 void Window::require_room_on_host() const
 {
-    const int host = services_.engine.progress().transport().peers().self().host;
+    const int host = services_.engine.transport().peers().self().host;
     uint64_t needed = 0;
     for (size_t rank = 0; rank < parts_.size(); ++rank) {
-        if (parts_[rank].link->host == host && cards_[rank].chunk_secret != 0)
+        if (parts_[rank].peer->host == host && cards_[rank].chunk_secret != 0)
             needed += cards_[rank].length;
     }
     if (needed > memory_available_) {
@@ -156,22 +157,30 @@ void Window::map_part(Segment &part, const Card &card)
     if (card.token == own_.token) {
         part.local = reinterpret_cast<std::byte *>(card.base); // NOLINT(performance-no-int-to-ptr)
     } else if (card.chunk_secret != 0) {
-        auto chunk = services_.local_ranks.map(part.link->peer, card.chunk_secret);
+        auto chunk = services_.local_ranks.map(part.peer->number, card.chunk_secret);
         if (!chunk || card.chunk_offset + card.length > chunk->size()) return;
         mappings_.push_back(chunk);
         part.local = chunk->data() + card.chunk_offset;
     }
-    part.has_shortcuts = part.local != nullptr && !services_.engine.counters().on();
-    part.stripes = services_.local_ranks.stripes(part.link->peer);
+    if (part.local != nullptr) services_.engine.enable_shortcuts(part);
+    part.stripes = services_.local_ranks.stripes(part.peer->number);
 }
 
 Window::~Window()
 {
     for (Segment &part : parts_) services_.directory.remove(part);
-    ProgressEngine &progress = services_.engine.progress();
-    const std::lock_guard lock(progress.mutex());
+    Transport &transport = services_.engine.transport();
+    const ProgressGuard guard(transport.mutex());
     services_.engine.target().close(own_.region);
-    for (Segment &part : parts_) part.unmap_keys(progress.transport());
+    for (Segment &part : parts_) part.unmap_keys(transport);
+}
+
+void Window::barrier()
+{
+    // The others must not be left waiting because our own flush failed.
+    const DeferredFailure flushed([&] { flush(); });
+    barrier_.wait();
+    flushed.raise();
 }
 
 const Segment &Window::part(int rank) const

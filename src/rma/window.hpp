@@ -4,6 +4,7 @@
 #include "base/group.hpp"
 #include "base/handle_registry.hpp"
 #include "memory/heap.hpp"
+#include "rma/barrier.hpp"
 #include "rma/target_map.hpp"
 
 namespace ofishim {
@@ -46,8 +47,8 @@ public:
         return parts_[static_cast<size_t>(group_.rank())].local;
     }
 
-    void flush() { services_.engine.flush(ledger_); }
-    void barrier(); // window_barrier.cpp
+    void flush() { services_.engine.flusher().flush_window(unflushed_); }
+    void barrier();
 
 private:
     struct Card {
@@ -64,9 +65,8 @@ private:
     void connect();
     void quarantine() noexcept;
     void require_room_on_host() const;
-    void connect_part(Segment &part, const Card &card);
+    void connect_part(Segment &part, const Card &card) LOCKED;
     void map_part(Segment &part, const Card &card);
-    void signal(ProgressLock &turn, size_t round, wire::Kind kind);
 
     WindowServices services_;
     Group group_;
@@ -78,9 +78,8 @@ private:
     std::vector<Card> cards_;
     std::vector<Segment> parts_;
     std::vector<std::shared_ptr<Mapping>> mappings_;
-    Ledger ledger_;
-    BarrierSignals signals_;
-    uint64_t barriers_ = 0;
+    FlushList unflushed_;
+    WindowBarrier barrier_;
 };
 
 } // namespace ofishim

@@ -76,29 +76,27 @@ void Context::connect(const std::vector<Hello> &hellos, const AddressBook &book)
     for (size_t peer = 0; peer < hellos.size(); ++peer) {
         addresses.push_back(book.address(peer, hellos[peer].token));
     }
-    PeerTable peers(std::move(addresses), rank());
-    const int own_host = layout_->hosts[static_cast<size_t>(rank())];
-    for (size_t peer = 0; peer < hellos.size(); ++peer) {
-        Peer &link = *peers.member(static_cast<int>(peer));
-        link.host = layout_->hosts[peer];
-        if (link.host == own_host && link.peer != rank()) {
-            local_ranks_.attach(link.peer, book.card(peer));
-        }
-    }
-
     Endpoint &endpoint = *agreement_.endpoint;
     Endpoint *atomics = agreement_.atomics_endpoint ? agreement_.atomics_endpoint.get() : &endpoint;
-    transport_.emplace(endpoint, settings_.native_atomics ? atomics : nullptr, std::move(peers),
-                       TransportOptions{endpoint.traits().batch_size, settings_.timeout,
-                                        settings_.open_membership, log_});
-    progress_.emplace(*transport_, settings_.progress_thread);
-    engine_.emplace(*progress_, local_ranks_, settings_.stats);
-    messenger_ = std::make_unique<tagged::Messenger>(*progress_);
-    heap_.emplace(*progress_, local_ranks_);
+    Transport &transport = transport_.emplace(
+        endpoint, settings_.native_atomics ? atomics : nullptr, std::move(addresses), rank(),
+        TransportOptions{endpoint.traits().batch_size, settings_.timeout, settings_.open_membership,
+                         settings_.progress_thread, log_});
+    const int own_host = layout_->hosts[static_cast<size_t>(rank())];
+    for (size_t index = 0; index < hellos.size(); ++index) {
+        Peer &peer = *transport.peers().member(static_cast<int>(index));
+        peer.host = layout_->hosts[index];
+        if (peer.host == own_host && peer.number != rank())
+            local_ranks_.attach(peer.number, book.card(index));
+    }
+
+    engine_.emplace(transport, local_ranks_, settings_.stats);
+    messenger_ = std::make_unique<tagged::Messenger>(transport);
+    heap_.emplace(transport, local_ranks_);
     address_space_.emplace(*engine_, directory_, nullptr);
     imports_.emplace(services());
-    transport_->start();
-    thread_.emplace(*progress_, settings_.progress_thread);
+    transport.start();
+    thread_.emplace(transport.progress(), settings_.progress_thread);
 }
 
 void Context::announce() const
@@ -116,8 +114,8 @@ void Context::announce() const
 
 void Context::finish()
 {
-    const DeferredFailure quiet([&] { group_.together([&] { engine_->flush_all(); }); });
-    const DeferredFailure parted([&] { disconnect_all(*progress_); });
+    const DeferredFailure quiet([&] { group_.together([&] { engine_->flusher().flush_all(); }); });
+    const DeferredFailure parted([&] { disconnect_all(*transport_); });
     report_statistics(*this, !quiet.failed());
     quiet.raise();
     parted.raise();
@@ -164,7 +162,7 @@ ofishim_info Context::info() const noexcept
 
 channel::Hub &Context::hub()
 {
-    const std::lock_guard lock(hub_mutex_);
+    const Lock lock(hub_mutex_);
     if (hub_) return *hub_;
     const fi_info &offer = agreement_.endpoint->info();
     if (!settings_.open_membership) {
@@ -181,7 +179,7 @@ channel::Hub &Context::hub()
 
 channel::Hub *Context::hub_if_made()
 {
-    const std::lock_guard lock(hub_mutex_);
+    const Lock lock(hub_mutex_);
     return hub_.get();
 }
 
@@ -197,29 +195,29 @@ int Context::add_peer(Address address)
         fail(OFISHIM_ERR_UNSUPPORTED,
              "this context has fixed membership: open it with open_membership on");
     }
-    const std::lock_guard lock(progress_->mutex());
-    Peer &link = transport_->add_peer(std::move(address));
-    link.removed = false;
-    return link.peer;
+    const ProgressGuard guard(transport_->mutex());
+    Peer &peer = transport_->peers().add(std::move(address));
+    peer.removed = false;
+    return peer.number;
 }
 
-void Context::remove_peer(int peer)
+void Context::remove_peer(int number)
 {
     PeerTable &peers = transport_->peers();
-    if (peers.member(peer) != nullptr) {
-        fail(OFISHIM_ERR_ARGUMENT, "peer %d is a rank of the group, and cannot be removed", peer);
+    if (peers.member(number) != nullptr) {
+        fail(OFISHIM_ERR_ARGUMENT, "peer %d is a rank of the group, and cannot be removed", number);
     }
     const DeferredFailure flushed([&] {
-        engine_->flush_peer(peer);
-        ProgressLock turn(*progress_);
-        await_delivery(turn, peers.at(peer));
+        engine_->flusher().flush_peer(number);
+        ProgressLock lock(transport_->progress());
+        await_delivery(lock, transport_->sender(), peers.at(number));
     });
-    ProgressLock turn(*progress_);
-    Peer &link = peers.at(peer);
-    imports_->forget_all(link);
-    link.removed = true;
-    link.unsettled = true;
-    messenger_->forget(link);
+    const ProgressLock lock(transport_->progress());
+    Peer &peer = peers.at(number);
+    imports_->forget_all(peer);
+    peer.removed = true;
+    engine_->flusher().unsettle(peer);
+    messenger_->forget(peer);
     flushed.raise();
 }
 

@@ -5,8 +5,6 @@
 #include "rma/regions.hpp"
 #include "runtime/bootstrap.hpp"
 
-#include <mutex>
-
 namespace ofishim {
 
 namespace channel {
@@ -36,7 +34,6 @@ public:
     [[nodiscard]] const JobLayout &layout() const noexcept { return *layout_; }
     [[nodiscard]] const Agreement &agreement() const noexcept { return agreement_; }
     [[nodiscard]] Transport &transport() noexcept { return *transport_; }
-    [[nodiscard]] ProgressEngine &progress() noexcept { return *progress_; }
     [[nodiscard]] Engine &engine() noexcept { return *engine_; }
     [[nodiscard]] tagged::Messenger &messenger() noexcept { return *messenger_; }
     [[nodiscard]] channel::Hub &hub(); // Made at first use.
@@ -54,7 +51,7 @@ public:
     [[nodiscard]] Group with_progress(Group group) noexcept;
 
     int add_peer(Address address);
-    void remove_peer(int peer);
+    void remove_peer(int number);
 
 private:
     void connect(const std::vector<Hello> &hellos, const AddressBook &book);
@@ -68,11 +65,10 @@ private:
     std::optional<JobLayout> layout_;
     Agreement agreement_;
     std::optional<Transport> transport_;
-    std::optional<ProgressEngine> progress_;
     std::optional<Engine> engine_;
     std::unique_ptr<tagged::Messenger> messenger_;
-    std::mutex hub_mutex_;
-    std::unique_ptr<channel::Hub> hub_;
+    Mutex hub_mutex_;
+    std::unique_ptr<channel::Hub> hub_ GUARDED_BY(hub_mutex_);
     Directory directory_;
     std::optional<Heap> heap_;
     std::optional<TargetMap> address_space_;

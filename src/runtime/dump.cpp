@@ -9,30 +9,32 @@
 namespace ofishim {
 namespace {
 
-const char *state_of(const Peer &link)
+const char *state_of(const Peer &peer) LOCKED
 {
-    if (link.failed()) return "failed";
-    if (link.removed) return "removed";
-    return link.destination == FI_ADDR_NOTAVAIL ? "known" : "contacted";
+    if (peer.failed()) return "failed";
+    if (peer.removed) return "removed";
+    return peer.destination == FI_ADDR_NOTAVAIL ? "known" : "contacted";
 }
 
-std::vector<Report::Row> peers_of(PeerTable &peers)
+std::vector<Report::Row> peers_of(Context &context) LOCKED
 {
+    Transport &transport = context.transport();
     std::vector<Report::Row> rows;
-    for (int peer = 0; peer < static_cast<int>(peers.size()); ++peer) {
-        const Peer &link = peers.at(peer);
-        rows.push_back({{"peer", peer},
-                        {"address", to_text(link.address)},
-                        {"host", link.host},
-                        {"state", state_of(link)},
-                        {"operations", link.operations},
-                        {"credit_used", link.sent - link.acknowledged},
-                        {"parked_batches", link.parked.size()}});
+    for (int number = 0; number < static_cast<int>(transport.peers().size()); ++number) {
+        const Peer &peer = transport.peers().at(number);
+        const SendStream &stream = transport.sender().stream(peer);
+        rows.push_back({{"peer", number},
+                        {"address", to_text(peer.address)},
+                        {"host", peer.host},
+                        {"state", state_of(peer)},
+                        {"operations", context.engine().pending_operations(peer)},
+                        {"credit_used", stream.sent - stream.acknowledged},
+                        {"parked_batches", transport.receiver().deferred_count(peer)}});
     }
     return rows;
 }
 
-std::vector<Report::Row> regions_of(Context &context)
+std::vector<Report::Row> regions_of(Context &context) LOCKED
 {
     std::vector<Report::Row> rows;
     const auto add = [&](const char *kind, int owner, const Segment &segment) {
@@ -45,7 +47,7 @@ std::vector<Report::Row> regions_of(Context &context)
         add(region.signals == nullptr ? "registered" : "window", context.rank(), region.memory);
     }
     context.imports().for_each(
-        [&](const Segment &segment) { add("imported", segment.link->peer, segment); });
+        [&](const Segment &segment) { add("imported", segment.peer->number, segment); });
     return rows;
 }
 
@@ -61,16 +63,16 @@ Report dump(Context &context)
                                   {"domain", info.domain}});
     channel::Hub *hub = context.hub_if_made();
     std::vector<Report::Row> channels = hub != nullptr ? hub->describe() : decltype(channels){};
-    const std::lock_guard lock(context.progress().mutex());
+    const ProgressGuard guard(context.transport().mutex());
     Transport &transport = context.transport();
-    report.add_table("peers", peers_of(transport.peers()));
+    report.add_table("peers", peers_of(context));
     report.add_table("regions", regions_of(context));
     report.add_record("queues", {{"operations", context.engine().pending_operations()},
                                  {"transfers", context.engine().provider_transfers()},
-                                 {"batches_used", transport.batch_pool().in_use()},
-                                 {"batches", transport.batch_pool().size()},
-                                 {"answers_used", transport.answer_pool().in_use()},
-                                 {"answers", transport.answer_pool().size()}});
+                                 {"batches_used", transport.sender().batch_pool().in_use()},
+                                 {"batches", transport.sender().batch_pool().size()},
+                                 {"answers_used", transport.sender().reply_pool().in_use()},
+                                 {"answers", transport.sender().reply_pool().size()}});
     const auto messages = context.messenger().counts();
     report.add_record("messages", {{"waiting_receives", messages.waiting_receives},
                                    {"waiting_messages", messages.waiting_messages},
@@ -80,7 +82,7 @@ Report dump(Context &context)
     const TransportCounters &counters = transport.counters();
     report.add_record("counters", {{"batches_sent", counters.batches_sent},
                                    {"batches_applied", counters.batches_applied},
-                                   {"batches_parked", counters.batches_parked},
+                                   {"batches_parked", counters.batches_deferred},
                                    {"messages_dropped", counters.messages_dropped},
                                    {"records_refused", counters.records_refused}});
     return report;

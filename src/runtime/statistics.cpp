@@ -50,10 +50,11 @@ Traffic measure(Context &context)
         const OperationCounters::Totals &counted = context.engine().counters().totals(call, route);
         totals = {counted.calls, counted.bytes, counted.nanoseconds};
     });
-    const std::lock_guard lock(context.progress().mutex());
+    const ProgressGuard guard(context.transport().mutex());
     PeerTable &peers = context.transport().peers();
     for (int peer = 0; peer < static_cast<int>(peers.size()); ++peer) {
-        traffic.offer({peers.at(peer).traffic, context.rank(), peer});
+        traffic.offer(
+            {context.engine().counters().bytes_with(peers.at(peer)), context.rank(), peer});
     }
     return traffic;
 }

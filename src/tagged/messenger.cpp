@@ -1,327 +1,362 @@
-// The application's side of tagged messages.
 #include "tagged/messenger.hpp"
 
-#include "base/random.hpp"
-
 namespace ofishim::tagged {
-namespace {
 
-// Each stretch shows that the peer lives, and lets other traffic in.
-constexpr size_t stretch_limit = size_t{16} << 20;
-// Fewer, and a private tag could come round again while a lost peer's data is still on its way.
-constexpr unsigned fewest_tag_bits = 32;
-
-} // namespace
-
-Messenger::Messenger(ProgressEngine &progress)
-    : progress_(progress), transport_(progress.transport()),
-      longest_whole_(transport_.batch_room().records - sizeof(Whole)),
-      longest_stretch_(stretch_limit), direct_receives_left_(0), next_private_tag_(random_token())
+Messenger::Messenger(Transport &transport)
+    : transport_(transport), sender_(transport.sender()),
+      longest_eager_(sender_.batch_capacity().records - sizeof(Eager)), states_(transport.peers()),
+      pending_(transport.peers()), requests_(transport, *this), flow_(transport, longest_eager_),
+      rendezvous_(transport, requests_, pending_)
 {
-    const Traits &traits = transport_.endpoint().traits();
-    if (traits.tagged && traits.tag_bits >= fewest_tag_bits &&
-        traits.max_message >= 4 * longest_whole_) {
-        longest_stretch_ = std::min(stretch_limit, traits.max_message);
-        direct_receives_left_ = traits.receive_depth / 2;
-    }
-    transport_.attach(wire::Family::tagged, *this);
+    transport.attach(wire::Family::tagged, *this);
 }
 
-Messenger::Correspondent &Messenger::correspondent(Peer &link)
+Messenger::Protocol Messenger::protocol_for(const Peer &to, Gather message) const noexcept
 {
-    const auto index = static_cast<size_t>(link.peer);
-    if (index >= correspondents_.size()) correspondents_.resize(index + 1);
-    if (!correspondents_[index]) {
-        busy_.reserve(correspondents_.capacity());
-        correspondents_[index] = std::make_unique<Correspondent>(link);
-    }
-    return *correspondents_[index];
-}
-
-Messenger::Correspondent &Messenger::known(const Peer &link) noexcept
-{
-    return *correspondents_[static_cast<size_t>(link.peer)];
-}
-
-Messenger::Correspondent *Messenger::if_known(const Peer &link) noexcept
-{
-    const auto index = static_cast<size_t>(link.peer);
-    return index < correspondents_.size() ? correspondents_[index].get() : nullptr;
-}
-
-Messenger::Way Messenger::way_for(const Correspondent &to, Gather message) const noexcept
-{
-    if (message.length > longest_whole_) return Way::offered;
-    if (message.length == 0 || !transport_.worth_borrowing(message.pieces.back().iov_len))
-        return Way::copied;
+    if (message.length > longest_eager_) return Protocol::rendezvous;
+    if (message.length == 0 || !sender_.suits_zero_copy(message.pieces.back().iov_len))
+        return Protocol::eager;
     // Connecting needs the peer, which a short message must not wait for.
-    if (to.link.acknowledged == 0 && to.link.applied == 0) return Way::copied;
-    // Alone it saves a round trip. In a stream the receiver's copy would tell, so only the first of
-    // each batch is lent, and carries the offers of the others.
-    const Message *open = to.link.open;
-    return open == nullptr || !open->has_borrowed() ? Way::lent : Way::offered;
+    if (!transport_.receiver().is_connected(to)) return Protocol::eager;
+    // Alone, zero-copy saves a round trip. In a stream the receiver's copy would tell, so only the
+    // first of each batch goes that way, and carries the ReadyToSend of the others.
+    const Message *open = sender_.open_batch(to);
+    return open == nullptr || !open->has_zero_copy() ? Protocol::zero_copy : Protocol::rendezvous;
 }
 
 // Its batch is null while the peer or the transport has no room for the message.
-Messenger::Place Messenger::place_for(Correspondent &to, Gather message)
+Messenger::Plan Messenger::plan_send(Peer &to, Gather message)
 {
-    require_usable(to.link);
-    const size_t length = message.length;
-    const Way way = way_for(to, message);
-    const bool whole = way != Way::offered;
-    if (to.spent - to.refunded + cost(whole ? length : 0) > allowance) {
-        if (!to.starved) to.starved.emplace(transport_, to.link);
-        return {};
-    }
-    return {transport_.try_batch(to.link, {whole ? sizeof(Whole) + length : sizeof(Offer)}), way};
+    require_usable(to);
+    const Protocol protocol = protocol_for(to, message);
+    const bool carried = protocol != Protocol::rendezvous;
+    if (!flow_.has_room(to, carried ? message.length : 0)) return {};
+    return {sender_.try_batch(to, {carried ? sizeof(Eager) + message.length : sizeof(ReadyToSend)}),
+            protocol};
 }
 
-// With a `lender`, the last piece is sent from where it lies.
-void Messenger::add_whole(Correspondent &to, Message &batch, uint64_t tag, Gather message,
-                          const Request *lender)
+// With a `zero_copy` request, the last piece is sent from where it lies.
+void Messenger::add_eager(Peer &to, Message &batch, uint64_t tag, Gather message,
+                          const Request *zero_copy)
 {
-    const iovec lent = lender != nullptr ? message.pieces.back() : iovec{};
-    std::byte *place = batch.add(Whole{record_of<Whole>(message.length - lent.iov_len), tag});
-    for (const iovec &piece : message.pieces.first(message.pieces.size() - (lender ? 1 : 0))) {
+    const iovec last = zero_copy != nullptr ? message.pieces.back() : iovec{};
+    std::byte *place = batch.add(Eager{record_of<Eager>(message.length - last.iov_len), tag});
+    for (const iovec &piece : message.pieces.first(message.pieces.size() - (zero_copy ? 1 : 0))) {
         place = std::copy_n(static_cast<const std::byte *>(piece.iov_base), piece.iov_len, place);
     }
-    if (lender != nullptr)
-        batch.borrow({static_cast<std::byte *>(lent.iov_base), lent.iov_len}, lender->name);
-    to.spent += cost(message.length);
+    if (zero_copy != nullptr)
+        batch.add_zero_copy({static_cast<std::byte *>(last.iov_base), last.iov_len}, zero_copy->id);
+    flow_.spend(to, message.length);
 }
 
-// Behind other large messages there is no hurry, and those that wait can share a batch.
-void Messenger::send_unless_streaming(ProgressLock &turn, Correspondent &to)
-{
-    if (to.long_messages + to.lent_messages == 1) turn.send(to.link);
-}
-
-Request &Messenger::start_send(ProgressLock &turn, Correspondent &to, Place place, uint64_t tag,
+Request &Messenger::start_send(ProgressLock &lock, Peer &to, Plan plan, uint64_t tag,
                                Gather message, Notice notice)
 {
-    Message &batch = *place.batch;
-    const Way way = place.way;
-    Request &request = make_request(notice, way == Way::offered ? message.pieces.size() : 0);
-    request.envelope = {sizeof request.envelope, tag, message.length, to.link.peer, 0};
-    if (way == Way::copied) {
-        add_whole(to, batch, tag, message, nullptr);
-        turn.send(to.link);
-        complete(request, to.link.failure);
-    } else if (way == Way::lent) {
-        ++to.lent_messages;
-        request.phase = Phase::lending;
-        watch(request, &to.link);
-        add_whole(to, batch, tag, message, &request);
-        send_unless_streaming(turn, to);
-    } else {
-        add_offer(turn, to, batch, message, request);
+    Request &request =
+        requests_.make(notice, plan.protocol == Protocol::rendezvous ? message.pieces.size() : 0);
+    request.is_send = true;
+    request.envelope = {sizeof request.envelope, tag, message.length, to.number, 0};
+    if (plan.protocol == Protocol::eager) {
+        add_eager(to, *plan.batch, tag, message, nullptr);
+        sender_.send(lock, to);
+        requests_.complete(request, to.failure);
+        return request;
     }
+    if (plan.protocol == Protocol::zero_copy) {
+        ++states_[to].zero_copy_sends;
+        request.phase = Phase::zero_copy;
+        requests_.watch(request, &to);
+        add_eager(to, *plan.batch, tag, message, &request);
+    } else {
+        rendezvous_.start_send(to, *plan.batch, message, request);
+        flow_.spend(to, 0);
+    }
+    // Behind other large messages there is no hurry, and those that wait can share a batch.
+    if (rendezvous_.count(to) + states_[to].zero_copy_sends == 1) sender_.send(lock, to);
     return request;
 }
 
-void Messenger::returned(Peer &to, uint64_t receipt) noexcept
+void Messenger::on_zero_copy_done(Peer &to, uint64_t id) noexcept
 {
-    Request *lender = stock_.find(receipt, to, Phase::lending);
-    if (lender == nullptr) return;
-    --known(to).lent_messages;
-    complete(*lender, OFISHIM_OK);
+    Request *send = requests_.find(id, to, Phase::zero_copy);
+    if (send == nullptr) return;
+    --states_[to].zero_copy_sends;
+    requests_.complete(*send, OFISHIM_OK);
 }
 
 void Messenger::send(int peer, uint64_t tag, Gather message)
 {
-    ProgressLock turn(progress_);
-    refuse_to_wait_in_callback();
-    Correspondent &to = correspondent(transport_.peers().at(peer));
-    Place place;
-    turn.wait_until([&] { return (place = place_for(to, message)).batch != nullptr; });
-    if (place.way == Way::copied) {
-        add_whole(to, *place.batch, tag, message, nullptr);
-        turn.send(to.link);
-        return require_usable(to.link);
+    ProgressLock lock(transport_.progress());
+    requests_.refuse_to_wait_in_callback();
+    Peer &to = transport_.peers().at(peer);
+    Plan plan;
+    lock.wait_until([&]() LOCKED { return (plan = plan_send(to, message)).batch != nullptr; });
+    if (plan.protocol == Protocol::eager) { // It needs no request.
+        add_eager(to, *plan.batch, tag, message, nullptr);
+        sender_.send(lock, to);
+        requests_.trace(true, {0, tag, message.length, peer, 0}, to.failure);
+        return require_usable(to);
     }
     ofishim_request *handle = nullptr;
-    Request &request = start_send(turn, to, place, tag, message, {.handle = &handle});
-    turn.wait_until([&] { return request.phase == Phase::done; });
+    Request &request = start_send(lock, to, plan, tag, message, {.handle = &handle});
+    lock.wait_until([&] { return request.phase == Phase::done; });
     ofishim_envelope envelope;
-    conclude(request, envelope);
+    requests_.conclude(request, envelope);
 }
 
 bool Messenger::try_send(int peer, uint64_t tag, Gather message, Notice notice)
 {
-    ProgressLock turn(progress_);
-    Correspondent &to = correspondent(transport_.peers().at(peer));
-    Place place = place_for(to, message);
-    if (place.batch == nullptr) {
-        turn.poll();
-        place = place_for(to, message);
-        if (place.batch == nullptr) return false;
+    ProgressLock lock(transport_.progress());
+    Peer &to = transport_.peers().at(peer);
+    Plan plan = plan_send(to, message);
+    if (plan.batch == nullptr) {
+        lock.poll();
+        plan = plan_send(to, message);
+        if (plan.batch == nullptr) return false;
     }
-    if (start_send(turn, to, place, tag, message, notice).phase == Phase::calling_back) turn.poll();
+    if (start_send(lock, to, plan, tag, message, notice).phase == Phase::calling_back) lock.poll();
     return true;
 }
 
 void Messenger::receive(Pattern pattern, std::span<std::byte> buffer, ofishim_envelope &envelope)
 {
-    ProgressLock turn(progress_);
-    refuse_to_wait_in_callback();
+    ProgressLock lock(transport_.progress());
+    requests_.refuse_to_wait_in_callback();
     ofishim_request *handle = nullptr;
-    Request &request = post_receive(turn, pattern, buffer, {.handle = &handle});
-    turn.wait_until([&] { return request.phase == Phase::done; });
-    conclude(request, envelope);
+    Request &request = post_receive(lock, pattern, buffer, {.handle = &handle});
+    lock.wait_until([&] { return request.phase == Phase::done; });
+    requests_.conclude(request, envelope);
 }
 
 void Messenger::start_receive(Pattern pattern, std::span<std::byte> buffer, Notice notice)
 {
-    ProgressLock turn(progress_);
-    if (post_receive(turn, pattern, buffer, notice).phase == Phase::calling_back) turn.poll();
+    ProgressLock lock(transport_.progress());
+    if (post_receive(lock, pattern, buffer, notice).phase == Phase::calling_back) lock.poll();
 }
 
-Request &Messenger::post_receive(ProgressLock &turn, Pattern pattern, std::span<std::byte> buffer,
+Request &Messenger::post_receive(ProgressLock &lock, Pattern pattern, std::span<std::byte> buffer,
                                  Notice notice)
 {
-    const auto arrival = find_arrival(pattern);
-    Request &request = make_request(notice);
+    const auto found = find_unexpected(pattern);
+    Request &request = requests_.make(notice);
     request.pattern = pattern;
     request.buffer = buffer;
     request.envelope = {sizeof request.envelope, 0, 0, pattern.peer, 0};
-    if (arrival == arrivals_.end()) {
+    if (!found) {
         request.phase = Phase::unmatched;
-        if (pattern.peer != OFISHIM_ANY_PEER) watch(request, &transport_.peers().at(pattern.peer));
-        unmatched_.push(request);
+        if (pattern.peer != OFISHIM_ANY_PEER)
+            requests_.watch(request, &transport_.peers().at(pattern.peer));
+        matcher_.post(request);
         return request;
     }
-    Correspondent &from = known(transport_.peers().at(arrival->envelope.peer));
-    match(request, from, arrival->envelope, arrival->offer ? &*arrival->offer : nullptr,
-          arrival->bytes);
-    arrivals_.erase(arrival);
-    // Behind other long messages there is no hurry, and grants that wait can share a batch.
-    if (from.busy && from.long_messages <= 1) {
-        turn.engage();
-        do_chores(from);
+    const Unexpected &message = **found;
+    Peer &from = *message.peer;
+    deliver(request, from, message.envelope, message.rendezvous ? &*message.rendezvous : nullptr,
+            message.bytes);
+    matcher_.erase(*found);
+    // Behind other long messages there is no hurry, and each ClearToSend that waits can share a
+    // batch.
+    if (pending_.contains(from) && rendezvous_.count(from) <= 1) {
+        lock.begin_polling();
+        advance(from);
     }
     return request;
 }
 
 // Fails if there is none, and the peer can send no more.
-std::list<Messenger::Arrival>::iterator Messenger::find_arrival(Pattern pattern)
+std::optional<Matcher::Position> Messenger::find_unexpected(Pattern pattern)
 {
-    const auto found = std::ranges::find_if(arrivals_, [&](const Arrival &arrival) {
-        // A lost peer's offer fails the receive that takes it, which must be one that names the
-        // peer.
-        return pattern.matches(arrival.envelope) &&
-               (!arrival.offer || pattern.peer != OFISHIM_ANY_PEER ||
-                !transport_.peers().at(arrival.envelope.peer).failed());
-    });
-    if (found == arrivals_.end() && pattern.peer != OFISHIM_ANY_PEER) {
+    const auto found = matcher_.find(pattern);
+    if (!found && pattern.peer != OFISHIM_ANY_PEER)
         require_usable(transport_.peers().at(pattern.peer));
-    }
     return found;
 }
 
 bool Messenger::probe(Pattern pattern, ofishim_envelope &envelope)
 {
-    ProgressLock turn(progress_);
-    auto arrival = find_arrival(pattern);
-    if (arrival == arrivals_.end()) {
-        turn.poll();
-        arrival = find_arrival(pattern);
+    ProgressLock lock(transport_.progress());
+    auto found = find_unexpected(pattern);
+    if (!found) {
+        lock.poll();
+        found = find_unexpected(pattern);
     }
-    if (arrival == arrivals_.end()) {
-        if (pattern.peer != OFISHIM_ANY_PEER)
-            ask_for_sign_of_life(turn, transport_.peers().at(pattern.peer));
-        return false;
+    if (found) {
+        envelope = (*found)->envelope;
+    } else if (pattern.peer != OFISHIM_ANY_PEER) {
+        check_liveness(lock, transport_.peers().at(pattern.peer));
     }
-    envelope = arrival->envelope;
-    return true;
+    return found.has_value();
 }
 
 // A loop of probes waits on the peer as a receive does, but has no request to watch it.
-void Messenger::ask_for_sign_of_life(ProgressLock &turn, Peer &link)
+void Messenger::check_liveness(ProgressLock &lock, Peer &peer)
 {
-    if (link.requested > link.acknowledged || &link == &transport_.peers().self()) return;
-    Instant &due = correspondent(link).probe_due;
+    const SendStream &stream = sender_.stream(peer);
+    if (stream.requested > stream.acknowledged || &peer == &transport_.peers().self()) return;
+    Instant &due = states_[peer].probe_due;
     const Instant now = Clock::now();
     if (now < due) return;
-    due = now + transport_.tick_period();
-    turn.engage();
-    transport_.request_acknowledgement(link, link.sent + 1);
+    due = now + transport_.liveness().tick_period();
+    lock.begin_polling();
+    sender_.probe(peer);
 }
 
 void Messenger::wait(Request &request, ofishim_envelope &envelope)
 {
-    ProgressLock turn(progress_);
-    if (request.phase != Phase::done) refuse_to_wait_in_callback();
-    turn.wait_until([&] { return request.phase == Phase::done; });
-    conclude(request, envelope);
+    ProgressLock lock(transport_.progress());
+    if (request.phase != Phase::done) requests_.refuse_to_wait_in_callback();
+    lock.wait_until([&] { return request.phase == Phase::done; });
+    requests_.conclude(request, envelope);
 }
 
 bool Messenger::test(Request &request, ofishim_envelope &envelope)
 {
-    ProgressLock turn(progress_);
-    if (request.phase != Phase::done) turn.poll();
+    ProgressLock lock(transport_.progress());
+    if (request.phase != Phase::done) lock.poll();
     if (request.phase != Phase::done) return false;
-    conclude(request, envelope);
+    requests_.conclude(request, envelope);
     return true;
 }
 
 void Messenger::cancel(Request &request)
 {
-    ProgressLock turn(progress_);
+    ProgressLock lock(transport_.progress());
     if (request.phase != Phase::unmatched) return;
-    unmatched_.take_first([&](const Request &each) { return &each == &request; });
-    complete(request, OFISHIM_ERR_CANCELED);
-    if (request.phase == Phase::calling_back) turn.poll();
+    matcher_.withdraw(request);
+    requests_.complete(request, OFISHIM_ERR_CANCELED);
+    if (request.phase == Phase::calling_back) lock.poll();
 }
 
 Messenger::Counts Messenger::counts() const noexcept
 {
-    Counts counts{0, arrivals_.size(), 0, 0};
-    for (const Request *each = unmatched_.front(); each != nullptr; each = each->next)
-        ++counts.waiting_receives;
-    for (const auto &peer : correspondents_) {
-        if (!peer) continue;
-        counts.long_messages += peer->long_messages;
-        if (peer->starved) ++counts.starved_peers;
-    }
-    return counts;
+    return {matcher_.posted_count(), matcher_.unexpected_count(), rendezvous_.count(),
+            flow_.starved_count()};
 }
 
-// The handle is set now, since the callback may look for it before the starting call returns.
-// Nothing may fail afterwards.
-Request &Messenger::make_request(Notice notice, size_t pieces)
+ofishim_status Messenger::on_record(Peer &from, wire::Bytes record, Reply & /*reply*/) noexcept
 {
-    Request &request = stock_.take(*this);
+    // Skipping one message would match the later ones wrongly, so any fault fails the peer.
     try {
-        request.pieces.reserve(pieces);
-    } catch (...) {
-        stock_.give(request);
-        throw;
+        if (from.failed() || take_record(from, record)) return OFISHIM_OK;
+        transport_.fail_peer(from, OFISHIM_ERR_PEER, "broke the protocol of tagged messages");
+    } catch (const std::exception &) {
+        transport_.fail_peer(from, OFISHIM_ERR_MEMORY,
+                             "sent a message that there was no memory to keep");
     }
-    request.finished = on_finished;
-    request.callback = notice.callback;
-    request.user = notice.user;
-    request.has_handle = notice.handle != nullptr;
-    if (request.has_handle) *notice.handle = &request;
-    return request;
+    return from.failure;
 }
 
-void Messenger::refuse_to_wait_in_callback() const
+// False if it is malformed, or out of turn.
+bool Messenger::take_record(Peer &from, wire::Bytes record)
 {
-    if (calling_back_ == std::this_thread::get_id()) [[unlikely]] {
-        fail(OFISHIM_ERR_ARGUMENT, "a callback must not wait; start the operation instead");
+    wire::Record head{};
+    if (wire::Bytes peeked = record; !wire::take(peeked, head)) return false;
+    switch (static_cast<Kind>(head.kind)) {
+    case Kind::eager: {
+        Eager eager{};
+        return wire::take(record, eager) && arrive(from, eager.tag, nullptr, record);
+    }
+    case Kind::ready_to_send: {
+        ReadyToSend ready{};
+        return wire::take(record, ready) && arrive(from, ready.tag, &ready, {});
+    }
+    case Kind::clear_to_send: {
+        ClearToSend clear{};
+        return wire::take(record, clear) && rendezvous_.take_clear_to_send(from, clear);
+    }
+    case Kind::chunk: {
+        Chunk chunk{};
+        return wire::take(record, chunk) && rendezvous_.take_chunk(from, chunk.receive, record);
+    }
+    case Kind::credit: {
+        Credit credit{};
+        return wire::take(record, credit) && flow_.take_credit(from, credit);
+    }
+    }
+    return false;
+}
+
+bool Messenger::arrive(Peer &from, uint64_t tag, const ReadyToSend *ready, wire::Bytes bytes)
+{
+    if (!flow_.note_arrival(from, bytes.size())) return false;
+    from.removed = false; // It has come back.
+    const ofishim_envelope envelope{
+        sizeof envelope, tag, ready != nullptr ? ready->length : bytes.size(), from.number, 0};
+    if (Request *receive = matcher_.take_receive(envelope)) {
+        deliver(*receive, from, envelope, ready, bytes);
+    } else {
+        matcher_.keep({&from,
+                       envelope,
+                       ready != nullptr ? std::optional(*ready) : std::nullopt,
+                       {bytes.begin(), bytes.end()}});
+        schedule_credit(from);
+    }
+    return true;
+}
+
+void Messenger::deliver(Request &receive, Peer &from, const ofishim_envelope &envelope,
+                        const ReadyToSend *ready, wire::Bytes bytes) noexcept
+{
+    flow_.note_match(from, bytes.size());
+    schedule_credit(from);
+    receive.envelope = envelope;
+    receive.buffer = receive.buffer.first(std::min(receive.buffer.size(), envelope.length));
+    if (receive.buffer.size() < envelope.length) receive.status = OFISHIM_ERR_TRUNCATED;
+    if (ready == nullptr) {
+        std::copy_n(bytes.data(), receive.buffer.size(), receive.buffer.data());
+        requests_.complete(receive, receive.status);
+    } else if (from.failed()) {
+        requests_.complete(receive, from.failure);
+    } else {
+        rendezvous_.start_receive(from, *ready, receive);
     }
 }
 
-// Frees a request that is done, and fails as it did.
-void Messenger::conclude(Request &request, ofishim_envelope &envelope)
+void Messenger::schedule_credit(Peer &peer) noexcept
 {
-    envelope = request.envelope;
-    request.has_handle = false;
-    if (request.status == OFISHIM_OK) [[likely]]
-        return retire(request);
-    const Progress failed = request;
-    retire(request);
-    fail_request(failed);
+    if (!flow_.owes_credit(peer)) return;
+    pending_.add(peer);
+    transport_.request_retry();
+}
+
+// False if it must be tried again at the next poll.
+bool Messenger::advance(Peer &peer) noexcept
+{
+    return flow_.try_give_credit(peer) ? rendezvous_.advance(peer) : peer.failed();
+}
+
+bool Messenger::retry() noexcept
+{
+    pending_.sweep([this](Peer &peer) LOCKED { return !advance(peer); });
+    return !pending_.empty();
+}
+
+void Messenger::on_peer_failed(Peer &peer) noexcept
+{
+    rendezvous_.discard(peer);
+    flow_.stop_waiting(peer);
+    while (Request *receive = matcher_.take_receive_from(peer))
+        requests_.complete(*receive, peer.failure);
+    requests_.fail_all(peer);
+}
+
+void Messenger::forget(Peer &removed) noexcept
+{
+    bool interrupted = rendezvous_.count(removed) != 0;
+    for (const Unexpected &message : matcher_.take_messages_from(removed)) {
+        interrupted = interrupted || message.rendezvous;
+        flow_.note_match(removed, message.bytes.size());
+    }
+    // The protocol has no way to call off a rendezvous.
+    if (interrupted) {
+        sender_.try_disconnect(removed);
+        transport_.fail_peer(removed, OFISHIM_ERR_PEER,
+                             "was removed while a long message was under way");
+    }
+    flow_.stop_waiting(removed);
+    schedule_credit(removed);
+    while (Request *receive = matcher_.take_receive_from(removed))
+        requests_.complete(*receive, OFISHIM_ERR_PEER);
 }
 
 } // namespace ofishim::tagged

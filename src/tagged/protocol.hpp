@@ -1,34 +1,34 @@
 // The records of tagged messages.
 //
-// A short message travels Whole. A long one is an Offer; once a receive has matched it, the
-// receiver asks for it a stretch at a time with Grants. A stretch comes as one provider message on
-// the grant's private tag, or, if the grant has none, in Stretch records.
+// A short message travels Eager. A long one makes a rendezvous: it starts as a ReadyToSend, and
+// once a receive has matched that, the receiver asks for a chunk at a time with ClearToSend. A
+// chunk comes as one provider message on a private tag, or, if none was given, in Chunk records.
 #pragma once
 
 #include "transport/wire.hpp"
 
 namespace ofishim::tagged {
 
-enum class Kind : uint8_t { whole, offer, grant, stretch, credit };
+enum class Kind : uint8_t { eager, ready_to_send, clear_to_send, chunk, credit };
 
 // Followed by the message.
-struct Whole {
-    static constexpr Kind kind = Kind::whole;
+struct Eager {
+    static constexpr Kind kind = Kind::eager;
     wire::Record record;
     uint64_t tag;
 };
 
-struct Offer {
-    static constexpr Kind kind = Kind::offer;
+struct ReadyToSend {
+    static constexpr Kind kind = Kind::ready_to_send;
     wire::Record record; // `detail` is 1 if the provider can send from where the bytes lie.
     uint64_t tag;
     uint64_t length;
     uint64_t send;
 };
 
-struct Grant {
-    static constexpr Kind kind = Kind::grant;
-    wire::Record record; // `detail` is 1 in the last grant of a message.
+struct ClearToSend {
+    static constexpr Kind kind = Kind::clear_to_send;
+    wire::Record record; // `detail` is 1 for the last chunk of a message.
     uint64_t send;
     uint64_t receive;
     uint64_t length;
@@ -36,8 +36,8 @@ struct Grant {
 };
 
 // Followed by the next bytes of the message.
-struct Stretch {
-    static constexpr Kind kind = Kind::stretch;
+struct Chunk {
+    static constexpr Kind kind = Kind::chunk;
     wire::Record record;
     uint64_t receive;
 };
@@ -54,7 +54,7 @@ template <class Head> wire::Record record_of(size_t payload = 0, bool detail = f
             static_cast<uint8_t>(Head::kind), detail};
 }
 
-// A sender's unmatched messages never cost their receiver more than this.
+// A sender's unexpected messages never cost their receiver more than this.
 constexpr uint64_t allowance = uint64_t{1} << 20;
 
 constexpr uint64_t cost(size_t bytes_carried) noexcept

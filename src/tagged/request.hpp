@@ -1,12 +1,12 @@
-// Sends and receives that are under way. The progress lock guards them.
+// A send or receive that is under way. The progress lock guards it.
 #pragma once
 
+#include "base/slot_table.hpp"
 #include "ofi/endpoint.hpp"
 #include "transport/peer.hpp"
 
 #include <ofishim/tagged.h>
 
-#include <deque>
 #include <vector>
 
 struct ofishim_request {};
@@ -14,6 +14,7 @@ struct ofishim_request {};
 namespace ofishim::tagged {
 
 class Messenger;
+class Rendezvous;
 
 // Which messages a receive or probe takes.
 struct Pattern {
@@ -38,12 +39,12 @@ struct Notice {
 enum class Phase : uint8_t {
     unused,
     unmatched, // A receive.
-    granting,  // A receive that must ask for its next stretch.
+    clearing,  // A receive that must ask for its next chunk.
     receiving,
-    lending, // A whole message, whose last piece is with the provider.
-    offered, // A send that waits for a grant.
-    granted, // A send that must hand over a stretch.
-    sending, // A send whose last stretch is with the provider.
+    zero_copy, // An eager send, whose last piece is with the provider.
+    ready,     // A send that waits for a ClearToSend.
+    cleared,   // A send that must hand over a chunk.
+    sending,   // A send whose last chunk is with the provider.
     calling_back,
     done
 };
@@ -51,14 +52,15 @@ enum class Phase : uint8_t {
 struct Request;
 
 // All that is forgotten between two uses of a Request.
-struct Progress {
+struct RequestState {
     Phase phase = Phase::unused;
+    bool is_send = false;
     bool has_handle = false;
     bool with_provider = false; // It cannot be used again until the provider lets go.
     bool direct = false;        // The provider can reach the bytes where they lie.
-    bool last_stretch = false;
+    bool last_chunk = false;
     ofishim_status status = OFISHIM_OK;
-    Peer *link = nullptr; // Watched, from when it is set until the request completes.
+    Peer *peer = nullptr; // Watched, from when it is set until the request completes.
     Request *next = nullptr;
     ofishim_callback callback = nullptr;
     void *user = nullptr;
@@ -68,18 +70,16 @@ struct Progress {
     std::span<std::byte> buffer; // A receive's.
     size_t moved = 0;            // Bytes of `buffer`, or of a send's current piece.
     size_t piece = 0;
-    size_t ungranted = 0; // Of a send.
-    size_t stretch = 0;   // What is left of the current grant.
+    size_t uncleared = 0; // Of a send.
+    size_t chunk = 0;     // What is left of the current chunk.
     uint64_t private_tag = 0;
-    uint64_t counterpart = 0; // The other side's name for the message.
+    uint64_t remote_id = 0; // Of the other side's request.
 };
 
-struct Request : ofishim_request, Posted, Progress {
-    Request(Messenger &messenger, uint64_t index) : owner(messenger), name(index) {}
-
-    Messenger &owner;
-    uint64_t name;                   // Its index, and above that how often it was used.
-    std::vector<LocalBuffer> pieces; // Of a long message.
+struct Request : ofishim_request, Posted, Slot, RequestState {
+    Messenger *owner = nullptr;
+    Rendezvous *rendezvous = nullptr;
+    std::vector<LocalBuffer> pieces; // Of a rendezvous.
     std::vector<Registration> registrations;
 };
 
@@ -117,41 +117,6 @@ public:
 private:
     Request *first_ = nullptr;
     Request *last_ = nullptr;
-};
-
-// Grows to the most requests that were ever under way at once.
-class Stock {
-public:
-    Request &take(Messenger &owner)
-    {
-        if (unused_ == nullptr) return all_.emplace_back(owner, all_.size());
-        return *std::exchange(unused_, unused_->next);
-    }
-
-    void give(Request &request) noexcept
-    {
-        static_cast<Progress &>(request) = {};
-        request.pieces.clear();
-        request.name += uint64_t{1} << index_bits;
-        request.next = std::exchange(unused_, &request);
-    }
-
-    // What a peer's record refers to, if that is its own and in the right phase; else null.
-    Request *find(uint64_t name, const Peer &link, Phase phase) noexcept
-    {
-        const size_t index = name & ((uint64_t{1} << index_bits) - 1);
-        if (index >= all_.size()) return nullptr;
-        Request &request = all_[index];
-        return request.name == name && request.link == &link && request.phase == phase ? &request
-                                                                                       : nullptr;
-    }
-
-    [[nodiscard]] std::deque<Request> &all() noexcept { return all_; }
-
-private:
-    static constexpr unsigned index_bits = 32;
-    std::deque<Request> all_;
-    Request *unused_ = nullptr;
 };
 
 } // namespace ofishim::tagged

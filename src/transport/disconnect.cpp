@@ -3,52 +3,56 @@
 namespace ofishim {
 namespace {
 
-// A farewell is a courtesy: a peer that has died unnoticed must not hold up the close.
+// Telling a peer is optional: one that has died unnoticed must not hold up the close.
 constexpr Duration linger = std::chrono::milliseconds(200);
+
+std::vector<Peer *> contacted_dynamic_peers(const PeerTable &table) LOCKED
+{
+    std::vector<Peer *> peers;
+    for (size_t number = table.member_count(); number < table.size(); ++number) {
+        Peer &peer = table.at(static_cast<int>(number));
+        if (peer.destination != FI_ADDR_NOTAVAIL && !peer.failed()) peers.push_back(&peer);
+    }
+    return peers;
+}
 
 } // namespace
 
-void await_delivery(ProgressLock &turn, Peer &link)
+void await_delivery(ProgressLock &lock, Sender &sender, Peer &peer)
 {
-    if (link.failed()) return;
-    turn.send(link);
-    const uint64_t position = link.filled;
-    turn.await_acknowledgement(link, position);
-    if (link.acknowledged < position) fail_unusable(link);
+    if (peer.failed()) return;
+    sender.send(lock, peer);
+    const uint64_t position = sender.stream(peer).filled;
+    sender.await_ack(lock, peer, position);
+    if (sender.stream(peer).acknowledged < position) fail_unusable(peer);
 }
 
-void disconnect_all(ProgressEngine &progress)
+void disconnect_all(Transport &transport)
 {
-    ProgressLock turn(progress);
-    Transport &transport = turn.transport();
-    PeerTable &peers = transport.peers();
-    const auto for_each_guest = [&](auto &&visit) {
-        for (size_t peer = peers.member_count(); peer < peers.size(); ++peer) {
-            Peer &link = peers.at(static_cast<int>(peer));
-            if (link.destination != FI_ADDR_NOTAVAIL && !link.failed()) visit(link);
-        }
-    };
-
+    ProgressLock lock(transport.progress());
+    Sender &sender = transport.sender();
+    const std::vector<Peer *> owed = contacted_dynamic_peers(transport.peers());
     // Asking all first lets their deadlines run together.
-    for_each_guest([&](Peer &link) {
-        turn.send(link);
-        transport.request_acknowledgement(link, link.filled);
-    });
-    std::vector<Peer *> owed;
-    for_each_guest([&](Peer &link) { owed.push_back(&link); });
-    for (Peer *link : owed) turn.await_acknowledgement(*link, link->filled);
+    for (Peer *peer : owed) {
+        sender.send(lock, *peer);
+        sender.request_ack(*peer, sender.stream(*peer).filled);
+    }
+    for (Peer *peer : owed) sender.await_ack(lock, *peer, sender.stream(*peer).filled);
 
+    const std::vector<Peer *> living = contacted_dynamic_peers(transport.peers());
     const Instant deadline = Clock::now() + linger;
-    const auto wait_for = [&](const Peer &link, auto &&done) {
-        turn.retry_until([&] { return link.failed() || done() || Clock::now() > deadline; });
-    };
-    for_each_guest(
-        [&](Peer &link) { wait_for(link, [&] { return transport.try_disconnect(link); }); });
-    for_each_guest(
-        [&](Peer &link) { wait_for(link, [&] { return link.acknowledged == link.sent; }); });
+    const auto given_up = [&](const Peer &peer)
+                              LOCKED { return peer.failed() || Clock::now() > deadline; };
+    for (Peer *peer : living)
+        lock.retry_until([&]() LOCKED { return sender.try_disconnect(*peer) || given_up(*peer); });
+    for (const Peer *peer : living) {
+        const SendStream &stream = sender.stream(*peer);
+        lock.retry_until(
+            [&]() LOCKED { return stream.acknowledged == stream.sent || given_up(*peer); });
+    }
 
-    for (const Peer *link : owed) {
-        if (link->acknowledged < link->filled) fail_unusable(*link);
+    for (const Peer *peer : owed) {
+        if (sender.stream(*peer).acknowledged < sender.stream(*peer).filled) fail_unusable(*peer);
     }
 }
 

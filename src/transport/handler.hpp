@@ -1,40 +1,46 @@
-// A way to communicate, as the transport sees it.
+// A layer that sends and receives records, as the transport sees it: an active-message handler.
 #pragma once
 
 #include "transport/message.hpp"
 
 namespace ofishim {
 
-// All but call_back() run under the progress lock, on any thread, and must not wait for a peer.
-class Service {
+// These run on any thread, and must not wait for a peer.
+class Handler {
 public:
-    Service() = default;
-    Service(const Service &) = delete;
-    Service &operator=(const Service &) = delete;
-    virtual ~Service() = default;
+    Handler() = default;
+    Handler(const Handler &) = delete;
+    Handler &operator=(const Handler &) = delete;
+    virtual ~Handler() = default;
 
-    // Applies one record of this service's family, head included, trusting none of its bytes.
+    // Applies one record of this handler's family, head included, trusting none of its bytes.
     // Records come in the order sent. A status other than OK refuses it, which the sender learns.
-    virtual ofishim_status serve(Peer &from, wire::Bytes record, Answer &answer) noexcept = 0;
+    virtual ofishim_status on_record(Peer &from, wire::Bytes record,
+                                     Reply &reply) noexcept LOCKED = 0;
 
-    // The answer to a batch has come. Only one-sided records ask for one.
-    virtual void answered(Peer & /*from*/, wire::Bytes /*notes*/, wire::Bytes /*data*/) noexcept {}
+    // The reply to a batch has come, or word that the peer refused a record. Only RMA gets these.
+    virtual void on_reply(Peer & /*from*/, wire::Bytes /*notes*/,
+                          wire::Bytes /*data*/) noexcept LOCKED
+    {
+    }
+    virtual void on_refusal(Peer & /*by*/, ofishim_status /*status*/) noexcept LOCKED {}
 
-    // The bytes of Message::borrow() are free again. It may never come for a peer that has failed.
-    virtual void returned(Peer &to, uint64_t receipt) noexcept = 0;
+    // The bytes of Message::add_zero_copy() are free again. It may never come for a failed peer.
+    virtual void on_zero_copy_done(Peer & /*to*/, uint64_t /*id*/) noexcept LOCKED {}
 
     // The peer is lost for good: end whatever waits on it.
-    virtual void peer_failed(Peer &link) noexcept = 0;
+    virtual void on_peer_failed(Peer &peer) noexcept LOCKED = 0;
 
     // Retries what lacked a buffer or credit; true if some remains. Runs at each poll after
-    // Transport::request_advance(), until it returns false.
-    virtual bool advance() noexcept { return false; }
+    // Transport::request_retry(), until it returns false.
+    virtual bool retry() noexcept LOCKED { return false; }
 
     // Runs a few times within each timeout.
-    virtual void tick() noexcept {}
+    virtual void on_tick() noexcept LOCKED {}
 
-    // Runs the application's callbacks, without the lock, after Transport::request_call_back().
-    virtual void call_back() noexcept {}
+    // Runs the application's callbacks, each without the lock, after
+    // Transport::request_callbacks().
+    virtual void run_callbacks() noexcept LOCKED {}
 };
 
 } // namespace ofishim

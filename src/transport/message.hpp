@@ -1,4 +1,4 @@
-// A batch or answer on its way out, or room for one on its way in.
+// A batch or reply on its way out, or room for one on its way in.
 #pragma once
 
 #include "ofi/buffer.hpp"
@@ -10,29 +10,28 @@ namespace ofishim {
 class Transport;
 
 // Bytes in the three parts of a batch.
-struct Room {
+struct BatchSpace {
     size_t records = 0;
-    size_t answer = 0; // What the records ask the peer to send back.
-    size_t notes = 0;  // Kept by the sender, to know where the answer goes.
+    size_t reply = 0; // What the records ask the peer to send back.
+    size_t notes = 0; // Kept by the sender, to know where the reply goes.
 };
 
 struct Message : Posted {
-    Message(Transport &owner, Endpoint &endpoint, Room limits)
+    Message(Transport &owner, Endpoint &endpoint, BatchSpace limits)
         : transport(owner), buffer(endpoint, limits.records), capacity(limits),
           notes(limits.notes == 0 ? nullptr : new std::byte[limits.notes])
     {
     }
 
-    [[nodiscard]] Room room() const noexcept
+    [[nodiscard]] BatchSpace space_left() const noexcept
     {
-        return {capacity.records - wire::padded(used.records), capacity.answer - used.answer,
+        return {capacity.records - wire::padded(used.records), capacity.reply - used.reply,
                 capacity.notes - used.notes};
     }
-    [[nodiscard]] bool fits(Room need) const noexcept
+    [[nodiscard]] bool fits(BatchSpace need) const noexcept
     {
-        const Room left = room();
-        return need.records <= left.records && need.answer <= left.answer &&
-               need.notes <= left.notes;
+        const BatchSpace left = space_left();
+        return need.records <= left.records && need.reply <= left.reply && need.notes <= left.notes;
     }
 
     // Starts a record with `head`, whose first member is a wire::Record giving the whole length,
@@ -56,18 +55,18 @@ struct Message : Posted {
     }
 
     // Ends the last record with the caller's own bytes, which are sent from where they are. A batch
-    // can borrow once. The record's Service::returned() gets `receipt` when the provider is done.
-    void borrow(std::span<std::byte> bytes, uint64_t receipt) noexcept
+    // can do so once. Handler::on_zero_copy_done() gets `id` when the provider is done with them.
+    void add_zero_copy(std::span<std::byte> bytes, uint64_t id) noexcept
     {
-        loan = {bytes, used.records, receipt, last_record->family};
+        zero_copy = {bytes, used.records, id, last_record->family};
         extend(bytes.size());
     }
-    [[nodiscard]] bool has_borrowed() const noexcept { return !loan.bytes.empty(); }
+    [[nodiscard]] bool has_zero_copy() const noexcept { return !zero_copy.bytes.empty(); }
 
-    // Asks for `answer_bytes` back, and returns room for `note_bytes` about them.
-    std::byte *expect(size_t answer_bytes, size_t note_bytes) noexcept
+    // Asks for `reply_bytes` back, and returns room for `note_bytes` about them.
+    std::byte *expect(size_t reply_bytes, size_t note_bytes) noexcept
     {
-        used.answer += answer_bytes;
+        used.reply += reply_bytes;
         used.notes += note_bytes;
         return notes.get() + used.notes - note_bytes;
     }
@@ -79,26 +78,26 @@ struct Message : Posted {
 
     Transport &transport;
     Buffer buffer;
-    Room capacity;
-    Room used; // `records` counts from the start of the header.
+    BatchSpace capacity;
+    BatchSpace used; // `records` counts from the start of the header.
     std::unique_ptr<std::byte[]> notes;
-    std::vector<std::byte> early_answer; // One that overtook an earlier batch's.
+    std::vector<std::byte> early_reply; // One that overtook an earlier batch's.
     wire::Record *last_record = nullptr;
-    struct Loan {
+    struct ZeroCopy {
         std::span<std::byte> bytes;
         size_t offset = 0; // Of the gap that they leave in `buffer`.
-        uint64_t receipt = 0;
+        uint64_t id = 0;
         wire::Family family{};
-    } loan;
-    Peer *link = nullptr;
+    } zero_copy;
+    Peer *peer = nullptr;
     Message *next = nullptr;
-    unsigned holds = 0; // One until the provider is done with it, one until it is answered.
+    unsigned holds = 0; // One until the provider is done with it, one until its reply has come.
 };
 
-// The data that a batch asked for, filled in by the services that apply its records.
-class Answer {
+// The data that a batch asked for, filled in by the handlers that apply its records.
+class Reply {
 public:
-    explicit Answer(std::span<std::byte> room) : room_(room) {}
+    explicit Reply(std::span<std::byte> room) : room_(room) {}
 
     // Null if the batch asked for less than its records need.
     std::byte *claim(size_t bytes) noexcept

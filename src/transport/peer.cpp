@@ -5,16 +5,16 @@
 
 namespace ofishim {
 
-std::string describe(const Peer &link)
+std::string describe(const Peer &peer)
 {
-    return format("peer %d (%s)", link.peer, to_text(link.address).c_str());
+    return format("peer %d (%s)", peer.number, to_text(peer.address).c_str());
 }
 
-void fail_unusable(const Peer &link)
+void fail_unusable(const Peer &peer)
 {
-    if (link.failed())
-        fail(link.failure, "%s %s", describe(link).c_str(), link.failure_text.c_str());
-    fail(OFISHIM_ERR_PEER, "%s was removed; add it again to use it", describe(link).c_str());
+    if (peer.failed())
+        fail(peer.failure, "%s %s", describe(peer).c_str(), peer.failure_text.c_str());
+    fail(OFISHIM_ERR_PEER, "%s was removed; add it again to use it", describe(peer).c_str());
 }
 
 } // namespace ofishim

@@ -4,34 +4,33 @@
 
 namespace ofishim {
 
-PeerTable::PeerTable(std::vector<Address> members, int rank)
-    : rank_(rank), member_count_(members.size()), members_(new Peer[members.size()])
+PeerTable::PeerTable(std::vector<Address> members, int rank) : rank_(rank), peers_(members.size())
 {
-    by_token_.reserve(member_count_);
-    for (size_t index = 0; index < member_count_; ++index) {
-        Peer &link = members_[index];
-        link.peer = static_cast<int>(index);
-        link.address = std::move(members[index]);
-        by_token_.emplace(link.address.token, &link);
+    by_token_.reserve(members.size());
+    for (size_t index = 0; index < members.size(); ++index) {
+        Peer &peer = peers_[index];
+        peer.number = static_cast<int>(index);
+        peer.address = std::move(members[index]);
+        by_token_.emplace(peer.address.token, &peer);
     }
 }
 
-Peer &PeerTable::at(int peer)
+Peer &PeerTable::at(int number) const
 {
-    if (Peer *link = member(peer)) return *link;
-    if (static_cast<size_t>(peer) >= size()) {
-        fail(OFISHIM_ERR_ARGUMENT, "there is no peer %d: the ranks are 0 to %zu", peer, size() - 1);
+    if (static_cast<size_t>(number) >= size()) {
+        fail(OFISHIM_ERR_ARGUMENT, "there is no peer %d: the ranks are 0 to %zu", number,
+             size() - 1);
     }
-    return guests_[static_cast<size_t>(peer) - member_count_];
+    return peers_[static_cast<size_t>(number)];
 }
 
-Peer *PeerTable::find(uint64_t token) noexcept
+Peer *PeerTable::find(uint64_t token) const noexcept
 {
     const auto found = by_token_.find(token);
     return found == by_token_.end() ? nullptr : found->second;
 }
 
-Peer &PeerTable::add(Address address)
+void PeerTable::require_reachable(const Address &address) const
 {
     const Address &ours = self().address;
     if (address.token == 0) {
@@ -48,19 +47,26 @@ Peer &PeerTable::add(Address address)
         fail(OFISHIM_ERR_SETTING, "%s has another OFISHIM_ATOMICS setting",
              to_text(address).c_str());
     }
+}
+
+Peer &PeerTable::add(Address address)
+{
+    if (Peer *known = find(address.token)) return *known;
+    require_reachable(address);
     if (size() >= limit) fail(OFISHIM_ERR_MEMORY, "a context can have %zu peers", limit);
 
-    Peer &link = guests_.emplace_back();
+    for (Extension *extension : extensions_) extension->grow_to(size() + 1);
+    const auto entry = by_token_.emplace(address.token, nullptr).first;
     try {
-        by_token_.emplace(address.token, &link);
+        entry->second = &peers_.grow();
     } catch (...) {
-        guests_.pop_back();
+        by_token_.erase(entry);
         throw;
     }
-    link.peer = static_cast<int>(size() - 1);
-    link.address = std::move(address);
-    link.needs_introduction = true;
-    return link;
+    Peer &peer = *entry->second;
+    peer.number = static_cast<int>(size() - 1);
+    peer.address = std::move(address);
+    return peer;
 }
 
 } // namespace ofishim

@@ -1,7 +1,7 @@
-// A fixed stock of things that are lent to the provider.
+// A fixed number of buffers or requests for posting to the provider.
 #pragma once
 
-#include "transport/peer.hpp"
+#include "transport/liveness.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -10,28 +10,28 @@
 
 namespace ofishim {
 
-// Item has a `Peer *link`: the peer that it serves, or null while it is free.
+// Item has a `Peer *peer`: the peer that it serves, or null while it is free.
 template <class Item> class Pool {
 public:
-    Pool(size_t size, std::function<std::unique_ptr<Item>()> make)
-        : size_(size), make_(std::move(make))
+    Pool(const Liveness &liveness, size_t size, std::function<std::unique_ptr<Item>()> make)
+        : liveness_(liveness), size_(size), make_(std::move(make))
     {
         while (all_.size() < size) grow();
     }
 
     // Null if none is free. The most recently used comes first, being warm in the cache.
-    Item *take(Peer &link) noexcept
+    Item *take(Peer &peer) noexcept LOCKED
     {
         if (free_.empty() && !replace_stranded()) return nullptr;
         Item *item = free_.back();
         free_.pop_back();
-        item->link = &link;
+        item->peer = &peer;
         return item;
     }
 
     void give(Item &item) noexcept
     {
-        item.link = nullptr;
+        item.peer = nullptr;
         free_.push_back(&item);
     }
 
@@ -47,11 +47,13 @@ private:
     }
 
     // A provider may never return what it holds for a silent peer; the others must not go short.
-    bool replace_stranded() noexcept
+    bool replace_stranded() noexcept LOCKED
     {
-        const auto stranded = std::count_if(all_.begin(), all_.end(),
-                                            [](const auto &item) { return item->link->stalled(); });
-        if (all_.size() >= size_ + static_cast<size_t>(stranded)) return false;
+        size_t stranded = 0;
+        for (const auto &item : all_) {
+            if (liveness_.stalled(*item->peer)) ++stranded;
+        }
+        if (all_.size() >= size_ + stranded) return false;
         try {
             grow();
             return true;
@@ -60,6 +62,7 @@ private:
         }
     }
 
+    const Liveness &liveness_;
     size_t size_;
     std::function<std::unique_ptr<Item>()> make_;
     std::vector<std::unique_ptr<Item>> all_;

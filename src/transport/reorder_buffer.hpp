@@ -1,5 +1,4 @@
-// Copies of the batches that cannot be applied yet. Their memory is used again, so that a steady
-// stream of operations allocates nothing.
+// Copies of one peer's batches that cannot be applied yet, by position.
 #pragma once
 
 #include "transport/wire.hpp"
@@ -10,30 +9,31 @@
 
 namespace ofishim {
 
-using ParkedBatches = std::map<uint64_t, std::vector<std::byte>>; // By position.
+using ReorderBuffer = std::map<uint64_t, std::vector<std::byte>>;
 
-class Parking {
+// Keeps the memory of entries, so that a steady stream of operations allocates nothing.
+class ReorderEntries {
 public:
-    // `parked` has nothing at `position`. Throws if there is no memory.
-    void add(ParkedBatches &parked, uint64_t position, wire::Bytes batch)
+    // `buffer` has nothing at `position`. Throws if there is no memory.
+    void add(ReorderBuffer &buffer, uint64_t position, wire::Bytes batch)
     {
         if (spare_count_ == 0) {
-            parked.try_emplace(position, batch.begin(), batch.end());
+            buffer.try_emplace(position, batch.begin(), batch.end());
             return;
         }
-        ParkedBatches::node_type place = std::move(spares_[--spare_count_]);
-        place.key() = position;
-        place.mapped().assign(batch.begin(), batch.end());
-        parked.insert(std::move(place));
+        ReorderBuffer::node_type entry = std::move(spares_[--spare_count_]);
+        entry.key() = position;
+        entry.mapped().assign(batch.begin(), batch.end());
+        buffer.insert(std::move(entry));
     }
 
-    void recycle(ParkedBatches::node_type place) noexcept
+    void recycle(ReorderBuffer::node_type entry) noexcept
     {
-        if (spare_count_ < spares_.size()) spares_[spare_count_++] = std::move(place);
+        if (spare_count_ < spares_.size()) spares_[spare_count_++] = std::move(entry);
     }
 
 private:
-    std::array<ParkedBatches::node_type, 32> spares_;
+    std::array<ReorderBuffer::node_type, 32> spares_;
     size_t spare_count_ = 0;
 };
 

@@ -1,153 +1,161 @@
 #include "transport/transport.hpp"
 
+#include "base/text.hpp"
+
 namespace ofishim {
 namespace {
-
-using namespace std::chrono_literals;
 
 // Enough to keep a link busy while an acknowledgement travels back, and to make them rare: over TCP
 // each costs the receiver a quarter of what a full batch does.
 constexpr uint64_t credit_bytes = uint64_t{768} << 10;
 constexpr uint64_t credit_batches = 16;
-constexpr size_t note_bytes = size_t{16} << 10;
 
-Duration tick_period_for(Duration timeout)
+std::vector<Endpoint *> distinct(Endpoint &endpoint, Endpoint *atomics)
 {
-    constexpr Duration longest = 250ms;
-    return timeout == Duration::zero() ? longest : std::clamp<Duration>(timeout / 20, 2ms, longest);
-}
-
-size_t whole_words(size_t bytes)
-{
-    return bytes & ~size_t{7};
+    if (atomics == nullptr || atomics == &endpoint) return {&endpoint};
+    return {&endpoint, atomics};
 }
 
 } // namespace
 
-Transport::Transport(Endpoint &endpoint, Endpoint *atomics, PeerTable peers,
+Transport::Transport(Endpoint &endpoint, Endpoint *atomics, std::vector<Address> members, int rank,
                      TransportOptions options)
-    : endpoint_(endpoint), atomics_(atomics), peers_(std::move(peers)), options_(options),
-      token_(peers_.self().address.token),
+    : endpoint_(endpoint), atomics_(atomics), endpoints_(distinct(endpoint, atomics)),
+      options_(options),
       credit_(std::max(credit_bytes, credit_batches * wire::weight(options.batch_size))),
-      introduction_(options.open_membership ? encode(peers_.self().address) : ofishim_address{}),
-      batches_(batch_count,
-               [this] {
-                   const size_t size = whole_words(options_.batch_size);
-                   return make_message({size, size - sizeof(wire::Header), note_bytes}, on_sent);
-               }),
-      answers_(answer_count, [this] { return make_message({options_.batch_size}, on_sent); }),
-      tick_period_(tick_period_for(options.timeout))
+      peers_(std::move(members), rank), liveness_(*this, options.timeout), sender_(*this),
+      receiver_(*this), progress_(*this, wait_descriptors(), options.progress_thread)
 {
-    // Half of a shallow queue is left for the receives of tagged messages.
-    const size_t depth = std::clamp<size_t>(endpoint.traits().receive_depth / 2, 1, receive_count);
-    while (receives_.size() < depth) {
-        receives_.push_back(make_message({options_.batch_size}, on_received));
-        idle_receives_.push_back(receives_.back().get());
-    }
-    reserve_lists();
 }
 
-std::unique_ptr<Message> Transport::make_message(Room capacity, decltype(Posted::finished) finished)
+void Transport::attach(wire::Family family, Handler &handler) noexcept
 {
-    auto message = std::make_unique<Message>(*this, endpoint_, capacity);
-    message->finished = finished;
-    return message;
-}
-
-void Transport::reserve_lists()
-{
-    opened_.reserve(peers_.size() + 1);
-    backlog_.reserve(peers_.size() + 1);
-    timed_.reserve(peers_.size() + 1);
-}
-
-void Transport::attach(wire::Family family, Service &service) noexcept
-{
-    services_[static_cast<size_t>(family)] = &service;
+    handlers_[static_cast<size_t>(family)] = &handler;
 }
 
 void Transport::start() noexcept
 {
-    work_off_backlog();
+    const ProgressGuard guard(mutex());
+    retry();
 }
 
-Peer &Transport::add_peer(Address address)
+bool Transport::resolve(Peer &peer) noexcept
 {
-    if (Peer *known = peers_.find(address.token)) return *known;
-    reserve_lists();
-    return peers_.add(std::move(address));
-}
-
-bool Transport::resolve(Peer &link) noexcept
-{
-    if (link.failed()) return false;
-    if (link.destination != FI_ADDR_NOTAVAIL) [[likely]]
+    if (peer.failed()) return false;
+    if (peer.destination != FI_ADDR_NOTAVAIL) [[likely]]
         return true;
     try {
-        link.unanswered.reserve(batches_per_link);
-        link.destination = endpoint_.insert(link.address.name);
-        const bool separate = atomics_ != nullptr && atomics_ != &endpoint_;
-        link.atomics_destination =
-            separate ? atomics_->insert(link.address.atomics_name) : link.destination;
+        peer.destination = endpoint_.insert(peer.address.name);
+        peer.atomics_destination =
+            endpoints_.size() > 1 ? atomics_->insert(peer.address.atomics_name) : peer.destination;
         return true;
     } catch (...) {
-        fail_link(link, OFISHIM_ERR_PEER, "cannot be addressed: %s", caught().message);
+        fail_peer(peer, OFISHIM_ERR_PEER, "cannot be addressed: %s", caught().message);
         return false;
     }
 }
 
-Room Transport::batch_room() const noexcept
+void Transport::fail_peer(Peer &peer, ofishim_status status, const char *cause, ...) noexcept
 {
-    const size_t body = whole_words(options_.batch_size) - sizeof(wire::Header);
-    return {body - sizeof introduction_, body, note_bytes};
+    if (peer.failed()) return;
+    peer.failure = status;
+    va_list arguments;
+    va_start(arguments, cause);
+    try {
+        peer.failure_text = vformat(cause, arguments);
+    } catch (const std::bad_alloc &) {
+        peer.failure_text = "failed"; // Short enough to need no allocation.
+    }
+    va_end(arguments);
+    options_.log(OFISHIM_LOG_DEBUG, "peer %d %s", peer.number, peer.failure_text.c_str());
+
+    endpoint_.give_up_on(peer.destination);
+    sender_.discard(peer);
+    receiver_.discard(peer);
+    for (Handler *handler : handlers_) handler->on_peer_failed(peer);
+}
+
+void Transport::fail_peer_by_provider(Peer &peer, int error) noexcept
+{
+    try {
+        fail_peer(peer, OFISHIM_ERR_PEER,
+                  "has died or cannot be reached: the provider reports \"%s\"",
+                  endpoint_.error_text(error).c_str());
+    } catch (const std::bad_alloc &) {
+        fail_peer(peer, OFISHIM_ERR_PEER, "failed");
+    }
 }
 
 bool Transport::poll(Instant now) noexcept
 {
-    opened_.sweep([this](Peer &link) {
-        send(link);
-        return false;
-    });
-    repost_spent_receive();
-    size_t completions = 0;
-    try {
-        completions = endpoint_.poll();
-        if (atomics_ != nullptr && atomics_ != &endpoint_) completions += atomics_->poll();
-    } catch (...) {
-        // Without its queue no operation can finish, so none may wait.
-        for (size_t peer = 0; peer < peers_.size(); ++peer) {
-            fail_link(peers_.at(static_cast<int>(peer)), OFISHIM_ERR_PROVIDER,
-                      "cannot be reached: %s", caught().message);
-        }
+    sender_.send_open_batches();
+    receiver_.repost_spent_buffer();
+    const size_t completions = poll_endpoints();
+    if (has_backlog()) retry();
+    if (liveness_.tick(now)) {
+        for (Handler *handler : handlers_) handler->on_tick();
     }
-    if (has_backlog()) work_off_backlog();
-    if (now - last_tick_ >= tick_period_) tick(now);
     return completions != 0;
 }
 
-void Transport::work_off_backlog() noexcept
+size_t Transport::poll_endpoints() noexcept
 {
-    while (!idle_receives_.empty() && post_receive(*idle_receives_.back())) {
-        idle_receives_.pop_back();
+    size_t completions = 0;
+    try {
+        for (Endpoint *endpoint : endpoints_) completions += endpoint->poll();
+    } catch (...) {
+        // Without its queue no operation can finish, so none may wait.
+        for (size_t number = 0; number < peers_.size(); ++number) {
+            fail_peer(peers_.at(static_cast<int>(number)), OFISHIM_ERR_PROVIDER,
+                      "cannot be reached: %s", caught().message);
+        }
     }
-    backlog_.sweep([this](Peer &link) {
-        post_queued(link);
-        apply_parked(link);
-        if (link.owes_answer) pay_answer(link);
-        return link.unposted.first != nullptr || link.owes_answer ||
-               link.parked.contains(link.applied);
-    });
-    if (!std::exchange(advance_requested_, false)) return;
-    for (Service *service : services_) {
-        if (service != nullptr && service->advance()) advance_requested_ = true;
+    return completions;
+}
+
+void Transport::retry() noexcept
+{
+    sender_.retry();
+    receiver_.retry();
+    if (!std::exchange(retry_requested_, false)) return;
+    for (Handler *handler : handlers_) {
+        if (handler->retry()) retry_requested_ = true;
     }
 }
 
-void Transport::call_back() const noexcept
+bool Transport::has_open_batches() const noexcept
 {
-    for (Service *service : services_) {
-        if (service != nullptr) service->call_back();
-    }
+    return sender_.has_open_batches();
+}
+
+bool Transport::has_backlog() const noexcept
+{
+    return sender_.has_backlog() || receiver_.has_backlog() || retry_requested_;
+}
+
+std::vector<int> Transport::wait_descriptors() const
+{
+    std::vector<int> descriptors;
+    descriptors.reserve(endpoints_.size());
+    for (const Endpoint *endpoint : endpoints_) descriptors.push_back(endpoint->wait_descriptor());
+    return descriptors;
+}
+
+bool Transport::may_sleep() noexcept
+{
+    return std::all_of(endpoints_.begin(), endpoints_.end(),
+                       [](Endpoint *endpoint) { return endpoint->may_sleep(); });
+}
+
+bool Transport::has_callbacks() const noexcept
+{
+    return callbacks_requested_;
+}
+
+void Transport::run_callbacks() noexcept
+{
+    callbacks_requested_ = false;
+    for (Handler *handler : handlers_) handler->run_callbacks();
 }
 
 } // namespace ofishim

@@ -1,7 +1,7 @@
 // The messages between two contexts. Both ends are taken to have the same byte order.
 //
-// A batch is a Header, then the sender's address if it is flagged `introduces`, then records, each
-// starting at a multiple of 8. An answer is a Header, then what the records of one batch asked for.
+// A batch is a Header, then the sender's address if it is flagged `has_address`, then records, each
+// starting at a multiple of 8. A reply is a Header, then what the records of one batch asked for.
 #pragma once
 
 #include <ofishim/status.h>
@@ -15,32 +15,32 @@ namespace ofishim::wire {
 
 constexpr uint8_t version = 1;
 
-// The provider tag of batches and answers. Other tags are free for bulk data.
+// The provider tag of batches and replies. Other tags are free for bulk data.
 constexpr uint64_t tag = 0;
 
 enum Flag : uint8_t {
-    is_answer = 1,
-    wants_answer = 2, // Acknowledge this batch at once.
-    introduces = 4,
+    is_reply = 1,
+    wants_ack = 2, // Acknowledge this batch at once.
+    has_address = 4,
     disconnects = 8, // The last batch: its sender is closing.
 };
 
 // Batches are numbered by their position in the sender's stream, so that one number both orders
 // them and counts credit.
 struct Header {
-    uint64_t to;           // The receiver's token, which only its peers know.
-    uint64_t from;         // The sender's token.
-    uint64_t position;     // Of this batch, or of the batch whose data this answer carries.
-    uint64_t applied;      // The sender has applied the receiver's stream up to here.
-    uint32_t refused;      // How many of the receiver's writes the sender has ever refused.
-    uint32_t answer_bytes; // The data that a batch asks for.
+    uint64_t to;          // The receiver's token, which only its peers know.
+    uint64_t from;        // The sender's token.
+    uint64_t position;    // Of this batch, or of the batch whose data this reply carries.
+    uint64_t applied;     // The sender has applied the receiver's stream up to here.
+    uint32_t refused;     // How many of the receiver's writes the sender has ever refused.
+    uint32_t reply_bytes; // The data that a batch asks for.
     uint8_t version;
     uint8_t flags;
     uint16_t refusal; // The status of the latest refusal.
     uint32_t unused;
 };
 
-// In an answer that only acknowledges.
+// In a reply that only acknowledges.
 constexpr uint64_t no_position = UINT64_MAX;
 
 // How far a batch advances the stream. The constant bounds how many small ones are in flight.

@@ -30,12 +30,12 @@ std::string record(Kind kind, unsigned detail, Record fields, std::string data =
     return bytes_of(fields) + data;
 }
 
-std::string batch(const std::string &records, uint32_t answer_bytes = 0, uint64_t position = 0)
+std::string batch(const std::string &records, uint32_t reply_bytes = 0, uint64_t position = 0)
 {
     wire::Header header{};
     header.version = wire::version;
     header.position = position;
-    header.answer_bytes = answer_bytes;
+    header.reply_bytes = reply_bytes;
     return bytes_of(static_cast<uint16_t>(sizeof header + records.size())) + bytes_of(header) +
            records;
 }
@@ -77,9 +77,9 @@ public:
 
     bool run(std::string_view input)
     {
-        if (context_ == nullptr || ++inputs_ % inputs_per_context == 0 || link().failed()) reopen();
-        link().applied = link().parked_weight = 0;
-        link().parked.clear();
+        if (context_ == nullptr || ++inputs_ % inputs_per_context == 0 || has_failed()) reopen();
+        ProgressLock lock(transport().progress());
+        transport().receiver().discard(peer());
         const TransportCounters before = transport().counters();
         for (uint16_t length = 0; input.size() >= sizeof length;) {
             length = value_from<uint16_t>(input);
@@ -88,9 +88,9 @@ public:
             deliver(message);
         }
         const TransportCounters after = transport().counters();
-        while (!link().failed() && (link().answers_held != 0 || link().owes_answer)) {
-            require(ofishim_progress(context_) == OFISHIM_OK, "progress succeeds");
-        }
+        const Sender &sender = transport().sender();
+        while (!peer().failed() && (sender.reply_pool().in_use() != 0 || sender.has_backlog()))
+            lock.poll();
         const std::string_view arena(arena_, arena_bytes);
         require(arena.find_first_not_of('\0') >= margin &&
                     arena.find_first_not_of('\0', arena_bytes - margin) == std::string_view::npos,
@@ -102,7 +102,13 @@ public:
 
 private:
     [[nodiscard]] Transport &transport() const { return unwrap(context_)->transport(); }
-    [[nodiscard]] Peer &link() const { return transport().peers().self(); }
+    [[nodiscard]] Peer &peer() const { return transport().peers().self(); }
+
+    [[nodiscard]] bool has_failed() const
+    {
+        const ProgressGuard guard(transport().mutex());
+        return peer().failed();
+    }
 
     void reopen()
     {
@@ -114,20 +120,21 @@ private:
         options.open_membership = OFISHIM_SWITCH_OFF;
         const ofishim_status status = ofishim_open(&options, &context_);
         require(status == OFISHIM_OK, ofishim_last_error());
+        const ProgressGuard guard(transport().mutex());
         unwrap(context_)->engine().target().open(region, arena_ + margin, arena_bytes - 2 * margin,
                                                  &signals_);
     }
 
     // From a copy of its exact size, so that a sanitizer sees a read past its end.
-    void deliver(std::string_view text) const
+    void deliver(std::string_view text) const LOCKED
     {
         const auto bytes = std::as_bytes(std::span(text));
         std::vector<std::byte> message(bytes.begin(), bytes.end());
         for (const size_t at : {offsetof(wire::Header, to), offsetof(wire::Header, from)}) {
             if (at + sizeof(uint64_t) > message.size()) continue;
-            store(&message[at], load<uint64_t>(&message[at]) ^ link().address.token);
+            store(&message[at], load<uint64_t>(&message[at]) ^ peer().address.token);
         }
-        transport().receive(message);
+        transport().receiver().receive(message);
     }
 
     char *arena_;

@@ -40,10 +40,10 @@ void free_list_never_overlaps_and_joins_again(void ** /*state*/)
     assert_int_equal(last.length, size);
 }
 
-Segment segment_of(Peer &link, uint64_t base, uint64_t length)
+Segment segment_of(Peer &peer, uint64_t base, uint64_t length)
 {
     Segment segment;
-    segment.link = &link;
+    segment.peer = &peer;
     segment.base = base;
     segment.length = length;
     return segment;
@@ -51,10 +51,10 @@ Segment segment_of(Peer &link, uint64_t base, uint64_t length)
 
 void directory_finds_whole_ranges_only(void ** /*state*/)
 {
-    Peer link;
-    link.peer = 3;
-    Segment low = segment_of(link, 1000, 100);
-    Segment high = segment_of(link, 1100, 100);
+    Peer peer;
+    peer.number = 3;
+    Segment low = segment_of(peer, 1000, 100);
+    Segment high = segment_of(peer, 1100, 100);
     Directory directory;
     directory.add(high);
     directory.add(low);
@@ -74,11 +74,11 @@ void directory_finds_whole_ranges_only(void ** /*state*/)
 
 void newest_of_overlapping_segments_serves(void ** /*state*/)
 {
-    Peer link;
-    link.peer = 0;
-    Segment wide = segment_of(link, 1000, 1000);
-    Segment inner = segment_of(link, 1200, 100);
-    Segment again = segment_of(link, 1200, 100);
+    Peer peer;
+    peer.number = 0;
+    Segment wide = segment_of(peer, 1000, 1000);
+    Segment inner = segment_of(peer, 1200, 100);
+    Segment again = segment_of(peer, 1200, 100);
     Directory directory;
     for (Segment *segment : {&wide, &inner, &again}) directory.add(*segment);
     assert_ptr_equal(directory.find(0, 1250, 200), &wide);

@@ -32,7 +32,7 @@ void against_rank_zero(rank *self, void (*misbehave)(const Aim &aim),
 {
     Context &context = *unwrap(self->context);
     const auto counted = [&] {
-        const std::lock_guard lock(context.progress().mutex());
+        const ProgressGuard guard(context.transport().mutex());
         return context.transport().counters().*counter;
     };
     const uint64_t before = counted();
@@ -53,18 +53,20 @@ void against_rank_zero(rank *self, void (*misbehave)(const Aim &aim),
 template <class Record>
 void assert_refused(const Aim &aim, const Record &record, size_t length, ofishim_status expected)
 {
-    Peer &link = *aim.part.link;
+    Peer &peer = *aim.part.peer;
     {
-        ProgressLock turn(aim.context.progress());
-        Message &batch = turn.batch(link, {length});
+        Sender &sender = aim.context.transport().sender();
+        ProgressLock lock(aim.context.transport().progress());
+        Message &batch = sender.batch(lock, peer, {length});
         std::byte *start = batch.buffer.data() + batch.used.records;
         std::memset(start, 1, length);
         std::memcpy(start, &record, std::min(sizeof record, length));
         batch.used.records += length;
-        turn.await_acknowledgement(link, link.sent + 1);
-        link.unsettled = true;
+        sender.await_ack(lock, peer, sender.stream(peer).sent + 1);
+        aim.context.engine().flusher().unsettle(peer);
     }
-    assert_error(guarded("flush", [&] { aim.context.engine().flush_peer(0); }), expected, "peer 0");
+    assert_error(guarded("flush", [&] { aim.context.engine().flusher().flush_peer(0); }), expected,
+                 "peer 0");
 }
 
 void send_bad_records(const Aim &aim)
@@ -124,13 +126,14 @@ struct Batch {
 template <class Change>
 void send_changed(const Aim &aim, Change change, size_t length = sizeof(Batch))
 {
-    ProgressLock turn(aim.context.progress());
-    Peer &link = *aim.part.link;
-    Endpoint &endpoint = turn.transport().endpoint();
+    Transport &transport = aim.context.transport();
+    ProgressLock lock(transport.progress());
+    Peer &peer = *aim.part.peer;
+    Endpoint &endpoint = transport.endpoint();
     Batch batch{{}, aim.put(), 1};
-    batch.header.to = link.address.token;
-    batch.header.from = turn.transport().peers().self().address.token;
-    batch.header.position = link.sent;
+    batch.header.to = peer.address.token;
+    batch.header.from = transport.peers().self().address.token;
+    batch.header.position = transport.sender().stream(peer).sent;
     batch.header.version = wire::version;
     change(batch.header);
 
@@ -138,10 +141,10 @@ void send_changed(const Aim &aim, Change change, size_t length = sizeof(Batch))
     store(buffer.data(), batch);
     const LocalBuffer bytes = buffer.first(length);
     Posted posted{{}, [](Posted &sent, int, size_t) { sent.finished = nullptr; }};
-    turn.retry_until([&] {
-        return endpoint.send(link.destination, wire::tag, {&bytes, 1}, posted) == 0;
+    lock.retry_until([&]() LOCKED {
+        return endpoint.send(peer.destination, wire::tag, {&bytes, 1}, posted) == 0;
     });
-    turn.wait_until([&] { return posted.finished == nullptr; });
+    lock.wait_until([&] { return posted.finished == nullptr; });
 }
 
 void send_bad_messages(const Aim &aim)
@@ -149,12 +152,12 @@ void send_bad_messages(const Aim &aim)
     send_changed(aim, [](wire::Header &header) { header.to ^= 1; }); // Another job's.
     send_changed(aim, [](wire::Header &header) { header.from ^= 1; });
     send_changed(aim,
-                 [](wire::Header &header) { header.from ^= 1, header.flags = wire::introduces; });
+                 [](wire::Header &header) { header.from ^= 1, header.flags = wire::has_address; });
     send_changed(aim, [](wire::Header &header) { header.version += 1; });
     send_changed(aim, [](wire::Header &header) { header.position = 0; }); // A repeat.
     send_changed(aim, [](wire::Header &header) { header.position += uint64_t{1} << 40; });
     send_changed(aim, [](wire::Header &header) { header.applied = UINT64_MAX; });
-    send_changed(aim, [](wire::Header &header) { header.answer_bytes = UINT32_MAX; });
+    send_changed(aim, [](wire::Header &header) { header.reply_bytes = UINT32_MAX; });
     send_changed(
         aim, [](wire::Header &) {}, sizeof(wire::Header) - 1);
 }

@@ -20,12 +20,14 @@ template <class Record> void assert_ends_link(Record record, size_t length = siz
     assert_ok(ofishim_receive_start(handle, 0, 0, OFISHIM_EXACT_TAG, buffer.data(), buffer.size(),
                                     nullptr, nullptr, &receive));
     {
-        ProgressLock turn(unwrap(handle)->progress());
-        Peer &link = turn.transport().peers().self();
+        Transport &transport = unwrap(handle)->transport();
+        ProgressLock lock(transport.progress());
+        Peer &peer = transport.peers().self();
         record.record.length = static_cast<uint32_t>(length);
-        std::byte *rest = turn.batch(link, {length + sizeof record}).add(record);
+        std::byte *rest =
+            transport.sender().batch(lock, peer, {length + sizeof record}).add(record);
         std::memset(rest, 1, length - std::min(length, sizeof record));
-        turn.send(link);
+        transport.sender().send(lock, peer);
     }
     assert_error(ofishim_request_wait(receive, nullptr), OFISHIM_ERR_PEER, "broke the protocol");
     assert_true(is_filled_with(buffer.data(), buffer.size(), 0));
@@ -35,13 +37,14 @@ template <class Record> void assert_ends_link(Record record, size_t length = siz
 void bad_tagged_records_end_the_link(rank * /*self*/)
 {
     using namespace tagged;
-    assert_ends_link(Whole{record_of<Whole>(), 0}, sizeof(Whole) - 1);
-    assert_ends_link(Offer{record_of<Offer>(), 0, 8, 0}, sizeof(Offer) - 8);
-    assert_ends_link(Whole{{0, wire::Family::tagged, 200, 0}, 0});
-    // Request 0 is the receive, which is neither a send nor matched; there is no request 7.
-    assert_ends_link(Grant{record_of<Grant>(), 0, 0, 8, 0});
-    assert_ends_link(Grant{record_of<Grant>(), 7, 0, 8, 0});
-    assert_ends_link(Stretch{record_of<Stretch>(), 0}, sizeof(Stretch) + 8);
+    assert_ends_link(Eager{record_of<Eager>(), 0}, sizeof(Eager) - 1);
+    assert_ends_link(ReadyToSend{record_of<ReadyToSend>(), 0, 8, 0}, sizeof(ReadyToSend) - 8);
+    assert_ends_link(Eager{{0, wire::Family::tagged, 200, 0}, 0});
+    // The first request is the receive, which is neither a send nor matched; there is no request 7.
+    constexpr uint64_t first = uint64_t{1} << 32;
+    assert_ends_link(ClearToSend{record_of<ClearToSend>(), first, 0, 8, 0});
+    assert_ends_link(ClearToSend{record_of<ClearToSend>(), 7, 0, 8, 0});
+    assert_ends_link(Chunk{record_of<Chunk>(), first}, sizeof(Chunk) + 8);
     assert_ends_link(Credit{record_of<Credit>(), 1});
 }
 

@@ -1,18 +1,18 @@
-#include "rma/batched.hpp"
+#include "rma/batch_route.hpp"
 
 namespace ofishim {
 namespace {
 
-using wire::AnswerStatus;
 using wire::BlockRecord;
 using wire::Kind;
 using wire::PiecesRecord;
+using wire::ReplyStatus;
 
 // A batch with less room than this is sent, not topped up with a sliver.
 constexpr size_t smallest_slice = 256;
 constexpr size_t address_bytes = sizeof(uint64_t);
 
-// Where one record's answer goes. If `first` is null, a table of `count` pointers follows.
+// Where one record's reply goes. If `first` is null, a table of `count` pointers follows.
 struct Note {
     ofishim_ticket ticket;
     uint32_t width;
@@ -32,49 +32,63 @@ BlockRecord block_record(Kind kind, ofishim_type type, const Segment &segment, c
             static_cast<uint32_t>(slice.rows)};
 }
 
-// Room for `count` more pieces, in the batch's last record if that is of the same sort.
-std::byte *add_pieces(Message &batch, const Segment &segment, const Action &action, size_t width,
-                      size_t count)
-{
-    if (!BatchRoute::ends_in_pieces(batch, segment, action, width)) {
-        batch.add(PiecesRecord{
-            wire::rma_head(BatchRoute::pieces_kind(action), action.type, sizeof(PiecesRecord)),
-            segment.region, static_cast<uint32_t>(width), 0});
-    }
-    return BatchRoute::extend_pieces(batch, width, count);
-}
-
 void store_addresses(std::byte *to, size_t step, const Places &places, size_t count)
 {
     for (size_t index = 0; index < count; ++index) store(to + index * step, places.address(index));
 }
 
-// The open batch starts at `sent`, so an acknowledgement of anything later covers it.
-void note_written(Segment &segment)
-{
-    segment.written = segment.link->written = segment.link->sent + 1;
-}
-
 } // namespace
 
-void BatchRoute::write(ProgressLock &turn, Operations::Issue &issue, Segment &segment,
-                       const Action &action, const Block &block) const
+// Room for `count` more pieces, in the batch's last record if that is of the same sort.
+std::byte *BatchRoute::add_pieces(Message &batch, const Segment &segment, const Action &action,
+                                  size_t width, size_t count)
+{
+    if (!ends_in_pieces(batch, segment, action, width)) {
+        batch.add(
+            PiecesRecord{wire::rma_head(pieces_kind(action), action.type, sizeof(PiecesRecord)),
+                         segment.region, static_cast<uint32_t>(width), 0});
+    }
+    return extend_pieces(batch, width, count);
+}
+
+// The open batch starts at `sent`, so an acknowledgement of anything later covers it.
+void BatchRoute::note_written(Segment &segment) const noexcept
+{
+    segment.written = states_[*segment.peer].written = sender_.stream(*segment.peer).sent + 1;
+}
+
+void BatchRoute::transfer(Issue &issue, Segment &segment, const Action &action,
+                          const Block &block) const
+{
+    if (action.verb == Verb::get) return read(issue, segment, block);
+    write(issue, segment, action, block);
+}
+
+void BatchRoute::transfer(Issue &issue, Segment &segment, const Action &action,
+                          const PieceRun &run) const
+{
+    if (action.verb == Verb::get) return read(issue, segment, run);
+    write(issue, segment, action, run);
+}
+
+void BatchRoute::write(Issue &issue, Segment &segment, const Action &action,
+                       const Block &block) const
 {
     const Kind kind = action.verb == Verb::put ? Kind::put_block : Kind::add_block;
-    const Transport &transport = turn.transport();
-    const bool lend = action.scale == nullptr && transport.worth_borrowing(block.width);
-    if (lend) issue.open(segment);
+    const bool zero_copy = action.scale == nullptr && sender_.suits_zero_copy(block.width);
+    if (zero_copy) issue.open(segment);
     for (Slicer slicer(block); slicer.remaining() != 0;) {
-        Message &batch = turn.batch(
-            *segment.link, {sizeof(BlockRecord) + std::min(slicer.remaining(), smallest_slice)});
-        const Block slice = slicer.next(batch.room().records - sizeof(BlockRecord));
+        Message &batch =
+            sender_.batch(issue.lock, issue.peer,
+                          {sizeof(BlockRecord) + std::min(slicer.remaining(), smallest_slice)});
+        const Block slice = slicer.next(batch.space_left().records - sizeof(BlockRecord));
         note_written(segment);
-        if (lend && slice.rows == 1 && !batch.has_borrowed() &&
-            transport.worth_borrowing(slice.width)) {
+        if (zero_copy && slice.rows == 1 && !batch.has_zero_copy() &&
+            sender_.suits_zero_copy(slice.width)) {
             batch.add(block_record(kind, action.type, segment, slice, 0));
-            batch.borrow({slice.local, slice.width}, issue.add_part());
-            // A flush is likely to follow the last one, and then finds its answer on the way.
-            turn.send(*segment.link, slicer.remaining() == 0);
+            batch.add_zero_copy({slice.local, slice.width}, issue.add_part());
+            // A flush is likely to follow the last one, and then finds its reply on the way.
+            sender_.send(issue.lock, issue.peer, slicer.remaining() == 0);
             continue;
         }
         std::byte *data = batch.add(block_record(kind, action.type, segment, slice, slice.bytes()));
@@ -84,20 +98,14 @@ void BatchRoute::write(ProgressLock &turn, Operations::Issue &issue, Segment &se
     }
 }
 
-void BatchRoute::write(ProgressLock &turn, Operations::Issue &issue, Segment &segment,
-                       const Action &action, const PieceRun &run) const
+void BatchRoute::write(Issue &issue, Segment &segment, const Action &action,
+                       const PieceRun &run) const
 {
-    if (run.width > piece_bytes) {
-        for (size_t index = 0; index < run.count; ++index) {
-            write(turn, issue, segment, action, run.block(index));
-        }
-        return;
-    }
     const size_t entry = address_bytes + run.width;
     for (size_t done = 0; done < run.count;) {
-        Message &batch = turn.batch(*segment.link, {sizeof(PiecesRecord) + entry});
+        Message &batch = sender_.batch(issue.lock, issue.peer, {sizeof(PiecesRecord) + entry});
         const size_t count =
-            std::min(run.count - done, (batch.room().records - sizeof(PiecesRecord)) / entry);
+            std::min(run.count - done, (batch.space_left().records - sizeof(PiecesRecord)) / entry);
         std::byte *entries = add_pieces(batch, segment, action, run.width, count);
         store_addresses(entries, entry, run.remote.from(done), count);
         action.packer(kernels_)(Places::spaced(entries + address_bytes, entry),
@@ -121,73 +129,65 @@ void BatchRoute::write_piece(Message &batch, Segment &segment, const Action &act
     note_written(segment);
 }
 
-void BatchRoute::read(ProgressLock &turn, Operations::Issue &issue, const Segment &segment,
-                      const Block &block)
+void BatchRoute::read(Issue &issue, const Segment &segment, const Block &block) const
 {
     issue.open(segment);
     for (Slicer slicer(block); slicer.remaining() != 0;) {
-        Message &batch = turn.batch(
-            *segment.link,
+        Message &batch = sender_.batch(
+            issue.lock, issue.peer,
             {sizeof(BlockRecord),
-             sizeof(AnswerStatus) + std::min(slicer.remaining(), smallest_slice), sizeof(Note)});
-        const Block slice = slicer.next(batch.room().answer - sizeof(AnswerStatus));
+             sizeof(ReplyStatus) + std::min(slicer.remaining(), smallest_slice), sizeof(Note)});
+        const Block slice = slicer.next(batch.space_left().reply - sizeof(ReplyStatus));
         batch.add(block_record(Kind::get_block, OFISHIM_INT32, segment, slice, 0));
-        store(batch.expect(sizeof(AnswerStatus) + slice.bytes(), sizeof(Note)),
+        store(batch.expect(sizeof(ReplyStatus) + slice.bytes(), sizeof(Note)),
               Note{issue.add_part(), static_cast<uint32_t>(slice.width), slice.rows, slice.local,
                    slice.local_stride});
     }
 }
 
-void BatchRoute::read(ProgressLock &turn, Operations::Issue &issue, const Segment &segment,
-                      const PieceRun &run)
+void BatchRoute::read(Issue &issue, const Segment &segment, const PieceRun &run) const
 {
-    if (run.width > piece_bytes) {
-        for (size_t index = 0; index < run.count; ++index) {
-            read(turn, issue, segment, run.block(index));
-        }
-        return;
-    }
     issue.open(segment);
     const auto width = static_cast<uint32_t>(run.width);
     for (size_t done = 0; done < run.count;) {
-        Message &batch =
-            turn.batch(*segment.link, {sizeof(PiecesRecord) + address_bytes,
-                                       sizeof(AnswerStatus) + width, sizeof(Note) + address_bytes});
-        const Room room = batch.room();
+        Message &batch = sender_.batch(issue.lock, issue.peer,
+                                       {sizeof(PiecesRecord) + address_bytes,
+                                        sizeof(ReplyStatus) + width, sizeof(Note) + address_bytes});
+        const BatchSpace room = batch.space_left();
         const size_t count =
             std::min({run.count - done, (room.records - sizeof(PiecesRecord)) / address_bytes,
-                      (room.answer - sizeof(AnswerStatus)) / width,
+                      (room.reply - sizeof(ReplyStatus)) / width,
                       (room.notes - sizeof(Note)) / address_bytes});
         const size_t table = count * address_bytes;
         const PiecesRecord record{wire::rma_head(Kind::get_pieces, 0, sizeof record + table),
                                   segment.region, width, static_cast<uint32_t>(count)};
         store_addresses(batch.add(record), address_bytes, run.remote.from(done), count);
-        std::byte *note = batch.expect(sizeof(AnswerStatus) + count * width, sizeof(Note) + table);
+        std::byte *note = batch.expect(sizeof(ReplyStatus) + count * width, sizeof(Note) + table);
         store(note, Note{issue.add_part(), width, count, nullptr, 0});
         store_addresses(note + sizeof(Note), address_bytes, run.local.from(done), count);
         done += count;
     }
 }
 
-void BatchRoute::atomic(ProgressLock &turn, Operations::Issue &issue, const Segment &segment,
-                        uint64_t address, const Atomic &atomic, void *previous)
+void BatchRoute::atomic(Issue &issue, const Segment &segment, uint64_t address,
+                        const Atomic &atomic, void *previous) const
 {
     constexpr std::array kinds{Kind::fetch_add, Kind::swap, Kind::compare_swap};
     const auto width = static_cast<uint32_t>(size_of(atomic.type));
-    const Room need{sizeof(wire::AtomicRecord), sizeof(AnswerStatus) + width, sizeof(Note)};
+    const BatchSpace need{sizeof(wire::AtomicRecord), sizeof(ReplyStatus) + width, sizeof(Note)};
     issue.open(segment);
-    Message &batch = turn.batch(*segment.link, need);
+    Message &batch = sender_.batch(issue.lock, issue.peer, need);
     batch.add(wire::AtomicRecord{
         wire::rma_head(kinds[static_cast<size_t>(atomic.verb)], atomic.type, need.records),
         segment.region, address, atomic.operand, atomic.expected});
-    store(batch.expect(need.answer, need.notes),
+    store(batch.expect(need.reply, need.notes),
           Note{issue.add_part(), width, 1, static_cast<std::byte *>(previous), 0});
 }
 
-void BatchRoute::answered(wire::Bytes notes, wire::Bytes data) const noexcept
+void BatchRoute::unpack_reply(wire::Bytes notes, wire::Bytes data) const noexcept
 {
     Note note{};
-    AnswerStatus status = 0;
+    ReplyStatus status = 0;
     while (wire::take(notes, note) && wire::take(data, status)) {
         const bool listed = note.first == nullptr;
         if (status == OFISHIM_OK) {

@@ -1,4 +1,4 @@
-#include "rma/provider.hpp"
+#include "rma/provider_route.hpp"
 
 #include <rdma/fi_errno.h>
 
@@ -8,17 +8,11 @@ namespace {
 constexpr size_t transfer_count = 256;
 constexpr size_t atomic_count = 128;
 // One stalled peer must leave some for the others.
-constexpr uint32_t transfers_per_link = 48;
+constexpr uint32_t transfers_per_peer = 48;
 constexpr size_t operand_bytes = 8192;
 
 // Long transfers go in parts, whose completions show that the peer is alive.
 constexpr size_t longest_part = size_t{4} << 20;
-// Below these, copying through a batch costs less than a transfer of its own, or a registration.
-constexpr size_t worth_a_transfer = 4096;
-constexpr size_t worth_a_software_transfer = size_t{64} << 10;
-constexpr size_t worth_registering = size_t{64} << 10;
-// A get that would first have to wait for earlier writes rides in a batch behind them.
-constexpr size_t worth_a_round_trip = size_t{128} << 10;
 
 // A complex sum is a sum of its parts.
 fi_datatype word_of(ofishim_type type)
@@ -37,8 +31,8 @@ void store_word(std::byte *to, ofishim_type type, int64_t value)
 
 ProviderRoute::ProviderRoute(Transport &transport, const Kernels &kernels, Operations &operations)
     : transport_(transport), kernels_(kernels), operations_(operations),
-      transfers_(transfer_count, [this] { return make_transfer(nullptr); }),
-      atomics_(transport.atomics_endpoint() == nullptr ? 0 : atomic_count,
+      transfers_(transport.liveness(), transfer_count, [this] { return make_transfer(nullptr); }),
+      atomics_(transport.liveness(), transport.atomics_endpoint() == nullptr ? 0 : atomic_count,
                [this] { return make_transfer(transport_.atomics_endpoint()); })
 {
 }
@@ -47,7 +41,7 @@ std::unique_ptr<ProviderRoute::Transfer> ProviderRoute::make_transfer(Endpoint *
 {
     auto transfer = std::make_unique<Transfer>();
     transfer->route = this;
-    transfer->finished = [](Posted &posted, int error, size_t /*length*/) {
+    transfer->finished = [](Posted &posted, int error, size_t /*length*/) LOCKED {
         auto &done = static_cast<Transfer &>(posted);
         done.route->finish(done, error);
     };
@@ -55,89 +49,73 @@ std::unique_ptr<ProviderRoute::Transfer> ProviderRoute::make_transfer(Endpoint *
     return transfer;
 }
 
-bool ProviderRoute::suits(const Segment &segment, Verb verb, const Shape &shape) const noexcept
+ProviderRoute::Transfer &ProviderRoute::take(Pool<Transfer> &pool, Issue &issue,
+                                             const Segment &segment)
 {
-    const Traits &traits = transport_.endpoint().traits();
-    if (!traits.rma || !segment.has_rma_key || !shape.rows_apart()) return false;
-    // Software providers answer a stale key by dropping the connection, or do not check it.
-    if (segment.ledger == nullptr && traits.software) return false;
-    if (traits.registers_local && shape.width() < worth_registering) return false;
-
-    if (verb == Verb::get && shape.contiguous()) {
-        const bool behind_writes = segment.link->written > segment.link->acknowledged;
-        if (behind_writes) return shape.width() >= worth_a_round_trip;
-        return !traits.software || shape.width() >= worth_a_transfer;
-    }
-    if (!traits.software) return shape.width() >= worth_a_transfer;
-    // In software each transfer costs about what a whole batch does.
-    return shape.width() >= std::min(transport_.batch_room().records, worth_a_software_transfer);
-}
-
-ProviderRoute::Transfer &ProviderRoute::take(ProgressLock &turn, Pool<Transfer> &pool,
-                                             Operations::Issue &issue, const Segment &segment)
-{
-    Peer &link = *segment.link;
+    Peer &peer = *segment.peer;
     Transfer *transfer = nullptr;
-    turn.engage();
+    issue.lock.begin_polling();
     issue.open(segment);
-    turn.wait_until([&] {
-        transport_.resolve(link);
-        require_usable(link);
-        if (link.transfers < transfers_per_link) transfer = pool.take(link);
+    issue.lock.wait_until([&]() LOCKED {
+        transport_.resolve(peer);
+        require_usable(peer);
+        if (transport_.liveness().transfers(peer) < transfers_per_peer) transfer = pool.take(peer);
         return transfer != nullptr;
     });
-    ++link.transfers;
-    transport_.start_timing(link);
+    transport_.liveness().begin_transfer(peer);
     transfer->ticket = issue.add_part();
-    transfer->revocable = segment.ledger == nullptr;
+    transfer->revocable = segment.imported();
     transfer->previous = nullptr;
     return *transfer;
 }
 
-template <class Post> void ProviderRoute::post(ProgressLock &turn, Transfer &transfer, Post &&post)
+template <class Post> void ProviderRoute::post(Issue &issue, Transfer &transfer, Post &&post)
 {
-    Peer &link = *transfer.link;
+    Peer &peer = *transfer.peer;
     ssize_t result = -FI_EAGAIN;
-    turn.retry_until([&] { return link.failed() || (result = post()) != -FI_EAGAIN; });
+    issue.lock.retry_until([&]()
+                               LOCKED { return peer.failed() || (result = post()) != -FI_EAGAIN; });
     if (result != 0) finish(transfer, static_cast<int>(-result));
-    require_usable(link);
+    require_usable(peer);
 }
 
 void ProviderRoute::finish(Transfer &transfer, int error) noexcept
 {
-    Peer &link = *transfer.link;
+    Peer &peer = *transfer.peer;
     const bool stale = transfer.revocable && (error == FI_EACCES || error == FI_EKEYREJECTED ||
                                               error == FI_ENOKEY || error == FI_EINVAL);
-    if (error != 0 && !stale) transport_.fail_link_by_provider(link, error);
+    if (error != 0 && !stale) transport_.fail_peer_by_provider(peer, error);
     if (error == 0 && transfer.previous != nullptr && operations_.pending(transfer.ticket)) {
         std::memcpy(transfer.previous, transfer.operands->data() + 2 * sizeof(int64_t),
                     transfer.previous_bytes);
     }
     operations_.finish_part(transfer.ticket, stale ? OFISHIM_ERR_RANGE : OFISHIM_OK);
-    link.heard = true;
-    --link.transfers;
+    transport_.liveness().end_transfer(peer);
     const Registration released = std::move(transfer.local);
     (transfer.operands ? atomics_ : transfers_).give(transfer);
 }
 
-Block ProviderRoute::transfer(ProgressLock &turn, Operations::Issue &issue, const Segment &segment,
-                              Verb verb, Block block)
+Block ProviderRoute::transfer(Issue &issue, const Segment &segment, const Action &action,
+                              Block block)
 {
+    if (action.verb == Verb::accumulate) {
+        accumulate(issue, segment, action, block);
+        return {};
+    }
     for (; block.rows != 0; --block.rows) {
-        if (!move_row(turn, issue, segment, verb, block)) break;
+        if (!move_row(issue, segment, action.verb, block)) break;
         block.local += block.local_stride;
         block.remote += block.remote_stride;
     }
     return block;
 }
 
-bool ProviderRoute::move_row(ProgressLock &turn, Operations::Issue &issue, const Segment &segment,
-                             Verb verb, const Block &row)
+bool ProviderRoute::move_row(Issue &issue, const Segment &segment, Verb verb, const Block &row)
 {
     Endpoint &endpoint = transport_.endpoint();
     const size_t longest = std::min(endpoint.traits().max_transfer, longest_part);
     for (size_t done = 0; done < row.width; done += longest) {
-        Transfer &transfer = take(turn, transfers_, issue, segment);
+        Transfer &transfer = take(transfers_, issue, segment);
         LocalBuffer buffer{row.local + done, std::min(longest, row.width - done), nullptr};
         if (endpoint.traits().registers_local) {
             try {
@@ -150,8 +128,8 @@ bool ProviderRoute::move_row(ProgressLock &turn, Operations::Issue &issue, const
             }
             buffer.descriptor = transfer.local.descriptor();
         }
-        const RemotePlace place{segment.link->destination, row.remote + done, segment.rma_key};
-        post(turn, transfer, [&] {
+        const RemotePlace place{segment.peer->destination, row.remote + done, segment.rma_key};
+        post(issue, transfer, [&] {
             return verb == Verb::put ? endpoint.write(place, buffer, transfer)
                                      : endpoint.read(place, buffer, transfer);
         });
@@ -159,8 +137,8 @@ bool ProviderRoute::move_row(ProgressLock &turn, Operations::Issue &issue, const
     return true;
 }
 
-void ProviderRoute::accumulate(ProgressLock &turn, Operations::Issue &issue, const Segment &segment,
-                               const Action &action, const Block &block)
+void ProviderRoute::accumulate(Issue &issue, const Segment &segment, const Action &action,
+                               const Block &block)
 {
     Endpoint &endpoint = *transport_.atomics_endpoint();
     const fi_datatype datatype = word_of(action.type);
@@ -175,34 +153,34 @@ void ProviderRoute::accumulate(ProgressLock &turn, Operations::Issue &issue, con
         for (size_t done = 0; done < block.width; done += step) {
             const size_t length = std::min(step, block.width - done);
             const size_t lead = done % element;
-            Transfer &transfer = take(turn, atomics_, issue, segment);
+            Transfer &transfer = take(atomics_, issue, segment);
             const LocalBuffer operands = transfer.operands->first(length);
             action.packer(kernels_)(Places::spaced(operands.data, 0),
                                     Places::spaced(source + done - lead, 0),
                                     std::max(length, element), 1, action.scale);
-            const RemotePlace place{segment.link->atomics_destination,
+            const RemotePlace place{segment.peer->atomics_destination,
                                     block.remote + row * block.remote_stride + done,
                                     segment.atomics_key};
             const AtomicRequest request{
                 FI_SUM,  datatype, length / word,      transfer.operands->data() + lead,
                 nullptr, nullptr,  operands.descriptor};
-            post(turn, transfer, [&] { return endpoint.atomic(place, request, transfer); });
+            post(issue, transfer, [&] { return endpoint.atomic(place, request, transfer); });
         }
     }
 }
 
-void ProviderRoute::atomic(ProgressLock &turn, Operations::Issue &issue, const Segment &segment,
-                           uint64_t address, const Atomic &atomic, void *previous)
+void ProviderRoute::atomic(Issue &issue, const Segment &segment, uint64_t address,
+                           const Atomic &atomic, void *previous)
 {
     constexpr std::array ops{FI_SUM, FI_ATOMIC_WRITE, FI_CSWAP};
-    Transfer &transfer = take(turn, atomics_, issue, segment);
+    Transfer &transfer = take(atomics_, issue, segment);
     transfer.previous = previous;
     transfer.previous_bytes = size_of(atomic.type);
     std::byte *operand = transfer.operands->data();
     std::byte *compare = operand + sizeof(int64_t);
     store_word(operand, atomic.type, atomic.operand);
     store_word(compare, atomic.type, atomic.expected);
-    const RemotePlace place{segment.link->atomics_destination, address, segment.atomics_key};
+    const RemotePlace place{segment.peer->atomics_destination, address, segment.atomics_key};
     const AtomicRequest request{ops[static_cast<size_t>(atomic.verb)],
                                 word_of(atomic.type),
                                 1,
@@ -210,7 +188,7 @@ void ProviderRoute::atomic(ProgressLock &turn, Operations::Issue &issue, const S
                                 atomic.verb == AtomicVerb::compare_swap ? compare : nullptr,
                                 compare + sizeof(int64_t),
                                 transfer.operands->first(0).descriptor};
-    post(turn, transfer,
+    post(issue, transfer,
          [&] { return transport_.atomics_endpoint()->atomic(place, request, transfer); });
 }
 

@@ -1,4 +1,4 @@
-#include "rma/direct.hpp"
+#include "rma/direct_route.hpp"
 
 namespace ofishim::direct {
 namespace {

@@ -1,0 +1,56 @@
+// The progress lock. Each context has one, and it guards the provider and all the layers on it.
+#pragma once
+
+#include "base/mutex.hpp"
+
+namespace ofishim {
+
+// It guards many objects that do not know which mutex is theirs, so for clang's analysis this one
+// name stands for whichever context's lock is meant.
+struct CAPABILITY ProgressCapability {};
+inline constexpr ProgressCapability progress_lock;
+
+// On a function or lambda: the caller holds the progress lock. On a member: it guards that.
+#define LOCKED REQUIRES(progress_lock)
+#define GUARDED GUARDED_BY(progress_lock)
+
+// For a lambda that is called through code which knows nothing of the lock.
+inline void assert_locked() OFISHIM_LOCKING(assert_capability(progress_lock)) {}
+
+class ProgressMutex {
+public:
+    void lock() ACQUIRE(progress_lock) UNCHECKED_LOCKING { mutex_.lock(); }
+    void unlock() RELEASE(progress_lock) UNCHECKED_LOCKING { mutex_.unlock(); }
+
+    // Lets go while `work` runs. Other threads may change everything meanwhile.
+    template <class Work> auto without_lock(Work &&work) LOCKED
+    {
+        struct Relock {
+            std::mutex &mutex;
+            ~Relock() { mutex.lock(); }
+        };
+        mutex_.unlock();
+        const Relock relock{mutex_};
+        return work();
+    }
+
+private:
+    std::mutex mutex_;
+};
+
+// Holds the lock for bookkeeping. Code that sends or waits takes a ProgressLock instead.
+class SCOPED_CAPABILITY ProgressGuard {
+public:
+    explicit ProgressGuard(ProgressMutex &mutex) ACQUIRE(progress_lock) : mutex_(mutex)
+    {
+        mutex.lock();
+    }
+    ProgressGuard(const ProgressGuard &) = delete;
+    ProgressGuard &operator=(const ProgressGuard &) = delete;
+    ~ProgressGuard() RELEASE() { mutex_.unlock(); }
+
+private:
+    ProgressMutex &mutex_;
+};
+
+} // namespace ofishim

@@ -1,0 +1,31 @@
+// What the progress engine drives, and all that it needs to know to let a thread sleep.
+#pragma once
+
+#include "base/clock.hpp"
+#include "progress/mutex.hpp"
+
+namespace ofishim {
+
+class Pollable {
+public:
+    // Sends, receives, retries and keeps deadlines, without waiting. True if anything arrived.
+    virtual bool poll(Instant now) noexcept LOCKED = 0;
+    // The longest time between two polls that keeps the deadlines.
+    [[nodiscard]] virtual Duration tick_period() const noexcept = 0;
+
+    // Work that no descriptor will announce: batches that leave at the next poll, and whatever must
+    // be tried again.
+    [[nodiscard]] virtual bool has_open_batches() const noexcept LOCKED = 0;
+    [[nodiscard]] virtual bool has_backlog() const noexcept LOCKED = 0;
+    // True if the descriptors will show the next arrival.
+    [[nodiscard]] virtual bool may_sleep() noexcept LOCKED = 0;
+
+    // The application's callbacks. The lock is let go while each runs.
+    [[nodiscard]] virtual bool has_callbacks() const noexcept LOCKED = 0;
+    virtual void run_callbacks() noexcept LOCKED = 0;
+
+protected:
+    ~Pollable() = default;
+};
+
+} // namespace ofishim

@@ -1,0 +1,86 @@
+// The one place that waits for operations and reports their failures. A flush of several peers asks
+// all of them first and then waits, so it costs one round trip; it finishes with the living before
+// it reports the dead.
+#pragma once
+
+#include "rma/counters.hpp"
+#include "rma/operations.hpp"
+
+namespace ofishim {
+
+class Flusher {
+public:
+    Flusher(Transport &transport, const RmaPeerStates &states, Operations &operations,
+            OperationCounters &counters);
+
+    void wait(ofishim_ticket ticket);
+    bool test(ofishim_ticket ticket);
+    void wait_all();
+
+    [[gnu::always_inline]] void flush_peer(int peer)
+    {
+        const RmaPeerState *state = states_.of_member(peer);
+        if (state == nullptr || state->unsettled.load(std::memory_order_acquire) || counters_.on())
+            [[unlikely]] {
+            flush_unsettled_peer(peer);
+        }
+        publish_stores();
+    }
+    void flush_window(FlushList &window);
+    void flush_all();
+
+    // Lists the segment and its peer for the flushes. Call it before each use of the network.
+    void mark_dirty(Segment &segment) noexcept LOCKED
+    {
+        RmaPeerState &state = states_[*segment.peer];
+        dirty_.add(*segment.peer);
+        any_dirty_.store(true, std::memory_order_relaxed);
+        state.unsettled.store(true, std::memory_order_relaxed);
+        if (segment.listed || segment.imported()) return;
+        segment.window->segments.push_back(&segment);
+        segment.listed = true;
+        segment.faults_seen = state.window_faults;
+    }
+    // Sends the peer's next flush or access the long way, where it meets whatever is wrong.
+    void unsettle(const Peer &peer) noexcept { states_[peer].unsettled = true; }
+    void note_refusal(const Peer &peer, ofishim_status status) noexcept LOCKED;
+
+    // Batched writes are complete for their caller long before they are applied, so any other
+    // route must let them land first.
+    void drain_batches(ProgressLock &lock, Peer &peer) LOCKED;
+    // Likewise before a load or store. It takes the lock only if it must.
+    void order_direct_access(const Segment &segment)
+    {
+        if (states_[*segment.peer].unsettled.load(std::memory_order_acquire)) settle(*segment.peer);
+        keep_program_order();
+    }
+
+    // Free on x86; elsewhere it keeps a flag behind its data.
+    static void keep_program_order() noexcept
+    {
+        std::atomic_thread_fence(std::memory_order_acq_rel);
+    }
+
+private:
+    class FirstFailure;
+
+    static void publish_stores() noexcept { std::atomic_thread_fence(std::memory_order_seq_cst); }
+    void flush_unsettled_peer(int number);
+    template <class List, class Position>
+    void complete(ProgressLock &lock, const List &list, Position position,
+                  Operations::Filter filter) LOCKED;
+    [[nodiscard]] bool is_busy(const Peer &peer, uint64_t written) const noexcept LOCKED;
+    void settle(Peer &peer);
+    void try_settle(const Peer &peer) noexcept LOCKED;
+
+    Transport &transport_;
+    Sender &sender_;
+    const RmaPeerStates &states_;
+    Operations &operations_;
+    OperationCounters &counters_;
+    std::atomic<bool> any_dirty_ = false;
+    PeerSet dirty_ GUARDED;         // With network operations since flush_all().
+    unsigned flushers_ GUARDED = 0; // `dirty_` keeps its order while anyone goes through it.
+};
+
+} // namespace ofishim

@@ -1,0 +1,48 @@
+// Makes, completes and frees requests, and runs their callbacks. It grows to the most requests that
+// were ever under way at once.
+#pragma once
+
+#include "tagged/request.hpp"
+#include "transport/transport.hpp"
+
+#include <thread>
+
+namespace ofishim::tagged {
+
+class RequestTable {
+public:
+    RequestTable(Transport &transport, Messenger &owner) : transport_(transport), owner_(owner) {}
+
+    // Sets the caller's handle at once, since the callback may look for it before the starting call
+    // returns. Nothing may fail afterwards.
+    Request &make(Notice notice, size_t pieces = 0) LOCKED;
+    // What a peer's record refers to, if that is its own and in the right phase; else null.
+    [[nodiscard]] Request *find(uint64_t id, const Peer &peer, Phase phase) const noexcept LOCKED;
+    // Has `peer` probed while the request depends on it; null stops that.
+    void watch(Request &request, Peer *peer) noexcept LOCKED;
+
+    void complete(Request &request, ofishim_status status) noexcept LOCKED;
+    void fail_all(const Peer &peer) noexcept LOCKED;
+    // Frees it once the caller and the provider have both let go.
+    void retire(Request &request) noexcept LOCKED;
+    // Frees a request that is done, and fails as it did.
+    void conclude(Request &request, ofishim_envelope &envelope) LOCKED;
+
+    void run_callbacks() noexcept LOCKED;
+    void refuse_to_wait_in_callback() const LOCKED;
+
+    // Logs a finished send or receive at the level `trace`.
+    void trace(bool is_send, const ofishim_envelope &envelope,
+               ofishim_status status) const noexcept;
+
+private:
+    [[noreturn]] void fail_request(const RequestState &request) const LOCKED;
+
+    Transport &transport_;
+    Messenger &owner_;
+    SlotTable<Request, 32, 64> table_ GUARDED;
+    Queue callbacks_ GUARDED;
+    std::thread::id calling_back_ GUARDED;
+};
+
+} // namespace ofishim::tagged

@@ -1,0 +1,83 @@
+#include "transport/liveness.hpp"
+
+#include "transport/transport.hpp"
+
+namespace ofishim {
+namespace {
+
+using namespace std::chrono_literals;
+
+Duration tick_period_for(Duration timeout)
+{
+    constexpr Duration longest = 250ms;
+    return timeout == Duration::zero() ? longest : std::clamp<Duration>(timeout / 20, 2ms, longest);
+}
+
+} // namespace
+
+Liveness::Liveness(Transport &transport, Duration timeout)
+    : transport_(transport), timeout_(timeout), tick_period_(tick_period_for(timeout)),
+      states_(transport.peers()), timed_(transport.peers())
+{
+}
+
+bool Liveness::stalled(const Peer &peer) const noexcept
+{
+    const State &state = states_[peer];
+    return peer.failed() || (!state.heard && state.silence != Duration{});
+}
+
+void Liveness::begin_transfer(Peer &peer) noexcept
+{
+    ++states_[peer].transfers;
+    start_timing(peer);
+}
+
+void Liveness::end_transfer(const Peer &peer) noexcept
+{
+    --states_[peer].transfers;
+    heard_from(peer);
+}
+
+void Liveness::watch(Peer &peer) noexcept
+{
+    ++states_[peer].watchers;
+    start_timing(peer);
+}
+
+bool Liveness::tick(Instant now) noexcept
+{
+    if (now - last_tick_ < tick_period_) return false;
+    // Time when we did not poll, or were stopped ourselves, is not held against anyone.
+    const Duration elapsed = std::min(now - last_tick_, 4 * tick_period_);
+    last_tick_ = now;
+    timed_.sweep([&](Peer &peer) LOCKED { return keep_deadline(peer, elapsed); });
+    return true;
+}
+
+// False once nothing depends on the peer.
+bool Liveness::keep_deadline(Peer &peer, Duration elapsed) noexcept
+{
+    State &state = states_[peer];
+    Sender &sender = transport_.sender();
+    const bool expecting = state.transfers != 0 || sender.expects_answer(peer);
+    const bool watched = state.watchers != 0 && &peer != &transport_.peers().self();
+    if (peer.failed() || (!expecting && !watched)) {
+        state.silence = {};
+        state.heard = true; // A later wait starts somewhere inside a tick, which must not count.
+        return false;
+    }
+    state.silence = std::exchange(state.heard, false) ? Duration{} : state.silence + elapsed;
+    if (!expecting) {
+        if (state.silence >= tick_period_ && sender.probe(peer)) state.silence = {};
+    } else if (timeout_ != Duration::zero() && state.silence >= timeout_) {
+        transport_.fail_peer(
+            peer, OFISHIM_ERR_TIMEOUT,
+            "has not answered for %.3g s: it has died, is stopped or cannot be reached. If it "
+            "is only slow, raise OFISHIM_TIMEOUT",
+            seconds(timeout_));
+    }
+    return true;
+}
+
+} // namespace ofishim

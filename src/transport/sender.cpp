@@ -1,0 +1,353 @@
+#include "transport/sender.hpp"
+
+#include "transport/transport.hpp"
+
+#include <rdma/fi_errno.h>
+
+namespace ofishim {
+namespace {
+
+// One stalled peer must leave buffers for the others.
+constexpr size_t batch_count = 40;
+constexpr uint32_t batches_per_peer = 12;
+constexpr size_t reply_count = 24;
+constexpr uint32_t replies_per_peer = 6;
+constexpr size_t note_bytes = size_t{16} << 10;
+
+BatchSpace capacity_for(size_t batch_size)
+{
+    const size_t body = (batch_size & ~size_t{7}) - sizeof(wire::Header);
+    return {body - sizeof(ofishim_address), body, note_bytes};
+}
+
+size_t shortest_zero_copy_for(const Traits &traits)
+{
+    return traits.registers_local || traits.iov_limit < 3 ? SIZE_MAX : size_t{32} << 10;
+}
+
+} // namespace
+
+Sender::Sender(Transport &transport)
+    : transport_(transport), capacity_(capacity_for(transport.options().batch_size)),
+      shortest_zero_copy_(shortest_zero_copy_for(transport.endpoint().traits())),
+      own_address_(transport.options().open_membership ? encode(transport.peers().self().address)
+                                                       : ofishim_address{}),
+      states_(transport.peers()),
+      batches_(transport.liveness(), batch_count,
+               [this] {
+                   return make_message(
+                       {sizeof(wire::Header) + capacity_.reply, capacity_.reply, note_bytes});
+               }),
+      replies_(transport.liveness(), reply_count,
+               [this] { return make_message({transport_.options().batch_size}); }),
+      opened_(transport.peers()), backlog_(transport.peers())
+{
+}
+
+std::unique_ptr<Message> Sender::make_message(BatchSpace capacity)
+{
+    auto message = std::make_unique<Message>(transport_, transport_.endpoint(), capacity);
+    message->finished = on_sent;
+    return message;
+}
+
+bool Sender::expects_answer(const Peer &peer) const noexcept
+{
+    const State &state = states_[peer];
+    return state.requested > state.acknowledged || state.replies_held != 0 ||
+           state.batches_held > (state.open == nullptr ? 0U : 1U);
+}
+
+bool Sender::needs_our_address(const Peer &peer) const noexcept
+{
+    return !states_[peer].knows_us && transport_.peers().member(peer.number) == nullptr;
+}
+
+Message *Sender::start_batch(Peer &peer) noexcept
+{
+    send(peer);
+    State &state = states_[peer];
+    if (!transport_.resolve(peer)) return nullptr;
+    if (state.sent - state.acknowledged >= transport_.credit() ||
+        state.batches_held >= batches_per_peer) {
+        return nullptr;
+    }
+    try {
+        state.awaiting_reply.reserve(batches_per_peer); // So that send() cannot fail.
+    } catch (...) {
+        transport_.fail_peer(peer, OFISHIM_ERR_PEER, "cannot be addressed: %s", caught().message);
+        return nullptr;
+    }
+    Message *batch = batches_.take(peer);
+    if (batch == nullptr) return nullptr;
+
+    ++state.batches_held;
+    batch->header() = {};
+    batch->header().position = state.sent;
+    batch->used = {sizeof(wire::Header)};
+    batch->last_record = nullptr;
+    batch->zero_copy = {};
+    batch->holds = 1;
+    if (needs_our_address(peer)) {
+        batch->header().flags = wire::has_address;
+        std::memcpy(batch->buffer.data() + batch->used.records, &own_address_, sizeof own_address_);
+        batch->used.records += sizeof own_address_;
+    }
+    state.open = batch;
+    ++open_count_;
+    opened_.add(peer);
+    return batch;
+}
+
+Message &Sender::await_batch(ProgressLock &lock, Peer &peer, BatchSpace need)
+{
+    if (open_batch(peer) != nullptr) lock.begin_polling();
+    Message *batch = nullptr;
+    lock.wait_until([&]() LOCKED {
+        batch = try_batch(peer, need);
+        require_usable(peer);
+        return batch != nullptr;
+    });
+    return *batch;
+}
+
+void Sender::send(Peer &peer, bool wants_ack) noexcept
+{
+    State &state = states_[peer];
+    Message *batch = std::exchange(state.open, nullptr);
+    if (batch == nullptr) return;
+    --open_count_;
+    state.sent += wire::weight(batch->used.records);
+    if (batch->last_record != nullptr) state.filled = state.sent;
+
+    wire::Header &header = batch->header();
+    header.reply_bytes = static_cast<uint32_t>(batch->used.reply);
+    if (header.reply_bytes != 0) {
+        ++batch->holds;
+        batch->early_reply.clear();
+        state.awaiting_reply.push_back(batch);
+    }
+    // Asking at half the credit means that some is on its way whenever it runs out.
+    const bool low =
+        state.sent - std::max(state.requested, state.acknowledged) >= transport_.credit() / 2;
+    if (wants_ack || low || header.reply_bytes != 0 || needs_our_address(peer)) {
+        header.flags |= wire::wants_ack;
+        state.requested = state.sent;
+    }
+    ++transport_.counters().batches_sent;
+    transmit(*batch);
+}
+
+void Sender::send_open_batches() noexcept
+{
+    opened_.sweep([this](Peer &peer) LOCKED {
+        send(peer);
+        return false;
+    });
+}
+
+bool Sender::request_ack(Peer &peer, uint64_t position) noexcept
+{
+    const State &state = states_[peer];
+    if (peer.failed() || std::max(state.requested, state.acknowledged) >= position) return true;
+    if (try_batch(peer, {}) == nullptr) return peer.failed();
+    send(peer, true);
+    return true;
+}
+
+void Sender::await_ack(ProgressLock &lock, Peer &peer, uint64_t position)
+{
+    const State &state = states_[peer];
+    if (state.acknowledged >= position) return;
+    lock.begin_polling();
+    lock.wait_until([&]() LOCKED { return request_ack(peer, position); });
+    lock.wait_until([&]() LOCKED { return state.acknowledged >= position || peer.failed(); });
+}
+
+bool Sender::try_disconnect(Peer &peer) noexcept
+{
+    Message *batch = try_batch(peer, {});
+    if (batch == nullptr) return false;
+    batch->header().flags |= wire::disconnects;
+    send(peer, true);
+    return true;
+}
+
+void Sender::transmit(Message &message) noexcept
+{
+    Peer &peer = *message.peer;
+    State &state = states_[peer];
+    wire::Header &header = message.header();
+    header.version = wire::version;
+    header.to = peer.address.token;
+    header.from = transport_.peers().self().address.token;
+    transport_.receiver().acknowledge_in(header, peer);
+    state.owes_ack = false;
+
+    transport_.liveness().start_timing(peer);
+    if (state.first_unposted == nullptr && try_post(message)) return;
+    message.next = nullptr;
+    (state.first_unposted == nullptr ? state.first_unposted : state.last_unposted->next) = &message;
+    state.last_unposted = &message;
+    backlog_.add(peer);
+}
+
+// False if the provider has no room yet; otherwise the message is out of the caller's hands.
+bool Sender::try_post(Message &message) noexcept
+{
+    Peer &peer = *message.peer;
+    if (!transport_.resolve(peer)) {
+        release(message);
+        return true;
+    }
+    std::array<LocalBuffer, 3> pieces{message.buffer.first(message.used.records)};
+    size_t count = 1;
+    if (message.has_zero_copy()) {
+        const Message::ZeroCopy &part = message.zero_copy;
+        const size_t rest = part.offset + part.bytes.size();
+        pieces[0].length = part.offset;
+        pieces[count++] = {part.bytes.data(), part.bytes.size(), nullptr};
+        if (rest != message.used.records)
+            pieces[count++] = {message.buffer.data() + rest, message.used.records - rest, nullptr};
+    }
+    Endpoint &endpoint = transport_.endpoint();
+    const bool small = count == 1 && pieces[0].length <= endpoint.traits().inject_size;
+    const ssize_t result =
+        small ? endpoint.inject(peer.destination, wire::tag, pieces[0].data, pieces[0].length)
+              : endpoint.send(peer.destination, wire::tag, {pieces.data(), count}, message);
+    if (result == -FI_EAGAIN) return false;
+    if (small || result != 0) release(message);
+    if (result != 0) transport_.fail_peer_by_provider(peer, static_cast<int>(-result));
+    return true;
+}
+
+void Sender::post_queued(State &state) noexcept
+{
+    while (Message *message = state.first_unposted) {
+        state.first_unposted = message->next;
+        if (!try_post(*message)) {
+            state.first_unposted = message;
+            return;
+        }
+    }
+}
+
+void Sender::retry() noexcept
+{
+    backlog_.sweep([this](Peer &peer) LOCKED {
+        State &state = states_[peer];
+        post_queued(state);
+        if (state.owes_ack) send_ack(peer);
+        return state.first_unposted != nullptr || state.owes_ack;
+    });
+}
+
+void Sender::on_sent(Posted &posted, int error, size_t /*length*/)
+{
+    auto &message = static_cast<Message &>(posted);
+    Peer &peer = *message.peer;
+    Transport &transport = message.transport;
+    // A peer that only reads from us shows that it lives by taking our replies.
+    if ((message.header().flags & wire::is_reply) != 0) transport.liveness().heard_from(peer);
+    if (error != 0) transport.fail_peer_by_provider(peer, error);
+    if (message.has_zero_copy())
+        transport.handler(message.zero_copy.family)->on_zero_copy_done(peer, message.zero_copy.id);
+    transport.sender().release(message);
+}
+
+void Sender::release(Message &message) noexcept
+{
+    if (--message.holds != 0) return;
+    State &state = states_[*message.peer];
+    if ((message.header().flags & wire::is_reply) != 0) {
+        --state.replies_held;
+        replies_.give(message);
+    } else {
+        --state.batches_held;
+        batches_.give(message);
+    }
+}
+
+void Sender::discard(Peer &failed) noexcept
+{
+    State &state = states_[failed];
+    if (Message *batch = std::exchange(state.open, nullptr)) {
+        --open_count_;
+        release(*batch);
+    }
+    post_queued(state); // Releases them, the peer having failed.
+    for (Message *batch : std::exchange(state.awaiting_reply, {})) release(*batch);
+    state.owes_ack = false;
+}
+
+bool Sender::take_ack(Peer &peer, const wire::Header &header) noexcept
+{
+    State &state = states_[peer];
+    if (header.applied > state.sent) return false;
+    state.knows_us = true;
+    // Messages overtake each other, so only the newest counts.
+    if (header.applied <= state.acknowledged) return true;
+    state.acknowledged = header.applied;
+    if (std::exchange(state.refusals_seen, header.refused) != header.refused)
+        transport_.handler(wire::Family::rma)->on_refusal(peer, wire::refusal(header.refusal));
+    return true;
+}
+
+void Sender::take_reply(Peer &peer, uint64_t position, wire::Bytes data) noexcept
+{
+    std::vector<Message *> &waiting = states_[peer].awaiting_reply;
+    const auto found = std::find_if(waiting.begin(), waiting.end(), [&](const Message *batch) {
+        return batch->header().position == position;
+    });
+    if (found == waiting.end()) return;
+    Message &batch = **found;
+    if (data.size() != batch.used.reply) {
+        return transport_.fail_peer(peer, OFISHIM_ERR_PEER,
+                                    "answered with %zu bytes in place of %zu", data.size(),
+                                    batch.used.reply);
+    }
+    // Replies take effect in order, since the destinations of a get's rows may overlap.
+    if (found != waiting.begin()) {
+        try {
+            return batch.early_reply.assign(data.begin(), data.end());
+        } catch (const std::bad_alloc &) {
+            return transport_.fail_peer(peer, OFISHIM_ERR_MEMORY,
+                                        "sent an answer that there was no memory to keep");
+        }
+    }
+    while (!data.empty()) {
+        Message &first = *waiting.front();
+        waiting.erase(waiting.begin());
+        transport_.handler(wire::Family::rma)
+            ->on_reply(peer, {first.notes.get(), first.used.notes}, data);
+        release(first);
+        data = waiting.empty() ? wire::Bytes{} : waiting.front()->early_reply;
+    }
+}
+
+Message *Sender::try_reply_buffer(Peer &peer) noexcept
+{
+    State &state = states_[peer];
+    Message *reply = state.replies_held < replies_per_peer ? replies_.take(peer) : nullptr;
+    if (reply != nullptr) ++state.replies_held;
+    return reply;
+}
+
+void Sender::send_reply(Message &reply, uint64_t position, size_t bytes) noexcept
+{
+    reply.header() = {};
+    reply.header().flags = wire::is_reply;
+    reply.header().position = position;
+    reply.used.records = sizeof(wire::Header) + bytes;
+    reply.holds = 1;
+    transmit(reply);
+}
+
+void Sender::send_ack(Peer &peer) noexcept
+{
+    if (Message *reply = try_reply_buffer(peer)) return send_reply(*reply, wire::no_position, 0);
+    states_[peer].owes_ack = true;
+    backlog_.add(peer);
+}
+
+} // namespace ofishim
