@@ -71,11 +71,17 @@ void SettingValue::refuse(const std::string &valid) const
          valid.c_str());
 }
 
+bool SettingValue::is_word(std::initializer_list<std::string_view> words) const
+{
+    return is_one_of(lower_case(text_), words);
+}
+
 std::optional<bool> SettingValue::maybe_switch() const
 {
-    const std::string word = lower_case(text_);
-    if (is_one_of(word, {"1", "on", "yes", "true"})) return true;
-    if (is_one_of(word, {"0", "off", "no", "false"})) return false;
+    if (is_word({"1", "on", "yes", "y", "true", "t", ".true.", "enable", "enabled"})) return true;
+    if (is_word({"0", "off", "no", "n", "false", "f", ".false.", "disable", "disabled", "none",
+                 "never"}))
+        return false;
     return std::nullopt;
 }
 
@@ -95,7 +101,7 @@ size_t SettingValue::as_choice(std::initializer_list<std::string_view> choices) 
 Duration SettingValue::as_duration() const
 {
     const std::string word = lower_case(text_);
-    if (is_one_of(word, {"none", "off", "no", "false"})) return {};
+    if (maybe_switch() == false || is_word({"forever", "unlimited", "infinite"})) return {};
     double number = 0;
     const char *end = word.data() + word.size();
     const auto [rest, error] = std::from_chars(word.data(), end, number);

@@ -19,6 +19,7 @@ public:
     static std::optional<SettingValue> of(const char *origin, const char *text);
 
     [[nodiscard]] const std::string &text() const noexcept { return text_; }
+    [[nodiscard]] bool is_word(std::initializer_list<std::string_view> words) const;
     [[nodiscard]] std::optional<bool> maybe_switch() const;
     [[nodiscard]] bool as_switch() const;
     [[nodiscard]] size_t as_choice(std::initializer_list<std::string_view> choices) const;

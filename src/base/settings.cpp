@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <sys/auxv.h>
 #include <unistd.h>
 
@@ -160,17 +161,47 @@ ofishim_log_level log_level(ofishim_log_level option)
     return theirs ? level(theirs->as_choice({"0", "1", "2", "3", "4"})) : OFISHIM_LOG_WARN;
 }
 
+// Nothing if the value is a path.
+std::optional<bool> stats_switch(const SettingValue &value)
+{
+    if (value.is_word({"null", "nil", "unset", "default", "auto", "quiet", "/dev/null"}))
+        return false;
+    if (value.is_word({"stderr", "stdout", "-", "console", "screen", "terminal", "print", "summary",
+                       "all", "always", "verbose"}))
+        return true;
+    // People give a level, as for other libraries.
+    if (value.text().size() == 1 && value.text() >= "2" && value.text() <= "9") return true;
+    return value.maybe_switch();
+}
+
 void read_stats(const char *option, Settings &settings)
 {
     const Value chosen = SettingValue::of("the option `stats`", option);
     const Value value = first_set({chosen, variable("OFISHIM_STATS")});
     if (!value) return;
-    if (const auto on = value->maybe_switch()) {
+    if (const auto on = stats_switch(*value)) {
         settings.stats = *on;
     } else if (chosen || !privileged()) {
         settings.stats = true;
-        settings.stats_path = value->text();
+        // The file is written at close, when the program may be in another folder.
+        std::error_code error;
+        settings.stats_path = std::filesystem::absolute(value->text(), error);
+        if (error) {
+            fail(OFISHIM_ERR_SETTING, "OFISHIM_STATS: cannot write %s: %s", value->text().c_str(),
+                 error.message().c_str());
+        }
     }
+}
+
+// Module files and build systems set these to say where a package is installed. OFISHIM_LIB is not
+// among them, since it may well be meant as OFISHIM_LIBRARY.
+bool describes_installation(std::string_view lower_case_name)
+{
+    constexpr std::array<std::string_view, 20> words{
+        "root",     "dir",         "home",   "prefix", "base",    "path",        "version",
+        "root_dir", "install_dir", "inc",    "incdir", "include", "include_dir", "libdir",
+        "lib_dir",  "bin",         "bindir", "cflags", "ldflags", "libs"};
+    return std::ranges::find(words, lower_case_name.substr(std::strlen("ofishim_"))) != words.end();
 }
 
 std::vector<std::string> unknown_variables()
@@ -178,7 +209,8 @@ std::vector<std::string> unknown_variables()
     std::vector<std::string> warnings;
     for (char **entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
         const std::string name(*entry, std::strcspn(*entry, "="));
-        if (!lower_case(name).starts_with("ofishim_")) continue;
+        const std::string lowered = lower_case(name);
+        if (!lowered.starts_with("ofishim_") || describes_installation(lowered)) continue;
         if (std::ranges::find(known_variables, name) != known_variables.end()) continue;
         warnings.push_back(format("%.100s is not a setting and is ignored; did you mean %s?",
                                   name.c_str(),

@@ -44,7 +44,7 @@ struct Settings {
     Duration timeout = std::chrono::seconds(120); // Zero: none.
     ofishim_log_level log_level = OFISHIM_LOG_WARN;
     bool stats = false;
-    std::string stats_path;            // Empty: a summary through the log hook.
+    std::string stats_path;            // Absolute. Empty: a summary through the log hook.
     std::vector<std::string> warnings; // About unknown variables, for one rank to log.
 };
 

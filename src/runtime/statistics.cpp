@@ -101,9 +101,17 @@ Report describe(Traffic traffic, const ofishim_info &info, bool whole_job)
     return report;
 }
 
+// All ranks share such a path, and must not truncate the job's log behind it.
+bool is_stream(const std::string &path)
+{
+    return path == "/dev/stderr" || path == "/dev/stdout" || path == "/dev/tty" ||
+           path.starts_with("/dev/fd/");
+}
+
 // A folder gets "stats.RANK.json". In a job of several ranks, "run.json" becomes "run.RANK.json".
 std::string file_for(std::string path, const Group &group)
 {
+    if (is_stream(path)) return path;
     struct stat status {};
     const bool folder =
         path.ends_with('/') || (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode));
@@ -116,7 +124,7 @@ std::string file_for(std::string path, const Group &group)
 
 bool write_file(const std::string &path, const std::string &text)
 {
-    FILE *file = std::fopen(path.c_str(), "we");
+    FILE *file = std::fopen(path.c_str(), is_stream(path) ? "ae" : "we");
     if (file == nullptr) return false;
     const bool written = std::fputs(text.c_str(), file) >= 0;
     return std::fclose(file) == 0 && written;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static char text[4096];
@@ -14,7 +15,7 @@ static void keep(void *user, ofishim_log_level level, const char *message)
     snprintf(text, sizeof text, "%s", message);
 }
 
-static ofishim_status put_twice(const char *stats)
+static ofishim_status put_twice_then_move(const char *stats, const char *folder)
 {
     const ofishim_options options = {
         .struct_size = sizeof options, .open_membership = OFISHIM_SWITCH_OFF, .stats = stats};
@@ -25,7 +26,13 @@ static ofishim_status put_twice(const char *stats)
     assert_int_equal(ofishim_window_allocate(context, NULL, 256, NULL, &window), OFISHIM_OK);
     assert_int_equal(ofishim_put(window, 0, 0, text, 100, NULL), OFISHIM_OK);
     assert_int_equal(ofishim_put(window, 0, 0, text, 23, NULL), OFISHIM_OK);
+    assert_int_equal(chdir(folder), 0);
     return ofishim_close(context);
+}
+
+static ofishim_status put_twice(const char *stats)
+{
+    return put_twice_then_move(stats, ".");
 }
 
 static void a_summary_goes_to_the_log_hook(void **state)
@@ -51,6 +58,32 @@ static void a_path_gets_json(void **state)
     assert_non_null(strstr(text, "\"put\", \"route\": \"shared\", \"calls\": 2, \"bytes\": 123,"));
 }
 
+static void a_relative_path_does_not_follow_chdir(void **state)
+{
+    (void)state;
+    char home[4096];
+    char folder[] = "/tmp/ofishim-stats-XXXXXX";
+    assert_non_null(getcwd(home, sizeof home));
+    assert_non_null(mkdtemp(folder));
+    assert_true(chdir(folder) == 0 && mkdir("scratch", 0700) == 0);
+    assert_int_equal(put_twice_then_move("run.json", "scratch"), OFISHIM_OK);
+    assert_true(chdir(folder) == 0 && unlink("run.json") == 0 && rmdir("scratch") == 0);
+    assert_true(chdir(home) == 0 && rmdir(folder) == 0);
+}
+
+static void a_stream_keeps_what_it_holds(void **state)
+{
+    (void)state;
+    FILE *log = tmpfile();
+    assert_true(log != NULL && fputs("earlier\n", log) >= 0 && fflush(log) == 0);
+    char path[32];
+    (void)snprintf(path, sizeof path, "/dev/fd/%d", fileno(log));
+    assert_int_equal(put_twice(path), OFISHIM_OK);
+    assert_int_equal(pread(fileno(log), text, 9, 0), 9);
+    assert_memory_equal(text, "earlier\n{", 9);
+    (void)fclose(log);
+}
+
 static void an_unwritable_path_is_refused_at_open(void **state)
 {
     (void)state;
@@ -63,6 +96,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_summary_goes_to_the_log_hook),
         cmocka_unit_test(a_path_gets_json),
+        cmocka_unit_test(a_relative_path_does_not_follow_chdir),
+        cmocka_unit_test(a_stream_keeps_what_it_holds),
         cmocka_unit_test(an_unwritable_path_is_refused_at_open),
     };
     return cmocka_run_group_tests_name("statistics", tests, NULL, NULL);

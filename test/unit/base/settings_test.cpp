@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <unistd.h>
 
 #include "support/unit.h"
@@ -101,8 +102,32 @@ void case_spaces_and_quotes_do_not_matter(void **)
     }
     assert_true(with("OFISHIM_ATOMICS", " 'Native' ").native_atomics);
     assert_int_equal(with("OFISHIM_LOG", "Warning").log_level, OFISHIM_LOG_WARN);
-    assert_true(with("OFISHIM_STATS", "\"My Run.json\"").stats_path == "My Run.json");
+    assert_true(with("OFISHIM_STATS", "\"My Run.json\"").stats_path ==
+                std::filesystem::current_path() / "My Run.json");
     assert_false(with("OFISHIM_STATS", "off").stats);
+}
+
+void words_for_statistics_are_not_file_names(void **)
+{
+    for (const char *off : {"none", "None", "n", "disabled", "never", "null", "/dev/null"}) {
+        assert_false(with("OFISHIM_STATS", off).stats);
+    }
+    for (const char *on : {"y", "Enabled", "stderr", "STDOUT", "-", "summary", "2", ".TRUE."}) {
+        const Settings settings = with("OFISHIM_STATS", on);
+        assert_true(settings.stats && settings.stats_path.empty());
+    }
+    assert_true(with("OFISHIM_STATS", "./none").stats_path.ends_with("/none"));
+    assert_false(with("OFISHIM_SHARED_MEMORY", "disabled").shared_memory);
+    assert_true(with("OFISHIM_TIMEOUT", "never").timeout == 0s);
+}
+
+void a_module_files_variables_get_no_warning(void **)
+{
+    for (const char *name :
+         {"OFISHIM_ROOT", "OFISHIM_DIR", "OFISHIM_HOME", "ofishim_ROOT", "OFISHIM_VERSION"}) {
+        assert_true(with(name, "/opt/ofishim").warnings.empty());
+    }
+    assert_int_equal(with("OFISHIM_STATS_DIR", "/tmp").warnings.size(), 1);
 }
 
 void lists_keep_their_order_or_exclude(void **)
@@ -181,6 +206,8 @@ int main()
         cmocka_unit_test(defaults),
         cmocka_unit_test(an_option_beats_our_variable_which_beats_comexs),
         cmocka_unit_test(case_spaces_and_quotes_do_not_matter),
+        cmocka_unit_test(words_for_statistics_are_not_file_names),
+        cmocka_unit_test(a_module_files_variables_get_no_warning),
         cmocka_unit_test(lists_keep_their_order_or_exclude),
         cmocka_unit_test(timeouts_take_units),
         cmocka_unit_test(a_bad_value_names_the_valid_ones),
