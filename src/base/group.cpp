@@ -3,6 +3,7 @@
 #include "base/scope.hpp"
 
 #include <algorithm>
+#include <alloca.h>
 #include <cstdio>
 #include <cstring>
 #include <span>
@@ -10,12 +11,13 @@
 namespace ofishim {
 namespace {
 
-// An error message is gathered in slices of this size, so that its cost per member stays small.
-constexpr size_t slice_bytes = 64;
-using Slice = std::array<char, slice_bytes>;
+// Agreeing must not allocate, or it could fail on one member and leave the others waiting. So its
+// buffer is on the stack, and takes this much, or one byte per member in a larger group.
+constexpr size_t usual_buffer_bytes = size_t{16} << 10;
+constexpr int max_members = 1 << 20;
 
-// Up to this many members, agreeing allocates nothing, and so cannot itself fail on one of them.
-constexpr size_t small_group = 256;
+// An error message is gathered in slices, as long as the buffer allows.
+constexpr size_t longest_slice = 64;
 
 } // namespace
 
@@ -23,6 +25,10 @@ Group::Group(const ofishim_group &members) : members_(members)
 {
     if (members.size < 1 || members.rank < 0 || members.rank >= members.size) {
         fail(OFISHIM_ERR_ARGUMENT, "rank %d is not in a group of %d", members.rank, members.size);
+    }
+    if (members.size > max_members) {
+        fail(OFISHIM_ERR_ARGUMENT, "the group has %d ranks, and the limit is %d", members.size,
+             max_members);
     }
     if (members.size > 1 && members.allgather == nullptr) {
         fail(OFISHIM_ERR_ARGUMENT, "a group of %d needs an all-gather", members.size);
@@ -53,12 +59,11 @@ void Group::record(Outcome &outcome, Caught failure) noexcept
 void Group::agree(const Outcome &mine) const
 {
     const auto members = static_cast<size_t>(size());
-    std::array<Slice, small_group> on_stack;
-    std::vector<Slice> on_heap(members > small_group ? members : 0);
-    Slice *slices = on_heap.empty() ? on_stack.data() : on_heap.data();
+    const size_t slice_bytes = std::clamp<size_t>(usual_buffer_bytes / members, 1, longest_slice);
+    auto *slices = static_cast<uint8_t *>(alloca(members * slice_bytes));
 
     const auto my_status = static_cast<uint8_t>(mine.status);
-    const std::span statuses(reinterpret_cast<uint8_t *>(slices), members);
+    const std::span statuses(slices, members);
     gather_bytes(&my_status, statuses.data(), 1);
     const auto failed = std::find_if(statuses.begin(), statuses.end(),
                                      [](uint8_t status) { return status != OFISHIM_OK; });
@@ -68,8 +73,8 @@ void Group::agree(const Outcome &mine) const
     Outcome theirs{static_cast<ofishim_status>(*failed), {}};
     for (size_t at = 0; at + slice_bytes < theirs.message.size(); at += slice_bytes) {
         gather_bytes(&mine.message[at], slices, slice_bytes);
-        std::memcpy(&theirs.message[at], &slices[failed_rank], slice_bytes);
-        if (slices[failed_rank].back() == '\0') break;
+        std::memcpy(&theirs.message[at], &slices[failed_rank * slice_bytes], slice_bytes);
+        if (theirs.message[at + slice_bytes - 1] == '\0') break;
     }
     if (mine.status != OFISHIM_OK) throw Error(mine.status, mine.message.data());
     fail(theirs.status, "rank %zu failed: %s", failed_rank, theirs.message.data());
