@@ -1,5 +1,5 @@
 #include "api/handles.hpp"
-#include "channel/hub.hpp"
+#include "channel/manager.hpp"
 
 using namespace ofishim;
 using channel::Channel;
@@ -13,7 +13,7 @@ ofishim_status on_object(const char *function, Handle *handle, const char *name,
                          Body &&body) noexcept
 {
     auto *object = static_cast<Object *>(handle);
-    return on_rank(function, object == nullptr ? no_rank : object->hub().log().rank,
+    return on_rank(function, object == nullptr ? no_rank : object->manager().log().rank,
                    [&] { return body(*required(object, name)); });
 }
 
@@ -42,7 +42,7 @@ ofishim_status ofishim_listener_open(ofishim_context *context, const ofishim_add
     return on(__func__, context, [&](Context &self) {
         ofishim_listener *&made = *required(listener, "listener");
         const Address place = address != nullptr ? decode(*address) : Address{};
-        made = &self.hub().listen(address != nullptr ? &place : nullptr, user);
+        made = &self.channels().listen(address != nullptr ? &place : nullptr, user);
     });
 }
 
@@ -58,7 +58,7 @@ void ofishim_listener_close(ofishim_listener *listener) noexcept
 {
     if (listener == nullptr) return;
     on_object<Listener>(__func__, listener, "listener",
-                        [](Listener &self) { self.hub().close(self); });
+                        [](Listener &self) { self.manager().close(self); });
 }
 
 ofishim_status ofishim_channel_connect(ofishim_context *context, const ofishim_address *address,
@@ -68,8 +68,8 @@ ofishim_status ofishim_channel_connect(ofishim_context *context, const ofishim_a
     clear_result(channel);
     return on(__func__, context, [&](Context &self) {
         ofishim_channel *&made = *required(channel, "channel");
-        made = &self.hub().connect(decode(*required(address, "address")),
-                                   read_struct(options, "options"));
+        made = &self.channels().connect(decode(*required(address, "address")),
+                                        read_struct(options, "options"));
     });
 }
 
@@ -77,7 +77,7 @@ ofishim_status ofishim_channel_accept(ofishim_channel *channel,
                                       const ofishim_channel_options *options) noexcept
 {
     return on_object<Channel>(__func__, channel, "channel", [&](Channel &self) {
-        self.hub().accept(self, read_struct(options, "options"));
+        self.manager().accept(self, read_struct(options, "options"));
     });
 }
 
@@ -85,7 +85,7 @@ ofishim_status ofishim_channel_get_info(const ofishim_channel *channel,
                                         ofishim_channel_info *info) noexcept
 {
     return on_object<const Channel>(__func__, channel, "channel", [&](const Channel &self) {
-        write_struct(info, self.hub().info(self), "info");
+        write_struct(info, self.manager().info(self), "info");
     });
 }
 
@@ -95,8 +95,7 @@ ofishim_status ofishim_channel_send(ofishim_channel *channel, const iovec *piece
     return on_object<Channel>(__func__, channel, "channel", [&](Channel &self) {
         const bool more = more_follow(flags);
         const Gather message = gather(pieces, count);
-        return self.hub().change([&] { return self.send(message, more); }) ? OFISHIM_OK
-                                                                           : OFISHIM_AGAIN;
+        return self.manager().send(self, message, more) ? OFISHIM_OK : OFISHIM_AGAIN;
     });
 }
 
@@ -106,22 +105,22 @@ ofishim_status ofishim_channel_send_zero_copy(ofishim_channel *channel, const io
     return on_object<Channel>(__func__, channel, "channel", [&](Channel &self) {
         const bool more = more_follow(flags);
         const Gather message = gather(pieces, count);
-        return self.hub().change([&] { return self.send_zero_copy(message, more, cookie); })
-                   ? OFISHIM_OK
-                   : OFISHIM_AGAIN;
+        return self.manager().send_zero_copy(self, message, more, cookie) ? OFISHIM_OK
+                                                                          : OFISHIM_AGAIN;
     });
 }
 
 ofishim_status ofishim_channel_shutdown(ofishim_channel *channel) noexcept
 {
     return on_object<Channel>(__func__, channel, "channel",
-                              [](Channel &self) { self.hub().change([&] { self.shut_down(); }); });
+                              [](Channel &self) { self.manager().shut_down(self); });
 }
 
 void ofishim_channel_close(ofishim_channel *channel) noexcept
 {
     if (channel == nullptr) return;
-    on_object<Channel>(__func__, channel, "channel", [](Channel &self) { self.hub().close(self); });
+    on_object<Channel>(__func__, channel, "channel",
+                       [](Channel &self) { self.manager().close(self); });
 }
 
 ofishim_status ofishim_channel_poll(ofishim_context *context, int64_t timeout_ms,
@@ -131,7 +130,7 @@ ofishim_status ofishim_channel_poll(ofishim_context *context, int64_t timeout_ms
         checked_struct_size(event, "event");
         ofishim_event found{};
         found.reason = "";
-        if (!self.hub().poll(timeout_ms, found)) return OFISHIM_AGAIN;
+        if (!self.channels().poll(timeout_ms, found)) return OFISHIM_AGAIN;
         write_struct(event, found, "event");
         return OFISHIM_OK;
     });
@@ -141,6 +140,6 @@ ofishim_status ofishim_channel_descriptor(ofishim_context *context, int *descrip
 {
     return on(__func__, context, [&](Context &self) {
         required(descriptor, "descriptor");
-        *descriptor = self.hub().descriptor();
+        *descriptor = self.channels().descriptor();
     });
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 #include <utility>
@@ -15,7 +16,12 @@ public:
     // Takes a system call's result, failing as fail_system(action) does if it is negative.
     Descriptor(int fd, const char *action) : fd_(fd)
     {
-        if (fd < 0) fail_system(action);
+        if (fd >= 0 && fd <= STDERR_FILENO) {
+            // The application has closed a standard stream, but may still print to it.
+            fd_ = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+            ::close(fd);
+        }
+        if (fd_ < 0) fail_system(action);
     }
     Descriptor(Descriptor &&other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
     Descriptor &operator=(Descriptor &&other) noexcept

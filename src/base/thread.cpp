@@ -4,11 +4,35 @@
 
 #include <cerrno>
 #include <csignal>
+#include <link.h>
+#include <span>
 
 namespace ofishim {
+namespace {
+
+// The default size is `ulimit -s`, which Fortran sites set to gigabytes. We take the usual value,
+// since users' callbacks run on our threads, and add the thread-local variables of the whole
+// program, which glibc places on each stack.
+size_t stack_size()
+{
+    size_t size = size_t{8} << 20;
+    const auto add_thread_locals = [](dl_phdr_info *object, size_t, void *sum) {
+        for (const auto &segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+            if (segment.p_type == PT_TLS) *static_cast<size_t *>(sum) += segment.p_memsz;
+        }
+        return 0;
+    };
+    dl_iterate_phdr(add_thread_locals, &size);
+    return size;
+}
+
+} // namespace
 
 Thread::Thread(const char *name, std::function<void()> body) : body_(std::move(body))
 {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_size());
     // Inheriting the mask leaves no moment at which the new thread could take a signal.
     sigset_t all;
     sigset_t before;
@@ -18,8 +42,9 @@ Thread::Thread(const char *name, std::function<void()> body) : body_(std::move(b
         static_cast<Thread *>(self)->body_();
         return nullptr;
     };
-    const int error = pthread_create(&thread_, nullptr, run, this);
+    const int error = pthread_create(&thread_, &attributes, run, this);
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    pthread_attr_destroy(&attributes);
     if (error != 0) {
         errno = error;
         fail_system("start a thread");

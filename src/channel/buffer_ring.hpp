@@ -1,9 +1,9 @@
 // The send or receive buffers of a channel, in registered memory.
 #pragma once
 
+#include "memory/mapping.hpp"
 #include "ofi/connection.hpp"
 
-#include <memory>
 #include <vector>
 
 namespace ofishim::channel {
@@ -33,16 +33,13 @@ template <class Slot> class BufferRing {
 public:
     BufferRing(ConnectionDomain &domain, uint64_t access, size_t depth, size_t frame_size,
                FrameObserver &observer)
-        : completions_(domain, depth), slots_(depth)
+        : completions_(domain, depth), slots_(depth), memory_(depth * stride_for(frame_size))
     {
-        constexpr size_t cache_line = 64;
-        const size_t stride = (frame_size + cache_line - 1) / cache_line * cache_line;
-        // Not initialized, so that an idle channel costs address space only.
-        memory_.reset(new std::byte[depth * stride]);
-        region_ = domain.register_memory(memory_.get(), depth * stride, access);
+        const size_t stride = stride_for(frame_size);
+        region_ = domain.register_memory(memory_.data(), depth * stride, access);
         for (size_t index = 0; index < depth; ++index) {
             slots_[index].observer = &observer;
-            slots_[index].bytes = memory_.get() + index * stride;
+            slots_[index].bytes = memory_.data() + index * stride;
             slots_[index].finished = [](Posted &posted, int error, size_t length) {
                 auto &frame = static_cast<Frame &>(posted);
                 frame.received = length;
@@ -59,9 +56,15 @@ public:
     const Slot &operator[](size_t count) const noexcept { return slots_[count % slots_.size()]; }
 
 private:
+    static size_t stride_for(size_t frame_size) noexcept
+    {
+        constexpr size_t cache_line = 64;
+        return (frame_size + cache_line - 1) / cache_line * cache_line;
+    }
+
     ConnectionDomain::Reservation completions_;
     std::vector<Slot> slots_;
-    std::unique_ptr<std::byte[]> memory_;
+    PrivatePages memory_; // A buffer costs only address space until it is first used.
     Owned<fid_mr> region_;
 };
 

@@ -1,5 +1,5 @@
 // One end of a connection. Events are not queued: each poll derives the next from the state.
-// Callers hold the hub's lock.
+// Callers hold the manager's lock.
 #pragma once
 
 #include "base/clock.hpp"
@@ -18,7 +18,7 @@ struct ofishim_channel {};
 namespace ofishim::channel {
 
 class Scheduler;
-class Hub;
+class Manager;
 
 struct Options {
     void *user = nullptr;
@@ -30,7 +30,7 @@ struct Options {
 
 // What all channels and listeners of a context share.
 struct Resources {
-    Hub &hub;
+    Manager &manager;
     ConnectionDomain &domain;
     Scheduler &scheduler;
 };
@@ -46,7 +46,7 @@ public:
     Channel &operator=(const Channel &) = delete;
     ~Channel() = default;
 
-    [[nodiscard]] Hub &hub() const noexcept { return shared_.hub; }
+    [[nodiscard]] Manager &manager() const noexcept { return shared_.manager; }
     [[nodiscard]] ofishim_channel_info info() const noexcept;
     [[nodiscard]] Report::Row describe() const;
     [[nodiscard]] bool is_pending_on(const void *listener) const noexcept

@@ -39,6 +39,28 @@ constexpr size_t entry_start(size_t end_of_last) noexcept
     return (end_of_last + sizeof(Entry) - 1) / sizeof(Entry) * sizeof(Entry);
 }
 
+struct ParsedEntry {
+    Entry::Kind kind;
+    std::span<const std::byte> body;
+    size_t next; // The offset of the next entry. After the last, it is at or past the frame's end.
+};
+
+// Nothing if the entry at `offset` is malformed.
+inline std::optional<ParsedEntry> read_entry(std::span<const std::byte> frame,
+                                             size_t offset) noexcept
+{
+    Entry entry{};
+    const size_t body = offset + sizeof entry;
+    if (body > frame.size()) return std::nullopt;
+    std::memcpy(&entry, &frame[offset], sizeof entry);
+    if (entry.length > frame.size() - body || entry.kind < Entry::message ||
+        entry.kind > Entry::disconnect_ack) {
+        return std::nullopt;
+    }
+    return ParsedEntry{entry.kind, frame.subspan(body, entry.length),
+                       entry_start(body + entry.length)};
+}
+
 constexpr size_t frame_size(size_t max_message) noexcept
 {
     return sizeof(Entry) + max_message;

@@ -5,8 +5,6 @@
 #include "channel/buffer_ring.hpp"
 #include "channel/frame.hpp"
 
-#include <cstring>
-
 namespace ofishim::channel {
 
 class ReceiveQueue {
@@ -45,24 +43,16 @@ public:
     {
         const Frame &frame = ring_[read_];
         if (read_ == posted_ || !frame.done || frame.error != 0) return Found::nothing;
-        Entry entry{};
-        const size_t body = offset_ + sizeof entry;
-        if (body > frame.received) return Found::malformed;
-        std::memcpy(&entry, frame.bytes + offset_, sizeof entry);
-        if (entry.length > frame.received - body) return Found::malformed;
-
-        message = {frame.bytes + body, entry.length};
-        offset_ = entry_start(body + entry.length);
+        const auto entry = read_entry({frame.bytes, frame.received}, offset_);
+        if (!entry) return Found::malformed;
+        message = entry->body;
+        offset_ = entry->next;
         if (offset_ >= frame.received) {
             offset_ = 0;
             ++read_;
         }
-        switch (entry.kind) {
-        case Entry::message: return Found::message;
-        case Entry::disconnect: return Found::disconnect;
-        case Entry::disconnect_ack: return Found::disconnect_ack;
-        }
-        return Found::malformed;
+        if (entry->kind == Entry::message) return Found::message;
+        return entry->kind == Entry::disconnect ? Found::disconnect : Found::disconnect_ack;
     }
 
 private:

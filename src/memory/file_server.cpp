@@ -1,5 +1,7 @@
 #include "memory/file_server.hpp"
 
+#include "base/backoff.hpp"
+
 #include <array>
 #include <cerrno>
 #include <cinttypes>
@@ -11,10 +13,11 @@
 namespace ofishim {
 namespace {
 
-// A stopped client delays the others by this much at most.
-constexpr timeval server_timeout{1, 0};
-// After this the client takes the network route.
-constexpr timeval client_timeout{20, 0};
+using namespace std::chrono_literals;
+
+// A request is repeated, because only sending shows that the server has died, and because the
+// server drops a reply rather than wait for a client.
+constexpr Backoff resend_backoff{.divisor = 4, .shortest = 20ms, .longest = 250ms};
 
 struct SocketName {
     explicit SocketName(uint64_t name)
@@ -34,33 +37,59 @@ struct SocketName {
     socklen_t size;
 };
 
-// One byte, with room for one descriptor beside it.
-struct DescriptorMessage {
-    DescriptorMessage()
+// A secret, with room for one item of control data: a request's credentials or a reply's
+// descriptor.
+template <int type, class Item> struct Datagram {
+    Datagram()
     {
         message.msg_iov = &piece;
         message.msg_iovlen = 1;
         message.msg_control = control.data();
         message.msg_controllen = control.size();
     }
-    DescriptorMessage(const DescriptorMessage &) = delete;
-    DescriptorMessage &operator=(const DescriptorMessage &) = delete;
+    Datagram(const Datagram &) = delete;
+    Datagram &operator=(const Datagram &) = delete;
 
-    char byte = 0;
-    iovec piece{&byte, 1};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+    [[nodiscard]] std::optional<Item> item() const noexcept
+    {
+        const cmsghdr *header = CMSG_FIRSTHDR(&message);
+        if (header == nullptr || header->cmsg_type != type ||
+            header->cmsg_len != CMSG_LEN(sizeof(Item))) {
+            return std::nullopt;
+        }
+        Item value{};
+        std::memcpy(&value, CMSG_DATA(header), sizeof value);
+        return value;
+    }
+
+    void set_item(const Item &value) noexcept
+    {
+        auto *header = reinterpret_cast<cmsghdr *>(control.data());
+        header->cmsg_level = SOL_SOCKET;
+        header->cmsg_type = type;
+        header->cmsg_len = CMSG_LEN(sizeof value);
+        std::memcpy(CMSG_DATA(header), &value, sizeof value);
+    }
+
+    uint64_t secret = 0;
+    iovec piece{&secret, sizeof secret};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(Item))> control{};
     msghdr message{};
 };
+using Request = Datagram<SCM_CREDENTIALS, ucred>;
+using Reply = Datagram<SCM_RIGHTS, int>;
 
+// With datagrams the server accepts no connection, so it answers even when out of descriptors.
 Descriptor open_socket()
 {
-    return {socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), "open a local socket"};
+    return {socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a local socket"};
 }
 
-void set_timeout(int socket, timeval timeout)
+void set_timeout(const Descriptor &socket, Duration timeout)
 {
-    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
-    setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+    const timeval limit{0, std::chrono::ceil<std::chrono::microseconds>(timeout).count()};
+    setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+    setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
 }
 
 } // namespace
@@ -68,14 +97,15 @@ void set_timeout(int socket, timeval timeout)
 FileServer::FileServer(uint64_t name, pthread_mutex_t &liveness) : socket_(open_socket())
 {
     const SocketName address(name);
-    if (bind(socket_.get(), address.get(), address.size) != 0 ||
-        listen(socket_.get(), SOMAXCONN) != 0) {
+    const int on = 1;
+    if (setsockopt(socket_.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on) != 0 ||
+        bind(socket_.get(), address.get(), address.size) != 0) {
         fail_system("listen on a local socket");
     }
     // Neighbours see the mutex only after this thread has answered them, and so has locked it.
     thread_.emplace("ofishim-memory", [this, &liveness] {
         pthread_mutex_lock(&liveness);
-        serve();
+        while (!stopping_) answer_request();
         pthread_mutex_unlock(&liveness);
     });
 }
@@ -99,61 +129,52 @@ void FileServer::withdraw(uint64_t secret) noexcept
     files_.erase(secret);
 }
 
-void FileServer::serve() noexcept
+void FileServer::answer_request() noexcept
 {
-    while (!stopping_) {
-        const int client = accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC);
-        if (client >= 0) {
-            answer(client);
-            close(client);
-        } else if (!stopping_) {
-            usleep(10'000); // Out of descriptors, which may pass.
-        }
-    }
-}
+    sockaddr_un client{};
+    Request request;
+    request.message.msg_name = &client;
+    request.message.msg_namelen = sizeof client;
+    if (recvmsg(socket_.get(), &request.message, 0) != sizeof request.secret) return;
+    const auto credentials = request.item();
 
-void FileServer::answer(int client) noexcept
-{
-    ucred credentials{};
-    socklen_t size = sizeof credentials;
-    if (getsockopt(client, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0 ||
-        credentials.uid != geteuid())
-        return;
-    set_timeout(client, server_timeout);
-    uint64_t secret = 0;
-    if (TEMP_FAILURE_RETRY(recv(client, &secret, sizeof secret, 0)) != sizeof secret) return;
-
+    Reply reply;
+    reply.message.msg_name = &client;
+    reply.message.msg_namelen = request.message.msg_namelen;
     const Lock lock(mutex_);
-    const auto found = files_.find(secret);
-    if (found == files_.end()) return;
-    DescriptorMessage reply;
-    cmsghdr *rights = CMSG_FIRSTHDR(&reply.message);
-    rights->cmsg_level = SOL_SOCKET;
-    rights->cmsg_type = SCM_RIGHTS;
-    rights->cmsg_len = CMSG_LEN(sizeof(int));
-    std::memcpy(CMSG_DATA(rights), &found->second, sizeof(int));
-    sendmsg(client, &reply.message, MSG_NOSIGNAL);
+    const auto found = files_.find(request.secret);
+    if (found != files_.end() && credentials && credentials->uid == getuid()) {
+        reply.set_item(found->second);
+    } else {
+        reply.message.msg_controllen = 0;
+    }
+    sendmsg(socket_.get(), &reply.message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-Descriptor fetch_file(uint64_t server_name, uint64_t secret)
+Descriptor fetch_file(uint64_t server_name, uint64_t secret, Duration timeout)
 {
     const Descriptor socket = open_socket();
-    set_timeout(socket.get(), client_timeout);
-    const SocketName address(server_name);
-    DescriptorMessage reply;
-    if (TEMP_FAILURE_RETRY(connect(socket.get(), address.get(), address.size)) != 0 ||
-        TEMP_FAILURE_RETRY(send(socket.get(), &secret, sizeof secret, MSG_NOSIGNAL)) < 0 ||
-        TEMP_FAILURE_RETRY(recvmsg(socket.get(), &reply.message, MSG_CMSG_CLOEXEC)) < 0) {
+    const SocketName server(server_name);
+    // Binding to an empty name has the kernel choose one, for the reply.
+    if (bind(socket.get(), server.get(), sizeof(sa_family_t)) != 0 ||
+        connect(socket.get(), server.get(), server.size) != 0) {
         fail_system("ask for its memory");
     }
-    const cmsghdr *rights = CMSG_FIRSTHDR(&reply.message);
-    if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS ||
-        rights->cmsg_len != CMSG_LEN(sizeof(int))) {
-        fail(OFISHIM_ERR_SYSTEM, "its memory did not arrive; check `ulimit -n`");
+    for (Duration waited{}; timeout == Duration::zero() || waited < timeout;) {
+        const Duration pause = resend_backoff.pause_after(waited);
+        const Instant start = Clock::now();
+        set_timeout(socket, pause);
+        Reply reply;
+        if ((send(socket.get(), &secret, sizeof secret, MSG_NOSIGNAL) >= 0 || errno == EAGAIN) &&
+            recvmsg(socket.get(), &reply.message, MSG_CMSG_CLOEXEC) >= 0) {
+            if (const auto file = reply.item()) return {*file, "receive its memory"};
+            fail(OFISHIM_ERR_SYSTEM, "its memory did not arrive; check `ulimit -n`");
+        }
+        if (errno != EAGAIN && errno != EINTR) fail_system("ask for its memory");
+        // Time for which we were stopped ourselves does not count against the server.
+        waited += std::min(Clock::now() - start, 3 * pause);
     }
-    int file = -1;
-    std::memcpy(&file, CMSG_DATA(rights), sizeof file);
-    return {file, "receive its memory"};
+    fail(OFISHIM_ERR_TIMEOUT, "it has not answered for %.3g s (OFISHIM_TIMEOUT)", seconds(timeout));
 }
 
 } // namespace ofishim

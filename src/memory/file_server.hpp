@@ -3,6 +3,7 @@
 // file system.
 #pragma once
 
+#include "base/clock.hpp"
 #include "base/descriptor.hpp"
 #include "base/mutex.hpp"
 #include "base/thread.hpp"
@@ -27,8 +28,7 @@ public:
     void withdraw(uint64_t secret) noexcept;
 
 private:
-    void serve() noexcept;
-    void answer(int client) noexcept;
+    void answer_request() noexcept;
 
     Descriptor socket_;
     Mutex mutex_;
@@ -37,6 +37,7 @@ private:
     std::optional<Thread> thread_;
 };
 
-Descriptor fetch_file(uint64_t server_name, uint64_t secret);
+// Fails if the server has died, or does not answer within `timeout`, unless that is zero.
+Descriptor fetch_file(uint64_t server_name, uint64_t secret, Duration timeout);
 
 } // namespace ofishim

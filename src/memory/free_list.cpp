@@ -4,46 +4,46 @@ namespace ofishim {
 
 FreeList::FreeList(size_t length)
 {
-    insert(receipt_for({0, length}));
+    insert(reservation_for({0, length}));
 }
 
-FreeList::Receipt FreeList::receipt_for(Extent extent)
+FreeList::Reservation FreeList::reservation_for(Extent extent)
 {
     decltype(by_offset_) offsets{{0, 0}};
     decltype(by_length_) lengths{{0, 0}};
     return {extent, offsets.extract(offsets.begin()), lengths.extract(lengths.begin())};
 }
 
-FreeList::Receipt FreeList::remove(size_t offset) noexcept
+FreeList::Reservation FreeList::remove(size_t offset) noexcept
 {
     auto node = by_offset_.extract(offset);
     const size_t length = node.mapped();
     return {{offset, length}, std::move(node), by_length_.extract({length, offset})};
 }
 
-void FreeList::insert(Receipt receipt) noexcept
+void FreeList::insert(Reservation reservation) noexcept
 {
-    receipt.by_offset.key() = receipt.extent.offset;
-    receipt.by_offset.mapped() = receipt.extent.length;
-    receipt.by_length.value() = {receipt.extent.length, receipt.extent.offset};
-    by_offset_.insert(std::move(receipt.by_offset));
-    by_length_.insert(std::move(receipt.by_length));
+    reservation.by_offset.key() = reservation.extent.offset;
+    reservation.by_offset.mapped() = reservation.extent.length;
+    reservation.by_length.value() = {reservation.extent.length, reservation.extent.offset};
+    by_offset_.insert(std::move(reservation.by_offset));
+    by_length_.insert(std::move(reservation.by_length));
 }
 
-std::optional<FreeList::Receipt> FreeList::take(size_t length)
+std::optional<FreeList::Reservation> FreeList::take(size_t length)
 {
     const auto best = by_length_.lower_bound({length, 0});
     if (best == by_length_.end()) return std::nullopt;
-    Receipt taken = receipt_for({best->second, length});
-    Receipt rest = remove(taken.extent.offset);
+    Reservation taken = reservation_for({best->second, length});
+    Reservation rest = remove(taken.extent.offset);
     rest.extent = {taken.extent.end(), rest.extent.length - length};
     if (rest.extent.length != 0) insert(std::move(rest));
     return taken;
 }
 
-Extent FreeList::give(Receipt receipt) noexcept
+Extent FreeList::give(Reservation reservation) noexcept
 {
-    Extent &extent = receipt.extent;
+    Extent &extent = reservation.extent;
     if (by_offset_.contains(extent.end())) extent.length += remove(extent.end()).extent.length;
     if (auto before = by_offset_.lower_bound(extent.offset); before != by_offset_.begin()) {
         --before;
@@ -53,7 +53,7 @@ Extent FreeList::give(Receipt receipt) noexcept
         }
     }
     const Extent whole = extent;
-    insert(std::move(receipt));
+    insert(std::move(reservation));
     return whole;
 }
 

@@ -17,8 +17,8 @@ struct Extent {
 
 class FreeList {
 public:
-    // The nodes that giving back will need, made in advance so that it cannot fail.
-    struct Receipt {
+    // An extent in use, with the tree nodes that give() needs, so that freeing cannot fail.
+    struct Reservation {
         Extent extent;
         std::map<size_t, size_t>::node_type by_offset;
         std::set<std::pair<size_t, size_t>>::node_type by_length;
@@ -26,14 +26,14 @@ public:
 
     explicit FreeList(size_t length);
 
-    std::optional<Receipt> take(size_t length);
+    std::optional<Reservation> take(size_t length);
     // Returns the free extent that it has become part of.
-    Extent give(Receipt receipt) noexcept;
+    Extent give(Reservation reservation) noexcept;
 
 private:
-    static Receipt receipt_for(Extent extent);
-    Receipt remove(size_t offset) noexcept;
-    void insert(Receipt receipt) noexcept;
+    static Reservation reservation_for(Extent extent);
+    Reservation remove(size_t offset) noexcept;
+    void insert(Reservation reservation) noexcept;
 
     std::map<size_t, size_t> by_offset_;
     std::set<std::pair<size_t, size_t>> by_length_;

@@ -1,6 +1,7 @@
 #include "memory/heap.hpp"
 
 #include "base/random.hpp"
+#include "memory/system.hpp"
 
 #include <fcntl.h>
 
@@ -24,8 +25,9 @@ bool pins_pages(const Endpoint *endpoint)
 
 } // namespace
 
-Heap::Heap(Transport &transport, LocalRanks &local_ranks)
+Heap::Heap(Transport &transport, LocalRanks &local_ranks, int ranks_on_host)
     : transport_(transport), local_ranks_(local_ranks),
+      ranks_on_host_(static_cast<size_t>(ranks_on_host)),
       pinned_(pins_pages(&transport.endpoint()) || pins_pages(transport.atomics_endpoint()))
 {
 }
@@ -49,9 +51,13 @@ Heap::Chunk &Heap::grow(size_t length)
     size_t total = 0;
     for (const Chunk &chunk : chunks_) total += chunk.mapping.size();
     const size_t least = round_up(length, page_size());
-    const size_t generous = round_up(pinned_ ? std::max(smallest_pinned_chunk, total / 4)
-                                             : std::max(smallest_chunk, total),
-                                     page_size());
+    size_t wanted = std::max(smallest_chunk, total);
+    if (pinned_) {
+        // The other ranks of the host may be pinning as much at this moment.
+        const uint64_t share = available_memory() / (2 * ranks_on_host_);
+        wanted = std::min<uint64_t>(std::max(smallest_pinned_chunk, total / 4), share);
+    }
+    const size_t generous = round_up(wanted, page_size());
     // Under a limit, settle for less by halves, so that many small windows still share a chunk.
     for (size_t size = generous; size > least; size = size / 2 / page_size() * page_size()) {
         try {
@@ -68,10 +74,10 @@ Heap::Allocation::Allocation(Heap &heap, size_t length) : heap_(heap)
     const size_t size = round_up(length, alignment);
     const Lock lock(heap.mutex_);
     const auto carve = [&](Chunk &chunk) {
-        auto receipt = chunk.free.take(size);
-        if (!receipt) return false;
+        auto reservation = chunk.free.take(size);
+        if (!reservation) return false;
         chunk_ = &chunk;
-        receipt_ = std::move(*receipt);
+        reservation_ = std::move(*reservation);
         return true;
     };
     if (std::none_of(heap.chunks_.begin(), heap.chunks_.end(), carve)) carve(heap.grow(size));
@@ -79,7 +85,7 @@ Heap::Allocation::Allocation(Heap &heap, size_t length) : heap_(heap)
 
 void Heap::Allocation::commit()
 {
-    commit_pages(chunk_->file, offset(), receipt_.extent.length);
+    commit_pages(chunk_->file, offset(), reservation_.extent.length);
     committed_ = true;
 }
 
@@ -87,8 +93,8 @@ Heap::Allocation::~Allocation()
 {
     if (quarantined_) return;
     const Lock lock(heap_.mutex_);
-    const Extent freed = receipt_.extent;
-    const Extent around = chunk_->free.give(std::move(receipt_));
+    const Extent freed = reservation_.extent;
+    const Extent around = chunk_->free.give(std::move(reservation_));
     if (around.length == chunk_->mapping.size()) {
         heap_.chunks_.remove_if([this](const Chunk &chunk) { return &chunk == chunk_; });
     } else {

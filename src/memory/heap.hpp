@@ -14,7 +14,7 @@ class Heap {
     struct Chunk;
 
 public:
-    // TargetMap in the heap, which has no pages until commit().
+    // Space in the heap, which has no pages until commit().
     class Allocation {
     public:
         Allocation(Heap &heap, size_t length);
@@ -27,19 +27,22 @@ public:
         void quarantine() noexcept { quarantined_ = true; }
 
         [[nodiscard]] std::byte *data() const noexcept { return chunk_->mapping.data() + offset(); }
-        [[nodiscard]] size_t offset() const noexcept { return receipt_.extent.offset; }
+        [[nodiscard]] size_t offset() const noexcept { return reservation_.extent.offset; }
         [[nodiscard]] uint64_t chunk_secret() const noexcept { return chunk_->secret; }
         [[nodiscard]] RemoteKeys keys() const noexcept { return chunk_->exposed.keys(); }
 
     private:
         Heap &heap_;
         Chunk *chunk_ = nullptr;
-        FreeList::Receipt receipt_{};
+        FreeList::Reservation reservation_{};
         bool committed_ = false;
         bool quarantined_ = false;
     };
 
-    Heap(Transport &transport, LocalRanks &local_ranks);
+    Heap(Transport &transport, LocalRanks &local_ranks, int ranks_on_host);
+
+    // Whether the provider pins a chunk, and so takes all its pages, as soon as it is made.
+    [[nodiscard]] bool pinned() const noexcept { return pinned_; }
 
 private:
     struct Chunk {
@@ -61,6 +64,7 @@ private:
 
     Transport &transport_;
     LocalRanks &local_ranks_;
+    size_t ranks_on_host_;
     bool pinned_;
     Mutex mutex_;
     std::list<Chunk> chunks_ GUARDED_BY(mutex_);

@@ -52,7 +52,8 @@ void LocalRanks::attach(int rank, Card card)
     // Without a server we show no sign of life, so we must not hold another's locks.
     if (card.server_name == 0 || !server_) return;
     try {
-        auto control = std::make_unique<Mapping>(fetch_file(card.server_name, card.control_secret));
+        auto control =
+            std::make_unique<Mapping>(fetch_file(card.server_name, card.control_secret, timeout_));
         if (control->size() < sizeof(Control)) fail(OFISHIM_ERR_PEER, "it runs another release");
         const Stripes stripes = stripes_in(*control, rank);
         neighbours_.emplace(rank, Neighbour{card.server_name, std::move(control), stripes});
@@ -101,7 +102,8 @@ std::shared_ptr<Mapping> LocalRanks::map(int rank, uint64_t secret)
     if (auto mapping = mapped_[secret].lock()) return mapping;
     std::erase_if(mapped_, [](const auto &entry) { return entry.second.expired(); });
     try {
-        auto mapping = std::make_shared<Mapping>(fetch_file(found->second.server_name, secret));
+        auto mapping =
+            std::make_shared<Mapping>(fetch_file(found->second.server_name, secret, timeout_));
         mapped_[secret] = mapping;
         return mapping;
     } catch (const Error &error) {

@@ -10,6 +10,19 @@
 #include <sys/stat.h>
 
 namespace ofishim {
+namespace {
+
+std::byte *map(size_t length, int flags, int file)
+{
+    void *start = mmap(nullptr, length, PROT_READ | PROT_WRITE, flags, file, 0);
+    if (start == MAP_FAILED) {
+        fail(OFISHIM_ERR_MEMORY, "cannot map %zu bytes: %s; check `ulimit -v`", length,
+             errno_text(errno).c_str());
+    }
+    return static_cast<std::byte *>(start);
+}
+
+} // namespace
 
 size_t page_size() noexcept
 {
@@ -60,17 +73,22 @@ Mapping::Mapping(const Descriptor &file)
     struct stat status {};
     if (fstat(file.get(), &status) != 0) fail_system("measure shared memory");
     size_ = static_cast<size_t>(status.st_size);
-    void *start = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-    if (start == MAP_FAILED) {
-        fail(OFISHIM_ERR_MEMORY, "cannot map %zu bytes: %s; check `ulimit -v`", size_,
-             errno_text(errno).c_str());
-    }
-    data_ = static_cast<std::byte *>(start);
+    data_ = map(size_, MAP_SHARED, file.get());
     // A core dump would fill in every hole, once for each rank of the host.
-    madvise(start, size_, MADV_DONTDUMP);
+    madvise(data_, size_, MADV_DONTDUMP);
 }
 
 Mapping::~Mapping()
+{
+    munmap(data_, size_);
+}
+
+PrivatePages::PrivatePages(size_t length)
+    : data_(map(length, MAP_PRIVATE | MAP_ANONYMOUS, -1)), size_(length)
+{
+}
+
+PrivatePages::~PrivatePages()
 {
     munmap(data_, size_);
 }

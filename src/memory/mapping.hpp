@@ -1,4 +1,5 @@
-// Shared memory that has no name, and so leaves nothing behind however its processes end.
+// Memory from the kernel. Shared memory has no name, and so leaves nothing behind however its
+// processes end.
 #pragma once
 
 #include "base/descriptor.hpp"
@@ -25,6 +26,22 @@ public:
 
     [[nodiscard]] std::byte *data() const noexcept { return data_; }
     [[nodiscard]] size_t size() const noexcept { return size_; }
+
+private:
+    std::byte *data_;
+    size_t size_;
+};
+
+// Zeroed private memory, whose pages go back to the kernel with it. malloc would keep them, so a
+// process would stay as large as it was in its largest burst.
+class PrivatePages {
+public:
+    explicit PrivatePages(size_t length);
+    PrivatePages(const PrivatePages &) = delete;
+    PrivatePages &operator=(const PrivatePages &) = delete;
+    ~PrivatePages();
+
+    [[nodiscard]] std::byte *data() const noexcept { return data_; }
 
 private:
     std::byte *data_;

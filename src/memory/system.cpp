@@ -49,23 +49,54 @@ std::optional<uint64_t> number_after(const std::string &path, std::string_view l
     return number;
 }
 
-// The least headroom of this process's version 2 control group and those above it.
-uint64_t control_group_headroom()
+// Where one version of control groups keeps its figures for memory.
+struct MemoryController {
+    const char *root;
+    const char *limit;
+    const char *usage;
+    std::array<const char *, 2> reclaimable; // Lines of memory.stat, descendants included.
+};
+constexpr MemoryController version_1{"/sys/fs/cgroup/memory",
+                                     "/memory.limit_in_bytes",
+                                     "/memory.usage_in_bytes",
+                                     {"total_inactive_file ", "total_active_file "}};
+constexpr MemoryController version_2{
+    "/sys/fs/cgroup", "/memory.max", "/memory.current", {"inactive_file ", "active_file "}};
+
+// The least headroom of `group` and those above it. A container may see its own group as the root,
+// and none of the folders on the way there.
+uint64_t headroom(const MemoryController &controller, std::string group)
 {
+    // Version 1 shows "no limit" as nearly 2^63.
+    constexpr uint64_t unlimited = uint64_t{1} << 62;
     uint64_t least = UINT64_MAX;
-    std::string group = line_after("/proc/self/cgroup", "0::").value_or("");
     for (;; group.erase(group.rfind('/'))) {
-        const std::string folder = "/sys/fs/cgroup" + group + "/memory.";
-        if (const auto limit = number_after(folder + "max")) {
-            const uint64_t reclaimable =
-                number_after(folder + "stat", "inactive_file ").value_or(0) +
-                number_after(folder + "stat", "active_file ").value_or(0);
-            const uint64_t room = *limit + reclaimable;
-            least = std::min(least,
-                             room - std::min(room, number_after(folder + "current").value_or(0)));
+        const std::string folder = controller.root + group;
+        uint64_t room = number_after(folder + controller.limit).value_or(unlimited);
+        if (room < unlimited) {
+            for (const char *label : controller.reclaimable)
+                room += number_after(folder + "/memory.stat", label).value_or(0);
+            const uint64_t used = number_after(folder + controller.usage).value_or(0);
+            least = std::min(least, room - std::min(room, used));
         }
         if (group.find('/') == std::string::npos) return least;
     }
+}
+
+uint64_t control_group_headroom()
+{
+    std::string version_2_group;
+    std::ifstream groups = open_if_present("/proc/self/cgroup");
+    // Each line is "ID:CONTROLLER,CONTROLLER:PATH". Version 2 names no controllers.
+    for (std::string line; std::getline(groups, line);) {
+        const size_t first = line.find(':') + 1;
+        const size_t path = line.find(':', first) + 1;
+        const std::string controllers = ',' + line.substr(first, path - first - 1) + ',';
+        if (controllers.find(",memory,") != std::string::npos)
+            return headroom(version_1, line.substr(path));
+        if (controllers == ",,") version_2_group = line.substr(path);
+    }
+    return headroom(version_2, version_2_group);
 }
 
 std::string host_name()

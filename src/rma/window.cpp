@@ -3,6 +3,7 @@
 #include "base/random.hpp"
 #include "memory/system.hpp"
 
+#include <algorithm>
 #include <cinttypes>
 
 namespace ofishim {
@@ -22,6 +23,13 @@ Window &Window::make(WindowServices services, const Group &group,
         group.together(
             [&] { window = &services.handles.make<Window>(services, group, describe()); });
         group.gather(window->own_, window->cards_);
+        if (std::ranges::any_of(window->cards_, &Card::postponed)) {
+            group.together([&] {
+                window->require_room_on_host();
+                if (window->own_.postponed()) window->allocate();
+            });
+            group.gather(window->own_, window->cards_);
+        }
         group.together([&] { window->connect(); });
         return *window;
     } catch (...) {
@@ -68,22 +76,26 @@ Window::Window(WindowServices services, Group group, MemoryRequest request)
     own_.token = transport.peers().self().address.token;
     own_.region = random_token();
     own_.length = request.length;
-    void *base = nullptr;
     if (request.length > PTRDIFF_MAX) {
         fail(OFISHIM_ERR_ARGUMENT, "the length is negative: %zd",
              static_cast<ssize_t>(request.length));
     }
     if (request.length != 0 && request.allocate) {
         reserve(request.length);
-        base = allocation_->data();
     } else if (request.length != 0) {
-        base = request.base;
-        require_writable(base, request.length);
-        own_.keys = exposed_.emplace(transport, base, request.length).keys();
+        require_writable(request.base, request.length);
+        own_.keys = exposed_.emplace(transport, request.base, request.length).keys();
+        open(request.base);
+    } else {
+        open(nullptr);
     }
+}
+
+void Window::open(void *base)
+{
     own_.base = reinterpret_cast<uint64_t>(base);
-    const ProgressGuard guard(transport.mutex());
-    services.engine.target().open(own_.region, base, request.length, &barrier_.signals());
+    const ProgressGuard guard(services_.engine.transport().mutex());
+    services_.engine.target().open(own_.region, base, own_.length, &barrier_.signals());
 }
 
 void Window::reserve(size_t length)
@@ -94,10 +106,18 @@ void Window::reserve(size_t length)
              "cannot allocate %zu bytes: only %" PRIu64 " bytes of memory are available", length,
              std::min<uint64_t>(memory_available_, largest_part));
     }
-    const Heap::Allocation &allocation = allocation_.emplace(services_.heap, length);
+    own_.heap_length = length;
+    // Pinning takes the pages at once, so it waits until the needs of the whole host are known.
+    if (length < worth_checking || !services_.heap.pinned()) allocate();
+}
+
+void Window::allocate()
+{
+    const Heap::Allocation &allocation = allocation_.emplace(services_.heap, own_.length);
     own_.chunk_secret = allocation.chunk_secret();
     own_.chunk_offset = allocation.offset();
     own_.keys = allocation.keys();
+    open(allocation.data());
 }
 
 void Window::connect()
@@ -137,11 +157,13 @@ void Window::connect_part(Segment &part, const Card &card)
 // Parts that each fit could together bring on the kernel's out-of-memory killer.
 void Window::require_room_on_host() const
 {
-    const int host = services_.engine.transport().peers().self().host;
+    Transport &transport = services_.engine.transport();
+    const ProgressGuard guard(transport.mutex());
     uint64_t needed = 0;
-    for (size_t rank = 0; rank < parts_.size(); ++rank) {
-        if (parts_[rank].peer->host == host && cards_[rank].chunk_secret != 0)
-            needed += cards_[rank].length;
+    for (const Card &card : cards_) {
+        const Peer *peer = transport.peers().find(card.token);
+        if (peer != nullptr && peer->host == transport.peers().self().host)
+            needed += card.heap_length;
     }
     if (needed > memory_available_) {
         fail(OFISHIM_ERR_MEMORY,

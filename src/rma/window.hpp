@@ -56,12 +56,20 @@ private:
         uint64_t region;
         uint64_t base;
         uint64_t length;
-        uint64_t chunk_secret; // 0 for the caller's own memory.
+        uint64_t heap_length;  // 0 for the caller's own memory.
+        uint64_t chunk_secret; // 0 until the part is in the heap.
         uint64_t chunk_offset;
         RemoteKeys keys;
+
+        [[nodiscard]] bool postponed() const noexcept
+        {
+            return heap_length != 0 && chunk_secret == 0;
+        }
     };
 
     void reserve(size_t length);
+    void allocate();
+    void open(void *base);
     void connect();
     void quarantine() noexcept;
     void require_room_on_host() const;

@@ -1,6 +1,6 @@
 #include "runtime/context.hpp"
 
-#include "channel/hub.hpp"
+#include "channel/manager.hpp"
 #include "runtime/statistics.hpp"
 #include "tagged/messenger.hpp"
 #include "transport/disconnect.hpp"
@@ -92,7 +92,7 @@ void Context::connect(const std::vector<Hello> &hellos, const AddressBook &book)
 
     engine_.emplace(transport, local_ranks_, settings_.stats);
     messenger_ = std::make_unique<tagged::Messenger>(transport);
-    heap_.emplace(transport, local_ranks_);
+    heap_.emplace(transport, local_ranks_, layout_->neighbour_count + 1);
     address_space_.emplace(*engine_, directory_, nullptr);
     imports_.emplace(services());
     transport.start();
@@ -160,10 +160,10 @@ ofishim_info Context::info() const noexcept
     };
 }
 
-channel::Hub &Context::hub()
+channel::Manager &Context::channels()
 {
-    const Lock lock(hub_mutex_);
-    if (hub_) return *hub_;
+    const Lock lock(channels_mutex_);
+    if (channels_) return *channels_;
     const fi_info &offer = agreement_.endpoint->info();
     if (!settings_.open_membership) {
         fail(OFISHIM_ERR_UNSUPPORTED, "channels need a context with open_membership on");
@@ -173,14 +173,14 @@ channel::Hub &Context::hub()
              "%s has no channels: require them in the options, or choose tcp or verbs",
              offer.fabric_attr->prov_name);
     }
-    hub_ = std::make_unique<channel::Hub>(library_, offer, settings_, log_);
-    return *hub_;
+    channels_ = std::make_unique<channel::Manager>(library_, offer, settings_, log_);
+    return *channels_;
 }
 
-channel::Hub *Context::hub_if_made()
+channel::Manager *Context::channels_if_made()
 {
-    const Lock lock(hub_mutex_);
-    return hub_.get();
+    const Lock lock(channels_mutex_);
+    return channels_.get();
 }
 
 Group Context::with_progress(Group group) noexcept

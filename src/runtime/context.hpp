@@ -1,6 +1,7 @@
 // An open context: the owner of every layer, in the order that they are built.
 #pragma once
 
+#include "base/process_descriptors.hpp"
 #include "progress/thread.hpp"
 #include "rma/regions.hpp"
 #include "runtime/bootstrap.hpp"
@@ -8,7 +9,7 @@
 namespace ofishim {
 
 namespace channel {
-class Hub;
+class Manager;
 }
 namespace tagged {
 class Messenger;
@@ -36,8 +37,8 @@ public:
     [[nodiscard]] Transport &transport() noexcept { return *transport_; }
     [[nodiscard]] Engine &engine() noexcept { return *engine_; }
     [[nodiscard]] tagged::Messenger &messenger() noexcept { return *messenger_; }
-    [[nodiscard]] channel::Hub &hub(); // Made at first use.
-    [[nodiscard]] channel::Hub *hub_if_made();
+    [[nodiscard]] channel::Manager &channels(); // Made at first use.
+    [[nodiscard]] channel::Manager *channels_if_made();
     [[nodiscard]] TargetMap &address_space() noexcept { return *address_space_; }
     [[nodiscard]] Imports &imports() noexcept { return *imports_; }
     [[nodiscard]] HandleRegistry &handles() noexcept { return handles_; }
@@ -57,6 +58,7 @@ private:
     void connect(const std::vector<Hello> &hellos, const AddressBook &book);
     void announce() const;
 
+    StandardDescriptorGuard standard_descriptors_;
     Group group_;
     Settings settings_;
     Log log_;
@@ -67,8 +69,8 @@ private:
     std::optional<Transport> transport_;
     std::optional<Engine> engine_;
     std::unique_ptr<tagged::Messenger> messenger_;
-    Mutex hub_mutex_;
-    std::unique_ptr<channel::Hub> hub_ GUARDED_BY(hub_mutex_);
+    Mutex channels_mutex_;
+    std::unique_ptr<channel::Manager> channels_ GUARDED_BY(channels_mutex_);
     Directory directory_;
     std::optional<Heap> heap_;
     std::optional<TargetMap> address_space_;

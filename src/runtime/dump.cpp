@@ -1,7 +1,7 @@
 #include "runtime/dump.hpp"
 
 #include "base/text.hpp"
-#include "channel/hub.hpp"
+#include "channel/manager.hpp"
 #include "tagged/messenger.hpp"
 
 #include <cinttypes>
@@ -61,8 +61,9 @@ Report dump(Context &context)
                                   {"ranks", info.size},
                                   {"provider", info.provider},
                                   {"domain", info.domain}});
-    channel::Hub *hub = context.hub_if_made();
-    std::vector<Report::Row> channels = hub != nullptr ? hub->describe() : decltype(channels){};
+    channel::Manager *manager = context.channels_if_made();
+    std::vector<Report::Row> channels =
+        manager != nullptr ? manager->describe() : decltype(channels){};
     const ProgressGuard guard(context.transport().mutex());
     Transport &transport = context.transport();
     report.add_table("peers", peers_of(context));

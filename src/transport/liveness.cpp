@@ -51,6 +51,7 @@ bool Liveness::tick(Instant now) noexcept
     // Time when we did not poll, or were stopped ourselves, is not held against anyone.
     const Duration elapsed = std::min(now - last_tick_, 4 * tick_period_);
     last_tick_ = now;
+    descriptor_limit_.run(transport_.options().log, transport_.peers().size());
     timed_.sweep([&](Peer &peer) LOCKED { return keep_deadline(peer, elapsed); });
     return true;
 }

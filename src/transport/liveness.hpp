@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.hpp"
+#include "base/process_descriptors.hpp"
 #include "transport/per_peer.hpp"
 
 namespace ofishim {
@@ -50,6 +51,7 @@ private:
     Instant last_tick_ GUARDED = Clock::now();
     PerPeer<State> states_ GUARDED;
     PeerSet timed_ GUARDED;
+    DescriptorLimitCheck descriptor_limit_ GUARDED;
 };
 
 // Watches a peer for as long as it lives, all of it under the progress lock.

@@ -31,9 +31,17 @@ int main(void)
     };
     static const struct rank_case on_loopback[] = {CASE(a_listener_may_name_another_family),
                                                    CASE(only_hardware_limits_the_buffers_in_all)};
+    static const struct rank_case memory[] = {CASE(memory_is_flat_as_clients_come_and_go),
+                                              CASE(a_burst_of_clients_leaves_no_buffers_behind)};
     const struct suite suites[] = {
         {.ranks = 2, .placements = ONE_HOST | HOSTS, .configure = open_membership, CASES(cases)},
         {.ranks = 2, .placements = ONE_HOST, .configure = open_membership, CASES(on_loopback)},
+        {.ranks = 2,
+         .placements = ONE_HOST,
+         .configure = open_membership,
+         CASES(memory),
+         .fresh = true,
+         .seconds = 600},
     };
     return run_suites(suites, COUNT_OF(suites));
 }

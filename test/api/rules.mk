@@ -5,12 +5,13 @@ $(BUILD)/test/api/channel_test: $(call objects,$(sort $(wildcard test/api/channe
 # The model and the patterns touch every byte.
 $(call objects,test/support/data.c test/support/model.c): private EXTRA_FLAGS += -O2
 
-# Sizes past 32 bits, then ten million random operations. TEST_SEED chooses others.
+# Sizes past 32 bits, then ten million random operations, then 100,000 clients of one listener.
+# TEST_SEED chooses other operations.
 $(call program_rules,test/api/huge_sizes.c,$(SUPPORT) $(LIB_SHARED))
 $(BUILD)/test/api/huge_sizes: private EXTRA_LIBS += $(CMOCKA_LIBS) -ldl
 .PHONY: soak
-soak: $(BUILD)/test/api/huge_sizes $(BUILD)/test/api/model_test
-	$(Q)TEST_OPERATIONS=10000000 TEST_TIMEOUT=0 test/harness/run-tests --verbose $^
+soak: $(BUILD)/test/api/huge_sizes $(BUILD)/test/api/model_test $(BUILD)/test/api/channel_test
+	$(Q)TEST_OPERATIONS=10000000 TEST_CLIENTS=100000 TEST_TIMEOUT=0 test/harness/run-tests --verbose $^
 
 # It needs both the library's internals and several ranks.
 $(BUILD)/test/unit/rma/bad_requests_test $(BUILD)/test/unit/tagged/bad_messages_test: $(SUPPORT_OBJECTS)

@@ -26,6 +26,10 @@ void a_late_poll_does_not_time_a_shutdown_out(struct rank *self);
 void closing_early_is_a_failure_to_the_other_side(struct rank *self);
 void a_killed_peer_closes_the_channel_and_completes_its_sends(struct rank *self);
 
+// memory.c
+void memory_is_flat_as_clients_come_and_go(struct rank *self);
+void a_burst_of_clients_leaves_no_buffers_behind(struct rank *self);
+
 // descriptors.c
 void connecting_times_out(struct rank *self);
 void the_descriptor_loses_no_wake_up_and_then_rests(struct rank *self);

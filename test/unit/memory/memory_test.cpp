@@ -14,7 +14,7 @@ void free_list_never_overlaps_and_joins_again(void ** /*state*/)
 {
     constexpr size_t size = 4096;
     FreeList list(size);
-    std::vector<FreeList::Receipt> taken;
+    std::vector<FreeList::Reservation> taken;
     std::vector<bool> used(size);
     const auto mark = [&](Extent extent, bool use) {
         for (size_t at = extent.offset; at < extent.end(); ++at) {
@@ -24,9 +24,9 @@ void free_list_never_overlaps_and_joins_again(void ** /*state*/)
     };
     std::mt19937 random(1); // NOLINT(cert-msc32-c,cert-msc51-cpp): a repeatable test.
     for (int step = 0; step < 5000; ++step) {
-        if (auto receipt = list.take(random() % 200 + 1)) {
-            mark(receipt->extent, true);
-            taken.push_back(std::move(*receipt));
+        if (auto reservation = list.take(random() % 200 + 1)) {
+            mark(reservation->extent, true);
+            taken.push_back(std::move(*reservation));
             continue;
         }
         std::swap(taken[random() % taken.size()], taken.back());
@@ -35,7 +35,7 @@ void free_list_never_overlaps_and_joins_again(void ** /*state*/)
         taken.pop_back();
     }
     Extent last{};
-    for (FreeList::Receipt &receipt : taken) last = list.give(std::move(receipt));
+    for (FreeList::Reservation &reservation : taken) last = list.give(std::move(reservation));
     assert_int_equal(last.offset, 0);
     assert_int_equal(last.length, size);
 }

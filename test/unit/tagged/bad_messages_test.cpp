@@ -1,7 +1,7 @@
 // Tagged records and channel frames that the library never would send. The link or channel ends
 // with an error, and no byte is delivered.
 #include "api/handles.hpp"
-#include "channel/hub.hpp"
+#include "channel/manager.hpp"
 #include "tagged/protocol.hpp"
 
 #include "support/data.h" // Last, for its macros.

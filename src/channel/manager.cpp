@@ -1,4 +1,4 @@
-#include "channel/hub.hpp"
+#include "channel/manager.hpp"
 
 #include <cerrno>
 #include <cinttypes>
@@ -47,12 +47,12 @@ void Listener::requested(ConnectionRequest request, std::span<const std::byte> g
     if (const auto understood = read_greeting(greeting)) {
         shared_.scheduler.add(shared_, this, user_, std::move(request), *understood);
     } else if (const auto peer = request.peer()) {
-        hub().log()(OFISHIM_LOG_INFO, "refused %s, which does not speak the channel protocol",
-                    to_text(*peer).c_str());
+        manager().log()(OFISHIM_LOG_INFO, "refused %s, which does not speak the channel protocol",
+                        to_text(*peer).c_str());
     }
 }
 
-Hub::Hub(const Library &library, const fi_info &like, const Settings &settings, Log log)
+Manager::Manager(const Library &library, const fi_info &like, const Settings &settings, Log log)
     : log_(log), default_timeout_(settings.timeout),
       domain_(library, like, !settings.interfaces.names.empty())
 {
@@ -60,20 +60,20 @@ Hub::Hub(const Library &library, const fi_info &like, const Settings &settings, 
     domain_.watch(wakeup_.timer());
 }
 
-Hub::~Hub()
+Manager::~Manager()
 {
     scheduler_.clear();
     listeners_.clear();
 }
 
-Listener &Hub::listen(const Address *address, void *user)
+Listener &Manager::listen(const Address *address, void *user)
 {
     const Lock lock(mutex_);
     wake_poller();
     return listeners_.emplace_back(Resources{*this, domain_, scheduler_}, address, user);
 }
 
-void Hub::close(Listener &listener)
+void Manager::close(Listener &listener)
 {
     const Lock lock(mutex_);
     wake_poller();
@@ -92,7 +92,7 @@ void Hub::close(Listener &listener)
     listeners_.remove_if([&](const Listener &each) { return &each == &listener; });
 }
 
-Channel &Hub::connect(const Address &peer, const ofishim_channel_options &options)
+Channel &Manager::connect(const Address &peer, const ofishim_channel_options &options)
 {
     const Lock lock(mutex_);
     wake_poller();
@@ -101,14 +101,14 @@ Channel &Hub::connect(const Address &peer, const ofishim_channel_options &option
     return made;
 }
 
-void Hub::accept(Channel &channel, const ofishim_channel_options &options)
+void Manager::accept(Channel &channel, const ofishim_channel_options &options)
 {
     const Lock lock(mutex_);
     wake_poller();
     channel.accept(resolve(options));
 }
 
-void Hub::close(Channel &channel)
+void Manager::close(Channel &channel)
 {
     const Lock lock(mutex_);
     wake_poller();
@@ -116,13 +116,34 @@ void Hub::close(Channel &channel)
     scheduler_.remove(channel);
 }
 
-ofishim_channel_info Hub::info(const Channel &channel)
+bool Manager::send(Channel &channel, Gather message, bool more)
+{
+    const Lock lock(mutex_);
+    wake_poller();
+    return channel.send(message, more);
+}
+
+bool Manager::send_zero_copy(Channel &channel, Gather message, bool more, void *cookie)
+{
+    const Lock lock(mutex_);
+    wake_poller();
+    return channel.send_zero_copy(message, more, cookie);
+}
+
+void Manager::shut_down(Channel &channel)
+{
+    const Lock lock(mutex_);
+    wake_poller();
+    channel.shut_down();
+}
+
+ofishim_channel_info Manager::info(const Channel &channel)
 {
     const Lock lock(mutex_);
     return channel.info();
 }
 
-std::vector<Report::Row> Hub::describe()
+std::vector<Report::Row> Manager::describe()
 {
     const Lock lock(mutex_);
     std::vector<Report::Row> rows;
@@ -130,7 +151,7 @@ std::vector<Report::Row> Hub::describe()
     return rows;
 }
 
-Options Hub::resolve(const ofishim_channel_options &options) const
+Options Manager::resolve(const ofishim_channel_options &options) const
 {
     if (options.source == nullptr && options.source_length != 0)
         fail(OFISHIM_ERR_ARGUMENT, "source is null, but source_length is not 0");
@@ -146,7 +167,7 @@ Options Hub::resolve(const ofishim_channel_options &options) const
     };
 }
 
-int Hub::descriptor()
+int Manager::descriptor()
 {
     const Lock lock(mutex_);
     const int descriptor = domain_.joint_descriptor();
@@ -154,7 +175,7 @@ int Hub::descriptor()
     return descriptor;
 }
 
-bool Hub::poll(int64_t timeout_ms, ofishim_event &event)
+bool Manager::poll(int64_t timeout_ms, ofishim_event &event)
 {
     const Lock lock(mutex_);
     if (Channel *receiver = std::exchange(last_receiver_, nullptr)) receiver->post_receives();
@@ -186,7 +207,7 @@ bool Hub::poll(int64_t timeout_ms, ofishim_event &event)
     }
 }
 
-bool Hub::find_event(bool before_sleep, Instant now, ofishim_event &event)
+bool Manager::find_event(bool before_sleep, Instant now, ofishim_event &event)
 {
     scheduler_.check_timer(now);
     // Before the transfers, so that neither these nor a timeout can starve it.
@@ -201,7 +222,7 @@ bool Hub::find_event(bool before_sleep, Instant now, ofishim_event &event)
     return false;
 }
 
-bool Hub::sleep(Instant limit)
+bool Manager::sleep(Instant limit)
 {
     const timespec left = Wakeup::to_timespec(std::max(limit - Clock::now(), Duration::zero()));
     const auto [events, completions] = domain_.wait_descriptors();

@@ -18,7 +18,7 @@ public:
     {
     }
 
-    [[nodiscard]] Hub &hub() const noexcept { return shared_.hub; }
+    [[nodiscard]] Manager &manager() const noexcept { return shared_.manager; }
     [[nodiscard]] const Address &address() const noexcept { return endpoint_.address(); }
     void take_requests() { endpoint_.take_requests(); }
 
@@ -30,13 +30,13 @@ private:
     PassiveEndpoint endpoint_;
 };
 
-class Hub {
+class Manager {
 public:
     // `like` describes the context's own endpoint.
-    Hub(const Library &library, const fi_info &like, const Settings &settings, Log log);
-    Hub(const Hub &) = delete;
-    Hub &operator=(const Hub &) = delete;
-    ~Hub();
+    Manager(const Library &library, const fi_info &like, const Settings &settings, Log log);
+    Manager(const Manager &) = delete;
+    Manager &operator=(const Manager &) = delete;
+    ~Manager();
 
     [[nodiscard]] const Log &log() const noexcept { return log_; }
 
@@ -45,14 +45,11 @@ public:
     Channel &connect(const Address &peer, const ofishim_channel_options &options);
     void accept(Channel &channel, const ofishim_channel_options &options);
     void close(Channel &channel);
+    // These return false when there is no room.
+    bool send(Channel &channel, Gather message, bool more);
+    bool send_zero_copy(Channel &channel, Gather message, bool more, void *cookie);
+    void shut_down(Channel &channel);
 
-    // Runs `step` under the lock.
-    template <class Step> decltype(auto) change(Step &&step)
-    {
-        const Lock lock(mutex_);
-        wake_poller();
-        return step();
-    }
     [[nodiscard]] ofishim_channel_info info(const Channel &channel);
     [[nodiscard]] std::vector<Report::Row> describe(); // A row for each channel.
 
