@@ -15,14 +15,15 @@ AC_DEFUN([SHIM_MPI_FLAGS], [
 ])
 
 # SHIM_MPI_FAMILY
-# Sets shim_family to the ABI that those flags link: openmpi, mpich (and its kin), or nothing.
+# Sets shim_family to the ABI that those flags link: openmpi, mpich (and its kin), mpiabi (the
+# standard ABI of MPI 5), or nothing.
 AC_DEFUN([SHIM_MPI_FAMILY], [
     shim_saved_cppflags=$CPPFLAGS
     shim_saved_libs=$LIBS
     CPPFLAGS="$shim_cflags $CPPFLAGS"
     LIBS="$shim_libs $LIBS"
     shim_family=
-    for shim_pair in openmpi:OPEN_MPI mpich:MPICH_VERSION; do
+    for shim_pair in openmpi:OPEN_MPI mpich:MPICH_VERSION mpiabi:MPI_ABI_VERSION; do
         AC_LINK_IFELSE([AC_LANG_PROGRAM([[
             #include <mpi.h>
             #ifndef ${shim_pair#*:}
@@ -40,10 +41,10 @@ AC_DEFUN([SHIM_MPI_FAMILY], [
 AC_DEFUN([SHIM_MPI], [
     AC_ARG_WITH([mpi], AS_HELP_STRING([--with-mpi=WRAPPERS],
         [build the Global Arrays drop-ins for these MPI C compilers, separated by commas
-         @<:@default: those of mpicc,mpicc.openmpi,mpicc.mpich that work@:>@]), [], [with_mpi=auto])
+         @<:@default: those of mpicc,mpicc.openmpi,mpicc.mpich,mpicc_abi that work@:>@]), [], [with_mpi=auto])
     AS_CASE([$with_mpi],
         [no], [shim_wrappers=],
-        [auto|yes], [shim_wrappers="$MPICC mpicc mpicc.openmpi mpicc.mpich"],
+        [auto|yes], [shim_wrappers="$MPICC mpicc mpicc.openmpi mpicc.mpich mpicc_abi"],
         [shim_wrappers=`AS_ECHO(["$with_mpi"]) | tr , ' '`])
     MPIS=
     MPI_SETTINGS=
@@ -58,7 +59,7 @@ AC_DEFUN([SHIM_MPI], [
         AC_MSG_RESULT([${shim_family:-none}])
         AS_CASE([$shim_family:$with_mpi],
             [:auto|:yes], [continue],
-            [:*], [AC_MSG_ERROR([$shim_wrapper is no working compiler of Open MPI or of the MPICH family. See config.log.])])
+            [:*], [AC_MSG_ERROR([$shim_wrapper is no working compiler of Open MPI, of the MPICH family or of the MPI 5 ABI. See config.log.])])
         AS_CASE([" $MPIS "], [*" $shim_family "*], [continue])
 
         # Debian's plain names are alternatives, each of which may lead to another MPI.
@@ -66,7 +67,7 @@ AC_DEFUN([SHIM_MPI], [
         MPIS="$MPIS $shim_family"
         MPI_SETTINGS="$MPI_SETTINGS
 MPICC_$shim_family = $shim_path
-MPIEXEC_$shim_family = `AS_ECHO(["$shim_path"]) | sed 's|\(.*\)mpicc|\1mpiexec|'`
+MPIEXEC_$shim_family = `AS_ECHO(["$shim_path"]) | sed -e 's|mpicc_abi$|mpicc|' -e 's|\(.*\)mpicc|\1mpiexec|'`
 MPI_CFLAGS_$shim_family = $shim_cflags -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX
 MPI_LIBS_$shim_family =$shim_libs"
     done

@@ -6,6 +6,7 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <dlfcn.h>
 #include <mpi.h>
 #include <sys/ioctl.h>
@@ -18,17 +19,32 @@ namespace {
 struct Family {
     const char *name;
     const char *folder;
-    const char *marker; // A symbol of its ABI that the other family lacks.
+    const char *marker; // A symbol of its ABI that the others lack.
 };
 constexpr Family open_mpi{"Open MPI", "openmpi", "ompi_mpi_comm_world"};
 constexpr Family mpich{"MPICH", "mpich", "MPIR_Dup_fn"};
-#ifdef OPEN_MPI
-constexpr Family ours = open_mpi;
-constexpr Family foreign = mpich;
+constexpr Family standard_abi{"the MPI 5 standard ABI", "mpiabi", nullptr};
+#if defined OPEN_MPI
+constexpr const Family &ours = open_mpi;
+#elif defined MPICH_VERSION
+constexpr const Family &ours = mpich;
 #else
-constexpr Family ours = mpich;
-constexpr Family foreign = open_mpi;
+constexpr const Family &ours = standard_abi;
 #endif
+
+// Our own MPI is loaded too, as a dependency.
+const Family &family_of_program()
+{
+    Dl_info place{};
+    if (dladdr(dlsym(RTLD_DEFAULT, "PMPI_Init"), &place) != 0 &&
+        std::strstr(place.dli_fname, "/libmpi_abi.") != nullptr) {
+        return standard_abi;
+    }
+    for (const Family *family : {&open_mpi, &mpich}) {
+        if (family != &ours && dlsym(RTLD_DEFAULT, family->marker) != nullptr) return *family;
+    }
+    return ours;
+}
 
 // Whether MPI can be given handles.
 bool mpi_is_running()
@@ -68,7 +84,8 @@ void let_launcher_read(int descriptor)
 
 void refuse_foreign_mpi()
 {
-    if (dlsym(RTLD_DEFAULT, foreign.marker) == nullptr) return;
+    const Family &foreign = family_of_program();
+    if (&foreign == &ours) return;
     (void)std::fprintf(stderr,
                        "ofishim: this ARMCI was built for %s, but the program uses %s; take the "
                        "one in lib/ofishim/%s instead\n",
