@@ -1,5 +1,6 @@
 #include "dropin/armci/core/session.hpp"
 
+#include "dropin/armci/core/agreement.hpp"
 #include "dropin/armci/core/waiting.hpp"
 
 #include <ofishim/peer.h>
@@ -105,7 +106,7 @@ int Session::on_mpi_finalize(MPI_Comm /*self*/, int /*key*/, void *session, void
 }
 
 Session::Session(Dialect dialect, MPI_Comm comm)
-    : dialect_(dialect), control_(duplicate(comm)),
+    : dialect_(dialect), control_(call_roll(duplicate(comm), static_cast<int>(dialect))),
       groups_(Group::adopt(control_, duplicate(comm))), mailbox_(duplicate(comm))
 {
     open_context();

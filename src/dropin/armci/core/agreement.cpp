@@ -1,0 +1,107 @@
+#include "dropin/armci/core/agreement.hpp"
+
+#include "dropin/armci/core/failure.hpp"
+#include "dropin/armci/core/waiting.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <string>
+#include <vector>
+
+namespace ofishim::armci {
+namespace {
+
+constexpr int refused_status = 125; // As `ofishim run` has it.
+// MPI guarantees tags up to 32767.
+constexpr int roll_tag = 32766;
+constexpr int claim_tag = 32767;
+
+struct Place {
+    explicit Place(MPI_Comm comm)
+    {
+        MPI_Comm_rank(comm, &rank);
+        MPI_Comm_size(comm, &size);
+    }
+    int rank = 0;
+    int size = 1;
+};
+
+// Tells the ranks from `first` up to `end` that a lower rank will speak.
+std::vector<MPI_Request> claim(MPI_Comm comm, int first, int end)
+{
+    std::vector<MPI_Request> sends;
+    for (int rank = first; rank < end; ++rank) {
+        MPI_Isend(nullptr, 0, MPI_BYTE, rank, claim_tag, comm, &sends.emplace_back());
+    }
+    return sends;
+}
+
+// Neighbours settle it first, so that few ranks have to write to all the others.
+bool is_lowest_to_stop(MPI_Comm comm)
+{
+    constexpr double round_seconds = 1;
+    const Place place(comm);
+    const int next = std::min(place.rank + 2, place.size);
+    std::vector<MPI_Request> sends = claim(comm, place.rank + 1, next);
+    MPI_Request lower = MPI_REQUEST_NULL;
+    if (place.rank > 0) {
+        MPI_Irecv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, claim_tag, comm, &lower);
+        if (wait_at_most(round_seconds, {&lower, 1})) return false;
+    }
+    for (MPI_Request send : claim(comm, next, place.size)) sends.push_back(send);
+    wait_at_most(round_seconds, sends);
+    return place.rank == 0 || !wait_at_most(round_seconds, {&lower, 1});
+}
+
+// MPI may still have our claims to deliver.
+void wait_to_be_ended(MPI_Comm comm)
+{
+    constexpr double seconds = 60;
+    MPI_Request never = MPI_REQUEST_NULL;
+    MPI_Irecv(nullptr, 0, MPI_BYTE, Place(comm).rank, claim_tag, comm, &never);
+    wait_at_most(seconds, {&never, 1});
+}
+
+} // namespace
+
+void stop_job_once(MPI_Comm comm, const char *message)
+{
+    if (!is_lowest_to_stop(comm)) wait_to_be_ended(comm);
+    (void)std::fflush(stdout);
+    (void)std::fprintf(stderr, "ofishim: %s\n", message);
+    abort_job(refused_status);
+}
+
+MPI_Comm call_roll(MPI_Comm comm, int abi)
+{
+    // Every rank has just been in the same call, so one that is ours answers at once.
+    constexpr double patience = 10;
+    const Place place(comm);
+    const int next = (place.rank + 1) % place.size;
+    const int previous = (place.rank + place.size - 1) % place.size;
+    int its_abi = abi;
+    std::array<MPI_Request, 2> requests{};
+    auto &[answer, greeting] = requests;
+    check_mpi(MPI_Irecv(&its_abi, 1, MPI_INT, next, roll_tag, comm, &answer), "receive");
+    check_mpi(MPI_Isend(&abi, 1, MPI_INT, previous, roll_tag, comm, &greeting), "send");
+    const bool answered = wait_at_most(patience + place.size / 1000.0, {&answer, 1});
+    if (!answered || its_abi != abi) {
+        const std::string ranks =
+            "rank " + std::to_string(place.rank) + " and rank " + std::to_string(next);
+        const std::string message =
+            answered ? ranks + " hold different ARMCIs, ComEx and ARMCI-MPI\n"
+                               "Cure: run programs that were built with the same one"
+                     : "only some ranks run on ofishim: rank " + std::to_string(place.rank) +
+                           " does, and rank " + std::to_string(next) +
+                           " does not\nCure: start every rank through `ofishim run`, which goes "
+                           "after mpirun or srun, and use the same ofishim on every host";
+        stop_job_once(comm, message.c_str());
+    }
+    // A rank whose neighbours are ours must not go on either, until all are known to be.
+    wait_for(greeting);
+    check_mpi(MPI_Barrier(comm), "hold a barrier");
+    return comm;
+}
+
+} // namespace ofishim::armci
