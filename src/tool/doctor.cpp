@@ -22,7 +22,8 @@ int doctor(const DoctorOptions &options)
 {
     const std::string path = options.program.empty() ? "" : find_program(options.program);
     const bool machine_fails = !options.skip_machine && print("This machine", check_machine());
-    const bool program_fails = !path.empty() && print(shell_quote(path), plan_for(path).findings);
+    const bool program_fails =
+        !path.empty() && print(shell_quote(path), plan_for(path, Purpose::explain).findings);
     return machine_fails || program_fails ? 1 : 0;
 }
 

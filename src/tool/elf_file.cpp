@@ -24,17 +24,19 @@ bool fits(uint64_t offset, uint64_t length, std::string_view bytes)
     return offset <= bytes.size() && length <= bytes.size() - offset;
 }
 
+bool is_executable(const std::string &path)
+{
+    return access(path.c_str(), X_OK) == 0;
+}
+
 } // namespace
 
 ElfFile::ElfFile(std::string path) : path_(std::move(path))
 {
     open();
     if (bytes_.empty()) throw BadFile(path_ + " is empty");
-    if (bytes_.starts_with("#!"))
-        throw BadFile(path_ + " is a script, so what it runs cannot be seen",
-                      "put `ofishim run` inside it, before the compiled program; or, if "
-                      "`ofishim doctor` says that LD_LIBRARY_PATH is enough for that program:\n"
-                      "ofishim run --dropin NAME");
+    if (bytes_.starts_with("#!") || (!bytes_.starts_with(ELFMAG) && is_executable(path_)))
+        throw OpaqueProgram(path_ + " is a script, so what it runs cannot be seen");
     if (!bytes_.starts_with(ELFMAG)) throw BadFile(path_ + " is not an ELF program");
 
     GElf_Ehdr header;
@@ -46,13 +48,16 @@ ElfFile::ElfFile(std::string path) : path_(std::move(path))
         damaged("it ends before its tables do");
     architecture_ = architecture_of(header);
     read_segments();
-    read_symbols();
+    const char *damage = elf_parse({bytes_.data(), bytes_.size()}, &image_);
+    if (damage != nullptr && is_native()) damaged(damage);
 }
 
 void ElfFile::open()
 {
     // Without O_NONBLOCK, opening a named pipe would wait for a writer.
     const int fd = ::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0 && errno == EACCES && is_executable(path_))
+        throw OpaqueProgram(path_ + " may be run but not read");
     if (fd < 0)
         throw BadFile("cannot read " + path_ + ": " + std::generic_category().message(errno),
                       "check its path and its permissions");
@@ -110,30 +115,7 @@ void ElfFile::read_linkage(uint64_t offset, uint64_t length)
         const auto text = [&] { return string_at(strings + entry.d_un.d_val); };
         if (entry.d_tag == DT_NEEDED) linkage_.needed.push_back(text());
         if (entry.d_tag == DT_SONAME) linkage_.soname = text();
-        if (entry.d_tag == DT_RPATH) linkage_.rpath = text();
-        if (entry.d_tag == DT_RUNPATH) {
-            linkage_.runpath = text();
-            linkage_.has_runpath = true;
-        }
-    }
-    if (linkage_.has_runpath) linkage_.rpath.clear();
-}
-
-void ElfFile::read_symbols()
-{
-    for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf_.get(), section)) != nullptr;) {
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header) == nullptr) damaged(elf_errmsg(-1));
-        if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) continue;
-        Elf_Data *data = elf_getdata(section, nullptr);
-        if (data == nullptr) damaged("its symbols cannot be read");
-        GElf_Sym symbol;
-        for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index) {
-            if (symbol.st_shndx == SHN_UNDEF) continue;
-            const char *name = elf_strptr(elf_.get(), header.sh_link, symbol.st_name);
-            if (name == nullptr) damaged("a symbol has no name");
-            defined_.emplace_back(name);
-        }
+        if (entry.d_tag == DT_RPATH) linkage_.has_rpath = true;
     }
 }
 
@@ -159,9 +141,17 @@ bool ElfFile::is_native() const
     return loader == nullptr || architecture_ == architecture_of(*loader);
 }
 
-bool ElfFile::defines(std::string_view symbol) const
+bool ElfFile::defines(const char *symbol) const
 {
-    return std::find(defined_.begin(), defined_.end(), symbol) != defined_.end();
+    return symbol_named(&image_.symbols, symbol).defined;
+}
+
+symbol_source ElfFile::symbols() const
+{
+    const auto find = [](void *file, const char *name) {
+        return static_cast<const ElfFile *>(file)->defines(name) ? file : nullptr;
+    };
+    return {find, const_cast<ElfFile *>(this)};
 }
 
 bool ElfFile::mentions(std::string_view text) const

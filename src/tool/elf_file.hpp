@@ -1,6 +1,7 @@
 // What the dynamic loader would read from a program or library, and its symbols.
 #pragma once
 
+#include "tool/preload.hpp"
 #include "tool/words.hpp"
 
 #include <memory>
@@ -29,9 +30,17 @@ private:
 struct Linkage {
     Words needed;
     std::string soname;
-    std::string rpath; // Searched before LD_LIBRARY_PATH. Empty when there is a runpath.
-    std::string runpath;
-    bool has_runpath = false;
+    bool has_rpath = false; // Searched before LD_LIBRARY_PATH, unlike a RUNPATH.
+};
+
+// A script, or another file that runs although we cannot read what it would load.
+class OpaqueProgram : public BadFile {
+public:
+    explicit OpaqueProgram(const std::string &message)
+        : BadFile(message, "`ofishim run` serves whichever program it starts; ask `ofishim doctor` "
+                           "about that one")
+    {
+    }
 };
 
 class ElfFile {
@@ -41,9 +50,13 @@ public:
 
     [[nodiscard]] const std::string &path() const { return path_; }
     [[nodiscard]] const Linkage &linkage() const { return linkage_; }
+    // The same file, as the preloaded library reads it.
+    [[nodiscard]] const elf_image &image() const { return image_; }
     // Whether it could share a process with this program.
     [[nodiscard]] bool is_native() const;
-    [[nodiscard]] bool defines(std::string_view symbol) const;
+    [[nodiscard]] bool defines(const char *symbol) const;
+    // Finds what it defines. The addresses that this gives mean only yes.
+    [[nodiscard]] symbol_source symbols() const;
     // Searches the bytes that are loaded, which stripping leaves alone.
     [[nodiscard]] bool mentions(std::string_view text) const;
 
@@ -56,7 +69,6 @@ private:
     void open();
     void read_segments();
     void read_linkage(uint64_t offset, uint64_t length);
-    void read_symbols();
     [[nodiscard]] std::string string_at(uint64_t address) const;
     [[noreturn]] void damaged(const std::string &how) const;
 
@@ -66,7 +78,7 @@ private:
     uint32_t architecture_ = 0;
     std::vector<Segment> segments_;
     Linkage linkage_;
-    std::vector<std::string_view> defined_;
+    elf_image image_{};
 };
 
 } // namespace ofishim::tool

@@ -1,5 +1,7 @@
 #include "tool/installation.hpp"
 
+#include "tool/preload.hpp"
+
 #include <ofishim/status.h>
 
 #include <dlfcn.h>
@@ -32,7 +34,7 @@ bool has_dropin(const std::string &name)
 
 Words dropin_names()
 {
-    return {"openmpi", "mpich", "libfabric"};
+    return {"openmpi", "mpich", "mpiabi", "libfabric"};
 }
 
 Words installed_dropins()
@@ -43,9 +45,16 @@ Words installed_dropins()
     return names;
 }
 
+std::string any_armci_dropin()
+{
+    for (const std::string &name : installed_dropins())
+        if (name != "libfabric") return name;
+    return "";
+}
+
 std::string rebuild_cure()
 {
-    return "build ofishim with the program's MPI: ./configure --with-mpi=/path/to/its/mpicc";
+    return rebuild_with_mpi_cure;
 }
 
 } // namespace ofishim::tool

@@ -1,90 +1,81 @@
 #include "tool/link_map.hpp"
 
 #include <algorithm>
+#include <array>
+#include <dlfcn.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 namespace ofishim::tool {
 namespace {
 
-std::string expand_origin(std::string text, const Dependency &owner)
+// Ours, and not the one that the program names, which could be any code at all.
+std::string system_loader()
 {
-    // The loader follows links to the program, but not to a library.
-    const std::string &path = owner.file->path();
-    const std::string origin = folder_of(owner.user == nullptr ? real_path(path) : path);
-    for (const std::string_view token : {"${ORIGIN}", "$ORIGIN"})
-        for (size_t at = 0; (at = text.find(token, at)) != std::string::npos; at += origin.size())
-            text.replace(at, token.size(), origin);
-    return text;
+    Dl_info place;
+    if (dladdr(reinterpret_cast<void *>(getauxval(AT_BASE)), &place) == 0)
+        throw std::runtime_error("cannot tell where the dynamic loader is");
+    return place.dli_fname;
 }
 
-// Whether the search for `library` ends at `path`: it does at a damaged file, as the loader's does.
-bool try_file(Dependency &library, const std::string &path)
+// What ldd would print. The real path is the one from which a running program takes $ORIGIN.
+std::string ask_loader(const std::string &program, const Search &search)
 {
-    if (access(path.c_str(), R_OK) != 0) return false;
-    try {
-        ElfFile file(path);
-        if (!file.is_native()) return false;
-        library.file = std::move(file);
-    } catch (const BadFile &error) {
-        library.trouble = error.what();
-    }
-    return true;
-}
-
-bool try_folders(Dependency &library, const std::string &list, const Dependency &owner)
-{
-    const Words folders = split(list, ":;");
-    return std::any_of(folders.begin(), folders.end(), [&](const std::string &folder) {
-        return try_file(library,
-                        (folder.empty() ? "." : expand_origin(folder, owner)) + "/" + library.name);
-    });
+    const std::string command =
+        "unset LD_DEBUG LD_VERBOSE LD_WARN LD_AUDIT; LD_TRACE_LOADED_OBJECTS=1 LD_LIBRARY_PATH=" +
+        shell_quote(search.library_path) + " LD_PRELOAD=" + shell_quote(search.preload) + " exec " +
+        shell_quote(system_loader()) + " " + shell_quote(real_path(program)) + " 2>&1";
+    const std::unique_ptr<FILE, int (*)(FILE *)> pipe(popen(command.c_str(), "re"), pclose);
+    if (!pipe) throw std::runtime_error("cannot start the dynamic loader");
+    std::string answer;
+    std::array<char, 4096> chunk{};
+    while (const size_t length = std::fread(chunk.data(), 1, chunk.size(), pipe.get()))
+        answer.append(chunk.data(), length);
+    return answer;
 }
 
 } // namespace
 
-LinkMap::LinkMap(const ElfFile &program, Search search) : search_(std::move(search))
+LinkMap::LinkMap(const ElfFile &program, const Search &search)
 {
-    const Dependency &root = entries_.emplace_back(Dependency{program.path(), nullptr, program});
-    for (const std::string &name : split(search_.preload, ": "))
-        if (!name.empty()) add(name, root);
-    // By index, since the list grows meanwhile.
-    for (size_t index = 0; index < entries_.size(); ++index) {
-        const Dependency &user = entries_[index];
-        if (!user.file) continue;
-        for (const std::string &name : user.file->linkage().needed) add(name, user);
+    entries_.push_back({program.path(), nullptr, program});
+    if (program.linkage().needed.empty()) return;
+    // The lines are "NAME => PATH (ADDRESS)", "NAME => not found" and "PATH (ADDRESS)", after a
+    // tab.
+    constexpr std::string_view arrow = " => ";
+    const std::string answer = ask_loader(program.path(), search);
+    for (const std::string &line : split(answer, "\n")) {
+        if (!line.starts_with('\t')) continue;
+        const std::string text = line.substr(1, line.rfind(" (0x") - 1);
+        const size_t middle = text.find(arrow);
+        if (middle != std::string::npos)
+            add(text.substr(0, middle), text.substr(middle + arrow.size()));
+        else if (text.find('/') != std::string::npos || access(text.c_str(), F_OK) == 0)
+            add(text, text);
     }
+    if (entries_.size() == 1)
+        failure_ = "the dynamic loader cannot load it: " + answer.substr(0, answer.find('\n'));
 }
 
-void LinkMap::add(const std::string &name, const Dependency &user)
+void LinkMap::add(const std::string &name, const std::string &path)
 {
     if (named(name) != nullptr) return;
-    Dependency &library = entries_.emplace_back(Dependency{name, &user});
-    locate(library);
-    if (!library.file && library.trouble.empty())
-        library.trouble = name + ", which " + base_name(user.name) + " needs, is not found";
-}
-
-void LinkMap::locate(Dependency &library) const
-{
-    const Dependency &user = *library.user;
-    if (library.name.find('/') != std::string::npos) {
-        library.pinned_by = &user;
-        try_file(library, expand_origin(library.name, user));
+    const Dependency *user = find([&name](const Dependency &entry) {
+        return entry.file && std::ranges::count(entry.file->linkage().needed, name) > 0;
+    });
+    Dependency &library =
+        entries_.emplace_back(Dependency{name, user != nullptr ? user : &entries_.front()});
+    if (path == "not found") {
+        library.trouble =
+            name + ", which " + base_name(library.user->name) + " needs, is not found";
         return;
     }
-    if (!user.file->linkage().has_runpath) {
-        for (const Dependency *owner = &user; owner != nullptr; owner = owner->user) {
-            if (!try_folders(library, owner->file->linkage().rpath, *owner)) continue;
-            library.pinned_by = owner;
-            return;
-        }
+    try {
+        library.file.emplace(path);
+    } catch (const BadFile &error) {
+        library.trouble = error.what();
     }
-    if (try_folders(library, search_.library_path, entries_.front())) return;
-    if (try_folders(library, user.file->linkage().runpath, user)) return;
-    for (const std::string &path : cache_.paths_of(library.name))
-        if (try_file(library, path)) return;
-    try_folders(library, "/lib64:/usr/lib64:/lib:/usr/lib", user);
 }
 
 const Dependency *LinkMap::find(const std::function<bool(const Dependency &)> &test) const
@@ -100,7 +91,7 @@ const Dependency *LinkMap::named(const std::string &name) const
     });
 }
 
-const Dependency *LinkMap::defining(std::string_view symbol) const
+const Dependency *LinkMap::defining(const char *symbol) const
 {
     return find([&](const Dependency &entry) { return entry.file && entry.file->defines(symbol); });
 }

@@ -1,8 +1,7 @@
-// The libraries that a program would load. This follows the dynamic loader's rules instead of
-// asking ldd, which can run a program's code.
+// The libraries that a program would load, as the system's dynamic loader lists them. The loader
+// only maps them, and runs neither the program nor its constructors.
 #pragma once
 
-#include "base/linker_cache.hpp"
 #include "tool/elf_file.hpp"
 
 #include <deque>
@@ -16,7 +15,6 @@ struct Dependency {
     const Dependency *user{};      // Who asked first; null for the program.
     std::optional<ElfFile> file{}; // Absent when it is not found or is damaged.
     std::string trouble{};         // Why it is absent.
-    const Dependency *pinned_by{}; // Whose RPATH or full path puts it beyond LD_LIBRARY_PATH.
 };
 
 // The loader's variables.
@@ -27,23 +25,24 @@ struct Search {
 
 class LinkMap {
 public:
-    LinkMap(const ElfFile &program, Search search);
+    LinkMap(const ElfFile &program, const Search &search);
     LinkMap(const LinkMap &) = delete; // Entries point at each other.
     LinkMap &operator=(const LinkMap &) = delete;
 
     // In load order, the program first.
     [[nodiscard]] const std::deque<Dependency> &entries() const { return entries_; }
+    // The loader's words if it gave up, as it does at a damaged library. Then it lists nothing.
+    [[nodiscard]] const std::string &failure() const { return failure_; }
+
     [[nodiscard]] const Dependency *find(const std::function<bool(const Dependency &)> &test) const;
     [[nodiscard]] const Dependency *named(const std::string &name) const;
-    [[nodiscard]] const Dependency *defining(std::string_view symbol) const;
+    [[nodiscard]] const Dependency *defining(const char *symbol) const;
 
 private:
-    void add(const std::string &name, const Dependency &user);
-    void locate(Dependency &library) const;
+    void add(const std::string &name, const std::string &path);
 
-    Search search_;
-    LinkerCache cache_;
     std::deque<Dependency> entries_;
+    std::string failure_;
 };
 
 // The file that a shell would run for `command`. Throws BadFile if there is none.

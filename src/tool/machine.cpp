@@ -47,7 +47,7 @@ void check_installation(Findings &findings)
     findings.push_back({Verdict::fine, std::string("ofishim ") + ofishim_version() + " in " +
                                            library_folder() +
                                            "\ndrop-ins: " + join(dropins, ", ")});
-    if (!has_dropin("openmpi") && !has_dropin("mpich"))
+    if (any_armci_dropin().empty())
         findings.push_back({Verdict::warning, "there is no Global Arrays drop-in", rebuild_cure()});
 
     Words settings;

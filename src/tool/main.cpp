@@ -47,12 +47,12 @@ void add_info(CLI::App &app, Request &request)
 void add_run(CLI::App &app, Request &request)
 {
     CLI::App &command =
-        add_command(app, request, "run", "Run an unchanged program on the drop-in that fits it",
+        add_command(app, request, "run", "Run an unchanged program or script on ofishim",
                     [&request]() -> int { run(request.run); });
     add_provider_option(command, request.run.provider);
     command
         .add_option("--dropin", request.run.dropin,
-                    "Only put this drop-in on LD_LIBRARY_PATH, without looking at the program")
+                    "Put this drop-in on LD_LIBRARY_PATH, without looking at the program")
         ->transform(CLI::IsMember(dropin_names(), CLI::ignore_case));
     command.footer("The program and its arguments follow the options:\n"
                    "  mpirun -n 4 ofishim run [OPTIONS] -- PROGRAM [ARGUMENT...]");

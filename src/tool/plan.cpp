@@ -1,9 +1,8 @@
 #include "tool/plan.hpp"
 
 #include "tool/installation.hpp"
-#include "tool/program.hpp"
+#include "tool/takeover.hpp"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 namespace ofishim::tool {
@@ -13,8 +12,8 @@ constexpr const char *libfabric_name = "libfabric.so.1";
 
 class Planner {
 public:
-    explicit Planner(const ElfFile &file)
-        : file_(file), program_(file, Search{}), mpi_(find_mpi(program_)),
+    Planner(const ElfFile &file, const LinkMap &program, Purpose purpose)
+        : file_(file), program_(program), purpose_(purpose), mpi_(find_mpi(program_)),
           armci_(find_armci(program_))
     {
     }
@@ -24,7 +23,7 @@ public:
         if (mpi_.holder != nullptr) note(Verdict::fine, describe(mpi_));
         if (armci_.holder != nullptr) note(Verdict::fine, describe(armci_));
         choose();
-        check_libraries();
+        if (purpose_ == Purpose::explain || armci_.holder != nullptr) check_libraries();
         return std::move(plan_);
     }
 
@@ -36,23 +35,20 @@ private:
 
     void choose()
     {
-        if (armci_.holder != nullptr && armci_.shared) return replace_armci();
-        if (armci_.holder != nullptr && !armci_.ours) return advise_on_static_armci();
+        if (armci_.holder != nullptr && (armci_.shared || !armci_.ours)) return replace_armci();
         if (armci_.ours || uses_ofishim(file_) || program_.named("libofishim.so.1") != nullptr)
             return use_own_library();
-        if (program_.named(libfabric_name) != nullptr || opens_libfabric())
+        if (program_.named(libfabric_name) != nullptr || file_.mentions("libfabric.so"))
             return replace_libfabric();
+        if (purpose_ == Purpose::run) return;
         if (file_.linkage().needed.empty())
             return note(Verdict::fault,
                         "the program is linked statically, so no library of it can be replaced",
                         "link it dynamically, then ask again");
         note(Verdict::fault, "the program uses neither ARMCI nor libfabric",
-             "if it starts another program or loads a plug-in that does, name the drop-in:\n"
-             "ofishim run --dropin NAME, with one of: " +
-                 join(installed_dropins(), ", "));
+             "if it starts or loads something that does, `ofishim run` serves that;\n"
+             "ask `ofishim doctor` about that program or library");
     }
-
-    [[nodiscard]] bool opens_libfabric() const { return file_.mentions("libfabric.so"); }
 
     void use_own_library()
     {
@@ -61,75 +57,70 @@ private:
         if (library != nullptr && !library->file) plan_.search_first(library_folder());
     }
 
-    [[nodiscard]] std::string relink_cure() const
-    {
-        if (mpi_.family.empty() || !has_dropin(mpi_.family))
-            return rebuild_cure() + "\nThen ask again, for the flags to relink with.";
-        const std::string folder = dropin_folder(mpi_.family);
-        if (armci_.abi == ArmciAbi::unknown)
-            return "rebuild Global Arrays with " + shell_quote("--with-armci=" + folder + "/comex");
-        const std::string lib =
-            folder + (armci_.abi == ArmciAbi::comex ? "/comex/lib" : "/armci-mpi/lib");
-        // GNU ld before 2.35 does not look beside a linker script for the files that it names.
-        return "relink it, with this in place of its -larmci and -lcomex flags:\n" +
-               shell_quote("-L" + lib) + " " + shell_quote(lib + "/libarmci.a");
-    }
-
-    void advise_on_static_armci()
-    {
-        // ComEx's own libfabric port, which the libfabric drop-in can still serve.
-        const bool reachable = opens_libfabric();
-        note(reachable ? Verdict::warning : Verdict::fault,
-             "ARMCI is linked statically, so no drop-in can replace it", relink_cure());
-        if (!reachable) return;
-        plan_.shortfall = plan_.findings.back();
-        replace_libfabric();
-    }
-
     void replace_armci()
     {
-        const std::string name = base_name(armci_.holder->name);
-        const bool matches = armci_.abi == ArmciAbi::comex
-                                 ? name == "libarmci.so.0" || name == "libcomex.so.0"
-                                 : armci_.abi == ArmciAbi::armci_mpi && name == "libarmci.so.1";
-        if (!matches)
-            return note(Verdict::fault, "no drop-in has both that ABI and the name " + name,
-                        relink_cure());
-        if (mpi_.holder == nullptr)
-            return note(Verdict::fault, "the program's MPI is not found",
-                        "load its module, or put its folder on LD_LIBRARY_PATH");
-        if (mpi_.family.empty())
-            return note(Verdict::fault, "no drop-in can be built for that MPI",
-                        "build the program with Open MPI or an MPI of the MPICH family");
-        if (!has_dropin(mpi_.family))
-            return note(Verdict::fault,
-                        "the program is built for another MPI: this ofishim has no drop-in for " +
-                            mpi_.family,
-                        rebuild_cure());
-        const std::string path = dropin_folder(mpi_.family) + "/" + name;
-        if (is_installed(path) && shares_mpi(path)) replace(*armci_.holder, path);
+        if (obstacle obstacle{}; !is_within_reach(file_.path().c_str(), &obstacle))
+            return plan_.findings.push_back(to_finding(obstacle, armci_, mpi_));
+        if (!armci_.shared) return take_over();
+        const std::optional<Finding> fault = swap_obstacle();
+        if (!fault) {
+            const std::string dropin = armci_dropin();
+            if (is_installed(dropin)) replace(*armci_.holder, dropin);
+        } else if (armci_.holder->file && !armci_.ours) {
+            take_over();
+        } else {
+            plan_.findings.push_back(*fault);
+        }
     }
 
-    // One family has several library names, and a process must not load two of them.
-    bool shares_mpi(const std::string &dropin)
+    [[nodiscard]] std::string armci_dropin() const
     {
-        const ElfFile file(dropin);
-        const Dependency *mpi = mpi_.holder;
-        for (const std::string &needed : file.linkage().needed) {
+        return dropin_folder(mpi_.family) + "/" + base_name(armci_.holder->name);
+    }
+
+    [[nodiscard]] std::optional<Finding> swap_obstacle() const
+    {
+        const std::string name = base_name(armci_.holder->name);
+        const bool matches = armci_.abi == ABI_COMEX
+                                 ? name == "libarmci.so.0" || name == "libcomex.so.0"
+                                 : armci_.abi == ABI_ARMCI_MPI && name == "libarmci.so.1";
+        if (!matches)
+            return Finding{Verdict::fault, "no drop-in has both that ABI and the name " + name,
+                           relink_advice(armci_, mpi_)};
+        if (auto fault = mpi_obstacle(mpi_)) return fault;
+        if (access(armci_dropin().c_str(), R_OK) != 0) return std::nullopt;
+        // One family has several library names, and a process must not load two of them.
+        const ElfFile dropin(armci_dropin());
+        for (const std::string &needed : dropin.linkage().needed) {
             if (!needed.starts_with("libmpi") || program_.named(needed) != nullptr) continue;
-            note(Verdict::fault,
-                 "the program is built for another MPI: it has " + base_name(mpi->name) +
-                     ", and the drop-in needs " + needed,
-                 rebuild_cure());
-            return false;
+            return Finding{Verdict::fault,
+                           "the program is built for another MPI: it has " +
+                               base_name(mpi_.holder->name) + ", and the drop-in needs " + needed,
+                           rebuild_cure()};
         }
-        return true;
+        return std::nullopt;
+    }
+
+    void take_over()
+    {
+        // ComEx's own libfabric port, which the libfabric drop-in can serve if a takeover cannot.
+        const bool has_port = opens_libfabric(&armci_.holder->file->image());
+        if (purpose_ == Purpose::run && !has_port) return;
+        Finding finding = examine_takeover(armci_, mpi_);
+        const bool falls_back = has_port && finding.verdict == Verdict::fault;
+        if (falls_back) finding.verdict = Verdict::warning;
+        plan_.findings.push_back(std::move(finding));
+        if (falls_back) replace_libfabric();
     }
 
     void replace_libfabric()
     {
         const std::string path = dropin_folder("libfabric") + "/" + libfabric_name;
         if (!is_installed(path)) return;
+        if (gains_privilege(file_.path().c_str()))
+            return note(Verdict::fault,
+                        "the program is setuid or setgid, so the loader ignores LD_LIBRARY_PATH",
+                        "run a copy without those bits");
         const Dependency *library = program_.named(libfabric_name);
         if (library == nullptr) {
             note(Verdict::fine, "libfabric: opened by the program at run time");
@@ -152,22 +143,25 @@ private:
 
     void replace(const Dependency &library, const std::string &dropin)
     {
-        if (changes_identity())
-            return note(Verdict::fault,
-                        "the program is setuid or setgid, so the loader ignores LD_LIBRARY_PATH",
-                        "run a copy without those bits");
-        const bool in_effect = library.file && real_path(library.file->path()) == real_path(dropin);
         plan_.search_first(folder_of(dropin));
-        if (library.pinned_by != nullptr && !in_effect) return preload(library, dropin);
-        note(Verdict::fine, "the drop-in " + dropin + " applies, by `ofishim run` or by\n" +
+        const LinkMap planned(file_, plan_.search);
+        const Dependency *taken = planned.named(library.name);
+        if (taken != nullptr &&
+            (!taken->file || real_path(taken->file->path()) != real_path(dropin)))
+            return preload(library, dropin);
+        note(Verdict::fine, "the drop-in " + dropin +
+                                " applies, as a swap: by `ofishim run` or by\n" +
                                 "export LD_LIBRARY_PATH=" + shell_quote(folder_of(dropin)) +
                                 "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}");
     }
 
     void preload(const Dependency &library, const std::string &dropin)
     {
-        const std::string &owner = library.pinned_by->file->path();
         const bool by_path = library.name.find('/') != std::string::npos;
+        const Dependency *pinner = library.user;
+        while (!by_path && !pinner->file->linkage().has_rpath && pinner->user != nullptr)
+            pinner = pinner->user;
+        const std::string &owner = pinner->file->path();
         const std::string text = base_name(library.name) + " is pinned by " +
                                  (by_path ? "its full path in " : "the RPATH of ") + owner +
                                  ", so LD_LIBRARY_PATH alone cannot replace it";
@@ -175,8 +169,11 @@ private:
             by_path ? "patchelf --replace-needed " + shell_quote(library.name) + " " +
                           shell_quote(base_name(library.name)) + " " + shell_quote(owner)
                     : "relink " + base_name(owner) + " with -Wl,--enable-new-dtags";
-        // LD_PRELOAD has no way to quote a space.
-        if (dropin.find(' ') != std::string::npos) return note(Verdict::fault, text, cure);
+        // LD_PRELOAD has no way to quote a space. ARMCI can be taken over instead.
+        if (dropin.find(' ') != std::string::npos)
+            return &library == armci_.holder && library.file && !armci_.ours
+                       ? take_over()
+                       : note(Verdict::fault, text, cure);
         note(Verdict::warning, text, "use `ofishim run`, which preloads the drop-in; or\n" + cure);
         std::string &list = plan_.search.preload;
         list = dropin + (list.empty() ? "" : ":") + list;
@@ -185,23 +182,17 @@ private:
             list = folder_of(dropin) + "/libarmci.so.0:" + list;
     }
 
-    [[nodiscard]] bool changes_identity() const
-    {
-        struct stat status {};
-        return stat(file_.path().c_str(), &status) == 0 &&
-               (((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
-                ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid()));
-    }
-
-    // Whether the program would start with the plan in force.
+    // Whether the program would start with the plan in force. Only a warning if not, since its own
+    // loader may know of other places than ours.
     void check_libraries()
     {
+        constexpr const char *cure =
+            "load its module, or put the folder of a sound copy on LD_LIBRARY_PATH";
         const LinkMap planned(file_, plan_.search);
+        if (!planned.failure().empty()) note(Verdict::warning, planned.failure(), cure);
         for (const Dependency &entry : planned.entries()) {
-            // Only a warning: the real loader knows of places that we do not.
             if (!entry.file)
-                note(Verdict::warning, entry.trouble,
-                     "load its module, or put the folder of a sound copy on LD_LIBRARY_PATH");
+                note(Verdict::warning, entry.trouble, cure);
             else if (const std::string family = mpi_family(*entry.file);
                      !family.empty() && !mpi_.family.empty() && family != mpi_.family)
                 note(Verdict::fault,
@@ -212,11 +203,31 @@ private:
     }
 
     const ElfFile &file_;
-    const LinkMap program_;
+    const LinkMap &program_;
+    const Purpose purpose_;
     const Mpi mpi_;
     const Armci armci_;
     Plan plan_;
 };
+
+Plan plan_for(const ElfFile &file, Purpose purpose)
+{
+    const LinkMap program(file, Search{});
+    if (program.failure().empty() || any_armci_dropin().empty())
+        return Planner(file, program, purpose).decide();
+    // If the damaged library is one that we replace, the loader gets past it with ours in its
+    // place.
+    Plan trial;
+    trial.search_first(dropin_folder(any_armci_dropin()));
+    return Planner(file, LinkMap(file, trial.search), purpose).decide();
+}
+
+Plan with_finding(Finding finding)
+{
+    Plan plan;
+    plan.findings.push_back(std::move(finding));
+    return plan;
+}
 
 } // namespace
 
@@ -229,29 +240,30 @@ void Plan::search_first(const std::string &folder)
     search.library_path = folder + (search.library_path.empty() ? "" : ":") + search.library_path;
 }
 
-Plan plan_for(const std::string &path)
+Plan plan_for(const std::string &path, Purpose purpose)
 {
     try {
         const ElfFile file(path);
         if (!file.is_native())
             throw BadFile(path + " is built for another kind of processor",
                           "build it for this machine");
-        return Planner(file).decide();
+        return plan_for(file, purpose);
+    } catch (const OpaqueProgram &error) {
+        return with_finding({Verdict::warning, error.what(), error.cure()});
     } catch (const BadFile &error) {
-        Plan plan;
-        plan.findings.push_back({Verdict::fault, error.what(), error.cure()});
-        return plan;
+        return with_finding({Verdict::fault, error.what(), error.cure()});
     }
 }
 
-Plan plan_with(const std::string &dropin)
+Plan plan_with(const std::string &path, const std::string &dropin)
 {
-    Plan plan;
-    if (has_dropin(dropin))
-        plan.search_first(dropin_folder(dropin));
-    else
-        plan.findings.push_back(
+    if (!has_dropin(dropin))
+        return with_finding(
             {Verdict::fault, "this ofishim has no drop-in for " + dropin, rebuild_cure()});
+    if (obstacle obstacle{}; !is_within_reach(path.c_str(), &obstacle))
+        return with_finding({Verdict::fault, obstacle.cause, obstacle.cure});
+    Plan plan;
+    plan.search_first(dropin_folder(dropin));
     return plan;
 }
 

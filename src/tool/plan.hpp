@@ -1,16 +1,17 @@
-// Which drop-in fits a program, and the environment that makes it take effect.
+// Which way serves a program, and the environment that makes it take effect.
 #pragma once
 
 #include "tool/finding.hpp"
 #include "tool/link_map.hpp"
 
-#include <optional>
-
 namespace ofishim::tool {
 
+// To run, a plan leaves out all that the preloaded library decides inside the real process. That
+// library can refuse through the job's MPI, which ends the job most cleanly.
+enum class Purpose { run, explain };
+
 struct Plan {
-    Findings findings;                // With a fault among them, no drop-in can take effect.
-    std::optional<Finding> shortfall; // A drop-in takes effect, but not the one that matters most.
+    Findings findings; // With a fault among them, the program cannot be served.
     Search search;
     std::string libfabric; // For OFISHIM_LIBRARY: the one that the program would have loaded.
 
@@ -18,9 +19,9 @@ struct Plan {
 };
 
 // Reads the program and its libraries; runs none of them.
-Plan plan_for(const std::string &path);
+Plan plan_for(const std::string &path, Purpose purpose);
 
-// The plan for a program that cannot be read, with the user's choice of drop-in.
-Plan plan_with(const std::string &dropin);
+// The plan with the user's choice of drop-in.
+Plan plan_with(const std::string &path, const std::string &dropin);
 
 } // namespace ofishim::tool

@@ -7,14 +7,12 @@ namespace ofishim::tool {
 
 struct Mpi {
     const Dependency *holder = nullptr; // Null: the program has none.
-    std::string family;                 // "openmpi", "mpich", or empty for any other.
+    std::string family;                 // The name of its drop-in, or empty if none can fit.
 };
-
-enum class ArmciAbi { unknown, comex, armci_mpi };
 
 struct Armci {
     const Dependency *holder = nullptr; // Null: the program has none.
-    ArmciAbi abi = ArmciAbi::unknown;
+    armci_abi abi = ABI_UNKNOWN;
     bool shared = false; // In a library of its own, rather than linked into another file.
     bool ours = false;
 };
@@ -22,7 +20,7 @@ struct Armci {
 Mpi find_mpi(const LinkMap &program);
 Armci find_armci(const LinkMap &program);
 
-// Empty unless `file` is, or has linked into it, an Open MPI or an MPICH.
+// Empty unless `file` is, or has linked into it, an MPI that we have a drop-in for.
 std::string mpi_family(const ElfFile &file);
 std::string describe(const Mpi &mpi);
 std::string describe(const Armci &armci);

@@ -14,6 +14,6 @@ $(TOOL_OBJECTS): private OPTIMIZE := -Og
 # The second path is for a libdir other than PREFIX/lib.
 $(TOOL): private EXTRA_LIBS += $(TOOL_LIBS) -ldl $(if $(filter-out ../lib,$(BIN_TO_LIB)),\
     -Xlinker -rpath='$$ORIGIN/$(BIN_TO_LIB)')
-$(TOOL): $(TOOL_OBJECTS) $(LIB_SHARED) $(CONFIGURED)/config.mk
+$(TOOL): $(TOOL_OBJECTS) $(PRELOAD_REASONING) $(LIB_SHARED) $(CONFIGURED)/config.mk
 	$(link_program)
 endif

@@ -1,5 +1,6 @@
-// ofishim run: become the program, with the drop-in that fits it.
+// ofishim run: become the program, with all that it and its descendants need to run on ofishim.
 #include "tool/commands.hpp"
+#include "tool/installation.hpp"
 #include "tool/plan.hpp"
 
 #include <cstdlib>
@@ -11,7 +12,6 @@ namespace ofishim::tool {
 namespace {
 
 // As env(1) has them, apart from any status of the program's own.
-constexpr int refused_status = 125;
 constexpr int cannot_execute_status = 126;
 constexpr int not_found_status = 127;
 
@@ -26,7 +26,31 @@ void set_variable(const char *name, const std::string &value)
     std::string text = "no drop-in can take effect for " + shell_quote(path) + "\n";
     for (const Finding &finding : findings) text += to_text(finding);
     text.pop_back();
-    throw Exit(refused_status, text);
+    refuse_without_mpi(text.c_str());
+}
+
+// It goes last, so that the user's own libraries keep their place.
+void add_preloaded_library(Plan &plan)
+{
+    const std::string folder = library_folder() + "/ofishim";
+    std::string library = folder + "/" PRELOAD_NAME;
+    if (access(library.c_str(), R_OK) != 0)
+        plan.findings.push_back({Verdict::fault, library + " is missing", "install ofishim again"});
+    // LD_PRELOAD has no way to quote these.
+    if (folder.find_first_of(" :") != std::string::npos) {
+        plan.search_first(folder);
+        library = PRELOAD_NAME;
+    }
+    std::string &list = plan.search.preload;
+    if (list.find(PRELOAD_NAME) == std::string::npos) list += (list.empty() ? "" : ":") + library;
+}
+
+// AddressSanitizer stops a program unless its own library is the first, and we do not disturb it.
+void placate_sanitizer()
+{
+    const std::string theirs = environment("ASAN_OPTIONS");
+    if (theirs.find("verify_asan_link_order") == std::string::npos)
+        set_variable("ASAN_OPTIONS", "verify_asan_link_order=0:" + theirs);
 }
 
 std::string locate(const char *command)
@@ -46,15 +70,21 @@ void run(const RunOptions &options)
         throw Exit(usage_status,
                    "run needs a program: ofishim run [OPTIONS] -- PROGRAM [ARGUMENT...]");
     const std::string path = locate(options.command[0]);
-    const Plan plan = options.dropin.empty() ? plan_for(path) : plan_with(options.dropin);
+    Plan plan =
+        options.dropin.empty() ? plan_for(path, Purpose::run) : plan_with(path, options.dropin);
+    add_preloaded_library(plan);
     if (has_fault(plan.findings)) refuse(path, plan.findings);
-    if (plan.shortfall) std::cerr << "ofishim: " << to_text(*plan.shortfall);
+    if (gains_privilege(path.c_str()) && launcher_rank() <= 0)
+        std::cerr << "ofishim: warning: " << shell_quote(path)
+                  << " is setuid or setgid, so what it starts will not run on ofishim; put "
+                     "`ofishim run` after it\n";
 
+    placate_sanitizer();
     set_variable("LD_LIBRARY_PATH", plan.search.library_path);
     set_variable("LD_PRELOAD", plan.search.preload);
     set_variable("OFISHIM_PROVIDER", options.provider);
     if (environment("OFISHIM_LIBRARY").empty()) set_variable("OFISHIM_LIBRARY", plan.libfabric);
-    execv(path.c_str(), options.command);
+    execvp(path.c_str(), options.command);
     const std::string reason = std::generic_category().message(errno);
     throw Exit(cannot_execute_status, "cannot run " + shell_quote(path) + ": " + reason);
 }

@@ -1,9 +1,10 @@
 # `make fuzz` runs libFuzzer on each target for FUZZ_SECONDS. What breaks one is written to
 # test/fuzz/findings, where `make check` replays it.
 .PHONY: fuzz run-fuzzers
-FUZZ_TARGETS = address channel key requests settings
+FUZZ_TARGETS = address channel elf key requests settings
 FUZZ_SECONDS = 60
 FUZZ_OBJECTS := $(call objects,$(filter-out %/fuzzer.cpp %_test.cpp,$(sort $(wildcard test/fuzz/*.cpp))))
+FUZZ_OBJECTS += $(PRELOAD_REASONING)
 
 FUZZ_REPLAY := $(BUILD)/test/fuzz/replay_test
 $(FUZZ_REPLAY): private EXTRA_LIBS += $(CMOCKA_LIBS) -ldl

@@ -18,9 +18,10 @@ struct Target {
     bool (*run)(std::string_view input); // Whether the input was accepted.
 };
 
-extern const Target address_target, channel_target, key_target, requests_target, settings_target;
-inline const std::array targets{&address_target, &channel_target, &key_target, &requests_target,
-                                &settings_target};
+extern const Target address_target, channel_target, elf_target, key_target, requests_target,
+    settings_target;
+inline const std::array targets{&address_target, &channel_target,  &elf_target,
+                                &key_target,     &requests_target, &settings_target};
 
 inline void require(bool holds, const char *promise)
 {

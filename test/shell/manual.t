@@ -19,7 +19,7 @@ done
 is 'every link leads to a file' "$broken" ''
 
 # All the library's text, with adjacent literals joined.
-find src -name '*.[ch]pp' -exec cat {} + | perl -0777 -pe 's/"\s*(PRI\w+\s*)?"//g' >"$SCRATCH/messages"
+find src \( -name '*.[ch]pp' -o -name '*.c' \) -exec cat {} + | perl -0777 -pe 's/"\s*(PRI\w+\s*)?"//g' >"$SCRATCH/messages"
 # shellcheck disable=SC2016 # The backquotes are Markdown's.
 quoted=$(cut -s -d '|' -f 2 docs/troubleshooting.md | grep -E '^ `' | grep -vE '^ `(ofishim |OFISHIM_)' |
     grep -oE '`[^`]+`' | tr -d '`' | sed 's/ *… */\n/g')

@@ -34,17 +34,18 @@ if have_mpi openmpi 'ARMCI programs'; then
     check_fails "another ABI under ComEx's name is refused" 'rebuild Global Arrays with --with-armci=/' \
         examine ancient
     make_armci_program renamed openmpi libarmci-openmpi.so.1 ARMCIX_Group_dup
-    check_fails 'another name needs a relink' "$DROPINS/openmpi/armci-mpi/lib/libarmci.a" examine renamed
+    check_output 'another name is served by a takeover' "$DROPINS/openmpi/takeover-armci-mpi.so" examine renamed
 
     : >"$SCRATCH/shared.lib/libarmci.so.0"
     check_output 'a damaged library is replaced like a sound one' 'the drop-in .* applies' examine shared
 
-    if make_program static openmpi -larmci-openmpi -lm 2>/dev/null; then
+    if make_program static openmpi -Wl,-u,ARMCI_Init -larmci-openmpi -lm 2>/dev/null; then
         cp "$SCRATCH/static" "$SCRATCH/stripped" && strip "$SCRATCH/stripped"
-        for program in static stripped; do
-            check_fails "Debian's ARMCI-MPI is found in a $program program" \
-                'ARMCI: ARMCI-MPI ABI, linked statically' examine $program
-        done
+        check_output "Debian's ARMCI-MPI is found in a program" \
+            'ARMCI: ARMCI-MPI ABI, linked statically' examine static
+        like 'which a takeover serves' "$OUTPUT" '^  ok .*serves it by a takeover'
+        check_fails 'and in a stripped one' 'ARMCI: ARMCI-MPI ABI, linked statically' examine stripped
+        like 'which it cannot serve' "$OUTPUT" '^  FAULT .*stripped of its symbols'
         flags=$(grep -A1 'Cure: relink' <<<"$OUTPUT" | tail -n 1)
         check 'the relink flags link' eval "make_program relinked openmpi $flags"
         check_output 'and cure it' "ARMCI: ofishim's, ARMCI-MPI ABI" examine relinked
@@ -65,8 +66,10 @@ if have_mpi openmpi 'two MPIs' && have_mpi mpich 'two MPIs'; then
         'built for another MPI: .*no drop-in for mpich' examine foreign
     like 'with its cure' "$OUTPUT" 'Cure: .*--with-mpi='
     ln -s "$DROPINS/openmpi" "$SCRATCH/prefix/lib/ofishim/mpich"
+    mv "$SCRATCH/foreign.lib" "$SCRATCH/away"
     OFISHIM=$SCRATCH/prefix/bin/ofishim check_fails "so is a drop-in that needs another MPI's library" \
         'built for another MPI: it has libmpi.*the drop-in needs libmpi' examine foreign
+    mv "$SCRATCH/away" "$SCRATCH/foreign.lib"
 
     make_library helper mpich libhelper.so unrelated
     make_program mixed openmpi "$SCRATCH/foreign.lib/libarmci.so.0" -Wl,--no-as-needed \
@@ -98,6 +101,9 @@ for ((offset = 4; offset < 400; offset += 7)); do
     [[ $STATUS == 1 && $OUTPUT == *FAULT* ]] || crashes+=" $offset"
 done
 is 'damage anywhere in the headers ends in a finding' "$crashes" ''
+
+printf '#!/bin/sh\n' >"$SCRATCH/script"
+check_output 'a script is no fault' '^  warning .*script is a script' examine script
 
 : >"$SCRATCH/empty"
 echo 'start h2o' >"$SCRATCH/input.nw"

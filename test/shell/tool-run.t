@@ -54,18 +54,16 @@ if have_mpi openmpi 'ARMCI programs'; then
 
     printf '#!/bin/sh\nexec "%s"\n' "$program" >"$SCRATCH/script"
     chmod +x "$SCRATCH/script"
-    check_fails 'a script is refused, with the way out' 'ofishim run --dropin' \
-        "$OFISHIM" run "$SCRATCH/script"
-    check_output 'which works' "^library $DROPINS/openmpi/" \
+    check_output 'behind a script, --dropin supplies it' "^library $DROPINS/openmpi/" \
         "$OFISHIM" run --dropin OpenMPI "$SCRATCH/script"
 
-    make_program static openmpi -DTRAIT=comex_malloc test/tool/other_armci.c
-    check_fails 'a static ARMCI is refused' 'ARMCI is linked statically' "$OFISHIM" run "$SCRATCH/static"
+    make_program stripped openmpi -s test/takeover/held_comex.c
+    check_fails 'a stripped ARMCI is refused' 'it was stripped' "$OFISHIM" run "$SCRATCH/stripped"
     is 'with a status of its own' "$STATUS" 125
     unlike 'and the program does not start' "$OUTPUT" '^arguments'
     echo 'const char library[] = "libfabric.so";' >"$SCRATCH/opens.c"
-    make_program port openmpi -DTRAIT=comex_malloc test/tool/other_armci.c "$SCRATCH/opens.c"
-    check_output 'one that opens libfabric runs, with a warning' 'warning.*ARMCI is linked statically' \
+    make_program port openmpi -s test/takeover/held_comex.c "$SCRATCH/opens.c"
+    check_output 'one that opens libfabric runs, with a warning' 'warning.*keeps its own ARMCI' \
         "$OFISHIM" run "$SCRATCH/port"
 fi
 
@@ -81,8 +79,7 @@ check_output "ofishim's own programs are given its library" '^library .*/libofis
 # shellcheck disable=SC2016 # Expanded by the program.
 check_output 'the search path gains no empty entry' "^$DROPINS/libfabric\$" \
     env -u LD_LIBRARY_PATH "$OFISHIM" run --dropin libfabric sh -c 'echo "$LD_LIBRARY_PATH"'
-check_fails 'a program with nothing to replace is refused' 'neither ARMCI nor libfabric' \
-    "$OFISHIM" run true
+check 'a program with nothing to replace may be a wrapper, and runs' "$OFISHIM" run true
 check_fails 'a missing program is named' "no 'no such' on PATH" "$OFISHIM" run 'no such'
 is 'with the usual status' "$STATUS" 127
 chmod -x "$SCRATCH/fabric"

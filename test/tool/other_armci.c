@@ -8,6 +8,11 @@
 
 void TRAIT(void) {}
 
+int ARMCI_Init(void)
+{
+    return MPI_Init(0, 0);
+}
+
 int ARMCI_Malloc(void)
 {
     return MPI_Finalize();

@@ -31,12 +31,18 @@ endef
 # $(call armci_rules,MPI,ABI,PREFIX,SHARED LIBRARY)
 define armci_rules
 $(call object_rules,$(BUILD)/obj/$1/$2,$$(MPI_CFLAGS_$1) $(call armci_includes,$2))
-PRODUCTS += $4 $3/lib/libofishim-armci.a $3/lib/libarmci.a
-$4 $3/lib/libofishim-armci.a: $(call mpi_objects,$1,$(ARMCI_CORE)) \
+PRODUCTS += $4 $3/lib/libofishim-armci.a $3/lib/libarmci.a $(dir $4)takeover-$2.so
+$4 $3/lib/libofishim-armci.a $(dir $4)takeover-$2.so: $(call mpi_objects,$1,$(ARMCI_CORE)) \
     $(call armci_objects,$1,$2,$(sort $(wildcard $(ARMCI)/face/*.cpp $(ARMCI)/$2/*.cpp)))
 $4: private EXTRA_LIBS += $$(ARMCI_RPATH) $$(MPI_LIBS_$1) -ldl
 $4: $(LIB_SHARED) $(ARMCI)/libarmci.map ; $$(call link_shared)
 $3/lib/libofishim-armci.a: ; $$(archive)
+
+# What a takeover loads. It names no MPI library, and so fits each one of a family. Its calls to
+# itself stay inside it, although the process has other functions of those names.
+$(dir $4)takeover-$2.so: private EXTRA_LIBS += $$(ARMCI_RPATH) -ldl -Wl,-z,undefs,-Bsymbolic-functions
+$(dir $4)takeover-$2.so: $(call armci_objects,$1,$2,$(ARMCI)/takeover/services.cpp) $(LIB_SHARED) \
+    $(ARMCI)/takeover/takeover.map ; $$(call link_shared)
 
 # Rewritten whenever an archive changes, so that what depends on it is linked again.
 $3/lib/libarmci.a: $(ARMCI)/libarmci.a.in $3/lib/libofishim-armci.a $3/lib/libofishim.a
@@ -73,5 +79,6 @@ $(foreach mpi,$(MPIS),\
         armci_prefix,$(mpi),$(abi)),$(BUILD)/lib/ofishim/$(mpi)/$(ARMCI_SONAME_$(abi)))))\
     $(eval $(call comex_rules,$(mpi),$(call armci_prefix,$(mpi),comex),$(BUILD)/lib/ofishim/$(mpi))))
 
-tidy/$(ARMCI)/face/% tidy/$(ARMCI)/comex/%: TIDY_FLAGS += $(call armci_includes,comex)
+tidy/$(ARMCI)/face/% tidy/$(ARMCI)/comex/% tidy/$(ARMCI)/takeover/%: \
+    TIDY_FLAGS += $(call armci_includes,comex)
 tidy/$(ARMCI)/armci-mpi/%: TIDY_FLAGS += $(call armci_includes,armci-mpi)

@@ -1,0 +1,44 @@
+// What the preloaded library, which knows no MPI, asks of a drop-in. Compiled for each ABI.
+#include "dropin/armci/core/agreement.hpp"
+
+#include <armci.h>
+
+#include <array>
+#include <cstring>
+#include <string>
+#include <unistd.h>
+
+ARMCI_BEGIN_DECLS
+
+// Ends the job with one message. Returns if MPI is not running, unless it may and can be started:
+// only through MPI can every launcher be made to end the other ranks.
+void ofishim_takeover_stop_job(const char *message, bool may_start_mpi)
+{
+    int started = 0;
+    int finished = 0;
+    MPI_Initialized(&started);
+    MPI_Finalized(&finished);
+    if (finished != 0) return;
+    if (started == 0 && (!may_start_mpi || MPI_Init(nullptr, nullptr) != MPI_SUCCESS)) return;
+    int rank = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    std::array<char, 256> host{};
+    gethostname(host.data(), host.size() - 1);
+    const std::string text = "rank " + std::to_string(rank) + " on " + host.data() + ": " + message;
+    ofishim::armci::stop_job_once(MPI_COMM_WORLD, text.c_str());
+}
+
+// Fills the original's ARMCI_GROUP_WORLD or ARMCI_COMM_WORLD.
+void ofishim_takeover_copy_world(void *place, size_t size)
+{
+    ARMCI_Group group;
+    ARMCI_Group_get_world(&group);
+#ifdef ARMCI_MPI
+    const ARMCI_Group world = group;
+#else
+    const MPI_Comm world = armci_group_comm(&group);
+#endif
+    if (size == sizeof(decltype(world))) std::memcpy(place, &world, size);
+}
+
+ARMCI_END_DECLS

@@ -1,0 +1,12 @@
+// Loads the drop-in that fits this process's MPI, and ends the job through it when that must be.
+#pragma once
+
+#include "preload/obstacle.h"
+#include "preload/recognise.h"
+
+// `library` is the path of the library that holds ARMCI, or empty for the program.
+bool load_drop_in(const char *library, enum armci_abi abi, struct symbol_source *drop_in,
+                  struct obstacle *obstacle);
+
+// Ends the whole job, and prints `message` once however many ranks call this.
+__attribute__((noreturn)) void stop_job(const char *library, const char *message);

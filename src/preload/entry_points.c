@@ -1,0 +1,282 @@
+#include "preload/entry_points.h"
+
+#include "preload/jump.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// The lists below end with NULL.
+static bool starts_with_any(const char *name, const char *const *prefixes)
+{
+    while (*prefixes != NULL && !starts_with(name, *prefixes)) ++prefixes;
+    return *prefixes != NULL;
+}
+
+// Names that only ARMCI would use. An application may well call a function of its own armci_*.
+static bool is_reserved(const char *name)
+{
+    static const char *const prefixes[] = {"ARMCI_", "PARMCI_", "ARMCIX_",    "ARMCII_", "parmci_",
+                                           "comex_", "_comex_", "gmr_create", NULL};
+    return starts_with_any(name, prefixes);
+}
+
+// These keep no state of ARMCI's. TCGMSG is a layer above it that merely shares its prefix.
+static bool is_stateless(const char *name)
+{
+    static const char *const prefixes[] = {"armci_tcgmsg_", "armci_stride_info_",
+                                           "armci_check_contiguous", "armci_checkt_contiguous",
+                                           NULL};
+    return starts_with_any(name, prefixes);
+}
+
+// ARMCI_Put and PARMCI_Put are one function.
+static const char *stem(const char *name)
+{
+    return starts_with(name, "PARMCI_") || starts_with(name, "parmci_") ? name + 1 : name;
+}
+
+// The originals of these are empty or return 0, and the drop-in works the same without them.
+static bool is_optional(const char *name)
+{
+    static const char *const prefixes[] = {"ARMCI_Cleanup",
+                                           "ARMCI_Set_shm_limit",
+                                           "ARMCI_Uses_shm",
+                                           "ARMCI_Same_node",
+                                           "ARMCI_Memdt",
+                                           "ARMCI_INIT_HANDLE",
+                                           "ARMCI_SET_AGGREGATE_HANDLE",
+                                           "ARMCI_UNSET_AGGREGATE_HANDLE",
+                                           NULL};
+    return starts_with_any(stem(name), prefixes);
+}
+
+// A compiler's own symbols have suffixes, as in PARMCI_Put.cold, and are reached through the rest.
+static bool is_function(struct symbol symbol)
+{
+    return symbol.defined && symbol.type == STT_FUNC && strchr(symbol.name, '.') == NULL;
+}
+
+static bool has_init(const struct symbol_table *table)
+{
+    static const char *const prefixes[] = {"ARMCI_Init", "comex_init", NULL};
+    for (size_t index = 0; index < symbol_count(table); ++index) {
+        const struct symbol symbol = symbol_at(table, index);
+        if (is_function(symbol) && starts_with_any(stem(symbol.name), prefixes) &&
+            strstr(symbol.name, "nitialized") == NULL)
+            return true;
+    }
+    return false;
+}
+
+// Local symbols follow the name of their source file. Link-time optimisation leaves an invented
+// name there, or none. The last nameless file holds instead what the linker itself has hidden.
+static bool was_optimised_when_linked(const struct symbol_table *table)
+{
+    const char *file = "";
+    bool in_nameless_file = false;
+    bool any_file = false;
+    for (size_t index = 0; index < symbol_count(table); ++index) {
+        const struct symbol symbol = symbol_at(table, index);
+        if (symbol.type == STT_FILE) {
+            if (in_nameless_file) return true;
+            file = symbol.name;
+            any_file = true;
+        } else if (any_file && symbol.binding == STB_LOCAL && is_reserved(symbol.name)) {
+            const bool made_static = is_function(symbol) && starts_with(symbol.name, "PARMCI_") &&
+                                     symbol.visibility == STV_DEFAULT;
+            if (*file == '\0')
+                in_nameless_file = true;
+            else if (made_static || strcmp(file, "<artificial>") == 0 ||
+                     strcmp(file, "ld-temp.o") == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+bool is_replaceable(const struct elf_image *image, struct held_armci armci,
+                    struct obstacle *obstacle)
+{
+    const struct symbol_table *table = &image->symbols;
+    const bool is_stripped = table->entries.start == image->dynamic.entries.start;
+    const bool has_malloc = symbol_named(table, "PARMCI_Malloc").defined ||
+                            symbol_named(table, "ARMCI_Malloc").defined ||
+                            symbol_named(table, "comex_malloc").defined;
+    // A library exports all of its ARMCI, but a program only what its libraries call.
+    const bool shows_part = is_stripped && image->has_interpreter && armci.abi == ABI_UNKNOWN;
+    if (is_stripped && (!has_malloc || shows_part))
+        return blocked(obstacle, relink_cure,
+                       "it was stripped of its symbols, so the ARMCI inside it cannot be found");
+    if (was_optimised_when_linked(table))
+        return blocked(obstacle, relink_cure,
+                       "its ARMCI was compiled with link-time optimisation, which may have copied "
+                       "it into its callers");
+    if (has_malloc && armci.abi == ABI_UNKNOWN)
+        return blocked(obstacle, relink_cure, "its ARMCI is neither ComEx nor ARMCI-MPI");
+    if (!has_malloc || !has_init(table))
+        return blocked(obstacle, relink_cure,
+                       "some of its ARMCI's symbols are missing: they were stripped, or link-time "
+                       "optimisation removed them");
+    return jump_sizes.jump != 0 ||
+           blocked(obstacle, relink_cure, "a takeover works only on x86-64 and AArch64");
+}
+
+// ARMCI's own ARMCI_Put is weak. A strong one beside PARMCI_Put is a profiler's, which calls that.
+static bool is_profiler(const struct elf_image *image, struct symbol symbol)
+{
+    char profiled[128] = {symbol.name[0] == 'A' ? 'P' : 'p'};
+    if (symbol.binding == STB_WEAK || strlen(symbol.name) + 2 > sizeof profiled) return false;
+    memcpy(profiled + 1, symbol.name, strlen(symbol.name) + 1);
+    const struct symbol callee = symbol_named(&image->symbols, profiled);
+    return callee.name != NULL && callee.address != symbol.address;
+}
+
+static bool is_candidate(const struct elf_image *image, struct symbol symbol, void *counterpart,
+                         bool all_are_local)
+{
+    // A static function can be reached only through its neighbours.
+    if (counterpart == NULL)
+        return !is_stateless(symbol.name) &&
+               (symbol.binding != STB_LOCAL || (all_are_local && is_reserved(symbol.name)));
+    return !is_profiler(image, symbol);
+}
+
+static int by_address(const void *left, const void *right)
+{
+    const struct entry_point *a = left;
+    const struct entry_point *b = right;
+    if (a->address != b->address) return a->address < b->address ? -1 : 1;
+    return (a->counterpart == NULL) - (b->counterpart == NULL);
+}
+
+static bool collect(const struct elf_image *image, struct symbol_source drop_in,
+                    struct entry_points *entries, struct obstacle *obstacle)
+{
+    enum { most_entries = 4096 }; // ComEx has about 350.
+    const struct symbol anchor = symbol_named(&image->symbols, "PARMCI_Malloc");
+    const bool all_are_local = anchor.defined && anchor.binding == STB_LOCAL;
+    entries->list = calloc(most_entries, sizeof *entries->list);
+    if (entries->list == NULL) return blocked(obstacle, "free some memory", "out of memory");
+    for (size_t index = 0; index < symbol_count(&image->symbols); ++index) {
+        const struct symbol symbol = symbol_at(&image->symbols, index);
+        if (!is_function(symbol) ||
+            !(is_reserved(symbol.name) || starts_with(symbol.name, "armci_")))
+            continue;
+        void *counterpart = drop_in.find(drop_in.library, symbol.name);
+        if (!is_candidate(image, symbol, counterpart, all_are_local)) continue;
+        const struct bytes code = elf_code_at(image, symbol.address);
+        if (code.length == 0 || symbol.size > code.length)
+            return blocked(obstacle, "copy or build it again",
+                           "it is damaged: %s lies outside its code", symbol.name);
+        if (entries->count == most_entries)
+            return blocked(obstacle, relink_cure, "it has over %d functions with ARMCI's names",
+                           most_entries);
+        const uint64_t end = symbol.address + symbol.size;
+        const size_t padding = symbol.size == 0 ? 0 : padding_size(elf_code_at(image, end), end);
+        entries->list[entries->count++] =
+            (struct entry_point){.name = symbol.name,
+                                 .counterpart = counterpart,
+                                 .address = symbol.address,
+                                 .has_landing_pad = landing_pad_size(code) > 0,
+                                 .spare_start = symbol.address + landing_pad_size(code),
+                                 .spare_end = end + padding,
+                                 .may_stay = counterpart == NULL || is_optional(symbol.name)};
+    }
+    qsort(entries->list, entries->count, sizeof *entries->list, by_address);
+    return true;
+}
+
+// Leaves one entry for each address, and drops the application's own armci_* functions: a linker
+// keeps a library's code together, so those lie outside the span of the others.
+static void merge(struct entry_points *entries)
+{
+    size_t first = 0;
+    size_t end = entries->count;
+    const struct entry_point *list = entries->list;
+    while (first < end && list[first].counterpart == NULL) ++first;
+    while (first < end && list[end - 1].counterpart == NULL) --end;
+    size_t kept = 0;
+    for (size_t index = 0; index < entries->count; ++index) {
+        const struct entry_point entry = list[index];
+        if ((index < first || index >= end) && !is_reserved(entry.name)) continue;
+        if (kept == 0 || list[kept - 1].address != entry.address)
+            entries->list[kept++] = entry;
+        else if (!entry.may_stay && list[kept - 1].may_stay)
+            entries->list[kept - 1] = entry;
+    }
+    entries->count = kept;
+}
+
+// No patch may reach into another function, or change one that a linker folded into the same code.
+static void mind_other_functions(const struct symbol_table *table, struct entry_points *entries)
+{
+    for (size_t index = 0; index < symbol_count(table); ++index) {
+        const struct symbol symbol = symbol_at(table, index);
+        if (!symbol.defined || symbol.type != STT_FUNC) continue;
+        size_t after = 0; // The first entry that does not start below the symbol.
+        for (size_t end = entries->count; after < end;) {
+            const size_t middle = after + (end - after) / 2;
+            if (entries->list[middle].address < symbol.address)
+                after = middle + 1;
+            else
+                end = middle;
+        }
+        if (after > 0 && entries->list[after - 1].spare_end > symbol.address)
+            entries->list[after - 1].spare_end = symbol.address;
+        if (after < entries->count && entries->list[after].address == symbol.address &&
+            is_function(symbol) && strcmp(stem(symbol.name), stem(entries->list[after].name)) != 0)
+            entries->list[after].shared_with = symbol.name;
+    }
+}
+
+static bool has_spare(const struct entry_point *entry, size_t bytes)
+{
+    return entry->shared_with == NULL && entry->spare_start + bytes <= entry->spare_end;
+}
+
+// Finds room for the jump in the body of a neighbour, which its own jump has made dead code.
+static bool arrange_hop(struct entry_points *entries, struct entry_point *entry)
+{
+    if (jump_sizes.hop == 0 || !has_spare(entry, jump_sizes.hop)) return false;
+    for (struct entry_point *host = entries->list; host < entries->list + entries->count; ++host) {
+        // A host's own jump comes first.
+        if (!has_spare(host, 2 * jump_sizes.jump)) continue;
+        const bool lies_before = host < entry;
+        const uint64_t place =
+            lies_before ? host->spare_end - jump_sizes.jump : host->spare_start + jump_sizes.jump;
+        if (llabs((long long)(place - entry->spare_start)) > jump_sizes.hop_reach) continue;
+        if (lies_before)
+            host->spare_end -= jump_sizes.jump;
+        else
+            host->spare_start += jump_sizes.jump;
+        entry->hop_to = place;
+        return true;
+    }
+    return false;
+}
+
+bool find_entry_points(const struct elf_image *image, struct symbol_source drop_in,
+                       struct entry_points *entries, struct obstacle *obstacle)
+{
+    *entries = (struct entry_points){0};
+    if (!collect(image, drop_in, entries, obstacle)) return false;
+    merge(entries);
+    mind_other_functions(&image->symbols, entries);
+    for (struct entry_point *entry = entries->list; entry < entries->list + entries->count;
+         ++entry) {
+        if (has_spare(entry, jump_sizes.jump) || arrange_hop(entries, entry)) continue;
+        if (entry->may_stay)
+            entry->name = NULL;
+        else if (entry->shared_with != NULL)
+            return blocked(obstacle, relink_cure, "the linker gave %s and %s the same code",
+                           entry->name, entry->shared_with);
+        else
+            return blocked(obstacle, relink_cure, "its %s is too short to hold a jump",
+                           entry->name);
+    }
+    size_t kept = 0;
+    for (size_t index = 0; index < entries->count; ++index)
+        if (entries->list[index].name != NULL) entries->list[kept++] = entries->list[index];
+    entries->count = kept;
+    return true;
+}

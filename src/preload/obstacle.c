@@ -1,0 +1,19 @@
+#include "preload/obstacle.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+const char relink_cure[] = "use another build of it, or relink it with ofishim; "
+                           "`ofishim doctor` on that file prints the flags";
+const char rebuild_with_mpi_cure[] =
+    "build ofishim with the program's MPI: ./configure --with-mpi=/path/to/its/mpicc";
+
+bool blocked(struct obstacle *obstacle, const char *cure, const char *cause, ...)
+{
+    va_list arguments;
+    va_start(arguments, cause);
+    (void)vsnprintf(obstacle->cause, sizeof obstacle->cause, cause, arguments);
+    va_end(arguments);
+    obstacle->cure = cure;
+    return false;
+}

@@ -1,0 +1,94 @@
+#include "preload/recognise.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static const char our_symbol[] = "ofishim_armci_state";
+
+bool may_hold_armci(struct bytes dynamic_names, bool is_program)
+{
+    return bytes_mention(dynamic_names, "MPI_") ||
+           (is_program &&
+            (dynamic_names.length == 0 || bytes_mention(dynamic_names, "gethostname")));
+}
+
+static bool defines(const struct elf_image *image, const char *name)
+{
+    return symbol_named(&image->symbols, name).defined;
+}
+
+static bool imports(const struct elf_image *image, const char *name)
+{
+    const struct symbol symbol = symbol_named(&image->dynamic, name);
+    return symbol.name != NULL && !symbol.defined;
+}
+
+static bool defines_armci(const struct elf_image *image)
+{
+    if (defines(image, "comex_malloc")) return true;
+    if (!bytes_mention(image->symbols.names, "ARMCI_Malloc")) return false;
+    // A profiler defines ARMCI_Malloc too, and forwards it to another file.
+    return defines(image, "PARMCI_Malloc") ||
+           (defines(image, "ARMCI_Malloc") && !imports(image, "PARMCI_Malloc") &&
+            !imports(image, "dlsym"));
+}
+
+static enum armci_abi abi_by_symbols(const struct elf_image *image)
+{
+    if (defines(image, "ARMCIX_Group_dup") || defines(image, "gmr_create")) return ABI_ARMCI_MPI;
+    return defines(image, "comex_malloc") || imports(image, "comex_malloc") ? ABI_COMEX
+                                                                            : ABI_UNKNOWN;
+}
+
+// By text that each implementation keeps when it is stripped.
+static struct held_armci recognise_by_text(const struct elf_image *image)
+{
+    static const struct {
+        const char *text;
+        enum armci_abi abi;
+    } marks[] = {{"gmr_create", ABI_ARMCI_MPI},
+                 {"COMEX_SUCCESS == ", ABI_COMEX},
+                 {"an Error in Communication", ABI_COMEX},
+                 {"ARMCI DASSERT fail", ABI_UNKNOWN}};
+    const struct bytes text = image->constants;
+    const bool has_mpi =
+        bytes_mention(image->dynamic.names, "MPI_") || bytes_mention(text, "MPI_Comm_rank");
+    // bin/ofishim contains this very file, and so all the marks.
+    if (!has_mpi || bytes_mention(text, our_symbol)) return (struct held_armci){0};
+    for (size_t i = 0; i < sizeof marks / sizeof *marks; ++i)
+        if (bytes_mention(text, marks[i].text))
+            return (struct held_armci){.present = true, .abi = marks[i].abi};
+    // Global Arrays that takes ARMCI from no other file has one inside.
+    return (struct held_armci){.present = bytes_mention(text, "ga_init:malloc ga failed") &&
+                                          !bytes_mention(text, "OFISHIM_SHARED_MEMORY") &&
+                                          !imports(image, "ARMCI_Malloc")};
+}
+
+struct held_armci recognise_armci(const struct elf_image *image)
+{
+    if (!defines_armci(image)) return recognise_by_text(image);
+    return (struct held_armci){.present = true,
+                               .ours = symbol_named(&image->symbols, our_symbol).name != NULL,
+                               .abi = abi_by_symbols(image)};
+}
+
+bool opens_libfabric(const struct elf_image *image)
+{
+    return bytes_mention(image->constants, "libfabric.so");
+}
+
+const char *takeover_module(enum armci_abi abi)
+{
+    return abi == ABI_COMEX ? "takeover-comex.so" : "takeover-armci-mpi.so";
+}
+
+const char *recognise_mpi(const char *path, struct symbol_source symbols)
+{
+    const char *name = basename(path);
+    if (starts_with(name, "libmpi_abi.")) return "mpiabi";
+    if (symbols.find(symbols.library, "ompi_mpi_comm_world") != NULL) return "openmpi";
+    // The members of the MPICH ABI initiative all have version 12: libmpi.so.12 of MPICH, Intel MPI
+    // and MVAPICH, Debian's libmpich.so.12, and Cray's libmpi_COMPILER.so.12.
+    if (fnmatch("libmpi*.so.12*", name, 0) == 0) return "mpich";
+    return symbols.find(symbols.library, "MPIR_Dup_fn") != NULL ? "mpich" : NULL;
+}

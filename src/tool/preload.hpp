@@ -1,0 +1,10 @@
+// The reasoning of the preloaded library, which is C. Sharing it keeps doctor's answer the same as
+// the job's.
+#pragma once
+
+extern "C" {
+#include "preload/code_pages.h"
+#include "preload/launcher.h"
+#include "preload/self.h"
+#include "preload/unreachable.h"
+}

@@ -1,0 +1,27 @@
+// Stands in for ComEx, which Debian does not ship: enough of it to link client.c.
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#ifndef TRAIT
+#define TRAIT comex_malloc
+#endif
+
+MPI_Comm ARMCI_COMM_WORLD;
+
+#define FUNCTION(name)                                                                             \
+    int name(void)                                                                                 \
+    {                                                                                              \
+        (void)fprintf(stderr, "Received an Error in Communication: own " #name "\n");              \
+        exit(MPI_Finalize() + 3);                                                                  \
+    }
+#define PROFILED(name)                                                                             \
+    FUNCTION(PARMCI_##name) __attribute__((weak, alias("PARMCI_" #name))) int ARMCI_##name(void);
+
+PROFILED(Init)
+PROFILED(Malloc)
+PROFILED(Put)
+PROFILED(Barrier)
+PROFILED(Finalize)
+FUNCTION(ARMCI_Novelty)
+FUNCTION(TRAIT)
