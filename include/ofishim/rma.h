@@ -49,8 +49,37 @@ typedef enum ofishim_type {
     OFISHIM_FLOAT = 2,
     OFISHIM_DOUBLE = 3,
     OFISHIM_COMPLEX_FLOAT = 4,
-    OFISHIM_COMPLEX_DOUBLE = 5
+    OFISHIM_COMPLEX_DOUBLE = 5,
+    OFISHIM_INT8 = 6,
+    OFISHIM_INT16 = 7,
+    OFISHIM_UINT8 = 8,
+    OFISHIM_UINT16 = 9,
+    OFISHIM_UINT32 = 10,
+    OFISHIM_UINT64 = 11
 } ofishim_type;
+
+/**
+ * How an operand is combined with the element that is there. The minimum and maximum are not for
+ * complex numbers, and keep the element if either is a NaN. The logical operators, which give 0 or
+ * 1, and the bitwise ones are for integers.
+ */
+typedef enum ofishim_op {
+    OFISHIM_OP_SUM = 0,
+    OFISHIM_OP_PRODUCT = 1,
+    OFISHIM_OP_MIN = 2,
+    OFISHIM_OP_MAX = 3,
+    OFISHIM_OP_LOGICAL_AND = 4,
+    OFISHIM_OP_LOGICAL_OR = 5,
+    OFISHIM_OP_LOGICAL_XOR = 6,
+    OFISHIM_OP_BIT_AND = 7,
+    OFISHIM_OP_BIT_OR = 8,
+    OFISHIM_OP_BIT_XOR = 9,
+    OFISHIM_OP_REPLACE = 10, /**< The operand takes the element's place. */
+    OFISHIM_OP_NONE = 11     /**< The element stays, so a fetch is an atomic read. */
+} ofishim_op;
+
+/** 1 if @p op is defined for @p type, and 0 if not, or if either is unknown. */
+OFISHIM_API int ofishim_op_applies(ofishim_op op, ofishim_type type) OFISHIM_NOEXCEPT;
 
 /** The most levels of a strided shape. */
 #define OFISHIM_MAX_LEVELS 8

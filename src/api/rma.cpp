@@ -172,6 +172,11 @@ OFISHIM_INLINE inline ofishim_status atomic(const char *function, ofishim_window
 
 } // namespace
 
+int ofishim_op_applies(ofishim_op op, ofishim_type type) noexcept
+{
+    return number_in(op) < op_count && number_in(type) < type_count && applies(op, type) ? 1 : 0;
+}
+
 ofishim_status ofishim_put(ofishim_window *window, int rank, uint64_t offset, const void *source,
                            size_t length, ofishim_ticket *ticket) noexcept
 {

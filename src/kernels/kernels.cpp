@@ -1,5 +1,7 @@
 #include "kernels/kernels.hpp"
 
+#include "kernels/lanes.hpp"
+
 #include <atomic>
 #include <type_traits>
 #include <utility>
@@ -10,10 +12,6 @@ namespace ofishim {
 namespace {
 
 enum class Effect { add, add_scaled, copy_scaled };
-
-template <class T, size_t bytes> struct Lanes {
-    typedef T Vector __attribute__((vector_size(bytes))); // NOLINT(modernize-use-using)
-};
 
 // Vectors go by reference: a wide one passed by value would depend on the caller's instruction set.
 template <class Vector, class T, size_t... lane>
@@ -204,12 +202,22 @@ template <class Set, Effect effect> constexpr std::array<Kernel, type_count> by_
 {
     // Plain sums of complex numbers are sums of their parts.
     constexpr size_t parts = effect == Effect::add ? 1 : 2;
-    return {Set::template kernel<Arithmetic<effect, uint32_t, 1>>,
-            Set::template kernel<Arithmetic<effect, uint64_t, 1>>,
+    constexpr Kernel of_8 = Baseline::kernel<Arithmetic<effect, uint8_t, 1>>;
+    constexpr Kernel of_16 = Baseline::kernel<Arithmetic<effect, uint16_t, 1>>;
+    constexpr Kernel of_32 = Set::template kernel<Arithmetic<effect, uint32_t, 1>>;
+    constexpr Kernel of_64 = Set::template kernel<Arithmetic<effect, uint64_t, 1>>;
+    return {of_32,
+            of_64,
             Set::template kernel<Arithmetic<effect, float, 1>>,
             Set::template kernel<Arithmetic<effect, double, 1>>,
             Set::template kernel<Arithmetic<effect, float, parts>>,
-            Set::template kernel<Arithmetic<effect, double, parts>>};
+            Set::template kernel<Arithmetic<effect, double, parts>>,
+            of_8,
+            of_16,
+            of_8,
+            of_16,
+            of_32,
+            of_64};
 }
 
 template <class Set>

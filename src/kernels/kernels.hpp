@@ -2,46 +2,20 @@
 // the same bits, so that a result depends on neither the processor nor the route.
 #pragma once
 
-#include "kernels/places.hpp"
-
-#include <ofishim/rma.h>
+#include "kernels/elements.hpp"
 
 #include <array>
 #include <vector>
 
 namespace ofishim {
 
-constexpr size_t type_count = OFISHIM_COMPLEX_DOUBLE + 1;
-
-inline constexpr std::array<uint8_t, type_count> type_sizes{4, 8, 4, 8, 8, 16};
-
-constexpr size_t size_of(ofishim_type type)
-{
-    return type_sizes[type];
-}
-
-// A complex number is two words.
-constexpr size_t word_size(ofishim_type type)
-{
-    return type < OFISHIM_COMPLEX_FLOAT ? size_of(type) : size_of(type) / 2;
-}
-
-inline bool is_one(ofishim_type type, const void *scale) noexcept
-{
-    switch (type) {
-    case OFISHIM_INT32: return load<int32_t>(scale) == 1;
-    case OFISHIM_INT64: return load<int64_t>(scale) == 1;
-    case OFISHIM_FLOAT: return load<float>(scale) == 1;
-    case OFISHIM_DOUBLE: return load<double>(scale) == 1;
-    case OFISHIM_COMPLEX_FLOAT: return load<std::array<float, 2>>(scale) == std::array{1.0F, 0.0F};
-    default: return load<std::array<double, 2>>(scale) == std::array{1.0, 0.0};
-    }
-}
-
 // Handles `count` rows of `width` bytes, in order. Nothing need be aligned. Only a copy may partly
 // overlap its own source.
 using Kernel = void (*)(const Places &to, const Places &from, size_t width, size_t count,
                         const void *scale) noexcept;
+
+// The operators other than the sum and replacement, which are too rare to compile for every width.
+Kernel portable_reducer(ofishim_op op, ofishim_type type) noexcept;
 
 struct Kernels {
     const char *name;
@@ -49,6 +23,13 @@ struct Kernels {
     std::array<Kernel, type_count> add;         // to += from
     std::array<Kernel, type_count> add_scaled;  // to += scale * from
     std::array<Kernel, type_count> copy_scaled; // to = scale * from
+
+    // to = to `op` from, which takes no scale. The operator must apply to the type.
+    [[nodiscard]] Kernel reducer(ofishim_op op, ofishim_type type) const noexcept
+    {
+        if (op == OFISHIM_OP_SUM) return add[type];
+        return op == OFISHIM_OP_REPLACE ? copy : portable_reducer(op, type);
+    }
 };
 
 // Those that this processor can run, best last.

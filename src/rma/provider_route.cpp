@@ -17,7 +17,8 @@ constexpr size_t longest_part = size_t{4} << 20;
 // A complex sum is a sum of its parts.
 fi_datatype word_of(ofishim_type type)
 {
-    constexpr std::array words{FI_INT32, FI_INT64, FI_FLOAT, FI_DOUBLE, FI_FLOAT, FI_DOUBLE};
+    constexpr std::array words{FI_INT32, FI_INT64, FI_FLOAT, FI_DOUBLE, FI_FLOAT,  FI_DOUBLE,
+                               FI_INT8,  FI_INT16, FI_UINT8, FI_UINT16, FI_UINT32, FI_UINT64};
     return words[type];
 }
 
@@ -145,6 +146,11 @@ void ProviderRoute::accumulate(Issue &issue, const Segment &segment, const Actio
     const size_t word = word_size(action.type);
     const size_t element = size_of(action.type);
     const size_t most = std::min(endpoint.max_atomic_count(datatype), operand_bytes / word) * word;
+    if (most == 0) {
+        fail(OFISHIM_ERR_UNSUPPORTED,
+             "the provider's atomics cannot add %s; use OFISHIM_ATOMICS=auto",
+             name_of(action.type));
+    }
     // A provider that takes one word at a time gets half of a complex number each time.
     const size_t step = most < element ? most : most / element * element;
 

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <complex>
 #include <random>
 #include <thread>
 
@@ -70,10 +71,90 @@ void arithmetic_gives_the_bits_of_a_plain_loop(void ** /*state*/)
 {
     check_arithmetic<uint64_t, 1>(OFISHIM_INT64);
     check_arithmetic<uint32_t, 1>(OFISHIM_INT32);
+    check_arithmetic<uint64_t, 1>(OFISHIM_UINT64);
+    check_arithmetic<uint32_t, 1>(OFISHIM_UINT32);
     check_arithmetic<float, 1>(OFISHIM_FLOAT);
     check_arithmetic<double, 1>(OFISHIM_DOUBLE);
     check_arithmetic<float, 2>(OFISHIM_COMPLEX_FLOAT);
     check_arithmetic<double, 2>(OFISHIM_COMPLEX_DOUBLE);
+}
+
+template <class T> T plainly(ofishim_op op, T present, T operand)
+{
+    if (op == OFISHIM_OP_REPLACE) return operand;
+    if (op == OFISHIM_OP_NONE) return present;
+    if constexpr (std::is_arithmetic_v<T>) {
+        if (op == OFISHIM_OP_MIN) return std::min(present, operand);
+        if (op == OFISHIM_OP_MAX) return std::max(present, operand);
+    }
+    if constexpr (std::is_integral_v<T>) {
+        const auto a = static_cast<uint64_t>(+present);
+        const auto b = static_cast<uint64_t>(+operand);
+        switch (op) {
+        case OFISHIM_OP_SUM: return static_cast<T>(a + b);
+        case OFISHIM_OP_PRODUCT: return static_cast<T>(a * b);
+        case OFISHIM_OP_LOGICAL_AND: return a != 0 && b != 0;
+        case OFISHIM_OP_LOGICAL_OR: return a != 0 || b != 0;
+        case OFISHIM_OP_LOGICAL_XOR: return (a != 0) != (b != 0);
+        case OFISHIM_OP_BIT_AND: return static_cast<T>(a & b);
+        case OFISHIM_OP_BIT_OR: return static_cast<T>(a | b);
+        default: return static_cast<T>(a ^ b);
+        }
+    } else {
+        return op == OFISHIM_OP_SUM ? present + operand : present * operand;
+    }
+}
+
+template <class T> void check_operators(ofishim_type type, size_t expected_count)
+{
+    std::mt19937_64 random(type);
+    const auto draw = [&]() -> T {
+        if (random() % 4 == 0) return T{};
+        const auto small = [&] { return static_cast<float>(random() % 64) - 31.5F; };
+        if constexpr (std::is_integral_v<T>)
+            return static_cast<T>(random());
+        else if constexpr (std::is_floating_point_v<T>)
+            return small();
+        else
+            return T(small(), small());
+    };
+    assert_int_equal(size_of(type), sizeof(T));
+    size_t checked = 0;
+    for (unsigned number = 0; number < op_count; ++number) {
+        const auto op = static_cast<ofishim_op>(number);
+        if (!applies(op, type)) continue;
+        ++checked;
+        for (size_t count = 1; count <= 35; ++count) {
+            std::vector<T> source(2 * count);
+            std::vector<T> actual(2 * count + 2);
+            std::ranges::generate(source, draw);
+            std::ranges::generate(actual, draw);
+            std::vector<T> expected = actual;
+            for (size_t at = 0; at < source.size(); ++at)
+                expected[at + at / count] = plainly(op, actual[at + at / count], source[at]);
+            available_kernels().back()->reducer(op, type)(
+                Places::spaced(actual.data(), (count + 1) * sizeof(T)),
+                Places::spaced(source.data(), count * sizeof(T)), count * sizeof(T), 2, nullptr);
+            assert_true(actual == expected);
+        }
+    }
+    assert_int_equal(checked, expected_count);
+}
+
+void every_operator_gives_the_result_of_a_plain_loop(void ** /*state*/)
+{
+    check_operators<int8_t>(OFISHIM_INT8, 12);
+    check_operators<int16_t>(OFISHIM_INT16, 12);
+    check_operators<int32_t>(OFISHIM_INT32, 12);
+    check_operators<int64_t>(OFISHIM_INT64, 12);
+    check_operators<uint8_t>(OFISHIM_UINT8, 12);
+    check_operators<uint16_t>(OFISHIM_UINT16, 12);
+    check_operators<uint32_t>(OFISHIM_UINT32, 12);
+    check_operators<uint64_t>(OFISHIM_UINT64, 12);
+    check_operators<float>(OFISHIM_FLOAT, 6);
+    check_operators<double>(OFISHIM_DOUBLE, 6);
+    check_operators<std::complex<float>>(OFISHIM_COMPLEX_FLOAT, 4);
+    check_operators<std::complex<double>>(OFISHIM_COMPLEX_DOUBLE, 4);
 }
 
 void copies_of_every_width_touch_nothing_else(void ** /*state*/)
@@ -196,6 +277,7 @@ int main()
 {
     const CMUnitTest tests[] = {
         cmocka_unit_test(arithmetic_gives_the_bits_of_a_plain_loop),
+        cmocka_unit_test(every_operator_gives_the_result_of_a_plain_loop),
         cmocka_unit_test(copies_of_every_width_touch_nothing_else),
         cmocka_unit_test(a_copied_row_may_overlap_its_source),
         cmocka_unit_test(an_aligned_word_is_copied_whole<uint32_t>),

@@ -1,0 +1,69 @@
+// The types of elements, and the operators that apply to each.
+#pragma once
+
+#include "kernels/places.hpp"
+
+#include <ofishim/rma.h>
+
+#include <array>
+
+namespace ofishim {
+
+constexpr size_t type_count = OFISHIM_UINT64 + 1;
+constexpr size_t op_count = OFISHIM_OP_NONE + 1;
+
+inline constexpr std::array<uint8_t, type_count> type_sizes{4, 8, 4, 8, 8, 16, 1, 2, 1, 2, 4, 8};
+
+constexpr size_t size_of(ofishim_type type)
+{
+    return type_sizes[type];
+}
+
+constexpr bool is_complex(ofishim_type type)
+{
+    return type == OFISHIM_COMPLEX_FLOAT || type == OFISHIM_COMPLEX_DOUBLE;
+}
+
+constexpr bool is_integer(ofishim_type type)
+{
+    return type < OFISHIM_FLOAT || type > OFISHIM_COMPLEX_DOUBLE;
+}
+
+// A complex number is two words.
+constexpr size_t word_size(ofishim_type type)
+{
+    return is_complex(type) ? size_of(type) / 2 : size_of(type);
+}
+
+constexpr bool applies(ofishim_op op, ofishim_type type)
+{
+    if (op == OFISHIM_OP_MIN || op == OFISHIM_OP_MAX) return !is_complex(type);
+    return op < OFISHIM_OP_LOGICAL_AND || op > OFISHIM_OP_BIT_XOR || is_integer(type);
+}
+
+inline bool is_one(ofishim_type type, const void *scale) noexcept
+{
+    switch (type) {
+    case OFISHIM_INT8:
+    case OFISHIM_UINT8: return load<uint8_t>(scale) == 1;
+    case OFISHIM_INT16:
+    case OFISHIM_UINT16: return load<uint16_t>(scale) == 1;
+    case OFISHIM_INT32:
+    case OFISHIM_UINT32: return load<uint32_t>(scale) == 1;
+    case OFISHIM_INT64:
+    case OFISHIM_UINT64: return load<uint64_t>(scale) == 1;
+    case OFISHIM_FLOAT: return load<float>(scale) == 1;
+    case OFISHIM_DOUBLE: return load<double>(scale) == 1;
+    case OFISHIM_COMPLEX_FLOAT: return load<std::array<float, 2>>(scale) == std::array{1.0F, 0.0F};
+    default: return load<std::array<double, 2>>(scale) == std::array{1.0, 0.0};
+    }
+}
+
+// For messages: the constants' names in the header.
+const char *name_of(ofishim_type type) noexcept;
+const char *name_of(ofishim_op op) noexcept;
+
+// Fails with OFISHIM_ERR_ARGUMENT unless both numbers are known and the operator applies.
+void require_applies(unsigned op, unsigned type);
+
+} // namespace ofishim
