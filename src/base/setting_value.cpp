@@ -113,6 +113,15 @@ Duration SettingValue::as_duration() const
     return std::chrono::ceil<Duration>(std::chrono::duration<double>(total));
 }
 
+const std::string &SettingValue::as_output_path() const
+{
+    // Such text is the rest of a line in a file of variables, and would silently name a new file.
+    if (text_.find_first_of("\r\n") != std::string::npos || text_.find(" #") != std::string::npos) {
+        refuse("on, off, or a path without a line break or a comment after it");
+    }
+    return text_;
+}
+
 NameList SettingValue::as_names() const
 {
     NameList list{.names = {}, .excludes = text_.starts_with('^'), .origin = origin_};

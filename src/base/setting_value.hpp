@@ -24,6 +24,7 @@ public:
     [[nodiscard]] bool as_switch() const;
     [[nodiscard]] size_t as_choice(std::initializer_list<std::string_view> choices) const;
     [[nodiscard]] Duration as_duration() const; // Zero: none.
+    [[nodiscard]] const std::string &as_output_path() const;
     [[nodiscard]] NameList as_names() const;
 
 private:

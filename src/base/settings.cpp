@@ -185,7 +185,7 @@ void read_stats(const char *option, Settings &settings)
         settings.stats = true;
         // The file is written at close, when the program may be in another folder.
         std::error_code error;
-        settings.stats_path = std::filesystem::absolute(value->text(), error);
+        settings.stats_path = std::filesystem::absolute(value->as_output_path(), error);
         if (error) {
             fail(OFISHIM_ERR_SETTING, "OFISHIM_STATS: cannot write %s: %s", value->text().c_str(),
                  error.message().c_str());

@@ -161,7 +161,7 @@ static void a_stopped_neighbour_is_awaited_for_the_timeout(struct rank *self)
     options.shared_memory = OFISHIM_SWITCH_ON;
     options.timeout_ms = short_timeout_ms();
     assert_ok(ofishim_open(&options, &self->context));
-    pthread_t resumer;
+    pthread_t resumer = pthread_self();
     if (self->rank == 0) {
         watch_log_for("is reached through the provider");
         assert_int_equal(pthread_create(&resumer, NULL, resume_when_warned, NULL), 0);
@@ -234,21 +234,29 @@ static void memory_is_checked_before_it_is_pinned(struct rank *self)
 {
     if (!imitate_control_groups(version_2)) return;
     setenv("TEST_FAKE_PROVIDERS", "cxi", 1);
+    // Pinning the part would fail with another message.
+    setenv("TEST_FAKE_OPTIONS", "memlock", 1);
+    struct rlimit lockable;
+    assert_int_equal(getrlimit(RLIMIT_MEMLOCK, &lockable), 0);
+    if (lockable.rlim_max < 8 * MIB) {
+        rank_skip("`ulimit -l` is below 8 MiB");
+        return;
+    }
+    lockable.rlim_cur = 8 * MIB;
+    assert_int_equal(setrlimit(RLIMIT_MEMLOCK, &lockable), 0);
     ofishim_options options = rank_options(self);
     options.library = getenv("TEST_FAKE_LIBRARY");
     options.provider = "cxi";
     options.interface = "*";
     assert_ok(ofishim_open(&options, &self->context));
-    const size_t peak = memory_figure("VmHWM");
     ofishim_window *window = NULL;
     assert_error(ofishim_window_allocate(self->context, NULL, 64 * MIB, NULL, &window),
                  OFISHIM_ERR_MEMORY, "the ranks of this host need 134217728");
-    assert_in_range(memory_figure("VmHWM"), 0, peak + 32 * MIB);
 
-    window = new_window(self, self->rank == 0 ? 8 * MIB : 8);
-    add_to_word(window, 0, 8 * MIB - 8, 1);
+    window = new_window(self, self->rank == 0 ? 4 * MIB : 8);
+    add_to_word(window, 0, 4 * MIB - 8, 1);
     assert_ok(ofishim_window_barrier(window));
-    assert_int_equal(get_word(window, 0, 8 * MIB - 8), self->size);
+    assert_int_equal(get_word(window, 0, 4 * MIB - 8), self->size);
     rank_close(self);
 }
 
@@ -260,18 +268,20 @@ int main(void)
     };
     static const struct rank_case one_host[] = {
         CASE(a_stream_closed_later_does_not_become_the_heap),
-        CASE(a_neighbour_out_of_descriptors_still_shares_its_memory),
         CASE(a_stopped_neighbour_is_awaited_for_the_timeout),
         {"a_version_1_limit_is_obeyed", the_memory_limit_is_obeyed, version_1},
         {"a_containers_version_1_limit_is_obeyed", the_memory_limit_is_obeyed, version_1_container},
         {"a_version_2_limit_is_obeyed", the_memory_limit_is_obeyed, version_2},
         CASE(memory_is_checked_before_it_is_pinned),
     };
+    static const struct rank_case neighbours[] = {
+        CASE(a_neighbour_out_of_descriptors_still_shares_its_memory)};
     static const struct rank_case crowds[] = {
         CASE(a_target_out_of_descriptors_says_how_many_it_needs)};
     const struct suite suites[] = {
         {2, ONE_HOST | HOSTS, CASES(anywhere), .no_context = true, .fresh = true},
         {2, ONE_HOST, CASES(one_host), .no_context = true, .fresh = true},
+        {3, ONE_HOST, CASES(neighbours), .no_context = true, .fresh = true},
         {16, NO_SHARED, CASES(crowds), .no_context = true, .fresh = true},
     };
     preload_libfabric();

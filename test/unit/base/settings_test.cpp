@@ -117,6 +117,9 @@ void words_for_statistics_are_not_file_names(void **)
         assert_true(settings.stats && settings.stats_path.empty());
     }
     assert_true(with("OFISHIM_STATS", "./none").stats_path.ends_with("/none"));
+    for (const char *bad : {"none # for now", "off\rOFISHIM_LOG=info"}) {
+        assert_fails(with("OFISHIM_STATS", bad), OFISHIM_ERR_SETTING, "a line break or a comment");
+    }
     assert_false(with("OFISHIM_SHARED_MEMORY", "disabled").shared_memory);
     assert_true(with("OFISHIM_TIMEOUT", "never").timeout == 0s);
 }
