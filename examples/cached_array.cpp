@@ -69,7 +69,7 @@ public:
     static constexpr size_t block_length = 512;
 
     CachedArray(const ofishim::Context &context, size_t blocks_per_rank)
-        : context_(context), ranks_(static_cast<size_t>(context.info().size)),
+        : context_(context), ranks_(static_cast<size_t>(context.job_info().size)),
           home_(blocks_per_rank), window_(context, std::as_writable_bytes(std::span(home_)))
     {
     }

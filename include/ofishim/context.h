@@ -99,6 +99,10 @@ typedef struct ofishim_options {
  * Load libfabric, agree on a provider and open a context. Collective over `options->group`, whose
  * ranks become peers 0 to size - 1. A failure on one rank is returned on all, and names that rank.
  *
+ * A group on one host with closed membership needs only shared memory. It uses no provider and does
+ * not load libfabric, unless a setting or option asks for a library, a provider, an interface or a
+ * native capability.
+ *
  * @retval OFISHIM_ERR_SETTING     A bad option or variable, or ranks that disagree on one.
  * @retval OFISHIM_ERR_LIBRARY     No usable libfabric.
  * @retval OFISHIM_ERR_NO_PROVIDER The message lists why each candidate was rejected.
@@ -148,9 +152,30 @@ typedef struct ofishim_info {
     uint32_t reserved;              /**< Zero. */
 } ofishim_info;
 
-/** Fill @p info, as far as its `struct_size` reaches. */
+/**
+ * Fill @p info, as far as its `struct_size` reaches.
+ *
+ * In a job that uses no provider, the first call loads libfabric, which can take a third of a
+ * second, and describes the provider that would be chosen. If there is none, `provider` is "none".
+ * ofishim_get_job_info() never loads anything.
+ */
 OFISHIM_API ofishim_status ofishim_get_info(const ofishim_context *context,
                                             ofishim_info *info) OFISHIM_NOEXCEPT;
+
+/** A context's job. Its strings live as long as the context. @since 1.1 */
+typedef struct ofishim_job_info {
+    size_t struct_size;             /**< Set by the caller to `sizeof(ofishim_job_info)`. */
+    const char *provider;           /**< The one in use, or "none" if shared memory is enough. */
+    int64_t timeout_ms;             /**< In force, or ::OFISHIM_FOREVER. */
+    int rank;                       /**< The caller's own peer number. */
+    int size;                       /**< Ranks in the group given at open; 1 without one. */
+    int host_count;                 /**< Hosts that those ranks run on. */
+    ofishim_progress_mode progress; /**< In force. */
+} ofishim_job_info;
+
+/** Fill @p info, as far as its `struct_size` reaches. @since 1.1 */
+OFISHIM_API ofishim_status ofishim_get_job_info(const ofishim_context *context,
+                                                ofishim_job_info *info) OFISHIM_NOEXCEPT;
 
 /** One provider and interface that was considered. Its strings live as long as the context. */
 typedef struct ofishim_candidate {

@@ -279,6 +279,11 @@ public:
     /** ofishim_close(), for a caller who wants to know how it went. */
     void close() { check(ofishim_close(release())); }
 
+    /** ofishim_get_job_info(). */
+    [[nodiscard]] ofishim_job_info job_info() const
+    {
+        return detail::fetch<ofishim_job_info>(ofishim_get_job_info, get());
+    }
     /** ofishim_get_info(). */
     [[nodiscard]] ofishim_info info() const
     {

@@ -85,13 +85,17 @@ typedef struct ofishim_peer_info {
     ofishim_address address; /**< Where it is; zeros if the provider's name cannot fit. */
     int host;                /**< Hosts count from 0 in rank order; -1 outside the group. */
     ofishim_status status;   /**< ::OFISHIM_OK, or why not: it failed or was removed. */
+    const char *host_name; /**< Lives as long as the context; null outside the group. Since 1.1. */
 } ofishim_peer_info;
 
 /** Fill @p info, as far as its `struct_size` reaches. Sends nothing. */
 OFISHIM_API ofishim_status ofishim_peer_get_info(ofishim_context *context, int peer,
                                                  ofishim_peer_info *info) OFISHIM_NOEXCEPT;
 
-/** The address by which others can add this context. */
+/**
+ * The address by which others can add this context, if its membership is open. In a job that uses
+ * no provider, every rank's address has port 0.
+ */
 OFISHIM_API ofishim_status ofishim_get_address(const ofishim_context *context,
                                                ofishim_address *address) OFISHIM_NOEXCEPT;
 

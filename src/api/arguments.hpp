@@ -36,6 +36,7 @@ OFISHIM_FIRST_ENDED_AT(ofishim_envelope, reserved);
 OFISHIM_FIRST_ENDED_AT(ofishim_event, reason);
 OFISHIM_FIRST_ENDED_AT(ofishim_group, user);
 OFISHIM_FIRST_ENDED_AT(ofishim_info, reserved);
+OFISHIM_FIRST_ENDED_AT(ofishim_job_info, progress);
 OFISHIM_FIRST_ENDED_AT(ofishim_key_info, reserved);
 OFISHIM_FIRST_ENDED_AT(ofishim_memory_options, device);
 OFISHIM_FIRST_ENDED_AT(ofishim_options, reserved);

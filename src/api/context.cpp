@@ -38,15 +38,20 @@ void ofishim_abandon(ofishim_context *context) noexcept
 
 ofishim_status ofishim_get_info(const ofishim_context *context, ofishim_info *info) noexcept
 {
+    return on(__func__, context, [&](Context &self) { write_struct(info, self.info(), "info"); });
+}
+
+ofishim_status ofishim_get_job_info(const ofishim_context *context, ofishim_job_info *info) noexcept
+{
     return on(__func__, context,
-              [&](const Context &self) { write_struct(info, self.info(), "info"); });
+              [&](const Context &self) { write_struct(info, self.job_info(), "info"); });
 }
 
 ofishim_status ofishim_get_candidate(const ofishim_context *context, size_t index,
                                      ofishim_candidate *candidate) noexcept
 {
-    return on(__func__, context, [&](const Context &self) {
-        const auto &candidates = self.agreement().candidates;
+    return on(__func__, context, [&](Context &self) {
+        const auto &candidates = self.available_provider().candidates;
         if (index >= candidates.size()) {
             fail(OFISHIM_ERR_ARGUMENT, "there is no candidate %zu: there are %zu", index,
                  candidates.size());

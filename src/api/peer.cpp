@@ -38,7 +38,9 @@ ofishim_status ofishim_peer_get_info(ofishim_context *context, int peer,
         const Peer &found = self.transport().peers().at(peer);
         const ofishim_status status =
             found.removed && !found.failed() ? OFISHIM_ERR_PEER : found.failure;
-        write_struct(info, {0, public_form_or_zeros(found.address), found.host, status}, "info");
+        write_struct(info,
+                     {0, public_form_or_zeros(found.address), found.host, status, found.host_name},
+                     "info");
     });
 }
 

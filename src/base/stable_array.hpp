@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 #include <memory>
+#include <utility>
 
 namespace ofishim {
 
@@ -15,6 +16,10 @@ public:
           size_(initial_size)
     {
     }
+
+    StableArray(const StableArray &) = delete;
+    StableArray &operator=(const StableArray &) = delete;
+    ~StableArray() { shrink_to(initial_size_); }
 
     [[nodiscard]] size_t size() const noexcept { return size_; }
     [[nodiscard]] size_t initial_size() const noexcept { return initial_size_; }
@@ -27,13 +32,27 @@ public:
         return blocks_[block][offset];
     }
 
-    // Adds a value-initialised element.
+    // Adds a value-initialised element. The rest of its block stays untouched, and so costs
+    // nothing.
     T &grow()
     {
         const auto [block, offset] = locate(size_);
-        if (offset == 0) blocks_[block] = std::make_unique<T[]>(first_block << block);
+        if (blocks_[block] == nullptr)
+            blocks_[block] = std::allocator<T>().allocate(first_block << block);
+        T &added = *std::construct_at(blocks_[block] + offset);
         ++size_;
-        return blocks_[block][offset];
+        return added;
+    }
+
+    // `size` is at least the initial size.
+    void shrink_to(size_t size) noexcept
+    {
+        for (; size_ > size; --size_) std::destroy_at(&(*this)[size_ - 1]);
+        const auto [last, offset] = locate(size);
+        for (size_t block = offset == 0 ? last : last + 1; block < blocks_.size(); ++block) {
+            if (T *memory = std::exchange(blocks_[block], nullptr))
+                std::allocator<T>().deallocate(memory, first_block << block);
+        }
     }
 
 private:
@@ -51,7 +70,7 @@ private:
     std::unique_ptr<T[]> initial_;
     size_t initial_size_;
     size_t size_;
-    std::array<std::unique_ptr<T[]>, 32> blocks_;
+    std::array<T *, 32> blocks_{};
 };
 
 } // namespace ofishim

@@ -16,13 +16,13 @@ public:
     ExposedMemory(Transport &transport, void *base, size_t length) : transport_(transport)
     {
         const ProgressGuard guard(transport.mutex());
-        Endpoint &endpoint = transport.endpoint();
+        Endpoint *endpoint = transport.endpoint();
         Endpoint *atomics = transport.atomics_endpoint();
         Registration rma;
-        if (endpoint.traits().rma || atomics == &endpoint) {
-            rma = endpoint.register_memory(base, length, Access::remote);
+        if (endpoint != nullptr && (endpoint->traits().rma || atomics == endpoint)) {
+            rma = endpoint->register_memory(base, length, Access::remote);
         }
-        if (atomics != nullptr && atomics != &endpoint) {
+        if (atomics != nullptr && atomics != endpoint) {
             atomics_ = atomics->register_memory(base, length, Access::remote);
         }
         rma_ = std::move(rma);

@@ -1,11 +1,10 @@
 #include "memory/file_server.hpp"
 
 #include "base/backoff.hpp"
+#include "base/socket_name.hpp"
 
 #include <array>
 #include <cerrno>
-#include <cinttypes>
-#include <cstdio>
 #include <cstring>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -18,24 +17,6 @@ using namespace std::chrono_literals;
 // A request is repeated, because only sending shows that the server has died, and because the
 // server drops a reply rather than wait for a client.
 constexpr Backoff resend_backoff{.divisor = 4, .shortest = 20ms, .longest = 250ms};
-
-struct SocketName {
-    explicit SocketName(uint64_t name)
-    {
-        address.sun_family = AF_UNIX;
-        const int length = std::snprintf(&address.sun_path[1], sizeof address.sun_path - 1,
-                                         "ofishim-%016" PRIx64, name);
-        size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 +
-                                      static_cast<size_t>(length));
-    }
-    [[nodiscard]] const sockaddr *get() const
-    {
-        return reinterpret_cast<const sockaddr *>(&address);
-    }
-
-    sockaddr_un address{};
-    socklen_t size;
-};
 
 // A secret, with room for one item of control data: a request's credentials or a reply's
 // descriptor.
@@ -96,7 +77,7 @@ void set_timeout(const Descriptor &socket, Duration timeout)
 
 FileServer::FileServer(uint64_t name, pthread_mutex_t &liveness) : socket_(open_socket())
 {
-    const SocketName address(name);
+    const SocketName address("memory", name);
     const int on = 1;
     if (setsockopt(socket_.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on) != 0 ||
         bind(socket_.get(), address.get(), address.size) != 0) {
@@ -154,7 +135,7 @@ void FileServer::answer_request() noexcept
 Descriptor fetch_file(uint64_t server_name, uint64_t secret, Duration timeout)
 {
     const Descriptor socket = open_socket();
-    const SocketName server(server_name);
+    const SocketName server("memory", server_name);
     // Binding to an empty name has the kernel choose one, for the reply.
     if (bind(socket.get(), server.get(), sizeof(sa_family_t)) != 0 ||
         connect(socket.get(), server.get(), server.size) != 0) {

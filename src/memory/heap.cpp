@@ -28,7 +28,7 @@ bool pins_pages(const Endpoint *endpoint)
 Heap::Heap(Transport &transport, LocalRanks &local_ranks, int ranks_on_host)
     : transport_(transport), local_ranks_(local_ranks),
       ranks_on_host_(static_cast<size_t>(ranks_on_host)),
-      pinned_(pins_pages(&transport.endpoint()) || pins_pages(transport.atomics_endpoint()))
+      pinned_(pins_pages(transport.endpoint()) || pins_pages(transport.atomics_endpoint()))
 {
 }
 

@@ -4,9 +4,10 @@
 
 namespace ofishim {
 
-LocalRanks::LocalRanks(int rank, Duration timeout, Log log)
-    : rank_(rank), timeout_(timeout), log_(log), control_file_(create_memory_file(sizeof(Control))),
-      control_(control_file_), own_stripes_(stripes_in(control_, rank))
+LocalRanks::LocalRanks(Identity self, Duration timeout, Log log)
+    : self_(self), name_(random_token()), timeout_(timeout), log_(log),
+      control_file_(create_memory_file(ring_offset(self.count))), control_(control_file_),
+      own_stripes_(stripes_in(control_, self.rank))
 {
     commit_pages(control_file_, 0, sizeof(Control));
     pthread_mutexattr_t attributes;
@@ -17,6 +18,12 @@ LocalRanks::LocalRanks(int rank, Duration timeout, Log log)
     pthread_mutexattr_destroy(&attributes);
 }
 
+size_t LocalRanks::ring_offset(size_t place) noexcept
+{
+    const size_t page = page_size();
+    return (sizeof(Control) + page - 1) / page * page + place * sizeof(Ring);
+}
+
 LocalRanks::Control &LocalRanks::control_in(const Mapping &mapping) noexcept
 {
     return *reinterpret_cast<Control *>(mapping.data());
@@ -24,7 +31,7 @@ LocalRanks::Control &LocalRanks::control_in(const Mapping &mapping) noexcept
 
 Stripes LocalRanks::stripes_in(const Mapping &mapping, int owner) noexcept
 {
-    return {&control_in(mapping).stripes, static_cast<uint32_t>(rank_) + 1, owner, this};
+    return {&control_in(mapping).stripes, static_cast<uint32_t>(self_.rank) + 1, owner, this};
 }
 
 void LocalRanks::warn_of_fallback(int rank, const Error &error) noexcept
@@ -36,35 +43,58 @@ void LocalRanks::warn_of_fallback(int rank, const Error &error) noexcept
 
 LocalRanks::Card LocalRanks::start_sharing()
 {
-    const Card card{random_token(), random_token()};
+    const Card card{name_, random_token()};
     try {
         server_.emplace(card.server_name, control_in(control_).life);
     } catch (const Error &error) {
-        warn_of_fallback(rank_, error);
+        warn_of_fallback(self_.rank, error);
         return {};
     }
     offer(card.control_secret, control_file_);
     return card;
 }
 
-void LocalRanks::attach(int rank, Card card)
+bool LocalRanks::attach(int rank, Card card)
 {
     // Without a server we show no sign of life, so we must not hold another's locks.
-    if (card.server_name == 0 || !server_) return;
+    if (card.server_name == 0 || !server_) return false;
     try {
-        auto control =
-            std::make_unique<Mapping>(fetch_file(card.server_name, card.control_secret, timeout_));
-        if (control->size() < sizeof(Control)) fail(OFISHIM_ERR_PEER, "it runs another release");
+        const Descriptor file = fetch_file(card.server_name, card.control_secret, timeout_);
+        auto control = std::make_unique<Mapping>(file, 0, ring_offset(0));
+        auto ring = std::make_unique<Mapping>(file, ring_offset(self_.place), sizeof(Ring));
         const Stripes stripes = stripes_in(*control, rank);
-        neighbours_.emplace(rank, Neighbour{card.server_name, std::move(control), stripes});
+        neighbours_.emplace(
+            rank, Neighbour{card.server_name, std::move(control), std::move(ring), stripes});
+        return true;
     } catch (const Error &error) {
         warn_of_fallback(rank, error);
+        return false;
     }
+}
+
+Inbox LocalRanks::own_inbox() const noexcept
+{
+    auto *rings = reinterpret_cast<Ring *>(control_.data() + ring_offset(0));
+    return {&control_in(control_).inbox, {rings, self_.count}, name_};
+}
+
+Inbox LocalRanks::inbox(int rank) const noexcept
+{
+    if (rank == self_.rank) {
+        const Inbox own = own_inbox();
+        return {own.flags, own.rings.subspan(self_.place, 1), name_};
+    }
+    const auto found = neighbours_.find(rank);
+    if (found == neighbours_.end()) return {};
+    const Neighbour &neighbour = found->second;
+    return {&control_in(*neighbour.control).inbox,
+            {reinterpret_cast<Ring *>(neighbour.ring->data()), 1},
+            neighbour.server_name};
 }
 
 const Stripes *LocalRanks::stripes(int rank) const noexcept
 {
-    if (rank == rank_) return &own_stripes_;
+    if (rank == self_.rank) return &own_stripes_;
     const auto found = neighbours_.find(rank);
     return found == neighbours_.end() ? nullptr : &found->second.stripes;
 }

@@ -1,4 +1,4 @@
-// The ranks that share this host: their locks, their signs of life and their heaps.
+// The ranks that share this host: their locks, their signs of life, their inboxes and their heaps.
 #pragma once
 
 #include "base/log.hpp"
@@ -6,6 +6,7 @@
 #include "memory/file_server.hpp"
 #include "memory/mapping.hpp"
 #include "memory/stripes.hpp"
+#include "transport/shm_endpoint.hpp"
 
 #include <memory>
 
@@ -19,16 +20,29 @@ public:
         uint64_t control_secret;
     };
 
-    LocalRanks(int rank, Duration timeout, Log log);
+    struct Identity {
+        int rank;
+        size_t place; // Among the ranks of the host that share memory,
+        size_t count; // who are this many.
+        const char *host_name;
+    };
+
+    LocalRanks(Identity self, Duration timeout, Log log);
 
     // Starts sharing. If that is impossible, says why and leaves the neighbours to the network.
     Card start_sharing();
-    // Likewise for the other direction. Only while the context is opening.
-    void attach(int rank, Card card);
+    // Likewise for the other direction; true if it worked. Only while the context is opening.
+    bool attach(int rank, Card card);
+
+    [[nodiscard]] bool is_sharing() const noexcept { return server_.has_value(); }
+    [[nodiscard]] Inbox own_inbox() const noexcept;
+    // What we see of the inbox of `rank`; it has no flags unless `rank` is ours or a neighbour's.
+    [[nodiscard]] Inbox inbox(int rank) const noexcept;
 
     [[nodiscard]] const Stripes &own_stripes() const noexcept { return own_stripes_; }
     // Null unless `rank` is ours or a neighbour's.
     [[nodiscard]] const Stripes *stripes(int rank) const noexcept;
+    [[nodiscard]] const char *host_name() const noexcept { return self_.host_name; }
     [[nodiscard]] Duration timeout() const noexcept { return timeout_; }
 
     // True if `rank` is a neighbour that has died or closed.
@@ -46,7 +60,9 @@ public:
     std::shared_ptr<Mapping> map(int rank, uint64_t secret);
 
 private:
+    // The start of a rank's control file. The rings of its inbox follow.
     struct Control {
+        InboxFlags inbox;
         StripeTable stripes;
         pthread_mutex_t life; // Robust: the kernel marks it when its holder dies.
         std::atomic<bool> ended;
@@ -54,14 +70,17 @@ private:
     struct Neighbour {
         uint64_t server_name;
         std::unique_ptr<Mapping> control;
+        std::unique_ptr<Mapping> ring;
         Stripes stripes;
     };
 
+    static size_t ring_offset(size_t place) noexcept;
     static Control &control_in(const Mapping &mapping) noexcept;
     [[nodiscard]] Stripes stripes_in(const Mapping &mapping, int owner) noexcept;
     void warn_of_fallback(int rank, const Error &error) noexcept;
 
-    int rank_;
+    Identity self_;
+    uint64_t name_; // Of our sockets.
     Duration timeout_;
     Log log_;
     Descriptor control_file_;

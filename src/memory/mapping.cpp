@@ -12,9 +12,17 @@
 namespace ofishim {
 namespace {
 
-std::byte *map(size_t length, int flags, int file)
+size_t size_of(const Descriptor &file)
 {
-    void *start = mmap(nullptr, length, PROT_READ | PROT_WRITE, flags, file, 0);
+    struct stat status {};
+    if (fstat(file.get(), &status) != 0) fail_system("measure shared memory");
+    return static_cast<size_t>(status.st_size);
+}
+
+std::byte *map(size_t length, int flags, int file, size_t offset = 0)
+{
+    void *start =
+        mmap(nullptr, length, PROT_READ | PROT_WRITE, flags, file, static_cast<off_t>(offset));
     if (start == MAP_FAILED) {
         fail(OFISHIM_ERR_MEMORY, "cannot map %zu bytes: %s; check `ulimit -v`", length,
              errno_text(errno).c_str());
@@ -68,12 +76,12 @@ void commit_pages(const Descriptor &file, size_t offset, size_t length)
     }
 }
 
-Mapping::Mapping(const Descriptor &file)
+Mapping::Mapping(const Descriptor &file) : Mapping(file, 0, size_of(file)) {}
+
+Mapping::Mapping(const Descriptor &file, size_t offset, size_t length) : size_(length)
 {
-    struct stat status {};
-    if (fstat(file.get(), &status) != 0) fail_system("measure shared memory");
-    size_ = static_cast<size_t>(status.st_size);
-    data_ = map(size_, MAP_SHARED, file.get());
+    if (offset + length > size_of(file)) fail(OFISHIM_ERR_PEER, "its shared memory is too short");
+    data_ = map(length, MAP_SHARED, file.get(), offset);
     // A core dump would fill in every hole, once for each rank of the host.
     madvise(data_, size_, MADV_DONTDUMP);
 }

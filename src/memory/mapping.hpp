@@ -16,10 +16,11 @@ Descriptor create_memory_file(size_t length);
 // Allocates the pages of the range now, so that touching it can never raise SIGBUS.
 void commit_pages(const Descriptor &file, size_t offset, size_t length);
 
-// The whole of a memory file, mapped for reading and writing.
+// A memory file, mapped for reading and writing.
 class Mapping {
 public:
     explicit Mapping(const Descriptor &file);
+    Mapping(const Descriptor &file, size_t offset, size_t length); // Whole pages of it.
     Mapping(const Mapping &) = delete;
     Mapping &operator=(const Mapping &) = delete;
     ~Mapping();

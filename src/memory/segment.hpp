@@ -50,8 +50,8 @@ struct Segment {
 
     void map_keys(Transport &transport, const RemoteKeys &keys) LOCKED
     {
-        if (keys.rma.length != 0) {
-            atomics_key = rma_key = transport.endpoint().map_key(keys.rma);
+        if (keys.rma.length != 0 && transport.endpoint() != nullptr) {
+            atomics_key = rma_key = transport.endpoint()->map_key(keys.rma);
             has_rma_key = true;
         }
         if (keys.atomics.length != 0 && transport.atomics_endpoint() != nullptr) {
@@ -61,7 +61,7 @@ struct Segment {
     }
     void unmap_keys(Transport &transport) noexcept LOCKED
     {
-        if (std::exchange(has_rma_key, false)) transport.endpoint().unmap_key(rma_key);
+        if (std::exchange(has_rma_key, false)) transport.endpoint()->unmap_key(rma_key);
         if (std::exchange(has_atomics_key, false))
             transport.atomics_endpoint()->unmap_key(atomics_key);
     }

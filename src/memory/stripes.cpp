@@ -31,6 +31,7 @@ void StripeLock::contend(const Stripes &stripes, StripeSet wanted, StripeSet hel
 {
     std::atomic<uint32_t> &word = lowest(*stripes.table, wanted);
     const Duration timeout = stripes.local_ranks->timeout();
+    const char *host = stripes.local_ranks->host_name();
     Duration waited{};
     uint32_t last_holder = 0;
     for (Instant before = Clock::now();;) {
@@ -52,14 +53,15 @@ void StripeLock::contend(const Stripes &stripes, StripeSet wanted, StripeSet hel
         } else if (stripes.local_ranks->has_ended(rank)) {
             if (!word.compare_exchange_strong(holder, 0)) continue;
             release(*stripes.table, held);
-            fail(OFISHIM_ERR_PEER,
-                 "peer %d died while updating the memory of peer %d, which may be half changed",
-                 rank, stripes.owner);
+            fail(
+                OFISHIM_ERR_PEER,
+                "peer %d (%s) died while updating the memory of peer %d, which may be half changed",
+                rank, host, stripes.owner);
         } else if (timeout != Duration::zero() && waited > timeout) {
             release(*stripes.table, held);
             fail(OFISHIM_ERR_TIMEOUT,
-                 "peer %d has been updating the memory of peer %d for %.3g s: it is stopped", rank,
-                 stripes.owner, seconds(timeout));
+                 "peer %d (%s) has been updating the memory of peer %d for %.3g s: it is stopped",
+                 rank, host, stripes.owner, seconds(timeout));
         } else {
             std::this_thread::sleep_for(naps.pause_after(waited));
         }

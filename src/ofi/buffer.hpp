@@ -11,13 +11,14 @@ namespace ofishim {
 class Buffer {
 public:
     // Whole pages, since some providers hide registered pages from a forked child. They are left
-    // untouched, and so cost nothing until they are used.
-    Buffer(Endpoint &endpoint, size_t length)
+    // untouched, and so cost nothing until they are used. `endpoint` is null in a job without a
+    // provider.
+    Buffer(Endpoint *endpoint, size_t length)
         : bytes_(static_cast<std::byte *>(
               ::operator new ((length + page - 1) / page * page, std::align_val_t{page})))
     {
-        if (endpoint.traits().registers_local) {
-            registration_ = endpoint.register_memory(bytes_.get(), length, Access::local);
+        if (endpoint != nullptr && endpoint->traits().registers_local) {
+            registration_ = endpoint->register_memory(bytes_.get(), length, Access::local);
         }
     }
 

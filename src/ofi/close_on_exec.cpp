@@ -91,6 +91,12 @@ void SocketMarker::watch(std::span<const std::byte> address)
     if (watched_.size() <= max_prompt_scans) next_full_scan_ = {};
 }
 
+void SocketMarker::unwatch(std::span<const std::byte> address) noexcept
+{
+    const auto found = watched_.find(key_of(address.data(), address.size()));
+    if (found != watched_.end()) watched_.erase(found);
+}
+
 // False if `fd` is not open.
 bool SocketMarker::mark_if_watched(int fd) const noexcept
 {

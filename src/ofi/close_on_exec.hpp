@@ -32,6 +32,7 @@ class SocketMarker {
 public:
     // An IP socket address that the provider listens on or connects to.
     void watch(std::span<const std::byte> address);
+    void unwatch(std::span<const std::byte> address) noexcept;
 
     // A connection to a watched address is likely to appear soon.
     [[nodiscard]] bool expects_connection() const noexcept { return scans_left_ != 0; }
@@ -47,7 +48,7 @@ private:
     static Key key_of(const void *address, size_t length) noexcept;
     bool mark_if_watched(int fd) const noexcept;
 
-    std::set<Key> watched_;
+    std::multiset<Key> watched_;
     unsigned scans_left_ = 0;
     int first_free_ = 0; // The kernel gives out the lowest number that is free.
     Instant next_full_scan_{};

@@ -138,6 +138,12 @@ fi_addr_t Endpoint::insert(std::span<const std::byte> name)
     return address;
 }
 
+void Endpoint::remove(fi_addr_t peer, std::span<const std::byte> name) noexcept
+{
+    socket_marker_.unwatch(name);
+    fi_av_remove(addresses_.get(), &peer, 1, 0);
+}
+
 Registration Endpoint::register_memory(void *base, size_t length, Access access)
 {
     if (access == Access::remote && !traits_.rma && !traits_.atomics) access = Access::local;

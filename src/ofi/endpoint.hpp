@@ -43,6 +43,9 @@ public:
     MappedKey map_key(const RemoteKey &key) { return domain_->map_key(key); }
     void unmap_key(MappedKey key) noexcept { domain_->unmap_key(key); }
 
+    // Gives back what the provider keeps for a peer to which nothing is outstanding.
+    void remove(fi_addr_t peer, std::span<const std::byte> name) noexcept;
+
     // These return 0, -FI_EAGAIN (nothing was queued: poll and retry) or another negative code.
     ssize_t inject(fi_addr_t peer, uint64_t tag, const void *data, size_t length) noexcept;
     ssize_t send(fi_addr_t peer, uint64_t tag, std::span<const LocalBuffer> pieces,

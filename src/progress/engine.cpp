@@ -43,14 +43,16 @@ void set_timer(int timer, Duration delay)
 
 } // namespace
 
-ProgressEngine::ProgressEngine(Pollable &polled, std::vector<int> descriptors, bool has_thread)
+ProgressEngine::ProgressEngine(Pollable &polled, WaitDescriptors descriptors, bool has_thread)
     : polled_(polled), has_thread_(has_thread), descriptors_(std::move(descriptors)),
       epoll_(epoll_create1(EPOLL_CLOEXEC), "create an epoll set"),
       timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "create a timer")
 {
-    if (std::count(descriptors_.begin(), descriptors_.end(), -1) != 0) descriptors_.clear();
     control(epoll_.get(), EPOLL_CTL_ADD, timer_.get(), EPOLLIN);
-    for (const int descriptor : descriptors_) control(epoll_.get(), EPOLL_CTL_ADD, descriptor, 0);
+    for (const int descriptor : descriptors_.provider)
+        control(epoll_.get(), EPOLL_CTL_ADD, descriptor, 0);
+    if (descriptors_.doorbell >= 0)
+        control(epoll_.get(), EPOLL_CTL_ADD, descriptors_.doorbell, EPOLLIN | EPOLLET);
 }
 
 bool ProgressEngine::poll(Instant now) noexcept
@@ -64,14 +66,14 @@ bool ProgressEngine::poll(Instant now) noexcept
 bool ProgressEngine::may_sleep() noexcept
 {
     if (polled_.has_open_batches() || polled_.has_callbacks()) return false;
-    return descriptors_.empty() || polled_.may_sleep();
+    return polled_.may_sleep();
 }
 
 void ProgressEngine::listen(bool on) noexcept
 {
     if (listening_.load() == on) return;
     listening_.store(on);
-    for (const int descriptor : descriptors_) {
+    for (const int descriptor : descriptors_.provider) {
         control(epoll_.get(), EPOLL_CTL_MOD, descriptor, on ? uint32_t{EPOLLIN} : 0);
     }
 }
@@ -99,6 +101,7 @@ void ProgressEngine::postpone_timer(Instant now) noexcept
 void ProgressEngine::begin_polling() noexcept
 {
     listen(false);
+    polled_.stay_awake();
     if (pollers_.fetch_add(1) != 0) return;
     streak_ = Clock::now() - left_at_ < computing_gap ? std::min(streak_ + 1, long_streak) : 0;
 }
@@ -115,7 +118,7 @@ void ProgressEngine::end_polling() noexcept
 // True if the descriptors alone will wake the thread when there is work.
 bool ProgressEngine::hand_to_thread() noexcept
 {
-    if (descriptors_.empty() || polled_.has_open_batches()) return false;
+    if (descriptors_.incomplete || polled_.has_open_batches()) return false;
     if (!may_sleep()) {
         poll(Clock::now());
         if (pollers_.load() != 1 || !may_sleep()) return false;
@@ -132,11 +135,12 @@ Duration ProgressEngine::poll_in_background() noexcept
     if (pollers_.load() != 0 && !listening_.load()) return polled_.tick_period();
     const ProgressGuard guard(mutex_);
     const Instant now = Clock::now();
+    polled_.stay_awake();
     const bool worked = poll(now);
     if (pollers_.load() != 0) return polled_.tick_period();
     if (!may_sleep() || (worked && polled_.has_backlog())) return {};
     if (polled_.has_backlog()) arm_timer(retry_delay);
-    if (!descriptors_.empty()) {
+    if (!descriptors_.incomplete) {
         listen(true);
         return polled_.tick_period();
     }
@@ -155,7 +159,7 @@ void ProgressEngine::run() noexcept
     while (!stopping_.load()) {
         const auto limit = std::chrono::ceil<std::chrono::milliseconds>(poll_in_background());
         if (limit.count() == 0) continue;
-        std::array<epoll_event, most_descriptors + 1> events{};
+        std::array<epoll_event, WaitDescriptors::most + 1> events{};
         const int ready =
             epoll_wait(epoll_.get(), events.data(), events.size(), static_cast<int>(limit.count()));
         for (int index = 0; index < ready; ++index) {

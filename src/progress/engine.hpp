@@ -10,17 +10,13 @@
 #include "progress/pollable.hpp"
 
 #include <atomic>
-#include <vector>
 
 namespace ofishim {
 
 class ProgressEngine {
 public:
-    static constexpr size_t most_descriptors = 3;
-
-    // `descriptors` announce the work of `polled`; if one is -1, timers stand in for them all.
     // Without a thread nothing polls between calls, so a call posts its batches at once.
-    ProgressEngine(Pollable &polled, std::vector<int> descriptors, bool has_thread);
+    ProgressEngine(Pollable &polled, WaitDescriptors descriptors, bool has_thread);
 
     [[nodiscard]] bool has_thread() const noexcept { return has_thread_; }
     [[nodiscard]] ProgressMutex &mutex() noexcept { return mutex_; }
@@ -46,7 +42,7 @@ private:
     Pollable &polled_;
     const bool has_thread_;
     ProgressMutex mutex_;
-    std::vector<int> descriptors_;
+    const WaitDescriptors descriptors_;
     Descriptor epoll_;
     Descriptor timer_;
 

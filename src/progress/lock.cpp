@@ -70,7 +70,7 @@ void ProgressLock::pause(Wait &wait, bool unannounced) noexcept
     wait.now = now;
     if (!worked && (idle > yield_time || now < engine_.crowded_until_)) {
         const bool announced =
-            !unannounced && !engine_.descriptors_.empty() && !engine_.polled_.has_backlog();
+            !unannounced && !engine_.descriptors_.incomplete && !engine_.polled_.has_backlog();
         return sleep(wait, announced ? naps.longest : naps.pause_after(idle));
     }
     const bool spins =
@@ -94,13 +94,15 @@ void ProgressLock::sleep(Wait &wait, Duration limit) noexcept
         engine_.mutex_.without_lock(sched_yield);
         return;
     }
-    std::array<pollfd, ProgressEngine::most_descriptors> descriptors{};
+    std::array<pollfd, WaitDescriptors::most> descriptors{};
     nfds_t count = 0;
-    for (const int descriptor : engine_.descriptors_)
+    descriptors[count++] = {engine_.descriptors_.doorbell, POLLIN, 0};
+    for (const int descriptor : engine_.descriptors_.provider)
         descriptors[count++] = {descriptor, POLLIN, 0};
     const timespec timeout{0, std::chrono::nanoseconds(limit).count()};
     const bool woken = engine_.mutex_.without_lock(
         [&] { return ppoll(descriptors.data(), count, &timeout, nullptr) > 0; });
+    engine_.polled_.stay_awake();
     wait.now = Clock::now();
     // Peers' reads and writes complete nothing here, so a wake-up is our only sign of them.
     if (woken) wait.active_at = wait.now;

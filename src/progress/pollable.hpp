@@ -4,7 +4,18 @@
 #include "base/clock.hpp"
 #include "progress/mutex.hpp"
 
+#include <vector>
+
 namespace ofishim {
+
+// Descriptors that become readable when there is work.
+struct WaitDescriptors {
+    static constexpr size_t most = 3;
+
+    std::vector<int> provider; // One for each endpoint, unless `incomplete`.
+    bool incomplete = false;   // Some endpoint has none, and must be polled by a timer.
+    int doorbell = -1;         // Rings only between may_sleep() and stay_awake().
+};
 
 class Pollable {
 public:
@@ -19,6 +30,8 @@ public:
     [[nodiscard]] virtual bool has_backlog() const noexcept LOCKED = 0;
     // True if the descriptors will show the next arrival.
     [[nodiscard]] virtual bool may_sleep() noexcept LOCKED = 0;
+    // Someone polls again, so arrivals need not ring the doorbell.
+    virtual void stay_awake() noexcept LOCKED = 0;
 
     // The application's callbacks. The lock is let go while each runs.
     [[nodiscard]] virtual bool has_callbacks() const noexcept LOCKED = 0;

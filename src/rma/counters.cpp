@@ -11,7 +11,7 @@ void OperationCounters::record(const Sample &sample) noexcept
     ++totals.calls;
     totals.bytes += sample.bytes_;
     totals.nanoseconds += static_cast<uint64_t>(elapsed.count());
-    if (sample.peer_ != nullptr) bytes_by_peer_[*sample.peer_] += sample.bytes_;
+    if (sample.peer_ != nullptr) traffic_[*sample.peer_].bytes += sample.bytes_;
 
     if (!log_.wants(OFISHIM_LOG_TRACE)) return;
     const double microseconds = seconds(elapsed) * 1e6;

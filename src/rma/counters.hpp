@@ -56,7 +56,7 @@ public:
     };
 
     OperationCounters(PeerTable &peers, bool statistics, Log log)
-        : on_(statistics || log.wants(OFISHIM_LOG_TRACE)), log_(log), bytes_by_peer_(peers)
+        : on_(statistics || log.wants(OFISHIM_LOG_TRACE)), log_(log), traffic_(peers)
     {
     }
 
@@ -68,16 +68,21 @@ public:
     }
     [[nodiscard]] uint64_t bytes_with(const Peer &peer) const noexcept
     {
-        return bytes_by_peer_[peer];
+        return traffic_[peer].bytes;
     }
 
 private:
+    struct Traffic {
+        std::atomic<uint64_t> bytes = 0;
+        [[nodiscard]] bool in_use() const noexcept { return bytes != 0; } // For the summary.
+    };
+
     void record(const Sample &sample) noexcept;
 
     bool on_;
     Log log_;
     std::array<std::array<Totals, route_names.size()>, call_names.size()> totals_{};
-    PerPeer<std::atomic<uint64_t>> bytes_by_peer_;
+    PerPeer<Traffic> traffic_;
 };
 
 } // namespace ofishim

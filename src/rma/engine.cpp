@@ -194,6 +194,8 @@ void Engine::on_peer_failed(Peer &peer) noexcept
 
 void Engine::on_tick() noexcept
 {
+    flusher_.forget_failed_peers();
+    provider_.trim();
     local_ranks_.for_each_ended([this](int rank) {
         assert_locked();
         transport_.fail_peer(*transport_.peers().member(rank), OFISHIM_ERR_PEER,

@@ -69,6 +69,16 @@ void Flusher::note_refusal(const Peer &peer, ofishim_status status) noexcept
     if (status != OFISHIM_ERR_RANGE) ++state.window_faults;
 }
 
+void Flusher::forget_failed_peers() noexcept
+{
+    if (flushers_ != 0) return;
+    dirty_.sweep([&](const Peer &peer) LOCKED {
+        const RmaPeerState &state = states_[peer];
+        return !peer.failed() || state.in_use() ||
+               state.written > sender_.stream(peer).acknowledged;
+    });
+}
+
 bool Flusher::is_busy(const Peer &peer, uint64_t written) const noexcept
 {
     const RmaPeerState &state = states_[peer];
@@ -132,12 +142,17 @@ template <class List, class Position>
 void Flusher::complete(ProgressLock &lock, const List &list, Position position,
                        Operations::Filter filter)
 {
-    for (size_t index = 0; index < list.size(); ++index) {
-        const auto [peer, written] = position(index);
-        if (sender_.stream(*peer).acknowledged >= written) continue;
-        lock.begin_polling();
-        sender_.request_ack(*peer, written);
-    }
+    // With more peers than buffers, each is asked as soon as a buffer comes free.
+    size_t asked = 0;
+    const size_t count = list.size();
+    lock.wait_until([&]() LOCKED {
+        for (size_t index = asked; index < count; ++index) {
+            const auto [peer, written] = position(index);
+            if (sender_.stream(*peer).acknowledged < written) lock.begin_polling();
+            if (sender_.request_ack(*peer, written) && index == asked) ++asked;
+        }
+        return asked == count;
+    });
     for (size_t index = 0; index < list.size(); ++index) {
         const auto [peer, written] = position(index);
         sender_.await_ack(lock, *peer, written);
@@ -151,12 +166,11 @@ void Flusher::flush_unsettled_peer(int number)
     ProgressLock lock(transport_.progress());
     Peer &peer = transport_.peers().at(number);
     sample.add(peer, 0);
-    const RmaPeerState &state = states_[peer];
-    sender_.await_ack(lock, peer, state.written);
-    if (state.operations != 0) operations_.await(lock, {.peer = &peer});
+    sender_.await_ack(lock, peer, states_[peer].written);
+    if (states_[peer].operations != 0) operations_.await(lock, {.peer = &peer});
 
     FirstFailure failure(*this);
-    failure.note(peer, state.written);
+    failure.note(peer, states_[peer].written);
     try_settle(peer);
     failure.report();
     require_usable(peer);

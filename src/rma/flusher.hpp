@@ -43,6 +43,8 @@ public:
     }
     // Sends the peer's next flush or access the long way, where it meets whatever is wrong.
     void unsettle(const Peer &peer) noexcept { states_[peer].unsettled = true; }
+    // Unlists those that have left nothing to report, so that they can be retired.
+    void forget_failed_peers() noexcept LOCKED;
     void note_refusal(const Peer &peer, ofishim_status status) noexcept LOCKED;
 
     // Batched writes are complete for their caller long before they are applied, so any other

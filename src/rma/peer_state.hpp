@@ -18,6 +18,11 @@ struct RmaPeerState {
     ofishim_status unreported_status GUARDED = OFISHIM_OK;
     uint32_t reports GUARDED = 0;       // How often a flush has reported them.
     uint32_t window_faults GUARDED = 0; // Refusals that cannot be put down to a stale key, ever.
+
+    [[nodiscard]] bool in_use() const noexcept LOCKED
+    {
+        return operations != 0 || issuers != 0 || unreported != 0;
+    }
 };
 
 using RmaPeerStates = PerPeer<RmaPeerState>;

@@ -46,7 +46,7 @@ std::unique_ptr<ProviderRoute::Transfer> ProviderRoute::make_transfer(Endpoint *
         auto &done = static_cast<Transfer &>(posted);
         done.route->finish(done, error);
     };
-    if (operands_for != nullptr) transfer->operands.emplace(*operands_for, operand_bytes);
+    if (operands_for != nullptr) transfer->operands.emplace(operands_for, operand_bytes);
     return transfer;
 }
 
@@ -113,7 +113,7 @@ Block ProviderRoute::transfer(Issue &issue, const Segment &segment, const Action
 
 bool ProviderRoute::move_row(Issue &issue, const Segment &segment, Verb verb, const Block &row)
 {
-    Endpoint &endpoint = transport_.endpoint();
+    Endpoint &endpoint = *transport_.endpoint();
     const size_t longest = std::min(endpoint.traits().max_transfer, longest_part);
     for (size_t done = 0; done < row.width; done += longest) {
         Transfer &transfer = take(transfers_, issue, segment);

@@ -25,6 +25,12 @@ public:
         return transfers_.in_use() + atomics_.in_use();
     }
 
+    void trim() noexcept LOCKED
+    {
+        transfers_.trim();
+        atomics_.trim();
+    }
+
 private:
     struct Transfer : Posted {
         ProviderRoute *route = nullptr;

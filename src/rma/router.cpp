@@ -23,10 +23,12 @@ Route Router::network_route(const Segment &segment, Call call, const Shape *shap
 bool Router::suits_provider(const Segment &segment, Call call, const Shape &shape) const noexcept
 {
     if (!segment.has_rma_key || !shape.rows_apart()) return false;
-    const Traits &traits = transport_.endpoint().traits();
+    const Traits &traits = transport_.traits();
     if (!traits.rma) return false;
     // Software providers answer a stale key by dropping the connection, or do not check it.
     if (segment.imported() && traits.software) return false;
+    // Within a host they are slower than our rings.
+    if (segment.peer->in_shared_memory && traits.software) return false;
     if (traits.registers_local && shape.width() < worth_registering) return false;
 
     const Sender &sender = transport_.sender();

@@ -28,17 +28,33 @@ uint32_t format_of(const Endpoint &endpoint)
     return family == AF_INET6 ? uint32_t{FI_SOCKADDR_IN6} : format;
 }
 
+bool asks_for_provider(const Settings &settings)
+{
+    return !settings.library.empty() || settings.providers.asks() || settings.interfaces.asks() ||
+           settings.rma == OFISHIM_NEED_NATIVE || settings.tagged == OFISHIM_NEED_NATIVE ||
+           settings.native_atomics || settings.open_membership || !settings.shared_memory;
+}
+
+struct NameSizes {
+    uint32_t name;
+    uint32_t atomics_name;
+};
+
 } // namespace
 
 Hello hello_for(const Settings &settings)
 {
-    return {random_token(),
-            host_identity(),
-            wire::version,
-            settings.native_atomics,
-            settings.open_membership,
-            settings.stats && settings.stats_path.empty(),
-            static_cast<uint32_t>(network_stack_identity())};
+    Hello hello{random_token(),
+                host_identity(),
+                wire::version,
+                settings.native_atomics,
+                settings.open_membership,
+                settings.stats && settings.stats_path.empty(),
+                static_cast<uint32_t>(network_stack_identity()),
+                asks_for_provider(settings),
+                {}};
+    gethostname(hello.host_name.data(), hello.host_name.size() - 1);
+    return hello;
 }
 
 JobLayout::JobLayout(const std::vector<Hello> &hellos, int rank)
@@ -55,47 +71,65 @@ JobLayout::JobLayout(const std::vector<Hello> &hellos, int rank)
         }
         hosts.push_back(
             numbers.try_emplace(hello.host, static_cast<int>(numbers.size())).first->second);
+        if (host_names.size() < numbers.size()) host_names.emplace_back(hello.host_name.data());
         if (hello.host == own.host && other != rank) ++neighbour_count;
         if (hello.host == own.host && other < rank) ++placement.host_rank;
         if (hello.stack == own.stack && other < rank) placement.first_on_stack = false;
+        needs_provider = needs_provider || hello.asks_for_provider || hello.host != own.host;
         wants_summary = wants_summary || hello.wants_summary;
     }
     host_count = static_cast<int>(numbers.size());
     placement.one_host = host_count == 1;
 }
 
-AddressBook::AddressBook(const Group &group, const Agreement &agreement, LocalRanks::Card card,
-                         std::vector<Contact> room)
-    : format_(format_of(*agreement.endpoint)), contacts_(std::move(room))
+std::vector<Address> exchange_addresses(const Group &group, const Agreement &agreement,
+                                        const std::vector<Hello> &hellos)
 {
     const auto name = agreement.endpoint->name();
     const auto atomics_name = agreement.atomics_endpoint ? agreement.atomics_endpoint->name()
                                                          : std::span<const std::byte>();
-    group.gather(Contact{card, static_cast<uint32_t>(name.size()),
-                         static_cast<uint32_t>(atomics_name.size())},
-                 contacts_);
-    for (const Contact &contact : contacts_) {
-        slot_bytes_ =
-            std::max(slot_bytes_, size_t{contact.name_bytes} + contact.atomics_name_bytes);
-    }
+    std::vector<NameSizes> sizes;
+    group.together([&] { sizes = group.room<NameSizes>(); });
+    group.gather(
+        NameSizes{static_cast<uint32_t>(name.size()), static_cast<uint32_t>(atomics_name.size())},
+        sizes);
+    size_t slot_bytes = 0;
+    for (const NameSizes &size : sizes)
+        slot_bytes = std::max(slot_bytes, size_t{size.name} + size.atomics_name);
+
     std::vector<std::byte> mine;
+    std::vector<std::byte> names;
+    std::vector<Address> addresses;
     group.together([&] {
-        names_.resize(slot_bytes_ * contacts_.size());
-        mine.resize(slot_bytes_);
+        names.resize(slot_bytes * sizes.size());
+        mine.resize(slot_bytes);
+        addresses.reserve(sizes.size());
+        for (size_t rank = 0; rank < sizes.size(); ++rank) {
+            addresses.push_back({format_of(*agreement.endpoint), hellos[rank].token,
+                                 std::vector<std::byte>(sizes[rank].name),
+                                 std::vector<std::byte>(sizes[rank].atomics_name)});
+        }
     });
-    std::copy(atomics_name.begin(), atomics_name.end(),
-              std::copy(name.begin(), name.end(), mine.begin()));
-    group.gather_bytes(mine.data(), names_.data(), slot_bytes_);
+    std::ranges::copy(atomics_name, std::ranges::copy(name, mine.begin()).out);
+    group.gather_bytes(mine.data(), names.data(), slot_bytes);
+    for (size_t rank = 0; rank < addresses.size(); ++rank) {
+        const std::byte *slot = &names[rank * slot_bytes];
+        std::copy_n(slot, sizes[rank].name, addresses[rank].name.begin());
+        std::copy_n(slot + sizes[rank].name, sizes[rank].atomics_name,
+                    addresses[rank].atomics_name.begin());
+    }
+    return addresses;
 }
 
-Address AddressBook::address(size_t rank, uint64_t token) const
+std::vector<Address> unreachable_addresses(const std::vector<Hello> &hellos)
 {
-    const std::byte *name = names_.data() + rank * slot_bytes_;
-    const std::byte *atomics_name = name + contacts_[rank].name_bytes;
-    return {format_,
-            token,
-            {name, atomics_name},
-            {atomics_name, atomics_name + contacts_[rank].atomics_name_bytes}};
+    const sockaddr_in nowhere{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+    const auto name = std::as_bytes(std::span(&nowhere, 1));
+    std::vector<Address> addresses;
+    addresses.reserve(hellos.size());
+    for (const Hello &hello : hellos)
+        addresses.push_back({FI_SOCKADDR_IN, hello.token, {name.begin(), name.end()}, {}});
+    return addresses;
 }
 
 } // namespace ofishim

@@ -18,6 +18,8 @@ struct Hello {
     bool open_membership;
     bool wants_summary;
     uint32_t stack; // network_stack_identity().
+    bool asks_for_provider;
+    std::array<char, 71> host_name;
 };
 
 Hello hello_for(const Settings &settings);
@@ -29,32 +31,18 @@ struct JobLayout {
 
     std::vector<int> hosts; // Each rank's, numbered in order of appearance.
     int host_count = 0;
+    std::vector<std::string> host_names;
     int neighbour_count = 0; // Other ranks on this host.
     Placement placement;
     bool wants_summary = false;
+    bool needs_provider = false; // Even if the ranks turn out to reach each other's memory.
 };
 
-// Told after it.
-struct Contact {
-    LocalRanks::Card card;
-    uint32_t name_bytes;
-    uint32_t atomics_name_bytes;
-};
+// Collective: every rank's address on the provider that was chosen.
+std::vector<Address> exchange_addresses(const Group &group, const Agreement &agreement,
+                                        const std::vector<Hello> &hellos);
 
-// Collective: every rank's Contact and provider names.
-class AddressBook {
-public:
-    AddressBook(const Group &group, const Agreement &agreement, LocalRanks::Card card,
-                std::vector<Contact> room);
-
-    [[nodiscard]] Address address(size_t rank, uint64_t token) const;
-    [[nodiscard]] LocalRanks::Card card(size_t rank) const noexcept { return contacts_[rank].card; }
-
-private:
-    uint32_t format_;
-    std::vector<Contact> contacts_;
-    size_t slot_bytes_ = 0;
-    std::vector<std::byte> names_;
-};
+// The addresses of a job without a provider, at which nobody listens: loopback, port 0.
+std::vector<Address> unreachable_addresses(const std::vector<Hello> &hellos);
 
 } // namespace ofishim

@@ -19,16 +19,10 @@ const char *name_of(ofishim_support support)
     return names[support];
 }
 
-const char *or_empty(const char *text)
-{
-    return text == nullptr ? "" : text;
-}
-
 } // namespace
 
 Context::Context(const Group &group, Settings settings)
-    : group_(group), settings_(std::move(settings)), log_{settings_.log_level, group.rank()},
-      library_(load_library(settings_.library)), local_ranks_(group.rank(), settings_.timeout, log_)
+    : group_(group), settings_(std::move(settings)), log_{settings_.log_level, group.rank()}
 {
 }
 
@@ -51,59 +45,107 @@ std::unique_ptr<Context> Context::open(const Group &group,
     });
     group.gather(hello, hellos);
 
-    LocalRanks::Card card{};
-    std::vector<Contact> contacts;
+    std::vector<Address> addresses;
+    if (!context->share_memory(hellos)) {
+        group.together([&] { context->library_ = &load_library(context->settings_.library); });
+        context->agreement_ = negotiate(*context->library_, context->settings_,
+                                        context->layout_->placement, group, context->log_);
+        addresses = exchange_addresses(group, context->agreement_, hellos);
+    }
     group.together([&] {
-        const JobLayout &layout = context->layout_.emplace(hellos, group.rank());
-        if (layout.neighbour_count != 0 && context->settings_.shared_memory) {
-            card = context->local_ranks_.start_sharing();
-        }
-        contacts = group.room<Contact>();
+        context->connect(context->library_ != nullptr ? std::move(addresses)
+                                                      : unreachable_addresses(hellos));
     });
-    context->agreement_ = negotiate(context->library_, context->settings_,
-                                    context->layout_->placement, group, context->log_);
-    const AddressBook book(group, context->agreement_, card, std::move(contacts));
-    group.together([&] { context->connect(hellos, book); });
     context->group_.progress_with(*context->thread_);
     context->announce();
     return context;
 }
 
-void Context::connect(const std::vector<Hello> &hellos, const AddressBook &book)
+// Collective. True if shared memory is all that the job needs.
+bool Context::share_memory(const std::vector<Hello> &hellos)
 {
-    std::vector<Address> addresses;
-    addresses.reserve(hellos.size());
-    for (size_t peer = 0; peer < hellos.size(); ++peer) {
-        addresses.push_back(book.address(peer, hellos[peer].token));
-    }
-    Endpoint &endpoint = *agreement_.endpoint;
-    Endpoint *atomics = agreement_.atomics_endpoint ? agreement_.atomics_endpoint.get() : &endpoint;
-    Transport &transport = transport_.emplace(
-        endpoint, settings_.native_atomics ? atomics : nullptr, std::move(addresses), rank(),
-        TransportOptions{endpoint.traits().batch_size, settings_.timeout, settings_.open_membership,
-                         settings_.progress_thread, log_});
-    const int own_host = layout_->hosts[static_cast<size_t>(rank())];
-    for (size_t index = 0; index < hellos.size(); ++index) {
-        Peer &peer = *transport.peers().member(static_cast<int>(index));
-        peer.host = layout_->hosts[index];
-        if (peer.host == own_host && peer.number != rank())
-            local_ranks_.attach(peer.number, book.card(index));
+    LocalRanks::Card card{};
+    std::vector<LocalRanks::Card> cards;
+    std::vector<uint8_t> attached;
+    group_.together([&] {
+        const JobLayout &layout = layout_.emplace(hellos, rank());
+        const bool shares = settings_.shared_memory;
+        const auto host = static_cast<size_t>(layout.hosts[static_cast<size_t>(rank())]);
+        local_ranks_.emplace(
+            LocalRanks::Identity{rank(), static_cast<size_t>(layout.placement.host_rank),
+                                 shares ? static_cast<size_t>(layout.neighbour_count) + 1 : 0,
+                                 layout.host_names[host].c_str()},
+            settings_.timeout, log_);
+        if (shares && layout.neighbour_count != 0) card = local_ranks_->start_sharing();
+        cards = group_.room<LocalRanks::Card>();
+        attached = group_.room<uint8_t>();
+    });
+    group_.gather(card, cards);
+
+    uint8_t attached_all = 1;
+    group_.together([&] {
+        const std::vector<int> &hosts = layout_->hosts;
+        const auto own = static_cast<size_t>(rank());
+        // Starting with the next rank spreads the requests over the servers.
+        for (size_t step = 1; step < hosts.size(); ++step) {
+            const size_t other = (own + step) % hosts.size();
+            if (hosts[other] == hosts[own] &&
+                !local_ranks_->attach(static_cast<int>(other), cards[other]))
+                attached_all = 0;
+        }
+    });
+    if (layout_->needs_provider) return false;
+    group_.gather(attached_all, attached);
+    return std::ranges::count(attached, 0) == 0;
+}
+
+void Context::connect(std::vector<Address> addresses)
+{
+    Carriers carriers{
+        agreement_.endpoint.get(), nullptr, {}, static_cast<size_t>(layout_->placement.host_rank)};
+    if (settings_.native_atomics)
+        carriers.atomics =
+            agreement_.atomics_endpoint ? agreement_.atomics_endpoint.get() : carriers.endpoint;
+    if (library_ == nullptr || local_ranks_->is_sharing())
+        carriers.inbox = local_ranks_->own_inbox();
+    if (library_ != nullptr) provider_ = {*library_, agreement_};
+    Transport &transport =
+        transport_.emplace(carriers, std::move(addresses), rank(),
+                           TransportOptions{settings_.timeout, settings_.open_membership,
+                                            settings_.progress_thread, log_});
+
+    for (int number = 0; number < group_.size(); ++number) {
+        Peer &peer = *transport.peers().member(number);
+        peer.host = layout_->hosts[static_cast<size_t>(number)];
+        peer.host_name = layout_->host_names[static_cast<size_t>(peer.host)].c_str();
+        // A rank reaches itself through the provider, if there is one, and so can test it.
+        if (transport.shm_endpoint() == nullptr || (number == rank() && library_ != nullptr))
+            continue;
+        if (const Inbox inbox = local_ranks_->inbox(number); inbox.flags != nullptr)
+            transport.shm_endpoint()->connect(peer, inbox);
     }
 
-    engine_.emplace(transport, local_ranks_, settings_.stats);
+    engine_.emplace(transport, *local_ranks_, settings_.stats);
     messenger_ = std::make_unique<tagged::Messenger>(transport);
-    heap_.emplace(transport, local_ranks_, layout_->neighbour_count + 1);
+    heap_.emplace(transport, *local_ranks_, layout_->neighbour_count + 1);
     address_space_.emplace(*engine_, directory_, nullptr);
     imports_.emplace(services());
     transport.start();
     thread_.emplace(transport.progress(), settings_.progress_thread);
 }
 
-void Context::announce() const
+void Context::announce()
 {
+    const ofishim_log_level level = rank() == 0 ? OFISHIM_LOG_INFO : OFISHIM_LOG_DEBUG;
+    if (library_ == nullptr) {
+        return log_(
+            level,
+            "%d ranks on one host, through shared memory: libfabric is not needed; %s kernels",
+            group_.size(), engine_->kernels().name);
+    }
     const ofishim_info facts = info();
     log_(
-        rank() == 0 ? OFISHIM_LOG_INFO : OFISHIM_LOG_DEBUG,
+        level,
         "libfabric %u.%u from %s; provider %s on %s; rma %s, tagged %s, atomics %s; %d ranks on %d "
         "hosts; shared memory %s; %s kernels",
         FI_MAJOR(facts.library_version), FI_MINOR(facts.library_version), facts.library_path,
@@ -129,32 +171,53 @@ Context::~Context()
     if (agreement_.endpoint) agreement_.endpoint->shut_down();
 }
 
-ofishim_info Context::info() const noexcept
+ofishim_job_info Context::job_info() const noexcept
 {
-    const fi_info &offer = agreement_.endpoint->info();
-    const Traits &traits = agreement_.endpoint->traits();
     const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(settings_.timeout).count();
     return {
-        .struct_size = sizeof(ofishim_info),
-        .library_path = library_.path.c_str(),
-        .provider = or_empty(offer.fabric_attr->prov_name),
-        .fabric = or_empty(offer.fabric_attr->name),
-        .domain = or_empty(offer.domain_attr->name),
-        .max_transfer = traits.max_transfer,
-        .batch_size = traits.batch_size,
-        .queue_depth = traits.send_depth,
-        .candidate_count = agreement_.candidates.size(),
+        .struct_size = sizeof(ofishim_job_info),
+        .provider = provider_.provider.c_str(),
         .timeout_ms = timeout == 0 ? OFISHIM_FOREVER : timeout,
-        .library_version = library_.version,
         .rank = rank(),
         .size = group_.size(),
         .host_count = layout_->host_count,
-        .endpoint_count = agreement_.atomics_endpoint ? 2 : 1,
-        .rma = support(traits.rma),
-        .tagged = support(traits.tagged),
-        .atomics = support(settings_.native_atomics),
-        .channels = agreement_.channels ? OFISHIM_SUPPORT_NATIVE : OFISHIM_SUPPORT_ABSENT,
         .progress = settings_.progress_thread ? OFISHIM_PROGRESS_THREAD : OFISHIM_PROGRESS_MANUAL,
+    };
+}
+
+const ProviderReport &Context::available_provider()
+{
+    if (library_ != nullptr) return provider_;
+    const Lock lock(survey_mutex_);
+    if (!survey_) survey_ = ProviderReport::survey(settings_, layout_->placement, log_);
+    return *survey_;
+}
+
+ofishim_info Context::info()
+{
+    const ProviderReport &report = available_provider();
+    const ofishim_job_info job = job_info();
+    return {
+        .struct_size = sizeof(ofishim_info),
+        .library_path = report.library_path.c_str(),
+        .provider = report.provider.c_str(),
+        .fabric = report.fabric.c_str(),
+        .domain = report.domain.c_str(),
+        .max_transfer = report.traits.max_transfer,
+        .batch_size = transport_->traits().batch_size,
+        .queue_depth = report.traits.send_depth,
+        .candidate_count = report.candidates.size(),
+        .timeout_ms = job.timeout_ms,
+        .library_version = report.library_version,
+        .rank = job.rank,
+        .size = job.size,
+        .host_count = job.host_count,
+        .endpoint_count = report.endpoint_count,
+        .rma = support(report.traits.rma),
+        .tagged = support(report.traits.tagged),
+        .atomics = support(settings_.native_atomics),
+        .channels = report.channels ? OFISHIM_SUPPORT_NATIVE : OFISHIM_SUPPORT_ABSENT,
+        .progress = job.progress,
         .shared_memory = settings_.shared_memory ? OFISHIM_SWITCH_ON : OFISHIM_SWITCH_OFF,
         .reserved = 0,
     };
@@ -164,16 +227,16 @@ channel::Manager &Context::channels()
 {
     const Lock lock(channels_mutex_);
     if (channels_) return *channels_;
-    const fi_info &offer = agreement_.endpoint->info();
     if (!settings_.open_membership) {
         fail(OFISHIM_ERR_UNSUPPORTED, "channels need a context with open_membership on");
     }
+    const fi_info &offer = agreement_.endpoint->info();
     if (!agreement_.channels) {
         fail(OFISHIM_ERR_UNSUPPORTED,
              "%s has no channels: require them in the options, or choose tcp or verbs",
              offer.fabric_attr->prov_name);
     }
-    channels_ = std::make_unique<channel::Manager>(library_, offer, settings_, log_);
+    channels_ = std::make_unique<channel::Manager>(*library_, offer, settings_, log_);
     return *channels_;
 }
 
@@ -210,7 +273,7 @@ void Context::remove_peer(int number)
     const DeferredFailure flushed([&] {
         engine_->flusher().flush_peer(number);
         ProgressLock lock(transport_->progress());
-        await_delivery(lock, transport_->sender(), peers.at(number));
+        await_delivery(lock, *transport_, peers.at(number));
     });
     const ProgressLock lock(transport_->progress());
     Peer &peer = peers.at(number);

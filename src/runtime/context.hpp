@@ -5,6 +5,7 @@
 #include "progress/thread.hpp"
 #include "rma/regions.hpp"
 #include "runtime/bootstrap.hpp"
+#include "runtime/provider_report.hpp"
 
 namespace ofishim {
 
@@ -44,9 +45,14 @@ public:
     [[nodiscard]] HandleRegistry &handles() noexcept { return handles_; }
     [[nodiscard]] WindowServices services() noexcept
     {
-        return {*engine_, directory_, *heap_, local_ranks_, handles_};
+        return {*engine_, directory_, *heap_, *local_ranks_, handles_};
     }
-    [[nodiscard]] ofishim_info info() const noexcept;
+    [[nodiscard]] ofishim_job_info job_info() const noexcept;
+    // Of the provider in use, or ProviderReport::none.
+    [[nodiscard]] const ProviderReport &provider() const noexcept { return provider_; }
+    // Likewise, but in a job that uses none, these load libfabric to see which would be chosen.
+    [[nodiscard]] const ProviderReport &available_provider();
+    [[nodiscard]] ofishim_info info();
 
     // A caller's group, made fit for collective calls on this context.
     [[nodiscard]] Group with_progress(Group group) noexcept;
@@ -55,17 +61,22 @@ public:
     void remove_peer(int number);
 
 private:
-    void connect(const std::vector<Hello> &hellos, const AddressBook &book);
-    void announce() const;
+    bool share_memory(const std::vector<Hello> &hellos);
+    void connect(std::vector<Address> addresses);
+    void announce();
 
     StandardDescriptorGuard standard_descriptors_;
     Group group_;
     Settings settings_;
     Log log_;
-    const Library &library_;
-    LocalRanks local_ranks_;
     std::optional<JobLayout> layout_;
+    std::optional<LocalRanks> local_ranks_;
+    const Library *library_ =
+        nullptr; // Null, and `agreement_` empty, in a job that needs no provider.
     Agreement agreement_;
+    ProviderReport provider_;
+    Mutex survey_mutex_;
+    std::optional<ProviderReport> survey_ GUARDED_BY(survey_mutex_);
     std::optional<Transport> transport_;
     std::optional<Engine> engine_;
     std::unique_ptr<tagged::Messenger> messenger_;

@@ -9,11 +9,11 @@
 namespace ofishim {
 namespace {
 
-const char *state_of(const Peer &peer) LOCKED
+const char *state_of(const Peer &peer, const SendStream &stream) LOCKED
 {
     if (peer.failed()) return "failed";
     if (peer.removed) return "removed";
-    return peer.destination == FI_ADDR_NOTAVAIL ? "known" : "contacted";
+    return peer.destination == FI_ADDR_NOTAVAIL && stream.sent == 0 ? "known" : "contacted";
 }
 
 std::vector<Report::Row> peers_of(Context &context) LOCKED
@@ -26,7 +26,7 @@ std::vector<Report::Row> peers_of(Context &context) LOCKED
         rows.push_back({{"peer", number},
                         {"address", to_text(peer.address)},
                         {"host", peer.host},
-                        {"state", state_of(peer)},
+                        {"state", state_of(peer, stream)},
                         {"operations", context.engine().pending_operations(peer)},
                         {"credit_used", stream.sent - stream.acknowledged},
                         {"parked_batches", transport.receiver().deferred_count(peer)}});
@@ -55,12 +55,12 @@ std::vector<Report::Row> regions_of(Context &context) LOCKED
 
 Report dump(Context &context)
 {
-    const ofishim_info info = context.info();
+    const ofishim_job_info info = context.job_info();
     Report report;
     report.add_record("context", {{"rank", info.rank},
                                   {"ranks", info.size},
                                   {"provider", info.provider},
-                                  {"domain", info.domain}});
+                                  {"domain", context.provider().domain}});
     channel::Manager *manager = context.channels_if_made();
     std::vector<Report::Row> channels =
         manager != nullptr ? manager->describe() : decltype(channels){};

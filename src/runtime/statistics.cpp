@@ -76,7 +76,7 @@ Traffic total_of_group(const Group &group, const Traffic &mine)
     return total;
 }
 
-Report describe(Traffic traffic, const ofishim_info &info, bool whole_job)
+Report describe(Traffic traffic, const ofishim_job_info &info, bool whole_job)
 {
     Report::Row job{{"ranks", info.size}, {"hosts", info.host_count}, {"provider", info.provider}};
     if (!whole_job) job.emplace_back("rank", info.rank);
@@ -158,13 +158,13 @@ void report_statistics(Context &context, bool group_intact)
     const Traffic mine = measure(context);
     if (context.layout().wants_summary && group_intact) {
         const Traffic total = total_of_group(context.group(), mine);
-        if (context.rank() == 0) print(describe(total, context.info(), true));
+        if (context.rank() == 0) print(describe(total, context.job_info(), true));
     } else if (settings.stats && settings.stats_path.empty()) {
-        print(describe(mine, context.info(), false));
+        print(describe(mine, context.job_info(), false));
     }
     if (settings.stats_path.empty()) return;
 
-    const Report report = describe(mine, context.info(), false);
+    const Report report = describe(mine, context.job_info(), false);
     const std::string file = file_for(settings.stats_path, context.group());
     if (write_file(file, report.json())) return;
     context.log()(OFISHIM_LOG_WARN, "OFISHIM_STATS: cannot write %s: %s", file.c_str(),

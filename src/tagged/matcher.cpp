@@ -2,50 +2,85 @@
 
 namespace ofishim::tagged {
 
-Request *Matcher::take_receive(const ofishim_envelope &message) noexcept
+Queue &Matcher::queue_of(const Request &receive) noexcept
 {
-    return posted_.take_first([&](const Request &each) { return each.pattern.matches(message); });
+    return receive.peer == nullptr ? posted_for_any_ : states_[*receive.peer].posted;
+}
+
+void Matcher::post(Request &receive) noexcept
+{
+    receive.posted_as = ++posts_;
+    ++posted_count_;
+    queue_of(receive).push(receive);
+}
+
+Request *Matcher::take_receive(const Peer &from, const ofishim_envelope &message) noexcept
+{
+    // Both queues are in the order of posting, so this goes through them as through one.
+    Request *named = states_[from].posted.front();
+    Request *any = posted_for_any_.front();
+    while (named != nullptr || any != nullptr) {
+        const bool named_first =
+            any == nullptr || (named != nullptr && named->posted_as < any->posted_as);
+        Request *&oldest = named_first ? named : any;
+        if (oldest->pattern.matches(message)) {
+            withdraw(*oldest);
+            return oldest;
+        }
+        oldest = oldest->next;
+    }
+    return nullptr;
 }
 
 Request *Matcher::take_receive_from(const Peer &peer) noexcept
 {
-    return posted_.take_first([&](const Request &each) { return each.peer == &peer; });
+    Request *receive = states_[peer].posted.front();
+    if (receive != nullptr) withdraw(*receive);
+    return receive;
 }
 
 void Matcher::withdraw(const Request &receive) noexcept
 {
-    posted_.take_first([&](const Request &each) { return &each == &receive; });
+    --posted_count_;
+    queue_of(receive).take_first([&](const Request &each) { return &each == &receive; });
 }
 
-std::optional<Matcher::Position> Matcher::find(const Pattern &pattern) noexcept
+void Matcher::keep(Unexpected message)
 {
-    for (auto message = unexpected_.begin(); message != unexpected_.end(); ++message) {
+    const auto position = unexpected_.insert(unexpected_.end(), std::move(message));
+    Unexpected &kept = *position;
+    State &state = states_[*kept.peer];
+    kept.position = position;
+    kept.previous_of_peer = state.last;
+    (state.last == nullptr ? state.first : state.last->next_of_peer) = &kept;
+    state.last = &kept;
+}
+
+Unexpected *Matcher::find(const Pattern &pattern, const Peer *named) noexcept
+{
+    if (named != nullptr) {
+        Unexpected *message = states_[*named].first;
+        while (message != nullptr && !pattern.matches(message->envelope))
+            message = message->next_of_peer;
+        return message;
+    }
+    for (Unexpected &message : unexpected_) {
         // A lost peer's rendezvous fails the receive that takes it, which must be one that names
         // the peer.
-        if (pattern.matches(message->envelope) &&
-            (!message->rendezvous || pattern.peer != OFISHIM_ANY_PEER ||
-             !message->peer->failed())) {
-            return message;
-        }
+        if (pattern.matches(message.envelope) && !(message.rendezvous && message.peer->failed()))
+            return &message;
     }
-    return std::nullopt;
+    return nullptr;
 }
 
-std::list<Unexpected> Matcher::take_messages_from(const Peer &peer) noexcept
+void Matcher::erase(Unexpected &message) noexcept
 {
-    std::list<Unexpected> taken;
-    for (auto message = unexpected_.begin(); message != unexpected_.end();) {
-        const auto current = message++;
-        if (current->peer == &peer) taken.splice(taken.end(), unexpected_, current);
-    }
-    return taken;
-}
-
-size_t Matcher::posted_count() const noexcept
-{
-    size_t count = 0;
-    for (const Request *each = posted_.front(); each != nullptr; each = each->next) ++count;
-    return count;
+    State &state = states_[*message.peer];
+    Unexpected *previous = message.previous_of_peer;
+    Unexpected *next = message.next_of_peer;
+    (previous == nullptr ? state.first : previous->next_of_peer) = next;
+    (next == nullptr ? state.last : next->previous_of_peer) = previous;
+    unexpected_.erase(message.position);
 }
 
 } // namespace ofishim::tagged

@@ -6,7 +6,7 @@ Messenger::Messenger(Transport &transport)
     : transport_(transport), sender_(transport.sender()),
       longest_eager_(sender_.batch_capacity().records - sizeof(Eager)), states_(transport.peers()),
       pending_(transport.peers()), requests_(transport, *this), flow_(transport, longest_eager_),
-      rendezvous_(transport, requests_, pending_)
+      matcher_(transport.peers()), rendezvous_(transport, requests_, pending_)
 {
     transport.attach(wire::Family::tagged, *this);
 }
@@ -137,19 +137,19 @@ void Messenger::start_receive(Pattern pattern, std::span<std::byte> buffer, Noti
 Request &Messenger::post_receive(ProgressLock &lock, Pattern pattern, std::span<std::byte> buffer,
                                  Notice notice)
 {
-    const auto found = find_unexpected(pattern);
+    Unexpected *found = find_unexpected(pattern);
     Request &request = requests_.make(notice);
     request.pattern = pattern;
     request.buffer = buffer;
     request.envelope = {sizeof request.envelope, 0, 0, pattern.peer, 0};
-    if (!found) {
+    if (found == nullptr) {
         request.phase = Phase::unmatched;
         if (pattern.peer != OFISHIM_ANY_PEER)
             requests_.watch(request, &transport_.peers().at(pattern.peer));
         matcher_.post(request);
         return request;
     }
-    const Unexpected &message = **found;
+    const Unexpected &message = *found;
     Peer &from = *message.peer;
     deliver(request, from, message.envelope, message.rendezvous ? &*message.rendezvous : nullptr,
             message.bytes);
@@ -164,28 +164,29 @@ Request &Messenger::post_receive(ProgressLock &lock, Pattern pattern, std::span<
 }
 
 // Fails if there is none, and the peer can send no more.
-std::optional<Matcher::Position> Messenger::find_unexpected(Pattern pattern)
+Unexpected *Messenger::find_unexpected(Pattern pattern)
 {
-    const auto found = matcher_.find(pattern);
-    if (!found && pattern.peer != OFISHIM_ANY_PEER)
-        require_usable(transport_.peers().at(pattern.peer));
+    const Peer *named =
+        pattern.peer == OFISHIM_ANY_PEER ? nullptr : &transport_.peers().at(pattern.peer);
+    Unexpected *found = matcher_.find(pattern, named);
+    if (found == nullptr && named != nullptr) require_usable(*named);
     return found;
 }
 
 bool Messenger::probe(Pattern pattern, ofishim_envelope &envelope)
 {
     ProgressLock lock(transport_.progress());
-    auto found = find_unexpected(pattern);
-    if (!found) {
+    const Unexpected *found = find_unexpected(pattern);
+    if (found == nullptr) {
         lock.poll();
         found = find_unexpected(pattern);
     }
-    if (found) {
-        envelope = (*found)->envelope;
+    if (found != nullptr) {
+        envelope = found->envelope;
     } else if (pattern.peer != OFISHIM_ANY_PEER) {
         check_liveness(lock, transport_.peers().at(pattern.peer));
     }
-    return found.has_value();
+    return found != nullptr;
 }
 
 // A loop of probes waits on the peer as a receive does, but has no request to watch it.
@@ -282,7 +283,7 @@ bool Messenger::arrive(Peer &from, uint64_t tag, const ReadyToSend *ready, wire:
     from.removed = false; // It has come back.
     const ofishim_envelope envelope{
         sizeof envelope, tag, ready != nullptr ? ready->length : bytes.size(), from.number, 0};
-    if (Request *receive = matcher_.take_receive(envelope)) {
+    if (Request *receive = matcher_.take_receive(from, envelope)) {
         deliver(*receive, from, envelope, ready, bytes);
     } else {
         matcher_.keep({&from,
@@ -343,9 +344,10 @@ void Messenger::on_peer_failed(Peer &peer) noexcept
 void Messenger::forget(Peer &removed) noexcept
 {
     bool interrupted = rendezvous_.count(removed) != 0;
-    for (const Unexpected &message : matcher_.take_messages_from(removed)) {
-        interrupted = interrupted || message.rendezvous;
-        flow_.note_match(removed, message.bytes.size());
+    while (Unexpected *message = matcher_.find({}, &removed)) {
+        interrupted = interrupted || message->rendezvous;
+        flow_.note_match(removed, message->bytes.size());
+        matcher_.erase(*message);
     }
     // The protocol has no way to call off a rendezvous.
     if (interrupted) {

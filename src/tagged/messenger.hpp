@@ -56,7 +56,7 @@ private:
 
     Request &post_receive(ProgressLock &lock, Pattern pattern, std::span<std::byte> buffer,
                           Notice notice) LOCKED;
-    std::optional<Matcher::Position> find_unexpected(Pattern pattern) LOCKED;
+    Unexpected *find_unexpected(Pattern pattern) LOCKED;
     void check_liveness(ProgressLock &lock, Peer &peer) LOCKED;
     bool take_record(Peer &from, wire::Bytes record) LOCKED;
     bool arrive(Peer &from, uint64_t tag, const ReadyToSend *ready, wire::Bytes bytes) LOCKED;
@@ -69,6 +69,7 @@ private:
     void on_zero_copy_done(Peer &to, uint64_t id) noexcept override LOCKED;
     void on_peer_failed(Peer &peer) noexcept override LOCKED;
     bool retry() noexcept override LOCKED;
+    void on_tick() noexcept override LOCKED { requests_.trim(); }
     void run_callbacks() noexcept override LOCKED { requests_.run_callbacks(); }
 
     Transport &transport_;

@@ -33,7 +33,7 @@ Rendezvous::Rendezvous(Transport &transport, RequestTable &requests, PeerSet &pe
     : transport_(transport), requests_(requests), pending_(pending), longest_chunk_(chunk_limit),
       next_private_tag_(random_token()), states_(transport.peers())
 {
-    const Traits &traits = transport.endpoint().traits();
+    const Traits &traits = transport.traits();
     if (traits.tagged && traits.tag_bits >= fewest_tag_bits &&
         traits.max_message >= 4 * transport.sender().batch_capacity().records) {
         longest_chunk_ = std::min(chunk_limit, traits.max_message);
@@ -62,15 +62,17 @@ void Rendezvous::complete(Request &request) noexcept
 
 void Rendezvous::discard(const Peer &failed) noexcept
 {
-    const State state = std::exchange(states_[failed], {});
+    State &state = states_[failed];
     count_ -= state.count;
     direct_receives_left_ += state.direct_receives;
+    state = {.direct_sends = state.direct_sends};
 }
 
 void Rendezvous::start_send(Peer &to, Message &batch, Gather message, Request &send)
 {
-    send.direct = message.pieces.size() <=
-                  std::min(most_direct_pieces, transport_.endpoint().traits().iov_limit);
+    send.direct =
+        !to.in_shared_memory &&
+        message.pieces.size() <= std::min(most_direct_pieces, transport_.traits().iov_limit);
     for (const iovec &piece : message.pieces) {
         if (piece.iov_len == 0) continue;
         const LocalBuffer bytes{piece.iov_base, piece.iov_len, nullptr};
@@ -99,7 +101,7 @@ void Rendezvous::start_receive(Peer &from, const ReadyToSend &ready, Request &re
 // Adds `bytes` to the request's pieces, in reach of the provider; false if they cannot be.
 bool Rendezvous::expose(Request &request, LocalBuffer bytes, Access access) noexcept
 {
-    Endpoint &endpoint = transport_.endpoint();
+    Endpoint &endpoint = *transport_.endpoint();
     try {
         if (endpoint.traits().registers_local) {
             request.registrations.push_back(
@@ -152,6 +154,7 @@ void Rendezvous::chunk_received(Request &receive, size_t length) noexcept
 void Rendezvous::on_finished(Request &request, int error, size_t length) noexcept
 {
     request.with_provider = false;
+    if (request.is_send) --states_[transport_.peers().at(request.envelope.peer)].direct_sends;
     if (request.peer == nullptr) { // It failed meanwhile.
         request.registrations.clear();
         return requests_.retire(request);
@@ -225,7 +228,7 @@ bool Rendezvous::clear_to_send(Request &receive) noexcept
     // Records never run out for good, so they serve whenever the provider has no room.
     uint64_t private_tag = wire::tag;
     if (receive.direct && direct_receives_left_ != 0) {
-        Endpoint &endpoint = transport_.endpoint();
+        Endpoint &endpoint = *transport_.endpoint();
         const uint64_t tag =
             (next_private_tag_++ << 1 | 1) & UINT64_MAX >> (64 - endpoint.traits().tag_bits);
         const LocalBuffer place{receive.buffer.data() + receive.moved, receive.chunk,
@@ -251,14 +254,15 @@ bool Rendezvous::send_direct(Request &send) noexcept
     for (size_t left = send.chunk; left != 0; left -= pieces[count++].length) {
         pieces[count] = take_bytes(send, left);
     }
-    const ssize_t result = transport_.endpoint().send(peer.destination, send.private_tag,
-                                                      std::span(pieces).first(count), send);
+    const ssize_t result = transport_.endpoint()->send(peer.destination, send.private_tag,
+                                                       std::span(pieces).first(count), send);
     if (result != 0) {
         std::tie(send.piece, send.moved) = start;
         if (result != -FI_EAGAIN) transport_.fail_peer_by_provider(peer, static_cast<int>(-result));
         return false;
     }
     send.with_provider = true;
+    ++states_[peer].direct_sends;
     send.phase = send.last_chunk ? Phase::sending : Phase::ready;
     return true;
 }

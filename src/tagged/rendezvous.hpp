@@ -33,10 +33,13 @@ public:
 
 private:
     struct State {
-        Queue due; // Requests that are clearing or cleared.
+        Queue due{}; // Requests that are clearing or cleared.
         uint32_t count = 0;
         uint32_t direct_receives = 0;
+        uint32_t direct_sends = 0;
         bool just_sent = false; // A chunk has finished since the last advance().
+
+        [[nodiscard]] bool in_use() const noexcept { return direct_sends != 0; }
     };
 
     void begin(Request &request, Peer &peer) noexcept LOCKED;

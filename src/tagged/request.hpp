@@ -67,6 +67,7 @@ struct RequestState {
     ofishim_envelope envelope{};
 
     Pattern pattern;
+    uint64_t posted_as = 0;      // Orders the receives that wait.
     std::span<std::byte> buffer; // A receive's.
     size_t moved = 0;            // Bytes of `buffer`, or of a send's current piece.
     size_t piece = 0;

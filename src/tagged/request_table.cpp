@@ -66,7 +66,7 @@ void RequestTable::fail_all(const Peer &peer) noexcept
         assert_locked();
         if (request.peer != &peer) return;
         if (request.with_provider && request.phase == Phase::receiving)
-            transport_.endpoint().cancel(request);
+            transport_.endpoint()->cancel(request);
         complete(request, peer.failure);
     });
 }

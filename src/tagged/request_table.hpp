@@ -1,5 +1,4 @@
-// Makes, completes and frees requests, and runs their callbacks. It grows to the most requests that
-// were ever under way at once.
+// Makes, completes and frees requests, and runs their callbacks.
 #pragma once
 
 #include "tagged/request.hpp"
@@ -27,6 +26,9 @@ public:
     void retire(Request &request) noexcept LOCKED;
     // Frees a request that is done, and fails as it did.
     void conclude(Request &request, ofishim_envelope &envelope) LOCKED;
+
+    // Gives back the memory of a burst that is over.
+    void trim() noexcept LOCKED { table_.trim(); }
 
     void run_callbacks() noexcept LOCKED;
     void refuse_to_wait_in_callback() const LOCKED;

@@ -1,5 +1,7 @@
 #include "transport/disconnect.hpp"
 
+#include <list>
+
 namespace ofishim {
 namespace {
 
@@ -18,9 +20,11 @@ std::vector<Peer *> contacted_dynamic_peers(const PeerTable &table) LOCKED
 
 } // namespace
 
-void await_delivery(ProgressLock &lock, Sender &sender, Peer &peer)
+void await_delivery(ProgressLock &lock, Transport &transport, Peer &peer)
 {
     if (peer.failed()) return;
+    Sender &sender = transport.sender();
+    const PeerWatch keeps_its_stream(transport.liveness(), peer);
     sender.send(lock, peer);
     const uint64_t position = sender.stream(peer).filled;
     sender.await_ack(lock, peer, position);
@@ -32,6 +36,8 @@ void disconnect_all(Transport &transport)
     ProgressLock lock(transport.progress());
     Sender &sender = transport.sender();
     const std::vector<Peer *> owed = contacted_dynamic_peers(transport.peers());
+    std::list<PeerWatch> keep_their_streams;
+    for (Peer *peer : owed) keep_their_streams.emplace_back(transport.liveness(), *peer);
     // Asking all first lets their deadlines run together.
     for (Peer *peer : owed) {
         sender.send(lock, *peer);
@@ -46,9 +52,10 @@ void disconnect_all(Transport &transport)
     for (Peer *peer : living)
         lock.retry_until([&]() LOCKED { return sender.try_disconnect(*peer) || given_up(*peer); });
     for (const Peer *peer : living) {
-        const SendStream &stream = sender.stream(*peer);
-        lock.retry_until(
-            [&]() LOCKED { return stream.acknowledged == stream.sent || given_up(*peer); });
+        lock.retry_until([&]() LOCKED {
+            return sender.stream(*peer).acknowledged == sender.stream(*peer).sent ||
+                   given_up(*peer);
+        });
     }
 
     for (const Peer *peer : owed) {

@@ -6,7 +6,7 @@
 namespace ofishim {
 
 // Waits until the peer has applied every record sent so far; fails if it is lost first.
-void await_delivery(ProgressLock &lock, Sender &sender, Peer &peer) LOCKED;
+void await_delivery(ProgressLock &lock, Transport &transport, Peer &peer) LOCKED;
 
 // Delivers what is owed to each dynamic peer, then tells it that we are closing, so that it need
 // not wait for a timeout to find out.

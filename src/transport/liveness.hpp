@@ -41,6 +41,8 @@ private:
         uint32_t transfers = 0;
         uint32_t watchers = 0;
         bool heard = true; // Since the last tick.
+
+        [[nodiscard]] bool in_use() const noexcept { return transfers != 0 || watchers != 0; }
     };
 
     bool keep_deadline(Peer &peer, Duration elapsed) noexcept LOCKED;

@@ -17,7 +17,7 @@ struct BatchSpace {
 };
 
 struct Message : Posted {
-    Message(Transport &owner, Endpoint &endpoint, BatchSpace limits)
+    Message(Transport &owner, Endpoint *endpoint, BatchSpace limits)
         : transport(owner), buffer(endpoint, limits.records), capacity(limits),
           notes(limits.notes == 0 ? nullptr : new std::byte[limits.notes])
     {

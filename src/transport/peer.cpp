@@ -7,13 +7,15 @@ namespace ofishim {
 
 std::string describe(const Peer &peer)
 {
-    return format("peer %d (%s)", peer.number, to_text(peer.address).c_str());
+    if (peer.in_shared_memory) return format("peer %d (%s)", peer.number, peer.host_name);
+    const std::string address = to_text(peer.address);
+    if (peer.host_name == nullptr) return format("peer %d (%s)", peer.number, address.c_str());
+    return format("peer %d (%s, %s)", peer.number, peer.host_name, address.c_str());
 }
 
 void fail_unusable(const Peer &peer)
 {
-    if (peer.failed())
-        fail(peer.failure, "%s %s", describe(peer).c_str(), peer.failure_text.c_str());
+    if (peer.failed()) fail(peer.failure, "%s %s", describe(peer).c_str(), peer.failure_text);
     fail(OFISHIM_ERR_PEER, "%s was removed; add it again to use it", describe(peer).c_str());
 }
 

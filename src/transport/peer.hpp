@@ -7,25 +7,30 @@
 
 #include <rdma/fabric.h>
 
+#include <atomic>
 #include <string>
 
 namespace ofishim {
 
 struct Peer {
     int number = -1; // The rank, for a member of the group.
+    // Its place in every PerPeer. That changes only when a dynamic peer has failed and is retired.
+    std::atomic<uint32_t> slot = 0;
     int host = -1;
+    bool in_shared_memory = false; // Messages to it go through a ring, not the provider.
+    bool removed GUARDED = false;
+    ofishim_status failure GUARDED = OFISHIM_OK; // Final.
+    const char *failure_text GUARDED = "";
+    const char *host_name = nullptr; // Null outside the group.
     Address address{};
     fi_addr_t destination GUARDED = FI_ADDR_NOTAVAIL; // Inserted at first contact.
     fi_addr_t atomics_destination GUARDED = FI_ADDR_NOTAVAIL;
-    bool removed GUARDED = false;
-    ofishim_status failure GUARDED = OFISHIM_OK; // Final.
-    std::string failure_text GUARDED;
 
     [[nodiscard]] bool failed() const noexcept LOCKED { return failure != OFISHIM_OK; }
     [[nodiscard]] bool usable() const noexcept LOCKED { return !failed() && !removed; }
 };
 
-// "peer 3 (192.0.2.1:7000)"
+// "peer 3 (node12, 192.0.2.1:7000)"
 std::string describe(const Peer &peer);
 
 // Fails, naming the peer and the cause, if the peer has failed or was removed.

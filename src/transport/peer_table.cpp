@@ -4,12 +4,14 @@
 
 namespace ofishim {
 
-PeerTable::PeerTable(std::vector<Address> members, int rank) : rank_(rank), peers_(members.size())
+PeerTable::PeerTable(std::vector<Address> members, int rank)
+    : rank_(rank), peers_(members.size()), slot_count_(initial_slots())
 {
     by_token_.reserve(members.size());
     for (size_t index = 0; index < members.size(); ++index) {
         Peer &peer = peers_[index];
         peer.number = static_cast<int>(index);
+        peer.slot = static_cast<uint32_t>(index);
         peer.address = std::move(members[index]);
         by_token_.emplace(peer.address.token, &peer);
     }
@@ -55,7 +57,7 @@ Peer &PeerTable::add(Address address)
     require_reachable(address);
     if (size() >= limit) fail(OFISHIM_ERR_MEMORY, "a context can have %zu peers", limit);
 
-    for (Extension *extension : extensions_) extension->grow_to(size() + 1);
+    if (free_slots_.empty()) add_slot();
     const auto entry = by_token_.emplace(address.token, nullptr).first;
     try {
         entry->second = &peers_.grow();
@@ -65,8 +67,37 @@ Peer &PeerTable::add(Address address)
     }
     Peer &peer = *entry->second;
     peer.number = static_cast<int>(size() - 1);
+    peer.slot = free_slots_.back();
+    free_slots_.pop_back();
     peer.address = std::move(address);
     return peer;
+}
+
+void PeerTable::add_slot()
+{
+    for (Extension *extension : extensions_) extension->grow_to(slot_count_ + 1);
+    if (const size_t dynamic = slot_count_ - member_count(); failed_.capacity() < dynamic) {
+        free_slots_.reserve(2 * dynamic);
+        failed_.reserve(2 * dynamic);
+    }
+    free_slots_.push_back(static_cast<uint32_t>(slot_count_++));
+}
+
+void PeerTable::note_failure(Peer &peer) noexcept
+{
+    if (member(peer.number) == nullptr) failed_.push_back(&peer);
+}
+
+bool PeerTable::try_retire(Peer &peer) noexcept
+{
+    const uint32_t slot = peer.slot;
+    for (const Extension *extension : extensions_) {
+        if (extension->in_use(slot)) return false;
+    }
+    for (Extension *extension : extensions_) extension->reset(slot);
+    peer.slot = static_cast<uint32_t>(member_count());
+    free_slots_.push_back(slot);
+    return true;
 }
 
 } // namespace ofishim

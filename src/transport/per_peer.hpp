@@ -8,25 +8,39 @@
 namespace ofishim {
 
 // Make it before the table has dynamic peers. Looking up needs no lock, and never allocates.
+//
+// A dynamic peer that has failed is retired once no State is `in_use()`. It then shares a blank
+// State with the others, so a reference must not be held across a wait without a PeerWatch.
 template <class State> class PerPeer final : PeerTable::Extension {
 public:
-    explicit PerPeer(PeerTable &table) : Extension(table), states_(table.member_count()) {}
+    explicit PerPeer(PeerTable &table) : Extension(table), states_(table.initial_slots()) {}
 
     [[nodiscard]] State &operator[](const Peer &peer) const noexcept
     {
-        return states_[static_cast<size_t>(peer.number)];
+        return states_[peer.slot.load(std::memory_order_relaxed)];
     }
     // Of a rank of the group, else null.
     [[nodiscard]] State *of_member(int rank) const noexcept
     {
         const auto index = static_cast<size_t>(rank);
-        return index < states_.initial_size() ? &states_[index] : nullptr;
+        return index < states_.initial_size() - 1 ? &states_[index] : nullptr;
     }
 
 private:
-    void grow_to(size_t peers) override
+    void grow_to(size_t slots) override
     {
-        while (states_.size() < peers) states_.grow();
+        while (states_.size() < slots) states_.grow();
+    }
+    [[nodiscard]] bool in_use(size_t slot) const noexcept override LOCKED
+    {
+        if constexpr (requires(const State &state) { state.in_use(); })
+            return states_[slot].in_use();
+        return false;
+    }
+    void reset(size_t slot) noexcept override LOCKED
+    {
+        std::destroy_at(&states_[slot]);
+        std::construct_at(&states_[slot]);
     }
 
     StableArray<State> states_;
@@ -34,16 +48,16 @@ private:
 
 class PeerSet final : PeerTable::Extension {
 public:
-    explicit PeerSet(PeerTable &table) : Extension(table), listed_(table)
+    explicit PeerSet(PeerTable &table) : Extension(table), entries_(table)
     {
-        peers_.reserve(table.member_count());
+        peers_.reserve(table.initial_slots());
     }
 
     void add(Peer &peer) noexcept
     {
-        if (!std::exchange(listed_[peer], true)) peers_.push_back(&peer);
+        if (!std::exchange(entries_[peer].listed, true)) peers_.push_back(&peer);
     }
-    [[nodiscard]] bool contains(const Peer &peer) const noexcept { return listed_[peer]; }
+    [[nodiscard]] bool contains(const Peer &peer) const noexcept { return entries_[peer].listed; }
     [[nodiscard]] bool empty() const noexcept { return peers_.empty(); }
     [[nodiscard]] size_t size() const noexcept { return peers_.size(); }
     [[nodiscard]] Peer &operator[](size_t index) const noexcept { return *peers_[index]; }
@@ -56,19 +70,24 @@ public:
                 ++index;
                 continue;
             }
-            listed_[*peers_[index]] = false;
+            entries_[*peers_[index]].listed = false;
             peers_[index] = peers_.back();
             peers_.pop_back();
         }
     }
 
 private:
-    void grow_to(size_t peers) override
+    struct Entry {
+        bool listed = false;
+        [[nodiscard]] bool in_use() const noexcept { return listed; }
+    };
+
+    void grow_to(size_t slots) override
     {
-        if (peers_.capacity() < peers) peers_.reserve(2 * peers);
+        if (peers_.capacity() < slots) peers_.reserve(2 * slots);
     }
 
-    PerPeer<bool> listed_;
+    PerPeer<Entry> entries_;
     std::vector<Peer *> peers_;
 };
 

@@ -35,6 +35,13 @@ public:
         free_.push_back(&item);
     }
 
+    // Frees the replacements of items that have come back.
+    void trim() noexcept
+    {
+        for (; free_.size() > size_; free_.erase(free_.begin()))
+            std::erase_if(all_, [&](const auto &item) { return item.get() == free_.front(); });
+    }
+
     [[nodiscard]] size_t size() const noexcept { return all_.size(); }
     [[nodiscard]] size_t in_use() const noexcept { return all_.size() - free_.size(); }
 

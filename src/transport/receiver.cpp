@@ -3,24 +3,10 @@
 #include "transport/transport.hpp"
 
 namespace ofishim {
-namespace {
-
-constexpr size_t buffer_count = 16;
-
-} // namespace
 
 Receiver::Receiver(Transport &transport)
     : transport_(transport), states_(transport.peers()), backlog_(transport.peers())
 {
-    Endpoint &endpoint = transport.endpoint();
-    // Half of a shallow queue is left for the receives of tagged messages.
-    const size_t depth = std::clamp<size_t>(endpoint.traits().receive_depth / 2, 1, buffer_count);
-    while (buffers_.size() < depth) {
-        Message &buffer = *buffers_.emplace_back(std::make_unique<Message>(
-            transport, endpoint, BatchSpace{transport.options().batch_size}));
-        buffer.finished = on_received;
-        unposted_.push_back(&buffer);
-    }
 }
 
 bool Receiver::is_connected(const Peer &peer) const noexcept
@@ -36,35 +22,8 @@ void Receiver::acknowledge_in(wire::Header &header, const Peer &peer) const noex
     header.refusal = static_cast<uint16_t>(state.refusal);
 }
 
-bool Receiver::post(Message &buffer) noexcept
-{
-    const LocalBuffer whole = buffer.buffer.first(buffer.capacity.records);
-    return transport_.endpoint().receive(wire::tag, whole, buffer) == 0;
-}
-
-void Receiver::on_received(Posted &posted, int error, size_t length)
-{
-    auto &message = static_cast<Message &>(posted);
-    Receiver &self = message.transport.receiver();
-    if (error == 0 && length <= message.capacity.records) {
-        self.receive({message.buffer.data(), length});
-    } else {
-        self.drop("the provider could not deliver it whole");
-    }
-    self.repost_spent_buffer();
-    self.spent_ = &message;
-    if (self.buffers_.size() < buffer_count) self.repost_spent_buffer();
-}
-
-void Receiver::repost_spent_buffer() noexcept
-{
-    Message *buffer = std::exchange(spent_, nullptr);
-    if (buffer != nullptr && !post(*buffer)) unposted_.push_back(buffer);
-}
-
 void Receiver::retry() noexcept
 {
-    while (!unposted_.empty() && post(*unposted_.back())) unposted_.pop_back();
     backlog_.sweep([this](Peer &peer) LOCKED {
         apply_deferred(peer);
         const State &state = states_[peer];
@@ -95,7 +54,8 @@ void Receiver::receive(wire::Bytes message) noexcept
                       header.reply_bytes > sender.batch_capacity().reply)) {
         return drop("it is a repeat, or beyond its sender's credit");
     }
-    if (!is_connected(*peer)) transport_.endpoint().note_first_contact();
+    if (!peer->in_shared_memory && !is_connected(*peer))
+        transport_.endpoint()->note_first_contact();
     if (!sender.take_ack(*peer, header)) return drop("it acknowledges what was never sent");
     transport_.liveness().heard_from(*peer);
 
@@ -178,7 +138,7 @@ void Receiver::defer(Peer &peer, uint64_t position, wire::Bytes message) noexcep
 {
     State &state = states_[peer];
     // A sender may start its last batch just short of its credit.
-    if (state.deferred_weight > transport_.credit() + wire::weight(transport_.options().batch_size))
+    if (state.deferred_weight > transport_.credit() + wire::weight(transport_.traits().batch_size))
         return drop("it is beyond its sender's credit");
     if (state.deferred.contains(position)) return drop("it is a repeat");
     try {

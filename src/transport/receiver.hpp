@@ -14,6 +14,7 @@ public:
 
     // Handles one message from the network, trusting none of its bytes.
     void receive(wire::Bytes message) noexcept LOCKED;
+    void drop(const char *why) noexcept LOCKED;
 
     // Whether any message has passed between us and the peer.
     [[nodiscard]] bool is_connected(const Peer &peer) const noexcept LOCKED;
@@ -25,11 +26,7 @@ public:
     void acknowledge_in(wire::Header &header, const Peer &peer) const noexcept LOCKED;
 
     // For the transport's poll.
-    [[nodiscard]] bool has_backlog() const noexcept LOCKED
-    {
-        return !backlog_.empty() || !unposted_.empty();
-    }
-    void repost_spent_buffer() noexcept LOCKED;
+    [[nodiscard]] bool has_backlog() const noexcept LOCKED { return !backlog_.empty(); }
     void retry() noexcept LOCKED;
     // Forgets the peer's stream, and expects it from its start.
     void discard(const Peer &peer) noexcept LOCKED { states_[peer] = {}; }
@@ -43,23 +40,16 @@ private:
         ofishim_status refusal = OFISHIM_OK;
     };
 
-    bool post(Message &buffer) noexcept LOCKED;
     Peer *sender_of(const wire::Header &header, wire::Bytes &rest) noexcept LOCKED;
     bool try_apply(Peer &peer, wire::Bytes message) noexcept LOCKED;
     void apply_records(Peer &peer, wire::Bytes records, Reply &reply) noexcept LOCKED;
     void defer(Peer &peer, uint64_t position, wire::Bytes message) noexcept LOCKED;
     void apply_deferred(Peer &peer) noexcept LOCKED;
-    void drop(const char *why) noexcept LOCKED;
-    static void on_received(Posted &posted, int error, size_t length) LOCKED;
 
     Transport &transport_;
     PerPeer<State> states_ GUARDED;
     PeerSet backlog_ GUARDED;
     ReorderEntries entries_ GUARDED;
-    std::vector<std::unique_ptr<Message>> buffers_;
-    std::vector<Message *> unposted_ GUARDED;
-    // Where there are plenty, the last one used waits for the next poll, and its reader does not.
-    Message *spent_ GUARDED = nullptr;
 };
 
 } // namespace ofishim

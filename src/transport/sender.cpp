@@ -28,8 +28,8 @@ size_t shortest_zero_copy_for(const Traits &traits)
 } // namespace
 
 Sender::Sender(Transport &transport)
-    : transport_(transport), capacity_(capacity_for(transport.options().batch_size)),
-      shortest_zero_copy_(shortest_zero_copy_for(transport.endpoint().traits())),
+    : transport_(transport), capacity_(capacity_for(transport.traits().batch_size)),
+      shortest_zero_copy_(shortest_zero_copy_for(transport.traits())),
       own_address_(transport.options().open_membership ? encode(transport.peers().self().address)
                                                        : ofishim_address{}),
       states_(transport.peers()),
@@ -39,7 +39,7 @@ Sender::Sender(Transport &transport)
                        {sizeof(wire::Header) + capacity_.reply, capacity_.reply, note_bytes});
                }),
       replies_(transport.liveness(), reply_count,
-               [this] { return make_message({transport_.options().batch_size}); }),
+               [this] { return make_message({transport_.traits().batch_size}); }),
       opened_(transport.peers()), backlog_(transport.peers())
 {
 }
@@ -63,11 +63,16 @@ bool Sender::needs_our_address(const Peer &peer) const noexcept
     return !states_[peer].knows_us && transport_.peers().member(peer.number) == nullptr;
 }
 
+bool Sender::is_reachable(Peer &peer) noexcept
+{
+    return peer.in_shared_memory ? !peer.failed() : transport_.resolve(peer);
+}
+
 Message *Sender::start_batch(Peer &peer) noexcept
 {
     send(peer);
     State &state = states_[peer];
-    if (!transport_.resolve(peer)) return nullptr;
+    if (!is_reachable(peer)) return nullptr;
     if (state.sent - state.acknowledged >= transport_.credit() ||
         state.batches_held >= batches_per_peer) {
         return nullptr;
@@ -157,11 +162,11 @@ bool Sender::request_ack(Peer &peer, uint64_t position) noexcept
 
 void Sender::await_ack(ProgressLock &lock, Peer &peer, uint64_t position)
 {
-    const State &state = states_[peer];
-    if (state.acknowledged >= position) return;
+    if (stream(peer).acknowledged >= position) return;
     lock.begin_polling();
     lock.wait_until([&]() LOCKED { return request_ack(peer, position); });
-    lock.wait_until([&]() LOCKED { return state.acknowledged >= position || peer.failed(); });
+    lock.wait_until([&]()
+                        LOCKED { return stream(peer).acknowledged >= position || peer.failed(); });
 }
 
 bool Sender::try_disconnect(Peer &peer) noexcept
@@ -196,7 +201,7 @@ void Sender::transmit(Message &message) noexcept
 bool Sender::try_post(Message &message) noexcept
 {
     Peer &peer = *message.peer;
-    if (!transport_.resolve(peer)) {
+    if (!is_reachable(peer)) {
         release(message);
         return true;
     }
@@ -210,7 +215,12 @@ bool Sender::try_post(Message &message) noexcept
         if (rest != message.used.records)
             pieces[count++] = {message.buffer.data() + rest, message.used.records - rest, nullptr};
     }
-    Endpoint &endpoint = transport_.endpoint();
+    if (peer.in_shared_memory) {
+        if (!transport_.shm_endpoint()->try_send(peer, {pieces.data(), count})) return false;
+        on_sent(message, 0, 0);
+        return true;
+    }
+    Endpoint &endpoint = *transport_.endpoint();
     const bool small = count == 1 && pieces[0].length <= endpoint.traits().inject_size;
     const ssize_t result =
         small ? endpoint.inject(peer.destination, wire::tag, pieces[0].data, pieces[0].length)
@@ -266,6 +276,12 @@ void Sender::release(Message &message) noexcept
         --state.batches_held;
         batches_.give(message);
     }
+}
+
+void Sender::trim() noexcept
+{
+    batches_.trim();
+    replies_.trim();
 }
 
 void Sender::discard(Peer &failed) noexcept

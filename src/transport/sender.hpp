@@ -96,6 +96,7 @@ public:
     [[nodiscard]] bool has_backlog() const noexcept LOCKED { return !backlog_.empty(); }
     void send_open_batches() noexcept LOCKED;
     void retry() noexcept LOCKED;
+    void trim() noexcept LOCKED;
     void discard(Peer &failed) noexcept LOCKED;
 
 private:
@@ -109,6 +110,11 @@ private:
         uint32_t refusals_seen = 0;
         bool knows_us = false; // It has sent us a message, so batches need not carry our address.
         bool owes_ack = false;
+
+        [[nodiscard]] bool in_use() const noexcept
+        {
+            return batches_held != 0 || replies_held != 0;
+        }
     };
 
     std::unique_ptr<Message> make_message(BatchSpace capacity);
@@ -116,6 +122,7 @@ private:
     Message *start_batch(Peer &peer) noexcept LOCKED;
     Message &await_batch(ProgressLock &lock, Peer &peer, BatchSpace need) LOCKED;
     void transmit(Message &message) noexcept LOCKED;
+    bool is_reachable(Peer &peer) noexcept LOCKED;
     bool try_post(Message &message) noexcept LOCKED;
     void post_queued(State &state) noexcept LOCKED;
     void release(Message &message) noexcept LOCKED;

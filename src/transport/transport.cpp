@@ -10,21 +10,36 @@ namespace {
 constexpr uint64_t credit_bytes = uint64_t{768} << 10;
 constexpr uint64_t credit_batches = 16;
 
-std::vector<Endpoint *> distinct(Endpoint &endpoint, Endpoint *atomics)
+constexpr Traits shared_memory_traits{.iov_limit = Traits::max_iov_limit,
+                                      .batch_size = size_t{120} << 10};
+static_assert(shared_memory_traits.batch_size <= Ring::longest_message);
+
+std::vector<Endpoint *> distinct(const Carriers &carriers)
 {
-    if (atomics == nullptr || atomics == &endpoint) return {&endpoint};
-    return {&endpoint, atomics};
+    std::vector<Endpoint *> endpoints;
+    if (carriers.endpoint != nullptr) endpoints.push_back(carriers.endpoint);
+    if (carriers.atomics != nullptr && carriers.atomics != carriers.endpoint)
+        endpoints.push_back(carriers.atomics);
+    return endpoints;
+}
+
+std::optional<ShmEndpoint> open_inbox(PeerTable &peers, const Carriers &carriers, size_t batch_size)
+{
+    if (carriers.inbox.flags == nullptr || batch_size > Ring::longest_message) return std::nullopt;
+    return std::optional<ShmEndpoint>(std::in_place, peers, carriers.inbox, carriers.place_on_host);
 }
 
 } // namespace
 
-Transport::Transport(Endpoint &endpoint, Endpoint *atomics, std::vector<Address> members, int rank,
+Transport::Transport(Carriers carriers, std::vector<Address> members, int rank,
                      TransportOptions options)
-    : endpoint_(endpoint), atomics_(atomics), endpoints_(distinct(endpoint, atomics)),
-      options_(options),
-      credit_(std::max(credit_bytes, credit_batches * wire::weight(options.batch_size))),
+    : endpoint_(carriers.endpoint), atomics_(carriers.atomics), endpoints_(distinct(carriers)),
+      traits_(endpoint_ != nullptr ? endpoint_->traits() : shared_memory_traits), options_(options),
+      credit_(std::max(credit_bytes, credit_batches * wire::weight(traits_.batch_size))),
       peers_(std::move(members), rank), liveness_(*this, options.timeout), sender_(*this),
-      receiver_(*this), progress_(*this, wait_descriptors(), options.progress_thread)
+      receiver_(*this), receive_buffers_(*this),
+      shm_(open_inbox(peers_, carriers, traits_.batch_size)),
+      progress_(*this, wait_descriptors(), options.progress_thread)
 {
 }
 
@@ -45,7 +60,7 @@ bool Transport::resolve(Peer &peer) noexcept
     if (peer.destination != FI_ADDR_NOTAVAIL) [[likely]]
         return true;
     try {
-        peer.destination = endpoint_.insert(peer.address.name);
+        peer.destination = endpoint_->insert(peer.address.name);
         peer.atomics_destination =
             endpoints_.size() > 1 ? atomics_->insert(peer.address.atomics_name) : peer.destination;
         return true;
@@ -62,14 +77,15 @@ void Transport::fail_peer(Peer &peer, ofishim_status status, const char *cause, 
     va_list arguments;
     va_start(arguments, cause);
     try {
-        peer.failure_text = vformat(cause, arguments);
+        peer.failure_text = failure_texts_.insert(vformat(cause, arguments)).first->c_str();
     } catch (const std::bad_alloc &) {
-        peer.failure_text = "failed"; // Short enough to need no allocation.
+        peer.failure_text = "failed";
     }
     va_end(arguments);
-    options_.log(OFISHIM_LOG_DEBUG, "peer %d %s", peer.number, peer.failure_text.c_str());
+    options_.log(OFISHIM_LOG_DEBUG, "peer %d %s", peer.number, peer.failure_text);
 
-    endpoint_.give_up_on(peer.destination);
+    peers_.note_failure(peer);
+    if (endpoint_ != nullptr) endpoint_->give_up_on(peer.destination);
     sender_.discard(peer);
     receiver_.discard(peer);
     for (Handler *handler : handlers_) handler->on_peer_failed(peer);
@@ -80,7 +96,7 @@ void Transport::fail_peer_by_provider(Peer &peer, int error) noexcept
     try {
         fail_peer(peer, OFISHIM_ERR_PEER,
                   "has died or cannot be reached: the provider reports \"%s\"",
-                  endpoint_.error_text(error).c_str());
+                  endpoint_->error_text(error).c_str());
     } catch (const std::bad_alloc &) {
         fail_peer(peer, OFISHIM_ERR_PEER, "failed");
     }
@@ -89,18 +105,36 @@ void Transport::fail_peer_by_provider(Peer &peer, int error) noexcept
 bool Transport::poll(Instant now) noexcept
 {
     sender_.send_open_batches();
-    receiver_.repost_spent_buffer();
+    receive_buffers_.repost_spent();
     const size_t completions = poll_endpoints();
     if (has_backlog()) retry();
-    if (liveness_.tick(now)) {
-        for (Handler *handler : handlers_) handler->on_tick();
-    }
+    if (liveness_.tick(now)) tick();
     return completions != 0;
+}
+
+void Transport::tick() noexcept
+{
+    for (Handler *handler : handlers_) handler->on_tick();
+    receive_buffers_.on_tick();
+    sender_.trim();
+    peers_.retire_failed([this](Peer &peer) LOCKED {
+        if (peer.destination == FI_ADDR_NOTAVAIL) return;
+        endpoint_->remove(peer.destination, peer.address.name);
+        if (endpoints_.size() > 1 && peer.atomics_destination != FI_ADDR_NOTAVAIL)
+            atomics_->remove(peer.atomics_destination, peer.address.atomics_name);
+        peer.destination = peer.atomics_destination = FI_ADDR_NOTAVAIL;
+    });
 }
 
 size_t Transport::poll_endpoints() noexcept
 {
     size_t completions = 0;
+    if (shm_) {
+        completions += shm_->poll([this](wire::Bytes message) {
+            assert_locked();
+            receiver_.receive(message);
+        });
+    }
     try {
         for (Endpoint *endpoint : endpoints_) completions += endpoint->poll();
     } catch (...) {
@@ -115,6 +149,7 @@ size_t Transport::poll_endpoints() noexcept
 
 void Transport::retry() noexcept
 {
+    receive_buffers_.retry();
     sender_.retry();
     receiver_.retry();
     if (!std::exchange(retry_requested_, false)) return;
@@ -130,21 +165,32 @@ bool Transport::has_open_batches() const noexcept
 
 bool Transport::has_backlog() const noexcept
 {
-    return sender_.has_backlog() || receiver_.has_backlog() || retry_requested_;
+    return sender_.has_backlog() || receiver_.has_backlog() || receive_buffers_.has_unposted() ||
+           retry_requested_;
 }
 
-std::vector<int> Transport::wait_descriptors() const
+WaitDescriptors Transport::wait_descriptors() const
 {
-    std::vector<int> descriptors;
-    descriptors.reserve(endpoints_.size());
-    for (const Endpoint *endpoint : endpoints_) descriptors.push_back(endpoint->wait_descriptor());
+    WaitDescriptors descriptors;
+    for (const Endpoint *endpoint : endpoints_)
+        descriptors.provider.push_back(endpoint->wait_descriptor());
+    descriptors.incomplete = std::erase(descriptors.provider, -1) != 0;
+    if (descriptors.incomplete) descriptors.provider.clear();
+    if (shm_) descriptors.doorbell = shm_->doorbell();
     return descriptors;
 }
 
 bool Transport::may_sleep() noexcept
 {
-    return std::all_of(endpoints_.begin(), endpoints_.end(),
-                       [](Endpoint *endpoint) { return endpoint->may_sleep(); });
+    for (Endpoint *endpoint : endpoints_) {
+        if (endpoint->wait_descriptor() >= 0 && !endpoint->may_sleep()) return false;
+    }
+    return !shm_ || shm_->may_sleep();
+}
+
+void Transport::stay_awake() noexcept
+{
+    if (shm_) shm_->stay_awake();
 }
 
 bool Transport::has_callbacks() const noexcept

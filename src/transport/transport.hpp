@@ -1,5 +1,6 @@
-// Ordered, credit-limited batches of records to each peer, over a provider that promises no order.
-// This class owns the parts, polls them, and tells every layer when a peer fails.
+// Ordered, credit-limited batches of records to each peer, through shared memory or over a provider
+// that promises no order. This class owns the parts, polls them, and tells every layer when a peer
+// fails.
 //
 // It cannot deadlock: a receive buffer is posted again without condition, a batch that cannot be
 // applied yet is copied aside (credit bounds how many), and replies have buffers of their own.
@@ -7,15 +8,27 @@
 
 #include "base/log.hpp"
 #include "transport/handler.hpp"
+#include "transport/receive_buffers.hpp"
 #include "transport/receiver.hpp"
 #include "transport/sender.hpp"
+#include "transport/shm_endpoint.hpp"
 
 #include <array>
+#include <optional>
+#include <set>
 
 namespace ofishim {
 
+// What carries the messages. Shut the endpoints down before destroying the transport, since they
+// hold its buffers.
+struct Carriers {
+    Endpoint *endpoint; // Null in a job that needs no provider.
+    Endpoint *atomics;  // Null, `endpoint` itself, or a second endpoint.
+    Inbox inbox;        // Without flags if this rank shares no memory.
+    size_t place_on_host;
+};
+
 struct TransportOptions {
-    size_t batch_size;
     Duration timeout; // Zero: none.
     bool open_membership;
     bool progress_thread;
@@ -32,16 +45,17 @@ struct TransportCounters {
 
 class Transport final : Pollable {
 public:
-    // `atomics` is null, `endpoint` itself, or a second endpoint. Shut both down before destroying
-    // this, since they hold its buffers. `members` are the addresses of the group's ranks.
-    Transport(Endpoint &endpoint, Endpoint *atomics, std::vector<Address> members, int rank,
-              TransportOptions options);
+    // `members` are the addresses of the group's ranks.
+    Transport(Carriers carriers, std::vector<Address> members, int rank, TransportOptions options);
     // Handlers attach first, then this posts the receives.
     void attach(wire::Family family, Handler &handler) noexcept;
     void start() noexcept;
 
-    [[nodiscard]] Endpoint &endpoint() const noexcept { return endpoint_; }
+    [[nodiscard]] Endpoint *endpoint() const noexcept { return endpoint_; }
     [[nodiscard]] Endpoint *atomics_endpoint() const noexcept { return atomics_; }
+    [[nodiscard]] ShmEndpoint *shm_endpoint() noexcept { return shm_ ? &*shm_ : nullptr; }
+    // The endpoint's, or else those of shared memory, which has neither RMA nor tags of its own.
+    [[nodiscard]] const Traits &traits() const noexcept { return traits_; }
     [[nodiscard]] const TransportOptions &options() const noexcept { return options_; }
     // How far a sender may run ahead of the position that its peer has acknowledged.
     [[nodiscard]] uint64_t credit() const noexcept { return credit_; }
@@ -51,6 +65,10 @@ public:
     [[nodiscard]] Liveness &liveness() noexcept { return liveness_; }
     [[nodiscard]] ProgressEngine &progress() noexcept { return progress_; }
     [[nodiscard]] ProgressMutex &mutex() noexcept { return progress_.mutex(); }
+    [[nodiscard]] size_t provider_peer_count() const noexcept LOCKED
+    {
+        return peers_.live_count() - (shm_ ? shm_->peer_count() : 0);
+    }
     [[nodiscard]] TransportCounters &counters() noexcept LOCKED { return counters_; }
     // Null for a family that there is none of.
     [[nodiscard]] Handler *handler(wire::Family family) const noexcept
@@ -76,27 +94,33 @@ private:
     [[nodiscard]] bool has_open_batches() const noexcept override LOCKED;
     [[nodiscard]] bool has_backlog() const noexcept override LOCKED;
     [[nodiscard]] bool may_sleep() noexcept override LOCKED;
+    void stay_awake() noexcept override LOCKED;
     [[nodiscard]] bool has_callbacks() const noexcept override LOCKED;
     void run_callbacks() noexcept override LOCKED;
 
-    [[nodiscard]] std::vector<int> wait_descriptors() const;
+    [[nodiscard]] WaitDescriptors wait_descriptors() const;
     size_t poll_endpoints() noexcept LOCKED;
     void retry() noexcept LOCKED;
+    void tick() noexcept LOCKED;
 
-    Endpoint &endpoint_;
+    Endpoint *const endpoint_;
     Endpoint *const atomics_;
     const std::vector<Endpoint *> endpoints_; // Each of those once.
+    const Traits traits_;
     const TransportOptions options_;
     const uint64_t credit_;
     PeerTable peers_;
     Liveness liveness_;
     Sender sender_;
     Receiver receiver_;
+    ReceiveBuffers receive_buffers_;
+    std::optional<ShmEndpoint> shm_;
     ProgressEngine progress_;
     std::array<Handler *, wire::family_count> handlers_{};
     bool retry_requested_ GUARDED = false;
     bool callbacks_requested_ GUARDED = false;
     TransportCounters counters_ GUARDED;
+    std::set<std::string> failure_texts_ GUARDED; // Many peers fail in the same few ways.
 };
 
 } // namespace ofishim

@@ -341,6 +341,39 @@ static void stopped_peers_do_not_starve_a_healthy_one(struct rank *self)
     assert_ok(ofishim_window_free(window));
 }
 
+// More ranks than there are receive buffers are cut off, each in the middle of a batch.
+static void lost_senders_do_not_starve_a_healthy_one(struct rank *self)
+{
+    enum { HEALTHY = 4 };
+    static const int64_t block[8192];
+    ofishim_window *window = new_window(self, 8 + sizeof block);
+    add_to_word(window, 0, 0, 1);
+    const bool doomed = self->rank >= HEALTHY;
+    const bool owns_link = doomed && self->rank % 2 == 0;
+    atomic_bool *unable = self->shared;
+    rank_barrier(self);
+    if (owns_link && !network_limit_rate(64)) *unable = true;
+    rank_barrier(self);
+    if (*unable) {
+        rank_skip("tc cannot limit a link here");
+        return;
+    }
+    ofishim_ticket ticket;
+    if (doomed) {
+        assert_ok(
+            ofishim_accumulate(window, 0, 8, block, sizeof block, OFISHIM_INT64, NULL, &ticket));
+        assert_ok(ofishim_progress(self->context));
+    }
+    rank_barrier(self);
+    sleep_ms(1000); // The link carries a few packets of each batch, and needs 16 s for all.
+    if (owns_link) assert_true(network_change("link set eth0 down"));
+    rank_barrier(self);
+    if (doomed) rank_kill(self->rank);
+    add_to_word(window, 0, 0, 1);
+    rank_barrier(self);
+    assert_int_equal(get_word(window, 0, 0), self->size + HEALTHY);
+}
+
 static void each_window_reports_its_own_lost_writes(struct rank *self)
 {
     static const unsigned char source[BYTES];
@@ -411,6 +444,7 @@ int main(void)
                                              CASE(each_window_reports_its_own_lost_writes)};
     static const struct rank_case lossy[] = {CASE(one_percent_packet_loss_is_no_error)};
     static const struct rank_case crowds[] = {CASE(stopped_peers_do_not_starve_a_healthy_one)};
+    static const struct rank_case lost_hosts[] = {CASE(lost_senders_do_not_starve_a_healthy_one)};
     const struct suite suites[] = {
         {RANKS, ONE_HOST | HOSTS, CASES(anywhere), .configure = shorten_timeout},
         {RANKS, ONE_HOST | HOSTS, CASES(pauses)},
@@ -418,6 +452,7 @@ int main(void)
         {RANKS, HOSTS, CASES(links), .configure = shorten_timeout},
         {RANKS, HOSTS, CASES(lossy)},
         {8, NO_SHARED, CASES(crowds)},
+        {24, MIXED, CASES(lost_hosts)},
     };
     preload_libfabric();
     return run_suites(suites, COUNT_OF(suites));

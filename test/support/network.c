@@ -111,3 +111,10 @@ bool network_drop_packets(int percent)
                 "chain leaving { type filter hook output priority 0; oifname eth0 %s; }\n}",
                 rule, rule);
 }
+
+bool network_limit_rate(int kilobits_per_second)
+{
+    assert_true(on_test_host);
+    return feed("tc -batch -", "qdisc replace dev eth0 root tbf rate %dkbit burst 4kb latency 10s",
+                kilobits_per_second);
+}

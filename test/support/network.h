@@ -25,5 +25,7 @@ bool network_change(const char *commands);
 // In a rank on one of several hosts: drops this share of the packets that reach or leave its host,
 // until called with 0. Returns false if nftables is missing.
 bool network_drop_packets(int percent);
+// Likewise limits what its host sends. Returns false if the kernel cannot.
+bool network_limit_rate(int kilobits_per_second);
 
 OFISHIM_END_DECLS

@@ -40,8 +40,8 @@ static void serve_peers(struct rank *self)
 
 void rank_barrier(struct rank *self)
 {
-    ofishim_info info = {.struct_size = sizeof info};
-    if (self->context != NULL) assert_ok(ofishim_get_info(self->context, &info));
+    ofishim_job_info info = {.struct_size = sizeof info};
+    if (self->context != NULL) assert_ok(ofishim_get_job_info(self->context, &info));
     rank_meet(self, info.progress == OFISHIM_PROGRESS_MANUAL ? serve_peers : NULL);
 }
 

@@ -129,7 +129,7 @@ void send_changed(const Aim &aim, Change change, size_t length = sizeof(Batch))
     Transport &transport = aim.context.transport();
     ProgressLock lock(transport.progress());
     Peer &peer = *aim.part.peer;
-    Endpoint &endpoint = transport.endpoint();
+    Endpoint &endpoint = *transport.endpoint();
     Batch batch{{}, aim.put(), 1};
     batch.header.to = peer.address.token;
     batch.header.from = transport.peers().self().address.token;
@@ -137,7 +137,7 @@ void send_changed(const Aim &aim, Change change, size_t length = sizeof(Batch))
     batch.header.version = wire::version;
     change(batch.header);
 
-    const Buffer buffer(endpoint, sizeof batch);
+    const Buffer buffer(&endpoint, sizeof batch);
     store(buffer.data(), batch);
     const LocalBuffer bytes = buffer.first(length);
     Posted posted{{}, [](Posted &sent, int, size_t) { sent.finished = nullptr; }};

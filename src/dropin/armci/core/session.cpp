@@ -134,10 +134,10 @@ Session::~Session()
 void Session::open_context()
 {
     context_ = open(world(), OFISHIM_PROGRESS_DEFAULT);
-    ofishim_info info{};
+    ofishim_job_info info{};
     info.struct_size = sizeof info;
-    const int manual =
-        ofishim_get_info(context_, &info) == OFISHIM_OK && info.progress == OFISHIM_PROGRESS_MANUAL;
+    const int manual = ofishim_get_job_info(context_, &info) == OFISHIM_OK &&
+                       info.progress == OFISHIM_PROGRESS_MANUAL;
     std::vector<int> manual_ranks(world().members().size());
     world().gather(&manual, manual_ranks.data(), sizeof manual);
     if (std::count(manual_ranks.begin(), manual_ranks.end(), 0) == size()) return;

@@ -1,0 +1,53 @@
+#include "transport/shm_endpoint.hpp"
+
+#include "base/socket_name.hpp"
+
+#include <algorithm>
+
+namespace ofishim {
+
+ShmEndpoint::ShmEndpoint(PeerTable &peers, Inbox own, size_t place)
+    : own_(own), own_bit_(uint64_t{1} << place % 64),
+      socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "open a local socket"),
+      inboxes_(peers)
+{
+    const SocketName name("inbox", own.name);
+    if (bind(socket_.get(), name.get(), name.size) != 0) fail_system("listen on a local socket");
+}
+
+bool ShmEndpoint::try_send(const Peer &peer, std::span<const LocalBuffer> pieces) noexcept
+{
+    const Inbox &inbox = inboxes_[peer];
+    size_t length = 0;
+    for (const LocalBuffer &piece : pieces) length += piece.length;
+    const bool pushed = inbox.rings.front().try_push(length, [&](std::byte *place) {
+        for (const LocalBuffer &piece : pieces)
+            place = std::copy_n(static_cast<const std::byte *>(piece.data), piece.length, place);
+    });
+    if (!pushed) return false;
+
+    // The owner sets `sleeping` before it reads `pending`: one of us sees the other.
+    inbox.flags->pending.fetch_or(own_bit_);
+    if (inbox.flags->sleeping.load() && inbox.flags->sleeping.exchange(false)) {
+        // If this is lost, the owner still polls at its next tick.
+        const SocketName name("inbox", inbox.name);
+        sendto(socket_.get(), "", 1, MSG_NOSIGNAL, name.get(), name.size);
+    }
+    return true;
+}
+
+bool ShmEndpoint::may_sleep() noexcept
+{
+    for (char byte = 0; recv(socket_.get(), &byte, 1, 0) >= 0;) {
+    }
+    own_.flags->sleeping.store(true);
+    return own_.flags->pending.load() == 0;
+}
+
+void ShmEndpoint::stay_awake() const noexcept
+{
+    std::atomic<bool> &sleeping = own_.flags->sleeping;
+    if (sleeping.load(std::memory_order_relaxed)) sleeping.store(false, std::memory_order_relaxed);
+}
+
+} // namespace ofishim

@@ -1,0 +1,66 @@
+// Carries messages between the ranks of a host without a provider. Each rank has an inbox in shared
+// memory with a ring for every sender, and a socket that wakes it while it sleeps.
+#pragma once
+
+#include "base/descriptor.hpp"
+#include "ofi/operation.hpp"
+#include "transport/per_peer.hpp"
+#include "transport/ring.hpp"
+
+namespace ofishim {
+
+// Zeroed memory is an idle inbox.
+struct alignas(64) InboxFlags {
+    std::atomic<uint64_t> pending; // Bit N: the rings N, N + 64 and so on may have messages.
+    std::atomic<bool> sleeping;    // Whoever clears it owes the owner a wake-up.
+};
+
+struct Inbox {
+    InboxFlags *flags = nullptr;
+    std::span<Ring> rings; // By the sender's place on the host; a sender sees only its own.
+    uint64_t name = 0;     // Of the socket. It is not secret.
+};
+
+class ShmEndpoint {
+public:
+    // `place` is this rank's among those of its host.
+    ShmEndpoint(PeerTable &peers, Inbox own, size_t place);
+
+    // Only while the context is opening.
+    void connect(Peer &peer, Inbox theirs) noexcept
+    {
+        inboxes_[peer] = theirs;
+        peer.in_shared_memory = true;
+        ++peer_count_;
+    }
+    [[nodiscard]] size_t peer_count() const noexcept { return peer_count_; }
+
+    // False if the peer's ring has no room yet.
+    bool try_send(const Peer &peer, std::span<const LocalBuffer> pieces) noexcept LOCKED;
+    // Passes `take` each message that has arrived, and returns how many.
+    template <class Take> size_t poll(Take &&take) noexcept LOCKED
+    {
+        if (own_.flags->pending.load(std::memory_order_relaxed) == 0) return 0;
+        size_t count = 0;
+        for (uint64_t bits = own_.flags->pending.exchange(0); bits != 0; bits &= bits - 1) {
+            const auto first = static_cast<size_t>(std::countr_zero(bits));
+            for (size_t ring = first; ring < own_.rings.size(); ring += 64)
+                count += own_.rings[ring].drain(take);
+        }
+        return count;
+    }
+
+    // Readable when a message arrives after may_sleep() has said yes, and until stay_awake().
+    [[nodiscard]] int doorbell() const noexcept { return socket_.get(); }
+    [[nodiscard]] bool may_sleep() noexcept LOCKED;
+    void stay_awake() const noexcept;
+
+private:
+    const Inbox own_;
+    const uint64_t own_bit_;
+    Descriptor socket_;
+    PerPeer<Inbox> inboxes_;
+    size_t peer_count_ = 0;
+};
+
+} // namespace ofishim
