@@ -1,6 +1,8 @@
 // Contexts without a group, which meet by address. Rank 0 offers a word, and the others come to it.
 #include "support/data.h"
+#include "support/process.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct offer {
@@ -143,6 +145,41 @@ static void removal_ends_messages_until_the_peer_writes_again(struct rank *self)
     rank_barrier(self);
 }
 
+// A departed client keeps its number, its address and the cause, since those can still be asked for.
+// TEST_CLIENTS chooses how many come and go.
+static void a_server_keeps_little_of_departed_clients(struct rank *self)
+{
+    enum { WARM_UP = 20, BYTES_FOR_EACH = 256 };
+    const char *wanted = getenv("TEST_CLIENTS");
+    const size_t clients = wanted != NULL ? strtoul(wanted, NULL, 10) : 200;
+    const struct offer *offer = begin(self);
+    size_t before = 0;
+    for (int round = 0; round < 2; round++) {
+        for (size_t i = 0; self->rank == 1 && i < (round == 0 ? WARM_UP : clients); i++) {
+            assert_ok(try_adding(take_offer(self, offer)));
+            assert_ok(ofishim_send(self->context, 1, 1, NULL, 0));
+            rank_close(self);
+            open_alone(self);
+        }
+        for (size_t i = 0; self->rank == 0 && i < (round == 0 ? WARM_UP : clients); i++)
+            assert_ok(ofishim_request_wait(start_receive(self, OFISHIM_ANY_PEER, 1), NULL));
+        rank_barrier(self);
+        if (round == 0 && self->rank == 0) before = heap_in_use();
+        rank_barrier(self);
+    }
+    if (self->rank != 0) return;
+    assert_int_equal(word, WARM_UP + clients);
+    // The TCP providers of libfabric 1 never free the fi_info of a connection.
+    const size_t leaked = info_of(self->context).library_version >> 16 == 1 ? 800 : 0;
+    const size_t allowed = before + clients * (BYTES_FOR_EACH + leaked) + 96 * KIB;
+    for (int waited = 0; heap_in_use() > allowed && waited < SLACK_MS; waited++) sleep_ms(1);
+    print_message("# %zd bytes for %zu clients\n", (ssize_t)(heap_in_use() - before), clients);
+    assert_in_range(heap_in_use(), 0, allowed);
+    ofishim_peer_info info = {.struct_size = sizeof info};
+    assert_ok(ofishim_peer_get_info(self->context, 1, &info));
+    assert_int_equal(info.status, OFISHIM_ERR_PEER);
+}
+
 static void strangers_make_a_window_together(struct rank *self)
 {
     open_alone(self);
@@ -221,6 +258,7 @@ int main(void)
     static const struct rank_case cases[] = {
         CASE(peers_join_leave_and_return),
         CASE(removal_ends_messages_until_the_peer_writes_again),
+        CASE(a_server_keeps_little_of_departed_clients),
         CASE(strangers_make_a_window_together),
         {"an_address_where_nobody_listens_is_an_error", an_address_where_nobody_listens_is_an_error,
          &impatient},

@@ -13,5 +13,6 @@ $(BUILD)/test/api/huge_sizes: private EXTRA_LIBS += $(CMOCKA_LIBS) -ldl
 soak: $(BUILD)/test/api/huge_sizes $(BUILD)/test/api/model_test $(BUILD)/test/api/channel_test
 	$(Q)TEST_OPERATIONS=10000000 TEST_CLIENTS=100000 TEST_TIMEOUT=0 test/harness/run-tests --verbose $^
 
-# It needs both the library's internals and several ranks.
-$(BUILD)/test/unit/rma/bad_requests_test $(BUILD)/test/unit/tagged/bad_messages_test: $(SUPPORT_OBJECTS)
+# These need both the library's internals and several ranks.
+$(addprefix $(BUILD)/test/unit/,rma/bad_requests_test tagged/bad_messages_test \
+    transport/departed_peers_test): $(SUPPORT_OBJECTS)

@@ -19,9 +19,9 @@ struct Target {
 };
 
 extern const Target address_target, channel_target, elf_target, key_target, requests_target,
-    settings_target;
+    settings_target, tagged_target;
 inline const std::array targets{&address_target, &channel_target,  &elf_target,
-                                &key_target,     &requests_target, &settings_target};
+                                &key_target,     &requests_target, &settings_target, &tagged_target};
 
 inline void require(bool holds, const char *promise)
 {
