@@ -124,14 +124,17 @@ const std::string &SettingValue::as_output_path() const
 
 NameList SettingValue::as_names() const
 {
-    NameList list{.names = {}, .excludes = text_.starts_with('^'), .origin = origin_};
+    if (is_one_of(lower_case(text_), {"auto", "default"})) return {};
+    const auto negated = [](std::string_view text) { return text.find_first_of("^!") == 0; };
+    NameList list{.names = {}, .excludes = negated(text_), .origin = origin_};
     const char *valid = "names with commas between them, or one ^ before names to leave out";
     for (std::string_view rest = text_; !rest.empty();) {
         const size_t comma = std::min(rest.find(','), rest.size());
         std::string_view name = trimmed(rest.substr(0, comma));
         rest.remove_prefix(std::min(comma + 1, rest.size()));
-        if (list.excludes && name.starts_with('^')) name = trimmed(name.substr(1));
-        if (name.find_first_of("^\"' \t\r\n") != std::string_view::npos) refuse(valid);
+        if (list.excludes && negated(name)) name = trimmed(name.substr(1));
+        if (negated(name) || name.find_first_of("^\"' \t\r\n") != std::string_view::npos)
+            refuse(valid);
         if (!name.empty()) list.names.push_back(lower_case(name));
     }
     if (list.names.empty()) refuse(valid);

@@ -3,6 +3,7 @@
 #include "base/setting_value.hpp"
 #include "base/text.hpp"
 #include "negotiation/provider_names.hpp"
+#include "negotiation/tcp_settings.hpp"
 
 #include <algorithm>
 
@@ -52,14 +53,39 @@ std::vector<std::string> absent_providers(const Survey &survey, const NameList &
     return lines;
 }
 
-std::string joined(const std::vector<std::string> &first, const std::vector<std::string> &second,
-                   const char *before_each)
+// Why `chosen` is not on one of the interfaces that the user's list prefers. One that merely has a
+// slower provider is not missed.
+std::vector<std::string> skipped_interfaces(const Survey &survey, const NameList &interfaces,
+                                            const Offer &chosen)
 {
-    std::string text;
-    for (const auto *lines : {&first, &second}) {
-        for (const std::string &line : *lines) text.append(before_each).append(line);
+    std::vector<std::string> lines;
+    for (size_t place = 0; interfaces.asks() && place < chosen.interface_place; ++place) {
+        const NameList name{.names = {interfaces.names[place]}, .excludes = false, .origin = {}};
+        const auto matches = [&](const Offer &offer) {
+            return offer.interface.preference(name).has_value();
+        };
+        const auto same_provider = std::ranges::find_if(survey.offers, [&](const Offer &offer) {
+            return offer.provider == chosen.provider && matches(offer);
+        });
+        if (same_provider != survey.offers.end()) {
+            const std::string &reason = same_provider->reason;
+            lines.push_back(format("%s (%s): %s", chosen.provider.c_str(),
+                                   same_provider->interface.domain.c_str(),
+                                   reason.empty() ? never_proposed : reason.c_str()));
+        } else if (std::ranges::none_of(survey.offers, matches)) {
+            lines.push_back(format("%s names %.100s, which matches no interface that is up here",
+                                   interfaces.origin.c_str(), name.names[0].c_str()));
+        }
     }
-    return text;
+    return lines;
+}
+
+// Adds each line that `text` lacks.
+void append_new(std::string &text, const std::vector<std::string> &lines, const char *before_each)
+{
+    for (const std::string &line : lines) {
+        if (text.find(line) == std::string::npos) text.append(before_each).append(line);
+    }
 }
 
 } // namespace
@@ -102,13 +128,17 @@ std::string fallback_warning(const Survey &survey, const Settings &settings, Job
                                   (tier == Tier::tcp && chosen.quirks.tier == Tier::last_resort));
         return much_better && !offer.unwanted && offer.provider_place == chosen.provider_place;
     };
-    std::string reasons =
-        joined(absent_providers(survey, settings.providers, chosen.provider_place),
-               rejections(survey, missed), "; ");
+    std::string reasons;
+    append_new(reasons, absent_providers(survey, settings.providers, chosen.provider_place), "; ");
+    append_new(reasons, rejections(survey, missed), "; ");
+    append_new(reasons, survey.failed_checks, "; ");
+    append_new(reasons, skipped_interfaces(survey, settings.interfaces, chosen), "; ");
     if (!job.one_host && chosen.interface.reach == Reach::loopback && !settings.interfaces.asks()) {
         reasons += "; the job spans hosts, but there is only loopback";
     }
-    if (reasons.empty()) return {};
+    std::string mistake = libfabric_filter_mistake();
+    if (reasons.empty()) return mistake;
+    append_new(reasons, {survey.release_note, mistake}, "; ");
     return format("falling back to %s on %s%s", chosen.provider.c_str(),
                   chosen.interface.domain.c_str(), reasons.c_str());
 }
@@ -119,14 +149,21 @@ void fail_without_provider(const Library &library, const Survey &survey, const S
     const auto asked_for = [&](const Offer &offer) {
         return !providers.asks() || offer.provider_place < providers.names.size();
     };
-    std::string lines = joined(absent_providers(survey, providers, providers.names.size()),
-                               rejections(survey, asked_for), "\n  ");
+    std::string lines;
+    append_new(lines, absent_providers(survey, providers, providers.names.size()), "\n  ");
+    append_new(lines, rejections(survey, asked_for), "\n  ");
+    append_new(lines, survey.failed_checks, "\n  ");
     if (lines.empty()) lines = "\n  it lists no provider";
-    lines += libfabric_filter_note(lines);
-    const std::string request =
+    append_new(lines, {survey.release_note}, "\n  ");
+    // The likeliest cause goes in the first line, which may be all that a log keeps.
+    const std::string mistake = libfabric_filter_mistake();
+    lines += libfabric_filter_note(mistake + lines);
+    std::string request =
         providers.asks() ? format(" among those that %s names (%.200s)", providers.origin.c_str(),
                                   comma_list(providers.names).c_str())
                          : "";
+    if (const auto limits = tcp_limits(); !limits.empty()) request += " with " + comma_list(limits);
+    if (!mistake.empty()) request += ", and " + mistake;
     fail(OFISHIM_ERR_NO_PROVIDER, "libfabric %u.%u at %s has no usable provider%s:%s",
          FI_MAJOR(library.version), FI_MINOR(library.version), library.path.c_str(),
          request.c_str(), lines.c_str());

@@ -10,7 +10,8 @@ namespace ofishim {
 std::vector<Candidate> list_candidates(const Survey &survey, const Offer &chosen,
                                        const Offer *atomics);
 
-// Empty unless `chosen` stands in for a faster provider or one that was asked for.
+// Empty unless `chosen` replaces a faster provider, a network that failed the connectivity check,
+// or something that the user asked for; or FI_PROVIDER is mistyped.
 std::string fallback_warning(const Survey &survey, const Settings &settings, JobShape job,
                              const Offer &chosen);
 

@@ -9,6 +9,7 @@
 #include <charconv>
 #include <cstring>
 #include <fnmatch.h>
+#include <functional>
 #include <ifaddrs.h>
 #include <memory>
 
@@ -102,9 +103,10 @@ std::vector<HostAddress> host_addresses()
     for (const ifaddrs *entry = first; entry != nullptr; entry = entry->ifa_next) {
         if (entry->ifa_addr == nullptr) continue;
         const bool wide = entry->ifa_addr->sa_family == AF_INET6;
-        const IpAddress address =
-            ip_of(entry->ifa_addr, wide ? sizeof(sockaddr_in6) : sizeof(sockaddr));
-        if (address.family != 0) found.push_back({entry->ifa_name, address});
+        const size_t length = wide ? sizeof(sockaddr_in6) : sizeof(sockaddr);
+        const IpAddress address = ip_of(entry->ifa_addr, length);
+        if (address.family == 0) continue;
+        found.push_back({entry->ifa_name, address, ip_of(entry->ifa_netmask, length)});
     }
     return found;
 }
@@ -115,12 +117,19 @@ Interface::Interface(const fi_info &info, const std::vector<HostAddress> &host)
     if (info.nic != nullptr && info.nic->device_attr != nullptr) {
         device = name_or_empty(info.nic->device_attr->name);
     }
+    if (info.nic != nullptr && info.nic->link_attr != nullptr) {
+        link_layer = name_or_empty(info.nic->link_attr->network_type);
+    }
     if (info.addr_format == FI_SOCKADDR || info.addr_format == FI_SOCKADDR_IN ||
         info.addr_format == FI_SOCKADDR_IN6) {
         address = ip_of(info.src_addr, info.src_addrlen);
     }
     const auto owner = std::ranges::find(host, address, &HostAddress::address);
-    if (owner != host.end()) link = owner->interface;
+    if (owner != host.end()) {
+        link = owner->interface;
+        std::ranges::transform(address.bytes, owner->netmask.bytes, subnet.bytes.begin(),
+                               std::bit_and<uint8_t>());
+    }
     reach = reach_of(*this);
 }
 

@@ -27,6 +27,7 @@ struct IpAddress {
 struct HostAddress {
     std::string interface;
     IpAddress address;
+    IpAddress netmask{};
 };
 std::vector<HostAddress> host_addresses();
 
@@ -40,9 +41,11 @@ struct Interface {
 
     std::string fabric;
     std::string domain;
-    std::string device; // May be empty, like `link`.
-    std::string link;   // The kernel's interface.
+    std::string device;     // May be empty, like `link`.
+    std::string link;       // The kernel's interface.
+    std::string link_layer; // "InfiniBand" or "Ethernet", where the provider says.
     IpAddress address;
+    IpAddress subnet; // All zeros if the address is not one of the host's.
     Reach reach = Reach::ordinary;
 };
 

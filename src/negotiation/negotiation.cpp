@@ -1,21 +1,39 @@
 #include "negotiation/negotiation.hpp"
 
 #include "base/hash.hpp"
+#include "base/text.hpp"
+#include "negotiation/connectivity.hpp"
 #include "negotiation/diagnostics.hpp"
 #include "negotiation/proposal.hpp"
 #include "negotiation/survey.hpp"
+#include "negotiation/tcp_settings.hpp"
+#include "negotiation/wire_format.hpp"
 
 #include <algorithm>
 #include <exception>
+#include <map>
+#include <set>
 #include <utility>
 
 namespace ofishim {
 namespace {
 
+// What a rank tells the others before each proposal is tried. Only rank 0's proposal counts.
+struct Round {
+    Proposal proposal;
+    uint32_t library_version = 0;
+};
+
 // What a rank tells the others once its endpoints are open.
 struct RankReport {
     Traits traits;
     uint64_t address = 0; // A hash of its IP address, if that must be unique among hosts.
+    WireFormat wire{};
+    WireFormat atomics_wire{};
+    int host = 0;
+    uint32_t nic = 0;       // A hash of its domain and fabric.
+    uint32_t nic_count = 0; // How many of its NICs fit the proposal.
+    uint32_t name_bytes = 0;
     bool first_on_stack = false;
     bool channels = false;
     bool warns = false;
@@ -34,10 +52,16 @@ public:
     {
         group_.together([&] { prepare(); });
         for (size_t round = 0;; ++round) {
-            group_.gather(round < proposals_.size() ? proposals_[round] : Proposal{}, proposed_);
-            const Proposal proposal = proposed_.front();
+            const Proposal own = round < proposals_.size() ? proposals_[round] : Proposal{};
+            group_.gather(Round{own, library_.version}, rounds_);
+            const Proposal proposal = rounds_.front().proposal;
             if (proposal.first.provider == 0) break;
-            if (attempt(proposal)) return std::move(agreement_);
+            if (attempt(proposal, std::nullopt)) return std::move(agreement_);
+            // If messages were lost, the network may still work on one of the hosts' other NICs.
+            const size_t nics = check_failed_ ? most_nics() : 0;
+            for (size_t nic = 0; nics > 1 && nic < nics; ++nic) {
+                if (attempt(proposal, nic)) return std::move(agreement_);
+            }
         }
         group_.together([&] {
             record_rejection();
@@ -51,22 +75,35 @@ private:
 
     void prepare()
     {
-        proposed_ = group_.room<Proposal>();
+        rounds_ = group_.room<Round>();
         reports_ = group_.room<RankReport>();
         survey_ = survey_providers(library_, settings_, job());
         proposals_ = make_proposals(survey_.offers, settings_);
         if (proposals_.empty()) fail_without_provider(library_, survey_, settings_);
     }
 
-    bool attempt(const Proposal &proposal)
+    [[nodiscard]] size_t most_nics() const
+    {
+        return std::ranges::max(reports_, {}, &RankReport::nic_count).nic_count;
+    }
+
+    // With `nic`, every rank takes that one of its NICs that fit, instead of its share of them.
+    bool attempt(const Proposal &proposal, std::optional<size_t> nic)
     {
         try {
+            const DeferredFailure recorded([&] { record_rejection(); });
+            check_failed_ = false;
             group_.together([&] {
-                record_rejection();
-                open(proposal);
+                recorded.raise();
+                open(proposal, nic);
             });
             group_.gather(report_, reports_);
-            group_.together([&] { reconcile(); });
+            std::unique_ptr<ConnectivityCheck> check;
+            group_.together([&] {
+                reconcile();
+                check = prepare_check();
+            });
+            if (check) run_check(*check);
         } catch (...) {
             if (caught().status == OFISHIM_ERR_ALLGATHER) throw;
             rejection_ = std::current_exception();
@@ -81,7 +118,7 @@ private:
         return true;
     }
 
-    // Keeps why the last attempt failed. That allocates, so it waits for the next together().
+    // Keeps why the last attempt failed. That allocates, so a failure must end in a together().
     void record_rejection()
     {
         if (!rejection_) return;
@@ -89,6 +126,12 @@ private:
             std::rethrow_exception(std::exchange(rejection_, nullptr));
         } catch (...) {
             const char *reason = caught().message;
+            if (check_failed_) {
+                chosen_->failed_check = true;
+                chosen_->reason.clear();
+                survey_.failed_checks.push_back(format("%s (%s): %s", chosen_->provider.c_str(),
+                                                       chosen_->interface.domain.c_str(), reason));
+            }
             for (Offer &offer : survey_.offers) {
                 const bool concerned =
                     chosen_ != nullptr ? &offer == chosen_ : digest(offer.provider) == provider_;
@@ -100,10 +143,13 @@ private:
         }
     }
 
-    Offer &choose(const EndpointSpec &spec, Role role, bool routed)
+    Offer &choose(const EndpointSpec &spec, Role role, bool routed, std::optional<size_t> nic)
     {
-        if (Offer *offer = match_offer(survey_.offers, spec, role, routed, placement_.host_rank)) {
-            return *offer;
+        const std::vector<Offer *> nics = matching_offers(survey_.offers, spec, role, routed);
+        if (role != Role::atomics) report_.nic_count = static_cast<uint32_t>(nics.size());
+        if (!nics.empty()) {
+            return nic ? *nics[*nic % nics.size()]
+                       : *match_offer(survey_.offers, spec, role, routed, placement_.host_rank);
         }
         const char *reason = "this rank does not have the provider that rank 0 proposes";
         for (const Offer &offer : survey_.offers) {
@@ -119,33 +165,55 @@ private:
         fail(OFISHIM_ERR_NO_PROVIDER, "%s", reason);
     }
 
-    std::unique_ptr<Endpoint> open_endpoint(Offer &offer, Role role)
+    std::unique_ptr<Endpoint> open_endpoint(Offer &offer, Role role, WireFormat &wire)
     {
+        const uint32_t newest =
+            std::ranges::max(rounds_, {}, &Round::library_version).library_version;
+        const NewestWireFormat compatible(offer.provider, library_.version, newest);
+        wire = wire_format_of(offer.provider, library_.version);
         Variant &variant = offer.as(role);
         try {
             return std::make_unique<Endpoint>(library_, *variant.info, variant.caps);
         } catch (const Error &error) {
-            variant.failure = error.what();
-            throw;
+            variant.failure = error.what() + port_range_note(offer);
+            throw Error(error.status(), variant.failure);
         }
     }
 
-    void open(const Proposal &proposal)
+    // Empty if all ranks have the same release of libfabric.
+    [[nodiscard]] std::string release_note() const
+    {
+        const uint32_t first = rounds_.front().library_version;
+        const auto other = std::ranges::find_if(
+            rounds_, [&](const Round &each) { return each.library_version != first; });
+        if (other == rounds_.end()) return {};
+        return format("rank 0 has libfabric %u.%u and rank %td has %u.%u", FI_MAJOR(first),
+                      FI_MINOR(first), other - rounds_.begin(), FI_MAJOR(other->library_version),
+                      FI_MINOR(other->library_version));
+    }
+
+    void open(const Proposal &proposal, std::optional<size_t> nic)
     {
         chosen_ = atomics_ = nullptr;
+        report_ = {};
         provider_ = proposal.first.provider;
-        chosen_ = &choose(proposal.first, proposal.role, proposal.routed);
-        agreement_.endpoint = open_endpoint(*chosen_, proposal.role);
+        survey_.release_note = release_note();
+        chosen_ = &choose(proposal.first, proposal.role, proposal.routed, nic);
+        agreement_.endpoint = open_endpoint(*chosen_, proposal.role, report_.wire);
         if (proposal.atomics.provider != 0) {
-            atomics_ = &choose(proposal.atomics, Role::atomics, true);
-            agreement_.atomics_endpoint = open_endpoint(*atomics_, Role::atomics);
+            atomics_ = &choose(proposal.atomics, Role::atomics, true, nic);
+            agreement_.atomics_endpoint =
+                open_endpoint(*atomics_, Role::atomics, report_.atomics_wire);
         }
         warning_ = fallback_warning(survey_, settings_, job(), *chosen_);
-        report_ = {.traits = agreement_.endpoint->traits(),
-                   .address = address_to_check(),
-                   .first_on_stack = placement_.first_on_stack,
-                   .channels = settings_.open_membership && has_channels(library_, *chosen_),
-                   .warns = !warning_.empty()};
+        report_.traits = agreement_.endpoint->traits();
+        report_.address = address_to_check();
+        report_.host = placement_.host;
+        report_.nic = digest(chosen_->interface.domain + ' ' + chosen_->interface.fabric);
+        report_.name_bytes = static_cast<uint32_t>(agreement_.endpoint->name().size());
+        report_.first_on_stack = placement_.first_on_stack;
+        report_.channels = settings_.open_membership && has_channels(library_, *chosen_);
+        report_.warns = !warning_.empty();
     }
 
     [[nodiscard]] uint64_t address_to_check() const
@@ -175,6 +243,15 @@ private:
         fail(OFISHIM_ERR_NO_PROVIDER, "%s", reason.c_str());
     }
 
+    void require_one_wire_format(WireFormat RankReport::*wire) const
+    {
+        for (size_t rank = 1; rank < reports_.size(); ++rank) {
+            const std::string conflict =
+                wire_conflict(reports_[0].*wire, 0, reports_[rank].*wire, rank);
+            if (!conflict.empty()) fail(OFISHIM_ERR_NO_PROVIDER, "%s", conflict.c_str());
+        }
+    }
+
     // Ranks may run different releases of libfabric, or tune it differently.
     void reconcile()
     {
@@ -186,6 +263,8 @@ private:
             }
         }
         require_own_address();
+        require_one_wire_format(&RankReport::wire);
+        require_one_wire_format(&RankReport::atomics_wire);
         if (settings_.rma == OFISHIM_NEED_NATIVE && !endpoint.traits().rma) {
             fail(OFISHIM_ERR_NO_PROVIDER, "its native RMA cannot be used on every rank");
         }
@@ -196,6 +275,42 @@ private:
         agreement_.candidates = list_candidates(survey_, *chosen_, atomics_);
     }
 
+    // The ranks of a host that share a NIC and a release are represented by the first of them. Null
+    // if that leaves one rank.
+    std::unique_ptr<ConnectivityCheck> prepare_check()
+    {
+        std::set<std::tuple<int, uint32_t, uint32_t>> seen;
+        std::vector<int> ring;
+        // All providers over TCP fail alike on a dead network, unless the releases differ.
+        const bool any_tcp = chosen_->quirks.over_tcp() && survey_.release_note.empty();
+        std::vector<uint32_t> path{any_tcp ? 0 : provider_};
+        for (int rank = 0; rank < group_.size(); ++rank) {
+            const RankReport &theirs = reports_[static_cast<size_t>(rank)];
+            if (!seen.emplace(theirs.host, theirs.nic, theirs.wire.library_version).second)
+                continue;
+            ring.push_back(rank);
+            path.push_back(theirs.nic);
+        }
+        if (ring.size() < 2) return nullptr;
+        timeout_on_path_ = &timeouts_[std::move(path)];
+        const size_t name_bytes =
+            std::ranges::max(reports_, {}, &RankReport::name_bytes).name_bytes;
+        return std::make_unique<ConnectivityCheck>(*agreement_.endpoint, group_, std::move(ring),
+                                                   name_bytes);
+    }
+
+    void run_check(ConnectivityCheck &check)
+    {
+        try {
+            if (*timeout_on_path_) std::rethrow_exception(*timeout_on_path_);
+            check.run(connectivity_limit(settings_.timeout));
+        } catch (...) {
+            check_failed_ = true;
+            if (check.timed_out()) *timeout_on_path_ = std::current_exception();
+            throw;
+        }
+    }
+
     const Library &library_;
     const Settings &settings_;
     Placement placement_;
@@ -204,8 +319,10 @@ private:
 
     Survey survey_;
     std::vector<Proposal> proposals_; // Only rank 0's count.
-    std::vector<Proposal> proposed_;
+    std::vector<Round> rounds_;
     std::vector<RankReport> reports_;
+    // By provider and the NICs of the ring, so that the job waits for each dead path only once.
+    std::map<std::vector<uint32_t>, std::exception_ptr> timeouts_;
 
     // The current attempt.
     uint32_t provider_ = 0;
@@ -215,6 +332,8 @@ private:
     RankReport report_;
     std::string warning_;
     std::exception_ptr rejection_;
+    std::exception_ptr *timeout_on_path_ = nullptr;
+    bool check_failed_ = false; // The same on every rank.
 };
 
 } // namespace

@@ -1,4 +1,5 @@
-// Choosing, on all ranks alike, the best provider that opens on every one of them.
+// Choosing, on all ranks alike, the best provider that opens on every one of them and carries
+// messages between their hosts.
 #pragma once
 
 #include "base/group.hpp"
@@ -17,6 +18,7 @@ struct Placement {
     bool one_host = true;       // All ranks of the group share a host.
     int host_rank = 0;          // This rank's place among those of its host.
     bool first_on_stack = true; // No lower rank shares its network stack, as containers may.
+    int host = 0;               // The number of this rank's host.
 };
 
 struct Candidate {

@@ -3,6 +3,7 @@
 #include "base/hash.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <tuple>
 
 namespace ofishim {
@@ -10,9 +11,17 @@ namespace {
 
 EndpointSpec spec_of(const Offer &offer, Role role)
 {
-    return {.provider = digest(offer.provider),
-            .network = digest(offer.quirks.fabric_is_nic ? "" : offer.interface.fabric),
-            .address_format = offer.as(role).info->addr_format};
+    const Interface &interface = offer.interface;
+    EndpointSpec spec{.provider = digest(offer.provider),
+                      .network = digest(offer.quirks.fabric_is_nic ? "" : interface.fabric),
+                      .address_format = offer.as(role).info->addr_format};
+    // verbs gives one fabric name to all ports with the default GID prefix, even to RoCE's.
+    if (core_of(offer.provider) == "verbs") {
+        const auto subnet = std::as_bytes(std::span(interface.subnet.bytes));
+        spec.network ^= static_cast<uint32_t>(stable_hash(subnet));
+        spec.link_layer = digest(interface.link_layer);
+    }
+    return spec;
 }
 
 bool supports(const Offer &offer, Role role)
@@ -117,8 +126,8 @@ std::vector<Proposal> make_proposals(std::vector<Offer> &offers, const Settings 
     return proposals;
 }
 
-Offer *match_offer(std::vector<Offer> &offers, const EndpointSpec &spec, Role role, bool routed,
-                   int host_rank)
+std::vector<Offer *> matching_offers(std::vector<Offer> &offers, const EndpointSpec &spec,
+                                     Role role, bool routed)
 {
     std::vector<Offer *> fitting;
     for (Offer &offer : offers) {
@@ -128,29 +137,36 @@ Offer *match_offer(std::vector<Offer> &offers, const EndpointSpec &spec, Role ro
         if (routed && (!loopback || role == Role::atomics)) own.network = spec.network;
         if (own == spec) fitting.push_back(&offer);
     }
-    if (fitting.empty()) return nullptr;
-
-    // Without a shared network, only RDMA NICs can be taken for equals.
     const auto shares = [&](const Offer *offer) { return spec_of(*offer, role) == spec; };
-    if (std::ranges::any_of(fitting, shares)) {
-        std::erase_if(fitting, [&](const Offer *offer) { return !shares(offer); });
-    } else if (fitting.front()->quirks.tier != Tier::hardware) {
-        return fitting.front();
-    }
-    const Offer &best = *fitting.front();
-    std::vector<Offer *> equals;
+    if (std::ranges::any_of(fitting, shares)) std::erase_if(fitting, std::not_fn(shares));
+
+    std::vector<Offer *> nics;
     for (Offer *offer : fitting) {
         const auto same_nic = [&](const Offer *other) {
             return offer->interface.domain == other->interface.domain;
         };
-        const bool as_wanted =
-            best.quirks.tier == Tier::hardware || offer->interface_place == best.interface_place;
-        if (offer->interface.reach == best.interface.reach && as_wanted &&
-            std::ranges::none_of(equals, same_nic)) {
-            equals.push_back(offer);
-        }
+        if (std::ranges::none_of(nics, same_nic)) nics.push_back(offer);
     }
-    return equals[static_cast<size_t>(host_rank) % equals.size()];
+    return nics;
+}
+
+Offer *match_offer(std::vector<Offer> &offers, const EndpointSpec &spec, Role role, bool routed,
+                   int host_rank)
+{
+    std::vector<Offer *> nics = matching_offers(offers, spec, role, routed);
+    if (nics.empty()) return nullptr;
+    const Offer &best = *nics.front();
+    const bool hardware = best.quirks.tier == Tier::hardware;
+    // Without a shared network, only RDMA NICs can be taken for equals.
+    if (!hardware && spec_of(best, role) != spec) {
+        const auto untried = std::ranges::find(nics, false, &Offer::failed_check);
+        return untried != nics.end() ? *untried : nics.front();
+    }
+    std::erase_if(nics, [&](const Offer *offer) {
+        return offer->interface.reach != best.interface.reach ||
+               (!hardware && offer->interface_place != best.interface_place);
+    });
+    return nics[static_cast<size_t>(host_rank) % nics.size()];
 }
 
 } // namespace ofishim

@@ -14,6 +14,7 @@ struct EndpointSpec {
     uint32_t provider = 0; // 0: no such endpoint.
     uint32_t network = 0;
     uint32_t address_format = 0;
+    uint32_t link_layer = 0; // No route joins InfiniBand to Ethernet.
 
     bool operator==(const EndpointSpec &) const = default;
 };
@@ -34,7 +35,12 @@ uint32_t digest(std::string_view bytes) noexcept;
 // Best first. Gives a reason to each usable offer that cannot meet the caller's needs.
 std::vector<Proposal> make_proposals(std::vector<Offer> &offers, const Settings &settings);
 
-// Null if there is none. Equally good NICs are assigned in turn by `host_rank`.
+// This rank's offers that fit, one for each NIC, best first. If some are on the network of `spec`,
+// only those.
+std::vector<Offer *> matching_offers(std::vector<Offer> &offers, const EndpointSpec &spec,
+                                     Role role, bool routed);
+
+// The one of them to try first, or null. Equally good NICs are assigned in turn by `host_rank`.
 Offer *match_offer(std::vector<Offer> &offers, const EndpointSpec &spec, Role role, bool routed,
                    int host_rank);
 

@@ -3,10 +3,10 @@
 #include "base/error.hpp"
 #include "base/setting_value.hpp"
 #include "base/text.hpp"
+#include "negotiation/libfabric_variables.hpp"
 #include "ofi/quirks.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace ofishim {
 namespace {
@@ -18,26 +18,20 @@ std::string without_prefixes(std::string_view name)
     return bare;
 }
 
-std::optional<SettingValue> filter_variable()
-{
-    // NOLINTNEXTLINE(concurrency-mt-unsafe)
-    return SettingValue::of("FI_PROVIDER", std::getenv("FI_PROVIDER"));
-}
+constexpr const char *filter_variable = "FI_PROVIDER";
 
-std::string libfabric_filter_text()
-{
-    const auto value = filter_variable();
-    return value ? format("FI_PROVIDER=\"%.200s\"", value->text().c_str()) : "";
-}
-
+// As libfabric reads it: only case is ignored.
 NameList libfabric_filter()
 {
-    try {
-        const auto value = filter_variable();
-        return value ? value->as_names() : NameList{};
-    } catch (const Error &) {
-        return {}; // Only libfabric decides whether its variable is valid.
+    const auto value = libfabric_variable(filter_variable);
+    if (!value) return {};
+    NameList list{.names = {}, .excludes = value->starts_with('^'), .origin = filter_variable};
+    for (size_t at = list.excludes ? 1 : 0; at <= value->size();) {
+        const size_t comma = std::min(value->find(',', at), value->size());
+        list.names.push_back(lower_case(value->substr(at, comma - at)));
+        at = comma + 1;
     }
+    return list;
 }
 
 std::vector<std::string_view> providers_in(const fi_info *list)
@@ -81,6 +75,16 @@ bool is_requested(const NameList &list, std::string_view provider)
     return asks(list) || asks(libfabric_filter());
 }
 
+bool is_named(const NameList &list, std::string_view core)
+{
+    const auto names = [&](const NameList &each) {
+        return each.asks() && std::ranges::any_of(each.names, [&](const std::string &name) {
+                   return core_of(name) == core;
+               });
+    };
+    return names(list) || names(libfabric_filter());
+}
+
 void check_provider_names(const NameList &list, const fi_info *existing)
 {
     std::vector<std::string_view> valid = known_providers();
@@ -106,18 +110,28 @@ std::string why_absent(const std::string &name, const fi_info *existing)
     const NameList filter = libfabric_filter();
     const bool listed = std::ranges::any_of(filter.names, [&](const std::string &each) {
         return each == name || each == core_of(name) ||
+               (!filter.excludes && core_of(each) == core_of(name)) ||
                (filter.excludes && name.ends_with(";" + each));
     });
     if (!filter.names.empty() && listed == filter.excludes) {
-        return libfabric_filter_text() + " hides it; unset FI_PROVIDER, or add it there";
+        return show_variable(filter_variable) + " hides it; unset FI_PROVIDER, or add it there";
     }
     return format("this libfabric lacks it or finds no device for it (it has %s)",
                   present.empty() ? "none" : comma_list(present).c_str());
 }
 
+std::string libfabric_filter_mistake()
+{
+    std::string note = literal_value_note(filter_variable);
+    if (note.empty() && libfabric_variable(filter_variable).value_or("").starts_with('!')) {
+        note = " starts with !, which libfabric takes literally; ^ leaves providers out";
+    }
+    return note.empty() ? note : show_variable(filter_variable) + note;
+}
+
 std::string libfabric_filter_note(const std::string &explanation)
 {
-    const std::string filter = libfabric_filter_text();
+    const std::string filter = show_variable(filter_variable);
     if (explanation.find(filter) != std::string::npos) return {};
     return "\n  " + filter +
            (libfabric_filter().excludes ? " hides those that it names" : " hides all others");

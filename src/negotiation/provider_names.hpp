@@ -22,11 +22,17 @@ std::optional<size_t> provider_preference(const NameList &list, std::string_view
 // Whether `list` or FI_PROVIDER names the provider as one to use.
 bool is_requested(const NameList &list, std::string_view provider);
 
+// Whether one of them names this very core provider: "tcp" does not name "net" here.
+bool is_named(const NameList &list, std::string_view core);
+
 // Fails with OFISHIM_ERR_SETTING on a name that neither we nor `existing` know.
 void check_provider_names(const NameList &list, const fi_info *existing);
 
 // Why none of `existing` goes by `name`; empty if one does.
 std::string why_absent(const std::string &name, const fi_info *existing);
+
+// What FI_PROVIDER holds that its author cannot have meant, such as a carriage return; or empty.
+std::string libfabric_filter_mistake();
 
 // A line to add to `explanation`, after a newline, if FI_PROVIDER is set and it does not say so.
 std::string libfabric_filter_note(const std::string &explanation);

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "negotiation/provider_names.hpp"
+#include "negotiation/tcp_settings.hpp"
 
 #include <algorithm>
 #include <sys/socket.h>
@@ -31,6 +32,14 @@ void apply_limits(Offer &offer, const NameList &providers, JobShape job)
     if (peers != 0 && job.size > peers) {
         reject(offer, format("it serves at most %d ranks", peers), false);
     }
+}
+
+void apply_tcp_settings(Offer &offer, const Settings &settings, bool private_job)
+{
+    if (!provider_preference(settings.providers, offer.provider)) return;
+    Objection objection =
+        tcp_settings_objection(offer, settings.providers, settings.interfaces, private_job);
+    if (!objection.reason.empty()) reject(offer, std::move(objection.reason), objection.unwanted);
 }
 
 // Other providers do not listen on IP ports, or are slow or broken on loopback.
@@ -105,11 +114,13 @@ bool ranks_before(const Offer &one, const Offer &other)
 
 void rank_offers(std::vector<Offer> &offers, const Settings &settings, JobShape job)
 {
+    const bool private_job = job.one_host && !settings.open_membership;
     for (Offer &offer : offers) {
+        apply_tcp_settings(offer, settings, private_job);
         apply_name_lists(offer, settings.providers, settings.interfaces);
         apply_limits(offer, settings.providers, job);
     }
-    if (!settings.interfaces.asks()) apply_reach(offers, job.one_host && !settings.open_membership);
+    if (!settings.interfaces.asks()) apply_reach(offers, private_job);
     // Among equals libfabric's order stands, which puts the faster link first.
     std::ranges::stable_sort(offers, ranks_before);
 }

@@ -34,8 +34,9 @@ struct Offer {
     size_t provider_place = 0;  // In the user's list of providers.
     size_t interface_place = 0; // In the user's list of interfaces.
     bool usable = true;
-    bool unwanted = false; // Unusable only because of a setting or the job's shape.
-    std::string reason{};  // Why it is unusable, or why it lost an attempt.
+    bool unwanted = false;     // Unusable only because of a setting or the job's shape.
+    bool failed_check = false; // It was part of a choice that failed the connectivity check.
+    std::string reason{};      // Why it is unusable, or why it lost an attempt.
 
     Variant &as(Role role) { return variants[static_cast<size_t>(role)]; }
     [[nodiscard]] const Variant &as(Role role) const { return variants[static_cast<size_t>(role)]; }

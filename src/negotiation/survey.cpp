@@ -6,6 +6,7 @@
 #include <rdma/fi_domain.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 namespace ofishim {
@@ -81,13 +82,17 @@ private:
     const fi_info *with_order(const fi_info &info, const Quirks &quirks, const fi_info &hints)
     {
         if (quirks.delivery != Delivery::read_back || (hints.caps & FI_RMA) == 0) return &info;
-        const InfoList narrow = copy_info(library_, &hints);
-        narrow->addr_format = info.addr_format;
-        narrow->tx_attr->msg_order = narrow->rx_attr->msg_order = FI_ORDER_RMA_RAW;
-        set_name(narrow->fabric_attr->prov_name, info.fabric_attr->prov_name);
+        const auto [ordered, is_new] = ordered_.try_emplace({provider_of(info), hints.caps});
+        if (is_new) {
+            const InfoList narrow = copy_info(library_, &hints);
+            narrow->tx_attr->msg_order = narrow->rx_attr->msg_order = FI_ORDER_RMA_RAW;
+            set_name(narrow->fabric_attr->prov_name, info.fabric_attr->prov_name);
+            ordered->second = query(*narrow);
+        }
         const Interface wanted(info, host_);
-        for (const fi_info *each = query(*narrow); each != nullptr; each = each->next) {
-            if (provider_of(*each) == provider_of(info) && same(Interface(*each, host_), wanted)) {
+        for (const fi_info *each = ordered->second; each != nullptr; each = each->next) {
+            if (provider_of(*each) == provider_of(info) && each->addr_format == info.addr_format &&
+                same(Interface(*each, host_), wanted)) {
                 return each;
             }
         }
@@ -125,6 +130,8 @@ private:
     const Library &library_;
     Survey &survey_;
     std::vector<HostAddress> host_ = host_addresses();
+    // By provider and capabilities, so that one query serves all of its interfaces.
+    std::map<std::pair<std::string_view, uint64_t>, const fi_info *> ordered_;
 };
 
 } // namespace

@@ -13,6 +13,9 @@ struct Survey {
     InfoList existing;           // All that libfabric has, whether or not it fits.
     std::vector<InfoList> lists; // These own the variants' infos.
     std::vector<Offer> offers;   // Best first.
+    // What negotiation has learnt since, for messages.
+    std::vector<std::string> failed_checks{}; // "provider (interface): reason".
+    std::string release_note{};               // Set if ranks differ in their libfabric release.
 };
 
 // Fails with OFISHIM_ERR_SETTING on a provider or subnet that cannot exist.

@@ -17,11 +17,6 @@ namespace {
 
 constexpr size_t scratch_bytes = 4096;
 
-bool uses_sockets(const Quirks &quirks)
-{
-    return quirks.tier == Tier::tcp || quirks.name == "sockets";
-}
-
 } // namespace
 
 Endpoint::Endpoint(const Library &library, const fi_info &offer, uint64_t caps)
@@ -73,7 +68,12 @@ void Endpoint::open()
                          "bind the address vector");
     domain.check_created(fi_ep_bind(endpoint_.get(), &queue_->handle(), FI_TRANSMIT | FI_RECV),
                          "bind the completion queue");
-    domain.check_created(fi_enable(endpoint_.get()), "enable the endpoint");
+    const int code = fi_enable(endpoint_.get());
+    if (code != 0 && domain.quirks().crashes_closing_disabled) {
+        // It is leaked. Its queue and domain then refuse to close, which is harmless.
+        [[maybe_unused]] const fid_ep *leaked = endpoint_.release();
+    }
+    domain.check_created(code, "enable the endpoint");
 }
 
 void Endpoint::read_name()
@@ -87,7 +87,7 @@ void Endpoint::read_name()
     }
     check(domain_->library(), code, "get the endpoint's address");
     name_.resize(length);
-    if (uses_sockets(domain_->quirks())) socket_marker_.watch(name_);
+    if (domain_->quirks().over_tcp()) socket_marker_.watch(name_);
 }
 
 // A provider that cannot register memory must fail now, while another can still be chosen.
@@ -124,6 +124,7 @@ fi_addr_t Endpoint::insert(std::span<const std::byte> name)
         fail(OFISHIM_ERR_ARGUMENT, "an address of %zu bytes is not one of %s on %s, which have %zu",
              name.size(), info().fabric_attr->prov_name, info().fabric_attr->name, name_.size());
     }
+    if (std::ranges::equal(name, first_peer_name_)) return first_peer_;
     std::vector<std::byte> copy(name.size() + (text ? 256 : 0));
     std::ranges::copy(name, copy.begin());
     if (info().addr_format == FI_SOCKADDR_IN6 && copy.size() >= sizeof(sockaddr_in6)) {
@@ -131,10 +132,14 @@ fi_addr_t Endpoint::insert(std::span<const std::byte> name)
         constexpr size_t scope = offsetof(sockaddr_in6, sin6_scope_id);
         std::memcpy(&copy[scope], &name_[scope], sizeof(uint32_t));
     }
-    if (uses_sockets(domain_->quirks())) socket_marker_.watch(name);
+    if (domain_->quirks().over_tcp()) socket_marker_.watch(name);
     fi_addr_t address = FI_ADDR_NOTAVAIL;
     const int count = fi_av_insert(addresses_.get(), copy.data(), 1, &address, 0, nullptr);
     check(domain_->library(), count == 0 ? -FI_EADDRNOTAVAIL : count, "add a peer's address");
+    if (first_peer_name_.empty()) {
+        first_peer_name_.assign(name.begin(), name.end());
+        first_peer_ = address;
+    }
     return address;
 }
 

@@ -83,6 +83,10 @@ private:
     Traits traits_;
     AtomicLimits max_sums_{};
     std::vector<std::byte> name_;
+    // The connectivity check inserts one peer before the transport does, and an address vector must
+    // not be given an address twice.
+    std::vector<std::byte> first_peer_name_;
+    fi_addr_t first_peer_ = FI_ADDR_NOTAVAIL;
     SocketMarker socket_marker_;
     std::vector<std::byte> scratch_; // Takes the results that are fetched only to prove delivery.
     std::unique_ptr<ReadBack> read_back_; // Null unless the provider needs it.

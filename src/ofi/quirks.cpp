@@ -100,6 +100,8 @@ Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept
     // Before 2.5 shm frees a plain sum's buffer twice, which corrupts data. Given a stale key, its
     // atomics hang in 1.17 and report success in 2.6.
     if (quirks.name == "shm") quirks.broken_atomics = true;
+    quirks.crashes_closing_disabled =
+        quirks.name.ends_with(";ofi_rxm") && library_version >= FI_VERSION(2, 0);
     // Without its hardware, psm3 offers itself over sockets.
     const std::string_view fabric = name_or_empty(info.fabric_attr->name);
     if (quirks.name == "psm3" && (fabric.starts_with("TCP") || fabric.starts_with("UDP"))) {

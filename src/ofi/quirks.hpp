@@ -38,8 +38,11 @@ struct Quirks {
     bool channels = false;      // Its core provider's connected endpoints are fit for use.
     bool fabric_is_nic = false; // Its fabric's name differs between NICs that reach each other.
     bool broken_atomics = false;
+    bool crashes_closing_disabled = false; // fi_close after a failed fi_enable is a double free.
     int host_peers = 0; // If not 0, it reaches only this many peers, all on this host.
     unsigned rank = 0;  // Its place in the table.
+
+    [[nodiscard]] bool over_tcp() const noexcept { return tier == Tier::tcp || name == "sockets"; }
 };
 
 Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept;

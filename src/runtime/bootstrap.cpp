@@ -79,6 +79,7 @@ JobLayout::JobLayout(const std::vector<Hello> &hellos, int rank)
         wants_summary = wants_summary || hello.wants_summary;
     }
     host_count = static_cast<int>(numbers.size());
+    placement.host = hosts[static_cast<size_t>(rank)];
     placement.one_host = host_count == 1;
 }
 

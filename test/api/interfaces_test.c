@@ -6,21 +6,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-// The host's first rank makes the change, with its host's number from 1 for each %1$d.
-static bool change_hosts(struct rank *self, const char *commands)
-{
-    const int ranks_per_host = self->placement == ONE_HOST ? self->size : 2;
-    bool *failed = self->shared;
-    if (self->rank % ranks_per_host == 0) {
-        char text[480];
-        (void)snprintf(text, sizeof text, commands, self->rank / ranks_per_host + 1);
-        if (!network_change(text)) *failed = true;
-    }
-    rank_barrier(self);
-    if (*failed) rank_skip("this kind of network cannot be made here");
-    return !*failed;
-}
-
 static void assert_uses(struct rank *self, const char *interface)
 {
     const ofishim_info info = open_and_exchange(self, NULL);
@@ -31,7 +16,7 @@ static void assert_uses(struct rank *self, const char *interface)
 
 static void eth0_is_found(struct rank *self)
 {
-    if (change_hosts(self, self->argument)) assert_uses(self, "eth0");
+    if (network_change_hosts(self, self->argument)) assert_uses(self, "eth0");
 }
 
 static void eth0_is_found_among_many_veths(struct rank *self)
@@ -45,7 +30,7 @@ static void eth0_is_found_among_many_veths(struct rank *self)
                                        "link set pod%d up\naddr add 10.244.%d.1/24 dev veth%d\n",
                                        link, link, link, link, link);
         }
-        if (!change_hosts(self, commands)) return;
+        if (!network_change_hosts(self, commands)) return;
         rank_barrier(self);
     }
     assert_uses(self, "eth0");
@@ -53,13 +38,13 @@ static void eth0_is_found_among_many_veths(struct rank *self)
 
 static void hosts_with_only_loopback_are_refused(struct rank *self)
 {
-    if (!change_hosts(self, "link set eth0 down\naddr flush dev eth0")) return;
+    if (!network_change_hosts(self, "link set eth0 down\naddr flush dev eth0")) return;
     assert_open_fails(self, OFISHIM_ERR_NO_PROVIDER, "several hosts have the same address on lo");
 }
 
 static void loopback_is_enough(struct rank *self)
 {
-    if (!change_hosts(self, self->argument)) return;
+    if (!network_change_hosts(self, self->argument)) return;
     ofishim_options options = rank_options(self);
     options.open_membership = OFISHIM_SWITCH_ON;
     assert_string_equal(open_and_exchange(self, &options).domain, "lo");
@@ -68,12 +53,12 @@ static void loopback_is_enough(struct rank *self)
 
 static void a_job_on_one_host_keeps_to_loopback(struct rank *self)
 {
-    if (change_hosts(self, self->argument)) assert_uses(self, "lo");
+    if (network_change_hosts(self, self->argument)) assert_uses(self, "lo");
 }
 
 static void containers_may_share_their_hosts_network(struct rank *self)
 {
-    if (!change_hosts(self, self->argument)) return;
+    if (!network_change_hosts(self, self->argument)) return;
     const char *name = self->rank == 0 ? "one" : "two";
     assert_int_equal(unshare(CLONE_NEWUTS), 0);
     assert_int_equal(sethostname(name, 3), 0);

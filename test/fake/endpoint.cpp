@@ -19,6 +19,7 @@ Endpoint::Endpoint(Domain &owner, const fi_info &offer, void *context)
             "an endpoint was opened with more than fi_getinfo offered");
     fid = make_fid<Endpoint>(context);
     install_calls();
+    unplugged_ = std::ranges::count(listed_in("TEST_FAKE_UNPLUGGED"), info->domain_attr->name) != 0;
     if (info->handle != nullptr) {
         connection_ = port_.adopt(Listener::claim(info->handle));
         name.assign(static_cast<const char *>(info->src_addr), info->src_addrlen);
@@ -135,7 +136,7 @@ void Endpoint::progress()
 
 void Endpoint::on_packet(LinkId link, Packet packet)
 {
-    if (state_ == State::disconnected) return;
+    if (state_ == State::disconnected || unplugged_) return;
     if (packet.kind == Kind::answer) {
         auto node = unanswered_.extract(packet.id);
         node.mapped()->answer = std::move(packet.payload);

@@ -93,6 +93,7 @@ private:
     CompletionQueue *send_queue_ = nullptr;
     CompletionQueue *receive_queue_ = nullptr;
     bool selective_sends_ = false;
+    bool unplugged_ = false; // Whatever reaches it is lost.
     Port port_;
     std::map<uint64_t, LinkId> links_; // By the peer's label.
     LinkId connection_ = no_link;

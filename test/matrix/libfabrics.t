@@ -55,7 +55,24 @@ for place in $TEST_LIBFABRICS; do
         try_provider "$release" "$library" "$provider" software
         try_provider "$release" "$library" "$provider" native
     done
+    # `make check` runs these on the system's.
+    if [[ -n $library ]]; then
+        check "$release: the endpoint's unit tests" \
+            env OFISHIM_LIBRARY="$library" "$TEST_BUILD/test/unit/ofi/endpoint_test"
+        cell site_variables "$release" OFISHIM_LIBRARY="$library" TEST_PLACEMENTS=hosts
+        cell connectivity "$release" OFISHIM_LIBRARY="$library" TEST_FILTER='*/a_*'
+    fi
     report_cells
+    for command in info doctor; do
+        check_fails "$release: $command names an absent FI_TCP_IFACE" 'FI_TCP_IFACE="absent0"' \
+            env OFISHIM_LIBRARY="$library" FI_TCP_IFACE=absent0 OFISHIM_PROVIDER=tcp \
+            "$TEST_BUILD/bin/ofishim" $command
+    done
+    if [[ -v previous_library ]]; then
+        check "$previous_release and $release in one job" env TEST_FIRST_LIBRARY="$previous_library" \
+            TEST_SECOND_LIBRARY="$library" "$TEST_BUILD/test/matrix/mixed_releases"
+    fi
+    previous_library=$library previous_release=$release
     if [[ -n $library && -f ${library%/lib}/include/rdma/fabric.h ]]; then
         headers+=("${library%/lib}/include")
     fi

@@ -98,6 +98,22 @@ bool network_change(const char *commands)
     return in_test_network && feed("ip -batch -", "%s", commands);
 }
 
+bool network_change_hosts(struct rank *self, const char *commands)
+{
+    const int ranks_per_host = self->placement == ONE_HOST ? self->size
+                               : self->placement == MIXED  ? 2
+                                                           : 1;
+    bool *failed = self->shared;
+    if (self->rank % ranks_per_host == 0) {
+        char text[480];
+        (void)snprintf(text, sizeof text, commands, self->rank / ranks_per_host + 1);
+        if (!network_change(text)) *failed = true;
+    }
+    rank_meet(self, NULL);
+    if (*failed) rank_skip("this kind of network cannot be made here");
+    return !*failed;
+}
+
 bool network_drop_packets(int percent)
 {
     assert_true(on_test_host); // Never touch the machine's own firewall.

@@ -21,6 +21,9 @@ void network_enter(const struct network *network, int host);
 // In a rank: gives ip(8) these lines, of under 500 bytes, on its host. Returns false if they fail,
 // or if the rank is on the machine's own network.
 bool network_change(const char *commands);
+// Collective: the same on every host, with the host's number, from 1, for each %1$d. If it fails on
+// one, skips the test and returns false.
+bool network_change_hosts(struct rank *self, const char *commands);
 
 // In a rank on one of several hosts: drops this share of the packets that reach or leave its host,
 // until called with 0. Returns false if nftables is missing.

@@ -185,6 +185,9 @@ private:
             const std::string reason = why_absent(name, existing);
             if (!reason.empty()) text += format("\n  %.100s: %s", name.c_str(), reason.c_str());
         }
+        if (const std::string mistake = libfabric_filter_mistake(); !mistake.empty()) {
+            text += "\n  " + mistake;
+        }
         return text + libfabric_filter_note(text);
     }
 

@@ -3,6 +3,7 @@
 #include "dropin/libfabric/query.hpp"
 #include "negotiation/provider_names.hpp"
 #include "negotiation/ranking.hpp"
+#include "negotiation/tcp_settings.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -43,6 +44,12 @@ InfoList select(const RealLibrary &real, uint32_t api_version, InfoList list)
         list = InfoList(std::exchange(info->next, nullptr), free);
         Offer offer = make_offer(*info, real.version, host);
         apply_name_lists(offer, settings.providers, settings.interfaces);
+        // Our order must not lift a provider that ignores the site's FI_TCP_ variables above tcp.
+        if (offer.quirks.tier == Tier::tcp &&
+            !tcp_settings_objection(offer, settings.providers, settings.interfaces, false)
+                 .reason.empty()) {
+            offer.quirks.tier = Tier::other;
+        }
         if (offer.usable) kept.push_back({std::move(offer), std::move(info)});
     }
     std::ranges::stable_sort(kept, ranks_before, &Entry::offer);

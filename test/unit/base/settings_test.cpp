@@ -139,7 +139,7 @@ void lists_keep_their_order_or_exclude(void **)
     assert_true(list.asks() && list.names == (Names{"shm", "tcp;ofi_rxm"}));
     const NameList others = with("OFISHIM_INTERFACE", "\"^docker0, ^lo\"").interfaces;
     assert_true(others.excludes && others.names == (Names{"docker0", "lo"}));
-    for (const char *bad : {"^", ",", "tcp,^shm", "tcp shm", "\"tcp"}) {
+    for (const char *bad : {"^", ",", "tcp,^shm", "tcp,!shm", "tcp shm", "\"tcp"}) {
         assert_fails(with("OFISHIM_PROVIDER", bad), OFISHIM_ERR_SETTING, "OFISHIM_PROVIDER is");
     }
 }

@@ -56,6 +56,16 @@ public:
         return *this;
     }
 
+    // Gives the last entry a link layer, as its provider would in fi_info::nic.
+    void over(const char *link_layer)
+    {
+        Entry &entry = entries_.back();
+        entry.link.network_type = const_cast<char *>(link_layer);
+        entry.nic.link_attr = &entry.link;
+        entry.info.nic = &entry.nic;
+        offers_.back().interface = Interface(entry.info, links);
+    }
+
     std::vector<Offer> ranked(JobShape job) const
     {
         std::vector<Offer> offers = offers_;
@@ -88,6 +98,8 @@ private:
         fi_info info{};
         fi_fabric_attr fabric{};
         fi_domain_attr domain{};
+        fid_nic nic{};
+        fi_link_attr link{};
         sockaddr_in narrow{};
         sockaddr_in6 wide{};
     };
@@ -240,6 +252,23 @@ void hosts_meet_on_a_shared_network_or_else_a_shared_family(void **)
     assert_contains(other.follows(leader, two_hosts), "shared");
 }
 
+void infiniband_and_roce_ports_are_different_networks(void **)
+{
+    constexpr IpAddress netmask{AF_INET, {255, 255, 255, 0}};
+    Host host;
+    host.links = {{"ib0", {AF_INET, {10, 1, 0, 1}}, netmask},
+                  {"ib1", {AF_INET, {10, 1, 0, 2}}, netmask},
+                  {"ib2", {AF_INET, {10, 2, 0, 1}}, netmask},
+                  {"eth0", {AF_INET, {10, 1, 0, 3}}, netmask}};
+    host.add("verbs;ofi_rxm", "mlx5_0", "IB-0xfe80", "10.1.0.1").over("InfiniBand");
+    host.add("verbs;ofi_rxm", "mlx5_3", "IB-0xfe80", "10.1.0.3").over("Ethernet");
+    host.add("verbs;ofi_rxm", "mlx5_2", "IB-0xfe80", "10.2.0.1").over("InfiniBand");
+    host.add("verbs;ofi_rxm", "mlx5_1", "IB-0xfe80", "10.1.0.2").over("InfiniBand");
+    for (const int rank : {0, 1, 2, 3}) {
+        assert_contains(host.follows(host, two_hosts, rank), rank % 2 == 0 ? "mlx5_0" : "mlx5_1");
+    }
+}
+
 void equal_nics_are_dealt_out(void **)
 {
     Host host;
@@ -268,6 +297,7 @@ int main()
         cmocka_unit_test(only_a_private_job_takes_loopback),
         cmocka_unit_test(interfaces_are_named_in_many_ways),
         cmocka_unit_test(hosts_meet_on_a_shared_network_or_else_a_shared_family),
+        cmocka_unit_test(infiniband_and_roce_ports_are_different_networks),
         cmocka_unit_test(equal_nics_are_dealt_out),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -288,6 +288,17 @@ void a_write_to_a_lost_peer_ends_without_its_read(void **)
     pair.complete(write); // The address may go to another peer.
 }
 
+// From libfabric 2.0 on, rxm frees memory twice if such an endpoint is closed.
+void an_endpoint_that_cannot_be_enabled_is_an_error(void **)
+{
+    const Side side("tcp;ofi_rxm", false);
+    const Library &library = load_library(read_library_setting(nullptr));
+    const InfoList info = copy_info(library, &side.endpoint->info());
+    std::free(std::exchange(info->src_addr, nullptr));
+    info->src_addrlen = 0;
+    assert_fails(Endpoint(library, *info, FI_TAGGED), OFISHIM_ERR_PROVIDER, "enable the endpoint");
+}
+
 #define PAIR_TEST(body, ...)                                                                       \
     CMUnitTest                                                                                     \
     {                                                                                              \
@@ -324,7 +335,8 @@ int main()
         provider_under_test = provider;
         failed += _cmocka_run_group_tests(provider, tests.data(), tests.size(), nullptr, nullptr);
     }
-    const CMUnitTest on_the_fake[] = {
-        cmocka_unit_test(a_write_to_a_lost_peer_ends_without_its_read)};
-    return failed + cmocka_run_group_tests(on_the_fake, nullptr, nullptr);
+    // The last of these loads the fake for good.
+    const CMUnitTest others[] = {cmocka_unit_test(an_endpoint_that_cannot_be_enabled_is_an_error),
+                                 cmocka_unit_test(a_write_to_a_lost_peer_ends_without_its_read)};
+    return failed + cmocka_run_group_tests(others, nullptr, nullptr);
 }
