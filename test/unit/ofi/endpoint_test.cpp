@@ -291,8 +291,12 @@ void a_write_to_a_lost_peer_ends_without_its_read(void **)
 // From libfabric 2.0 on, rxm frees memory twice if such an endpoint is closed.
 void an_endpoint_that_cannot_be_enabled_is_an_error(void **)
 {
-    const Side side("tcp;ofi_rxm", false);
     const Library &library = load_library(read_library_setting(nullptr));
+    if (library.version < FI_VERSION(2, 0)) {
+        print_message("# skipped: before libfabric 2.0, an endpoint needs no address to listen\n");
+        skip();
+    }
+    const Side side("tcp;ofi_rxm", false);
     const InfoList info = copy_info(library, &side.endpoint->info());
     std::free(std::exchange(info->src_addr, nullptr));
     info->src_addrlen = 0;
