@@ -41,7 +41,7 @@ Duration connectivity_limit(Duration timeout) noexcept
     return timeout == Duration::zero() ? 5s : std::max<Duration>(timeout / 24, 2s);
 }
 
-ConnectivityCheck::Transfer::Transfer(Endpoint &endpoint, size_t bytes) : buffer(endpoint, bytes)
+ConnectivityCheck::Transfer::Transfer(Endpoint &endpoint, size_t bytes) : buffer(&endpoint, bytes)
 {
     finished = [](Posted &done, int code, size_t received) {
         auto &transfer = static_cast<Transfer &>(done);

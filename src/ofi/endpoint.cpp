@@ -146,6 +146,7 @@ fi_addr_t Endpoint::insert(std::span<const std::byte> name)
 void Endpoint::remove(fi_addr_t peer, std::span<const std::byte> name) noexcept
 {
     socket_marker_.unwatch(name);
+    if (peer == first_peer_) first_peer_name_.clear();
     fi_av_remove(addresses_.get(), &peer, 1, 0);
 }
 
