@@ -1,5 +1,6 @@
 # libofishim: shared, archived, and archived in static link mode.
-LAYERS := base kernels loader ofi negotiation progress transport memory rma tagged channel runtime api
+LAYERS := base kernels loader ofi negotiation progress transport memory rma tagged channel collective \
+          runtime api
 LIBRARY_SOURCES := $(sort $(wildcard $(LAYERS:%=src/%/*.cpp)))
 DYNAMIC_OBJECTS := $(call objects,$(filter-out src/loader/static%,$(LIBRARY_SOURCES)))
 STATIC_OBJECTS := $(call objects,$(filter-out src/loader/dynamic%,$(LIBRARY_SOURCES)))

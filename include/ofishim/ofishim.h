@@ -6,6 +6,7 @@
 #define OFISHIM_OFISHIM_H
 
 #include <ofishim/channel.h>
+#include <ofishim/collective.h>
 #include <ofishim/context.h>
 #include <ofishim/mutex.h>
 #include <ofishim/peer.h>

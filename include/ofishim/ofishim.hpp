@@ -20,6 +20,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 struct fi_info;
 
@@ -438,6 +439,54 @@ public:
     }
     /** ofishim_mutex_unlock(). */
     void unlock(int rank, size_t index) const { check(ofishim_mutex_unlock(get(), rank, index)); }
+};
+
+/** A team. Its calls are collective, but freeing it is not. */
+class Team : public Owner<ofishim_team, ofishim_team_free> {
+public:
+    /** ofishim_team_create(). */
+    explicit Team(const Context &context,
+                  const ofishim_team_options &options = sized<ofishim_team_options>())
+    {
+        make(ofishim_team_create, context.get(), &options);
+    }
+    /** ofishim_team_create(), for a list of members. */
+    Team(const Context &context, std::span<const int> peers)
+    {
+        auto options = sized<ofishim_team_options>();
+        const int none = 0;
+        options.peers = peers.empty() ? &none : peers.data();
+        options.peer_count = peers.size();
+        make(ofishim_team_create, context.get(), &options);
+    }
+    /** ofishim_team_group(). */
+    [[nodiscard]] ofishim_group group() const noexcept { return ofishim_team_group(get()); }
+    /** ofishim_team_barrier(). */
+    void barrier() const { check(ofishim_team_barrier(get())); }
+    /** ofishim_team_sync(). */
+    void sync() const { check(ofishim_team_sync(get())); }
+    /** ofishim_team_broadcast(). */
+    template <Lasting Range> void broadcast(Range &&buffer, int root) const
+    {
+        const std::span bytes = std::as_writable_bytes(std::span(buffer));
+        check(ofishim_team_broadcast(get(), bytes.data(), bytes.size(), root));
+    }
+    /** ofishim_team_reduce(), in place. Each of the @p values is one element of @p type. */
+    template <Lasting Range>
+    void reduce(Range &&values, ofishim_type type, ofishim_op op = OFISHIM_OP_SUM) const
+    {
+        const std::span all(values);
+        check(ofishim_team_reduce(get(), all.data(), all.data(), all.size(), type, op));
+    }
+    /** ofishim_team_allgather(), of one value from each member. */
+    template <class Value>
+    requires std::is_trivially_copyable_v<Value>
+    [[nodiscard]] std::vector<Value> allgather(const Value &mine) const
+    {
+        std::vector<Value> all(static_cast<size_t>(group().size));
+        check(ofishim_team_allgather(get(), &mine, all.data(), sizeof mine));
+        return all;
+    }
 };
 
 /** Memory that is registered for remote access. */

@@ -41,6 +41,7 @@ OFISHIM_FIRST_ENDED_AT(ofishim_key_info, reserved);
 OFISHIM_FIRST_ENDED_AT(ofishim_memory_options, device);
 OFISHIM_FIRST_ENDED_AT(ofishim_options, reserved);
 OFISHIM_FIRST_ENDED_AT(ofishim_peer_info, status);
+OFISHIM_FIRST_ENDED_AT(ofishim_team_options, user);
 OFISHIM_FIRST_ENDED_AT(ofishim_window_part, reserved);
 #undef OFISHIM_FIRST_ENDED_AT
 

@@ -50,11 +50,15 @@ template <class Body> ofishim_status on_rank(const char *function, int rank, Bod
         function, [rank] { return rank; }, body);
 }
 
+// A team's group gets an all-gather that throws the cause of a failure. Others stay as they are.
+ofishim_group keeping_causes(ofishim_group group) noexcept;
+
 // The group of a collective call; null means the context's own.
 inline Group group_for(Context &context, const ofishim_group *group)
 {
-    return group == nullptr ? context.group()
-                            : context.with_progress(Group(read_struct(group, "group")));
+    return group == nullptr
+               ? context.group()
+               : context.with_progress(Group(keeping_causes(read_struct(group, "group"))));
 }
 
 inline void require_host_memory(const ofishim_memory_options *options)

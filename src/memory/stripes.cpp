@@ -1,6 +1,7 @@
 #include "memory/stripes.hpp"
 
 #include "base/backoff.hpp"
+#include "base/relax.hpp"
 #include "memory/local_ranks.hpp"
 
 #include <sched.h>
@@ -15,15 +16,6 @@ using namespace std::chrono_literals;
 constexpr Duration spin_time = 20us;
 constexpr Duration yield_time = 2ms;
 constexpr Backoff naps{8, 200us, 1ms};
-
-void relax()
-{
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    asm volatile("yield");
-#endif
-}
 
 } // namespace
 

@@ -35,6 +35,12 @@ public:
         engine_.poll(Clock::now());
     }
 
+    // Whether other threads have lately wanted this core.
+    [[nodiscard]] bool core_is_shared() const noexcept LOCKED
+    {
+        return engine_.core_shared_ || Clock::now() < engine_.crowded_until_;
+    }
+
     // Polls until `done`, which runs under the lock. There is no deadline here: `done` must also
     // hold, or throw, once the peer that it depends on has failed.
     template <class Done> void wait_until(Done &&done) LOCKED { wait_for(done, false); }

@@ -202,6 +202,14 @@ void Flusher::flush_window(FlushList &window)
     if (peer != nullptr) fail_operation(*peer, status);
 }
 
+bool Flusher::has_only_batches_to(const Peer &peer) const noexcept
+{
+    if (!any_dirty_.load(std::memory_order_acquire)) return false;
+    const ProgressGuard guard(transport_.mutex());
+    return dirty_.size() == 1 && dirty_.contains(peer) && !is_busy(peer, 0) &&
+           is_busy(peer, states_[peer].written);
+}
+
 void Flusher::flush_all()
 {
     const OperationCounters::Sample sample(counters_, Call::flush);

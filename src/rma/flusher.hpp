@@ -28,6 +28,8 @@ public:
     }
     void flush_window(FlushList &window);
     void flush_all();
+    // True if all that flush_all() would wait for is the acknowledgement of batches to `peer`.
+    [[nodiscard]] bool has_only_batches_to(const Peer &peer) const noexcept;
 
     // Lists the segment and its peer for the flushes. Call it before each use of the network.
     void mark_dirty(Segment &segment) noexcept LOCKED

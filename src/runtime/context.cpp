@@ -1,6 +1,7 @@
 #include "runtime/context.hpp"
 
 #include "channel/manager.hpp"
+#include "collective/team.hpp"
 #include "runtime/statistics.hpp"
 #include "tagged/messenger.hpp"
 #include "transport/disconnect.hpp"
@@ -128,6 +129,8 @@ void Context::connect(std::vector<Address> addresses)
     engine_.emplace(transport, *local_ranks_, settings_.stats);
     messenger_ = std::make_unique<tagged::Messenger>(transport);
     heap_.emplace(transport, *local_ranks_, layout_->neighbour_count + 1);
+    dispatcher_ = std::make_unique<collective::Dispatcher>(transport);
+    boards_ = std::make_unique<collective::BoardStore>(*heap_);
     address_space_.emplace(*engine_, directory_, nullptr);
     imports_.emplace(services());
     transport.start();
@@ -156,9 +159,11 @@ void Context::announce()
 
 void Context::finish()
 {
+    dispatcher_->begin_closing();
     const DeferredFailure quiet([&] { group_.together([&] { engine_->flusher().flush_all(); }); });
     const DeferredFailure parted([&] { disconnect_all(*transport_); });
     report_statistics(*this, !quiet.failed());
+    dispatcher_->await_delivery();
     quiet.raise();
     parted.raise();
 }
@@ -169,6 +174,11 @@ Context::~Context()
     // The provider lets go of every buffer before any is freed.
     if (agreement_.atomics_endpoint) agreement_.atomics_endpoint->shut_down();
     if (agreement_.endpoint) agreement_.endpoint->shut_down();
+}
+
+collective::TeamServices Context::team_services() noexcept
+{
+    return {*dispatcher_, *boards_, *local_ranks_, engine_->kernels()};
 }
 
 ofishim_job_info Context::job_info() const noexcept

@@ -12,6 +12,11 @@ namespace ofishim {
 namespace channel {
 class Manager;
 }
+namespace collective {
+class BoardStore;
+class Dispatcher;
+struct TeamServices;
+} // namespace collective
 namespace tagged {
 class Messenger;
 }
@@ -47,6 +52,7 @@ public:
     {
         return {*engine_, directory_, *heap_, *local_ranks_, handles_};
     }
+    [[nodiscard]] collective::TeamServices team_services() noexcept;
     [[nodiscard]] ofishim_job_info job_info() const noexcept;
     // Of the provider in use, or ProviderReport::none.
     [[nodiscard]] const ProviderReport &provider() const noexcept { return provider_; }
@@ -84,6 +90,8 @@ private:
     std::unique_ptr<channel::Manager> channels_ GUARDED_BY(channels_mutex_);
     Directory directory_;
     std::optional<Heap> heap_;
+    std::unique_ptr<collective::Dispatcher> dispatcher_;
+    std::unique_ptr<collective::BoardStore> boards_;
     std::optional<TargetMap> address_space_;
     std::optional<Imports> imports_;
     HandleRegistry handles_;

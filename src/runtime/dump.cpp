@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "channel/manager.hpp"
+#include "collective/team.hpp"
 #include "tagged/messenger.hpp"
 
 #include <cinttypes>
@@ -51,6 +52,34 @@ std::vector<Report::Row> regions_of(Context &context) LOCKED
     return rows;
 }
 
+// Such as "1-3 7".
+std::string as_ranges(std::span<const int> numbers)
+{
+    std::string text;
+    for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+        while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+        text += format(first == 0 ? "%d" : " %d", numbers[first]);
+        if (last != first) text += format("-%d", numbers[last]);
+    }
+    return text;
+}
+
+std::vector<Report::Row> collective_waits_of(Context &context) LOCKED
+{
+    std::vector<Report::Row> rows;
+    for (const auto &[team, inbox] : context.team_services().dispatcher.inboxes()) {
+        if (!inbox.long_wait) continue;
+        const collective::LongWait &wait = *inbox.long_wait;
+        const auto waited =
+            std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - wait.since);
+        rows.push_back({{"call", describe(wait.call)},
+                        {"milliseconds", static_cast<uint64_t>(waited.count())},
+                        {"awaited", wait.awaited},
+                        {"absent", as_ranges(wait.absent)}});
+    }
+    return rows;
+}
+
 } // namespace
 
 Report dump(Context &context)
@@ -79,6 +108,7 @@ Report dump(Context &context)
                                    {"waiting_messages", messages.waiting_messages},
                                    {"long_messages", messages.long_messages},
                                    {"starved_peers", messages.starved_peers}});
+    report.add_table("collective_waits", collective_waits_of(context));
     report.add_table("channels", std::move(channels));
     const TransportCounters &counters = transport.counters();
     report.add_record("counters", {{"batches_sent", counters.batches_sent},

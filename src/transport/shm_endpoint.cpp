@@ -24,8 +24,13 @@ bool ShmEndpoint::try_send(const Peer &peer, std::span<const LocalBuffer> pieces
         for (const LocalBuffer &piece : pieces)
             place = std::copy_n(static_cast<const std::byte *>(piece.data), piece.length, place);
     });
-    if (!pushed) return false;
+    if (pushed) wake(peer);
+    return pushed;
+}
 
+void ShmEndpoint::wake(const Peer &peer) noexcept
+{
+    const Inbox &inbox = inboxes_[peer];
     // The owner sets `sleeping` before it reads `pending`: one of us sees the other.
     inbox.flags->pending.fetch_or(own_bit_);
     if (inbox.flags->sleeping.load() && inbox.flags->sleeping.exchange(false)) {
@@ -33,7 +38,6 @@ bool ShmEndpoint::try_send(const Peer &peer, std::span<const LocalBuffer> pieces
         const SocketName name("inbox", inbox.name);
         sendto(socket_.get(), "", 1, MSG_NOSIGNAL, name.get(), name.size);
     }
-    return true;
 }
 
 bool ShmEndpoint::may_sleep() noexcept

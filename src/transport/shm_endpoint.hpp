@@ -37,6 +37,8 @@ public:
 
     // False if the peer's ring has no room yet.
     bool try_send(const Peer &peer, std::span<const LocalBuffer> pieces) noexcept LOCKED;
+    // Has the peer poll, as a message would.
+    void wake(const Peer &peer) noexcept;
     // Passes `take` each message that has arrived, and returns how many.
     template <class Take> size_t poll(Take &&take) noexcept LOCKED
     {

@@ -95,10 +95,8 @@ PROFILED(Access_end);
 
 int ARMCIX_Group_split(ARMCI_Group *parent, int color, int key, ARMCI_Group *group)
 {
-    MPI_Comm comm = MPI_COMM_NULL;
-    check_mpi(MPI_Comm_split(session().group(group_id(parent))->collective(), color, key, &comm),
-              "split a communicator");
-    required(group, "the new group") = group_with_id(session().adopt_group(comm));
+    required(group, "the new group") =
+        group_with_id(session().split_group(*session().group(group_id(parent)), color, key));
     return 0;
 }
 

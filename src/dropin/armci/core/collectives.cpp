@@ -2,12 +2,9 @@
 
 #include "dropin/armci/core/failure.hpp"
 #include "dropin/armci/core/state.hpp"
-#include "dropin/armci/core/waiting.hpp"
 
-#include <ofishim/rma.h>
-
-#include <array>
 #include <cstring>
+#include <span>
 #include <string_view>
 
 namespace ofishim::armci {
@@ -18,21 +15,20 @@ void fence()
     check(ofishim_flush_all(state.context), "a collective's fence");
 }
 
-// Calls `body` with a value of the C++ type and with its MPI type.
+// Calls `body` with a value of the C++ type and with ofishim's name for it.
 template <class Body> void with_type(Number type, Body &&body)
 {
     switch (type) {
-    case Number::int32: return body(int32_t{}, MPI_INT32_T);
-    case Number::int64: return body(int64_t{}, MPI_INT64_T);
-    case Number::real32: return body(float{}, MPI_FLOAT);
-    case Number::real64: return body(double{}, MPI_DOUBLE);
+    case Number::int32: return body(int32_t{}, OFISHIM_INT32);
+    case Number::int64: return body(int64_t{}, OFISHIM_INT64);
+    case Number::real32: return body(float{}, OFISHIM_FLOAT);
+    case Number::real64: return body(double{}, OFISHIM_DOUBLE);
     }
 }
 
 struct Operation {
     std::string_view name;
-    MPI_Op op;
-    bool needs_integers;
+    ofishim_op op;
 };
 
 // Names from Fortran have no end mark and may be padded, so only their beginning counts.
@@ -43,12 +39,15 @@ bool begins_with(const char *text, std::string_view name)
 
 Operation find_operation(const char *name)
 {
-    const std::initializer_list<Operation> operations{
-        {"+", MPI_SUM, false},   {"*", MPI_PROD, false},     {"max", MPI_MAX, false},
-        {"min", MPI_MIN, false}, {"absmax", MPI_MAX, false}, {"absmin", MPI_MIN, false},
-        {"&&", MPI_LAND, true},  {"land", MPI_LAND, true},   {"||", MPI_LOR, true},
-        {"lor", MPI_LOR, true},  {"&", MPI_BAND, true},      {"band", MPI_BAND, true},
-        {"|", MPI_BOR, true},    {"bor", MPI_BOR, true},     {"or", MPI_BOR, true}};
+    static constexpr std::initializer_list<Operation> operations{
+        {"+", OFISHIM_OP_SUM},          {"*", OFISHIM_OP_PRODUCT},
+        {"max", OFISHIM_OP_MAX},        {"min", OFISHIM_OP_MIN},
+        {"absmax", OFISHIM_OP_MAX},     {"absmin", OFISHIM_OP_MIN},
+        {"&&", OFISHIM_OP_LOGICAL_AND}, {"land", OFISHIM_OP_LOGICAL_AND},
+        {"||", OFISHIM_OP_LOGICAL_OR},  {"lor", OFISHIM_OP_LOGICAL_OR},
+        {"&", OFISHIM_OP_BIT_AND},      {"band", OFISHIM_OP_BIT_AND},
+        {"|", OFISHIM_OP_BIT_OR},       {"bor", OFISHIM_OP_BIT_OR},
+        {"or", OFISHIM_OP_BIT_OR}};
     for (const Operation &operation : operations) {
         if (begins_with(name, operation.name)) return operation;
     }
@@ -58,22 +57,6 @@ Operation find_operation(const char *name)
 template <class T> void make_absolute(std::span<T> values)
 {
     for (T &value : values) value = value < 0 ? -value : value;
-}
-
-void reduce_in_place(const Group &group, void *values, int count, size_t bytes, MPI_Datatype type,
-                     MPI_Op op)
-{
-    if (bytes == 0) return barrier(group);
-    if (bytes > longest_in_background) {
-        barrier(group);
-        return check_mpi(MPI_Allreduce(MPI_IN_PLACE, values, count, type, op, group.comm()),
-                         "reduce");
-    }
-    fence();
-    MPI_Request request = MPI_REQUEST_NULL;
-    check_mpi(MPI_Iallreduce(MPI_IN_PLACE, values, count, type, op, group.collective(), &request),
-              "start a reduction");
-    wait_for(request);
 }
 
 // The lowest rank among the best contributors, or Group::outside if there is none.
@@ -104,37 +87,30 @@ template <class T> int winner(const Group &group, const void *record, bool contr
 
 void barrier(const Group &group)
 {
-    fence();
-    MPI_Request request = MPI_REQUEST_NULL;
-    check_mpi(MPI_Ibarrier(group.collective(), &request), "start a barrier");
-    wait_for(request);
+    check_collective(ofishim_team_sync(group.team()), "a barrier");
 }
 
 void broadcast(const Group &group, void *buffer, int bytes, int root)
 {
     (void)group.world_rank(root);
-    if (not_negative(bytes, "the length of a broadcast") > longest_in_background) {
-        barrier(group);
-        return check_mpi(MPI_Bcast(buffer, bytes, MPI_BYTE, root, group.comm()), "broadcast");
-    }
+    const size_t length = not_negative(bytes, "the length of a broadcast");
     fence();
-    std::array<MPI_Request, 2> requests{};
-    auto &[data, meeting] = requests;
-    check_mpi(MPI_Ibcast(buffer, bytes, MPI_BYTE, root, group.collective(), &data), "broadcast");
-    check_mpi(MPI_Ibarrier(group.comm(), &meeting), "start a barrier");
-    wait_for(requests);
+    check_collective(ofishim_team_broadcast(group.team(), buffer, length, root), "a broadcast");
 }
 
 void reduce(const Group &group, void *values, int count, const char *operation, Number type)
 {
     const size_t length = not_negative(count, "the count of a reduction");
     const Operation found = find_operation(operation);
-    with_type(type, [&]<class T>(T, MPI_Datatype mpi_type) {
-        if (found.needs_integers && std::is_floating_point_v<T>) {
+    with_type(type, [&]<class T>(T, ofishim_type element) {
+        if (ofishim_op_applies(found.op, element) == 0) {
             fail("the reduction \"%.16s\" needs integers", operation);
         }
         if (found.name.starts_with("abs")) make_absolute<T>({static_cast<T *>(values), length});
-        reduce_in_place(group, values, count, length * sizeof(T), mpi_type, found.op);
+        fence();
+        check_collective(
+            ofishim_team_reduce(group.team(), values, values, length, element, found.op),
+            "a reduction");
     });
 }
 
@@ -145,7 +121,7 @@ void select_record(const Group &group, void *record, int bytes, const char *oper
     if (!lowest && !begins_with(operation, "max")) {
         fail("unknown selection \"%.16s\"; use min or max", operation);
     }
-    with_type(type, [&]<class T>(T, MPI_Datatype) {
+    with_type(type, [&]<class T>(T, ofishim_type) {
         if (bytes < static_cast<int>(sizeof(T))) {
             fail("a record of %d bytes cannot hold the number to select by", bytes);
         }

@@ -116,6 +116,14 @@ void fail(const char *pattern, ...)
     abort_job(EXIT_FAILURE);
 }
 
+void fail_without_mpi(const char *doing, const char *cause)
+{
+    (void)std::fflush(stdout);
+    (void)std::fprintf(stderr, "ofishim: ARMCI error while %s: %s\n", doing, cause);
+    let_launcher_read(STDERR_FILENO);
+    std::_Exit(EXIT_FAILURE);
+}
+
 void fail_for_caller(const char *message, int code)
 {
     report(message != nullptr ? message : "the program gave no reason");

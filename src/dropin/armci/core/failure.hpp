@@ -8,6 +8,8 @@ namespace ofishim::armci {
 // Ends every rank, with an exit status that is never 0.
 [[noreturn, gnu::cold]] void abort_job(int code);
 [[noreturn, gnu::cold, gnu::format(printf, 1, 2)]] void fail(const char *pattern, ...);
+// For a thread that may not call MPI: it ends this rank, and the launcher then ends the others.
+[[noreturn, gnu::cold]] void fail_without_mpi(const char *doing, const char *cause);
 // The application's own error.
 [[noreturn, gnu::cold]] void fail_for_caller(const char *message, int code);
 // `call` is the entry point whose call to ofishim just failed.

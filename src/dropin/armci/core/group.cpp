@@ -1,6 +1,7 @@
 #include "dropin/armci/core/group.hpp"
 
 #include "dropin/armci/core/failure.hpp"
+#include "dropin/armci/core/peer_guard.hpp"
 #include "dropin/armci/core/waiting.hpp"
 
 #include <algorithm>
@@ -32,6 +33,15 @@ int gather_for_ofishim(void *group, const void *mine, void *all, size_t length)
     return 0;
 }
 
+// MPI moves the program's own messages only while it is being called, and another rank may need one
+// of them to get here. Nothing is sent on the communicator with this tag.
+void let_mpi_progress(void *job)
+{
+    int found = 0;
+    MPI_Iprobe(MPI_ANY_SOURCE, 0, static_cast<const Job *>(job)->control, &found,
+               MPI_STATUS_IGNORE);
+}
+
 std::vector<int> members_in_domain(const Group &group, int domain_size)
 {
     const int domain = group.world_rank(group.rank()) / domain_size;
@@ -57,40 +67,66 @@ std::vector<int> first_of_each_domain(const Group &group, int domain_size)
 
 } // namespace
 
-Group::Group(MPI_Comm comm, std::vector<int> members) : comm_(comm), members_(std::move(members))
+void check_collective(ofishim_status status, const char *what)
 {
-    if (comm_ != MPI_COMM_NULL) MPI_Comm_rank(comm_, &rank_);
+    if (status != OFISHIM_OK) fail("in %s: %s", what, ofishim_last_error());
+}
+
+Group::Group(std::shared_ptr<const Job> job, std::vector<int> members)
+    : job_(std::move(job)), members_(std::move(members))
+{
+    int me = 0;
+    MPI_Comm_rank(job_->control, &me);
+    rank_ = find(me);
 }
 
 Group::~Group()
 {
+    if (job_->context != nullptr) ofishim_team_free(team_);
     if (comm_ != MPI_COMM_NULL) MPI_Comm_free(&comm_);
 }
 
-std::shared_ptr<Group> Group::create(MPI_Comm world, std::vector<int> members)
+void Group::form_team()
 {
-    int me = 0;
-    MPI_Comm_rank(world, &me);
-    MPI_Comm comm = MPI_COMM_NULL;
-    if (std::find(members.begin(), members.end(), me) != members.end()) {
-        check_mpi(MPI_Comm_create_group(world, MpiGroup(MpiGroup(world), members), 0, &comm),
-                  "create a communicator for a group");
-    }
-    return std::make_shared<Group>(comm, std::move(members));
+    if (rank_ == outside || job_->context == nullptr) return;
+    ofishim_team_options options{};
+    options.struct_size = sizeof options;
+    options.peers = members_.data();
+    options.peer_count = members_.size();
+    options.while_waiting = let_mpi_progress;
+    options.user = const_cast<Job *>(job_.get());
+    check_collective(ofishim_team_create(job_->context, &options, &team_),
+                     "the creation of a group");
 }
 
-std::shared_ptr<Group> Group::adopt(MPI_Comm world, MPI_Comm comm)
+std::shared_ptr<Group> Group::create(std::shared_ptr<const Job> job, std::vector<int> members)
 {
-    if (comm == MPI_COMM_NULL) return std::make_shared<Group>(comm, std::vector<int>{});
+    const auto [world, context] = *job;
+    auto group = std::make_shared<Group>(std::move(job), std::move(members));
+    if (group->rank_ == outside) return group;
+    group->form_team();
+    const PeerGuard guard(context, group->next_member(), "creating a group");
+    check_mpi(
+        MPI_Comm_create_group(world, MpiGroup(MpiGroup(world), group->members_), 0, &group->comm_),
+        "create a communicator for a group");
+    return group;
+}
+
+std::shared_ptr<Group> Group::adopt(std::shared_ptr<const Job> job, MPI_Comm comm)
+{
+    if (comm == MPI_COMM_NULL) return std::make_shared<Group>(std::move(job), std::vector<int>{});
     int size = 0;
     MPI_Comm_size(comm, &size);
     std::vector<int> ranks(static_cast<size_t>(size));
     std::iota(ranks.begin(), ranks.end(), 0);
     std::vector<int> members(ranks.size());
-    check_mpi(MPI_Group_translate_ranks(MpiGroup(comm), size, ranks.data(), MpiGroup(world),
+    check_mpi(MPI_Group_translate_ranks(MpiGroup(comm), size, ranks.data(), MpiGroup(job->control),
                                         members.data()),
               "translate ranks");
-    return std::make_shared<Group>(comm, std::move(members));
+    auto group = std::make_shared<Group>(std::move(job), std::move(members));
+    group->comm_ = comm;
+    group->form_team();
+    return group;
 }
 
 int Group::world_rank(int rank) const
@@ -112,35 +148,44 @@ int Group::rank_of(int world_rank) const
     return rank;
 }
 
-MPI_Comm Group::collective() const
+void Group::require_member() const
 {
     if (rank_ == outside) fail("a collective call names a group that this rank is not a member of");
-    return comm_;
+}
+
+ofishim_team *Group::team() const
+{
+    require_member();
+    return team_;
 }
 
 void Group::gather(const void *mine, void *all, size_t length) const
 {
+    if (team() != nullptr) {
+        return check_collective(ofishim_team_allgather(team_, mine, all, length),
+                                "an exchange between all ranks of a group");
+    }
     const int bytes = static_cast<int>(length);
     MPI_Request request = MPI_REQUEST_NULL;
-    check_mpi(MPI_Iallgather(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, collective(), &request),
+    check_mpi(MPI_Iallgather(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm_, &request),
               "start an all-gather");
     wait_for(request);
 }
 
 ofishim_group Group::for_ofishim()
 {
-    (void)collective();
+    require_member();
     return {sizeof(ofishim_group), rank_, size(), gather_for_ofishim, this};
 }
 
-Group &Group::narrowed(Scope scope, int domain_size, MPI_Comm world)
+Group &Group::narrowed(Scope scope, int domain_size)
 {
-    (void)collective();
+    require_member();
     if (scope == Scope::all || (scope == Scope::masters && domain_size == 1)) return *this;
     std::shared_ptr<Group> &part = scope == Scope::domain ? domain_ : masters_;
     if (!part) {
-        part = create(world, scope == Scope::domain ? members_in_domain(*this, domain_size)
-                                                    : first_of_each_domain(*this, domain_size));
+        part = create(job_, scope == Scope::domain ? members_in_domain(*this, domain_size)
+                                                   : first_of_each_domain(*this, domain_size));
     }
     return *part;
 }

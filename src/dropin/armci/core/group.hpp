@@ -1,7 +1,7 @@
-// A list of ranks, with the communicator that its members share.
+// A list of ranks, with the team and the communicator that its members share.
 #pragma once
 
-#include <ofishim/context.h>
+#include <ofishim/collective.h>
 
 #include <memory>
 #include <mpi.h>
@@ -11,20 +11,28 @@ namespace ofishim::armci {
 
 enum class Scope { all, domain, masters };
 
+// What groups are made from. It outlives them all.
+struct Job {
+    MPI_Comm control = MPI_COMM_NULL;   // All ranks; for creating groups and taking leave.
+    ofishim_context *context = nullptr; // Null before it is open and once it is closed.
+};
+
 class Group {
 public:
     static constexpr int outside = -1;
 
-    // Owns `comm`, which is null on a rank that is not among the world ranks `members`.
-    Group(MPI_Comm comm, std::vector<int> members);
+    // The world ranks `members`, with neither team nor communicator yet.
+    Group(std::shared_ptr<const Job> job, std::vector<int> members);
     Group(const Group &) = delete;
     Group &operator=(const Group &) = delete;
     ~Group();
 
-    // Collective over the members alone. `world` is a communicator that carries no messages.
-    static std::shared_ptr<Group> create(MPI_Comm world, std::vector<int> members);
-    // Takes over a communicator of ranks of `world`, or a null one.
-    static std::shared_ptr<Group> adopt(MPI_Comm world, MPI_Comm comm);
+    // Collective over the members alone.
+    static std::shared_ptr<Group> create(std::shared_ptr<const Job> job, std::vector<int> members);
+    // Takes over a communicator of the job's ranks, or a null one. Collective over its ranks.
+    static std::shared_ptr<Group> adopt(std::shared_ptr<const Job> job, MPI_Comm comm);
+    // Collective. Only the world group needs it, since it is older than the context.
+    void form_team();
 
     [[nodiscard]] MPI_Comm comm() const { return comm_; }
     [[nodiscard]] int rank() const { return rank_; }
@@ -37,22 +45,31 @@ public:
     // The same, for a rank that has to be a member.
     [[nodiscard]] int rank_of(int world_rank) const;
 
-    // The communicator for a collective, which only a member may start.
-    [[nodiscard]] MPI_Comm collective() const;
+    // The team for a collective, which only a member may start.
+    [[nodiscard]] ofishim_team *team() const;
     void gather(const void *mine, void *all, size_t length) const;
+    // The member after the caller, round the end: whom to guard while all are blocked in MPI.
+    [[nodiscard]] int next_member() const { return world_rank((rank_ + 1) % size()); }
     // Valid as long as this object.
     [[nodiscard]] ofishim_group for_ofishim();
 
     // The members within `scope`, where a domain is `domain_size` consecutive world ranks. The
     // first use of a scope is collective over them.
-    Group &narrowed(Scope scope, int domain_size, MPI_Comm world);
+    Group &narrowed(Scope scope, int domain_size);
 
 private:
-    MPI_Comm comm_;
+    void require_member() const;
+
+    std::shared_ptr<const Job> job_;
+    MPI_Comm comm_ = MPI_COMM_NULL;
+    ofishim_team *team_ = nullptr;
     int rank_ = outside;
     std::vector<int> members_;
     std::shared_ptr<Group> domain_;
     std::shared_ptr<Group> masters_;
 };
+
+// Ends the job unless a team's call succeeded. `what` is such as "a barrier".
+void check_collective(ofishim_status status, const char *what);
 
 } // namespace ofishim::armci

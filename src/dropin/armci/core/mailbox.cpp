@@ -1,15 +1,23 @@
 #include "dropin/armci/core/mailbox.hpp"
 
 #include "dropin/armci/core/failure.hpp"
+#include "dropin/armci/core/peer_guard.hpp"
+#include "dropin/armci/core/state.hpp"
 #include "dropin/armci/core/waiting.hpp"
 
 #include <algorithm>
+#include <optional>
 
 namespace ofishim::armci {
 namespace {
 
-void wait_for_letter(MPI_Request &request, size_t bytes, MPI_Status *status)
+void wait_for_letter(MPI_Request &request, size_t bytes, int peer, MPI_Status *status)
 {
+    int complete = 0;
+    check_mpi(MPI_Test(&request, &complete, status), "complete a message");
+    if (complete != 0) return;
+    std::optional<PeerGuard> guard;
+    if (peer != MPI_ANY_SOURCE) guard.emplace(state.context, peer, "waiting for a message");
     if (bytes <= longest_in_background) return wait_for(request, status);
     check_mpi(MPI_Wait(&request, status), "complete a message");
 }
@@ -37,7 +45,7 @@ void Mailbox::send(int tag, const void *buffer, int bytes, int to)
     }
     MPI_Request request = MPI_REQUEST_NULL;
     check_mpi(MPI_Isend(buffer, bytes, MPI_BYTE, to, tag, comm_, &request), "send a message");
-    wait_for_letter(request, length, MPI_STATUS_IGNORE);
+    wait_for_letter(request, length, to, MPI_STATUS_IGNORE);
 }
 
 int Mailbox::receive(int tag, void *buffer, int capacity, int *received, int from)
@@ -59,7 +67,7 @@ int Mailbox::receive(int tag, void *buffer, int capacity, int *received, int fro
     MPI_Status status{};
     check_mpi(MPI_Irecv(buffer, capacity, MPI_BYTE, from, tag, comm_, &request),
               "receive a message");
-    wait_for_letter(request, room, &status);
+    wait_for_letter(request, room, from, &status);
     if (received != nullptr) MPI_Get_count(&status, MPI_BYTE, received);
     return status.MPI_SOURCE;
 }

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <utility>
 
 namespace ofishim::armci {
 namespace {
@@ -87,13 +88,15 @@ void Session::stop()
 // Returns whether every rank saw all the others arrive.
 bool Session::take_leave(double patience)
 {
-    check(ofishim_flush_all(context_), "ARMCI_Finalize");
+    check(ofishim_flush_all(job_->context), "ARMCI_Finalize");
+    leave_guard_.emplace(job_->context, world().next_member(), "finalizing");
     auto &[arrival, verdict] = farewells_;
-    check_mpi(MPI_Ibarrier(control_, &arrival), "start a barrier");
+    check_mpi(MPI_Ibarrier(job_->control, &arrival), "start a barrier");
     const bool stayed = wait_at_most(patience, {&arrival, 1});
     all_stayed_ = stayed ? 1 : 0;
-    check_mpi(MPI_Iallreduce(MPI_IN_PLACE, &all_stayed_, 1, MPI_INT, MPI_MIN, control_, &verdict),
-              "start a reduction");
+    check_mpi(
+        MPI_Iallreduce(MPI_IN_PLACE, &all_stayed_, 1, MPI_INT, MPI_MIN, job_->control, &verdict),
+        "start a reduction");
     const bool agreed = stayed && wait_at_most(HUGE_VAL, {&verdict, 1}) && all_stayed_ != 0;
     state = {};
     return agreed;
@@ -106,11 +109,13 @@ int Session::on_mpi_finalize(MPI_Comm /*self*/, int /*key*/, void *session, void
 }
 
 Session::Session(Dialect dialect, MPI_Comm comm)
-    : dialect_(dialect), control_(call_roll(duplicate(comm), static_cast<int>(dialect))),
-      groups_(Group::adopt(control_, duplicate(comm))), mailbox_(duplicate(comm))
+    : dialect_(dialect),
+      job_(std::make_shared<Job>(Job{call_roll(duplicate(comm), static_cast<int>(dialect))})),
+      groups_(Group::adopt(job_, duplicate(comm))), mailbox_(duplicate(comm))
 {
-    open_context();
-    state = {ofishim_address_space(context_), context_, this};
+    job_->context = open_context();
+    world().form_team();
+    state = {ofishim_address_space(job_->context), job_->context, this};
     if (dialect == Dialect::comex) {
         domain_size_ = find_domain_size();
         notifier_ = std::make_unique<Notifier>(rank(), size());
@@ -125,29 +130,30 @@ Session::~Session()
 {
     if (state.session == this) take_leave(HUGE_VAL);
     wait_for(farewells_);
-    close(context_);
-    MPI_Comm_free(&control_);
+    leave_guard_.reset();
+    close(std::exchange(job_->context, nullptr));
+    MPI_Comm_free(&job_->control);
     MPI_Comm_free_keyval(&finalize_key_);
 }
 
 // ARMCI's callers wait in plain MPI, where only the thread can serve their peers.
-void Session::open_context()
+ofishim_context *Session::open_context() const
 {
-    context_ = open(world(), OFISHIM_PROGRESS_DEFAULT);
+    ofishim_context *context = open(world(), OFISHIM_PROGRESS_DEFAULT);
     ofishim_job_info info{};
     info.struct_size = sizeof info;
-    const int manual = ofishim_get_job_info(context_, &info) == OFISHIM_OK &&
+    const int manual = ofishim_get_job_info(context, &info) == OFISHIM_OK &&
                        info.progress == OFISHIM_PROGRESS_MANUAL;
     std::vector<int> manual_ranks(world().members().size());
     world().gather(&manual, manual_ranks.data(), sizeof manual);
-    if (std::count(manual_ranks.begin(), manual_ranks.end(), 0) == size()) return;
+    if (std::count(manual_ranks.begin(), manual_ranks.end(), 0) == size()) return context;
 
     if (rank() == 0) {
         (void)std::fputs("ofishim: warning: ignoring manual progress: ARMCI needs the thread\n",
                          stderr);
     }
-    close(context_);
-    context_ = open(world(), OFISHIM_PROGRESS_THREAD);
+    close(context);
+    return open(world(), OFISHIM_PROGRESS_THREAD);
 }
 
 // Global Arrays merges mirrored arrays wrongly unless domains are equal blocks of consecutive
@@ -171,7 +177,7 @@ std::shared_ptr<Group> Session::implied_group() const
 
 Group &Session::narrowed(Group &group, Scope scope) const
 {
-    return group.narrowed(scope, domain_size_, control_);
+    return group.narrowed(scope, domain_size_);
 }
 
 int Session::create_group(const Group &parent, int count, const int *ranks)
@@ -188,12 +194,18 @@ int Session::create_group(const Group &parent, int count, const int *ranks)
         if (listed[member]) fail("rank %d is listed twice in a group", ranks[index]);
         listed[member] = true;
     }
-    return groups_.add(Group::create(control_, std::move(members)));
+    return groups_.add(Group::create(job_, std::move(members)));
 }
 
-int Session::adopt_group(MPI_Comm comm)
+int Session::split_group(const Group &parent, int color, int key)
 {
-    return groups_.add(Group::adopt(control_, comm));
+    check_collective(ofishim_team_barrier(parent.team()), "the splitting of a group");
+    MPI_Comm comm = MPI_COMM_NULL;
+    {
+        const PeerGuard guard(job_->context, parent.next_member(), "splitting a group");
+        check_mpi(MPI_Comm_split(parent.comm(), color, key, &comm), "split a communicator");
+    }
+    return groups_.add(Group::adopt(job_, comm));
 }
 
 void Session::set_default_group(int id)

@@ -7,6 +7,7 @@
 #include "dropin/armci/core/mailbox.hpp"
 #include "dropin/armci/core/mutexes.hpp"
 #include "dropin/armci/core/notifier.hpp"
+#include "dropin/armci/core/peer_guard.hpp"
 #include "dropin/armci/core/state.hpp"
 
 #include <array>
@@ -40,7 +41,7 @@ public:
     [[nodiscard]] Group &narrowed(Group &group, Scope scope) const;
     // These return the new group's id.
     int create_group(const Group &parent, int count, const int *ranks);
-    int adopt_group(MPI_Comm comm);
+    int split_group(const Group &parent, int color, int key);
     void free_group(int id) { groups_.remove(id); }
     [[nodiscard]] int default_group() const { return default_group_; }
     void set_default_group(int id);
@@ -61,17 +62,16 @@ private:
     Session(Dialect dialect, MPI_Comm comm);
     ~Session();
 
-    void open_context();
+    [[nodiscard]] ofishim_context *open_context() const;
     [[nodiscard]] int find_domain_size() const;
     bool take_leave(double patience);
     static int on_mpi_finalize(MPI_Comm self, int key, void *session, void *unused);
 
     Dialect dialect_;
-    MPI_Comm control_ = MPI_COMM_NULL; // For creating groups and taking leave.
+    std::shared_ptr<Job> job_;
     GroupTable groups_;
     int default_group_ = world_group;
     int domain_size_ = 1;
-    ofishim_context *context_ = nullptr;
     Mailbox mailbox_;
     Allocations allocations_;
     std::optional<Mutexes> mutexes_;
@@ -80,6 +80,7 @@ private:
     int finalize_key_ = MPI_KEYVAL_INVALID;
     std::array<MPI_Request, 2> farewells_{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
     int all_stayed_ = 0;
+    std::optional<PeerGuard> leave_guard_;
 };
 
 inline Session &session(const char *call = __builtin_FUNCTION())

@@ -7,7 +7,7 @@
 namespace ofishim::armci {
 
 // MPI moves longer data only while it is being called, so that is waited for in MPI, without a
-// pause. For a collective the ranks first meet.
+// pause.
 constexpr size_t longest_in_background = 2048;
 
 // Returns false if the requests are still incomplete after `seconds`.

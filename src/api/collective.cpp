@@ -1,0 +1,129 @@
+#include "api/handles.hpp"
+#include "collective/team.hpp"
+
+using namespace ofishim;
+
+namespace {
+
+// A team, and the context that owns it.
+struct TeamHandle {
+    TeamHandle(Context &owner, const ofishim_team_options &options)
+        : context(owner), team(owner.team_services(), {options.peers, options.peer_count},
+                               options.tag, {options.while_waiting, options.user})
+    {
+    }
+
+    Context &context;
+    collective::Team team;
+};
+
+TeamHandle *unwrap(ofishim_team *team) noexcept
+{
+    return reinterpret_cast<TeamHandle *>(team);
+}
+
+template <class Body>
+ofishim_status on(const char *function, ofishim_team *team, Body &&body) noexcept
+{
+    return guarded(
+        function, [team] { return team == nullptr ? no_rank : unwrap(team)->context.rank(); },
+        [&] { body(required(unwrap(team), "team")->team); });
+}
+
+int allgather_on_team(void *team, const void *mine, void *all, size_t length)
+{
+    return ofishim_team_allgather(static_cast<ofishim_team *>(team), mine, all, length);
+}
+
+// For the library's own use of the group, which can then give the cause.
+int allgather_or_throw(void *team, const void *mine, void *all, size_t length)
+{
+    try {
+        static_cast<TeamHandle *>(team)->team.allgather(mine, all, length);
+        return 0;
+    } catch (...) {
+        fail(OFISHIM_ERR_ALLGATHER, "%s", caught().message);
+    }
+}
+
+} // namespace
+
+ofishim_group ofishim::keeping_causes(ofishim_group group) noexcept
+{
+    if (group.allgather == allgather_on_team) group.allgather = allgather_or_throw;
+    return group;
+}
+
+ofishim_status ofishim_team_create(ofishim_context *context, const ofishim_team_options *options,
+                                   ofishim_team **team) noexcept
+{
+    clear_result(team);
+    return on(__func__, context, [&](Context &self) {
+        required(team, "team");
+        const ofishim_team_options known = read_struct(options, "options");
+        if (known.peer_count != 0) required(known.peers, "options->peers");
+        if (known.peers != nullptr && known.peer_count == 0)
+            fail(OFISHIM_ERR_ARGUMENT, "the list of the team's members is empty");
+        TeamHandle &made = self.handles().make<TeamHandle>(self, known);
+        const DeferredFailure connected([&] { made.team.connect(); });
+        if (connected.failed()) self.handles().destroy(&made);
+        connected.raise();
+        *team = reinterpret_cast<ofishim_team *>(&made);
+    });
+}
+
+void ofishim_team_free(ofishim_team *team) noexcept
+{
+    if (team != nullptr) unwrap(team)->context.handles().destroy(unwrap(team));
+}
+
+ofishim_group ofishim_team_group(ofishim_team *team) noexcept
+{
+    if (team == nullptr) return {sizeof(ofishim_group), 0, 0, nullptr, nullptr};
+    const collective::Members &members = unwrap(team)->team.members();
+    return {sizeof(ofishim_group), members.rank(), members.size(), allgather_on_team, team};
+}
+
+ofishim_status ofishim_team_barrier(ofishim_team *team) noexcept
+{
+    return on(__func__, team, [](collective::Team &self) { self.barrier(); });
+}
+
+ofishim_status ofishim_team_sync(ofishim_team *team) noexcept
+{
+    return on(__func__, team, [&](collective::Team &self) {
+        Flusher &flusher = unwrap(team)->context.engine().flusher();
+        // The others must not be left waiting because our own flush failed.
+        std::optional<DeferredFailure> flushed;
+        const auto flush = [&] { flushed.emplace([&] { flusher.flush_all(); }); };
+        if (Peer *first = self.first_told();
+            first != nullptr && flusher.has_only_batches_to(*first)) {
+            self.barrier(std::cref(flush));
+        } else {
+            flush();
+            self.barrier();
+        }
+        flushed->raise();
+    });
+}
+
+ofishim_status ofishim_team_broadcast(ofishim_team *team, void *buffer, size_t length,
+                                      int root) noexcept
+{
+    return on(__func__, team,
+              [&](collective::Team &self) { self.broadcast(buffer, length, root); });
+}
+
+ofishim_status ofishim_team_reduce(ofishim_team *team, const void *source, void *result,
+                                   size_t count, ofishim_type type, ofishim_op op) noexcept
+{
+    return on(__func__, team, [&](collective::Team &self) {
+        self.reduce(source, result, count, number_in(type), number_in(op));
+    });
+}
+
+ofishim_status ofishim_team_allgather(ofishim_team *team, const void *mine, void *all,
+                                      size_t length) noexcept
+{
+    return on(__func__, team, [&](collective::Team &self) { self.allgather(mine, all, length); });
+}

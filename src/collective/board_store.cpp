@@ -1,0 +1,33 @@
+#include "collective/board_store.hpp"
+
+namespace ofishim::collective {
+
+BoardStore::Entry::Entry(Heap &heap) : allocation(heap, sizeof(BoardMemory))
+{
+    allocation.commit();
+    std::construct_at(&memory().head);
+}
+
+BoardStore::Entry &BoardStore::make()
+{
+    const Lock lock(mutex_);
+    sweep();
+    return entries_.emplace_back(heap_);
+}
+
+void BoardStore::retire(Entry &entry, size_t readers) noexcept
+{
+    const Lock lock(mutex_);
+    entry.readers = readers;
+    retired_.splice(retired_.end(), entries_,
+                    std::ranges::find(entries_, &entry, [](Entry &one) { return &one; }));
+    sweep();
+}
+
+void BoardStore::sweep() noexcept
+{
+    retired_.remove_if(
+        [](const Entry &entry) { return entry.memory().head.signed_off == entry.readers; });
+}
+
+} // namespace ofishim::collective

@@ -1,0 +1,94 @@
+// Takes the records of all of a context's teams, keeps each in its team's inbox, and answers roll
+// calls. A record may come before its team has been made here.
+#pragma once
+
+#include "collective/lane.hpp"
+#include "transport/transport.hpp"
+
+#include <map>
+
+namespace ofishim::collective {
+
+// What one member has sent.
+struct Source {
+    Lane lane;
+    uint64_t round = 0;   // Of the latest roll call that it answered,
+    uint64_t entered = 0; // and its answer.
+};
+
+// A call that has been waiting for longer than a tick.
+struct LongWait {
+    Call call;
+    Instant since;
+    int awaited = -1; // The peer whose word is needed next.
+    // The peers that have not entered the call, among the members from this one up to the next that
+    // has. Each absent member is thus listed by exactly one of those that wait.
+    std::vector<int> absent{};
+};
+
+struct Inbox {
+    std::atomic<uint64_t> entered = 0;     // Our latest call.
+    std::atomic<bool> broken = false;      // A call of ours has failed.
+    Failure failure GUARDED;               // The earliest that is known.
+    std::map<int, Source> sources GUARDED; // By peer number.
+    std::optional<LongWait> long_wait GUARDED;
+};
+
+class Dispatcher final : public Handler {
+public:
+    explicit Dispatcher(Transport &transport);
+
+    [[nodiscard]] Transport &transport() const noexcept { return transport_; }
+
+    // The next team with this key.
+    std::pair<TeamId, Inbox &> open(uint64_t key) LOCKED;
+    void close(TeamId team) noexcept LOCKED { inboxes_.erase(team); }
+    [[nodiscard]] const std::map<TeamId, Inbox> &inboxes() const noexcept LOCKED
+    {
+        return inboxes_;
+    }
+
+    // How many of our batches to the peer, which Message::add_zero_copy() gave the caller's bytes,
+    // the provider still has.
+    [[nodiscard]] uint32_t &zero_copy_sends(const Peer &peer) noexcept LOCKED
+    {
+        return zero_copy_sends_[peer];
+    }
+
+    // Sends a record that needs no more than a free batch. False if there is none now.
+    template <class Record>
+    bool try_send(Peer &peer, const Record &record, bool wants_ack) noexcept LOCKED
+    {
+        Message *batch = transport_.sender().try_batch(peer, {sizeof record});
+        if (batch == nullptr) return false;
+        batch->add(record);
+        transport_.sender().send(peer, wants_ack);
+        return true;
+    }
+
+    // A context's last collective calls may be on a team, and their data must not be lost with the
+    // endpoint. From begin_closing() on it is acknowledged, and await_delivery() waits for that.
+    void begin_closing() noexcept;
+    [[nodiscard]] bool is_closing() const noexcept LOCKED { return closing_; }
+    void note_last_word(Peer &to) noexcept LOCKED { told_last_.add(to); }
+    void await_delivery();
+
+private:
+    ofishim_status on_record(Peer &from, wire::Bytes record, Reply &reply) noexcept override LOCKED;
+    void on_zero_copy_done(Peer &to, uint64_t id) noexcept override LOCKED;
+    void on_peer_failed(Peer & /*peer*/) noexcept override LOCKED {}
+    void on_tick() noexcept override LOCKED;
+
+    [[nodiscard]] bool was_freed(TeamId team) const noexcept LOCKED;
+    ofishim_status take(Peer &from, Head head, wire::Bytes record) LOCKED;
+    void answer(Peer &asker, RollRecord call) noexcept LOCKED;
+
+    Transport &transport_;
+    std::map<TeamId, Inbox> inboxes_ GUARDED;
+    std::map<uint64_t, uint64_t> made_ GUARDED; // How many teams, by key.
+    PerPeer<uint32_t> zero_copy_sends_ GUARDED;
+    bool closing_ GUARDED = false;
+    PeerSet told_last_ GUARDED;
+};
+
+} // namespace ofishim::collective

@@ -1,0 +1,68 @@
+// A team's collectives: within each node on its board, and between the nodes by their leaders.
+// Long data goes in segments, so that copying one overlaps sending or copying the next.
+#pragma once
+
+#include "collective/board.hpp"
+#include "collective/hypercube.hpp"
+
+namespace ofishim::collective {
+
+// The parts of a context that teams are built on.
+struct TeamServices {
+    Dispatcher &dispatcher;
+    BoardStore &boards;
+    LocalRanks &local_ranks;
+    const Kernels &kernels;
+};
+
+class Team {
+public:
+    // Sends nothing: connect() must follow.
+    Team(TeamServices services, std::span<const int> peers, uint64_t tag, IdleHook idle);
+
+    [[nodiscard]] const Members &members() const noexcept { return members_; }
+
+    // All of these are collective, and check their arguments.
+    void connect();
+    void barrier();
+    void broadcast(void *buffer, size_t length, int root);
+    void reduce(const void *source, void *result, size_t count, unsigned type, unsigned op);
+    void allgather(const void *mine, void *all, size_t length);
+
+    // The peer that a barrier tells first, if that is by a message; else null. Writes to it in
+    // batches reach it before the barrier does, so `flush` runs only afterwards, when its
+    // acknowledgement has been travelling for as long as the barrier's own messages.
+    [[nodiscard]] Peer *first_told() const noexcept;
+    void barrier(const std::function<void()> &flush);
+
+private:
+    struct Card {
+        int label; // The first member that shares memory with this one.
+        int unused;
+        Board::Place board;
+    };
+
+    template <class Body> void run(const Call &call, Body &&body);
+    void form_nodes();
+    void use(Layout layout);
+    [[nodiscard]] bool spans_nodes() const noexcept { return layout_.node_count() > 1; }
+    [[nodiscard]] size_t segment_size() const noexcept;
+    template <class Between> void meet(Between &&between);
+
+    void broadcast_segment(Room data, int root);
+    void reduce_alone(wire::Bytes source, std::byte *result, Kernel reducer);
+    void reduce_short(wire::Bytes source, std::byte *result, Kernel reducer);
+    void reduce_in_slices(wire::Bytes source, std::byte *result, Kernel reducer);
+    void gather(const void *mine, void *all, size_t length);
+    void gather_between_nodes(Room all, size_t length);
+
+    TeamServices services_;
+    Members members_;
+    Waiter waiter_;
+    Layout layout_;
+    std::optional<Hypercube> leaders_;
+    std::optional<Board> board_; // None in a node of one.
+    std::vector<int> partners_;  // Those who may wait for us.
+};
+
+} // namespace ofishim::collective
