@@ -1,5 +1,6 @@
 #include "tool/machine.hpp"
 
+#include "base/mutex.hpp"
 #include "tool/installation.hpp"
 #include "tool/loopback.hpp"
 #include "tool/survey.hpp"
@@ -7,7 +8,6 @@
 #include <algorithm>
 #include <arpa/inet.h>
 #include <ifaddrs.h>
-#include <mutex>
 #include <net/if.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -25,7 +25,7 @@ public:
 
     Findings take()
     {
-        const std::scoped_lock lock(mutex_);
+        const Lock lock(mutex_);
         return std::move(findings_);
     }
 
@@ -33,12 +33,12 @@ private:
     static void keep(void *user, ofishim_log_level level, const char *message)
     {
         auto &self = *static_cast<Warnings *>(user);
-        const std::scoped_lock lock(self.mutex_);
+        const Lock lock(self.mutex_);
         if (level <= OFISHIM_LOG_WARN) self.findings_.push_back({Verdict::warning, message});
     }
 
-    std::mutex mutex_;
-    Findings findings_;
+    Mutex mutex_;
+    Findings findings_ GUARDED_BY(mutex_);
 };
 
 void check_installation(Findings &findings)

@@ -145,8 +145,8 @@ static void removal_ends_messages_until_the_peer_writes_again(struct rank *self)
     rank_barrier(self);
 }
 
-// A departed client keeps its number, its address and the cause, since those can still be asked for.
-// TEST_CLIENTS chooses how many come and go.
+// A departed client keeps its number, its address and the cause, since those can still be asked
+// for. TEST_CLIENTS chooses how many come and go.
 static void a_server_keeps_little_of_departed_clients(struct rank *self)
 {
     enum { WARM_UP = 20, BYTES_FOR_EACH = 256 };

@@ -1,7 +1,7 @@
 # `make fuzz` runs libFuzzer on each target for FUZZ_SECONDS. What breaks one is written to
 # test/fuzz/findings, where `make check` replays it.
 .PHONY: fuzz run-fuzzers
-FUZZ_TARGETS = address channel elf key requests settings tagged
+FUZZ_TARGETS = address channel collective elf key requests settings tagged
 FUZZ_SECONDS = 60
 FUZZ_OBJECTS := $(call objects,$(filter-out %/fuzzer.cpp %_test.cpp,$(sort $(wildcard test/fuzz/*.cpp))))
 FUZZ_OBJECTS += $(PRELOAD_REASONING)

@@ -18,10 +18,11 @@ struct Target {
     bool (*run)(std::string_view input); // Whether the input was accepted.
 };
 
-extern const Target address_target, channel_target, elf_target, key_target, requests_target,
-    settings_target, tagged_target;
-inline const std::array targets{&address_target, &channel_target,  &elf_target,
-                                &key_target,     &requests_target, &settings_target, &tagged_target};
+extern const Target address_target, channel_target, collective_target, elf_target, key_target,
+    requests_target, settings_target, tagged_target;
+inline const std::array targets{&address_target,  &channel_target, &collective_target,
+                                &elf_target,      &key_target,     &requests_target,
+                                &settings_target, &tagged_target};
 
 inline void require(bool holds, const char *promise)
 {

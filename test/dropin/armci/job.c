@@ -1,4 +1,4 @@
-/* job surface | job LIFETIME | job MISTAKE */
+/* job surface | job LIFETIME | job MISTAKE | job LOSS */
 #include "job.h"
 
 #include <stdio.h>
@@ -69,6 +69,7 @@ int main(int argc, char **argv)
     assert_int_equal(argc, 2);
     const struct step *lifetime = find(lifetimes, argv[1]);
     const struct step *mistake = find(mistakes, argv[1]);
+    if (mistake == NULL) mistake = find(losses, argv[1]);
     if (lifetime != NULL) {
         lifetime->run();
     } else {

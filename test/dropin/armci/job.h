@@ -23,8 +23,8 @@ struct step {
 
 /* Each list ends with a null name. These run in turn, on every rank, while ARMCI is running. */
 extern const struct step transfer_steps[], group_steps[], message_steps[], abi_steps[];
-/* A job runs one of these alone: a lifetime starts MPI itself, and a mistake must end the job. */
-extern const struct step lifetimes[], mistakes[];
+/* A job runs one of these alone: a lifetime starts MPI itself, and the others must end the job. */
+extern const struct step lifetimes[], mistakes[], losses[];
 
 extern int me, ranks, next, previous;
 void learn_ranks(void);

@@ -40,7 +40,7 @@ void Allocations::allocate(const std::shared_ptr<Group> &group, size_t bytes, vo
     for (int rank = 0; rank < members.size; ++rank) {
         bases[rank] = reinterpret_cast<void *>(part_of(window, rank).address);
     }
-    const std::lock_guard held(lock_);
+    const Lock lock(mutex_);
     by_base_.emplace(part_of(window, members.rank).address, Allocation{window, group});
 }
 
@@ -58,7 +58,7 @@ void Allocations::free(const Group &group, const void *address)
 std::shared_ptr<Group> Allocations::group_of(const void *address, std::shared_ptr<Group> implied)
 {
     const uint64_t base = base_of(address);
-    const std::lock_guard held(lock_);
+    const Lock lock(mutex_);
     // Only null can name several allocations. It is taken for one of the implied group, if any.
     const auto [oldest, end] = by_base_.equal_range(base);
     const bool fits = std::any_of(oldest, end, [&](const auto &entry) {
@@ -71,7 +71,7 @@ uint64_t Allocations::base_of(const void *address)
 {
     if (address == nullptr) return 0;
     const auto wanted = reinterpret_cast<uint64_t>(address);
-    const std::lock_guard held(lock_);
+    const Lock lock(mutex_);
     if (const auto above = by_base_.upper_bound(wanted); above != by_base_.begin()) {
         const auto &[base, allocation] = *std::prev(above);
         if (wanted - base < part_of(allocation.window, allocation.group->rank()).length)
@@ -82,7 +82,7 @@ uint64_t Allocations::base_of(const void *address)
 
 Allocations::Allocation Allocations::take(const Group &group, const std::vector<uint64_t> &bases)
 {
-    const std::lock_guard held(lock_);
+    const Lock lock(mutex_);
     // Equal keys keep their order, so of several empty allocations every rank takes the oldest.
     auto [candidate, end] = by_base_.equal_range(bases[static_cast<size_t>(group.rank())]);
     for (; candidate != end; ++candidate) {

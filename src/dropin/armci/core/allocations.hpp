@@ -1,12 +1,12 @@
 // Collective allocations, which ARMCI names by address and ofishim by window.
 #pragma once
 
+#include "base/mutex.hpp"
 #include "dropin/armci/core/group.hpp"
 
 #include <ofishim/window.h>
 
 #include <map>
-#include <mutex>
 
 namespace ofishim::armci {
 
@@ -30,8 +30,8 @@ private:
     uint64_t base_of(const void *address);
     Allocation take(const Group &group, const std::vector<uint64_t> &bases);
 
-    std::mutex lock_;
-    ByBase by_base_;
+    Mutex mutex_;
+    ByBase by_base_ GUARDED_BY(mutex_);
 };
 
 void *allocate_local(size_t bytes);

@@ -39,15 +39,21 @@ bool begins_with(const char *text, std::string_view name)
 
 Operation find_operation(const char *name)
 {
-    static constexpr std::initializer_list<Operation> operations{
-        {"+", OFISHIM_OP_SUM},          {"*", OFISHIM_OP_PRODUCT},
-        {"max", OFISHIM_OP_MAX},        {"min", OFISHIM_OP_MIN},
-        {"absmax", OFISHIM_OP_MAX},     {"absmin", OFISHIM_OP_MIN},
-        {"&&", OFISHIM_OP_LOGICAL_AND}, {"land", OFISHIM_OP_LOGICAL_AND},
-        {"||", OFISHIM_OP_LOGICAL_OR},  {"lor", OFISHIM_OP_LOGICAL_OR},
-        {"&", OFISHIM_OP_BIT_AND},      {"band", OFISHIM_OP_BIT_AND},
-        {"|", OFISHIM_OP_BIT_OR},       {"bor", OFISHIM_OP_BIT_OR},
-        {"or", OFISHIM_OP_BIT_OR}};
+    static constexpr auto operations = std::to_array<Operation>({{"+", OFISHIM_OP_SUM},
+                                                                 {"*", OFISHIM_OP_PRODUCT},
+                                                                 {"max", OFISHIM_OP_MAX},
+                                                                 {"min", OFISHIM_OP_MIN},
+                                                                 {"absmax", OFISHIM_OP_MAX},
+                                                                 {"absmin", OFISHIM_OP_MIN},
+                                                                 {"&&", OFISHIM_OP_LOGICAL_AND},
+                                                                 {"land", OFISHIM_OP_LOGICAL_AND},
+                                                                 {"||", OFISHIM_OP_LOGICAL_OR},
+                                                                 {"lor", OFISHIM_OP_LOGICAL_OR},
+                                                                 {"&", OFISHIM_OP_BIT_AND},
+                                                                 {"band", OFISHIM_OP_BIT_AND},
+                                                                 {"|", OFISHIM_OP_BIT_OR},
+                                                                 {"bor", OFISHIM_OP_BIT_OR},
+                                                                 {"or", OFISHIM_OP_BIT_OR}});
     for (const Operation &operation : operations) {
         if (begins_with(name, operation.name)) return operation;
     }

@@ -1,11 +1,11 @@
 // The groups that the program has made, by number. One thread may add to it while others look up.
 #pragma once
 
+#include "base/mutex.hpp"
 #include "dropin/armci/core/failure.hpp"
 #include "dropin/armci/core/group.hpp"
 
 #include <algorithm>
-#include <mutex>
 
 namespace ofishim::armci {
 
@@ -20,7 +20,7 @@ public:
 
     [[nodiscard]] std::shared_ptr<Group> at(int id) const
     {
-        const std::lock_guard held(lock_);
+        const Lock lock(mutex_);
         const auto index = static_cast<size_t>(id);
         if (index >= groups_.size() || !groups_[index]) {
             fail("group %d was never created, or was freed", id);
@@ -31,7 +31,7 @@ public:
     // Returns its number.
     int add(std::shared_ptr<Group> group)
     {
-        const std::lock_guard held(lock_);
+        const Lock lock(mutex_);
         auto slot = std::find(groups_.begin(), groups_.end(), nullptr);
         if (slot == groups_.end()) slot = groups_.emplace(slot);
         *slot = std::move(group);
@@ -42,14 +42,14 @@ public:
     {
         if (id == world_group) fail("the world group cannot be freed");
         const std::shared_ptr<Group> removed = at(id); // Calls MPI as it goes, after the lock.
-        const std::lock_guard held(lock_);
+        const Lock lock(mutex_);
         groups_[static_cast<size_t>(id)].reset();
     }
 
 private:
     Group &world_;
-    mutable std::mutex lock_;
-    std::vector<std::shared_ptr<Group>> groups_;
+    mutable Mutex mutex_;
+    std::vector<std::shared_ptr<Group>> groups_ GUARDED_BY(mutex_);
 };
 
 } // namespace ofishim::armci

@@ -1,0 +1,54 @@
+/* The last rank is lost while the others are in a collective call. */
+#include "job.h"
+
+#include <signal.h>
+
+static void stop_last_rank(void)
+{
+    ARMCI_Barrier();
+    if (me == ranks - 1) raise(SIGSTOP);
+}
+
+static void lost_in_barrier(void)
+{
+    stop_last_rank();
+    ARMCI_Barrier();
+}
+
+static void lost_in_reduction(void)
+{
+    stop_last_rank();
+    armci_msg_dgop(&(double){1}, 1, "+");
+}
+
+static void lost_in_broadcast(void)
+{
+    stop_last_rank();
+    armci_msg_bcast(&(int){0}, sizeof(int), ranks - 1);
+}
+
+static void lost_in_allocation(void)
+{
+    stop_last_rank();
+    share(8);
+}
+
+static void lost_in_group_creation(void)
+{
+    ARMCI_Group group;
+    stop_last_rank();
+    ARMCI_Group_create(2, (int[]){0, ranks - 1}, &group);
+}
+
+static void lost_in_finalization(void)
+{
+    stop_last_rank();
+}
+
+const struct step losses[] = {STEP(lost_in_barrier),
+                              STEP(lost_in_reduction),
+                              STEP(lost_in_broadcast),
+                              STEP(lost_in_allocation),
+                              STEP(lost_in_group_creation),
+                              STEP(lost_in_finalization),
+                              {NULL, NULL}};

@@ -1,0 +1,29 @@
+#!/bin/bash
+# A folder of src includes only the folders below it, as docs/architecture.md draws them.
+. test/harness/tap.sh
+
+# includes_only FOLDER ALLOWED...
+includes_only() {
+    local allowed=$*
+    is "$1 includes only: ${*:2}" \
+        "$(grep -rE '^#include "[a-z]+/' "src/$1" | grep -vE "\"(${allowed// /|})[/.]")" ''
+}
+
+below=()
+for level in base kernels loader ofi negotiation progress transport memory \
+    'rma tagged channel collective' runtime api; do
+    read -r -a folders <<<"$level"
+    for folder in "${folders[@]}"; do includes_only "$folder" "${below[@]}"; done
+    below+=("${folders[@]}")
+done
+
+# These are clients of the C ABI. Only the libfabric drop-in shares the library's code; the
+# annotated locks are a header alone.
+includes_only dropin/armci base/mutex preload
+includes_only dropin/libfabric base loader negotiation ofi
+includes_only preload
+includes_only tool base/mutex preload
+
+is 'every folder has a place' "$(cd src && printf '%s\n' * dropin/* | sort)" \
+    "$(printf '%s\n' "${below[@]}" dropin dropin/{armci,libfabric} preload tool | sort)"
+done_testing
