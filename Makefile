@@ -12,7 +12,8 @@ include $(CONFIGURED)/config.mk
 
 # What a part's rules.mk adds to.
 PRODUCTS :=      # Under $(BUILD)/{bin,lib,share}: built by `all`, and installed at the same place.
-TEST_NEEDS :=    # Built before any test runs.
+UNIT_FOLDERS :=  # Whose C++ sources are compiled as one.
+TEST_NEEDS :=    # Built before any test script runs.
 TEST_PROGRAMS := # Further executables that print TAP.
 TEST_ENV :=      # NAME=value pairs for every test.
 

@@ -1,5 +1,5 @@
 # `make bench`; bench/README.md lists its variables.
-.PHONY: bench bench-programs bench-docs bench-always
+.PHONY: bench bench-programs bench-docs
 
 BENCH := $(BUILD)/bench
 # Debian's matplotlib belongs to the system's Python, which need not be first on the path.
@@ -89,7 +89,7 @@ $(if $(wildcard $2/include/comex.h),\
     $(if $(BENCH_GA),$(call bench_tasks,$1,$(BENCH)/$1/prefixes,\
         $(call bench_link,$2,armci) $(call bench_link,$(BENCH_GA),ga))),\
     $(call bench_tasks,$1,$(BENCH)/$1/prefixes,$(call bench_system_ga,$(call bench_link,$2,armci))))
-$(BENCH)/$1/prefixes: bench-always
+$(BENCH)/$1/prefixes: always
 	@test -e $2/include/armci.h || { echo 'BENCH_PEERS: $2 has no include/armci.h' >&2; exit 1; }
 	@echo '$2 $(BENCH_GA)' | cmp -s - $$@ || \
 	    { mkdir -p $$(@D) && rm -f $$(@D)/ga_tasks && echo '$2 $(BENCH_GA)' >$$@; }

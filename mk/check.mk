@@ -12,9 +12,8 @@ TEST_ENV += TEST_BUILD='$(abspath $(BUILD))' TEST_SOURCE='$(CURDIR)' TEST_SANITI
     $(foreach mpi,$(MPIS),TEST_MPICC_$(mpi)='$(MPICC_$(mpi))' TEST_MPIEXEC_$(mpi)='$(MPIEXEC_$(mpi))' \
         TEST_MPI_CFLAGS_$(mpi)='$(MPI_CFLAGS_$(mpi))' TEST_MPI_LIBS_$(mpi)='$(MPI_LIBS_$(mpi))')
 
-# A script may use any product. A unit test needs nothing but itself.
-test-programs: $(CHOSEN_TESTS) $(if $(filter %.t,$(CHOSEN_TESTS)),all) \
-               $(if $(filter-out $(UNIT_TESTS),$(CHOSEN_TESTS)),$(TEST_NEEDS))
+# A script may use any product. A program's own rule says what it needs.
+test-programs: $(CHOSEN_TESTS) $(if $(filter %.t,$(CHOSEN_TESTS)),all $(TEST_NEEDS))
 
 ifeq ($(HAVE_CMOCKA),yes)
 check: test-programs

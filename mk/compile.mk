@@ -14,7 +14,7 @@ WARNINGS := -Wall -Wextra -Wconversion $(WERROR)
 WARNINGS += $(if $(findstring clang,$(CXX)),-Wthread-safety)
 # GCC warns that ThreadSanitizer ignores fences; ours only order memory between processes.
 WARNINGS += $(if $(filter thread,$(SANITIZE)),$(if $(findstring clang,$(CXX)),,-Wno-tsan))
-INCLUDES := -Iinclude -Isrc -Itest -D_GNU_SOURCE $(FABRIC_CFLAGS)
+INCLUDES := -iquote . -Iinclude -Isrc -Itest -D_GNU_SOURCE $(FABRIC_CFLAGS)
 # Without contraction an accumulate rounds alike on every route and processor.
 CODE_FLAGS := -pthread -fPIC -fno-plt -fvisibility=hidden -ffp-contract=off $(SANITIZE_FLAGS)
 # What need not be fast is built quickly. The user's flags come later, and win.
@@ -31,8 +31,16 @@ LINK = $(CXX) -pthread $(SANITIZE_FLAGS) $(CXXFLAGS) -Wl,--as-needed,--enable-ne
 SHARED_FLAGS := -shared -Wl,-z,nodelete -Wl,-z,relro $(if $(SANITIZE),,-z defs)
 
 # $(call objects,SOURCES) and $(call mpi_objects,MPI,SOURCES)
-objects = $(patsubst %,$(BUILD)/obj/%.o,$1)
-mpi_objects = $(patsubst %,$(BUILD)/obj/$1/%.o,$2)
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(1:$(BUILD)/%=%))
+mpi_objects = $(patsubst %,$(BUILD)/obj/$1/%.o,$(2:$(BUILD)/%=%))
+
+# $(call unit,FOLDER...): for each, a source that includes all of the folder's C++ sources. That
+# builds and lints in a third of the time. Clang's analyzer knows such a file by this name.
+unit = $(patsubst %,$(BUILD)/%/UnifiedSource.cpp,$1)
+$(call unit,%): always
+	@mkdir -p $(@D) && printf '#include "%s" // NOLINT\n' $(sort $(wildcard $*/*.cpp)) >$@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+.PHONY: always
 
 # $(call relative,FROM,TO)
 relative = $(shell realpath -m -s --relative-to='$1' '$2')
@@ -84,6 +92,9 @@ $1/%.c.o: %.c $$(FLAGS_RECORD)
 	$$(call say,CC)
 	$$(Q)$$(COMPILE_C) $2 -MMD -MP -c -o $$@ $$<
 $1/%.cpp.o: %.cpp $$(PRECOMPILED).gch
+	$$(call say,CXX)
+	$$(Q)$$(COMPILE_CXX) $2 -include $$(PRECOMPILED) -MMD -MP -c -o $$@ $$<
+$1/%.cpp.o: $$(BUILD)/%.cpp $$(PRECOMPILED).gch
 	$$(call say,CXX)
 	$$(Q)$$(COMPILE_CXX) $2 -include $$(PRECOMPILED) -MMD -MP -c -o $$@ $$<
 endef

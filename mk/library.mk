@@ -1,7 +1,9 @@
 # libofishim: shared, archived, and archived in static link mode.
-LAYERS := base kernels loader ofi negotiation progress transport memory rma tagged channel collective \
+LAYERS := base kernels ofi negotiation progress transport memory rma tagged channel collective \
           runtime api
-LIBRARY_SOURCES := $(sort $(wildcard $(LAYERS:%=src/%/*.cpp)))
+UNIT_FOLDERS += $(LAYERS:%=src/%)
+# The loader's files differ between the two link modes, and so are compiled one by one.
+LIBRARY_SOURCES := $(call unit,$(LAYERS:%=src/%)) $(sort $(wildcard src/loader/*.cpp))
 DYNAMIC_OBJECTS := $(call objects,$(filter-out src/loader/static%,$(LIBRARY_SOURCES)))
 STATIC_OBJECTS := $(call objects,$(filter-out src/loader/dynamic%,$(LIBRARY_SOURCES)))
 

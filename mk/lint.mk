@@ -21,16 +21,22 @@ lint-shell:
 lint-python:
 	$(Q)$(if $(PYTHON_FILES),mypy --strict --cache-dir=$(BUILD)/mypy $(PYTHON_FILES))
 
-# One target a source, so that -j shares them out. Headers are checked where they are included.
+# One target a source or unit, so that -j shares them out. Headers are checked where they are included.
 TIDY_FLAGS += $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(TOOL_CFLAGS) $(CMOCKA_CFLAGS) \
               $(MPI_CFLAGS_$(firstword $(MPIS))) -Wthread-safety -fno-caret-diagnostics
 # At its default depth the analyzer takes longer than all other checks together.
 TIDY_FLAGS += -Xclang -analyzer-config -Xclang max-nodes=10000
 ifneq ($(filter lint lint-tidy,$(MAKECMDGOALS)),)
-TIDY_TARGETS := $(addprefix tidy/,$(sort $(filter %.c %.cpp,$(FILES))))
+TIDY_SOURCES := $(filter %.c %.cpp,$(FILES))
+TIDY_UNITS := $(filter $(patsubst %/,%,$(dir $(filter %.cpp,$(FILES)))),$(UNIT_FOLDERS))
+TIDY_FILES := $(filter-out $(wildcard $(TIDY_UNITS:%=%/*.cpp)),$(TIDY_SOURCES))
+TIDY_TARGETS := $(addprefix tidy/,$(TIDY_UNITS:%=%/all) $(sort $(TIDY_FILES)))
 .PHONY: $(TIDY_TARGETS)
 lint-tidy: $(TIDY_TARGETS)
-$(TIDY_TARGETS): tidy/%:
-	@echo '  TIDY  $*'
-	$(Q)clang-tidy --quiet $* -- -std=$(if $(filter %.c,$*),c11,c++20) $(TIDY_FLAGS)
+$(TIDY_UNITS:%=tidy/%/all): tidy/%/all: $(call unit,%)
+$(TIDY_FILES:%=tidy/%): tidy/%: %
+$(TIDY_TARGETS):
+	@echo '  TIDY  $(@:tidy/%=%)'
+	$(Q)clang-tidy --quiet --config-file=.clang-tidy $< -- \
+	    -std=$(if $(filter %.c,$<),c11,c++20) $(TIDY_FLAGS)
 endif

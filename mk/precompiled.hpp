@@ -1,5 +1,4 @@
-// Compiled once and put before every C++ source, which halves the build. Each source must still
-// include what it uses: clang-tidy reads it without this.
+// Compiled once and put before every C++ source, which halves the build.
 #include <algorithm>
 #include <array>
 #include <atomic>

@@ -17,22 +17,23 @@ struct TeamHandle {
     collective::Team team;
 };
 
-TeamHandle *unwrap(ofishim_team *team) noexcept
+TeamHandle *handle_of(ofishim_team *team) noexcept
 {
     return reinterpret_cast<TeamHandle *>(team);
 }
 
 template <class Body>
-ofishim_status on(const char *function, ofishim_team *team, Body &&body) noexcept
+ofishim_status on_team(const char *function, ofishim_team *team, Body &&body) noexcept
 {
     return guarded(
-        function, [team] { return team == nullptr ? no_rank : unwrap(team)->context.rank(); },
-        [&] { body(required(unwrap(team), "team")->team); });
+        function, [team] { return team == nullptr ? no_rank : handle_of(team)->context.rank(); },
+        [&] { body(required(handle_of(team), "team")->team); });
 }
 
 int allgather_on_team(void *team, const void *mine, void *all, size_t length)
 {
-    return ofishim_team_allgather(static_cast<ofishim_team *>(team), mine, all, length);
+    return static_cast<int>(
+        ofishim_team_allgather(static_cast<ofishim_team *>(team), mine, all, length));
 }
 
 // For the library's own use of the group, which can then give the cause.
@@ -74,25 +75,25 @@ ofishim_status ofishim_team_create(ofishim_context *context, const ofishim_team_
 
 void ofishim_team_free(ofishim_team *team) noexcept
 {
-    if (team != nullptr) unwrap(team)->context.handles().destroy(unwrap(team));
+    if (team != nullptr) handle_of(team)->context.handles().destroy(handle_of(team));
 }
 
 ofishim_group ofishim_team_group(ofishim_team *team) noexcept
 {
     if (team == nullptr) return {sizeof(ofishim_group), 0, 0, nullptr, nullptr};
-    const collective::Members &members = unwrap(team)->team.members();
+    const collective::Members &members = handle_of(team)->team.members();
     return {sizeof(ofishim_group), members.rank(), members.size(), allgather_on_team, team};
 }
 
 ofishim_status ofishim_team_barrier(ofishim_team *team) noexcept
 {
-    return on(__func__, team, [](collective::Team &self) { self.barrier(); });
+    return on_team(__func__, team, [](collective::Team &self) { self.barrier(); });
 }
 
 ofishim_status ofishim_team_sync(ofishim_team *team) noexcept
 {
-    return on(__func__, team, [&](collective::Team &self) {
-        Flusher &flusher = unwrap(team)->context.engine().flusher();
+    return on_team(__func__, team, [&](collective::Team &self) {
+        Flusher &flusher = handle_of(team)->context.engine().flusher();
         // The others must not be left waiting because our own flush failed.
         std::optional<DeferredFailure> flushed;
         const auto flush = [&] { flushed.emplace([&] { flusher.flush_all(); }); };
@@ -110,14 +111,14 @@ ofishim_status ofishim_team_sync(ofishim_team *team) noexcept
 ofishim_status ofishim_team_broadcast(ofishim_team *team, void *buffer, size_t length,
                                       int root) noexcept
 {
-    return on(__func__, team,
-              [&](collective::Team &self) { self.broadcast(buffer, length, root); });
+    return on_team(__func__, team,
+                   [&](collective::Team &self) { self.broadcast(buffer, length, root); });
 }
 
 ofishim_status ofishim_team_reduce(ofishim_team *team, const void *source, void *result,
                                    size_t count, ofishim_type type, ofishim_op op) noexcept
 {
-    return on(__func__, team, [&](collective::Team &self) {
+    return on_team(__func__, team, [&](collective::Team &self) {
         self.reduce(source, result, count, number_in(type), number_in(op));
     });
 }
@@ -125,5 +126,6 @@ ofishim_status ofishim_team_reduce(ofishim_team *team, const void *source, void 
 ofishim_status ofishim_team_allgather(ofishim_team *team, const void *mine, void *all,
                                       size_t length) noexcept
 {
-    return on(__func__, team, [&](collective::Team &self) { self.allgather(mine, all, length); });
+    return on_team(__func__, team,
+                   [&](collective::Team &self) { self.allgather(mine, all, length); });
 }

@@ -9,7 +9,7 @@ namespace {
 
 // The handle is that of the window that holds the mutexes' words.
 template <class Body>
-ofishim_status on(const char *function, ofishim_mutexes *mutexes, Body &&body) noexcept
+ofishim_status on_mutexes(const char *function, ofishim_mutexes *mutexes, Body &&body) noexcept
 {
     auto *window = reinterpret_cast<Window *>(mutexes);
     return on_rank(function, window == nullptr ? no_rank : window->space().engine().rank(),
@@ -38,22 +38,24 @@ ofishim_status ofishim_mutexes_create(ofishim_context *context, const ofishim_gr
 ofishim_status ofishim_mutexes_free(ofishim_mutexes *mutexes) noexcept
 {
     if (mutexes == nullptr) return OFISHIM_OK;
-    return on(__func__, mutexes, [](Window &window) { window.free(); });
+    return on_mutexes(__func__, mutexes, [](Window &window) { window.free(); });
 }
 
 ofishim_status ofishim_mutex_lock(ofishim_mutexes *mutexes, int rank, size_t index) noexcept
 {
-    return on(__func__, mutexes, [&](Window &window) { Mutexes(window).lock(rank, index); });
+    return on_mutexes(__func__, mutexes,
+                      [&](Window &window) { Mutexes(window).lock(rank, index); });
 }
 
 ofishim_status ofishim_mutex_try_lock(ofishim_mutexes *mutexes, int rank, size_t index) noexcept
 {
-    return on(__func__, mutexes, [&](Window &window) {
+    return on_mutexes(__func__, mutexes, [&](Window &window) {
         return Mutexes(window).try_lock(rank, index) ? OFISHIM_OK : OFISHIM_AGAIN;
     });
 }
 
 ofishim_status ofishim_mutex_unlock(ofishim_mutexes *mutexes, int rank, size_t index) noexcept
 {
-    return on(__func__, mutexes, [&](Window &window) { Mutexes(window).unlock(rank, index); });
+    return on_mutexes(__func__, mutexes,
+                      [&](Window &window) { Mutexes(window).unlock(rank, index); });
 }

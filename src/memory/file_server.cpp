@@ -57,8 +57,8 @@ template <int type, class Item> struct Datagram {
     alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(Item))> control{};
     msghdr message{};
 };
-using Request = Datagram<SCM_CREDENTIALS, ucred>;
-using Reply = Datagram<SCM_RIGHTS, int>;
+using FileRequest = Datagram<SCM_CREDENTIALS, ucred>;
+using FileReply = Datagram<SCM_RIGHTS, int>;
 
 // With datagrams the server accepts no connection, so it answers even when out of descriptors.
 Descriptor open_socket()
@@ -113,13 +113,13 @@ void FileServer::withdraw(uint64_t secret) noexcept
 void FileServer::answer_request() noexcept
 {
     sockaddr_un client{};
-    Request request;
+    FileRequest request;
     request.message.msg_name = &client;
     request.message.msg_namelen = sizeof client;
     if (recvmsg(socket_.get(), &request.message, 0) != sizeof request.secret) return;
     const auto credentials = request.item();
 
-    Reply reply;
+    FileReply reply;
     reply.message.msg_name = &client;
     reply.message.msg_namelen = request.message.msg_namelen;
     const Lock lock(mutex_);
@@ -145,7 +145,7 @@ Descriptor fetch_file(uint64_t server_name, uint64_t secret, Duration timeout)
         const Duration pause = resend_backoff.pause_after(waited);
         const Instant start = Clock::now();
         set_timeout(socket, pause);
-        Reply reply;
+        FileReply reply;
         if ((send(socket.get(), &secret, sizeof secret, MSG_NOSIGNAL) >= 0 || errno == EAGAIN) &&
             recvmsg(socket.get(), &reply.message, MSG_CMSG_CLOEXEC) >= 0) {
             if (const auto file = reply.item()) return {*file, "receive its memory"};

@@ -1,14 +1,14 @@
 ifeq ($(WITH_TOOL),yes)
 TOOL := $(BUILD)/bin/ofishim
-TOOL_OBJECTS := $(call objects,$(sort $(wildcard src/tool/*.cpp)))
+TOOL_OBJECTS := $(call objects,$(call unit,src/tool))
+UNIT_FOLDERS += src/tool
 PRODUCTS += $(TOOL)
 
 BIN_TO_LIB = $(call relative,$(bindir),$(libdir))
 LIBDIR_FLAG = -DOFISHIM_BIN_TO_LIB='"$(BIN_TO_LIB)"'
-$(call objects,src/tool/installation.cpp): $(CONFIGURED)/config.mk
-$(call objects,src/tool/installation.cpp): private EXTRA_FLAGS += $(LIBDIR_FLAG)
-tidy/src/tool/installation.cpp: TIDY_FLAGS += $(LIBDIR_FLAG)
-$(TOOL_OBJECTS): private EXTRA_FLAGS += $(TOOL_CFLAGS)
+tidy/src/tool/%: TIDY_FLAGS += $(LIBDIR_FLAG)
+$(TOOL_OBJECTS): $(CONFIGURED)/config.mk
+$(TOOL_OBJECTS): private EXTRA_FLAGS += $(TOOL_CFLAGS) $(LIBDIR_FLAG)
 $(TOOL_OBJECTS): private OPTIMIZE := -Og
 
 # The second path is for a libdir other than PREFIX/lib.

@@ -1,5 +1,4 @@
 // libfabric's exported functions.
-#pragma GCC visibility push(default)
 #include "fake/fake.h"
 
 #include <rdma/fabric.h>
@@ -14,7 +13,6 @@ void fi_log(const void *provider, int level, int subsystem, const char *function
 int fi_param_define(const void *provider, const char *name, int type, const char *help, ...);
 int fi_param_get(void *provider, const char *name, void *value);
 }
-#pragma GCC visibility pop
 
 #include "fake/domain.hpp"
 #include "fake/info.hpp"

@@ -5,6 +5,7 @@ LOADER_BUILD := $(BUILD)/test/loader
 define stub_rules
 $(call object_rules,$(BUILD)/obj/$1,$2)
 $(LOADER_BUILD)/$1/libfabric.so.1: $(BUILD)/obj/$1/test/loader/stub.c.o ; $$(call link_shared)
+$(LOADER_BUILD)/loader_test: | $(LOADER_BUILD)/$1/libfabric.so.1
 TEST_NEEDS += $(LOADER_BUILD)/$1/libfabric.so.1
 endef
 $(eval $(call stub_rules,stub,))
@@ -22,5 +23,6 @@ TEST_NEEDS += $(FABRIC_USERS) $(FABRIC_DROP_IN)
 
 $(call program_rules,test/loader/loader_test.c,$(call objects,test/loader/plain.c) $(LIB_SHARED))
 $(LOADER_BUILD)/loader_test: private EXTRA_LIBS += $(CMOCKA_LIBS) -ldl
+$(LOADER_BUILD)/loader_test: | $(FABRIC_USERS) $(FABRIC_DROP_IN)
 TEST_PROGRAMS += $(LOADER_BUILD)/loader_test
 TEST_ENV += TEST_FABRIC_STATIC_LIBS='$(patsubst -lfabric,-l:libfabric.a,$(FABRIC_STATIC_LIBS))'

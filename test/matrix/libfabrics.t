@@ -38,7 +38,8 @@ try_provider() {
 
 compiles_against() {
     # shellcheck disable=SC2086 # A command with its flags.
-    grep -rlE --include='*.cpp' '\b(fi|FI)_[a-zA-Z]' src | grep -v '^src/dropin/armci' |
+    printf '%s\n' "$TEST_BUILD"/src/{ofi,negotiation,transport,rma,channel,runtime}/*.cpp \
+        src/{loader,dropin/libfabric}/*.cpp |
         xargs -P "$(nproc)" -n 1 ${TEST_COMPILE/ / -I$1 } -fsyntax-only
 }
 

@@ -1,6 +1,7 @@
 # The Global Arrays drop-ins. For each MPI, core/ is compiled once and face/ once for each ABI.
 ARMCI := src/dropin/armci
-ARMCI_CORE := $(sort $(wildcard $(ARMCI)/core/*.cpp))
+UNIT_FOLDERS += $(ARMCI)/core $(ARMCI)/face
+ARMCI_CORE := $(call unit,$(ARMCI)/core)
 ARMCI_ABIS := comex armci-mpi
 ARMCI_SONAME_comex := libarmci.so.0
 ARMCI_SONAME_armci-mpi := libarmci.so.1
@@ -32,8 +33,9 @@ endef
 define armci_rules
 $(call object_rules,$(BUILD)/obj/$1/$2,$$(MPI_CFLAGS_$1) $(call armci_includes,$2))
 PRODUCTS += $4 $3/lib/libofishim-armci.a $3/lib/libarmci.a $(dir $4)takeover-$2.so
-$4 $3/lib/libofishim-armci.a $(dir $4)takeover-$2.so: $(call mpi_objects,$1,$(ARMCI_CORE)) \
-    $(call armci_objects,$1,$2,$(sort $(wildcard $(ARMCI)/face/*.cpp $(ARMCI)/$2/*.cpp)))
+$4 $3/lib/libofishim-armci.a $(dir $4)takeover-$2.so: \
+    $(call mpi_objects,$1,$(ARMCI_CORE) $(ARMCI)/state.cpp) \
+    $(call armci_objects,$1,$2,$(call unit,$(ARMCI)/face) $(sort $(wildcard $(ARMCI)/$2/*.cpp)))
 $4: private EXTRA_LIBS += $$(ARMCI_RPATH) $$(MPI_LIBS_$1) -ldl
 $4: $(LIB_SHARED) $(ARMCI)/libarmci.map ; $$(call link_shared)
 $3/lib/libofishim-armci.a: ; $$(archive)
@@ -66,7 +68,7 @@ endef
 define comex_rules
 PRODUCTS += $3/libcomex.so.0
 $3/libcomex.so.0: private EXTRA_LIBS += $3/libarmci.so.0 $$(ARMCI_RPATH) $$(MPI_LIBS_$1) -ldl
-$3/libcomex.so.0: $(call mpi_objects,$1,$(filter-out %/state.cpp,$(ARMCI_CORE))) \
+$3/libcomex.so.0: $(call mpi_objects,$1,$(ARMCI_CORE)) \
     $(call armci_objects,$1,comex,$(sort $(wildcard $(ARMCI)/comex/comex_*.cpp))) \
     $3/libarmci.so.0 $(LIB_SHARED) $(ARMCI)/libarmci.map ; $$(call link_shared)
 $(call armci_link,$2/lib/libcomex.so.0,$3/libcomex.so.0)

@@ -34,6 +34,10 @@ void memory_is_flat_as_clients_come_and_go(struct rank *self)
 void a_burst_of_clients_leaves_no_buffers_behind(struct rank *self)
 {
     if (skipped_or_sanitized(self)) return;
+    if (getenv("TEST_FAKE_PROVIDERS") != NULL) {
+        rank_skip("the fake keeps its packets in the process's memory");
+        return;
+    }
     enum { CLIENTS = 32, MESSAGES = 16 };
     part(self, pair(self));
     const size_t before = memory_figure("RssAnon");
