@@ -8,6 +8,14 @@ BoardStore::Entry::Entry(Heap &heap) : allocation(heap, sizeof(BoardMemory))
     std::construct_at(&memory().head);
 }
 
+// Freeing would wipe what a slower neighbour has yet to read. Its own mapping keeps the pages.
+BoardStore::~BoardStore()
+{
+    for (auto *list : {&entries_, &retired_}) {
+        for (Entry &entry : *list) entry.allocation.quarantine();
+    }
+}
+
 BoardStore::Entry &BoardStore::make()
 {
     const Lock lock(mutex_);

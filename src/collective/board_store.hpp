@@ -43,6 +43,9 @@ public:
     };
 
     explicit BoardStore(Heap &heap) noexcept : heap_(heap) {}
+    BoardStore(const BoardStore &) = delete;
+    BoardStore &operator=(const BoardStore &) = delete;
+    ~BoardStore();
 
     Entry &make();
     // It goes once `readers` others have signed off.

@@ -56,10 +56,10 @@ Objection interface_objection(const Offer &offer, const std::string &variable)
 
 template <class Names> Objection ignored_variable(const std::string &prefix, const Names &names)
 {
-    for (const std::string name : names) {
-        if (has_value("FI_TCP_" + name) && !has_value(prefix + name)) {
-            return {"it would ignore FI_TCP_" + name};
-        }
+    for (const char *name : names) {
+        const std::string variable = std::string("FI_TCP_") + name;
+        if (has_value(variable) && !has_value(prefix + name))
+            return {"it would ignore " + variable};
     }
     return {};
 }

@@ -46,7 +46,8 @@ CloseOnExecScope::CloseOnExecScope()
     const bool listed = for_each_descriptor([&](int fd) {
         const auto index = static_cast<size_t>(fd);
         if (index >= open.size()) open.resize(index + 1);
-        open[index] = true;
+        // One of another thread's may be closed at once, and its number go to the provider.
+        open[index] = fcntl(fd, F_GETFD) == 0;
     });
     if (listed) was_open_ = std::move(open);
 }

@@ -171,14 +171,16 @@ static void a_sync_completes_everyones_writes(struct rank *self)
     ofishim_team *team = everyone(self);
     const ofishim_group group = ofishim_team_group(team);
     ofishim_window *window = NULL;
-    assert_ok(ofishim_window_allocate(self->context, &group, WORDS * 8, NULL, &window));
+    assert_ok(
+        ofishim_window_allocate(self->context, &group, WORDS * sizeof(int64_t), NULL, &window));
     int64_t *seen = calloc(WORDS, sizeof *seen);
-    for (int64_t turn = 1; turn <= 3 * self->size; turn++) {
+    for (int64_t turn = 1; turn <= 3L * self->size; turn++) {
         const int target = (self->rank + (int)turn) % self->size;
         assert_ok(ofishim_put(window, target, 0, &turn, sizeof turn, NULL));
         assert_ok(ofishim_team_sync(team));
         assert_int_equal(*(int64_t *)ofishim_window_base(window), turn);
-        assert_ok(ofishim_get(window, (target + 1) % self->size, 0, seen, WORDS * 8, NULL));
+        assert_ok(
+            ofishim_get(window, (target + 1) % self->size, 0, seen, WORDS * sizeof *seen, NULL));
         assert_int_equal(seen[0], turn);
         assert_ok(ofishim_team_barrier(team));
     }
@@ -229,6 +231,34 @@ static void a_waiting_member_calls_the_hook(struct rank *self)
     }
     assert_ok(ofishim_team_barrier(team));
     ofishim_team_free(team);
+}
+
+struct departure {
+    atomic_bool armed, waiting, gone;
+};
+
+static void sleep_until_gone(void *user)
+{
+    struct departure *departure = user;
+    if (!departure->armed) return;
+    for (departure->waiting = true; !departure->gone;) sleep_ms(1);
+}
+
+static void a_member_may_close_while_another_has_yet_to_read(struct rank *self)
+{
+    struct departure *departure = self->shared;
+    const ofishim_team_options options = {.struct_size = sizeof options,
+                                          .while_waiting =
+                                              self->rank == 0 ? sleep_until_gone : NULL,
+                                          .user = departure};
+    ofishim_team *team = NULL;
+    assert_ok(ofishim_team_create(self->context, &options, &team));
+    if (self->rank == 0) departure->armed = true;
+    while (self->rank == 1 && !departure->waiting) sleep_ms(1);
+    check_broadcast(team, 8, 1);
+    ofishim_abandon(self->context);
+    self->context = NULL;
+    if (self->rank == 1) departure->gone = true;
 }
 
 static void bad_lists_are_refused(struct rank *self)
@@ -400,7 +430,10 @@ int main(void)
         CASE(late_members_are_listed_and_are_no_error), CASE(a_member_that_frees_the_team_is_named),
         CASE(a_member_killed_in_a_reduction_is_named),
         CASE(a_stopped_member_is_named_even_behind_late_ones)};
+    static const struct rank_case closing[] = {
+        CASE(a_member_may_close_while_another_has_yet_to_read)};
     const struct suite suites[] = {
+        {.ranks = 2, .placements = ONE_HOST, CASES(closing)},
         {.ranks = 6, .placements = ONE_HOST | HOSTS | MIXED, CASES(results)},
         {.ranks = 10, .placements = ONE_HOST | NO_SHARED, CASES(large)},
         {.ranks = 5, .placements = ONE_HOST | MIXED, CASES(faults), .configure = shorten_timeout}};

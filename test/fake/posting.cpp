@@ -144,7 +144,7 @@ void Endpoint::check_sizes(const Operation &operation) const
     require(length == operation.remote_length, "the local and remote lengths differ");
     if (!is_atomic(request.kind)) return;
     const size_t limit = atomic_limit(profile, request.kind, request.datatype, request.op);
-    const size_t element = element_size(request.datatype);
+    const size_t element = std::max<size_t>(element_size(request.datatype), 1);
     require(limit > 0, "the provider lacks this atomic operation");
     require(length <= limit * element, "an atomic has more than %zu elements", limit);
     require(request.address % element == 0 || !profile.hardware_atomics,

@@ -12,7 +12,7 @@ static void use_own_release(const struct rank *self, int first_rank)
 {
     const char *library =
         getenv(self->rank == first_rank ? "TEST_FIRST_LIBRARY" : "TEST_SECOND_LIBRARY");
-    assert_non_null(library);
+    if (library == NULL) abort();
     setenv("OFISHIM_LIBRARY", library, 1);
     setenv("OFISHIM_TIMEOUT", "30", 1);
 }

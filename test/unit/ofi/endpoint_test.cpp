@@ -199,7 +199,8 @@ void children_inherit_only_the_applications_descriptors(void **)
     const Descriptor own(socket(AF_INET, SOCK_STREAM, 0), "open a socket");
     expected.insert(std::ranges::upper_bound(expected, own.get()), own.get());
     pair.exchange_message(8);
-    (void)pair.far.endpoint->may_sleep();
+    pair.near.endpoint->note_first_contact();
+    pair.far.endpoint->note_first_contact();
     assert_true(inheritable_descriptors() == expected);
 }
 

@@ -1,6 +1,7 @@
 // The ring that carries messages between two ranks of a host.
 #include "transport/ring.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <random>
 #include <thread>
