@@ -160,7 +160,8 @@ void *open_named(const std::string &location)
          location_variables);
 }
 
-const Source &source_of(void *handle) REQUIRES(sources_mutex)
+const Source &source_of(void *handle, const std::vector<std::string> &loaded_before)
+    REQUIRES(sources_mutex)
 {
     static auto &sources = *new std::forward_list<Source>; // Threads may outlive exit().
     for (const Source &source : sources) {
@@ -172,6 +173,7 @@ const Source &source_of(void *handle) REQUIRES(sources_mutex)
         fail(OFISHIM_ERR_LIBRARY, "%s is not a libfabric: it has no fi_getinfo", path.c_str());
     }
     Source &source = sources.emplace_front();
+    source.borrowed = std::ranges::count(loaded_before, path) != 0;
     source.path = std::move(path);
     source.handle = handle;
     return source;
@@ -187,8 +189,9 @@ void *Source::find(const char *name, const char *node) const noexcept
 const Source &open_source(const std::string &location)
 {
     const Lock lock(sources_mutex);
-    if (!location.empty()) return source_of(open_named(location));
-    if (default_source == nullptr) default_source = &source_of(open_default());
+    const std::vector<std::string> loaded = loaded_libfabrics();
+    if (!location.empty()) return source_of(open_named(location), loaded);
+    if (default_source == nullptr) default_source = &source_of(open_default(), loaded);
     return *default_source;
 }
 

@@ -24,13 +24,19 @@ std::forward_list<Library> &loaded_libraries() REQUIRES(libraries_mutex)
 
 const Library &load_library(const std::string &location)
 {
-    const ofishim_fi_table &calls = table_for(open_source(location), own_version);
+    const Source &source = open_source(location);
+    const ofishim_fi_table &calls = table_for(source, own_version);
 
     const Lock lock(libraries_mutex);
     auto &libraries = loaded_libraries();
     const auto known = std::ranges::find(libraries, &calls, &Library::calls);
     if (known != libraries.end()) return *known;
-    return libraries.emplace_front(Library{&calls, calls.path, calls.version()});
+    return libraries.emplace_front(Library{&calls, calls.path, calls.version(), &source});
+}
+
+bool Library::is_unstarted() const noexcept
+{
+    return !source->borrowed && !source->asked;
 }
 
 uint32_t Library::api_version() const noexcept

@@ -8,11 +8,16 @@ struct ofishim_fi_table;
 
 namespace ofishim {
 
+struct Source;
+
 struct Library {
     const ofishim_fi_table *calls; // At FABRIC_1.3: touch no member newer than libfabric 1.18.
     std::string path;              // "(static)" in static link mode.
     uint32_t version;              // fi_version().
+    const Source *source = nullptr;
 
+    // We loaded it ourselves, and it has yet to read its variables, which it does only once.
+    [[nodiscard]] bool is_unstarted() const noexcept;
     [[nodiscard]] uint32_t api_version() const noexcept; // What to ask fi_getinfo for.
 };
 

@@ -10,6 +10,7 @@ namespace ofishim {
 struct Source {
     std::string path;
     void *handle = nullptr;                 // Null in static link mode.
+    bool borrowed = true;                   // It was in the process before we asked for it.
     mutable std::atomic<bool> asked{false}; // A fi_getinfo has returned, so providers are loaded.
 
     // `name` at version `node`, or at its default one if `node` is null. Null if there is none.

@@ -10,38 +10,34 @@ struct RemoteKeys {
     RemoteKey atomics; // Only for a separate endpoint.
 };
 
-// Takes the progress lock to come and to go.
+// Memory that cannot be pinned has no keys, and so is reached by messages. With native atomics that
+// is an error instead. Takes the progress lock to come and to go.
 class ExposedMemory {
 public:
-    ExposedMemory(Transport &transport, void *base, size_t length) : transport_(transport)
-    {
-        const ProgressGuard guard(transport.mutex());
-        Endpoint *endpoint = transport.endpoint();
-        Endpoint *atomics = transport.atomics_endpoint();
-        Registration rma;
-        if (endpoint != nullptr && (endpoint->traits().rma || atomics == endpoint)) {
-            rma = endpoint->register_memory(base, length, Access::remote);
-        }
-        if (atomics != nullptr && atomics != endpoint) {
-            atomics_ = atomics->register_memory(base, length, Access::remote);
-        }
-        rma_ = std::move(rma);
-    }
+    enum class Use {
+        heap,   // Our own transfers may borrow its descriptor.
+        window, // It goes only once its peers are done with it.
+        region, // It may go while peers hold its key.
+    };
+
+    ExposedMemory(Transport &transport, void *base, size_t length, Use use);
     ExposedMemory(const ExposedMemory &) = delete;
     ExposedMemory &operator=(const ExposedMemory &) = delete;
-    ~ExposedMemory()
-    {
-        const ProgressGuard guard(transport_.mutex());
-        const Registration rma = std::move(rma_);
-        const Registration atomics = std::move(atomics_);
-    }
+    ~ExposedMemory();
 
     [[nodiscard]] RemoteKeys keys() const noexcept { return {rma_.key(), atomics_.key()}; }
+    // Why it is not registered, if it should have been.
+    [[nodiscard]] const std::string &refusal() const noexcept { return refusal_; }
+    void warn_of_refusal() const;
 
 private:
+    void register_with_endpoints(size_t length, Use use) LOCKED;
+
     Transport &transport_;
+    void *base_;
     Registration rma_;
     Registration atomics_;
+    std::string refusal_;
 };
 
 } // namespace ofishim

@@ -56,11 +56,13 @@ private:
         Descriptor file;
         Mapping mapping;
         ExposedMemory exposed;
+        bool pinned;
         FreeList free;
     };
 
     Chunk &grow(size_t length) REQUIRES(mutex_);
-    void scrub(Chunk &chunk, Extent freed, Extent around, bool written) const noexcept;
+    Chunk &add_chunk(size_t wanted, size_t least, bool must_register) REQUIRES(mutex_);
+    static void scrub(Chunk &chunk, Extent freed, Extent around, bool written) noexcept;
 
     Transport &transport_;
     LocalRanks &local_ranks_;

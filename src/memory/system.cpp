@@ -10,6 +10,8 @@
 #include <fstream>
 #include <optional>
 #include <string>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -136,6 +138,23 @@ uint64_t available_memory()
     const auto kibibytes = number_after("/proc/meminfo", "MemAvailable:");
     const uint64_t swap = number_after("/proc/meminfo", "SwapFree:").value_or(0);
     return std::min(kibibytes ? (*kibibytes + swap) * 1024 : UINT64_MAX, control_group_headroom());
+}
+
+uint64_t lockable_memory()
+{
+    rlimit limit{};
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return UINT64_MAX;
+    // Only the kernel knows whether our capabilities lift the limit. No page is touched.
+    const size_t beyond = limit.rlim_cur + 1;
+    if (void *trial =
+            mmap(nullptr, beyond, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+        trial != MAP_FAILED) {
+        munmap(trial, beyond);
+        return UINT64_MAX;
+    }
+    const uint64_t pinned = number_after("/proc/self/status", "VmPin:\t").value_or(0) * 1024;
+    return limit.rlim_cur - std::min<uint64_t>(pinned, limit.rlim_cur);
 }
 
 void require_writable(const void *base, size_t length)

@@ -15,6 +15,9 @@ uint64_t network_stack_identity();
 // process's control groups. UINT64_MAX if it cannot be known.
 uint64_t available_memory();
 
+// Bytes that this process may still pin under `ulimit -l`. UINT64_MAX if that does not bind it.
+uint64_t lockable_memory();
+
 // Fails unless the range is mapped for reading and writing, so that no peer can make us fault.
 void require_writable(const void *base, size_t length);
 

@@ -111,6 +111,15 @@ std::vector<Candidate> list_candidates(const Survey &survey, const Offer &chosen
     std::vector<Candidate> candidates;
     candidates.reserve(survey.offers.size());
     for (const Offer &offer : survey.offers) {
+        // A device is offered once for each of its addresses.
+        const auto is_listed = [&](const Offer &other) {
+            return other.provider == offer.provider &&
+                   other.interface.fabric == offer.interface.fabric &&
+                   other.interface.domain == offer.interface.domain;
+        };
+        const auto earlier = std::span(survey.offers.data(), &offer);
+        if (&offer != &chosen && (is_listed(chosen) || std::ranges::any_of(earlier, is_listed)))
+            continue;
         candidates.push_back(
             {offer.provider, offer.interface.fabric, offer.interface.domain, reason_of(offer)});
     }

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/setting_value.hpp"
+#include "base/text.hpp"
 #include "ofi/quirks.hpp"
 
 #include <algorithm>
@@ -119,6 +120,12 @@ Interface::Interface(const fi_info &info, const std::vector<HostAddress> &host)
     }
     if (info.nic != nullptr && info.nic->link_attr != nullptr) {
         link_layer = name_or_empty(info.nic->link_attr->network_type);
+    }
+    if (info.nic != nullptr && info.nic->bus_attr != nullptr &&
+        info.nic->bus_attr->bus_type == FI_BUS_PCI) {
+        const fi_pci_attr &pci = info.nic->bus_attr->attr.pci;
+        pci_address =
+            format("%04x:%02x:%02x.%x", pci.domain_id, pci.bus_id, pci.device_id, pci.function_id);
     }
     if (info.addr_format == FI_SOCKADDR || info.addr_format == FI_SOCKADDR_IN ||
         info.addr_format == FI_SOCKADDR_IN6) {

@@ -41,9 +41,10 @@ struct Interface {
 
     std::string fabric;
     std::string domain;
-    std::string device;     // May be empty, like `link`.
-    std::string link;       // The kernel's interface.
-    std::string link_layer; // "InfiniBand" or "Ethernet", where the provider says.
+    std::string device;      // May be empty, like `link`.
+    std::string link;        // The kernel's interface.
+    std::string link_layer;  // "InfiniBand" or "Ethernet", where the provider says.
+    std::string pci_address; // "0000:3b:00.0", likewise.
     IpAddress address;
     IpAddress subnet; // All zeros if the address is not one of the host's.
     Reach reach = Reach::ordinary;

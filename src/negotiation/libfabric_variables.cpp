@@ -1,5 +1,6 @@
 #include "negotiation/libfabric_variables.hpp"
 
+#include "base/setting_value.hpp"
 #include "base/text.hpp"
 
 #include <algorithm>
@@ -43,6 +44,28 @@ std::optional<std::string> libfabric_variable(const std::string &name)
     const char *value = std::getenv(name.c_str()); // NOLINT(concurrency-mt-unsafe)
     return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
 }
+
+bool is_libfabric_switch_on(const std::string &name, bool otherwise)
+{
+    const std::string word = lower_case(libfabric_variable(name).value_or(""));
+    if (word == "0" || word == "false" || word == "no" || word == "off") return false;
+    return otherwise || word == "1" || word == "true" || word == "yes" || word == "on";
+}
+
+// NOLINTBEGIN(concurrency-mt-unsafe): only for RDMA providers, and jobs of mixed releases.
+ScopedVariables::ScopedVariables(const Variables &defaults)
+{
+    for (const auto &[name, value] : defaults) {
+        if (!libfabric_variable(name)) names_.push_back(name);
+    }
+    for (const std::string &name : names_) setenv(name.c_str(), defaults.at(name).c_str(), 0);
+}
+
+ScopedVariables::~ScopedVariables()
+{
+    for (const std::string &name : names_) unsetenv(name.c_str());
+}
+// NOLINTEND(concurrency-mt-unsafe)
 
 std::string show_variable(const std::string &name)
 {

@@ -1,13 +1,33 @@
 // libfabric's own FI_ variables. Unlike ours, they are taken literally, spaces and quotes included.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace ofishim {
 
 // Nothing if it is unset.
 std::optional<std::string> libfabric_variable(const std::string &name);
+
+// As libfabric reads it.
+bool is_libfabric_switch_on(const std::string &name, bool otherwise);
+
+using Variables = std::map<std::string, std::string>;
+
+// Sets those of `defaults` that the user has not, for as long as it lives. libfabric takes some
+// settings in no other way, and neither MPI nor a child process should see them afterwards.
+class ScopedVariables {
+public:
+    explicit ScopedVariables(const Variables &defaults);
+    ScopedVariables(const ScopedVariables &) = delete;
+    ScopedVariables &operator=(const ScopedVariables &) = delete;
+    ~ScopedVariables();
+
+private:
+    std::vector<std::string> names_;
+};
 
 // NAME="value", with escapes for what a terminal would hide. Empty if it is unset.
 std::string show_variable(const std::string &name);

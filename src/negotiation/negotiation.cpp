@@ -7,9 +7,11 @@
 #include "negotiation/proposal.hpp"
 #include "negotiation/survey.hpp"
 #include "negotiation/tcp_settings.hpp"
+#include "negotiation/topology.hpp"
 #include "negotiation/wire_format.hpp"
 
 #include <algorithm>
+#include <cinttypes>
 #include <exception>
 #include <map>
 #include <set>
@@ -22,6 +24,8 @@ namespace {
 struct Round {
     Proposal proposal;
     uint32_t library_version = 0;
+    int host = 0;
+    uint64_t numa_nodes = 0;
 };
 
 // What a rank tells the others once its endpoints are open.
@@ -53,7 +57,7 @@ public:
         group_.together([&] { prepare(); });
         for (size_t round = 0;; ++round) {
             const Proposal own = round < proposals_.size() ? proposals_[round] : Proposal{};
-            group_.gather(Round{own, library_.version}, rounds_);
+            group_.gather(Round{own, library_.version, placement_.host, numa_nodes_}, rounds_);
             const Proposal proposal = rounds_.front().proposal;
             if (proposal.first.provider == 0) break;
             if (attempt(proposal, std::nullopt)) return std::move(agreement_);
@@ -77,9 +81,45 @@ private:
     {
         rounds_ = group_.room<Round>();
         reports_ = group_.room<RankReport>();
+        start_with_defaults(library_, settings_, placement_.scale);
         survey_ = survey_providers(library_, settings_, job());
+        measure_distances();
         proposals_ = make_proposals(survey_.offers, settings_);
         if (proposals_.empty()) fail_without_provider(library_, survey_, settings_);
+    }
+
+    void measure_distances()
+    {
+        const auto is_placed = [](const Offer &offer) {
+            return !offer.interface.pci_address.empty();
+        };
+        if (std::ranges::none_of(survey_.offers, is_placed)) return;
+        const Topology topology;
+        numa_nodes_ = topology.nodes();
+        for (Offer &offer : survey_.offers)
+            offer.distance = topology.distance_to(offer.interface.pci_address);
+    }
+
+    // This rank's place among those of its host that have the same NICs near them.
+    [[nodiscard]] int turn() const
+    {
+        return static_cast<int>(std::count_if(
+            rounds_.begin(), rounds_.begin() + group_.rank(), [&](const Round &other) {
+                return other.host == placement_.host && other.numa_nodes == numa_nodes_;
+            }));
+    }
+
+    // A provider that runs short later fails a healthy peer, or hangs.
+    void reserve_pins(const Offer &offer)
+    {
+        if (placement_.lockable == unlimited_pins) return;
+        const PinNeed need = pin_need(library_, offer.provider, placement_.scale);
+        agreement_.pin_reserve += need.later;
+        if (need.at_open + need.later <= placement_.lockable) return;
+        fail(OFISHIM_ERR_MEMORY,
+             "it needs %" PRIu64 " KiB of locked memory for this job, but locked memory is limited "
+             "to %" PRIu64 " KiB; raise `ulimit -l` where the ranks start, best to unlimited",
+             (need.at_open + need.later) / 1024, placement_.lockable / 1024);
     }
 
     [[nodiscard]] size_t most_nics() const
@@ -149,7 +189,7 @@ private:
         if (role != Role::atomics) report_.nic_count = static_cast<uint32_t>(nics.size());
         if (!nics.empty()) {
             return nic ? *nics[*nic % nics.size()]
-                       : *match_offer(survey_.offers, spec, role, routed, placement_.host_rank);
+                       : *match_offer(survey_.offers, spec, role, routed, turn());
         }
         const char *reason = "this rank does not have the provider that rank 0 proposes";
         for (const Offer &offer : survey_.offers) {
@@ -169,10 +209,14 @@ private:
     {
         const uint32_t newest =
             std::ranges::max(rounds_, {}, &Round::library_version).library_version;
-        const NewestWireFormat compatible(offer.provider, library_.version, newest);
-        wire = wire_format_of(offer.provider, library_.version);
+        const ScopedVariables compatible(
+            newest_wire_format(offer.provider, library_.version, newest));
+        const ScopedVariables defaults(
+            endpoint_defaults(library_, offer.provider, placement_.scale));
+        wire = wire_format_of(offer.provider, library_);
         Variant &variant = offer.as(role);
         try {
+            reserve_pins(offer);
             return std::make_unique<Endpoint>(library_, *variant.info, variant.caps);
         } catch (const Error &error) {
             variant.failure = error.what() + port_range_note(offer);
@@ -318,6 +362,7 @@ private:
     const Log &log_;
 
     Survey survey_;
+    uint64_t numa_nodes_ = 0;
     std::vector<Proposal> proposals_; // Only rank 0's count.
     std::vector<Round> rounds_;
     std::vector<RankReport> reports_;

@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "base/settings.hpp"
 #include "loader/library.hpp"
+#include "negotiation/provider_defaults.hpp"
 #include "ofi/endpoint.hpp"
 
 #include <memory>
@@ -19,6 +20,8 @@ struct Placement {
     int host_rank = 0;          // This rank's place among those of its host.
     bool first_on_stack = true; // No lower rank shares its network stack, as containers may.
     int host = 0;               // The number of this rank's host.
+    uint64_t lockable = unlimited_pins; // What this rank may still pin.
+    JobScale scale{};
 };
 
 struct Candidate {
@@ -32,7 +35,8 @@ struct Agreement {
     std::unique_ptr<Endpoint> endpoint;
     std::unique_ptr<Endpoint> atomics_endpoint; // Only when native atomics need one of their own.
     bool channels = false;                      // The provider has connected endpoints too.
-    std::vector<Candidate> candidates;          // Best first.
+    uint64_t pin_reserve = 0;          // What the provider will pin later, if that is limited.
+    std::vector<Candidate> candidates; // Best first.
 };
 
 // Collective. Throws on every rank or on none.

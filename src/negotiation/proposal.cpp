@@ -21,6 +21,7 @@ EndpointSpec spec_of(const Offer &offer, Role role)
         spec.network ^= static_cast<uint32_t>(stable_hash(subnet));
         spec.link_layer = digest(interface.link_layer);
     }
+    if (offer.quirks.direct) spec.link_layer = digest(interface.fabric);
     return spec;
 }
 
@@ -151,7 +152,7 @@ std::vector<Offer *> matching_offers(std::vector<Offer> &offers, const EndpointS
 }
 
 Offer *match_offer(std::vector<Offer> &offers, const EndpointSpec &spec, Role role, bool routed,
-                   int host_rank)
+                   int turn)
 {
     std::vector<Offer *> nics = matching_offers(offers, spec, role, routed);
     if (nics.empty()) return nullptr;
@@ -166,7 +167,9 @@ Offer *match_offer(std::vector<Offer> &offers, const EndpointSpec &spec, Role ro
         return offer->interface.reach != best.interface.reach ||
                (!hardware && offer->interface_place != best.interface_place);
     });
-    return nics[static_cast<size_t>(host_rank) % nics.size()];
+    const unsigned nearest = std::ranges::min(nics, {}, &Offer::distance)->distance;
+    std::erase_if(nics, [&](const Offer *offer) { return offer->distance != nearest; });
+    return nics[static_cast<size_t>(turn) % nics.size()];
 }
 
 } // namespace ofishim

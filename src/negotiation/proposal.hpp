@@ -40,8 +40,8 @@ std::vector<Proposal> make_proposals(std::vector<Offer> &offers, const Settings 
 std::vector<Offer *> matching_offers(std::vector<Offer> &offers, const EndpointSpec &spec,
                                      Role role, bool routed);
 
-// The one of them to try first, or null. Equally good NICs are assigned in turn by `host_rank`.
+// The one of them to try first, or null. The nearest NICs are assigned to ranks by their `turn`.
 Offer *match_offer(std::vector<Offer> &offers, const EndpointSpec &spec, Role role, bool routed,
-                   int host_rank);
+                   int turn);
 
 } // namespace ofishim

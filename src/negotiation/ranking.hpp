@@ -33,6 +33,7 @@ struct Offer {
     std::array<Variant, 3> variants{};
     size_t provider_place = 0;  // In the user's list of providers.
     size_t interface_place = 0; // In the user's list of interfaces.
+    unsigned distance = 0;      // From this rank's cores.
     bool usable = true;
     bool unwanted = false;     // Unusable only because of a setting or the job's shape.
     bool failed_check = false; // It was part of a choice that failed the connectivity check.

@@ -32,6 +32,12 @@ InfoList hints_for(const Library &library, uint64_t caps)
     return hints;
 }
 
+// efa's two fabrics differ in their capabilities, and so are surveyed apart.
+std::string_view kind_of(const fi_info &info, uint32_t library_version)
+{
+    return quirks_of(info, library_version).direct ? info.fabric_attr->name : provider_of(info);
+}
+
 class Surveyor {
 public:
     Surveyor(const Library &library, Survey &survey) : library_(library), survey_(survey) {}
@@ -46,13 +52,13 @@ public:
             std::set<std::string_view> meeting;
             const InfoList hints = hints_for(library_, caps);
             for (const fi_info *info = query(*hints); info != nullptr; info = info->next) {
-                const std::string_view provider = provider_of(*info);
+                const std::string_view provider = kind_of(*info, library_.version);
                 if (met.contains(provider) || is_helper_provider(provider)) continue;
                 meeting.insert(provider);
                 Offer &offer = offer_of(*info);
                 if (offer.as(role).info != nullptr) continue;
                 if (atomics != 0 && offer.quirks.broken_atomics) continue;
-                offer.as(role).info = with_order(*info, offer.quirks, *hints);
+                offer.as(role).info = refined(*info, offer.quirks, *hints);
                 offer.as(role).caps = caps;
             }
             met.merge(meeting);
@@ -78,19 +84,21 @@ private:
         return survey_.lists.emplace_back(query_info(library_, &hints)).get();
     }
 
-    // A provider need keep only the order that it was asked for.
-    const fi_info *with_order(const fi_info &info, const Quirks &quirks, const fi_info &hints)
+    // Asks again for what suits this provider alone, and would rule out others.
+    const fi_info *refined(const fi_info &info, const Quirks &quirks, const fi_info &hints)
     {
-        if (quirks.delivery != Delivery::read_back || (hints.caps & FI_RMA) == 0) return &info;
-        const auto [ordered, is_new] = ordered_.try_emplace({provider_of(info), hints.caps});
+        const uint64_t order = (hints.caps & FI_RMA) != 0 ? quirks.order : 0;
+        if (order == 0 && !quirks.has_local_path) return &info;
+        const auto [answer, is_new] = refined_.try_emplace({provider_of(info), hints.caps});
         if (is_new) {
             const InfoList narrow = copy_info(library_, &hints);
-            narrow->tx_attr->msg_order = narrow->rx_attr->msg_order = FI_ORDER_RMA_RAW;
+            narrow->tx_attr->msg_order = narrow->rx_attr->msg_order = order;
+            if (quirks.has_local_path) narrow->caps |= FI_REMOTE_COMM;
             set_name(narrow->fabric_attr->prov_name, info.fabric_attr->prov_name);
-            ordered->second = query(*narrow);
+            answer->second = query(*narrow);
         }
         const Interface wanted(info, host_);
-        for (const fi_info *each = ordered->second; each != nullptr; each = each->next) {
+        for (const fi_info *each = answer->second; each != nullptr; each = each->next) {
             if (provider_of(*each) == provider_of(info) && each->addr_format == info.addr_format &&
                 same(Interface(*each, host_), wanted)) {
                 return each;
@@ -118,7 +126,7 @@ private:
     [[nodiscard]] bool all_cores_among(const std::set<std::string_view> &providers) const
     {
         for (const fi_info *info = survey_.existing.get(); info != nullptr; info = info->next) {
-            const std::string_view core = core_of(provider_of(*info));
+            const std::string_view core = core_of(kind_of(*info, library_.version));
             const auto shares_core = [&](std::string_view each) { return core_of(each) == core; };
             if (!is_helper_provider(core) && std::ranges::none_of(providers, shares_core)) {
                 return false;
@@ -131,7 +139,7 @@ private:
     Survey &survey_;
     std::vector<HostAddress> host_ = host_addresses();
     // By provider and capabilities, so that one query serves all of its interfaces.
-    std::map<std::pair<std::string_view, uint64_t>, const fi_info *> ordered_;
+    std::map<std::pair<std::string_view, uint64_t>, const fi_info *> refined_;
 };
 
 } // namespace

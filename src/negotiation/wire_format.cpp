@@ -2,7 +2,7 @@
 
 #include "base/setting_value.hpp"
 #include "base/text.hpp"
-#include "negotiation/libfabric_variables.hpp"
+#include "negotiation/provider_defaults.hpp"
 
 #include <rdma/fabric.h>
 
@@ -15,7 +15,6 @@ namespace {
 enum Setting { dynamic_buffers, buffer_size, eager_limit, rendezvous_by_write };
 constexpr std::array variables{"FI_OFI_RXM_ENABLE_DYN_RBUF", "FI_OFI_RXM_BUFFER_SIZE",
                                "FI_OFI_RXM_EAGER_LIMIT", "FI_OFI_RXM_USE_RNDV_WRITE"};
-constexpr uint32_t default_buffer_size = 16384;
 
 // With them, rxm leaves the header of a tagged message to tcp.
 bool has_dynamic_buffers(std::string_view provider, uint32_t version)
@@ -23,33 +22,27 @@ bool has_dynamic_buffers(std::string_view provider, uint32_t version)
     return provider == "tcp;ofi_rxm" && version < FI_VERSION(1, 18);
 }
 
-// These two read a value as libfabric does.
+// As libfabric reads it.
 uint32_t number(Setting setting, uint32_t otherwise)
 {
     const auto text = libfabric_variable(variables[setting]);
     return text ? static_cast<uint32_t>(std::strtol(text->c_str(), nullptr, 0)) : otherwise;
 }
 
-bool is_on(Setting setting, bool otherwise)
-{
-    const std::string word = lower_case(libfabric_variable(variables[setting]).value_or(""));
-    if (word == "0" || word == "false" || word == "no" || word == "off") return false;
-    return otherwise || word == "1" || word == "true" || word == "yes" || word == "on";
-}
-
 } // namespace
 
-WireFormat wire_format_of(std::string_view provider, uint32_t library_version)
+WireFormat wire_format_of(std::string_view provider, const Library &library)
 {
-    WireFormat wire{.library_version = library_version};
+    WireFormat wire{.library_version = library.version};
     if (!provider.ends_with(";ofi_rxm")) return wire;
-    const bool dynamic =
-        has_dynamic_buffers(provider, library_version) && is_on(dynamic_buffers, true);
-    const uint32_t buffer = number(buffer_size, default_buffer_size);
+    const bool dynamic = has_dynamic_buffers(provider, library.version) &&
+                         is_libfabric_switch_on(variables[dynamic_buffers], true);
+    const auto buffer = static_cast<uint32_t>(rxm_buffer_size(library));
     wire.settings[dynamic_buffers] = dynamic ? 1 : 0;
     wire.settings[buffer_size] = buffer;
     wire.settings[eager_limit] = dynamic ? std::max(buffer, number(eager_limit, 0)) : buffer;
-    wire.settings[rendezvous_by_write] = is_on(rendezvous_by_write, false) ? 1 : 0;
+    wire.settings[rendezvous_by_write] =
+        is_libfabric_switch_on(variables[rendezvous_by_write], false) ? 1 : 0;
     return wire;
 }
 
@@ -69,21 +62,13 @@ std::string wire_conflict(const WireFormat &one, size_t one_rank, const WireForm
                   std::min(*first, *second));
 }
 
-// NOLINTBEGIN(concurrency-mt-unsafe): only in a job that could not run otherwise.
-NewestWireFormat::NewestWireFormat(std::string_view provider, uint32_t own_version,
-                                   uint32_t newest_version)
+Variables newest_wire_format(std::string_view provider, uint32_t own_version,
+                             uint32_t newest_version)
 {
     if (has_dynamic_buffers(provider, own_version) &&
-        !has_dynamic_buffers(provider, newest_version) &&
-        !libfabric_variable(variables[dynamic_buffers])) {
-        set_ = setenv(variables[dynamic_buffers], "0", 0) == 0;
-    }
+        !has_dynamic_buffers(provider, newest_version))
+        return {{variables[dynamic_buffers], "0"}};
+    return {};
 }
-
-NewestWireFormat::~NewestWireFormat()
-{
-    if (set_) unsetenv(variables[dynamic_buffers]);
-}
-// NOLINTEND(concurrency-mt-unsafe)
 
 } // namespace ofishim

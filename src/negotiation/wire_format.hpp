@@ -2,6 +2,9 @@
 // and the provider says nothing: a send just never arrives.
 #pragma once
 
+#include "loader/library.hpp"
+#include "negotiation/libfabric_variables.hpp"
+
 #include <array>
 #include <cstdint>
 #include <string>
@@ -15,24 +18,15 @@ struct WireFormat {
 };
 
 // The format of an endpoint that is opened now.
-WireFormat wire_format_of(std::string_view provider, uint32_t library_version);
+WireFormat wire_format_of(std::string_view provider, const Library &library);
 
 // Which setting keeps two ranks apart, and its cure; empty if none does.
 std::string wire_conflict(const WireFormat &one, size_t one_rank, const WireFormat &other,
                           size_t other_rank);
 
-// While this exists, a libfabric from before 1.18 opens `provider` with the format of later
-// releases, if the job has a rank on one. Only an environment variable can ask for that, so one is
-// set and then removed again. A value that the user has set stays.
-class NewestWireFormat {
-public:
-    NewestWireFormat(std::string_view provider, uint32_t own_version, uint32_t newest_version);
-    NewestWireFormat(const NewestWireFormat &) = delete;
-    NewestWireFormat &operator=(const NewestWireFormat &) = delete;
-    ~NewestWireFormat();
-
-private:
-    bool set_ = false;
-};
+// The variables with which a libfabric from before 1.18 opens `provider` with the format of later
+// releases, if the job has a rank on one.
+Variables newest_wire_format(std::string_view provider, uint32_t own_version,
+                             uint32_t newest_version);
 
 } // namespace ofishim

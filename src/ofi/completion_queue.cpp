@@ -21,7 +21,7 @@ CompletionQueue::CompletionQueue(const Library &library, fid_fabric &fabric, fid
 
 bool CompletionQueue::open_waitable(fid_domain &domain, size_t size, Waiting waiting)
 {
-    if (waiting == Waiting::trywait) {
+    if (waiting != Waiting::wait_set) {
         return open(domain, size, FI_WAIT_FD) == 0 &&
                fi_control(&queue_->fid, FI_GETWAIT, &descriptor_) == 0;
     }

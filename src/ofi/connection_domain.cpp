@@ -15,7 +15,7 @@ namespace {
 
 // Software queues grow when they overflow; a NIC's do not.
 constexpr size_t software_completions = 1024;
-constexpr size_t hardware_completions = 65536;
+constexpr size_t most_hardware_completions = 65536;
 
 InfoList find_offer(const Library &library, const fi_info &like, std::string_view provider)
 {
@@ -79,10 +79,10 @@ bool offers_connections(const Library &library, const fi_info &like)
 ConnectionDomain::Reservation::Reservation(ConnectionDomain &domain, size_t entries)
     : domain_(domain), entries_(entries)
 {
-    if (!domain.quirks_.software && domain.reserved_entries_ + entries > hardware_completions) {
+    if (!domain.quirks_.software && domain.reserved_entries_ + entries > domain.queue_entries_) {
         fail(OFISHIM_ERR_MEMORY,
              "a context's channels on %s can have %zu buffers in all: close some, or lower `depth`",
-             domain.info_->fabric_attr->prov_name, hardware_completions);
+             domain.info_->fabric_attr->prov_name, domain.queue_entries_);
     }
     domain.reserved_entries_ += entries;
 }
@@ -109,12 +109,26 @@ ConnectionDomain::ConnectionDomain(const Library &library, const fi_info &like, 
         return fi_domain(fabric_.get(), info_.get(), domain, nullptr);
     };
     check(library, open_into(domain_, open_domain), "open the channels' domain");
-    completions_.emplace(
-        library, *fabric_, *domain_, quirks_.software ? software_completions : hardware_completions,
-        quirks_.waiting == Waiting::wait_set ? Waiting::wait_set : Waiting::trywait);
+    open_completion_queue();
     if (completions_->wait_descriptor() < 0) {
         fail(OFISHIM_ERR_UNSUPPORTED, "%s has no descriptor to wait on",
              info_->fabric_attr->prov_name);
+    }
+}
+
+// libfabric does not tell how deep a device's queue may be, so we ask for less until it fits.
+void ConnectionDomain::open_completion_queue()
+{
+    const Waiting waiting =
+        quirks_.waiting == Waiting::wait_set ? Waiting::wait_set : Waiting::trywait;
+    queue_entries_ = quirks_.software ? software_completions : most_hardware_completions;
+    for (;; queue_entries_ = (queue_entries_ - 1) / 2) {
+        try {
+            completions_.emplace(library_, *fabric_, *domain_, queue_entries_, waiting);
+            return;
+        } catch (const Error &) {
+            if (queue_entries_ <= software_completions) throw;
+        }
     }
 }
 

@@ -71,6 +71,7 @@ private:
     friend PassiveEndpoint;
 
     [[nodiscard]] InfoList info_for(const Address *local, const Address *peer) const;
+    void open_completion_queue();
     void unwatch(int descriptor) noexcept;
     void empty_queues() noexcept;
     size_t dispatch_events();
@@ -88,6 +89,7 @@ private:
     std::unordered_map<const fid *, Connection *> connections_;
     std::vector<PassiveEndpoint *> listeners_;
     bool joined_ = false;
+    size_t queue_entries_ = 0;
     size_t reserved_entries_ = 0;
     uint64_t next_key_ = 1;
 };

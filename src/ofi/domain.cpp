@@ -24,6 +24,13 @@ constexpr size_t word = sizeof(uint64_t);
 // Short keys collide, and then another is tried.
 constexpr int key_attempts = 1000;
 
+// OFI_MR_NOCACHE, which libfabric's utility providers pass to verbs.
+constexpr uint64_t uncached = uint64_t{1} << 60;
+
+// FI_OPT_CXI_SET_MR_MATCH_EVENTS and FI_OPT_CXI_SET_PROV_KEY_CACHE, of fi_cxi_ext.h.
+constexpr int cxi_match_events = -(0xccc << 16) + 3;
+constexpr int cxi_key_cache = -(0xccc << 16) + 7;
+
 uint64_t random_key(size_t bytes)
 {
     // Without the top bit, since all ones means "no key".
@@ -97,6 +104,12 @@ Domain::Domain(const Library &library, const fi_info &offer)
                       "SLINGSHOT_VNIS");
     }
     check_created(code, "open the domain");
+    if (quirks_.key_cache != KeyCache::disabled_by_control) return;
+    const auto set = [&](int control, bool value) {
+        check(library_, fi_control(&domain_->fid, control, &value), "make closed keys invalid");
+    };
+    set(cxi_match_events, true);
+    if (has_mode(FI_MR_PROV_KEY)) set(cxi_key_cache, false);
 }
 
 // Queues and registrations on RDMA hardware count against the limit on locked memory.
@@ -132,12 +145,13 @@ Registration Domain::register_memory(void *base, size_t length, Access access, f
     registration.region_ = regions_.emplace(regions_.end());
     registration.regions_ = &regions_;
     Owned<fid_mr> &region = *registration.region_;
+    const uint64_t flags = remote && quirks_.key_cache == KeyCache::bypassed_by_flag ? uncached : 0;
     int code = -FI_ENOKEY;
     for (int attempt = 0; code == -FI_ENOKEY && attempt < key_attempts; ++attempt) {
         const uint64_t key =
             has_mode(FI_MR_PROV_KEY) ? 0 : random_key(info_->domain_attr->mr_key_size);
         code = open_into(region, [&](fid_mr **opened) {
-            return fi_mr_reg(domain_.get(), base, length, rights, 0, key, 0, opened, nullptr);
+            return fi_mr_reg(domain_.get(), base, length, rights, 0, key, flags, opened, nullptr);
         });
     }
     check_created(code, action.data());

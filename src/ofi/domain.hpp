@@ -56,7 +56,7 @@ private:
 enum class Access {
     source, // Only read, by our own sends and writes; may be read-only memory.
     local,  // Any of our own operations.
-    remote, // Also peers' reads, writes and atomics.
+    remote, // Also peers' reads, writes and atomics, until the registration is closed.
 };
 
 class Domain {

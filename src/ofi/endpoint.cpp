@@ -59,7 +59,8 @@ void Endpoint::open()
 
     const size_t depth = queue_depth(info().tx_attr->size) + queue_depth(info().rx_attr->size);
     queue_ = std::make_unique<CompletionQueue>(domain.library(), domain.fabric(), domain.handle(),
-                                               2 * depth, domain.quirks().waiting);
+                                               domain.quirks().sizes_own_queue ? 0 : 2 * depth,
+                                               domain.quirks().waiting);
     const auto open_endpoint = [&](fid_ep **endpoint) {
         return fi_endpoint(&domain.handle(), &domain.info(), endpoint, nullptr);
     };
@@ -95,8 +96,9 @@ void Endpoint::test_registration()
 {
     if (!traits_.rma && !traits_.atomics) return;
 
-    // A context needs at least this much of `ulimit -l`.
-    const size_t bytes = domain_->quirks().pins_pages ? size_t{1} << 20 : scratch_bytes;
+    // A context needs this much of `ulimit -l` for its own buffers.
+    const size_t bytes =
+        domain_->quirks().pins_pages ? pinned_by_context(traits_.batch_size) : scratch_bytes;
     const auto trial = std::make_unique_for_overwrite<std::byte[]>(bytes);
     if (register_memory(trial.get(), bytes, Access::remote).key().length != 0) return;
     if (traits_.atomics) fail(OFISHIM_ERR_UNSUPPORTED, "its keys are too long for native atomics");
@@ -114,6 +116,12 @@ void Endpoint::shut_down() noexcept
 std::string Endpoint::error_text(int error) const
 {
     return provider_error_text(domain_->library(), error);
+}
+
+bool Endpoint::means_stale_key(int error) const noexcept
+{
+    return error == FI_EACCES || error == FI_EKEYREJECTED || error == FI_ENOKEY ||
+           error == FI_EINVAL || (error != 0 && error == domain_->quirks().stale_key_error);
 }
 
 fi_addr_t Endpoint::insert(std::span<const std::byte> name)
@@ -193,10 +201,11 @@ ssize_t Endpoint::receive(uint64_t tag, LocalBuffer buffer, Posted &posted) noex
                : fi_recv(endpoint_.get(), data, length, descriptor, FI_ADDR_UNSPEC, &posted);
 }
 
-ssize_t Endpoint::write(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept
+ssize_t Endpoint::write(RemotePlace place, LocalBuffer buffer, Posted &posted,
+                        uint64_t flags) noexcept
 {
-    if (read_back_ && buffer.length != 0) return read_back_->write(place, buffer, posted);
-    return post_write(*endpoint_, place, buffer, posted);
+    if (read_back_ && buffer.length != 0) return read_back_->write(place, buffer, flags, posted);
+    return post_write(*endpoint_, place, buffer, flags, posted);
 }
 
 ssize_t Endpoint::read(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept

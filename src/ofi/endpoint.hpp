@@ -36,6 +36,7 @@ public:
     // In info().addr_format.
     [[nodiscard]] std::span<const std::byte> name() const noexcept { return name_; }
     [[nodiscard]] std::string error_text(int error) const;
+    [[nodiscard]] bool means_stale_key(int error) const noexcept;
 
     // These fail with an Error that names the cause.
     fi_addr_t insert(std::span<const std::byte> name);
@@ -52,7 +53,9 @@ public:
                  Posted &posted) noexcept;
     ssize_t receive(uint64_t tag, LocalBuffer buffer, Posted &posted) noexcept; // From anyone.
     // A write or atomic finishes only once it is visible at the target.
-    ssize_t write(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept;
+    // With the flag FI_INJECT, its buffer needs no descriptor and is free at once.
+    ssize_t write(RemotePlace place, LocalBuffer buffer, Posted &posted,
+                  uint64_t flags = 0) noexcept;
     ssize_t read(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept;
     ssize_t atomic(RemotePlace place, const AtomicRequest &request, Posted &posted) noexcept;
     void cancel(Posted &posted) noexcept;
@@ -72,6 +75,11 @@ public:
     // Readable when poll() has work, once may_sleep() has said yes; -1 if there is none.
     [[nodiscard]] int wait_descriptor() const noexcept { return queue_->wait_descriptor(); }
     [[nodiscard]] bool may_sleep() noexcept;
+    // There is no descriptor, or it can miss work.
+    [[nodiscard]] bool needs_timer() const noexcept
+    {
+        return wait_descriptor() < 0 || domain_->quirks().waiting == Waiting::lossy;
+    }
     // A peer's first message has come, so its connection now exists.
     void note_first_contact() noexcept { socket_marker_.scan_all(); }
 

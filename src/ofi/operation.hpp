@@ -40,13 +40,13 @@ struct AtomicRequest {
     void *descriptor;    // Covers all three buffers.
 };
 
-inline ssize_t post_write(fid_ep &endpoint, RemotePlace place, LocalBuffer buffer,
+inline ssize_t post_write(fid_ep &endpoint, RemotePlace place, LocalBuffer buffer, uint64_t flags,
                           Posted &posted) noexcept
 {
     const iovec source{buffer.data, buffer.length};
     const fi_rma_iov target{place.provider_address(), buffer.length, place.key.key};
     const fi_msg_rma message{&source, &buffer.descriptor, 1, place.peer, &target, 1, &posted, 0};
-    return fi_writemsg(&endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+    return fi_writemsg(&endpoint, &message, flags | FI_COMPLETION | FI_DELIVERY_COMPLETE);
 }
 
 inline ssize_t post_read(fid_ep &endpoint, RemotePlace place, LocalBuffer buffer,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 
 namespace ofishim {
 namespace {
@@ -23,13 +24,19 @@ constexpr Quirks over_tcp(std::string_view name, size_t batch_size)
 
 // Best first. A batch is the provider's eager size, above which a send takes a round trip more.
 constexpr std::array table{
-    // Its manual admits that its descriptor can miss an event.
-    Quirks{.name = "cxi", .tier = Tier::hardware, .batch_size = 16 * kib},
+    Quirks{.name = "cxi",
+           .tier = Tier::hardware,
+           .waiting = Waiting::lossy,
+           .batch_size = 16 * kib,
+           .key_cache = KeyCache::disabled_by_control,
+           .stale_key_error = EIO,
+           .sizes_own_queue = true},
     Quirks{.name = "efa",
            .tier = Tier::hardware,
            .waiting = Waiting::trywait,
            .batch_size = 8 * kib,
-           .fabric_is_nic = true},
+           .fabric_is_nic = true,
+           .has_local_path = true},
     Quirks{.name = "opx",
            .tier = Tier::hardware,
            .delivery = Delivery::unconfirmed,
@@ -42,9 +49,14 @@ constexpr std::array table{
            .delivery = Delivery::read_back,
            .waiting = Waiting::trywait,
            .batch_size = 16 * kib,
-           .channels = true},
+           .order = FI_ORDER_RMA_RAW | FI_ORDER_RMA_WAW,
+           .key_cache = KeyCache::bypassed_by_flag,
+           .channels = true,
+           .stale_key_disconnects = true},
     Quirks{.name = "psm3", .tier = Tier::hardware, .batch_size = 16 * kib, .software = true},
     Quirks{.name = "ucx", .tier = Tier::hardware, .delivery = Delivery::unconfirmed},
+    // Intel MPI's own provider over UCX, which is taken to share that one's faults.
+    Quirks{.name = "mlx", .tier = Tier::hardware, .delivery = Delivery::unconfirmed},
     Quirks{.name = "gni", .tier = Tier::hardware},
     over_tcp("tcp", tcp_batch),
     over_tcp("net", tcp_batch),
@@ -107,6 +119,9 @@ Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept
     if (quirks.name == "psm3" && (fabric.starts_with("TCP") || fabric.starts_with("UDP"))) {
         quirks.tier = Tier::on_request;
     }
+    quirks.direct = fabric == "efa-direct";
+    // Software providers drop the connection too, or do not check the key at all.
+    if (quirks.software) quirks.stale_key_disconnects = true;
     return quirks;
 }
 

@@ -22,9 +22,17 @@ enum class Delivery {
 
 // How to sleep until a completion queue has work.
 enum class Waiting {
-    none,     // There is no descriptor, or sleeping on it would stall the provider or lose events.
+    none,     // There is no descriptor, or sleeping on it would stall the provider.
     trywait,  // As the manual says.
+    lossy,    // Likewise, but it can miss an event, so a timer runs too.
     wait_set, // fi_trywait does not clear the descriptor, but fi_wait on a wait set does.
+};
+
+// What keeps a registration alive after fi_close, so that a stale key would still write.
+enum class KeyCache {
+    none,
+    bypassed_by_flag,    // libfabric's common cache, which has a flag for its own providers.
+    disabled_by_control, // cxi's, which has controls on the domain.
 };
 
 struct Quirks {
@@ -33,10 +41,17 @@ struct Quirks {
     Delivery delivery = Delivery::delivery_complete;
     Waiting waiting = Waiting::none;
     size_t batch_size = 8192;
-    bool software = false;      // The target's CPU carries out RMA.
-    bool pins_pages = true;     // A registration is tied to the pages that it found.
-    bool channels = false;      // Its core provider's connected endpoints are fit for use.
-    bool fabric_is_nic = false; // Its fabric's name differs between NICs that reach each other.
+    uint64_t order = 0; // Worth asking for: a provider need keep only the order that was asked.
+    KeyCache key_cache = KeyCache::none;
+    int stale_key_error = 0;      // Beside the codes that the manual names.
+    bool software = false;        // The target's CPU carries out RMA.
+    bool pins_pages = true;       // A registration is tied to the pages that it found.
+    bool channels = false;        // Its core provider's connected endpoints are fit for use.
+    bool fabric_is_nic = false;   // Its fabric's name differs between NICs that reach each other.
+    bool direct = false;          // efa's second fabric, which has a protocol of its own.
+    bool has_local_path = false;  // It uses /dev/shm, and has no descriptor, unless told not to.
+    bool sizes_own_queue = false; // Its default completion queue is far deeper than ours.
+    bool stale_key_disconnects = false; // The connection does not survive a refused key.
     bool broken_atomics = false;
     bool crashes_closing_disabled = false; // fi_close after a failed fi_enable is a double free.
     int host_peers = 0; // If not 0, it reaches only this many peers, all on this host.

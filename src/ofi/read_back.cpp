@@ -16,7 +16,8 @@ ReadBack::ReadBack(fid_ep &endpoint, size_t depth, LocalBuffer scratch)
 }
 
 // The read is posted once the write has completed, so that the pair takes one place in the queue.
-ssize_t ReadBack::write(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept
+ssize_t ReadBack::write(RemotePlace place, LocalBuffer buffer, uint64_t flags,
+                        Posted &posted) noexcept
 {
     Slot *slot = free_;
     if (slot == nullptr) return -FI_EAGAIN;
@@ -24,7 +25,7 @@ ssize_t ReadBack::write(RemotePlace place, LocalBuffer buffer, Posted &posted) n
     slot->canceled = false;
     slot->last_byte = {place.peer, place.address + buffer.length - 1, place.key};
     slot->finished = on_written;
-    const ssize_t code = post_write(endpoint_, place, buffer, *slot);
+    const ssize_t code = post_write(endpoint_, place, buffer, flags, *slot);
     if (code == 0) free_ = slot->next;
     return code;
 }

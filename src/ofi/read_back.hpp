@@ -18,7 +18,7 @@ public:
     ~ReadBack() = default;
 
     // As post_write(), of at least one byte.
-    ssize_t write(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept;
+    ssize_t write(RemotePlace place, LocalBuffer buffer, uint64_t flags, Posted &posted) noexcept;
     // Posts the reads of the writes that have completed. Returns how many writes it failed instead.
     size_t post_reads();
     [[nodiscard]] bool has_reads_to_post() const noexcept { return awaiting_read_ != nullptr; }

@@ -31,6 +31,7 @@ size_t size_option(fid_ep &endpoint, int option, size_t otherwise)
 void Traits::narrow_to(const Traits &peer) noexcept
 {
     rma = rma && peer.rma;
+    keeps_order = keeps_order && peer.keeps_order;
     max_message = std::min(max_message, peer.max_message);
     max_transfer = std::min(max_transfer, peer.max_transfer);
     batch_size = std::min(batch_size, peer.batch_size);
@@ -51,13 +52,14 @@ Traits probe_traits(const Domain &domain, fid_ep &endpoint, uint64_t caps)
                   .software = quirks.software,
                   .pins_pages = quirks.pins_pages,
                   .registers_local = domain.registers_local(),
+                  .refuses_stale_keys = !quirks.stale_key_disconnects,
                   .send_depth = queue_depth(info.tx_attr->size),
                   .receive_depth = queue_depth(info.rx_attr->size)};
     traits.rma = (caps & FI_RMA) != 0 && quirks.delivery != Delivery::unconfirmed;
     traits.tagged = (caps & FI_TAGGED) != 0;
     traits.max_transfer = std::min(info.ep_attr->max_msg_size, max_length);
     traits.max_message = traits.max_transfer;
-    if (name_or_empty(info.fabric_attr->name) == "efa-direct") {
+    if (quirks.direct) {
         // With RMA, its max_msg_size is that of a write.
         traits.max_message = size_option(endpoint, option_max_msg_size, 4096);
     }
@@ -82,6 +84,10 @@ Traits probe_traits(const Domain &domain, fid_ep &endpoint, uint64_t caps)
     if (traits.rma && quirks.delivery == Delivery::read_back) {
         traits.rma = (info.tx_attr->msg_order & (FI_ORDER_RAW | FI_ORDER_RMA_RAW)) != 0;
     }
+    constexpr uint64_t after_writes = FI_ORDER_RMA_RAW | FI_ORDER_RMA_WAW;
+    traits.keeps_order = (info.tx_attr->msg_order & after_writes) == after_writes &&
+                         std::min(info.ep_attr->max_order_raw_size,
+                                  info.ep_attr->max_order_waw_size) >= traits.max_transfer;
     return traits;
 }
 

@@ -6,6 +6,7 @@
 
 #include <rdma/fi_endpoint.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -13,13 +14,15 @@ namespace ofishim {
 
 struct Traits {
     bool rma = false;
-    bool tagged = false;          // Otherwise sends and receives ignore their tag.
-    bool atomics = false;         // Every AtomicRequest works.
-    bool software = false;        // The target's CPU carries out RMA.
-    bool pins_pages = false;      // A registration is tied to the pages that it found.
-    bool registers_local = false; // Local buffers need a descriptor.
-    size_t max_message = 0;       // Of one send.
-    size_t max_transfer = 0;      // Of one read or write.
+    bool tagged = false;             // Otherwise sends and receives ignore their tag.
+    bool atomics = false;            // Every AtomicRequest works.
+    bool software = false;           // The target's CPU carries out RMA.
+    bool pins_pages = false;         // A registration is tied to the pages that it found.
+    bool registers_local = false;    // Local buffers need a descriptor.
+    bool keeps_order = false;        // Reads and writes take effect after the earlier writes.
+    bool refuses_stale_keys = false; // With an error, and the connection lives on.
+    size_t max_message = 0;          // Of one send.
+    size_t max_transfer = 0;         // Of one read or write.
     size_t inject_size = 0;
     size_t iov_limit = 1;
     size_t send_depth = 0;    // Sends, reads, writes and atomics in flight, together.
@@ -29,9 +32,18 @@ struct Traits {
 
     static constexpr size_t max_iov_limit = 4;
 
+    // The target's NIC serves reads and writes, with no help from its CPU.
+    [[nodiscard]] bool rdma() const noexcept { return rma && !software; }
+
     // Gives up what a peer with these traits cannot match.
     void narrow_to(const Traits &peer) noexcept;
 };
+
+// What a context's batches, replies and staging buffers pin, each of which is a page at least.
+constexpr size_t pinned_by_context(size_t batch_size) noexcept
+{
+    return 150 * std::max<size_t>(batch_size, 4096);
+}
 
 // The depth that we use of a queue for which the provider offers `size`.
 size_t queue_depth(size_t size) noexcept;

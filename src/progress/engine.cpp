@@ -15,8 +15,8 @@ using namespace std::chrono_literals;
 constexpr Duration batch_delay = 750us;
 constexpr Duration nearly_due = batch_delay / 2;
 constexpr Duration retry_delay = 200us;
-// For a provider without a descriptor.
-constexpr Backoff idle_polls{4, 50us, 2ms};
+// For a provider without a sure descriptor. While requests keep coming, it is polled often.
+constexpr Backoff idle_polls{16, 10us, 1ms};
 
 // A streak this long has lasted about a `batch_delay`, so leaving peers unserved for that long
 // when it ends costs them little.
@@ -118,13 +118,13 @@ void ProgressEngine::end_polling() noexcept
 // True if the descriptors alone will wake the thread when there is work.
 bool ProgressEngine::hand_to_thread() noexcept
 {
-    if (descriptors_.incomplete || polled_.has_open_batches()) return false;
+    if (polled_.has_open_batches()) return false;
     if (!may_sleep()) {
         poll(Clock::now());
         if (pollers_.load() != 1 || !may_sleep()) return false;
     }
     listen(true);
-    return !polled_.has_backlog();
+    return !descriptors_.incomplete && !polled_.has_backlog();
 }
 
 // Returns how long the thread may sleep unless it is woken.
@@ -140,10 +140,8 @@ Duration ProgressEngine::poll_in_background() noexcept
     if (pollers_.load() != 0) return polled_.tick_period();
     if (!may_sleep() || (worked && polled_.has_backlog())) return {};
     if (polled_.has_backlog()) arm_timer(retry_delay);
-    if (!descriptors_.incomplete) {
-        listen(true);
-        return polled_.tick_period();
-    }
+    listen(true);
+    if (!descriptors_.incomplete) return polled_.tick_period();
     if (worked) {
         worked_at_ = now;
         return {};

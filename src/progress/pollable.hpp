@@ -12,8 +12,8 @@ namespace ofishim {
 struct WaitDescriptors {
     static constexpr size_t most = 3;
 
-    std::vector<int> provider; // One for each endpoint, unless `incomplete`.
-    bool incomplete = false;   // Some endpoint has none, and must be polled by a timer.
+    std::vector<int> provider; // One for each endpoint that has one.
+    bool incomplete = false;   // They can miss work, so a timer must poll as well.
     int doorbell = -1;         // Rings only between may_sleep() and stay_awake().
 };
 

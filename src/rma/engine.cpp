@@ -38,16 +38,16 @@ Route Engine::enter_network(Issue &issue, Segment &segment, Call call, const Sha
     flusher_.mark_dirty(segment);
     const Route route = router_.network_route(segment, call, shape);
     if (route == Route::provider) flusher_.drain_batches(issue.lock, issue.peer);
+    if (route != Route::provider || router_.is_native(call) || !transport_.traits().keeps_order)
+        flusher_.drain_posted_writes(issue.lock, issue.peer);
     return route;
 }
 
 void Engine::transfer(Issue &issue, Route route, Segment &segment, const Action &action,
                       const Block &block)
 {
-    // What the provider cannot register is left for batches.
-    const Block rest =
-        route == Route::provider ? provider_.transfer(issue, segment, action, block) : block;
-    if (rest.rows != 0) batches_.transfer(issue, segment, action, rest);
+    if (route == Route::provider) return provider_.transfer(issue, segment, action, block);
+    batches_.transfer(issue, segment, action, block);
 }
 
 void Engine::transfer(Issue &issue, Route route, Segment &segment, const Action &action,
@@ -108,6 +108,9 @@ void Engine::strided(Segment &segment, const Action &action, uint64_t address, v
     ProgressLock lock(transport_.progress());
     Issue issue(operations_, lock, *segment.peer);
     sample.route = enter_network(issue, segment, call, &shape);
+    if (sample.route == Route::provider && call == Call::put && shape.contiguous() &&
+        provider_.can_post(shape.width()))
+        return provider_.post_write(issue, segment, {bytes, address, 0, 0, shape.width(), 1});
     shape.for_each_block(bytes, address, [&](const Block &block) {
         assert_locked();
         transfer(issue, sample.route, segment, action, block);

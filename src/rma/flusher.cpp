@@ -99,10 +99,18 @@ void Flusher::drain_batches(ProgressLock &lock, Peer &peer)
     require_usable(peer);
 }
 
+void Flusher::drain_posted_writes(ProgressLock &lock, Peer &peer)
+{
+    if (states_[peer].posted_writes == 0) return;
+    operations_.await(lock, {.peer = &peer, .only_posted_writes = true});
+    require_usable(peer);
+}
+
 void Flusher::settle(Peer &peer)
 {
     ProgressLock lock(transport_.progress());
     drain_batches(lock, peer);
+    drain_posted_writes(lock, peer);
     try_settle(peer);
 }
 

@@ -49,9 +49,10 @@ public:
     void forget_failed_peers() noexcept LOCKED;
     void note_refusal(const Peer &peer, ofishim_status status) noexcept LOCKED;
 
-    // Batched writes are complete for their caller long before they are applied, so any other
-    // route must let them land first.
+    // Batched and posted writes are complete for their caller before they are applied, so what
+    // could overtake them must let them land first.
     void drain_batches(ProgressLock &lock, Peer &peer) LOCKED;
+    void drain_posted_writes(ProgressLock &lock, Peer &peer) LOCKED;
     // Likewise before a load or store. It takes the lock only if it must.
     void order_direct_access(const Segment &segment)
     {

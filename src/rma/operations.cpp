@@ -55,6 +55,15 @@ ofishim_ticket Operations::Issue::close() noexcept
     return std::exchange(ticket_, OFISHIM_TICKET_DONE);
 }
 
+void Operations::Issue::close_as_posted_write() noexcept
+{
+    if (Operation *operation = operations_.table_.find(ticket_)) {
+        operation->posted_write = true;
+        ++operations_.states_[peer].posted_writes;
+    }
+    close();
+}
+
 Operations::Operations(const RmaPeerStates &states) : states_(states)
 {
     active_.reserve(slot_count);
@@ -93,6 +102,7 @@ void Operations::retire(Operation &operation) noexcept
 {
     if (operation.status != OFISHIM_OK) remember_failure(operation);
     --states_[*operation.peer].operations;
+    if (operation.posted_write) --states_[*operation.peer].posted_writes;
     active_[operation.place] = active_.back();
     active_[operation.place]->place = operation.place;
     active_.pop_back();
@@ -160,6 +170,7 @@ void Operations::await(ProgressLock &lock, Filter filter)
     lock.wait_until([&]() LOCKED {
         return std::none_of(active_.begin(), active_.end(), [&](const Operation *operation) {
             return operation->serial <= latest &&
+                   (operation->posted_write || !filter.only_posted_writes) &&
                    (filter.peer == nullptr || operation->peer == filter.peer) &&
                    (filter.window == nullptr || operation->window == filter.window ||
                     operation->several_windows);

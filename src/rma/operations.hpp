@@ -19,6 +19,7 @@ public:
     struct Filter {
         const Peer *peer = nullptr;
         const FlushList *window = nullptr;
+        bool only_posted_writes = false;
     };
 
     // One call's use of the network to one peer. It holds its operation open while the parts are
@@ -37,6 +38,9 @@ public:
         ofishim_ticket add_part() noexcept LOCKED;
         // OFISHIM_TICKET_DONE if it was never opened.
         ofishim_ticket close() noexcept LOCKED;
+        // Closes it as a posted write: one whose data has been copied, so that it is complete for
+        // its caller while the provider still has it. A flush reports its failure.
+        void close_as_posted_write() noexcept LOCKED;
 
         ProgressLock &lock;
         Peer &peer;
@@ -79,6 +83,7 @@ private:
         uint64_t serial = 0;
         Peer *peer = nullptr;
         const FlushList *window = nullptr;
+        bool posted_write = false;
     };
     struct Failure {
         Peer *peer;

@@ -12,9 +12,10 @@ struct RmaPeerState {
     // then a flush, or an access to shared memory, needs no lock.
     std::atomic<bool> unsettled = false;
     uint64_t written GUARDED = 0; // Batched writes are visible once this position is acknowledged.
-    uint32_t operations GUARDED = 0; // Unfinished.
-    uint32_t issuers GUARDED = 0;    // Calls that are still starting theirs.
-    uint32_t unreported GUARDED = 0; // Failed or refused, for the next flush to report.
+    uint32_t operations GUARDED = 0;    // Unfinished.
+    uint32_t posted_writes GUARDED = 0; // Those of them that their callers take to be complete.
+    uint32_t issuers GUARDED = 0;       // Calls that are still starting theirs.
+    uint32_t unreported GUARDED = 0;    // Failed or refused, for the next flush to report.
     ofishim_status unreported_status GUARDED = OFISHIM_OK;
     uint32_t reports GUARDED = 0;       // How often a flush has reported them.
     uint32_t window_faults GUARDED = 0; // Refusals that cannot be put down to a stale key, ever.

@@ -6,10 +6,14 @@ namespace ofishim {
 namespace {
 
 constexpr size_t transfer_count = 256;
+constexpr size_t staged_count = 64;
 constexpr size_t atomic_count = 128;
 // One stalled peer must leave some for the others.
 constexpr uint32_t transfers_per_peer = 48;
 constexpr size_t operand_bytes = 8192;
+
+// Below this, copying costs less than registering the caller's buffer.
+constexpr size_t worth_registering = size_t{256} << 10;
 
 // Long transfers go in parts, whose completions show that the peer is alive.
 constexpr size_t longest_part = size_t{4} << 20;
@@ -22,6 +26,11 @@ fi_datatype word_of(ofishim_type type)
     return words[type];
 }
 
+bool needs_staging(const Traits &traits)
+{
+    return traits.rdma() || (traits.rma && traits.registers_local);
+}
+
 void store_word(std::byte *to, ofishim_type type, int64_t value)
 {
     if (type == OFISHIM_INT64) return store(to, value);
@@ -32,13 +41,18 @@ void store_word(std::byte *to, ofishim_type type, int64_t value)
 
 ProviderRoute::ProviderRoute(Transport &transport, const Kernels &kernels, Operations &operations)
     : transport_(transport), kernels_(kernels), operations_(operations),
-      transfers_(transport.liveness(), transfer_count, [this] { return make_transfer(nullptr); }),
+      staging_bytes_(std::max(transport.traits().batch_size, 2 * densest_stride)),
+      transfers_(transport.liveness(), transfer_count,
+                 [this] { return make_transfer(nullptr, 0); }),
+      staged_(transport.liveness(), needs_staging(transport.traits()) ? staged_count : 0,
+              [this] { return make_transfer(transport_.endpoint(), staging_bytes_); }),
       atomics_(transport.liveness(), transport.atomics_endpoint() == nullptr ? 0 : atomic_count,
-               [this] { return make_transfer(transport_.atomics_endpoint()); })
+               [this] { return make_transfer(transport_.atomics_endpoint(), operand_bytes); })
 {
 }
 
-std::unique_ptr<ProviderRoute::Transfer> ProviderRoute::make_transfer(Endpoint *operands_for)
+std::unique_ptr<ProviderRoute::Transfer> ProviderRoute::make_transfer(Endpoint *endpoint,
+                                                                      size_t staging_bytes)
 {
     auto transfer = std::make_unique<Transfer>();
     transfer->route = this;
@@ -46,7 +60,7 @@ std::unique_ptr<ProviderRoute::Transfer> ProviderRoute::make_transfer(Endpoint *
         auto &done = static_cast<Transfer &>(posted);
         done.route->finish(done, error);
     };
-    if (operands_for != nullptr) transfer->operands.emplace(operands_for, operand_bytes);
+    if (endpoint != nullptr) transfer->staging.emplace(endpoint, staging_bytes);
     return transfer;
 }
 
@@ -66,7 +80,8 @@ ProviderRoute::Transfer &ProviderRoute::take(Pool<Transfer> &pool, Issue &issue,
     transport_.liveness().begin_transfer(peer);
     transfer->ticket = issue.add_part();
     transfer->revocable = segment.imported();
-    transfer->previous = nullptr;
+    transfer->pool = &pool;
+    transfer->result = {};
     return *transfer;
 }
 
@@ -83,59 +98,119 @@ template <class Post> void ProviderRoute::post(Issue &issue, Transfer &transfer,
 void ProviderRoute::finish(Transfer &transfer, int error) noexcept
 {
     Peer &peer = *transfer.peer;
-    const bool stale = transfer.revocable && (error == FI_EACCES || error == FI_EKEYREJECTED ||
-                                              error == FI_ENOKEY || error == FI_EINVAL);
+    const bool stale =
+        transfer.revocable ? transport_.endpoint()->means_stale_key(error) : error == FI_EACCES;
     if (error != 0 && !stale) transport_.fail_peer_by_provider(peer, error);
-    if (error == 0 && transfer.previous != nullptr && operations_.pending(transfer.ticket)) {
-        std::memcpy(transfer.previous, transfer.operands->data() + 2 * sizeof(int64_t),
-                    transfer.previous_bytes);
+    if (const Block &result = transfer.result;
+        error == 0 && result.rows != 0 && operations_.pending(transfer.ticket)) {
+        kernels_.copy(
+            Places::spaced(result.local, result.local_stride),
+            Places::spaced(transfer.staging->data() + result.remote, result.remote_stride),
+            result.width, result.rows, nullptr);
     }
-    operations_.finish_part(transfer.ticket, stale ? OFISHIM_ERR_RANGE : OFISHIM_OK);
+    // A window's key goes stale only if its owner abandons it.
+    const ofishim_status refusal = transfer.revocable ? OFISHIM_ERR_RANGE : OFISHIM_ERR_CLOSED;
+    operations_.finish_part(transfer.ticket, stale ? refusal : OFISHIM_OK);
     transport_.liveness().end_transfer(peer);
     const Registration released = std::move(transfer.local);
-    (transfer.operands ? atomics_ : transfers_).give(transfer);
+    transfer.pool->give(transfer);
 }
 
-Block ProviderRoute::transfer(Issue &issue, const Segment &segment, const Action &action,
-                              Block block)
+void ProviderRoute::transfer(Issue &issue, const Segment &segment, const Action &action,
+                             const Block &block)
 {
-    if (action.verb == Verb::accumulate) {
-        accumulate(issue, segment, action, block);
-        return {};
+    if (action.verb == Verb::accumulate) return accumulate(issue, segment, action, block);
+    const bool dense = action.verb == Verb::get && transport_.traits().rdma() && block.rows > 1 &&
+                       block.remote_stride <= densest_stride;
+    const size_t step = dense ? (staging_bytes_ - block.width) / block.remote_stride + 1 : 1;
+    for (size_t row = 0; row < block.rows; row += step) {
+        const Block rows{block.local + row * block.local_stride,
+                         block.remote + row * block.remote_stride,
+                         block.local_stride,
+                         block.remote_stride,
+                         block.width,
+                         std::min(step, block.rows - row)};
+        dense ? move_staged(issue, segment, action.verb, rows)
+              : move_row(issue, segment, action.verb, rows);
     }
-    for (; block.rows != 0; --block.rows) {
-        if (!move_row(issue, segment, action.verb, block)) break;
-        block.local += block.local_stride;
-        block.remote += block.remote_stride;
-    }
-    return block;
 }
 
-bool ProviderRoute::move_row(Issue &issue, const Segment &segment, Verb verb, const Block &row)
+void ProviderRoute::post_write(Issue &issue, const Segment &segment, const Block &row)
+{
+    if (row.width <= transport_.traits().inject_size) {
+        Transfer &transfer = take(transfers_, issue, segment);
+        const RemotePlace place{segment.peer->destination, row.remote, segment.rma_key};
+        post(issue, transfer, [&] {
+            return transport_.endpoint()->write(place, {row.local, row.width, nullptr}, transfer,
+                                                FI_INJECT);
+        });
+    } else {
+        move_staged(issue, segment, Verb::put, row);
+    }
+    issue.close_as_posted_write();
+}
+
+void ProviderRoute::move_row(Issue &issue, const Segment &segment, Verb verb, const Block &row)
+{
+    const size_t longest = std::min(transport_.traits().max_transfer, longest_part);
+    for (Slicer parts(row); parts.remaining() != 0;) {
+        const Block part = parts.next(longest);
+        if (try_move_in_place(issue, segment, verb, part)) continue;
+        for (Slicer pieces(part); pieces.remaining() != 0;)
+            move_staged(issue, segment, verb, pieces.next(staging_bytes_));
+    }
+}
+
+// False if the caller's buffer needs a registration that is not worth making, or cannot be had.
+bool ProviderRoute::try_move_in_place(Issue &issue, const Segment &segment, Verb verb,
+                                      const Block &row)
 {
     Endpoint &endpoint = *transport_.endpoint();
-    const size_t longest = std::min(endpoint.traits().max_transfer, longest_part);
-    for (size_t done = 0; done < row.width; done += longest) {
-        Transfer &transfer = take(transfers_, issue, segment);
-        LocalBuffer buffer{row.local + done, std::min(longest, row.width - done), nullptr};
-        if (endpoint.traits().registers_local) {
-            try {
-                transfer.local = endpoint.register_memory(
-                    buffer.data, buffer.length, verb == Verb::put ? Access::source : Access::local);
-            } catch (const std::exception &) {
-                // The whole row goes again by batches, which writes the same bytes twice at worst.
-                finish(transfer, 0);
-                return false;
-            }
-            buffer.descriptor = transfer.local.descriptor();
+    LocalBuffer buffer{row.local, row.width,
+                       transport_.registered_heap().find(row.local, row.width)};
+    Registration registration;
+    if (endpoint.traits().registers_local && buffer.descriptor == nullptr) {
+        if (row.width < worth_registering || transport_.options().pin_reserve != 0) return false;
+        try {
+            registration = endpoint.register_memory(
+                row.local, row.width, verb == Verb::put ? Access::source : Access::local);
+        } catch (const std::exception &) {
+            return false;
         }
-        const RemotePlace place{segment.peer->destination, row.remote + done, segment.rma_key};
-        post(issue, transfer, [&] {
-            return verb == Verb::put ? endpoint.write(place, buffer, transfer)
-                                     : endpoint.read(place, buffer, transfer);
-        });
+        buffer.descriptor = registration.descriptor();
     }
+    Transfer &transfer = take(transfers_, issue, segment);
+    transfer.local = std::move(registration);
+    start(issue, transfer, verb, {segment.peer->destination, row.remote, segment.rma_key}, buffer);
     return true;
+}
+
+// A put has one row. The rows, with their gaps, fit a staging buffer.
+void ProviderRoute::move_staged(Issue &issue, const Segment &segment, Verb verb, const Block &rows)
+{
+    Transfer &transfer = take(staged_, issue, segment);
+    const LocalBuffer buffer = transfer.staging->first(rows.remote_extent());
+    if (verb == Verb::put) {
+        std::memcpy(buffer.data, rows.local, rows.width);
+    } else {
+        transfer.result = rows;
+        transfer.result.remote = 0;
+    }
+    start(issue, transfer, verb, {segment.peer->destination, rows.remote, segment.rma_key}, buffer);
+}
+
+void ProviderRoute::start(Issue &issue, Transfer &transfer, Verb verb, RemotePlace place,
+                          LocalBuffer buffer)
+{
+    Endpoint &endpoint = *transport_.endpoint();
+    // A target that polls by a timer sees no sign of RMA, and would serve each step of it late.
+    if (endpoint.traits().software && endpoint.needs_timer() &&
+        transport_.liveness().transfers(issue.peer) == 1)
+        transport_.sender().probe(issue.peer);
+    post(issue, transfer, [&] {
+        return verb == Verb::put ? endpoint.write(place, buffer, transfer)
+                                 : endpoint.read(place, buffer, transfer);
+    });
 }
 
 void ProviderRoute::accumulate(Issue &issue, const Segment &segment, const Action &action,
@@ -160,7 +235,7 @@ void ProviderRoute::accumulate(Issue &issue, const Segment &segment, const Actio
             const size_t length = std::min(step, block.width - done);
             const size_t lead = done % element;
             Transfer &transfer = take(atomics_, issue, segment);
-            const LocalBuffer operands = transfer.operands->first(length);
+            const LocalBuffer operands = transfer.staging->first(length);
             action.packer(kernels_)(Places::spaced(operands.data, 0),
                                     Places::spaced(source + done - lead, 0),
                                     std::max(length, element), 1, action.scale);
@@ -168,7 +243,7 @@ void ProviderRoute::accumulate(Issue &issue, const Segment &segment, const Actio
                                     block.remote + row * block.remote_stride + done,
                                     segment.atomics_key};
             const AtomicRequest request{
-                FI_SUM,  datatype, length / word,      transfer.operands->data() + lead,
+                FI_SUM,  datatype, length / word,      transfer.staging->data() + lead,
                 nullptr, nullptr,  operands.descriptor};
             post(issue, transfer, [&] { return endpoint.atomic(place, request, transfer); });
         }
@@ -180,9 +255,9 @@ void ProviderRoute::atomic(Issue &issue, const Segment &segment, uint64_t addres
 {
     constexpr std::array ops{FI_SUM, FI_ATOMIC_WRITE, FI_CSWAP};
     Transfer &transfer = take(atomics_, issue, segment);
-    transfer.previous = previous;
-    transfer.previous_bytes = size_of(atomic.type);
-    std::byte *operand = transfer.operands->data();
+    transfer.result = {
+        static_cast<std::byte *>(previous), 2 * sizeof(int64_t), 0, 0, size_of(atomic.type), 1};
+    std::byte *operand = transfer.staging->data();
     std::byte *compare = operand + sizeof(int64_t);
     store_word(operand, atomic.type, atomic.operand);
     store_word(compare, atomic.type, atomic.expected);
@@ -193,7 +268,7 @@ void ProviderRoute::atomic(Issue &issue, const Segment &segment, uint64_t addres
                                 operand,
                                 atomic.verb == AtomicVerb::compare_swap ? compare : nullptr,
                                 compare + sizeof(int64_t),
-                                transfer.operands->first(0).descriptor};
+                                transfer.staging->first(0).descriptor};
     post(issue, transfer,
          [&] { return transport_.atomics_endpoint()->atomic(place, request, transfer); });
 }

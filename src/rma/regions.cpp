@@ -16,7 +16,8 @@ Region::Region(WindowServices services, void *base, size_t length) : services_(s
             reinterpret_cast<uint64_t>(base),
             length,
             engine.router().native_atomics() ? 1U : 0U,
-            exposed_.emplace(transport, base, length).keys()};
+            exposed_.emplace(transport, base, length, ExposedMemory::Use::region).keys()};
+    exposed_->warn_of_refusal();
     const ProgressGuard guard(transport.mutex());
     engine.target().open(key_.region, base, length, nullptr);
 }

@@ -1,13 +1,16 @@
 #include "rma/router.hpp"
 
+#include "rma/provider_route.hpp"
+
 namespace ofishim {
 namespace {
 
-// Below these, copying through a batch costs less than a transfer of its own, or a registration.
+// Below these, copying through a batch costs less than a transfer of its own.
 constexpr size_t worth_a_transfer = 4096;
 constexpr size_t worth_a_software_transfer = size_t{64} << 10;
-constexpr size_t worth_registering = size_t{64} << 10;
-// A get that would first have to wait for earlier writes rides in a batch behind them.
+// A NIC reads narrow rows one by one, and beyond this many the target packs them faster.
+constexpr size_t most_narrow_reads = 256;
+// A transfer that would first have to wait for earlier writes travels in a batch behind them.
 constexpr size_t worth_a_round_trip = size_t{128} << 10;
 
 } // namespace
@@ -24,23 +27,33 @@ bool Router::suits_provider(const Segment &segment, Call call, const Shape &shap
 {
     if (!segment.has_rma_key || !shape.rows_apart()) return false;
     const Traits &traits = transport_.traits();
-    if (!traits.rma) return false;
-    // Software providers answer a stale key by dropping the connection, or do not check it.
-    if (segment.imported() && traits.software) return false;
-    // Within a host they are slower than our rings.
-    if (segment.peer->in_shared_memory && traits.software) return false;
-    if (traits.registers_local && shape.width() < worth_registering) return false;
+    if (!traits.rma || (segment.imported() && !traits.refuses_stale_keys)) return false;
 
     const Sender &sender = transport_.sender();
-    if (call == Call::get && shape.contiguous()) {
-        const Peer &peer = *segment.peer;
-        const bool behind_writes = states_[peer].written > sender.stream(peer).acknowledged;
-        if (behind_writes) return shape.width() >= worth_a_round_trip;
-        return !traits.software || shape.width() >= worth_a_transfer;
-    }
-    if (!traits.software) return shape.width() >= worth_a_transfer;
+    const RmaPeerState &state = states_[*segment.peer];
+    // The target's CPU has to apply those writes anyway.
+    const bool behind_writes = state.written > sender.stream(*segment.peer).acknowledged;
+    if (behind_writes && shape.bytes() < worth_a_round_trip && (rdma_ || call == Call::get))
+        return false;
+    if (rdma_) return suits_rdma(state, call, shape);
+
+    // Within a host, a software provider is slower than our rings.
+    if (segment.peer->in_shared_memory) return false;
+    if (call == Call::get && shape.contiguous()) return shape.width() >= worth_a_transfer;
     // In software each transfer costs about what a whole batch does.
     return shape.width() >= std::min(sender.batch_capacity().records, worth_a_software_transfer);
+}
+
+bool Router::suits_rdma(const RmaPeerState &state, Call call, const Shape &shape) const noexcept
+{
+    if (shape.width() >= worth_a_transfer) return true;
+    if (call == Call::get) {
+        const size_t rows = shape.bytes() / shape.width();
+        return shape.width() >= small_bytes || rows <= most_narrow_reads ||
+               shape.remote_extent() / rows <= ProviderRoute::densest_stride;
+    }
+    // Without order each put of a run would wait for the one before, so the run goes in a batch.
+    return shape.contiguous() && (state.posted_writes == 0 || transport_.traits().keeps_order);
 }
 
 } // namespace ofishim

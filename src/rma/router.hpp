@@ -9,12 +9,12 @@ namespace ofishim {
 
 class Router {
 public:
-    // Up to this length a lone row always goes in a batch, where it shares a record with its like.
+    // Up to this length a lone row in a batch shares a record with its like.
     static constexpr size_t small_bytes = 256;
 
     Router(Transport &transport, const RmaPeerStates &states) noexcept
         : transport_(transport), states_(states),
-          native_atomics_(transport.atomics_endpoint() != nullptr)
+          native_atomics_(transport.atomics_endpoint() != nullptr), rdma_(transport.traits().rdma())
     {
     }
 
@@ -40,7 +40,7 @@ public:
     [[nodiscard]] bool is_small_write(const Segment &segment, Call call,
                                       size_t length) const noexcept
     {
-        return segment.local == nullptr && length <= small_bytes && call != Call::get &&
+        return segment.local == nullptr && length <= small_bytes && call != Call::get && !rdma_ &&
                !is_native(call);
     }
 
@@ -49,12 +49,15 @@ public:
                                       const Shape *shape) const noexcept LOCKED;
 
 private:
+    [[nodiscard]] bool suits_rdma(const RmaPeerState &state, Call call,
+                                  const Shape &shape) const noexcept LOCKED;
     [[nodiscard]] bool suits_provider(const Segment &segment, Call call,
                                       const Shape &shape) const noexcept LOCKED;
 
     Transport &transport_;
     const RmaPeerStates &states_;
     const bool native_atomics_;
+    const bool rdma_;
 };
 
 } // namespace ofishim

@@ -84,7 +84,10 @@ Window::Window(WindowServices services, Group group, MemoryRequest request)
         reserve(request.length);
     } else if (request.length != 0) {
         require_writable(request.base, request.length);
-        own_.keys = exposed_.emplace(transport, request.base, request.length).keys();
+        own_.keys =
+            exposed_.emplace(transport, request.base, request.length, ExposedMemory::Use::window)
+                .keys();
+        exposed_->warn_of_refusal();
         open(request.base);
     } else {
         open(nullptr);

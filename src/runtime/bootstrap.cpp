@@ -35,6 +35,9 @@ bool asks_for_provider(const Settings &settings)
            settings.native_atomics || settings.open_membership || !settings.shared_memory;
 }
 
+// How many peers a provider is sized for, beyond the group, if they can join.
+constexpr size_t usual_outside_peers = 16;
+
 struct NameSizes {
     uint32_t name;
     uint32_t atomics_name;
@@ -46,6 +49,7 @@ Hello hello_for(const Settings &settings)
 {
     Hello hello{random_token(),
                 host_identity(),
+                may_use_rdma(settings) ? lockable_memory() : unlimited_pins,
                 wire::version,
                 settings.native_atomics,
                 settings.open_membership,
@@ -76,11 +80,14 @@ JobLayout::JobLayout(const std::vector<Hello> &hellos, int rank)
         if (hello.host == own.host && other < rank) ++placement.host_rank;
         if (hello.stack == own.stack && other < rank) placement.first_on_stack = false;
         needs_provider = needs_provider || hello.asks_for_provider || hello.host != own.host;
+        placement.scale.lockable = std::min(placement.scale.lockable, hello.lockable);
         wants_summary = wants_summary || hello.wants_summary;
     }
     host_count = static_cast<int>(numbers.size());
     placement.host = hosts[static_cast<size_t>(rank)];
     placement.one_host = host_count == 1;
+    placement.lockable = own.lockable;
+    placement.scale.peers = hellos.size() + (own.open_membership ? usual_outside_peers : 0);
 }
 
 std::vector<Address> exchange_addresses(const Group &group, const Agreement &agreement,

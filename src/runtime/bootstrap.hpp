@@ -12,7 +12,8 @@ namespace ofishim {
 // Told before negotiation.
 struct Hello {
     uint64_t token;
-    uint64_t host; // host_identity().
+    uint64_t host;     // host_identity().
+    uint64_t lockable; // Unlimited unless it may use RDMA.
     uint8_t wire_version;
     bool native_atomics;
     bool open_membership;

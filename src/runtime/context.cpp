@@ -110,10 +110,10 @@ void Context::connect(std::vector<Address> addresses)
     if (library_ == nullptr || local_ranks_->is_sharing())
         carriers.inbox = local_ranks_->own_inbox();
     if (library_ != nullptr) provider_ = {*library_, agreement_};
-    Transport &transport =
-        transport_.emplace(carriers, std::move(addresses), rank(),
-                           TransportOptions{settings_.timeout, settings_.open_membership,
-                                            settings_.progress_thread, log_});
+    Transport &transport = transport_.emplace(
+        carriers, std::move(addresses), rank(),
+        TransportOptions{settings_.timeout, settings_.open_membership, settings_.progress_thread,
+                         log_, agreement_.pin_reserve});
 
     for (int number = 0; number < group_.size(); ++number) {
         Peer &peer = *transport.peers().member(number);

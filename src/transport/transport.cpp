@@ -172,10 +172,11 @@ bool Transport::has_backlog() const noexcept
 WaitDescriptors Transport::wait_descriptors() const
 {
     WaitDescriptors descriptors;
-    for (const Endpoint *endpoint : endpoints_)
-        descriptors.provider.push_back(endpoint->wait_descriptor());
-    descriptors.incomplete = std::erase(descriptors.provider, -1) != 0;
-    if (descriptors.incomplete) descriptors.provider.clear();
+    for (const Endpoint *endpoint : endpoints_) {
+        if (endpoint->wait_descriptor() >= 0)
+            descriptors.provider.push_back(endpoint->wait_descriptor());
+        if (endpoint->needs_timer()) descriptors.incomplete = true;
+    }
     if (shm_) descriptors.doorbell = shm_->doorbell();
     return descriptors;
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/log.hpp"
+#include "ofi/descriptor_map.hpp"
 #include "transport/handler.hpp"
 #include "transport/receive_buffers.hpp"
 #include "transport/receiver.hpp"
@@ -33,6 +34,7 @@ struct TransportOptions {
     bool open_membership;
     bool progress_thread;
     Log log;
+    uint64_t pin_reserve = 0; // Locked memory that must stay free; 0 if it is not limited.
 };
 
 struct TransportCounters {
@@ -69,6 +71,7 @@ public:
     {
         return peers_.live_count() - (shm_ ? shm_->peer_count() : 0);
     }
+    [[nodiscard]] DescriptorMap &registered_heap() noexcept LOCKED { return registered_heap_; }
     [[nodiscard]] TransportCounters &counters() noexcept LOCKED { return counters_; }
     // Null for a family that there is none of.
     [[nodiscard]] Handler *handler(wire::Family family) const noexcept
@@ -120,6 +123,7 @@ private:
     bool retry_requested_ GUARDED = false;
     bool callbacks_requested_ GUARDED = false;
     TransportCounters counters_ GUARDED;
+    DescriptorMap registered_heap_ GUARDED;
     std::set<std::string> failure_texts_ GUARDED; // Many peers fail in the same few ways.
 };
 

@@ -89,8 +89,15 @@ static void a_stream_closed_later_does_not_become_the_heap(struct rank *self)
     rank_close(self);
 }
 
+static bool skipped_for_a_sanitizer(void)
+{
+    if (is_sanitized()) rank_skip("a sanitizer needs descriptors of its own");
+    return is_sanitized();
+}
+
 static void a_target_out_of_descriptors_says_how_many_it_needs(struct rank *self)
 {
+    if (skipped_for_a_sanitizer()) return;
     rank_open(self);
     if (strcmp(info_of(self->context).provider, "tcp") != 0 &&
         strcmp(info_of(self->context).provider, "net") != 0) {
@@ -124,6 +131,7 @@ static int gather_without_descriptors(void *user, const void *mine, void *all, s
 
 static void a_neighbour_out_of_descriptors_still_shares_its_memory(struct rank *self)
 {
+    if (skipped_for_a_sanitizer()) return;
     ofishim_options options = rank_options(self);
     options.shared_memory = OFISHIM_SWITCH_ON;
     assert_ok(ofishim_open(&options, &self->context));

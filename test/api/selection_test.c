@@ -146,8 +146,8 @@ static void no_limit_on_locked_memory_leaves_a_job_unexplained(struct rank *self
         return;
     }
     ofishim_window *window = NULL;
-    assert_error(ofishim_window_allocate(self->context, NULL, 16 << 20, NULL, &window),
-                 OFISHIM_ERR_MEMORY, "ulimit -l");
+    assert_ok(ofishim_window_allocate(self->context, NULL, 16 << 20, NULL, &window));
+    assert_one_warning(self, "reached by messages", "ulimit -l");
 }
 
 static void a_missing_vni_is_explained(struct rank *self)

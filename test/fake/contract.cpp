@@ -63,6 +63,22 @@ Counters &counters()
     return instance;
 }
 
+std::map<std::string, std::string> &noted_variables()
+{
+    static auto &variables = *new std::map<std::string, std::string>;
+    return variables;
+}
+
+void note_variables()
+{
+    for (char **entry = environ; *entry != nullptr; ++entry) {
+        const std::string_view text = *entry;
+        const size_t sign = text.find('=');
+        if (text.starts_with("FI_") || text.starts_with("PSM3_"))
+            noted_variables().emplace(text.substr(0, sign), text.substr(sign + 1));
+    }
+}
+
 uint64_t random_below(uint64_t bound)
 {
     static uint64_t state = 0;

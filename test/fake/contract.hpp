@@ -9,6 +9,8 @@
 #include <array>
 #include <cstring>
 #include <exception>
+#include <map>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -33,8 +35,16 @@ struct Counters {
     long writes = 0;
     long reads = 0;
     long atomics = 0;
+    long domains = 0;
+    long registrations = 0;
+    long waitable_queues = 0;
+    long sized_queues = 0;
 };
 Counters &counters();
+
+// Keeps the FI_ and PSM3_ variables that are set now, for fake_fabric_variable().
+void note_variables();
+std::map<std::string, std::string> &noted_variables();
 
 // The same sequence in every run.
 uint64_t random_below(uint64_t bound);

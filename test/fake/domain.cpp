@@ -56,6 +56,7 @@ fi_ops_fabric fabric_calls()
     table.domain = [](fid_fabric *handle, fi_info *info, fid_domain **result, void *context) {
         return on_fabric(handle, "fi_domain", [&](Fabric &fabric) {
             if (fabric.profile.lacks_vni) return -FI_ENOSYS;
+            ++counters().domains;
             *result = new Domain(fabric, *info, context);
             return 0;
         });
@@ -89,7 +90,14 @@ fi_ops_domain domain_calls()
     };
     table.cq_open = [](fid_domain *handle, fi_cq_attr *attributes, fid_cq **result, void *context) {
         return on_domain(&handle->fid, "fi_cq_open", [&](Domain &domain) {
-            if (!can_wait_by(domain.profile, attributes->wait_obj)) return -FI_ENOSYS;
+            const bool waits = attributes->wait_obj != FI_WAIT_NONE;
+            const bool local = (domain.info->caps & FI_LOCAL_COMM) != 0;
+            if (!can_wait_by(domain.profile, attributes->wait_obj) ||
+                (waits && local && domain.profile.has_local_path))
+                return -FI_ENOSYS;
+            if (attributes->size > domain.profile.most_completions) return -FI_EINVAL;
+            counters().waitable_queues += waits ? 1 : 0;
+            counters().sized_queues += attributes->size != 0 ? 1 : 0;
             *result = new CompletionQueue(domain, *attributes, context);
             return 0;
         });
@@ -97,6 +105,7 @@ fi_ops_domain domain_calls()
     table.endpoint = [](fid_domain *handle, fi_info *info, fid_ep **result, void *context) {
         return on_domain(&handle->fid, "fi_endpoint", [&](Domain &domain) {
             if (!domain.can_lock(endpoint_locked_bytes)) return -FI_ENOMEM;
+            note_variables();
             *result = new Endpoint(domain, *info, context);
             return 0;
         });
@@ -114,10 +123,11 @@ fi_ops_domain domain_calls()
     return table;
 }
 
-int register_memory(fid *handle, const fi_mr_attr *attributes, uint64_t /*flags*/, fid_mr **result)
+int register_memory(fid *handle, const fi_mr_attr *attributes, uint64_t flags, fid_mr **result)
 {
-    return on_domain(handle, "fi_mr_reg",
-                     [&](Domain &domain) { return Region::open(domain, *attributes, result); });
+    return on_domain(handle, "fi_mr_reg", [&](Domain &domain) {
+        return Region::open(domain, *attributes, flags, result);
+    });
 }
 
 fi_ops_mr registration_calls()
@@ -172,6 +182,14 @@ Domain::~Domain()
 
 int Domain::control(int command, void *argument)
 {
+    constexpr int first_of_cxi = -(0xccc << 16);
+    if (profile.key_cache == KeyCache::unless_controlled && command < 0) {
+        require(regions.empty(), "a control of cxi's came after a registration");
+        const bool keys = command == first_of_cxi + 7 && demands(FI_MR_PROV_KEY);
+        if (!keys && command != first_of_cxi + 3) return -FI_EINVAL;
+        (keys ? caches_keys : counts_matches) = *static_cast<bool *>(argument);
+        return 0;
+    }
     if (!demands(FI_MR_RAW)) return -FI_ENOSYS;
     if (command == FI_UNMAP_KEY) {
         require(mapped_keys.erase(*static_cast<uint64_t *>(argument)) == 1,

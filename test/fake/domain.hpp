@@ -9,6 +9,7 @@
 
 #include <atomic>
 #include <map>
+#include <set>
 
 namespace fake {
 
@@ -49,6 +50,9 @@ struct Domain : fid_domain, Object {
     const Info info;
     std::map<uint64_t, Region *> regions;     // By key.
     std::map<uint64_t, uint64_t> mapped_keys; // What fi_mr_map_raw returned, and the key inside.
+    std::set<uint64_t> cached_keys; // Of closed regions that real hardware would still serve.
+    bool counts_matches = false;    // cxi's controls.
+    bool caches_keys = true;
     std::vector<Endpoint *> endpoints;
     std::atomic<int> data_callers = 0;
 };

@@ -9,6 +9,9 @@ extern "C" {
 /* One of this process's counters; README.md lists their names. */
 long fake_fabric_count(const char *name);
 
+/* What a variable held at the first fi_getinfo or at an fi_endpoint; empty if it was not set. */
+const char *fake_fabric_variable(const char *name);
+
 #ifdef __cplusplus
 }
 #endif

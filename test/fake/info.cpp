@@ -102,7 +102,7 @@ uint64_t granted_caps(uint64_t offered, uint64_t wanted)
     const auto directions = [&](uint64_t all) { return (wanted & all) != 0 ? wanted & all : all; };
     if ((caps & (FI_MSG | FI_TAGGED)) != 0) caps |= directions(message_directions);
     if ((caps & (FI_RMA | FI_ATOMIC)) != 0) caps |= directions(memory_directions);
-    return caps | reach;
+    return caps | ((wanted & reach) != 0 ? wanted & reach : reach);
 }
 
 int demanded_mr_mode(const Profile &profile, uint64_t caps)
@@ -177,9 +177,11 @@ void describe_queues(fi_info &offer, const Profile &profile, const fi_info &hint
     fi_ep_attr &endpoint = *offer.ep_attr;
     endpoint.type = profile.type;
     endpoint.max_msg_size = (offer.caps & FI_RMA) != 0 ? profile.max_transfer : profile.max_message;
-    if ((order & FI_ORDER_RAW) != 0) endpoint.max_order_raw_size = profile.order_size;
+    if ((order & (FI_ORDER_RAW | FI_ORDER_RMA_RAW)) != 0)
+        endpoint.max_order_raw_size = profile.order_size;
     if ((order & FI_ORDER_WAR) != 0) endpoint.max_order_war_size = profile.order_size;
-    if ((order & FI_ORDER_WAW) != 0) endpoint.max_order_waw_size = profile.order_size;
+    if ((order & (FI_ORDER_WAW | FI_ORDER_RMA_WAW)) != 0)
+        endpoint.max_order_waw_size = profile.order_size;
     if ((offer.caps & FI_TAGGED) != 0)
         endpoint.mem_tag_format = 0xaaaaaaaaaaaaaaaa >> (64 - profile.tag_bits);
     endpoint.tx_ctx_cnt = endpoint.rx_ctx_cnt = 1;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <rdma/fabric.h>
+#include <rdma/fi_errno.h>
 
 #include <string>
 #include <string_view>
@@ -14,6 +15,13 @@ enum class DeadPeer {
     error,  // It completes with an error.
     retry,  // Those in flight fail; new ones, like any first contact, get -FI_EAGAIN.
     silence // It never completes.
+};
+
+// What keeps a closed registration alive, so that its key still works.
+enum class KeyCache {
+    none,
+    unless_flagged,   // By OFI_MR_NOCACHE.
+    unless_controlled // By cxi's two controls on the domain.
 };
 
 struct Profile {
@@ -40,10 +48,14 @@ struct Profile {
     size_t depth = 128;
     unsigned tag_bits = 64;
     DeadPeer dead_peer = DeadPeer::error;
+    KeyCache key_cache = KeyCache::none;
+    int bad_key_error = FI_EACCES;
+    size_t most_completions = SIZE_MAX;
     bool hardware = false;         // A NIC serves peers, whether or not the target polls.
     bool hardware_atomics = false; // Atomics too.
     bool pins_pages = true;
     bool wait_descriptor = true;
+    bool has_local_path = false;  // With FI_LOCAL_COMM it has no wait descriptor.
     bool honours_delivery = true; // FI_DELIVERY_COMPLETE on a write.
     bool automatic_progress = false;
     bool order_on_request = false;

@@ -26,7 +26,7 @@ uint64_t key_limit(const Domain &domain)
 
 } // namespace
 
-int Region::open(Domain &domain, const fi_mr_attr &attributes, fid_mr **result)
+int Region::open(Domain &domain, const fi_mr_attr &attributes, uint64_t flags, fid_mr **result)
 {
     require(attributes.iov_count == 1 && attributes.offset == 0,
             "a registration has one piece and no offset");
@@ -45,6 +45,12 @@ int Region::open(Domain &domain, const fi_mr_attr &attributes, fid_mr **result)
     }
     require(key < key_limit(domain), "the key %#" PRIx64 " is longer than mr_key_size", key);
     if (domain.regions.contains(key)) return -FI_ENOKEY;
+    constexpr uint64_t no_cache = uint64_t{1} << 60;
+    bool cached = domain.profile.key_cache == KeyCache::unless_flagged && (flags & no_cache) == 0;
+    if (domain.profile.key_cache == KeyCache::unless_controlled)
+        cached = !domain.counts_matches || (domain.caches_keys && domain.demands(FI_MR_PROV_KEY));
+    if (cached && (attributes.access & FI_REMOTE_WRITE) != 0) domain.cached_keys.insert(key);
+    ++counters().registrations;
     *result = new Region(domain, attributes, key);
     return 0;
 }

@@ -3,8 +3,6 @@ FAKE_LIBRARY := $(BUILD)/test/fake/libfabric.so.1
 
 FAKE_UNIT := $(call unit,test/fake)
 UNIT_FOLDERS += test/fake
-# The version script chooses the exports.
-$(call objects,$(FAKE_UNIT)): private EXTRA_FLAGS += -fvisibility=default
 
 # Its calls to its own exports must not reach a real libfabric in the same process.
 $(FAKE_LIBRARY): private EXTRA_LIBS += -Wl,-Bsymbolic

@@ -71,7 +71,7 @@ void Endpoint::serve(Arrival request)
 {
     const Packet &packet = request.packet;
     const std::byte *const target = locate(packet);
-    if (target == nullptr) return answer(request, FI_EACCES);
+    if (target == nullptr) return answer(request, profile.bad_key_error);
 
     const bool only_writes = packet.kind == Kind::write || packet.kind == Kind::atomic;
     const bool delivers = (packet.flags & FI_DELIVERY_COMPLETE) != 0 &&
@@ -98,7 +98,11 @@ void Endpoint::serve(Arrival request)
 std::byte *Endpoint::locate(const Packet &request) const
 {
     const auto found = domain.regions.find(request.key);
-    if (found == domain.regions.end()) return nullptr;
+    if (found == domain.regions.end()) {
+        require(!domain.cached_keys.contains(request.key),
+                "a closed region was reached through the registration cache");
+        return nullptr;
+    }
     const Region &region = *found->second;
     const uint64_t access = needed_access(request);
     const uint64_t caps = access | (is_atomic(request.kind) ? FI_ATOMIC : FI_RMA);

@@ -30,6 +30,13 @@ long fake_count(const char *name)
     return count(name);
 }
 
+const char *fake_variable(const char *name)
+{
+    const char *(*variable)(const char *) = NULL;
+    *(void **)&variable = dlsym(dlopen(fake_path(), RTLD_NOW), "fake_fabric_variable");
+    return variable(name);
+}
+
 static void note_warning(void *user, ofishim_log_level level, const char *message)
 {
     (void)user;

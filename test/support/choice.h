@@ -10,6 +10,9 @@ void use_fake(const char *providers);
 // One of the fake's counters, in this rank.
 long fake_count(const char *name);
 
+// What it saw in one of libfabric's variables, or "".
+const char *fake_variable(const char *name);
+
 // Opens `self->context` with shared memory off, passes a word around the ranks through it, and
 // returns its description. `options` may be null.
 ofishim_info open_and_exchange(struct rank *self, ofishim_options *options);

@@ -34,6 +34,11 @@ __attribute__((format(printf, 2, 3))) static bool feed(const char *tool, const c
     return system(command) == 0; // NOLINT(cert-env33-c): no text from outside the test.
 }
 
+bool has_rdma_device(void)
+{
+    return getenv("TEST_RDMA_DEVICE") != NULL;
+}
+
 static const char *build(struct network *network, int host_count)
 {
     static const char refused[] = "network namespaces are not allowed here";
@@ -64,6 +69,11 @@ static const char *build(struct network *network, int host_count)
 const char *network_create(struct network *network, int host_count)
 {
     *network = (struct network){.hub = -1};
+    if (has_rdma_device()) {
+        while (network->host_count < host_count)
+            network->hosts[network->host_count++] = open_namespace();
+        return NULL;
+    }
     const int home = open_namespace();
     const char *obstacle = build(network, host_count);
     if (network->hub >= 0 || network->host_count > 0) {
@@ -84,13 +94,13 @@ void network_close(struct network *network)
 void network_enter(const struct network *network, int host)
 {
     assert_int_equal(setns(network->hosts[host], CLONE_NEWNET), 0);
-    in_test_network = true;
+    in_test_network = !has_rdma_device();
     if (network->host_count == 1) return;
     char name[16];
     (void)snprintf(name, sizeof name, "host%d", host + 1);
     assert_int_equal(unshare(CLONE_NEWUTS), 0);
     assert_int_equal(sethostname(name, strlen(name)), 0);
-    on_test_host = true;
+    on_test_host = in_test_network;
 }
 
 bool network_change(const char *commands)

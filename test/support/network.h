@@ -11,6 +11,10 @@ struct network {
     int host_count;
 };
 
+// TEST_RDMA_DEVICE=1: the ranks stay in the namespace that has the device, which with-rdma keeps
+// from any other network, and hosts differ only in name.
+bool has_rdma_device(void);
+
 // Host N, from 0, is "hostN+1" at 10.77.0.N+1 on eth0; a lone host has only loopback. Returns null,
 // or why the hosts cannot be made.
 const char *network_create(struct network *network, int host_count);

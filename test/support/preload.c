@@ -1,3 +1,4 @@
+#include "network.h"
 #include "suite.h"
 
 #include <ofishim/loader.h>
@@ -6,6 +7,7 @@
 
 void preload_libfabric(void)
 {
+    if (has_rdma_device()) return;
     const ofishim_fi_table *fi = NULL;
     if (ofishim_load(OFISHIM_FI_HEADER_VERSION, NULL, &fi) != OFISHIM_OK) return; // Ranks will say.
     // Asking for no provider starts them all, without showing any this process's interfaces.

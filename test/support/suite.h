@@ -40,7 +40,8 @@ struct suite {
 int run_suites(const struct suite *suites, size_t count);
 
 // Starts libfabric before the ranks are forked, which saves each of them 0.2 s. Its own FI_
-// variables are read then, and so cannot differ between ranks or cases.
+// variables are read then, and so cannot differ between ranks or cases. It does nothing with an
+// RDMA device, which a forked rank cannot share.
 void preload_libfabric(void);
 
 // Zeroed options for the group of all ranks.

@@ -131,7 +131,9 @@ void only_hardware_limits_the_buffers_in_all(struct rank *self)
     const ofishim_channel_options options = {
         .struct_size = sizeof options, .max_message = 8, .depth = 256};
     ofishim_channel *channels[129] = {NULL};
-    for (size_t index = 0; self->rank == 1 && index < 128; ++index)
+    // The queues of Soft-RoCE and of the fake have 32,767 entries, and a channel takes 512.
+    const size_t fitting = on_verbs(self) ? 63 : 128;
+    for (size_t index = 0; self->rank == 1 && index < fitting; ++index)
         assert_ok(ofishim_channel_connect(self->context, &address, &options, &channels[index]));
     if (self->rank == 1) {
         assert_status(ofishim_channel_connect(self->context, &address, &options, &channels[128]),

@@ -165,17 +165,16 @@ void a_window_flush_reports_a_refused_get_once(struct rank *self)
     if (self->rank != 0) ofishim_window_abandon(window);
     rank_barrier(self);
     if (self->rank == 0) {
-        // Narrow rows go by messages on every provider, and so are refused without losing the peer.
-        const ofishim_level halves = {2, 1, 4};
+        // Pieces go by messages on every provider, and so are refused without losing the peer.
+        const ofishim_pieces piece = {(void *[]){&word}, (uint64_t[]){0}, 1, 1};
         ofishim_ticket ticket = 0;
-        assert_ok(ofishim_get_strided(window, 1, 0, &word, 1, &halves, 1, &ticket));
+        assert_ok(ofishim_get_vector(window, 1, &piece, 1, &ticket));
         assert_ok(ofishim_flush_window(other));
         assert_error(ofishim_flush_window(window), OFISHIM_ERR_CLOSED, "abandoned");
         assert_ok(ofishim_flush_window(window));
         assert_status(ofishim_wait(self->context, ticket), OFISHIM_ERR_CLOSED);
 
-        assert_status(ofishim_get_strided(window, 1, 0, &word, 1, &halves, 1, NULL),
-                      OFISHIM_ERR_CLOSED);
+        assert_status(ofishim_get_vector(window, 1, &piece, 1, NULL), OFISHIM_ERR_CLOSED);
         assert_ok(ofishim_flush_window(window));
         ofishim_window_abandon(window);
     }

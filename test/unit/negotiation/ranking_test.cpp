@@ -66,6 +66,12 @@ public:
         offers_.back().interface = Interface(entry.info, links);
     }
 
+    Host &at_distance(unsigned distance)
+    {
+        offers_.back().distance = distance;
+        return *this;
+    }
+
     std::vector<Offer> ranked(JobShape job) const
     {
         std::vector<Offer> offers = offers_;
@@ -115,13 +121,22 @@ void providers_rank_by_the_table_not_by_the_list(void **)
     host.add("shm", "shm");
     assert_chooses(host, JobShape{}, "nothing");
     for (const char *better : {"udp;ofi_rxd", "sockets", "novel", "tcp;ofi_rxm", "net", "tcp",
-                               "psm3", "verbs;ofi_rxm", "cxi"}) {
+                               "mlx", "psm3", "verbs;ofi_rxm", "cxi"}) {
         host.add(better, "nic");
         assert_chooses(host, JobShape{}, std::string(better) + " nic");
     }
     Host plain;
     plain.add("psm3", "eth0", "TCP-10.0.0.0/24").add("tcp", "eth0");
     assert_chooses(plain, JobShape{}, "tcp eth0");
+}
+
+void ranks_take_turns_among_their_nearest_nics(void **)
+{
+    Host host;
+    host.add("cxi", "cxi0").at_distance(32).add("cxi", "cxi1").at_distance(12);
+    host.add("cxi", "cxi2").at_distance(32).add("cxi", "cxi3").at_distance(12);
+    for (const int turn : {0, 1, 2})
+        assert_contains(host.follows(host, two_hosts, turn), turn == 1 ? "cxi3" : "cxi1");
 }
 
 void the_users_list_beats_the_table(void **)
@@ -290,6 +305,7 @@ int main()
     const CMUnitTest tests[] = {
         cmocka_unit_test(providers_rank_by_the_table_not_by_the_list),
         cmocka_unit_test(the_users_list_beats_the_table),
+        cmocka_unit_test(ranks_take_turns_among_their_nearest_nics),
         cmocka_unit_test(a_provider_that_a_host_lacks_may_be_excluded),
         cmocka_unit_test(an_excluding_filter_is_described_as_one),
         cmocka_unit_test(falling_back_to_a_last_resort_warns),

@@ -1,4 +1,6 @@
-// libfabric's exported functions.
+// libfabric's exported functions. This file sorts first in its unit, and so sees their headers
+// first.
+#pragma GCC visibility push(default)
 #include "fake/fake.h"
 
 #include <rdma/fabric.h>
@@ -13,11 +15,13 @@ void fi_log(const void *provider, int level, int subsystem, const char *function
 int fi_param_define(const void *provider, const char *name, int type, const char *help, ...);
 int fi_param_get(void *provider, const char *name, void *value);
 }
+#pragma GCC visibility pop
 
 #include "fake/domain.hpp"
 #include "fake/info.hpp"
 
 #include <cstdio>
+#include <utility>
 
 using namespace fake;
 
@@ -32,7 +36,17 @@ long fake_fabric_count(const char *name)
     if (wanted == "writes") return counters().writes;
     if (wanted == "reads") return counters().reads;
     if (wanted == "atomics") return counters().atomics;
+    if (wanted == "domains") return counters().domains;
+    if (wanted == "registrations") return counters().registrations;
+    if (wanted == "waitable_queues") return counters().waitable_queues;
+    if (wanted == "sized_queues") return counters().sized_queues;
     broken("there is no counter '%s'", name);
+}
+
+const char *fake_fabric_variable(const char *name)
+{
+    const Lock lock(state_lock());
+    return noted_variables()[name].c_str();
 }
 
 namespace {
@@ -62,6 +76,8 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
     require(node == nullptr && service == nullptr, "the fake does not model node and service");
     if (version > library_version) return -FI_ENOSYS;
     return opening_call("", "fi_getinfo", [&] {
+        static bool started = false;
+        if (!std::exchange(started, true)) note_variables();
         *info = find_offers(version, flags, hints).release();
         return *info != nullptr ? 0 : -FI_ENODATA;
     });

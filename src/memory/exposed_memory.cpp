@@ -1,0 +1,75 @@
+#include "memory/exposed_memory.hpp"
+
+#include "memory/system.hpp"
+
+#include <cinttypes>
+
+namespace ofishim {
+namespace {
+
+void require_lockable(size_t length, uint64_t reserve)
+{
+    if (reserve == 0) return;
+    const uint64_t lockable = lockable_memory();
+    if (length + reserve <= lockable) return;
+    fail(OFISHIM_ERR_MEMORY,
+         "cannot register %zu bytes: only %" PRIu64 " can still be locked, so raise `ulimit -l`",
+         length, lockable - std::min(lockable, reserve));
+}
+
+} // namespace
+
+ExposedMemory::ExposedMemory(Transport &transport, void *base, size_t length, Use use)
+    : transport_(transport), base_(base)
+{
+    const ProgressGuard guard(transport.mutex());
+    try {
+        register_with_endpoints(length, use);
+    } catch (const Error &error) {
+        if (error.status() != OFISHIM_ERR_MEMORY || transport.atomics_endpoint() != nullptr) throw;
+        refusal_ = error.what();
+    }
+}
+
+void ExposedMemory::register_with_endpoints(size_t length, Use use)
+{
+    Endpoint *endpoint = transport_.endpoint();
+    Endpoint *atomics = transport_.atomics_endpoint();
+    const Traits &traits = transport_.traits();
+    const bool for_rma = traits.rma && (use != Use::region || traits.refuses_stale_keys);
+    if (!for_rma && atomics == nullptr) return;
+    require_lockable(length, transport_.options().pin_reserve);
+
+    // Locals, so that a failure closes them while the lock is still held.
+    Registration main;
+    Registration second;
+    if (for_rma || atomics == endpoint)
+        main = endpoint->register_memory(base_, length, Access::remote);
+    if (atomics != nullptr && atomics != endpoint)
+        second = atomics->register_memory(base_, length, Access::remote);
+    if (use == Use::heap && main.descriptor() != nullptr)
+        transport_.registered_heap().add({base_, length, main.descriptor()});
+    rma_ = std::move(main);
+    atomics_ = std::move(second);
+}
+
+ExposedMemory::~ExposedMemory()
+{
+    const ProgressGuard guard(transport_.mutex());
+    transport_.registered_heap().remove(base_, rma_.descriptor());
+    const Registration rma = std::move(rma_);
+    const Registration atomics = std::move(atomics_);
+}
+
+void ExposedMemory::warn_of_refusal() const
+{
+    static std::atomic<bool> warned = false;
+    if (refusal_.empty()) return;
+    // Limits are usually the same on all ranks, and one line is enough.
+    const bool warns = transport_.peers().rank() == 0 && !warned.exchange(true);
+    transport_.options().log(warns ? OFISHIM_LOG_WARN : OFISHIM_LOG_INFO,
+                             "memory is reached by messages, which is slower than RDMA: %s",
+                             refusal_.c_str());
+}
+
+} // namespace ofishim

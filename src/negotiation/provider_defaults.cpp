@@ -1,0 +1,136 @@
+#include "negotiation/provider_defaults.hpp"
+
+#include "base/mutex.hpp"
+#include "negotiation/provider_names.hpp"
+#include "ofi/traits.hpp"
+
+#include <algorithm>
+#include <dlfcn.h>
+#include <unistd.h>
+
+namespace ofishim {
+namespace {
+
+constexpr std::string_view verbs = "verbs;ofi_rxm";
+constexpr const char *buffer_variable = "FI_OFI_RXM_BUFFER_SIZE";
+constexpr const char *receives_variable = "FI_OFI_RXM_MSG_RX_SIZE";
+constexpr const char *sharing_variable = "FI_OFI_RXM_USE_SRX";
+
+// ofi_rxm's own defaults. It pins its buffers in chunks, each with a header.
+constexpr size_t usual_buffer = 16384;
+constexpr size_t receives_per_connection = 128;
+constexpr size_t usual_shared_receives = 4096;
+constexpr size_t chunk_buffers = 1024;
+constexpr size_t buffer_header = 768;
+
+// Half a chunk, which leaves room for the buffers that hold unexpected messages.
+constexpr size_t shared_receives = 512;
+constexpr size_t smallest_buffer = 1024;
+
+Mutex started_mutex;
+
+// The defaults with which each library was started.
+std::map<const Library *, Variables> &started() REQUIRES(started_mutex)
+{
+    static auto &libraries =
+        *new std::map<const Library *, Variables>; // Threads may outlive exit().
+    return libraries;
+}
+
+size_t size_at_start(const Library &library, const char *name, size_t otherwise)
+{
+    if (const auto text = libfabric_variable(name)) return std::strtoul(text->c_str(), nullptr, 0);
+    const Lock lock(started_mutex);
+    const auto found = started().find(&library);
+    return found != started().end() && found->second.contains(name)
+               ? std::stoul(found->second.at(name))
+               : otherwise;
+}
+
+PinNeed rxm_need(size_t buffer, size_t receives, size_t peers)
+{
+    constexpr uint64_t queues = uint64_t{1} << 20;
+    constexpr uint64_t per_connection = uint64_t{64} << 10;
+    const uint64_t chunk = chunk_buffers * (buffer + buffer_header);
+    return {chunk + pinned_by_context(buffer) + queues,
+            chunk * std::max<uint64_t>((receives + chunk_buffers - 1) / chunk_buffers, 1) +
+                peers * per_connection};
+}
+
+bool mpi_has_yet_to_start()
+{
+    const auto initialized =
+        reinterpret_cast<int (*)(int *)>(dlsym(RTLD_DEFAULT, "PMPI_Initialized"));
+    int started = 1;
+    if (initialized != nullptr) initialized(&started);
+    return started == 0;
+}
+
+} // namespace
+
+bool may_use_rdma(const Settings &settings)
+{
+    return access("/dev/infiniband", F_OK) == 0 || is_requested(settings.providers, verbs) ||
+           is_requested(settings.providers, "psm3");
+}
+
+Variables start_defaults(JobScale job, Duration timeout)
+{
+    // Half of a low limit is left for windows, if the buffers can be made that small.
+    size_t buffer = usual_buffer;
+    for (; buffer > smallest_buffer; buffer /= 2) {
+        const PinNeed need = rxm_need(buffer, shared_receives, job.peers);
+        if (need.at_open + need.later <= job.lockable / 2) break;
+    }
+    // psm3 aborts the process when a first contact takes longer than this.
+    const auto patience = std::chrono::ceil<std::chrono::seconds>(timeout).count();
+    Variables defaults{
+        // rxm's completion queue has 128 entries for each, and a device may refuse the default.
+        {"FI_UNIVERSE_SIZE", std::to_string(std::clamp<size_t>(job.peers, 16, 1024))},
+        {receives_variable, std::to_string(shared_receives)},
+        {buffer_variable, std::to_string(buffer)},
+        {"FI_PSM3_CONN_TIMEOUT",
+         std::to_string(patience == 0 ? INT32_MAX : std::clamp<int64_t>(patience, 10, INT32_MAX))}};
+    // The default monitor patches mmap and free, which disables the hooks of the MPI's UCX. cxi
+    // cannot do without a cache, and the MPI beside it uses libfabric too.
+    if (access("/sys/class/cxi", F_OK) != 0) defaults["FI_MR_CACHE_MONITOR"] = "disabled";
+    return defaults;
+}
+
+void start_with_defaults(const Library &library, const Settings &settings, JobScale job)
+{
+    const Lock lock(started_mutex);
+    if (!library.is_unstarted() || !may_use_rdma(settings) || mpi_has_yet_to_start()) return;
+    const ScopedVariables defaults(started()[&library] = start_defaults(job, settings.timeout));
+    query_info(library, nullptr);
+}
+
+Variables endpoint_defaults(const Library &library, std::string_view provider, JobScale job)
+{
+    // Our own shared memory serves a host, and psm3's leaves files in /dev/shm.
+    if (provider == "psm3")
+        return {{"PSM3_DEVICES", "self,nic"}, {"PSM3_TCP_SKIPPOLL_COUNT", "0:0"}};
+    if (provider != verbs) return {};
+    // A shared receive queue pins the same for any number of peers.
+    const size_t shared = size_at_start(library, receives_variable, usual_shared_receives);
+    const size_t each = size_at_start(library, receives_variable, receives_per_connection);
+    if (shared > std::max(job.peers * each, chunk_buffers)) return {};
+    return {{sharing_variable, "1"}};
+}
+
+size_t rxm_buffer_size(const Library &library)
+{
+    return size_at_start(library, buffer_variable, usual_buffer);
+}
+
+PinNeed pin_need(const Library &library, std::string_view provider, JobScale job)
+{
+    if (provider != verbs) return {};
+    const size_t receives =
+        is_libfabric_switch_on(sharing_variable, false)
+            ? size_at_start(library, receives_variable, usual_shared_receives)
+            : size_at_start(library, receives_variable, receives_per_connection) * job.peers;
+    return rxm_need(rxm_buffer_size(library), receives, job.peers);
+}
+
+} // namespace ofishim

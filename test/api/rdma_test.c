@@ -1,0 +1,248 @@
+// How RDMA providers are used. The first suite runs on the fake's profiles, and with
+// TEST_RDMA_DEVICE on the real device that OFISHIM_PROVIDER names.
+#include "support/choice.h"
+#include "support/data.h"
+#include "support/network.h"
+#include "support/process.h"
+
+#include <linux/capability.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void choose(const struct rank *self)
+{
+    if (has_rdma_device()) return;
+    use_fake(self->argument);
+    setenv("OFISHIM_PROVIDER", self->argument, 1);
+}
+
+static long batches_sent(const struct rank *self)
+{
+    char dump[16384];
+    size_t length = 0;
+    assert_ok(ofishim_dump(self->context, OFISHIM_FORMAT_JSON, dump, sizeof dump, &length));
+    return strtol(strchr(strstr(dump, "batches_sent"), ':') + 1, NULL, 10);
+}
+
+static void gets_and_puts_of_any_size_need_no_message(struct rank *self)
+{
+    enum { WINDOW = 2 * MIB };
+    choose(self);
+    open_and_exchange(self, NULL);
+    ofishim_window *window = new_window(self, WINDOW);
+    if (self->rank == 0) {
+        unsigned char *buffer = malloc(WINDOW);
+        const long before = batches_sent(self);
+        // The fake's NIC is a thread of the target, and would stop with it.
+        if (has_rdma_device()) rank_stop(1);
+        for (size_t length = 1; length <= WINDOW; length = 3 * length + 1) {
+            fill_pattern(buffer, length, length);
+            assert_ok(ofishim_put(window, 1, 0, buffer, length, NULL));
+            memset(buffer, 0, length);
+            assert_ok(ofishim_get(window, 1, 0, buffer, length, NULL));
+            assert_true(has_pattern(buffer, length, length));
+        }
+        // Rows that are close together, and rows that are far apart.
+        for (size_t stride = 24; stride < 4000; stride *= 128) {
+            unsigned char rows[100][8];
+            const ofishim_level level = {COUNT_OF(rows), sizeof rows[0], stride};
+            assert_ok(ofishim_get_strided(window, 1, 0, rows, sizeof rows[0], &level, 1, NULL));
+            for (size_t row = 0; row < COUNT_OF(rows); row++)
+                assert_memory_equal(rows[row], buffer + row * stride, sizeof rows[0]);
+        }
+        assert_ok(ofishim_flush_all(self->context));
+        assert_int_equal(batches_sent(self), before);
+        assert_int_equal(kill(rank_pid(1), SIGCONT), 0);
+        free(buffer);
+    }
+    assert_ok(ofishim_window_free(window));
+}
+
+static void a_released_key_never_writes(struct rank *self)
+{
+    enum { BYTES = 200000 };
+    choose(self);
+    open_and_exchange(self, NULL);
+    unsigned char *memory = memset(malloc(BYTES), self->rank, BYTES);
+    ofishim_region *region = NULL;
+    ofishim_key_info place = {.struct_size = sizeof place};
+    if (self->rank == 0) {
+        assert_ok(ofishim_region_register(self->context, memory, BYTES, NULL, &region));
+        assert_ok(ofishim_region_export(region, self->shared));
+        assert_ok(ofishim_region_release(region));
+    }
+    rank_barrier(self);
+    if (self->rank == 1) {
+        assert_ok(ofishim_key_import(self->context, self->shared, &place));
+        const ofishim_status status = ofishim_put(ofishim_address_space(self->context), 0,
+                                                  place.address, memory, BYTES, NULL);
+        assert_error(status != OFISHIM_OK ? status : ofishim_flush_all(self->context),
+                     OFISHIM_ERR_RANGE, "stale");
+    }
+    rank_barrier(self);
+    assert_true(is_filled_with(memory, BYTES, (unsigned char)self->rank));
+    exercise(self);
+    free(memory);
+}
+
+static void an_abandoned_window_is_never_written(struct rank *self)
+{
+    enum { BYTES = 200000 };
+    choose(self);
+    open_and_exchange(self, NULL);
+    unsigned char *memory = memset(malloc(BYTES), self->rank, BYTES);
+    ofishim_window *window = NULL;
+    assert_ok(ofishim_window_create(self->context, NULL, memory, BYTES, NULL, &window));
+    if (self->rank == 0) ofishim_window_abandon(window);
+    rank_barrier(self);
+    if (self->rank == 1)
+        assert_int_not_equal(ofishim_put(window, 0, 0, memory, BYTES, NULL), OFISHIM_OK);
+    rank_barrier(self);
+    assert_true(is_filled_with(memory, BYTES, (unsigned char)self->rank));
+    ofishim_abandon(self->context);
+    self->context = NULL;
+    free(memory);
+}
+
+// Root may pin without limit, so it gives that right up.
+static bool limit_pins(size_t bytes)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct rights[2];
+    const struct rlimit limit = {bytes, bytes};
+    if (setrlimit(RLIMIT_MEMLOCK, &limit) != 0 || is_sanitized()) {
+        rank_skip("`ulimit -l` is too low, or a sanitizer is in the way");
+        return false;
+    }
+    assert_int_equal(syscall(SYS_capget, &header, rights), 0);
+    rights[0].effective &= ~(1U << CAP_IPC_LOCK);
+    assert_int_equal(syscall(SYS_capset, &header, rights), 0);
+    setenv("TEST_FAKE_OPTIONS", "memlock", 1);
+    return true;
+}
+
+static void a_job_runs_under_the_usual_limit_on_locked_memory(struct rank *self)
+{
+    choose(self);
+    if (!limit_pins(8 * MIB)) return;
+    assert_string_equal(open_and_exchange(self, NULL).provider, "verbs;ofi_rxm");
+    exercise(self);
+    assert_no_warning();
+    ofishim_window *window = new_window(self, 16 * MIB);
+    assert_one_warning(self, "reached by messages", "ulimit -l");
+    put_word(window, next_rank(self), 16 * MIB - 8, 7);
+    assert_int_equal(get_word(window, next_rank(self), 16 * MIB - 8), 7);
+    assert_ok(ofishim_window_free(window));
+}
+
+static void a_job_that_cannot_fit_is_told_what_it_needs(struct rank *self)
+{
+    choose(self);
+    setenv("OFISHIM_PROVIDER", "verbs;ofi_rxm", 1);
+    if (!limit_pins(4 * MIB)) return;
+    assert_open_fails(self, OFISHIM_ERR_NO_PROVIDER, "it needs 5336 KiB of locked memory");
+    assert_holds(ofishim_last_error(), "limited to 4096 KiB; raise `ulimit -l`");
+}
+
+// The remaining cases look inside the fake.
+
+static void providers_get_defaults_that_nobody_else_sees(struct rank *self)
+{
+    choose(self);
+    setenv("FI_OFI_RXM_MSG_RX_SIZE", "300", 1);
+    setenv("OFISHIM_TIMEOUT", "77", 1);
+    open_and_exchange(self, NULL);
+    const bool verbs = strcmp(self->argument, "verbs") == 0;
+    const char *const expected[][2] = {{"FI_MR_CACHE_MONITOR", "disabled"},
+                                       {"FI_UNIVERSE_SIZE", "16"},
+                                       {"FI_PSM3_CONN_TIMEOUT", "77"},
+                                       {"FI_OFI_RXM_USE_SRX", verbs ? "1" : ""},
+                                       {"PSM3_DEVICES", verbs ? "" : "self,nic"}};
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        assert_string_equal(fake_variable(expected[i][0]), expected[i][1]);
+        assert_null(getenv(expected[i][0]));
+    }
+    assert_string_equal(fake_variable("FI_OFI_RXM_MSG_RX_SIZE"), "300");
+    assert_string_equal(getenv("FI_OFI_RXM_MSG_RX_SIZE"), "300");
+}
+
+static void a_libfabric_that_others_have_loaded_keeps_its_defaults(struct rank *self)
+{
+    choose(self);
+    assert_int_equal(fake_count("objects"), 0); // This loads it.
+    open_and_exchange(self, NULL);
+    assert_string_equal(fake_variable("FI_MR_CACHE_MONITOR"), "");
+}
+
+static void one_domain_serves_native_atomics_too(struct rank *self)
+{
+    choose(self);
+    setenv("OFISHIM_ATOMICS", "native", 1);
+    open_and_exchange(self, NULL);
+    assert_int_equal(fake_count("domains"), 1);
+}
+
+static void the_queue_can_be_slept_on(struct rank *self)
+{
+    choose(self);
+    open_and_exchange(self, NULL);
+    assert_int_equal(fake_count("waitable_queues"), 1);
+    assert_int_equal(fake_count("sized_queues"), strcmp(self->argument, "cxi") != 0);
+}
+
+static void the_heap_is_not_registered_twice(struct rank *self)
+{
+    choose(self);
+    open_and_exchange(self, NULL);
+    ofishim_window *window = new_window(self, 2 * MIB);
+    const long registrations = fake_count("registrations");
+    const long writes = fake_count("writes");
+    assert_ok(ofishim_put(window, next_rank(self), MIB, ofishim_window_base(window), MIB, NULL));
+    assert_int_equal(fake_count("registrations"), registrations);
+    assert_int_equal(fake_count("writes"), writes + 1);
+    assert_ok(ofishim_window_free(window));
+}
+
+static void efa_direct_is_found_beside_efa(struct rank *self)
+{
+    use_fake("efa-direct,efa");
+    assert_string_equal(open_and_exchange(self, NULL).fabric, "efa");
+    rank_close(self);
+    setenv("OFISHIM_INTERFACE", "efa-direct", 1);
+    assert_string_equal(open_and_exchange(self, NULL).fabric, "efa-direct");
+}
+
+// clang-format off
+#define ON(provider, body) {#body "/" provider, body, provider}
+// clang-format on
+
+int main(void)
+{
+    static const struct rank_case on_verbs[] = {
+        ON("verbs", gets_and_puts_of_any_size_need_no_message),
+        ON("verbs", a_released_key_never_writes), ON("verbs", an_abandoned_window_is_never_written),
+        ON("verbs", a_job_runs_under_the_usual_limit_on_locked_memory),
+        ON("verbs", a_job_that_cannot_fit_is_told_what_it_needs)};
+    static const struct rank_case on_the_fake[] = {
+        ON("cxi", gets_and_puts_of_any_size_need_no_message),
+        ON("efa", gets_and_puts_of_any_size_need_no_message),
+        ON("cxi", a_released_key_never_writes),
+        ON("cxi", an_abandoned_window_is_never_written),
+        ON("verbs", providers_get_defaults_that_nobody_else_sees),
+        ON("psm3", providers_get_defaults_that_nobody_else_sees),
+        ON("verbs", a_libfabric_that_others_have_loaded_keeps_its_defaults),
+        ON("cxi", one_domain_serves_native_atomics_too),
+        ON("opx", one_domain_serves_native_atomics_too),
+        ON("cxi", the_queue_can_be_slept_on),
+        ON("efa", the_queue_can_be_slept_on),
+        ON("verbs", the_heap_is_not_registered_twice),
+        CASE(efa_direct_is_found_beside_efa)};
+    const struct suite suites[] = {
+        {2, ONE_HOST, CASES(on_verbs), .no_context = true, .fresh = true},
+        {2, ONE_HOST, CASES(on_the_fake), .no_context = true, .fresh = true}};
+    return run_suites(suites, has_rdma_device() ? 1 : COUNT_OF(suites));
+}

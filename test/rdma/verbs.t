@@ -1,0 +1,40 @@
+#!/bin/bash
+# The tests on libfabric's verbs provider and a Soft-RoCE device. The provider is named, so that
+# nothing can pass over TCP.
+if [[ -z ${TEST_RDMA_DEVICE:-} ]]; then
+    if ! command -v qemu-system-x86_64 >/dev/null || [[ $(uname -m) != x86_64 ]]; then
+        echo '1..0 # SKIP the guest needs qemu-system-x86_64, on an x86-64 host'
+        exit
+    fi
+    SHARE="$TEST_BUILD ${TEST_LIBFABRICS//system/}" CORES=$(nproc) exec test/harness/with-rdma "$0"
+fi
+. test/matrix/cells.sh
+export OFISHIM_PROVIDER='verbs;ofi_rxm'
+
+for place in $TEST_LIBFABRICS; do
+    # Its own libibverbs must be found before the system's.
+    export LD_LIBRARY_PATH=
+    [[ $place == system ]] || LD_LIBRARY_PATH=${place%/lib}/lib
+    check_output "$place: verbs opens" '^provider +verbs;ofi_rxm' "$TEST_BUILD/bin/ofishim" info
+    name="$(awk '$1 == "libfabric" { print $2 }' <<<"$OUTPUT") verbs"
+    is 'and no candidate is listed twice' "$(grep verbs <<<"$OUTPUT" | sort | uniq -d)" ''
+
+    cell rdma "$name"
+    if [[ -n ${TEST_SHORT:-} ]]; then
+        cell channel "$name" TEST_PLACEMENTS=host TEST_FILTER='*address*'
+    else
+        cell rma "$name" TEST_PLACEMENTS=mixed
+        cell rma "$name, native atomics" TEST_PLACEMENTS=hosts OFISHIM_ATOMICS=native
+        cell tagged "$name" TEST_PLACEMENTS=hosts
+        cell channel "$name" TEST_PLACEMENTS=host
+        cell collective "$name" TEST_PLACEMENTS=mixed
+    fi
+    report_cells
+    if [[ -z ${TEST_SHORT:-} ]] && have_mpi openmpi "ARMCI on $name"; then
+        # shellcheck disable=SC2154 # From make.
+        check_output "ARMCI on $name" '^finished$' "$TEST_MPIEXEC_openmpi" --host host1,host2 \
+            env LD_LIBRARY_PATH="$TEST_BUILD/lib/ofishim/openmpi:$LD_LIBRARY_PATH" \
+            OFISHIM_PROVIDER="$OFISHIM_PROVIDER" "$TEST_BUILD/test/dropin/armci/openmpi-comex" surface
+    fi
+done
+done_testing
