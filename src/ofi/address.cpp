@@ -68,7 +68,8 @@ template <class T> T take(View &rest)
 Family family_of(uint32_t format, View name)
 {
     if (name.empty()) return Family::none;
-    const bool ip = format == FI_SOCKADDR || format == FI_SOCKADDR_IN || format == FI_SOCKADDR_IN6;
+    // verbs in libfabric 1.17 gives the IP address of an accepted connection as FI_SOCKADDR_IB.
+    const bool ip = format >= FI_SOCKADDR && format <= FI_SOCKADDR_IB;
     if (!ip || name.size() < sizeof(sockaddr_in)) return Family::opaque;
     const size_t length = name.size();
     const auto family = take<sa_family_t>(name);

@@ -21,7 +21,7 @@ for place in $TEST_LIBFABRICS; do
 
     cell rdma "$name"
     if [[ -n ${TEST_SHORT:-} ]]; then
-        cell channel "$name" TEST_PLACEMENTS=host TEST_FILTER='*address*'
+        cell channel "$name" TEST_PLACEMENTS=host TEST_FILTER='*/ends_know_each_other'
     else
         cell rma "$name" TEST_PLACEMENTS=mixed
         cell rma "$name, native atomics" TEST_PLACEMENTS=hosts OFISHIM_ATOMICS=native

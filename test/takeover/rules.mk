@@ -1,8 +1,5 @@
-# The takeover on what Debian's x86-64 lacks. test/shell/takeover*.t have the rest.
-.PHONY: check-aarch64 check-mpich5
-
-check-aarch64:
-	$(Q)$(TEST_ENV) test/harness/run-tests --verbose test/takeover/aarch64.t
+# The takeover on what Debian lacks. test/shell/takeover*.t have the rest.
+.PHONY: check-mpich5
 
 # A conda environment. One under $(BUILD) is installed when it is first needed.
 MPICH5 := $(BUILD)/conda-mpich5
