@@ -98,7 +98,7 @@ $(foreach peer,$(BENCH_PEERS),\
     $(eval $(call bench_peer,$(call bench_peer_name,$(peer)),$(call bench_peer_prefix,$(peer)))))
 
 ifneq ($(filter openmpi,$(MPIS)),)
-bench-programs: $(BENCH_PROGRAMS)
+bench-programs: $(BENCH_PROGRAMS) all
 else
 bench-programs:
 	$(error The benchmarks need Open MPI (libopenmpi-dev): install it and run configure again)
@@ -108,7 +108,8 @@ bench_option = $(if $(BENCH_$2),--$1='$(subst ','\'',$(BENCH_$2))')
 bench: bench-programs
 	$(Q)$(BENCH_PYTHON) -B -m bench.driver --build $(BUILD) --mpiexec $(MPIEXEC_openmpi) \
 	    --peers ARMCI-MPI $(foreach peer,$(BENCH_PEERS),$(call bench_peer_name,$(peer))) \
-	    --fabrics $(BENCH_FABRICS) $(call bench_option,suites,SUITES) \
+	    --fabrics $(BENCH_FABRICS) --nwchems $(BENCH_NWCHEMS) \
+	    $(call bench_option,suites,SUITES) \
 	    $(call bench_option,runtimes,RUNTIMES) $(call bench_option,placements,PLACEMENTS) \
 	    $(call bench_option,rows,ROWS) $(call bench_option,repeats,REPEATS) \
 	    $(call bench_option,timeout,TIMEOUT) $(call bench_option,wrap,WRAP) \

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from . import report
-from .discovery import UsageError, list_runtimes, with_spare_rank_known
+from .discovery import UsageError, describe_nwchem, list_runtimes, with_spare_rank_known
 from .findings import Findings, Suite
 from .launch import Launcher, hosts_obstacle
 from .model import Placement, Role, Setup
@@ -32,7 +32,7 @@ def _gaps(options: argparse.Namespace) -> list[str]:
 
 def _clear(folder: Path) -> Path:
     """Removes an earlier run's results and nothing else. Returns the folder for logs."""
-    for pattern in ("report.md", "samples.csv", "targets.csv", "logs/*.log"):
+    for pattern in ("summary.md", "report.md", "samples.csv", "targets.csv", "logs/*.log"):
         for stale in folder.glob(pattern):
             stale.unlink()
     for suite in SUITES:
@@ -74,7 +74,8 @@ def main() -> int:
         gaps.append(f"nothing ran on two hosts ({obstacle})")
     launcher = Launcher(options.mpiexec, options.rows, options.wrap, options.timeout)
     runtimes = [with_spare_rank_known(runtime, launcher, logs) for runtime in runtimes]
-    setup = Setup(runtimes, placements, options.build)
+    nwchems = list(map(describe_nwchem, options.nwchems))
+    setup = Setup(runtimes, placements, options.build, nwchems)
 
     record = carry_out(plan(setup, suites, options.repeats), launcher, logs)
     if not record.faults and not any(figures.samples for figures in record.figures.values()):
@@ -89,8 +90,10 @@ def main() -> int:
     report.write_csv(folder, record, findings)
     conditions = report.conditions(setup, record, options.repeats, gaps)
     *details, targets = report.sections(record, findings, _draw(setup, findings, folder))
-    (folder / "report.md").write_text("\n\n".join([conditions, targets, *details]) + "\n")
-    print("", *details, targets, conditions, f"Results and logs: {folder}", sep="\n\n")
+    speedups = report.speedups(findings)
+    (folder / "summary.md").write_text(f"{conditions}\n\n{speedups}\n")
+    (folder / "report.md").write_text("\n\n".join([targets, *details]) + "\n")
+    print("", *details, targets, speedups, conditions, f"Results: {folder}", sep="\n\n")
     ours_failed = any(fault.turn.job.runtime.role is not Role.PEER for fault in record.faults)
     return int(ours_failed or not record.finished)
 

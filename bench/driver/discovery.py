@@ -1,6 +1,7 @@
 """Finding out what each libfabric and ARMCI library is, by running it."""
 
 import os
+import re
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -44,6 +45,13 @@ def list_runtimes(programs: Path, peers: list[str], fabric_folders: list[Path]) 
     if twice := [name for name in names if names.count(name) > 1]:
         raise UsageError(f"two runtimes would be called {twice[0]}")
     return runtimes
+
+
+def describe_nwchem(prefix: Path) -> Runtime:
+    for package in prefix.glob("conda-meta/nwchem-*.json"):
+        if runtime := re.search(r"mpi_(ts|pr)", package.name):
+            return Runtime(runtime[0], Role.PEER, prefix / "bin", spare_rank=runtime[1] == "pr")
+    raise UsageError(f"{prefix} holds neither the mpi_ts nor the mpi_pr build of NWChem")
 
 
 def with_spare_rank_known(runtime: Runtime, launcher: Launcher, logs: Path) -> Runtime:

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ THEN_PRINT_COUNTERS = '"$@"; status=$?; cat /proc/net/dev; exit $status'
 # As the programs here and the Global Arrays example say it.
 WRONG_DATA = re.compile(r"\w+: wrong data|wrong=[1-9]\d*")
 RANKS_PER_TIMEOUT = 8  # Larger jobs take longer to start.
+NWCHEM_TIMEOUTS = 6
 FIRST_HOST_LINK = re.compile(r"^ *port1: *(\d+)(?: +\d+){7} +(\d+)", re.MULTILINE)
 
 
@@ -94,14 +96,18 @@ class Launcher:
         crowded = sum(counts) > (job.cores or len(usable_cores()))
         # Naming the transports keeps Open MPI from loading a libfabric of its own.
         tuning = {"pml": "ob1", "mtl": "^ofi,psm2,psm", "mpi_yield_when_idle": str(int(crowded))}
-        command = [self.mpiexec, "--allow-run-as-root", "--oversubscribe", "-n", str(sum(counts))]
+        mpiexec = str(job.mpi_prefix / "bin/mpiexec") if job.mpi_prefix else self.mpiexec
+        command = [mpiexec, "--allow-run-as-root", "--oversubscribe", "-n", str(sum(counts))]
         if len(counts) == 1:
             # MPI windows in shared memory are faster than Open MPI's first choice, osc rdma.
             tuning |= {"btl": "self,vader", "osc": "sm,pt2pt", "oob_tcp_if_include": "lo"}
         else:
             tuning |= {"btl": "self,vader,tcp", "osc": "pt2pt"}
             command += ["--host", ",".join(f"host{n}:{c}" for n, c in enumerate(counts, 1))]
-        if crowded or job.cores:
+        if job.mpi_prefix:
+            command += ["--prefix", str(job.mpi_prefix)]
+            tuning |= {"btl": tuning["btl"].replace("vader", "sm"), "osc": "^ucx"}
+        if crowded or job.cores or (job.mpi_prefix and len(counts) > 1):
             command += ["--bind-to", "none"]
         return command + [word for pair in tuning.items() for word in ("--mca", *pair)]
 
@@ -121,6 +127,9 @@ class Launcher:
         command = self.command(job)
         with log_path.open("w") as log:
             print("$", shlex.join(command), file=log, flush=True)
-            patience = self.timeout * max(1, sum(job.ranks) / RANKS_PER_TIMEOUT)
+            timeouts = NWCHEM_TIMEOUTS if job.mpi_prefix else sum(job.ranks) / RANKS_PER_TIMEOUT
+            patience = self.timeout * max(1, timeouts)
+            start = time.monotonic()
             status = processes.run(command, log, patience)
+            print(f"\n#elapsed {time.monotonic() - start:.3f}", file=log)
         return judge(job, log_path.read_text(errors="replace"), status)

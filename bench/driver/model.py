@@ -67,6 +67,7 @@ class Job:
     environment: tuple[tuple[str, str], ...] = ()
     # Finds the figures in the output of a program that does not print rows.
     read: Callable[[str], list[Figure]] | None = None
+    mpi_prefix: Path | None = None  # Of the Open MPI 5 that the program came with.
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class Setup:
     runtimes: list[Runtime]
     placements: list[Placement]
     build: Path = field(default_factory=Path)
+    nwchems: list[Runtime] = field(default_factory=list)  # Packaged builds, on their own runtimes.
 
     def having(self, role: Role) -> list[Runtime]:
         return [runtime for runtime in self.runtimes if runtime.role is role]

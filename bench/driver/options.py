@@ -37,6 +37,7 @@ def parse_options() -> argparse.Namespace:
     add("--mpiexec", default="mpiexec", help="Open MPI's launcher")
     add("--peers", nargs="*", default=[], help="the other ARMCI runtimes that were built")
     add("--fabrics", nargs="*", default=[], type=_absolute, help="folders of other libfabrics")
+    add("--nwchems", nargs="*", default=[], type=_absolute, help="conda environments with NWChem")
     add("--suites", default="", type=_words, help=", ".join(suite.name for suite in SUITES))
     add("--runtimes", default="", type=_words, help="ours, peers, floors, names or versions")
     add("--placements", default="", type=_words, help="one-host, two-hosts")

@@ -5,6 +5,7 @@ import os
 import select
 import signal
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 from typing import IO
@@ -55,8 +56,13 @@ def _ends_in_time(ended: int, log: IO[str], patience: float) -> bool:
 
 def run(command: list[str], log: IO[str], patience: float) -> int | None:
     """The exit status, or None if the command printed nothing for `patience` seconds."""
-    with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+    with tempfile.TemporaryDirectory() as scratch, subprocess.Popen(
+        command,
+        cwd=scratch,
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+        start_new_session=True,
     ) as process:
         ended = os.pidfd_open(process.pid)
         try:

@@ -1,27 +1,27 @@
-"""Copies a run's report and plots into the manual: python3 -m bench.driver.publish RUN PAGE"""
+"""Copies a run's results into the manual: python3 -m bench.driver.publish RUN PAGE"""
 
-import re
 import shutil
 import sys
 from pathlib import Path
 
 BEGIN = "<!-- make bench-docs replaces what follows -->"
 END = "<!-- end of what make bench-docs replaces -->"
+HEADING = "# Every figure\n\n[Performance](../performance.md) has the machine and the method.\n\n"
 
 
-def with_report(page: str, report: str, plot_folder: str) -> str:
+def with_summary(page: str, summary: str) -> str:
     before, begin, rest = page.partition(BEGIN)
     _, end, after = rest.partition(END)
     if not end:
         raise ValueError(f"the page needs the lines {BEGIN} and {END}")
-    linked = re.sub(r"\]\(([\w-]+\.svg)\)", rf"]({plot_folder}/\1)", report)
-    return f"{before}{begin}\n\n{linked.strip()}\n\n{end}{after}"
+    return f"{before}{begin}\n\n{summary.strip()}\n\n{end}{after}"
 
 
 def publish(run: Path, page: Path) -> None:
     plots = page.with_suffix("")
-    page.write_text(with_report(page.read_text(), (run / "report.md").read_text(), plots.name))
+    page.write_text(with_summary(page.read_text(), (run / "summary.md").read_text()))
     plots.mkdir(exist_ok=True)
+    (plots / "figures.md").write_text(HEADING + (run / "report.md").read_text())
     for stale in plots.glob("*.svg"):
         stale.unlink()
     for plot in run.glob("*.svg"):

@@ -98,13 +98,22 @@ def sections(record: Record, findings: dict[Suite, Findings], plotted: bool) -> 
             parts.append("\n\n".join([f"### {suite.title}", *body]))
     if record.faults:
         parts.append(f"### Jobs that failed\n\n{_faults(record)}")
-    checks = [check for found in findings.values() for check in found.checks]
+    return [*parts, f"### Other targets\n\n{_targets(findings, speedups=False)}"]
+
+
+def speedups(findings: dict[Suite, Findings]) -> str:
+    """The comparisons with other runtimes, which lead the manual's page."""
+    return _targets(findings, speedups=True)
+
+
+def _targets(findings: dict[Suite, Findings], speedups: bool) -> str:
+    every = (check for found in findings.values() for check in found.checks)
+    checks = [check for check in every if check.target.startswith("Speed-up") == speedups]
     header = ["Target", "Where", "Limit", "Measured", "Verdict", "Rows"]
     table = markdown_table(header, list(map(_check_cells, checks)), range(2, 4))
     counts = Counter(check.verdict.value.strip("*") for check in checks)
     total = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
-    parts.append(f"### Targets\n\n{table}\n\n{total}." if checks else "### Targets\n\nNone apply.")
-    return parts
+    return f"{table}\n\n{total}." if checks else "None apply."
 
 
 def write_csv(folder: Path, record: Record, findings: dict[Suite, Findings]) -> None:

@@ -18,7 +18,7 @@ namespace {
 
 constexpr int real_ranks = 2;
 constexpr size_t ranks_per_host = 128;
-constexpr int further_windows = 4;
+constexpr int further_windows = 63;
 constexpr size_t window_bytes = 4096;
 constexpr double mebibyte = 1 << 20;
 constexpr Pace pace{MOST_BATCHES, 0.01};

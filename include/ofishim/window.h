@@ -18,11 +18,21 @@ typedef enum ofishim_memory_kind {
     OFISHIM_MEMORY_DEVICE = 1 /**< GPU memory. It gives ::OFISHIM_ERR_UNSUPPORTED. */
 } ofishim_memory_kind;
 
+/** Flags of ofishim_memory_options. Since 1.1. */
+enum {
+    /**
+     * An allocated part may hold old bytes of this rank's instead of zeros. Once freed, up to 32
+     * MiB of such parts are kept for about a second, which makes the next allocation much faster.
+     */
+    OFISHIM_MEMORY_UNINITIALIZED = 1
+};
+
 /** Options for the memory of a window or region. */
 typedef struct ofishim_memory_options {
     size_t struct_size;       /**< `sizeof(ofishim_memory_options)`. */
     ofishim_memory_kind kind; /**< Where the memory lives. */
     int device;               /**< Which device, for device memory. */
+    uint64_t flags;           /**< ::OFISHIM_MEMORY_UNINITIALIZED, or 0. Since 1.1. */
 } ofishim_memory_options;
 
 /**

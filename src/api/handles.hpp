@@ -63,7 +63,10 @@ inline Group group_for(Context &context, const ofishim_group *group)
 
 inline void require_host_memory(const ofishim_memory_options *options)
 {
-    const unsigned kind = number_in(read_struct(options, "options").kind);
+    const ofishim_memory_options known = read_struct(options, "options");
+    if ((known.flags & ~uint64_t{OFISHIM_MEMORY_UNINITIALIZED}) != 0)
+        fail(OFISHIM_ERR_ARGUMENT, "the memory options have an unknown flag");
+    const unsigned kind = number_in(known.kind);
     if (kind == OFISHIM_MEMORY_DEVICE) {
         fail(OFISHIM_ERR_UNSUPPORTED,
              "device memory is not supported: copy the data to host memory");

@@ -44,7 +44,7 @@ OFISHIM_INLINE inline const Segment *shortcut(const ofishim_window *window, int 
                                               uint64_t &place, const void *local, size_t length)
 {
     if (window == nullptr || local == nullptr || length == 0) return nullptr;
-    return unwrap(window)->recall(rank, place, length);
+    return unwrap(window)->recall_mapped(rank, place, length);
 }
 
 [[gnu::noinline]] ofishim_status contiguous(const char *function, ofishim_window *window, int rank,
@@ -54,7 +54,7 @@ OFISHIM_INLINE inline const Segment *shortcut(const ofishim_window *window, int 
     return on(function, window, [&](const TargetMap &space) {
         const Action action = request.action();
         if (length == 0) return space.require_rank(rank);
-        Segment &segment = space.locate(rank, place, length);
+        const Segment segment = space.locate(rank, place, length);
         require_whole_elements(length, element_of(action));
         space.engine().contiguous(segment, action, place, local_buffer(action, local), length,
                                   ticket);
@@ -67,11 +67,11 @@ template <Verb verb>
                                               const void *local, size_t length,
                                               ofishim_ticket *ticket) noexcept
 {
-    if constexpr (verb == Verb::put) {
+    if (verb == Verb::put && window != nullptr && local != nullptr && length != 0) {
         uint64_t address = offset;
-        const Segment *segment = shortcut(window, rank, address, local, length);
-        if (segment != nullptr &&
-            unwrap(window)->engine().try_continue_puts(*segment, address, local, length)) {
+        const Segment segment = unwrap(window)->find(rank, address, length);
+        if (segment.peer != nullptr &&
+            unwrap(window)->engine().try_continue_puts(segment, address, local, length)) {
             return OFISHIM_OK;
         }
     }
@@ -103,7 +103,7 @@ ofishim_status strided(const char *function, ofishim_window *window, int rank, u
         const Action action = request.action();
         const Shape shape(width, levels, level_count);
         if (shape.bytes() == 0) return space.require_rank(rank);
-        Segment &segment = space.locate(rank, place, shape.remote_extent());
+        const Segment segment = space.locate(rank, place, shape.remote_extent());
         require_whole_elements(width, element_of(action));
         space.engine().strided(segment, action, place, local_buffer(action, local), shape, ticket);
     });
@@ -142,7 +142,7 @@ OFISHIM_INLINE inline size_t atomic_size(unsigned type)
                  "the type of an atomic must be OFISHIM_INT32 or OFISHIM_INT64");
         }
         const size_t size = atomic_size(type);
-        Segment &segment = space.locate(rank, place, size);
+        const Segment segment = space.locate(rank, place, size);
         if (place % size != 0) {
             fail(OFISHIM_ERR_ARGUMENT, "the remote word is not aligned to its %zu bytes", size);
         }

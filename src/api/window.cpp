@@ -10,6 +10,8 @@ void make_window(Context &context, const ofishim_group *group, MemoryRequest req
     const auto describe = [&] {
         required(window, "window");
         require_host_memory(options);
+        request.uninitialized =
+            (read_struct(options, "options").flags & OFISHIM_MEMORY_UNINITIALIZED) != 0;
         return request;
     };
     // A copy would allocate, and a failure before the first all-gather would strand the group.
@@ -70,7 +72,7 @@ ofishim_status ofishim_window_get_part(const ofishim_window *window, int rank,
                                        ofishim_window_part *part) noexcept
 {
     return on(__func__, window, [&](const TargetMap &space) {
-        const Segment &found = window_of(space).part(rank);
+        const Segment found = window_of(space).part(rank);
         write_struct(part, {0, found.base, found.length, found.local, found.peer->number, 0},
                      "part");
     });

@@ -12,6 +12,8 @@ namespace {
 // A cache line, so that windows share none.
 constexpr size_t alignment = 64;
 constexpr size_t smallest_chunk = size_t{64} << 20;
+constexpr size_t most_spares = 32;
+constexpr size_t most_spare_bytes = size_t{32} << 20;
 constexpr size_t huge_page = size_t{2} << 20;
 
 size_t round_up(size_t value, size_t unit)
@@ -38,6 +40,7 @@ Heap::Heap(Transport &transport, LocalRanks &local_ranks, int ranks_on_host)
       ranks_on_host_(static_cast<size_t>(ranks_on_host)),
       pinned_(pins_pages(transport.endpoint()) || pins_pages(transport.atomics_endpoint()))
 {
+    spares_.reserve(most_spares);
 }
 
 Heap::Chunk::Chunk(Heap &heap, size_t length)
@@ -93,10 +96,19 @@ Heap::Chunk &Heap::add_chunk(size_t wanted, size_t least, bool must_register)
     }
 }
 
-Heap::Allocation::Allocation(Heap &heap, size_t length) : heap_(heap)
+Heap::Allocation::Allocation(Heap &heap, size_t length, bool uninitialized)
+    : heap_(heap), uninitialized_(uninitialized)
 {
     const size_t size = round_up(length, alignment);
     const Lock lock(heap.mutex_);
+    if (const auto spare = heap.find_spare(size); uninitialized && spare != heap.spares_.end()) {
+        chunk_ = spare->chunk;
+        reservation_ = std::move(spare->reservation);
+        committed_ = true;
+        heap.spare_bytes_ -= reservation_.extent.length;
+        heap.spares_.erase(spare);
+        return;
+    }
     const auto carve = [&](Chunk &chunk) {
         auto reservation = chunk.free.take(size);
         if (!reservation) return false;
@@ -109,7 +121,7 @@ Heap::Allocation::Allocation(Heap &heap, size_t length) : heap_(heap)
 
 void Heap::Allocation::commit()
 {
-    commit_pages(chunk_->file, offset(), reservation_.extent.length);
+    if (!committed_) commit_pages(chunk_->file, offset(), reservation_.extent.length);
     committed_ = true;
 }
 
@@ -117,12 +129,60 @@ Heap::Allocation::~Allocation()
 {
     if (quarantined_) return;
     const Lock lock(heap_.mutex_);
-    const Extent freed = reservation_.extent;
-    const Extent around = chunk_->free.give(std::move(reservation_));
-    if (around.length == chunk_->mapping.size()) {
-        heap_.chunks_.remove_if([this](const Chunk &chunk) { return &chunk == chunk_; });
+    if (uninitialized_ && committed_ && reservation_.extent.length <= most_spare_bytes) {
+        heap_.keep({chunk_, std::move(reservation_), Clock::now()});
     } else {
-        scrub(*chunk_, freed, around, committed_);
+        heap_.release(*chunk_, std::move(reservation_), committed_);
+    }
+}
+
+// It may be a quarter larger.
+std::vector<Heap::Spare>::iterator Heap::find_spare(size_t size) noexcept
+{
+    return std::ranges::find_if(spares_, [&](const Spare &spare) {
+        return spare.reservation.extent.length - size <= size / 4;
+    });
+}
+
+bool Heap::has_spare_for(size_t length)
+{
+    const Lock lock(mutex_);
+    return find_spare(round_up(length, alignment)) != spares_.end();
+}
+
+void Heap::keep(Spare spare) noexcept
+{
+    const size_t length = spare.reservation.extent.length;
+    while (spares_.size() == most_spares || spare_bytes_ + length > most_spare_bytes)
+        release_oldest_spare();
+    spare_bytes_ += length;
+    spares_.push_back(std::move(spare));
+    has_spares_ = true;
+}
+
+void Heap::release_spares(Instant time) noexcept
+{
+    const Lock lock(mutex_);
+    while (!spares_.empty() && spares_.front().since < time) release_oldest_spare();
+    has_spares_ = !spares_.empty();
+}
+
+void Heap::release_oldest_spare() noexcept
+{
+    Spare &oldest = spares_.front();
+    spare_bytes_ -= oldest.reservation.extent.length;
+    release(*oldest.chunk, std::move(oldest.reservation), true);
+    spares_.erase(spares_.begin());
+}
+
+void Heap::release(Chunk &chunk, FreeList::Reservation reservation, bool written) noexcept
+{
+    const Extent freed = reservation.extent;
+    const Extent around = chunk.free.give(std::move(reservation));
+    if (around.length == chunk.mapping.size()) {
+        chunks_.remove_if([&](const Chunk &one) { return &one == &chunk; });
+    } else {
+        scrub(chunk, freed, around, written);
     }
 }
 

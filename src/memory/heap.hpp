@@ -1,5 +1,8 @@
 // This rank's shared heap: a few large chunks, each mapped and registered once, that windows are
 // carved from. Free space is always zero.
+//
+// Programs make and free arrays of the same sizes over and over, and fresh pages cost far more than
+// the rest. So an allocation that need not be zeroed is kept for a moment as a spare.
 #pragma once
 
 #include "memory/exposed_memory.hpp"
@@ -17,7 +20,7 @@ public:
     // Space in the heap, which has no pages until commit().
     class Allocation {
     public:
-        Allocation(Heap &heap, size_t length);
+        Allocation(Heap &heap, size_t length, bool uninitialized = false);
         Allocation(const Allocation &) = delete;
         Allocation &operator=(const Allocation &) = delete;
         ~Allocation();
@@ -35,6 +38,7 @@ public:
         Heap &heap_;
         Chunk *chunk_ = nullptr;
         FreeList::Reservation reservation_{};
+        bool uninitialized_;
         bool committed_ = false;
         bool quarantined_ = false;
     };
@@ -44,7 +48,19 @@ public:
     // Whether the provider pins a chunk, and so takes all its pages, as soon as it is made.
     [[nodiscard]] bool pinned() const noexcept { return pinned_; }
 
+    [[nodiscard]] bool has_spare_for(size_t length);
+    // Frees those that were made before `time`. The progress lock must not be held.
+    void release_spares(Instant time) noexcept;
+    [[nodiscard]] bool has_spares() const noexcept { return has_spares_; }
+    static constexpr Duration spare_life = std::chrono::seconds(1);
+
 private:
+    struct Spare {
+        Chunk *chunk;
+        FreeList::Reservation reservation;
+        Instant since;
+    };
+
     struct Chunk {
         Chunk(Heap &heap, size_t length);
         Chunk(const Chunk &) = delete;
@@ -62,6 +78,11 @@ private:
 
     Chunk &grow(size_t length) REQUIRES(mutex_);
     Chunk &add_chunk(size_t wanted, size_t least, bool must_register) REQUIRES(mutex_);
+    std::vector<Spare>::iterator find_spare(size_t size) noexcept REQUIRES(mutex_);
+    void keep(Spare spare) noexcept REQUIRES(mutex_);
+    void release_oldest_spare() noexcept REQUIRES(mutex_);
+    void release(Chunk &chunk, FreeList::Reservation reservation, bool written) noexcept
+        REQUIRES(mutex_);
     static void scrub(Chunk &chunk, Extent freed, Extent around, bool written) noexcept;
 
     Transport &transport_;
@@ -70,6 +91,9 @@ private:
     bool pinned_;
     Mutex mutex_;
     std::list<Chunk> chunks_ GUARDED_BY(mutex_);
+    std::vector<Spare> spares_ GUARDED_BY(mutex_); // Oldest first.
+    size_t spare_bytes_ GUARDED_BY(mutex_) = 0;
+    std::atomic<bool> has_spares_ = false;
 };
 
 } // namespace ofishim

@@ -1,5 +1,6 @@
 #include "memory/system.hpp"
 
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 
@@ -7,9 +8,11 @@
 #include <array>
 #include <cerrno>
 #include <charconv>
+#include <fcntl.h>
 #include <fstream>
 #include <optional>
 #include <string>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -101,6 +104,46 @@ uint64_t control_group_headroom()
     return headroom(version_2, version_2_group);
 }
 
+constexpr const char *maps_path = "/proc/self/maps";
+
+// By PROCMAP_QUERY, which looks one mapping up. Empty before Linux 6.11, whose headers lack it too.
+std::optional<bool> query_writable(uint64_t start, uint64_t end)
+{
+    struct Query {
+        uint64_t size, flags, address, mapping_start, mapping_end;
+        std::array<uint64_t, 8> rest;
+    };
+    constexpr uint64_t readable_and_writable = 3;
+    const int opened = open(maps_path, O_RDONLY | O_CLOEXEC);
+    if (opened < 0) return std::nullopt;
+    const Descriptor maps(opened, "read the list of mappings");
+    while (start < end) {
+        Query query{sizeof query, readable_and_writable, start, 0, 0, {}};
+        if (ioctl(maps.get(), _IOWR('f', 17, Query), &query) != 0)
+            return errno == ENOENT ? std::optional(false) : std::nullopt;
+        start = query.mapping_end;
+    }
+    return true;
+}
+
+bool scan_writable(uint64_t start, uint64_t end)
+{
+    std::ifstream maps = open_if_present(maps_path);
+    if (!maps) return true;
+    for (std::string line; start < end && std::getline(maps, line);) {
+        // "START-END rw-p ..."
+        uint64_t from = 0;
+        uint64_t to = 0;
+        const char *last = line.data() + line.size();
+        const char *dash = std::from_chars(line.data(), last, from, 16).ptr;
+        const char *space = std::from_chars(std::min(dash + 1, last), last, to, 16).ptr;
+        if (to <= start) continue;
+        if (from > start || !std::string_view(space, last).starts_with(" rw")) break;
+        start = to;
+    }
+    return start >= end;
+}
+
 std::string host_name()
 {
     std::array<char, 256> name{};
@@ -159,23 +202,11 @@ uint64_t lockable_memory()
 
 void require_writable(const void *base, size_t length)
 {
-    auto checked = reinterpret_cast<uint64_t>(base);
+    const auto start = reinterpret_cast<uint64_t>(base);
     uint64_t end = 0;
-    if (base != nullptr && !__builtin_add_overflow(checked, length, &end)) {
-        std::ifstream maps = open_if_present("/proc/self/maps");
-        if (!maps) return;
-        for (std::string line; checked < end && std::getline(maps, line);) {
-            // "START-END rw-p ..."
-            uint64_t from = 0;
-            uint64_t to = 0;
-            const char *last = line.data() + line.size();
-            const char *dash = std::from_chars(line.data(), last, from, 16).ptr;
-            const char *space = std::from_chars(std::min(dash + 1, last), last, to, 16).ptr;
-            if (to <= checked) continue;
-            if (from > checked || !std::string_view(space, last).starts_with(" rw")) break;
-            checked = to;
-        }
-        if (checked >= end) return;
+    if (base != nullptr && !__builtin_add_overflow(start, length, &end)) {
+        const std::optional<bool> answer = query_writable(start, end);
+        if (answer ? *answer : scan_writable(start, end)) return;
     }
     fail(OFISHIM_ERR_ARGUMENT, "the %zu bytes at %p are not all mapped for reading and writing",
          length, base);

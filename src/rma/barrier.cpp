@@ -9,8 +9,7 @@ size_t WindowBarrier::rank_ahead(size_t round) const noexcept
 
 void WindowBarrier::signal(ProgressLock &lock, size_t round, wire::Kind kind)
 {
-    const Segment &next = parts_[rank_ahead(round)];
-    Peer &peer = *next.peer;
+    Peer &peer = parts_.peer(rank_ahead(round));
     Sender &sender = transport_.sender();
     // If it is lost, those who wait for it will find out.
     Message *batch = nullptr;
@@ -22,7 +21,7 @@ void WindowBarrier::signal(ProgressLock &lock, size_t round, wire::Kind kind)
     if (batch == nullptr) return;
     batch->add(wire::BarrierRecord{
         wire::rma_head(kind, static_cast<unsigned>(round), sizeof(wire::BarrierRecord)),
-        next.region, std::max(signals_.lost_rank, 0)});
+        parts_.region(), std::max(signals_.lost_rank, 0)});
     sender.send(lock, peer);
     // With no thread to post it later, its receiver would wait for our next call.
     if (!transport_.progress().has_thread())
@@ -41,7 +40,7 @@ void WindowBarrier::wait()
     for (; round < rounds && signals_.lost_rank < 0; ++round) {
         signal(lock, round, wire::Kind::barrier_arrived);
         const size_t behind = (rank_ + size - (size_t{1} << round)) % size;
-        Peer &peer = *parts_[behind].peer;
+        Peer &peer = parts_.peer(behind);
         const PeerWatch watch(transport_.liveness(), peer);
         const auto arrived = [&]() LOCKED { return signals_.arrivals[round] >= barrier; };
         lock.wait_until(
@@ -56,7 +55,7 @@ void WindowBarrier::wait()
         if (static_cast<int>(rank_ahead(round)) != signals_.lost_rank)
             signal(lock, round, wire::Kind::barrier_broken);
     }
-    const Peer &lost = *parts_[static_cast<size_t>(signals_.lost_rank) % size].peer;
+    const Peer &lost = parts_.peer(static_cast<size_t>(signals_.lost_rank) % size);
     if (lost.failed()) fail_unusable(lost);
     fail(OFISHIM_ERR_PEER, "%s has died or cannot be reached, as another member reports",
          describe(lost).c_str());

@@ -2,6 +2,7 @@
 // for the one 2^k places back. A member that loses a partner passes the news along the same paths.
 #pragma once
 
+#include "memory/part_table.hpp"
 #include "rma/target.hpp"
 
 namespace ofishim {
@@ -9,7 +10,7 @@ namespace ofishim {
 class WindowBarrier {
 public:
     // `parts` are the window's, by rank, and outlive this.
-    WindowBarrier(Transport &transport, std::span<const Segment> parts, int rank) noexcept
+    WindowBarrier(Transport &transport, const PartTable &parts, int rank) noexcept
         : transport_(transport), parts_(parts), rank_(static_cast<size_t>(rank))
     {
     }
@@ -23,7 +24,7 @@ private:
     void signal(ProgressLock &lock, size_t round, wire::Kind kind) LOCKED;
 
     Transport &transport_;
-    std::span<const Segment> parts_;
+    const PartTable &parts_;
     size_t rank_;
     BarrierSignals signals_ GUARDED;
     uint64_t count_ GUARDED = 0;

@@ -52,26 +52,26 @@ std::byte *BatchRoute::add_pieces(Message &batch, const Segment &segment, const 
 }
 
 // The open batch starts at `sent`, so an acknowledgement of anything later covers it.
-void BatchRoute::note_written(Segment &segment) const noexcept
+void BatchRoute::note_written(const Segment &segment) const noexcept
 {
-    segment.written = states_[*segment.peer].written = sender_.stream(*segment.peer).sent + 1;
+    states_[*segment.peer].written = sender_.stream(*segment.peer).sent + 1;
 }
 
-void BatchRoute::transfer(Issue &issue, Segment &segment, const Action &action,
+void BatchRoute::transfer(Issue &issue, const Segment &segment, const Action &action,
                           const Block &block) const
 {
     if (action.verb == Verb::get) return read(issue, segment, block);
     write(issue, segment, action, block);
 }
 
-void BatchRoute::transfer(Issue &issue, Segment &segment, const Action &action,
+void BatchRoute::transfer(Issue &issue, const Segment &segment, const Action &action,
                           const PieceRun &run) const
 {
     if (action.verb == Verb::get) return read(issue, segment, run);
     write(issue, segment, action, run);
 }
 
-void BatchRoute::write(Issue &issue, Segment &segment, const Action &action,
+void BatchRoute::write(Issue &issue, const Segment &segment, const Action &action,
                        const Block &block) const
 {
     const Kind kind = action.verb == Verb::put ? Kind::put_block : Kind::add_block;
@@ -98,7 +98,7 @@ void BatchRoute::write(Issue &issue, Segment &segment, const Action &action,
     }
 }
 
-void BatchRoute::write(Issue &issue, Segment &segment, const Action &action,
+void BatchRoute::write(Issue &issue, const Segment &segment, const Action &action,
                        const PieceRun &run) const
 {
     const size_t entry = address_bytes + run.width;
@@ -115,7 +115,7 @@ void BatchRoute::write(Issue &issue, Segment &segment, const Action &action,
     }
 }
 
-void BatchRoute::write_piece(Message &batch, Segment &segment, const Action &action,
+void BatchRoute::write_piece(Message &batch, const Segment &segment, const Action &action,
                              uint64_t address, const void *source, size_t width) const
 {
     std::byte *entry = add_pieces(batch, segment, action, width, 1);

@@ -18,10 +18,10 @@ public:
     {
     }
 
-    void transfer(Issue &issue, Segment &segment, const Action &action,
+    void transfer(Issue &issue, const Segment &segment, const Action &action,
                   const Block &block) const LOCKED;
     // Each piece must be small enough to fit a batch.
-    void transfer(Issue &issue, Segment &segment, const Action &action,
+    void transfer(Issue &issue, const Segment &segment, const Action &action,
                   const PieceRun &run) const LOCKED;
     void atomic(Issue &issue, const Segment &segment, uint64_t address, const Atomic &atomic,
                 void *previous) const LOCKED;
@@ -31,7 +31,7 @@ public:
     {
         return sender_.batch(lock, peer, {sizeof(wire::PiecesRecord) + sizeof(uint64_t) + width});
     }
-    void write_piece(Message &batch, Segment &segment, const Action &action, uint64_t address,
+    void write_piece(Message &batch, const Segment &segment, const Action &action, uint64_t address,
                      const void *source, size_t width) const LOCKED;
     // False, having done nothing, unless the open batch ends in such puts and has room for another.
     [[gnu::always_inline]] bool try_continue_puts(const Segment &segment, uint64_t address,
@@ -82,13 +82,13 @@ private:
     static std::byte *add_pieces(Message &batch, const Segment &segment, const Action &action,
                                  size_t width, size_t count);
 
-    void write(Issue &issue, Segment &segment, const Action &action,
+    void write(Issue &issue, const Segment &segment, const Action &action,
                const Block &block) const LOCKED;
-    void write(Issue &issue, Segment &segment, const Action &action,
+    void write(Issue &issue, const Segment &segment, const Action &action,
                const PieceRun &run) const LOCKED;
     void read(Issue &issue, const Segment &segment, const Block &block) const LOCKED;
     void read(Issue &issue, const Segment &segment, const PieceRun &run) const LOCKED;
-    void note_written(Segment &segment) const noexcept LOCKED;
+    void note_written(const Segment &segment) const noexcept LOCKED;
 
     Sender &sender_;
     const RmaPeerStates &states_;

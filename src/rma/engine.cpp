@@ -4,14 +4,15 @@ namespace ofishim {
 
 using Sample = OperationCounters::Sample;
 
-Engine::Engine(Transport &transport, LocalRanks &local_ranks, bool statistics)
-    : transport_(transport), local_ranks_(local_ranks), kernels_(*available_kernels().back()),
-      states_(transport.peers()), router_(transport, states_),
+Engine::Engine(Transport &transport, LocalRanks &local_ranks, Heap &heap, bool statistics)
+    : transport_(transport), local_ranks_(local_ranks), heap_(heap),
+      kernels_(*available_kernels().back()), states_(transport.peers()), keys_(transport),
+      router_(transport, states_, keys_),
       counters_(transport.peers(), statistics, transport.options().log), operations_(states_),
       flusher_(transport, states_, operations_, counters_),
       target_(kernels_, local_ranks.own_stripes(), !router_.native_atomics()),
       batches_(transport.sender(), states_, kernels_, operations_),
-      provider_(transport, kernels_, operations_)
+      provider_(transport, keys_, kernels_, operations_)
 {
     transport.attach(wire::Family::rma, *this);
 }
@@ -33,7 +34,7 @@ void Engine::require_word_aligned(const Action &action, uint64_t address_bits) c
 }
 
 // Chooses the route, and keeps the operation behind those that took another.
-Route Engine::enter_network(Issue &issue, Segment &segment, Call call, const Shape *shape)
+Route Engine::enter_network(Issue &issue, const Segment &segment, Call call, const Shape *shape)
 {
     flusher_.mark_dirty(segment);
     const Route route = router_.network_route(segment, call, shape);
@@ -43,14 +44,14 @@ Route Engine::enter_network(Issue &issue, Segment &segment, Call call, const Sha
     return route;
 }
 
-void Engine::transfer(Issue &issue, Route route, Segment &segment, const Action &action,
+void Engine::transfer(Issue &issue, Route route, const Segment &segment, const Action &action,
                       const Block &block)
 {
     if (route == Route::provider) return provider_.transfer(issue, segment, action, block);
     batches_.transfer(issue, segment, action, block);
 }
 
-void Engine::transfer(Issue &issue, Route route, Segment &segment, const Action &action,
+void Engine::transfer(Issue &issue, Route route, const Segment &segment, const Action &action,
                       const PieceRun &run)
 {
     if (route == Route::batch && run.width <= Router::small_bytes)
@@ -76,7 +77,7 @@ void Engine::finish(Issue &issue, ofishim_ticket *ticket)
     operations_.report(issued);
 }
 
-void Engine::contiguous(Segment &segment, const Action &action, uint64_t address, void *local,
+void Engine::contiguous(const Segment &segment, const Action &action, uint64_t address, void *local,
                         size_t length, ofishim_ticket *ticket)
 {
     if (!router_.is_small_write(segment, action.call(), length) || counters_.on())
@@ -89,7 +90,7 @@ void Engine::contiguous(Segment &segment, const Action &action, uint64_t address
     batches_.write_piece(batch, segment, action, address, local, length);
 }
 
-void Engine::strided(Segment &segment, const Action &action, uint64_t address, void *local,
+void Engine::strided(const Segment &segment, const Action &action, uint64_t address, void *local,
                      const Shape &shape, ofishim_ticket *ticket)
 {
     const Call call = action.call();
@@ -125,11 +126,11 @@ void Engine::vector(PieceSource &pieces, const Action &action, ofishim_ticket *t
     if (router_.is_native(call)) require_word_aligned(action, pieces.address_bits());
     PieceRun run{};
     const auto next = [&] {
-        Segment *found = pieces.next(run);
+        const Segment *found = pieces.next(run);
         if (found != nullptr) sample.add(*found->peer, run.width * run.count);
         return found;
     };
-    for (Segment *segment = next(); segment != nullptr;) {
+    for (const Segment *segment = next(); segment != nullptr;) {
         if (router_.is_direct(*segment, call)) {
             sample.route = Route::shared_memory;
             flusher_.order_direct_access(*segment);
@@ -147,7 +148,7 @@ void Engine::vector(PieceSource &pieces, const Action &action, ofishim_ticket *t
     }
 }
 
-void Engine::atomic(Segment &segment, uint64_t address, const Atomic &atomic, void *previous,
+void Engine::atomic(const Segment &segment, uint64_t address, const Atomic &atomic, void *previous,
                     ofishim_ticket *ticket)
 {
     Sample sample(counters_, Call::atomic);
@@ -195,8 +196,17 @@ void Engine::on_peer_failed(Peer &peer) noexcept
     operations_.fail_all(peer);
 }
 
+// The heap takes the progress lock under its own, so it is called where callbacks are.
+void Engine::run_callbacks() noexcept
+{
+    if (!std::exchange(spares_due_, false)) return;
+    transport_.mutex().without_lock([&] { heap_.release_spares(Clock::now() - Heap::spare_life); });
+}
+
 void Engine::on_tick() noexcept
 {
+    spares_due_ = heap_.has_spares();
+    if (spares_due_) transport_.request_callbacks();
     flusher_.forget_failed_peers();
     provider_.trim();
     local_ranks_.for_each_ended([this](int rank) {

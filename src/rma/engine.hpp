@@ -2,7 +2,7 @@
 // Callers have found the segment and checked the arguments. A null `ticket` blocks.
 #pragma once
 
-#include "memory/local_ranks.hpp"
+#include "memory/heap.hpp"
 #include "rma/batch_route.hpp"
 #include "rma/direct_route.hpp"
 #include "rma/flusher.hpp"
@@ -15,7 +15,7 @@ namespace ofishim {
 // Hands out the runs of a vector operation, one by one; null after the last.
 class PieceSource {
 public:
-    virtual Segment *next(PieceRun &run) = 0;
+    virtual const Segment *next(PieceRun &run) = 0;
     // The remote addresses that are still to come, or-ed together, which tells their alignment.
     [[nodiscard]] virtual uint64_t address_bits() const = 0;
 
@@ -25,7 +25,7 @@ protected:
 
 class Engine final : public Handler {
 public:
-    Engine(Transport &transport, LocalRanks &local_ranks, bool statistics);
+    Engine(Transport &transport, LocalRanks &local_ranks, Heap &heap, bool statistics);
 
     // The shortcuts for one row or word of memory that is mapped here. They cannot fail or wait,
     // and return false, having done nothing, for anything out of the ordinary.
@@ -63,11 +63,11 @@ public:
         return batches_.try_continue_puts(segment, address, source, length);
     }
 
-    void contiguous(Segment &segment, const Action &action, uint64_t address, void *local,
+    void contiguous(const Segment &segment, const Action &action, uint64_t address, void *local,
                     size_t length, ofishim_ticket *ticket);
-    void atomic(Segment &segment, uint64_t address, const Atomic &atomic, void *previous,
+    void atomic(const Segment &segment, uint64_t address, const Atomic &atomic, void *previous,
                 ofishim_ticket *ticket);
-    void strided(Segment &segment, const Action &action, uint64_t address, void *local,
+    void strided(const Segment &segment, const Action &action, uint64_t address, void *local,
                  const Shape &shape, ofishim_ticket *ticket);
     void vector(PieceSource &pieces, const Action &action, ofishim_ticket *ticket);
 
@@ -77,6 +77,7 @@ public:
     [[nodiscard]] Transport &transport() const noexcept { return transport_; }
     [[nodiscard]] int rank() const noexcept { return transport_.peers().rank(); }
     [[nodiscard]] const Router &router() const noexcept { return router_; }
+    [[nodiscard]] KeyTable &keys() noexcept { return keys_; }
     [[nodiscard]] Flusher &flusher() noexcept { return flusher_; }
     [[nodiscard]] const Kernels &kernels() const noexcept { return kernels_; }
     [[nodiscard]] const OperationCounters &counters() const noexcept { return counters_; }
@@ -104,10 +105,10 @@ private:
         return segment.stripes->try_under_one(address, length, work);
     }
 
-    Route enter_network(Issue &issue, Segment &segment, Call call, const Shape *shape) LOCKED;
-    void transfer(Issue &issue, Route route, Segment &segment, const Action &action,
+    Route enter_network(Issue &issue, const Segment &segment, Call call, const Shape *shape) LOCKED;
+    void transfer(Issue &issue, Route route, const Segment &segment, const Action &action,
                   const Block &block) LOCKED;
-    void transfer(Issue &issue, Route route, Segment &segment, const Action &action,
+    void transfer(Issue &issue, Route route, const Segment &segment, const Action &action,
                   const PieceRun &run) LOCKED;
     void finish(Issue &issue, ofishim_ticket *ticket) LOCKED;
     void require_word_aligned(const Action &action, uint64_t address_bits) const;
@@ -118,15 +119,19 @@ private:
     void on_zero_copy_done(Peer &to, uint64_t id) noexcept override LOCKED;
     void on_peer_failed(Peer &peer) noexcept override LOCKED;
     void on_tick() noexcept override LOCKED;
+    void run_callbacks() noexcept override LOCKED;
 
     Transport &transport_;
     LocalRanks &local_ranks_;
+    Heap &heap_;
     const Kernels &kernels_;
     RmaPeerStates states_;
+    KeyTable keys_;
     Router router_;
     OperationCounters counters_;
     Operations operations_;
     Flusher flusher_;
+    bool spares_due_ GUARDED = false;
     Target target_ GUARDED;
     BatchRoute batches_;
     ProviderRoute provider_;

@@ -3,16 +3,6 @@
 #include "base/scope.hpp"
 
 namespace ofishim {
-namespace {
-
-// Counts a thread that is going through a list, and may wait meanwhile.
-auto count_in(unsigned &flushers)
-{
-    ++flushers;
-    return ScopeExit([&flushers] { --flushers; });
-}
-
-} // namespace
 
 // The one failure that a flush or wait reports. Each note() is true if it leaves one for later.
 class Flusher::FirstFailure {
@@ -30,17 +20,6 @@ public:
         status_ = state.unreported_status;
         state.unreported = 0;
         ++state.reports;
-        return false;
-    }
-    // Only what could concern this segment, and leaving the peer's own count for its own flush.
-    bool note(Segment &segment) noexcept LOCKED
-    {
-        const RmaPeerState &state = flusher_.states_[*segment.peer];
-        if (!segment.peer->failed() && segment.faults_seen == state.window_faults) return false;
-        if (peer_ != nullptr) return true;
-        peer_ = segment.peer;
-        status_ = state.unreported_status;
-        segment.faults_seen = state.window_faults;
         return false;
     }
     void report() const LOCKED
@@ -61,12 +40,18 @@ Flusher::Flusher(Transport &transport, const RmaPeerStates &states, Operations &
 {
 }
 
-void Flusher::note_refusal(const Peer &peer, ofishim_status status) noexcept
+void Flusher::note_refusal(Peer &peer, ofishim_status status) noexcept
 {
     RmaPeerState &state = states_[peer];
     ++state.unreported;
     state.unreported_status = status;
-    if (status != OFISHIM_ERR_RANGE) ++state.window_faults;
+    // A stale key belongs to no window. Any other refusal may be that of any which used the peer.
+    if (status == OFISHIM_ERR_RANGE) return;
+    for (FlushSet *window : windows_) {
+        if (!window->has_touched(peer)) continue;
+        window->refuser = &peer;
+        window->refusal = status;
+    }
 }
 
 void Flusher::forget_failed_peers() noexcept
@@ -144,28 +129,32 @@ void Flusher::wait_all()
     failure.report();
 }
 
-// `position` gives, for an entry of `list`, a peer and how far it must acknowledge. The loops count
-// by index, because other threads add entries while this one waits.
-template <class List, class Position>
-void Flusher::complete(ProgressLock &lock, const List &list, Position position,
-                       Operations::Filter filter)
+// Waits for the peers that `window` has used, or for all if it is null. The loops count by index,
+// because other threads add peers while this one waits.
+void Flusher::complete(ProgressLock &lock, const FlushSet *window)
 {
+    ++flushers_;
+    const ScopeExit counted([this] {
+        assert_locked();
+        --flushers_;
+    });
+    const auto written = [&](const Peer &peer) LOCKED {
+        return window == nullptr || window->has_touched(peer) ? states_[peer].written : 0;
+    };
     // With more peers than buffers, each is asked as soon as a buffer comes free.
     size_t asked = 0;
-    const size_t count = list.size();
+    const size_t count = dirty_.size();
     lock.wait_until([&]() LOCKED {
         for (size_t index = asked; index < count; ++index) {
-            const auto [peer, written] = position(index);
-            if (sender_.stream(*peer).acknowledged < written) lock.begin_polling();
-            if (sender_.request_ack(*peer, written) && index == asked) ++asked;
+            Peer &peer = dirty_[index];
+            if (sender_.stream(peer).acknowledged < written(peer)) lock.begin_polling();
+            if (sender_.request_ack(peer, written(peer)) && index == asked) ++asked;
         }
         return asked == count;
     });
-    for (size_t index = 0; index < list.size(); ++index) {
-        const auto [peer, written] = position(index);
-        sender_.await_ack(lock, *peer, written);
-    }
-    operations_.await(lock, filter);
+    for (size_t index = 0; index < dirty_.size(); ++index)
+        sender_.await_ack(lock, dirty_[index], written(dirty_[index]));
+    operations_.await(lock, {.window = window});
 }
 
 void Flusher::flush_unsettled_peer(int number)
@@ -184,29 +173,30 @@ void Flusher::flush_unsettled_peer(int number)
     require_usable(peer);
 }
 
-void Flusher::flush_window(FlushList &window)
+void Flusher::flush_window(FlushSet &window)
 {
     const OperationCounters::Sample sample(counters_, Call::flush);
     publish_stores();
+    if (!any_dirty_.load(std::memory_order_acquire)) return;
     ProgressLock lock(transport_.progress());
-    std::vector<Segment *> &segments = window.segments;
-    {
-        const auto counted = count_in(window.flushers);
-        const auto position = [&](size_t index) LOCKED {
-            return std::pair(segments[index]->peer, segments[index]->written);
-        };
-        complete(lock, segments, position, {.window = &window});
-    }
-    FirstFailure failure(*this);
-    std::erase_if(segments, [&](Segment *segment) LOCKED {
-        const bool still_to_report = failure.note(*segment);
-        segment->listed =
-            still_to_report || window.flushers != 0 || is_busy(*segment->peer, segment->written);
-        return !segment->listed;
+    complete(lock, &window);
+
+    // Each peer's own count of failures is left for its own flush.
+    Peer *culprit = std::exchange(window.refuser, nullptr);
+    dirty_.sweep([&](Peer &peer) LOCKED {
+        const RmaPeerState &state = states_[peer];
+        const bool busy = is_busy(peer, state.written);
+        if (window.has_touched(peer) && !(peer.failed() && culprit != nullptr)) {
+            if (peer.failed()) culprit = &peer;
+            window.touched[static_cast<size_t>(peer.number)] = busy;
+        }
+        try_settle(peer);
+        return busy || flushers_ != 0 || state.unreported != 0 || peer.failed();
     });
+    any_dirty_.store(!dirty_.empty(), std::memory_order_release);
     // A refused get or atomic is known only to its operation.
     const auto [peer, status] = operations_.take_failure(window);
-    failure.report();
+    if (culprit != nullptr) fail_operation(*culprit, window.refusal);
     if (peer != nullptr) fail_operation(*peer, status);
 }
 
@@ -224,13 +214,7 @@ void Flusher::flush_all()
     publish_stores();
     if (!any_dirty_.load(std::memory_order_acquire)) return;
     ProgressLock lock(transport_.progress());
-    {
-        const auto counted = count_in(flushers_);
-        const auto position = [&](size_t index) LOCKED {
-            return std::pair(&dirty_[index], states_[dirty_[index]].written);
-        };
-        complete(lock, dirty_, position, {});
-    }
+    complete(lock, nullptr);
     FirstFailure failure(*this);
     dirty_.sweep([&](Peer &peer) LOCKED {
         const uint64_t written = states_[peer].written;

@@ -6,6 +6,8 @@
 #include "rma/counters.hpp"
 #include "rma/operations.hpp"
 
+#include <unordered_set>
+
 namespace ofishim {
 
 class Flusher {
@@ -26,28 +28,27 @@ public:
         }
         publish_stores();
     }
-    void flush_window(FlushList &window);
+    void flush_window(FlushSet &window);
     void flush_all();
     // True if all that flush_all() would wait for is the acknowledgement of batches to `peer`.
     [[nodiscard]] bool has_only_batches_to(const Peer &peer) const noexcept;
 
-    // Lists the segment and its peer for the flushes. Call it before each use of the network.
-    void mark_dirty(Segment &segment) noexcept LOCKED
+    // Lists the segment's peer for the flushes. Call it before each use of the network.
+    void mark_dirty(const Segment &segment) noexcept LOCKED
     {
-        RmaPeerState &state = states_[*segment.peer];
         dirty_.add(*segment.peer);
         any_dirty_.store(true, std::memory_order_relaxed);
-        state.unsettled.store(true, std::memory_order_relaxed);
-        if (segment.listed || segment.imported()) return;
-        segment.window->segments.push_back(&segment);
-        segment.listed = true;
-        segment.faults_seen = state.window_faults;
+        states_[*segment.peer].unsettled.store(true, std::memory_order_relaxed);
+        if (!segment.imported())
+            segment.window->touched[static_cast<size_t>(segment.peer->number)] = true;
     }
     // Sends the peer's next flush or access the long way, where it meets whatever is wrong.
     void unsettle(const Peer &peer) noexcept { states_[peer].unsettled = true; }
     // Unlists those that have left nothing to report, so that they can be retired.
     void forget_failed_peers() noexcept LOCKED;
-    void note_refusal(const Peer &peer, ofishim_status status) noexcept LOCKED;
+    void add_window(FlushSet &window) LOCKED { windows_.insert(&window); }
+    void remove_window(FlushSet &window) noexcept LOCKED { windows_.erase(&window); }
+    void note_refusal(Peer &peer, ofishim_status status) noexcept LOCKED;
 
     // Batched and posted writes are complete for their caller before they are applied, so what
     // could overtake them must let them land first.
@@ -71,9 +72,7 @@ private:
 
     static void publish_stores() noexcept { std::atomic_thread_fence(std::memory_order_seq_cst); }
     void flush_unsettled_peer(int number);
-    template <class List, class Position>
-    void complete(ProgressLock &lock, const List &list, Position position,
-                  Operations::Filter filter) LOCKED;
+    void complete(ProgressLock &lock, const FlushSet *window) LOCKED;
     [[nodiscard]] bool is_busy(const Peer &peer, uint64_t written) const noexcept LOCKED;
     void settle(Peer &peer);
     void try_settle(const Peer &peer) noexcept LOCKED;
@@ -84,6 +83,7 @@ private:
     Operations &operations_;
     OperationCounters &counters_;
     std::atomic<bool> any_dirty_ = false;
+    std::unordered_set<FlushSet *> windows_ GUARDED;
     PeerSet dirty_ GUARDED;         // With network operations since flush_all().
     unsigned flushers_ GUARDED = 0; // `dirty_` keeps its order while anyone goes through it.
 };

@@ -19,7 +19,7 @@ Mutexes::Word Mutexes::compare_swap(int rank, size_t index, Word expected, Word 
     }
     TargetMap &space = window_.space();
     uint64_t place = index * sizeof(Word);
-    Segment &segment = space.locate(rank, place, sizeof(Word));
+    const Segment segment = space.locate(rank, place, sizeof(Word));
     Word previous = 0;
     space.engine().atomic(segment, place,
                           {AtomicVerb::compare_swap, OFISHIM_INT64, wanted, expected}, &previous,

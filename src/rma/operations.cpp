@@ -69,7 +69,7 @@ Operations::Operations(const RmaPeerStates &states) : states_(states)
     active_.reserve(slot_count);
 }
 
-ofishim_ticket Operations::begin(Peer &peer, const FlushList *window) noexcept
+ofishim_ticket Operations::begin(Peer &peer, const FlushSet *window) noexcept
 {
     Operation &operation = table_.take();
     operation = {{operation.id, true}, false,     OFISHIM_OK, 1,
@@ -148,7 +148,7 @@ void Operations::report(ofishim_ticket ticket)
     fail_operation(*failure.peer, failure.status);
 }
 
-std::pair<Peer *, ofishim_status> Operations::take_failure(const FlushList &window) noexcept
+std::pair<Peer *, ofishim_status> Operations::take_failure(const FlushSet &window) noexcept
 {
     std::pair<Peer *, ofishim_status> taken{};
     if (!std::exchange(any_untold_, false)) return taken;

@@ -18,7 +18,7 @@ public:
     // Which operations a wait is for; null stands for any.
     struct Filter {
         const Peer *peer = nullptr;
-        const FlushList *window = nullptr;
+        const FlushSet *window = nullptr;
         bool only_posted_writes = false;
     };
 
@@ -64,7 +64,7 @@ public:
     void report(ofishim_ticket ticket) LOCKED;
     // A failure among a window's operations that neither a ticket nor this has told; all of them
     // then count as told. Its peer is null if there is none.
-    std::pair<Peer *, ofishim_status> take_failure(const FlushList &window) noexcept LOCKED;
+    std::pair<Peer *, ofishim_status> take_failure(const FlushSet &window) noexcept LOCKED;
     // Waits for the operations that have been started so far.
     void await(ProgressLock &lock, Filter filter) LOCKED;
 
@@ -82,18 +82,18 @@ private:
         size_t place = 0; // In `active_`.
         uint64_t serial = 0;
         Peer *peer = nullptr;
-        const FlushList *window = nullptr;
+        const FlushSet *window = nullptr;
         bool posted_write = false;
     };
     struct Failure {
         Peer *peer;
         ofishim_status status;
-        uint32_t reports;        // The peer's `reports` while it counts this as unreported.
-        const FlushList *window; // Null if it may be any window's.
-        bool untold;             // To its window.
+        uint32_t reports;       // The peer's `reports` while it counts this as unreported.
+        const FlushSet *window; // Null if it may be any window's.
+        bool untold;            // To its window.
     };
 
-    ofishim_ticket begin(Peer &peer, const FlushList *window) noexcept LOCKED;
+    ofishim_ticket begin(Peer &peer, const FlushSet *window) noexcept LOCKED;
     void retire(Operation &operation) noexcept LOCKED;
     void remember_failure(const Operation &operation) noexcept LOCKED;
 

@@ -17,8 +17,7 @@ struct RmaPeerState {
     uint32_t issuers GUARDED = 0;       // Calls that are still starting theirs.
     uint32_t unreported GUARDED = 0;    // Failed or refused, for the next flush to report.
     ofishim_status unreported_status GUARDED = OFISHIM_OK;
-    uint32_t reports GUARDED = 0;       // How often a flush has reported them.
-    uint32_t window_faults GUARDED = 0; // Refusals that cannot be put down to a stale key, ever.
+    uint32_t reports GUARDED = 0; // How often a flush has reported them.
 
     [[nodiscard]] bool in_use() const noexcept LOCKED
     {

@@ -39,8 +39,9 @@ void store_word(std::byte *to, ofishim_type type, int64_t value)
 
 } // namespace
 
-ProviderRoute::ProviderRoute(Transport &transport, const Kernels &kernels, Operations &operations)
-    : transport_(transport), kernels_(kernels), operations_(operations),
+ProviderRoute::ProviderRoute(Transport &transport, const KeyTable &keys, const Kernels &kernels,
+                             Operations &operations)
+    : transport_(transport), keys_(keys), kernels_(kernels), operations_(operations),
       staging_bytes_(std::max(transport.traits().batch_size, 2 * densest_stride)),
       transfers_(transport.liveness(), transfer_count,
                  [this] { return make_transfer(nullptr, 0); }),
@@ -139,7 +140,7 @@ void ProviderRoute::post_write(Issue &issue, const Segment &segment, const Block
 {
     if (row.width <= transport_.traits().inject_size) {
         Transfer &transfer = take(transfers_, issue, segment);
-        const RemotePlace place{segment.peer->destination, row.remote, segment.rma_key};
+        const RemotePlace place{segment.peer->destination, row.remote, keys_of(segment).rma};
         post(issue, transfer, [&] {
             return transport_.endpoint()->write(place, {row.local, row.width, nullptr}, transfer,
                                                 FI_INJECT);
@@ -181,7 +182,8 @@ bool ProviderRoute::try_move_in_place(Issue &issue, const Segment &segment, Verb
     }
     Transfer &transfer = take(transfers_, issue, segment);
     transfer.local = std::move(registration);
-    start(issue, transfer, verb, {segment.peer->destination, row.remote, segment.rma_key}, buffer);
+    start(issue, transfer, verb, {segment.peer->destination, row.remote, keys_of(segment).rma},
+          buffer);
     return true;
 }
 
@@ -196,7 +198,8 @@ void ProviderRoute::move_staged(Issue &issue, const Segment &segment, Verb verb,
         transfer.result = rows;
         transfer.result.remote = 0;
     }
-    start(issue, transfer, verb, {segment.peer->destination, rows.remote, segment.rma_key}, buffer);
+    start(issue, transfer, verb, {segment.peer->destination, rows.remote, keys_of(segment).rma},
+          buffer);
 }
 
 void ProviderRoute::start(Issue &issue, Transfer &transfer, Verb verb, RemotePlace place,
@@ -241,7 +244,7 @@ void ProviderRoute::accumulate(Issue &issue, const Segment &segment, const Actio
                                     std::max(length, element), 1, action.scale);
             const RemotePlace place{segment.peer->atomics_destination,
                                     block.remote + row * block.remote_stride + done,
-                                    segment.atomics_key};
+                                    keys_of(segment).atomics};
             const AtomicRequest request{
                 FI_SUM,  datatype, length / word,      transfer.staging->data() + lead,
                 nullptr, nullptr,  operands.descriptor};
@@ -261,7 +264,7 @@ void ProviderRoute::atomic(Issue &issue, const Segment &segment, uint64_t addres
     std::byte *compare = operand + sizeof(int64_t);
     store_word(operand, atomic.type, atomic.operand);
     store_word(compare, atomic.type, atomic.expected);
-    const RemotePlace place{segment.peer->atomics_destination, address, segment.atomics_key};
+    const RemotePlace place{segment.peer->atomics_destination, address, keys_of(segment).atomics};
     const AtomicRequest request{ops[static_cast<size_t>(atomic.verb)],
                                 word_of(atomic.type),
                                 1,

@@ -16,7 +16,8 @@ public:
     // each.
     static constexpr size_t densest_stride = 2048;
 
-    ProviderRoute(Transport &transport, const Kernels &kernels, Operations &operations);
+    ProviderRoute(Transport &transport, const KeyTable &keys, const Kernels &kernels,
+                  Operations &operations);
 
     // Accumulates and atomics need native atomics.
     void transfer(Issue &issue, const Segment &segment, const Action &action,
@@ -57,6 +58,10 @@ private:
     std::unique_ptr<Transfer> make_transfer(Endpoint *endpoint, size_t staging_bytes);
     Transfer &take(Pool<Transfer> &pool, Issue &issue, const Segment &segment) LOCKED;
     template <class Post> void post(Issue &issue, Transfer &transfer, Post &&post) LOCKED;
+    [[nodiscard]] const KeyTable::Keys &keys_of(const Segment &segment) const noexcept LOCKED
+    {
+        return keys_.at(*segment.peer, segment.key);
+    }
     void move_row(Issue &issue, const Segment &segment, Verb verb, const Block &row) LOCKED;
     bool try_move_in_place(Issue &issue, const Segment &segment, Verb verb,
                            const Block &row) LOCKED;
@@ -68,6 +73,7 @@ private:
     void finish(Transfer &transfer, int error) noexcept LOCKED;
 
     Transport &transport_;
+    const KeyTable &keys_;
     const Kernels &kernels_;
     Operations &operations_;
     const size_t staging_bytes_;

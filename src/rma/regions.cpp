@@ -46,18 +46,17 @@ int Imports::add(const Key &key)
         fail(OFISHIM_ERR_SETTING, "%s has another OFISHIM_ATOMICS setting",
              describe(*owner).c_str());
     }
-    const auto [entry, added] = segments_.try_emplace({key.owner, key.region});
+    if (key.length > PartTable::longest_part) fail(OFISHIM_ERR_ARGUMENT, "the key is damaged");
+    const auto [entry, added] =
+        segments_.try_emplace({key.owner, key.region}, transport.peers(), nullptr);
     if (!added) return owner->number;
 
     // Even our own goes by the network, where a release cannot leave it pointing at freed memory.
-    Segment &segment = entry->second;
-    segment.base = key.base;
-    segment.length = key.length;
-    segment.region = key.region;
-    segment.peer = owner;
+    PartTable &table = entry->second;
     try {
-        segment.map_keys(transport, key.keys);
-        services_.directory.add(segment);
+        table.start(key.region, {owner});
+        table.set(0, key.base, key.length, services_.engine.keys().add(*owner, 0, key.keys));
+        services_.directory.add(table);
     } catch (...) {
         erase(entry);
         throw;
@@ -74,7 +73,7 @@ void Imports::forget(const Key &key)
         return entry;
     };
     const ProgressGuard guard(mutex);
-    const int owner = find()->second.peer->number;
+    const int owner = find()->second.peer(0).number;
     const DeferredFailure flushed = mutex.without_lock(
         [&] { return DeferredFailure([&] { services_.engine.flusher().flush_peer(owner); }); });
     erase(find());
@@ -84,13 +83,14 @@ void Imports::forget(const Key &key)
 void Imports::forget_all(const Peer &owner) noexcept
 {
     auto entry = segments_.lower_bound({owner.address.token, 0});
-    while (entry != segments_.end() && entry->second.peer == &owner) entry = erase(entry);
+    while (entry != segments_.end() && &entry->second.peer(0) == &owner) entry = erase(entry);
 }
 
 Imports::Segments::iterator Imports::erase(Segments::iterator entry) noexcept
 {
     services_.directory.remove(entry->second);
-    entry->second.unmap_keys(services_.engine.transport());
+    if (const PartTable &table = entry->second; table.size() != 0)
+        services_.engine.keys().remove(table.peer(0), table.at(0).key);
     return segments_.erase(entry);
 }
 

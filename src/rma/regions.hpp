@@ -36,11 +36,11 @@ public:
     void forget_all(const Peer &owner) noexcept LOCKED;
     template <class Visit> void for_each(Visit &&visit) const LOCKED
     {
-        for (const auto &entry : segments_) visit(entry.second);
+        for (const auto &entry : segments_) visit(entry.second.at(0));
     }
 
 private:
-    using Segments = std::map<std::pair<uint64_t, uint64_t>, Segment>; // By owner and region.
+    using Segments = std::map<std::pair<uint64_t, uint64_t>, PartTable>; // By owner and region.
 
     Segments::iterator erase(Segments::iterator entry) noexcept LOCKED;
 

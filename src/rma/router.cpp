@@ -25,7 +25,7 @@ Route Router::network_route(const Segment &segment, Call call, const Shape *shap
 
 bool Router::suits_provider(const Segment &segment, Call call, const Shape &shape) const noexcept
 {
-    if (!segment.has_rma_key || !shape.rows_apart()) return false;
+    if (!keys_.at(*segment.peer, segment.key).has_rma || !shape.rows_apart()) return false;
     const Traits &traits = transport_.traits();
     if (!traits.rma || (segment.imported() && !traits.refuses_stale_keys)) return false;
 

@@ -12,8 +12,8 @@ public:
     // Up to this length a lone row in a batch shares a record with its like.
     static constexpr size_t small_bytes = 256;
 
-    Router(Transport &transport, const RmaPeerStates &states) noexcept
-        : transport_(transport), states_(states),
+    Router(Transport &transport, const RmaPeerStates &states, const KeyTable &keys) noexcept
+        : transport_(transport), states_(states), keys_(keys),
           native_atomics_(transport.atomics_endpoint() != nullptr), rdma_(transport.traits().rdma())
     {
     }
@@ -56,6 +56,7 @@ private:
 
     Transport &transport_;
     const RmaPeerStates &states_;
+    const KeyTable &keys_;
     const bool native_atomics_;
     const bool rdma_;
 };

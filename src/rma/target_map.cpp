@@ -7,9 +7,9 @@ namespace ofishim {
 void TargetMap::require_rank(int rank) const
 {
     if (window_ != nullptr) {
-        if (static_cast<size_t>(rank) < parts_.size()) return;
+        if (static_cast<size_t>(rank) < parts_->size()) return;
         fail(OFISHIM_ERR_ARGUMENT, "there is no rank %d in this window: its ranks are 0 to %zu",
-             rank, parts_.size() - 1);
+             rank, parts_->size() - 1);
     }
     PeerTable &peers = engine_.transport().peers();
     if (peers.member(rank) != nullptr) return;
@@ -28,14 +28,14 @@ void TargetMap::fail_to_locate(int rank, uint64_t offset, uint64_t extent) const
         fail(OFISHIM_ERR_RANGE,
              "%" PRIu64 " bytes at offset %" PRIu64 " are outside rank %d's part of the window, "
              "which has %" PRIu64 " bytes",
-             extent, offset, rank, parts_[static_cast<size_t>(rank)].length);
+             extent, offset, rank, parts_->length(static_cast<size_t>(rank)));
     }
-    if (const Segment *start = directory_.find(rank, offset, 1)) {
+    if (const Segment start = directory_.find(rank, offset, 1); start.peer != nullptr) {
         fail(OFISHIM_ERR_RANGE,
              "%" PRIu64 " bytes at address %#" PRIx64
              " of peer %d run outside their region, which has "
              "%" PRIu64 " bytes from %#" PRIx64,
-             extent, offset, rank, start->length, start->base);
+             extent, offset, rank, start.length, start.base);
     }
     fail(OFISHIM_ERR_RANGE,
          "address %#" PRIx64 " is outside every region of peer %d that is known here", offset,
@@ -60,21 +60,20 @@ PieceLists::PieceLists(const TargetMap &space, int rank, std::span<const ofishim
             fail(OFISHIM_ERR_ARGUMENT, "list %td has a null pointer", index);
         }
         last_segment_ = whole(list, last_run_);
-        for (size_t piece = 0; last_segment_ == nullptr && piece < list.count; ++piece) {
+        for (size_t piece = 0; last_segment_.peer == nullptr && piece < list.count; ++piece) {
             uint64_t place = list.remote[piece];
             (void)space.locate(rank, place, list.length);
         }
     }
 }
 
-Segment *PieceLists::whole(const ofishim_pieces &list, PieceRun &run) const noexcept
+Segment PieceLists::whole(const ofishim_pieces &list, PieceRun &run) const noexcept
 {
     const Bounds offsets = bounds_of(Places::table(list.remote), list.count);
     uint64_t extent = 0;
-    if (__builtin_add_overflow(offsets.highest - offsets.lowest, list.length, &extent))
-        return nullptr;
+    if (__builtin_add_overflow(offsets.highest - offsets.lowest, list.length, &extent)) return {};
     uint64_t lowest = offsets.lowest;
-    Segment *segment = space_.find(rank_, lowest, extent);
+    const Segment segment = space_.find(rank_, lowest, extent);
     const uint64_t bias = lowest - offsets.lowest;
     run = {Places::table(list.local),
            Places::table(list.remote, sizeof(uint64_t), bias),
@@ -94,7 +93,7 @@ uint64_t PieceLists::address_bits() const
     return bits;
 }
 
-Segment *PieceLists::next(PieceRun &run)
+const Segment *PieceLists::next(PieceRun &run)
 {
     while (!lists_.empty() && (piece_ == lists_[0].count || lists_[0].length == 0)) {
         lists_ = lists_.subspan(1);
@@ -104,23 +103,24 @@ Segment *PieceLists::next(PieceRun &run)
     const ofishim_pieces &list = lists_[0];
     if (piece_ == 0) {
         run = last_run_;
-        if (Segment *segment = lists_.size() == 1 ? last_segment_ : whole(list, run)) {
+        current_ = lists_.size() == 1 ? last_segment_ : whole(list, run);
+        if (current_.peer != nullptr) {
             piece_ = list.count;
-            return segment;
+            return &current_;
         }
     }
     // Only by address can a list reach into several segments, so there is no bias here.
     uint64_t place = list.remote[piece_];
-    Segment &segment = space_.locate(rank_, place, list.length);
+    current_ = space_.locate(rank_, place, list.length);
     const size_t first = piece_++;
     for (; piece_ < list.count; ++piece_) {
         place = list.remote[piece_];
-        if (space_.find(rank_, place, list.length) != &segment) break;
+        if (space_.find(rank_, place, list.length).region != current_.region) break;
     }
     const Places remote = Places::table(list.remote + first);
     run = {Places::table(list.local + first), remote, list.length, piece_ - first,
            bounds_of(remote, piece_ - first)};
-    return &segment;
+    return &current_;
 }
 
 } // namespace ofishim

@@ -20,34 +20,38 @@ public:
 
     [[nodiscard]] Engine &engine() const noexcept { return engine_; }
     [[nodiscard]] Window *window() const noexcept { return window_; }
-    void set_parts(std::span<Segment> parts) noexcept { parts_ = parts; }
+    void set_parts(const PartTable &parts) noexcept { parts_ = &parts; }
 
-    // The segment that holds `extent` bytes, which is not 0, at `place`, or null. Turns `place`
-    // from an offset into the owner's address.
-    Segment *find(int rank, uint64_t &place, uint64_t extent) const noexcept
+    // The segment that holds `extent` bytes, which is not 0, at `place`; its peer is null if there
+    // is none. Turns `place` from an offset into the owner's address.
+    Segment find(int rank, uint64_t &place, uint64_t extent) const noexcept
     {
-        return window_ == nullptr ? directory_.find(rank, place, extent)
-                                  : recall(rank, place, extent);
-    }
-
-    // Like find(), but makes no search, and so may miss.
-    [[gnu::always_inline]] Segment *recall(int rank, uint64_t &place,
-                                           uint64_t extent) const noexcept
-    {
-        if (window_ == nullptr) return directory_.recall(rank, place, extent);
-        if (static_cast<size_t>(rank) >= parts_.size()) return nullptr;
-        Segment &part = parts_[static_cast<size_t>(rank)];
+        if (window_ == nullptr) return directory_.find(rank, place, extent);
+        if (static_cast<size_t>(rank) >= parts_->size()) return {};
+        const Segment part = parts_->at(static_cast<size_t>(rank));
         place += part.base;
-        return part.holds(place, extent) ? &part : nullptr;
+        return part.holds(place, extent) ? part : Segment{};
     }
 
-    Segment &locate(int rank, uint64_t &place, uint64_t extent) const
+    // Like find(), but only for memory that is mapped here. It makes no search, and so may miss.
+    [[gnu::always_inline]] const Segment *recall_mapped(int rank, uint64_t &place,
+                                                        uint64_t extent) const noexcept
+    {
+        if (window_ == nullptr) return directory_.recall_mapped(rank, place, extent);
+        if (static_cast<size_t>(rank) >= parts_->size()) return nullptr;
+        const Segment *part = parts_->mapped(static_cast<size_t>(rank));
+        if (part == nullptr) return nullptr;
+        place += part->base;
+        return part->holds(place, extent) ? part : nullptr;
+    }
+
+    Segment locate(int rank, uint64_t &place, uint64_t extent) const
     {
         const uint64_t offset = place;
-        Segment *segment = find(rank, place, extent);
-        if (segment == nullptr) [[unlikely]]
+        const Segment segment = find(rank, place, extent);
+        if (segment.peer == nullptr) [[unlikely]]
             fail_to_locate(rank, offset, extent);
-        return *segment;
+        return segment;
     }
 
     void require_rank(int rank) const;
@@ -58,7 +62,7 @@ private:
     Engine &engine_;
     Directory &directory_;
     Window *window_;
-    std::span<Segment> parts_;
+    const PartTable *parts_ = nullptr;
 };
 
 // Checks a whole vector operation, then hands it out as runs of pieces that share a segment.
@@ -68,20 +72,21 @@ public:
     PieceLists(const TargetMap &space, int rank, std::span<const ofishim_pieces> lists,
                size_t element);
 
-    Segment *next(PieceRun &run) override;
+    const Segment *next(PieceRun &run) override;
     [[nodiscard]] uint64_t address_bits() const override;
 
 private:
-    // Null unless one segment holds all of `list`.
-    Segment *whole(const ofishim_pieces &list, PieceRun &run) const noexcept;
+    // No segment unless one holds all of `list`.
+    Segment whole(const ofishim_pieces &list, PieceRun &run) const noexcept;
 
     const TargetMap &space_;
     int rank_;
     std::span<const ofishim_pieces> lists_;
     size_t piece_ = 0; // Of the first list left.
     // What checking found for the last list, so that a lone one is gone through only once.
-    Segment *last_segment_ = nullptr;
+    Segment last_segment_;
     PieceRun last_run_{};
+    Segment current_;
 };
 
 // `element` is a power of two.

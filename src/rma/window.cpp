@@ -11,7 +11,7 @@ namespace {
 
 // Asking the kernel what is free takes longer than allocating less than this.
 constexpr size_t worth_checking = size_t{4} << 20;
-constexpr size_t largest_part = size_t{1} << 56;
+constexpr size_t largest_part = PartTable::longest_part;
 
 } // namespace
 
@@ -68,11 +68,11 @@ void Window::abandon() noexcept
 
 Window::Window(WindowServices services, Group group, MemoryRequest request)
     : services_(services), group_(group), space_(services.engine, services.directory, this),
-      cards_(group.room<Card>()), parts_(cards_.size()),
+      uninitialized_(request.uninitialized), cards_(group.room<Card>()),
+      parts_(services.engine.transport().peers(), &unflushed_),
       barrier_(services.engine.transport(), parts_, group.rank())
 {
     Transport &transport = services.engine.transport();
-    unflushed_.segments.reserve(parts_.size());
     own_.token = transport.peers().self().address.token;
     own_.region = random_token();
     own_.length = request.length;
@@ -88,22 +88,17 @@ Window::Window(WindowServices services, Group group, MemoryRequest request)
             exposed_.emplace(transport, request.base, request.length, ExposedMemory::Use::window)
                 .keys();
         exposed_->warn_of_refusal();
-        open(request.base);
-    } else {
-        open(nullptr);
+        own_.base = reinterpret_cast<uint64_t>(request.base);
     }
-}
-
-void Window::open(void *base)
-{
-    own_.base = reinterpret_cast<uint64_t>(base);
-    const ProgressGuard guard(services_.engine.transport().mutex());
-    services_.engine.target().open(own_.region, base, own_.length, &barrier_.signals());
 }
 
 void Window::reserve(size_t length)
 {
-    if (length >= worth_checking) memory_available_ = available_memory();
+    if (uninitialized_ && services_.heap.has_spare_for(length)) return allocate();
+    if (length >= worth_checking) {
+        services_.heap.release_spares(Instant::max());
+        memory_available_ = available_memory();
+    }
     if (length > std::min<uint64_t>(memory_available_, largest_part)) {
         fail(OFISHIM_ERR_MEMORY,
              "cannot allocate %zu bytes: only %" PRIu64 " bytes of memory are available", length,
@@ -116,45 +111,52 @@ void Window::reserve(size_t length)
 
 void Window::allocate()
 {
-    const Heap::Allocation &allocation = allocation_.emplace(services_.heap, own_.length);
+    const Heap::Allocation &allocation =
+        allocation_.emplace(services_.heap, own_.length, uninitialized_);
     own_.chunk_secret = allocation.chunk_secret();
     own_.chunk_offset = allocation.offset();
     own_.keys = allocation.keys();
-    open(allocation.data());
+    own_.base = reinterpret_cast<uint64_t>(allocation.data());
 }
 
 void Window::connect()
 {
     {
         const ProgressGuard guard(services_.engine.transport().mutex());
-        for (size_t rank = 0; rank < parts_.size(); ++rank)
-            connect_part(parts_[rank], cards_[rank]);
+        open_parts();
     }
     if (allocation_) {
         require_room_on_host();
         allocation_->commit();
     }
-    for (size_t rank = 0; rank < parts_.size(); ++rank) {
-        map_part(parts_[rank], cards_[rank]);
-        services_.directory.add(parts_[rank]);
-    }
+    for (size_t rank = 0; rank < parts_.size(); ++rank) map_part(rank);
+    services_.directory.add(parts_);
     cards_ = std::vector<Card>();
     space_.set_parts(parts_);
 }
 
-void Window::connect_part(Segment &part, const Card &card)
+void Window::open_parts()
 {
-    Transport &transport = services_.engine.transport();
-    part.peer = transport.peers().find(card.token);
-    if (part.peer == nullptr) {
-        fail(OFISHIM_ERR_ARGUMENT, "rank %td of the group is not a peer of this context",
-             &part - parts_.data());
+    Engine &engine = services_.engine;
+    std::vector<Peer *> members(cards_.size());
+    for (size_t rank = 0; rank < members.size(); ++rank) {
+        members[rank] = engine.transport().peers().find(cards_[rank].token);
+        if (members[rank] == nullptr)
+            fail(OFISHIM_ERR_ARGUMENT, "rank %zu of the group is not a peer of this context", rank);
     }
-    part.base = card.base;
-    part.length = card.length;
-    part.region = card.region;
-    part.window = &unflushed_;
-    part.map_keys(transport, card.keys);
+    const Peer *highest = std::ranges::max(members, {}, &Peer::number);
+    unflushed_.touched.resize(static_cast<size_t>(highest->number) + 1);
+    engine.flusher().add_window(unflushed_);
+
+    own_.region = cards_.front().region;
+    parts_.start(own_.region, std::move(members));
+    for (size_t rank = 0; rank < parts_.size(); ++rank) {
+        const Card &card = cards_[rank];
+        parts_.set(rank, card.base, card.length,
+                   engine.keys().add(parts_.peer(rank), card.chunk_secret, card.keys));
+    }
+    engine.target().open(own_.region, reinterpret_cast<void *>(own_.base), own_.length,
+                         &barrier_.signals());
 }
 
 // Parts that each fit could together bring on the kernel's out-of-memory killer.
@@ -176,28 +178,35 @@ void Window::require_room_on_host() const
     }
 }
 
-void Window::map_part(Segment &part, const Card &card)
+void Window::map_part(size_t rank)
 {
+    const Card &card = cards_[rank];
     if (card.length == 0) return;
+    Segment part = parts_.at(rank);
     if (card.token == own_.token) {
-        part.local = reinterpret_cast<std::byte *>(card.base); // NOLINT(performance-no-int-to-ptr)
-    } else if (card.chunk_secret != 0) {
-        auto chunk = services_.local_ranks.map(part.peer->number, card.chunk_secret);
+        part.local = reinterpret_cast<std::byte *>(card.base);
+    } else {
+        auto chunk = card.chunk_secret == 0
+                         ? nullptr
+                         : services_.local_ranks.map(part.peer->number, card.chunk_secret);
         if (!chunk || card.chunk_offset + card.length > chunk->size()) return;
         mappings_.push_back(chunk);
         part.local = chunk->data() + card.chunk_offset;
     }
-    if (part.local != nullptr) services_.engine.enable_shortcuts(part);
+    services_.engine.enable_shortcuts(part);
     part.stripes = services_.local_ranks.stripes(part.peer->number);
+    parts_.set_mapped(rank, part);
 }
 
 Window::~Window()
 {
-    for (Segment &part : parts_) services_.directory.remove(part);
-    Transport &transport = services_.engine.transport();
-    const ProgressGuard guard(transport.mutex());
-    services_.engine.target().close(own_.region);
-    for (Segment &part : parts_) part.unmap_keys(transport);
+    Engine &engine = services_.engine;
+    services_.directory.remove(parts_);
+    const ProgressGuard guard(engine.transport().mutex());
+    engine.target().close(own_.region);
+    engine.flusher().remove_window(unflushed_);
+    for (size_t rank = 0; rank < parts_.size(); ++rank)
+        engine.keys().remove(parts_.peer(rank), parts_.at(rank).key);
 }
 
 void Window::barrier()
@@ -208,10 +217,10 @@ void Window::barrier()
     flushed.raise();
 }
 
-const Segment &Window::part(int rank) const
+Segment Window::part(int rank) const
 {
     space_.require_rank(rank);
-    return parts_[static_cast<size_t>(rank)];
+    return parts_.at(static_cast<size_t>(rank));
 }
 
 } // namespace ofishim

@@ -22,6 +22,7 @@ struct MemoryRequest {
     void *base; // The caller's memory, unless `allocate`.
     size_t length;
     bool allocate;
+    bool uninitialized = false; // Of an allocation.
 };
 
 class Window {
@@ -41,10 +42,10 @@ public:
 
     [[nodiscard]] TargetMap &space() noexcept { return space_; }
     [[nodiscard]] const Group &group() const noexcept { return group_; }
-    [[nodiscard]] const Segment &part(int rank) const;
+    [[nodiscard]] Segment part(int rank) const;
     [[nodiscard]] void *base() const noexcept
     {
-        return parts_[static_cast<size_t>(group_.rank())].local;
+        return parts_.at(static_cast<size_t>(group_.rank())).local;
     }
 
     void flush() { services_.engine.flusher().flush_window(unflushed_); }
@@ -52,8 +53,8 @@ public:
 
 private:
     struct Card {
-        uint64_t token; // Of the member's context.
-        uint64_t region;
+        uint64_t token;  // Of the member's context.
+        uint64_t region; // The first member's names the window on all.
         uint64_t base;
         uint64_t length;
         uint64_t heap_length;  // 0 for the caller's own memory.
@@ -69,12 +70,11 @@ private:
 
     void reserve(size_t length);
     void allocate();
-    void open(void *base);
     void connect();
     void quarantine() noexcept;
     void require_room_on_host() const;
-    void connect_part(Segment &part, const Card &card) LOCKED;
-    void map_part(Segment &part, const Card &card);
+    void open_parts() LOCKED;
+    void map_part(size_t rank);
 
     WindowServices services_;
     Group group_;
@@ -82,11 +82,12 @@ private:
     std::optional<Heap::Allocation> allocation_;
     std::optional<ExposedMemory> exposed_;
     uint64_t memory_available_ = UINT64_MAX; // Before any member took its part.
+    bool uninitialized_;
     Card own_{};
     std::vector<Card> cards_;
-    std::vector<Segment> parts_;
+    FlushSet unflushed_;
+    PartTable parts_;
     std::vector<std::shared_ptr<Mapping>> mappings_;
-    FlushList unflushed_;
     WindowBarrier barrier_;
 };
 

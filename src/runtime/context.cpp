@@ -126,9 +126,9 @@ void Context::connect(std::vector<Address> addresses)
             transport.shm_endpoint()->connect(peer, inbox);
     }
 
-    engine_.emplace(transport, *local_ranks_, settings_.stats);
-    messenger_ = std::make_unique<tagged::Messenger>(transport);
     heap_.emplace(transport, *local_ranks_, layout_->neighbour_count + 1);
+    engine_.emplace(transport, *local_ranks_, *heap_, settings_.stats);
+    messenger_ = std::make_unique<tagged::Messenger>(transport);
     dispatcher_ = std::make_unique<collective::Dispatcher>(transport);
     boards_ = std::make_unique<collective::BoardStore>(*heap_);
     address_space_.emplace(*engine_, directory_, nullptr);

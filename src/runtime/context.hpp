@@ -84,12 +84,12 @@ private:
     Mutex survey_mutex_;
     std::optional<ProviderReport> survey_ GUARDED_BY(survey_mutex_);
     std::optional<Transport> transport_;
+    std::optional<Heap> heap_;
     std::optional<Engine> engine_;
     std::unique_ptr<tagged::Messenger> messenger_;
     Mutex channels_mutex_;
     std::unique_ptr<channel::Manager> channels_ GUARDED_BY(channels_mutex_);
     Directory directory_;
-    std::optional<Heap> heap_;
     std::unique_ptr<collective::Dispatcher> dispatcher_;
     std::unique_ptr<collective::BoardStore> boards_;
     std::optional<TargetMap> address_space_;

@@ -151,6 +151,30 @@ static void freed_arrays_return_their_memory(struct rank *self)
     rank_close(self);
 }
 
+static void uninitialized_arrays_are_reused_and_then_returned(struct rank *self)
+{
+    const ofishim_memory_options options = {.struct_size = sizeof options,
+                                            .flags = OFISHIM_MEMORY_UNINITIALIZED};
+    rank_open(self);
+    new_window(self, 64);
+    void *base = NULL;
+    for (unsigned char round = 0; round < 2; round++) {
+        ofishim_window *window = NULL;
+        assert_ok(ofishim_window_allocate(self->context, NULL, 8 * MIB, &options, &window));
+        base = ofishim_window_base(window);
+        // The spare is gone if the ranks took over a second to get here.
+        assert_true(is_filled_with(base, 8 * MIB, round) || is_filled_with(base, 8 * MIB, 0));
+        memset(base, 1, 8 * MIB);
+        assert_ok(ofishim_window_free(window));
+    }
+    ofishim_window *zeroed = new_window(self, 3 * MIB);
+    assert_true(is_filled_with(ofishim_window_base(zeroed), 3 * MIB, 0));
+    assert_ok(ofishim_window_free(zeroed));
+    for (int waited = 0; resident_bytes(base, 8 * MIB) > MIB; waited += 10, sleep_ms(10))
+        assert_in_range(waited, 0, SLACK_MS);
+    rank_close(self);
+}
+
 static void thousands_of_arrays_need_few_descriptors(struct rank *self)
 {
     enum { ARRAYS = 2000 };
@@ -268,6 +292,7 @@ int main(void)
         CASE(running_out_of_address_space_is_an_error),
         CASE(a_limit_on_file_size_kills_nobody),
         CASE(freed_arrays_return_their_memory),
+        CASE(uninitialized_arrays_are_reused_and_then_returned),
         CASE(thousands_of_arrays_need_few_descriptors),
         CASE(descriptors_run_out_at_each_step_of_open),
         CASE(fifty_contexts_leave_nothing_behind),

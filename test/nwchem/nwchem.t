@@ -21,9 +21,7 @@ job() {
     local -x PATH=$package/bin:$PATH NWCHEM_BASIS_LIBRARY=$package/share/nwchem/libraries/
     local -x OFISHIM_STATS=on
     if [[ $1 == host* ]]; then
-        # shellcheck disable=SC2016 # Expanded inside.
-        "$WITH_HOSTS" 2 sh -c 'PRTE_MCA_plm_ssh_agent=$HOSTS_SH exec "$@"' - \
-            "${mpirun[@]}" --host "$1" "${@:2}"
+        "$WITH_HOSTS" 2 "${mpirun[@]}" --host "$1" "${@:2}"
     else
         OMPI_MCA_btl_tcp_if_include=lo "${mpirun[@]}" -n "$1" "${@:2}"
     fi

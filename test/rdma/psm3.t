@@ -15,7 +15,7 @@ if have_mpi openmpi 'ARMCI on psm3'; then
     # shellcheck disable=SC2154 # From make.
     check_output 'ARMCI on psm3' '^finished$' "$WITH_HOSTS" 2 "$TEST_MPIEXEC_openmpi" \
         --mca pml ob1 --mca btl self,tcp --mca mtl ^ofi,psm2,psm --host host1,host2 \
-        env LD_LIBRARY_PATH="$TEST_BUILD/lib/ofishim/openmpi" \
+        env TEST_DOMAIN_SIZE=1 LD_LIBRARY_PATH="$TEST_BUILD/lib/ofishim/openmpi" \
         "$TEST_BUILD/test/dropin/armci/openmpi-comex" surface
 fi
 done_testing

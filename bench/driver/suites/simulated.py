@@ -7,7 +7,7 @@ from ..model import Job, Placement, Setup
 from .overheads import CONSTANT
 
 PLACEMENT = Placement.ONE_HOST
-SMALL, LARGE = 2, 100_000
+SMALL, USUAL, LARGE = 2, 10_000, 100_000
 PER_PEER = at_most(1024, " B")
 
 
@@ -27,7 +27,7 @@ def jobs(setup: Setup, placement: Placement) -> list[Job]:
             environment=fake,
         )
         for ours in setup.ours(placement)
-        for size in (SMALL, LARGE)
+        for size in (SMALL, USUAL, LARGE)
         if placement is PLACEMENT
     ]
 
@@ -39,13 +39,18 @@ def assess(setup: Setup, figures: Figures) -> Findings:
         return [figures.best(PLACEMENT, ours, f"{row} at {n:,} ranks") for n in (LARGE, SMALL)]
 
     per_peer = ratio(difference(*at_both_sizes("memory")), (LARGE - SMALL) / (1 << 20))
-    further = ratio(difference(*at_both_sizes("further_array")), (LARGE - SMALL) / (1 << 20))
-    detail = f"with one array; each further one adds {further:.0f} B" if further else ""
+    further = {
+        f"{n:,} ranks": ratio(
+            figures.best(PLACEMENT, ours, f"further_array at {n:,} ranks"), n / (1 << 20)
+        )
+        for n in (USUAL, LARGE)
+    }
     flushes = {row: ratio(*at_both_sizes(row)) for row in ("flush", "empty_flush")}
     target = f"Flush at {LARGE:,} simulated ranks ÷ at {SMALL}"
     return Findings(
         checks=[
-            Check("Memory per simulated peer", PLACEMENT, ours, PER_PEER, per_peer, detail),
+            Check("Memory per simulated peer", PLACEMENT, ours, PER_PEER, per_peer),
+            check_each("Memory per peer and array", PLACEMENT, ours, at_most(24, " B"), further),
             check_each(target, PLACEMENT, ours, CONSTANT, flushes),
         ],
         tables=[figure_table("On the fake libfabric", figures, PLACEMENT, [ours])],

@@ -2,7 +2,7 @@
 
 from ..arithmetic import difference
 from ..figures import Figures
-from ..findings import Findings, Suite, at_most, check_each, figure_table
+from ..findings import Check, Findings, Suite, at_most, check_each, figure_table
 from ..model import Job, Placement, Runtime, Setup
 
 SIZES = (2, 32)
@@ -15,7 +15,12 @@ def _runtimes(setup: Setup, placement: Placement) -> list[Runtime]:
 
 
 def jobs(setup: Setup, placement: Placement) -> list[Job]:
-    return [
+    loads = [
+        Job(runtime, placement, "plain_load", ranks=placement.spread(2), suffix=" at 2 ranks")
+        for runtime in _runtimes(setup, placement)
+        if runtime in setup.bare_fabrics
+    ]
+    return loads + [
         Job(
             runtime,
             placement,
@@ -29,15 +34,31 @@ def jobs(setup: Setup, placement: Placement) -> list[Job]:
     ]
 
 
+def _start_checks(
+    setup: Setup, figures: Figures, placement: Placement, ours: Runtime
+) -> list[Check]:
+    def start(runtime: Runtime | None, size: int, row: str = "start") -> float | None:
+        return figures.best(placement, runtime, f"{row} at {size} ranks")
+
+    if placement is Placement.TWO_HOSTS:
+        own = difference(start(ours, 2), start(setup.bare_fabric(ours), 2, "load_and_list"))
+        return [Check("Start-up beyond libfabric's", placement, ours, at_most(15, " ms"), own)]
+    return [
+        Check(f"Start-up at {size} ranks", placement, ours, at_most(ms, " ms"), start(ours, size))
+        for size, ms in zip(SIZES, (5, 100))
+    ]
+
+
 def assess(setup: Setup, figures: Figures) -> Findings:
     findings = Findings()
     for placement in setup.placements:
         runtimes = _runtimes(setup, placement)
         rows = [row for row in figures.rows(placement, runtimes) if not row.startswith("ranks")]
         findings.tables.append(figure_table("Per rank", figures, placement, runtimes, rows))
-        if placement is Placement.ONE_HOST:
-            continue
         for ours in setup.ours(placement):
+            findings.checks += _start_checks(setup, figures, placement, ours)
+            if placement is Placement.ONE_HOST:
+                continue
             own = {
                 f"{size} ranks": difference(
                     figures.best(placement, ours, f"memory at {size} ranks"),

@@ -97,7 +97,7 @@ def _peer_checks(
                 excused.append(row)
     judged = {row: gain for row, gain in gains.items() if row not in excused}
     remark = f"lower, but near bare libfabric: {', '.join(excused)}" if excused else ""
-    target = "Speed-up over the fastest other"
+    target = "Speed-up of transfers"
     return [
         Check(f"{target}: mean", placement, ours, MEAN_LIMITS[placement], mean, detail, complete),
         check_each(f"{target}: each row", placement, ours, ROW_LIMIT, judged, complete, remark),

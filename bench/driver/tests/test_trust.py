@@ -6,7 +6,7 @@ from pathlib import Path
 from .. import processes
 from ..launch import judge
 from ..model import Figure, Job, Runtime
-from ..publish import BEGIN, END, with_report
+from ..publish import BEGIN, END, with_summary
 from .test_verdicts import FIRST, OURS, TWO
 
 ROWS = "put_8B   21.5000 us\n#payload 600\nsome warning\n#payload 400\n"
@@ -57,11 +57,11 @@ class Trust(unittest.TestCase):
             self.assertEqual(processes.run(["sh", "-c", "exit 3"], log, 600), 3)
 
     def test_publishing_replaces_only_the_results(self) -> None:
-        page = with_report(f"a\n{BEGIN}\nold\n{END}\nz\n", "![x](sizes.svg)\n", "plots")
-        self.assertEqual(page, f"a\n{BEGIN}\n\n![x](plots/sizes.svg)\n\n{END}\nz\n")
+        page = with_summary(f"a\n{BEGIN}\nold\n{END}\nz\n", "new\n")
+        self.assertEqual(page, f"a\n{BEGIN}\n\nnew\n\n{END}\nz\n")
         with self.assertRaises(ValueError):
-            with_report("no marks", "", "plots")
+            with_summary("no marks", "")
 
     def test_the_manual_has_the_marks(self) -> None:
         page = Path(__file__).parents[3] / "docs/performance.md"
-        self.assertIn("results", with_report(page.read_text(), "results", "plots"))
+        self.assertIn("results", with_summary(page.read_text(), "results"))

@@ -223,7 +223,7 @@ void a_bad_argument_on_one_rank_fails_on_all(struct rank *self)
     ofishim_context *context = self->context;
     ofishim_window *window = NULL;
     ofishim_region *region = NULL;
-    const ofishim_memory_options device = {sizeof device, OFISHIM_MEMORY_DEVICE, 0};
+    const ofishim_memory_options device = {sizeof device, OFISHIM_MEMORY_DEVICE, 0, 0};
     assert_all_blame_rank_two(
         self, ofishim_window_allocate(context, NULL, 8, culprit ? &device : NULL, &window),
         OFISHIM_ERR_UNSUPPORTED, "device");

@@ -40,53 +40,55 @@ void free_list_never_overlaps_and_joins_again(void ** /*state*/)
     assert_int_equal(last.length, size);
 }
 
-Segment segment_of(Peer &peer, uint64_t base, uint64_t length)
-{
-    Segment segment;
-    segment.peer = &peer;
-    segment.base = base;
-    segment.length = length;
-    return segment;
-}
+// A region of one peer of four, which is named by its own address.
+struct Region : PartTable {
+    Region(int peer, uint64_t base, uint64_t length) : PartTable(peers(), nullptr)
+    {
+        start(reinterpret_cast<uint64_t>(this), {peers().member(peer)});
+        set(0, base, length, KeyTable::none);
+    }
+
+    static PeerTable &peers()
+    {
+        static PeerTable table({{0, 1, {}, {}}, {0, 2, {}, {}}, {0, 3, {}, {}}, {0, 4, {}, {}}}, 0);
+        return table;
+    }
+};
 
 void directory_finds_whole_ranges_only(void ** /*state*/)
 {
-    Peer peer;
-    peer.number = 3;
-    Segment low = segment_of(peer, 1000, 100);
-    Segment high = segment_of(peer, 1100, 100);
+    const Region low(3, 1000, 100);
+    const Region high(3, 1100, 100);
     Directory directory;
     directory.add(high);
     directory.add(low);
-    assert_ptr_equal(directory.find(3, 1000, 100), &low);
-    assert_ptr_equal(directory.find(3, 1100, 1), &high);
-    assert_null(directory.find(3, 1099, 2));
-    assert_null(directory.find(3, 999, 1));
-    assert_null(directory.find(3, 1150, UINT64_MAX));
-    assert_null(directory.find(3 + 256, 1100, 1));
-    assert_null(directory.find(-5, 1100, 1));
+    assert_int_equal(directory.find(3, 1000, 100).region, low.region());
+    assert_int_equal(directory.find(3, 1100, 1).region, high.region());
+    assert_null(directory.find(3, 1099, 2).peer);
+    assert_null(directory.find(3, 999, 1).peer);
+    assert_null(directory.find(3, 1150, UINT64_MAX).peer);
+    assert_null(directory.find(3 + 256, 1100, 1).peer);
+    assert_null(directory.find(-5, 1100, 1).peer);
 
     // The memory of a find must not outlive the segment.
-    assert_ptr_equal(directory.find(3, 1100, 1), &high);
+    assert_int_equal(directory.find(3, 1100, 1).region, high.region());
     directory.remove(high);
-    assert_null(directory.find(3, 1100, 1));
+    assert_null(directory.find(3, 1100, 1).peer);
 }
 
 void newest_of_overlapping_segments_serves(void ** /*state*/)
 {
-    Peer peer;
-    peer.number = 0;
-    Segment wide = segment_of(peer, 1000, 1000);
-    Segment inner = segment_of(peer, 1200, 100);
-    Segment again = segment_of(peer, 1200, 100);
+    const Region wide(0, 1000, 1000);
+    const Region inner(0, 1200, 100);
+    const Region again(0, 1200, 100);
     Directory directory;
-    for (Segment *segment : {&wide, &inner, &again}) directory.add(*segment);
-    assert_ptr_equal(directory.find(0, 1250, 200), &wide);
-    assert_ptr_equal(directory.find(0, 1250, 8), &again);
+    for (const Region *region : {&wide, &inner, &again}) directory.add(*region);
+    assert_int_equal(directory.find(0, 1250, 200).region, wide.region());
+    assert_int_equal(directory.find(0, 1250, 8).region, again.region());
     directory.remove(again);
-    assert_ptr_equal(directory.find(0, 1250, 8), &inner);
+    assert_int_equal(directory.find(0, 1250, 8).region, inner.region());
     directory.remove(inner);
-    assert_ptr_equal(directory.find(0, 1250, 8), &wide);
+    assert_int_equal(directory.find(0, 1250, 8).region, wide.region());
 }
 
 void ranges_that_share_a_byte_share_a_stripe(void ** /*state*/)

@@ -13,7 +13,7 @@ constexpr size_t part_bytes = 256;
 
 struct Aim {
     Context &context;
-    const Segment &part;
+    Segment part;
 
     // A put of 8 bytes that rank 0 would accept.
     [[nodiscard]] wire::BlockRecord put() const

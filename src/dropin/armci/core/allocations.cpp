@@ -35,7 +35,9 @@ void Allocations::allocate(const std::shared_ptr<Group> &group, size_t bytes, vo
     required(bases, "the array for an allocation's addresses");
     const ofishim_group members = group->for_ofishim();
     ofishim_window *window = nullptr;
-    check(ofishim_window_allocate(state.context, &members, bytes, nullptr, &window),
+    const ofishim_memory_options options{sizeof options, OFISHIM_MEMORY_HOST, 0,
+                                         OFISHIM_MEMORY_UNINITIALIZED};
+    check(ofishim_window_allocate(state.context, &members, bytes, &options, &window),
           "ARMCI_Malloc");
     for (int rank = 0; rank < members.size; ++rank) {
         bases[rank] = reinterpret_cast<void *>(part_of(window, rank).address);

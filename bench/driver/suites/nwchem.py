@@ -1,0 +1,76 @@
+"""Whole jobs of conda-forge's NWChem: each build on its own runtime, and the first on ofishim."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from ..arithmetic import geometric_mean, ratio
+from ..figures import Figures, parse
+from ..findings import Check, Findings, Suite, at_least, check_each, figure_table
+from ..model import Figure, Job, Placement, Runtime, Setup
+
+INPUTS = sorted((Path(__file__).parents[3] / "examples/nwchem").glob("*.nw"))
+EXPECTED = re.compile(r"^#.* energy (-[\d.]+\d)")
+ENERGY = re.compile(r"(?:Total DFT energy|CCSD total energy / hartree) += +(-[\d.]+)")
+TOLERANCE = 1e-6
+
+
+def reader(source: Path) -> Callable[[str], list[Figure]]:
+    """A job gives its time only if its energy is the one in the input's first line."""
+    (expected,) = map(float, EXPECTED.findall(source.read_text()))
+
+    def read(text: str) -> list[Figure]:
+        energies = ENERGY.findall(text)
+        if not energies or abs(float(energies[-1]) - expected) > TOLERANCE:
+            return []
+        return [Figure(source.stem, float(parse(text).notes["elapsed"]), "s")]
+
+    return read
+
+
+def _job(setup: Setup, runtime: Runtime, build: Runtime, placement: Placement, source: Path) -> Job:
+    prefix = build.programs.parent
+    command = [str(build.programs / "nwchem"), str(source)]
+    if runtime is not build:
+        command = [str(setup.build / "bin/ofishim"), "run", "--", *command]
+    basis = ("NWCHEM_BASIS_LIBRARY", f"{prefix}/share/nwchem/libraries/")
+    return Job(
+        runtime,
+        placement,
+        command[0],
+        tuple(command[1:]),
+        placement.spread(2),
+        environment=(("OMP_NUM_THREADS", "1"), basis),
+        read=reader(source),
+        mpi_prefix=prefix,
+    )
+
+
+def jobs(setup: Setup, placement: Placement) -> list[Job]:
+    pairs = [(build, build) for build in setup.nwchems]
+    pairs += [(ours, build) for ours in setup.ours(placement)[:1] for build in setup.nwchems[:1]]
+    return [_job(setup, *pair, placement, source) for source in INPUTS for pair in pairs]
+
+
+def assess(setup: Setup, figures: Figures) -> Findings:
+    findings = Findings()
+    for placement in setup.placements:
+        for ours in setup.ours(placement)[:1]:
+            runtimes = [ours, *setup.nwchems]
+            findings.tables.append(figure_table("The whole job", figures, placement, runtimes))
+            gains = {
+                row: ratio(
+                    figures.fastest(placement, setup.nwchems, row),
+                    figures.best(placement, ours, row),
+                )
+                for row in figures.rows(placement, runtimes)
+            }
+            mean = geometric_mean(gains.values())
+            findings.checks += [
+                Check("Speed-up of NWChem: mean", placement, ours, at_least(1.4), mean),
+                check_each("Speed-up of NWChem: each job", placement, ours, at_least(1.1), gains),
+            ]
+    return findings
+
+
+SUITE = Suite("nwchem", "NWChem", jobs, assess)
