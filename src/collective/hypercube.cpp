@@ -137,7 +137,7 @@ void Hypercube::combine(ProgressLock &lock, Room data, Kernel reducer, size_t bi
     const bool lower = (corner_ & bit) == 0;
     reducer(Places::spaced((lower ? data : theirs).data(), 0),
             Places::spaced((lower ? theirs : data).data(), 0), data.size(), 1, nullptr);
-    if (!lower) std::ranges::copy(theirs, data.begin());
+    if (!lower) copy_bytes(theirs, data.data());
     combine(lock, data, reducer, 2 * bit);
 }
 
@@ -212,7 +212,7 @@ void Hypercube::send(ProgressLock &lock, int rank, Room data)
             batch->add_zero_copy(piece, 0);
             ++dispatcher.zero_copy_sends(peer);
         } else {
-            std::ranges::copy(piece, place);
+            copy_bytes(piece, place);
         }
         const bool is_last_word = dispatcher.is_closing() && !peer.in_shared_memory;
         if (is_last_word) dispatcher.note_last_word(peer);

@@ -1,6 +1,5 @@
 #include "collective/lane.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace ofishim::collective {
@@ -46,7 +45,7 @@ void Lane::apply(wire::Bytes record) noexcept
         receive.reducer(Places::spaced(receive.rest.data(), 0), Places::spaced(data.data(), 0),
                         data.size(), 1, nullptr);
     } else {
-        std::ranges::copy(data, receive.rest.begin());
+        copy_bytes(data, receive.rest.data());
     }
     if (!receive.other_call) receive.rest = receive.rest.subspan(data.size());
     receive.done = receive.other_call || receive.rest.empty();

@@ -31,11 +31,6 @@ template <class Visit> void for_each_segment(size_t length, size_t longest, Visi
     } while (offset < length);
 }
 
-void copy(wire::Bytes from, std::byte *to) noexcept
-{
-    if (!from.empty() && from.data() != to) move_bytes(to, from.data(), from.size());
-}
-
 void combine(Kernel reducer, wire::Bytes from, std::byte *to) noexcept
 {
     reducer(Places::spaced(to, 0), Places::spaced(from.data(), 0), from.size(), 1, nullptr);
@@ -181,9 +176,9 @@ void Team::broadcast_segment(Room data, int root)
             : 0;
     board_->begin_round();
     const Room shared = board_->data(holder, data.size());
-    if (root == members_.rank()) copy(data, shared.data());
+    if (root == members_.rank()) copy_bytes(data, shared.data());
     meet([&] { leaders_->broadcast(shared, root_node); });
-    if (root != members_.rank()) copy(shared, data.data());
+    if (root != members_.rank()) copy_bytes(shared, data.data());
 }
 
 void Team::reduce(const void *source, void *result, size_t count, unsigned type, unsigned op)
@@ -216,7 +211,7 @@ void Team::reduce_alone(wire::Bytes source, std::byte *result, Kernel reducer)
 {
     std::vector<std::byte> unwanted(result == nullptr ? source.size() : 0);
     const Room sum(result == nullptr ? unwanted.data() : result, source.size());
-    copy(source, sum.data());
+    copy_bytes(source, sum.data());
     meet([&] { leaders_->reduce(sum, reducer); });
 }
 
@@ -229,18 +224,18 @@ void Team::reduce_short(wire::Bytes source, std::byte *result, Kernel reducer)
             combine(reducer, board_->data(member, bytes), sum);
     };
     const Room first = board_->data(0, bytes);
-    copy(source, board_->data(board_->own(), bytes).data());
+    copy_bytes(source, board_->data(board_->own(), bytes).data());
     if (!spans_nodes() && board_->meets_without_leader()) {
         board_->meet();
         if (result == nullptr) return;
-        copy(first, result);
+        copy_bytes(first, result);
         return add_others(result);
     }
     board_->meet_through_leader([&] {
         add_others(first.data());
         if (spans_nodes()) leaders_->reduce(first, reducer);
     });
-    if (result != nullptr) copy(first, result);
+    if (result != nullptr) copy_bytes(first, result);
 }
 
 // Each member adds up one slice, into the leader's slot.
@@ -254,10 +249,10 @@ void Team::reduce_in_slices(wire::Bytes source, std::byte *result, Kernel reduce
     const Room sum = board_->data(0, bytes);
     const Room slot = board_->data(own, bytes);
     if (own == 0) {
-        copy(source, slot.data());
+        copy_bytes(source, slot.data());
     } else {
-        copy(source.first(start), slot.data());
-        copy(source.subspan(end), slot.data() + end);
+        copy_bytes(source.first(start), slot.data());
+        copy_bytes(source.subspan(end), slot.data() + end);
     }
     board_->meet();
     for (size_t member = 1; member < board_->size(); ++member) {
@@ -265,7 +260,7 @@ void Team::reduce_in_slices(wire::Bytes source, std::byte *result, Kernel reduce
         combine(reducer, operand.first(end).subspan(start), sum.data() + start);
     }
     meet([&] { leaders_->reduce(sum, reducer); });
-    if (result != nullptr) copy(sum, result);
+    if (result != nullptr) copy_bytes(sum, result);
 }
 
 void Team::allgather(const void *mine, void *all, size_t length)
@@ -285,18 +280,18 @@ void Team::gather(const void *mine, void *all, size_t length)
     };
     const wire::Bytes own(static_cast<const std::byte *>(mine), length);
     if (!board_) {
-        copy(own, place_of(members_.rank()));
+        copy_bytes(own, place_of(members_.rank()));
         return gather_between_nodes(whole, length);
     }
     const bool leads = board_->own() == 0;
     for_each_segment(length, Board::capacity, [&](size_t offset, size_t part) {
         board_->begin_round();
-        copy(own.subspan(offset, part), board_->data(board_->own(), part).data());
+        copy_bytes(own.subspan(offset, part), board_->data(board_->own(), part).data());
         board_->meet();
         if (spans_nodes() && !leads) return;
         size_t member = 0;
         for (const int rank : layout_.mates())
-            copy(board_->data(member++, part), place_of(rank) + offset);
+            copy_bytes(board_->data(member++, part), place_of(rank) + offset);
     });
     if (!spans_nodes()) return;
 
@@ -304,8 +299,8 @@ void Team::gather(const void *mine, void *all, size_t length)
     for_each_segment(whole.size(), Board::capacity, [&](size_t offset, size_t part) {
         board_->begin_round();
         const Room shared = board_->data(0, part);
-        board_->meet_through_leader([&] { copy(whole.subspan(offset, part), shared.data()); });
-        if (!leads) copy(shared, whole.data() + offset);
+        board_->meet_through_leader([&] { copy_bytes(whole.subspan(offset, part), shared.data()); });
+        if (!leads) copy_bytes(shared, whole.data() + offset);
     });
 }
 
@@ -319,11 +314,11 @@ void Team::gather_between_nodes(Room all, size_t length)
         return all.subspan(static_cast<size_t>(rank) * length, length);
     };
     size_t place = layout_.start(layout_.own_node());
-    for (const int rank : layout_.mates()) copy(of_rank(rank), by_node.data() + length * place++);
+    for (const int rank : layout_.mates()) copy_bytes(of_rank(rank), by_node.data() + length * place++);
     leaders_->allgather(by_node, length);
     place = 0;
     for (const int rank : layout_.order())
-        copy({by_node.data() + length * place++, length}, of_rank(rank).data());
+        copy_bytes({by_node.data() + length * place++, length}, of_rank(rank).data());
 }
 
 } // namespace ofishim::collective

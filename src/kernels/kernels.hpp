@@ -5,6 +5,7 @@
 #include "kernels/elements.hpp"
 
 #include <array>
+#include <span>
 #include <vector>
 
 namespace ofishim {
@@ -45,6 +46,12 @@ std::vector<const Kernels *> available_kernels();
     } else {
         std::memmove(to, from, length);
     }
+}
+
+// GCC 12 makes a loop over single bytes of std::ranges::copy from const bytes.
+inline void copy_bytes(std::span<const std::byte> from, std::byte *to) noexcept
+{
+    if (!from.empty() && from.data() != to) move_bytes(to, from.data(), from.size());
 }
 
 } // namespace ofishim

@@ -1,6 +1,7 @@
 #include "tagged/rendezvous.hpp"
 
 #include "base/random.hpp"
+#include "kernels/kernels.hpp"
 
 #include <rdma/fi_errno.h>
 
@@ -136,7 +137,7 @@ bool Rendezvous::take_chunk(const Peer &from, uint64_t id, wire::Bytes bytes) no
 {
     Request *receive = requests_.find(id, from, Phase::receiving);
     if (receive == nullptr || receive->with_provider || bytes.size() > receive->chunk) return false;
-    std::ranges::copy(bytes, receive->buffer.data() + receive->moved);
+    copy_bytes(bytes, receive->buffer.data() + receive->moved);
     chunk_received(*receive, bytes.size());
     return true;
 }
