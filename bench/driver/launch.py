@@ -107,6 +107,7 @@ class Launcher:
         if job.mpi_prefix:
             command += ["--prefix", str(job.mpi_prefix)]
             tuning |= {"btl": tuning["btl"].replace("vader", "sm"), "osc": "^ucx"}
+            tuning.pop("oob_tcp_if_include", None)  # Open MPI 5 refuses to start with it.
         if crowded or job.cores or (job.mpi_prefix and len(counts) > 1):
             command += ["--bind-to", "none"]
         return command + [word for pair in tuning.items() for word in ("--mca", *pair)]

@@ -34,7 +34,7 @@ Stripes LocalRanks::stripes_in(const Mapping &mapping, int owner) noexcept
     return {&control_in(mapping).stripes, static_cast<uint32_t>(self_.rank) + 1, owner, this};
 }
 
-void LocalRanks::warn_of_fallback(int rank, const Error &error) noexcept
+void LocalRanks::warn_of_fallback(int rank, const std::exception &error) noexcept
 {
     log_(warned_.exchange(true) ? OFISHIM_LOG_DEBUG : OFISHIM_LOG_WARN,
          "the memory of rank %d is reached through the provider, which is slower: %s", rank,
@@ -54,7 +54,7 @@ LocalRanks::Card LocalRanks::start_sharing()
     return card;
 }
 
-bool LocalRanks::attach(int rank, Card card)
+bool LocalRanks::attach(int rank, Card card) noexcept
 {
     // Without a server we show no sign of life, so we must not hold another's locks.
     if (card.server_name == 0 || !server_) return false;
@@ -66,7 +66,7 @@ bool LocalRanks::attach(int rank, Card card)
         neighbours_.emplace(
             rank, Neighbour{card.server_name, std::move(control), std::move(ring), stripes});
         return true;
-    } catch (const Error &error) {
+    } catch (const std::exception &error) {
         warn_of_fallback(rank, error);
         return false;
     }

@@ -32,7 +32,7 @@ public:
     // Starts sharing. If that is impossible, says why and leaves the neighbours to the network.
     Card start_sharing();
     // Likewise for the other direction; true if it worked. Only while the context is opening.
-    bool attach(int rank, Card card);
+    bool attach(int rank, Card card) noexcept;
 
     [[nodiscard]] bool is_sharing() const noexcept { return server_.has_value(); }
     [[nodiscard]] Inbox own_inbox() const noexcept;
@@ -77,7 +77,7 @@ private:
     static size_t ring_offset(size_t place) noexcept;
     static Control &control_in(const Mapping &mapping) noexcept;
     [[nodiscard]] Stripes stripes_in(const Mapping &mapping, int owner) noexcept;
-    void warn_of_fallback(int rank, const Error &error) noexcept;
+    void warn_of_fallback(int rank, const std::exception &error) noexcept;
 
     Identity self_;
     uint64_t name_; // Of our sockets.

@@ -84,17 +84,15 @@ bool Context::share_memory(const std::vector<Hello> &hellos)
     group_.gather(card, cards);
 
     uint8_t attached_all = 1;
-    group_.together([&] {
-        const std::vector<int> &hosts = layout_->hosts;
-        const auto own = static_cast<size_t>(rank());
-        // Starting with the next rank spreads the requests over the servers.
-        for (size_t step = 1; step < hosts.size(); ++step) {
-            const size_t other = (own + step) % hosts.size();
-            if (hosts[other] == hosts[own] &&
-                !local_ranks_->attach(static_cast<int>(other), cards[other]))
-                attached_all = 0;
-        }
-    });
+    const std::vector<int> &hosts = layout_->hosts;
+    const auto own = static_cast<size_t>(rank());
+    // Starting with the next rank spreads the requests over the servers.
+    for (size_t step = 1; step < hosts.size(); ++step) {
+        const size_t other = (own + step) % hosts.size();
+        if (hosts[other] == hosts[own] &&
+            !local_ranks_->attach(static_cast<int>(other), cards[other]))
+            attached_all = 0;
+    }
     if (layout_->needs_provider) return false;
     group_.gather(attached_all, attached);
     return std::ranges::count(attached, 0) == 0;

@@ -42,7 +42,7 @@ CONTIGUOUS_ROWS = ["put_8B", "get_8B", "put_1MiB", "get_1MiB"]
 LOOP_ROWS = [row for row in ROWS if row.endswith(("1MiB", "64x64")) and row not in BUSY_ROWS]
 
 MEAN_LIMITS = {Placement.ONE_HOST: at_least(2), Placement.TWO_HOSTS: at_least(1.4)}
-ROW_LIMIT = at_least(0.9)
+ROW_LIMIT = at_least(0.95)
 NEAR_BARE = at_most(1.15)
 BUSY_LIMIT = at_most(1.5)
 
