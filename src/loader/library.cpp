@@ -4,6 +4,7 @@
 #include "loader/table.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <forward_list>
 
 namespace ofishim {
@@ -36,7 +37,13 @@ const Library &load_library(const std::string &location)
 
 bool Library::is_unstarted() const noexcept
 {
-    return !source->borrowed && !source->asked;
+    if (source->asked) return false;
+    if (!source->borrowed) return true;
+    // It defines its variables when it starts, and asking for one does not start it.
+    int (*get_variable)(void *provider, const char *name, void *value) = nullptr;
+    char *value = nullptr;
+    return look_up(get_variable, *source, "fi_param_get", "FABRIC_1.0") &&
+           get_variable(nullptr, "provider", static_cast<void *>(&value)) == -ENOENT;
 }
 
 uint32_t Library::api_version() const noexcept

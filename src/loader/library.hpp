@@ -16,7 +16,7 @@ struct Library {
     uint32_t version;              // fi_version().
     const Source *source = nullptr;
 
-    // We loaded it ourselves, and it has yet to read its variables, which it does only once.
+    // It is known to have yet to read its variables, which it does only once.
     [[nodiscard]] bool is_unstarted() const noexcept;
     [[nodiscard]] uint32_t api_version() const noexcept; // What to ask fi_getinfo for.
 };

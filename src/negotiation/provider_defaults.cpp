@@ -1,6 +1,7 @@
 #include "negotiation/provider_defaults.hpp"
 
 #include "base/mutex.hpp"
+#include "loader/source.hpp"
 #include "negotiation/provider_names.hpp"
 #include "ofi/traits.hpp"
 
@@ -57,12 +58,14 @@ PinNeed rxm_need(size_t buffer, size_t receives, size_t peers)
                 peers * per_connection};
 }
 
-bool mpi_has_yet_to_start()
+// An MPI that has started, and has left libfabric unstarted, does not use it.
+bool others_may_start(const Library &library)
 {
     const auto initialized =
         reinterpret_cast<int (*)(int *)>(dlsym(RTLD_DEFAULT, "PMPI_Initialized"));
-    int started = 1;
-    if (initialized != nullptr) initialized(&started);
+    if (initialized == nullptr) return library.source->borrowed;
+    int started = 0;
+    initialized(&started);
     return started == 0;
 }
 
@@ -100,7 +103,7 @@ Variables start_defaults(JobScale job, Duration timeout)
 void start_with_defaults(const Library &library, const Settings &settings, JobScale job)
 {
     const Lock lock(started_mutex);
-    if (!library.is_unstarted() || !may_use_rdma(settings) || mpi_has_yet_to_start()) return;
+    if (!library.is_unstarted() || !may_use_rdma(settings) || others_may_start(library)) return;
     const ScopedVariables defaults(started()[&library] = start_defaults(job, settings.timeout));
     query_info(library, nullptr);
 }

@@ -21,7 +21,7 @@ bool may_use_rdma(const Settings &settings);
 // For the variables that libfabric reads when it starts.
 Variables start_defaults(JobScale job, Duration timeout);
 
-// Starts `library` with those, unless the MPI beside us shares it or may yet do so.
+// Starts `library` with those, unless the MPI beside us has started it or may yet do so.
 void start_with_defaults(const Library &library, const Settings &settings, JobScale job);
 
 // For the variables that `provider` reads when an endpoint opens.

@@ -74,6 +74,11 @@ void Endpoint::open()
         // It is leaked. Its queue and domain then refuse to close, which is harmless.
         [[maybe_unused]] const fid_ep *leaked = endpoint_.release();
     }
+    if (code == -FI_EINVAL && domain.quirks().name == "verbs;ofi_rxm") {
+        fail(OFISHIM_ERR_PROVIDER,
+             "cannot enable the endpoint, probably because the device's completion queues are too "
+             "short; set FI_UNIVERSE_SIZE to the number of ranks");
+    }
     domain.check_created(code, "enable the endpoint");
 }
 

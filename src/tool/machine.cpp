@@ -155,6 +155,7 @@ std::string size_text(rlim_t bytes)
 
 void check_limits(Findings &findings)
 {
+    constexpr rlim_t least_lockable = 6 << 20;
     const rlim_t locked = soft_limit(RLIMIT_MEMLOCK);
     const bool pins = access("/dev/infiniband", F_OK) == 0 || access("/dev/cxi0", F_OK) == 0;
     const std::string text = "lockable memory (ulimit -l): " + size_text(locked);
@@ -162,8 +163,11 @@ void check_limits(Findings &findings)
         findings.push_back({Verdict::fine, text});
     else if (!pins)
         findings.push_back({Verdict::fine, text + ", which matters only with an RDMA device"});
+    else if (locked < least_lockable)
+        findings.push_back({Verdict::fault, text + ", and an RDMA device needs 6 MiB or more",
+                            "ulimit -l unlimited; in Docker, --ulimit memlock=-1"});
     else
-        findings.push_back({Verdict::warning, text + ", and the RDMA device locks every array",
+        findings.push_back({Verdict::warning, text + ", and arrays beyond it travel by messages, not by RDMA",
                             "ulimit -l unlimited; in Docker, --ulimit memlock=-1"});
 
     const rlim_t files = soft_limit(RLIMIT_NOFILE);

@@ -31,9 +31,11 @@ for place in $TEST_LIBFABRICS; do
     fi
     report_cells
     if [[ -z ${TEST_SHORT:-} ]] && have_mpi openmpi "ARMCI on $name"; then
+        # It is preloaded, as in an MPI that is linked to libfabric and does not use it.
         # shellcheck disable=SC2154 # From make.
         check_output "ARMCI on $name" '^finished$' "$TEST_MPIEXEC_openmpi" --host host1,host2 \
-            env TEST_DOMAIN_SIZE=1 LD_LIBRARY_PATH="$TEST_BUILD/lib/ofishim/openmpi:$LD_LIBRARY_PATH" \
+            env TEST_DOMAIN_SIZE=1 LD_PRELOAD=libfabric.so.1 \
+            LD_LIBRARY_PATH="$TEST_BUILD/lib/ofishim/openmpi:$LD_LIBRARY_PATH" \
             OFISHIM_PROVIDER="$OFISHIM_PROVIDER" "$TEST_BUILD/test/dropin/armci/openmpi-comex" surface
     fi
 done

@@ -97,7 +97,7 @@ static int count_descriptors(int flags)
 
 void descriptors_are_neither_inherited_nor_leaked(struct rank *self)
 {
-    if (skipped(self)) return;
+    if (skipped(self) || skipped_in_emulator()) return;
     const int inherited = count_descriptors(0);
     part(self, pair(self));
     const int sealed = count_descriptors(FD_CLOEXEC);

@@ -1,5 +1,6 @@
 #include "ends.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 bool skipped(struct rank *self)
@@ -11,6 +12,13 @@ bool skipped(struct rank *self)
     assert_status(ofishim_channel_descriptor(self->context, &descriptor), OFISHIM_ERR_UNSUPPORTED);
     rank_skip("the provider has no channels");
     return true;
+}
+
+bool skipped_in_emulator(void)
+{
+    const bool emulated = getenv("TEST_EMULATOR") != NULL;
+    if (emulated) rank_skip("the emulator's own descriptors and memory would be counted");
+    return emulated;
 }
 
 bool on_verbs(struct rank *self)

@@ -6,6 +6,7 @@
 enum { PATIENCE_MS = 60000, LONGEST = 65536 };
 
 bool skipped(struct rank *self);
+bool skipped_in_emulator(void);
 bool on_verbs(struct rank *self);
 ofishim_event next_event(struct rank *self);
 ofishim_event expect(struct rank *self, ofishim_event_kind kind, ofishim_status status);

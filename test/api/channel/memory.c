@@ -13,7 +13,7 @@ static bool skipped_or_sanitized(struct rank *self)
 
 void memory_is_flat_as_clients_come_and_go(struct rank *self)
 {
-    if (skipped_or_sanitized(self)) return;
+    if (skipped_or_sanitized(self) || skipped_in_emulator()) return;
     enum { WARM_UP = 50 };
     const char *asked = getenv("TEST_CLIENTS");
     const long clients = asked != NULL ? strtol(asked, NULL, 10) : 300;
