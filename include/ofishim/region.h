@@ -42,8 +42,7 @@ OFISHIM_API ofishim_status ofishim_region_register(ofishim_context *context, voi
 
 /**
  * Close @p region and free the handle. Once this returns no peer changes the memory: an operation
- * through its key fails with ::OFISHIM_ERR_RANGE. Some RDMA hardware, such as that of `verbs`,
- * breaks the connection instead, which the peer sees as ::OFISHIM_ERR_PEER. Null is ignored.
+ * through its key fails with ::OFISHIM_ERR_RANGE. Null is ignored.
  *
  * @par Threads
  * No other thread may be using the handle.
