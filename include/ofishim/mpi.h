@@ -14,6 +14,9 @@
 /** The ::ofishim_allgather of ofishim_mpi_group(). Returns MPI's error code. */
 static inline int ofishim_mpi_allgather(void *user, const void *mine, void *all, size_t length)
 {
+    int finalized = 0;
+    MPI_Finalized(&finalized);
+    if (finalized) return MPI_ERR_OTHER;
     if (length > INT_MAX) return MPI_ERR_COUNT;
     return MPI_Allgather(mine, (int)length, MPI_BYTE, all, (int)length, MPI_BYTE,
                          MPI_Comm_f2c((MPI_Fint)(intptr_t)user));
@@ -21,9 +24,10 @@ static inline int ofishim_mpi_allgather(void *user, const void *mine, void *all,
 
 /**
  * The ranks of the intracommunicator @p comm as a group. Sends nothing, and there is nothing to
- * free. The library's collective calls on the group count as collectives on @p comm, which must
- * outlive whatever is made with it. A null communicator or an intercommunicator gives a group of
- * size 0, which every call refuses with ::OFISHIM_ERR_ARGUMENT.
+ * free. The library's collective calls on the group count as collectives on @p comm, which must not
+ * be freed before what is made with it. After MPI_Finalize they return ::OFISHIM_ERR_ALLGATHER, and
+ * still free what they were to free, so a C++ destructor may run then. A null communicator or an
+ * intercommunicator gives a group of size 0, which every call refuses with ::OFISHIM_ERR_ARGUMENT.
  *
  * @par Threads
  * The library calls MPI only on the thread that made a collective call, so any thread level serves.

@@ -1,6 +1,6 @@
 /**
  * @file
- * The C ABI for C++20, in this header alone: move-only owners, spans, and exceptions.
+ * The C ABI for C++20, in headers alone: move-only owners, spans, and exceptions.
  *
  * Each member has the contract and thread safety of the C function that it names. A failure throws
  * ofishim::Error, and ::OFISHIM_AGAIN comes back as false or as an empty optional. Destroy whatever
@@ -10,15 +10,10 @@
 #ifndef OFISHIM_OFISHIM_HPP
 #define OFISHIM_OFISHIM_HPP
 
-#include <ofishim/ofishim.h>
+#include <ofishim/remote.hpp>
 
 #include <compare>
-#include <cstddef>
-#include <memory>
 #include <optional>
-#include <ranges>
-#include <span>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -27,65 +22,6 @@ struct fi_info;
 namespace ofishim {
 // Renamed whenever a struct grows, so that libraries built with two releases share no inline code.
 inline namespace v1 {
-
-/** A failed call, with the text of ofishim_last_error(). */
-class Error : public std::runtime_error {
-public:
-    /** Takes the calling thread's last message. */
-    explicit Error(ofishim_status code) : std::runtime_error(ofishim_last_error()), status_(code) {}
-    /** What the call returned. */
-    [[nodiscard]] ofishim_status status() const noexcept { return status_; }
-
-private:
-    ofishim_status status_;
-};
-
-/** A receive whose buffer was too small, and holds the start of the message. */
-class Truncated : public Error {
-public:
-    /** Takes the calling thread's last message. */
-    explicit Truncated(const ofishim_envelope &whole)
-        : Error(OFISHIM_ERR_TRUNCATED), envelope_(whole)
-    {
-    }
-    /** The message's sender, tag and true length. */
-    [[nodiscard]] const ofishim_envelope &envelope() const noexcept { return envelope_; }
-
-private:
-    ofishim_envelope envelope_;
-};
-
-/** Throws for a failure. Returns false for ::OFISHIM_AGAIN. */
-inline bool check(ofishim_status status)
-{
-    if (status != OFISHIM_OK && status != OFISHIM_AGAIN) throw Error(status);
-    return status == OFISHIM_OK;
-}
-
-/** An option or result struct: zeros, and its `struct_size`. */
-template <class Struct> constexpr Struct sized() noexcept
-{
-    Struct value{};
-    value.struct_size = sizeof value;
-    return value;
-}
-
-/** A span, array, vector or string of plain values. A list of pieces is not one. */
-template <class Range>
-concept Plain = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
-    std::is_trivially_copyable_v<std::ranges::range_value_t<Range>> &&
-    !std::is_same_v<std::ranges::range_value_t<Range>, iovec>;
-
-/** One whose values outlive the call: not a temporary vector or string. */
-template <class Range>
-concept Lasting = Plain<Range> && std::ranges::borrowed_range<Range>;
-
-/** Where the bytes of @p range are, as one piece of a message. */
-template <Lasting Range> iovec piece(Range &&range) noexcept
-{
-    const std::span bytes = std::as_bytes(std::span(range));
-    return {const_cast<std::byte *>(bytes.data()), bytes.size()};
-}
 
 /** ::ofishim_address, for use in maps and sets too. */
 struct Address : ofishim_address {
@@ -114,45 +50,8 @@ struct Address : ofishim_address {
     bool operator==(const Address &other) const noexcept { return std::is_eq(*this <=> other); }
 };
 
-/** Owns a handle, and passes it to @p End on destruction. */
-template <class Handle, auto End> class Owner {
-public:
-    /** Takes over @p handle, which may be null. */
-    explicit Owner(Handle *handle = nullptr) noexcept : handle_(handle) {}
-    /** The handle, for the C functions. */
-    [[nodiscard]] Handle *get() const noexcept { return handle_.get(); }
-    /** The handle, which the caller now owns. */
-    [[nodiscard]] Handle *release() noexcept { return handle_.release(); }
-    /** Whether there is a handle. */
-    explicit operator bool() const noexcept { return handle_ != nullptr; }
-
-protected:
-    /** Owns what a C function leaves in its last parameter. */
-    template <class Function, class... Arguments> void make(Function open, Arguments... arguments)
-    {
-        Handle *handle = nullptr;
-        check(open(arguments..., &handle));
-        handle_.reset(handle);
-    }
-
-private:
-    struct Deleter {
-        void operator()(Handle *handle) const noexcept { (void)End(handle); }
-    };
-    std::unique_ptr<Handle, Deleter> handle_;
-};
-
 /** @cond */
 namespace detail {
-
-template <class Result, class Function, class... Arguments>
-Result fetch(Function function, Arguments... arguments)
-{
-    Result result{};
-    if constexpr (requires { result.struct_size; }) result.struct_size = sizeof result;
-    check(function(arguments..., &result));
-    return result;
-}
 
 inline bool check_receipt(ofishim_status status, const ofishim_envelope &envelope)
 {
@@ -174,6 +73,10 @@ inline void end_window(ofishim_window *window) noexcept
 inline void end_mutexes(ofishim_mutexes *mutexes) noexcept
 {
     if (std::uncaught_exceptions() == 0) (void)ofishim_mutexes_free(mutexes);
+}
+inline void end_rwlocks(ofishim_rwlocks *locks) noexcept
+{
+    if (std::uncaught_exceptions() == 0) (void)ofishim_rwlocks_free(locks);
 }
 inline void keep(ofishim_window * /*window*/) noexcept {}
 inline void end_request(ofishim_request *request) noexcept
@@ -217,53 +120,10 @@ private:
     }
 };
 
-/** One-sided operations on a window. Put and get are write and read: `get()` is the handle. */
-template <class Base> class Remote : public Base {
-public:
-    using Base::Base;
-    /** ofishim_put(), which blocks. */
-    template <Plain Range> void write(int rank, uint64_t offset, const Range &source) const
-    {
-        write(rank, offset, source, nullptr);
-    }
-    /** ofishim_put(). */
-    template <Lasting Range>
-    void write(int rank, uint64_t offset, Range &&source, ofishim_ticket *ticket) const
-    {
-        const iovec bytes = piece(source);
-        check(ofishim_put(this->get(), rank, offset, bytes.iov_base, bytes.iov_len, ticket));
-    }
-    /** ofishim_get(). */
-    template <Lasting Range>
-    void read(int rank, uint64_t offset, Range &&destination,
-              ofishim_ticket *ticket = nullptr) const
-    {
-        const std::span bytes = std::as_writable_bytes(std::span(destination));
-        check(ofishim_get(this->get(), rank, offset, bytes.data(), bytes.size(), ticket));
-    }
-    /** ofishim_accumulate(), unscaled, which blocks. */
-    template <Plain Range>
-    void accumulate(int rank, uint64_t offset, const Range &source, ofishim_type type) const
-    {
-        accumulate(rank, offset, source, type, nullptr);
-    }
-    /** ofishim_accumulate(), unscaled. */
-    template <Lasting Range>
-    void accumulate(int rank, uint64_t offset, Range &&source, ofishim_type type,
-                    ofishim_ticket *ticket) const
-    {
-        const iovec bytes = piece(source);
-        check(ofishim_accumulate(this->get(), rank, offset, bytes.iov_base, bytes.iov_len, type,
-                                 nullptr, ticket));
-    }
-    /** ofishim_fetch_add() on a 64-bit word. */
-    [[nodiscard]] int64_t fetch_add(int rank, uint64_t offset, int64_t operand) const
-    {
-        int64_t previous = 0;
-        check(ofishim_fetch_add(this->get(), rank, offset, OFISHIM_INT64, operand, &previous,
-                                nullptr));
-        return previous;
-    }
+/** A message that Context::claim() has taken out of matching, to be received once. */
+struct Claim {
+    ofishim_envelope envelope; /**< Its sender, tag and length. */
+    ofishim_message *message;  /**< For ofishim_receive_claimed(). */
 };
 
 /** ofishim_address_space(), which stays the context's. */
@@ -302,6 +162,28 @@ public:
     }
     /** ofishim_peer_remove(). */
     void remove_peer(int peer) const { check(ofishim_peer_remove(get(), peer)); }
+    /** ofishim_peer_monitor(). */
+    void monitor_peer(int peer) const { check(ofishim_peer_monitor(get(), peer)); }
+    /** ofishim_peer_next_event(). */
+    [[nodiscard]] std::optional<ofishim_peer_event> next_peer_event(int64_t timeout_ms = 0) const
+    {
+        auto event = sized<ofishim_peer_event>();
+        const bool found = check(ofishim_peer_next_event(get(), timeout_ms, &event));
+        return found ? std::optional(event) : std::nullopt;
+    }
+    /** ofishim_progress_for(); false if the time ran out. */
+    template <class Condition>
+    [[nodiscard]] bool progress_for(Condition condition, int64_t timeout_ms) const
+    {
+        const auto call = [](void *user) -> int { return (*static_cast<Condition *>(user))(); };
+        return check(ofishim_progress_for(get(), call, &condition, timeout_ms));
+    }
+    /** ofishim_wait_word(); false if the time ran out. */
+    bool wait_word(const uint64_t &word, ofishim_comparison comparison, uint64_t value,
+                   int peer = OFISHIM_ANY_PEER, int64_t timeout_ms = OFISHIM_FOREVER) const
+    {
+        return check(ofishim_wait_word(get(), &word, comparison, value, peer, timeout_ms, nullptr));
+    }
     /** ofishim_progress(). */
     void progress() const { check(ofishim_progress(get())); }
     /** ofishim_dump(). */
@@ -364,6 +246,23 @@ public:
         const bool found = check(ofishim_probe(get(), peer, tag, mask, &envelope));
         return found ? std::optional(envelope) : std::nullopt;
     }
+    /** ofishim_claim(). */
+    [[nodiscard]] std::optional<Claim> claim(int peer, uint64_t tag,
+                                             uint64_t mask = OFISHIM_EXACT_TAG) const
+    {
+        Claim found{sized<ofishim_envelope>(), nullptr};
+        check(ofishim_claim(get(), peer, tag, mask, &found.envelope, &found.message));
+        return found.message != nullptr ? std::optional(found) : std::nullopt;
+    }
+    /** ofishim_receive_claimed(). */
+    template <Lasting Range>
+    [[nodiscard]] Request start_receive(const Claim &claimed, Range &&buffer) const
+    {
+        const std::span bytes = std::as_writable_bytes(std::span(buffer));
+        return Request(detail::fetch<ofishim_request *>(ofishim_receive_claimed, get(),
+                                                        claimed.message, bytes.data(), bytes.size(),
+                                                        nullptr, nullptr));
+    }
     /** ofishim_send_start(); the request is empty if it must be tried again. */
     [[nodiscard]] Request start_send(int peer, uint64_t tag, std::span<const iovec> pieces) const
     {
@@ -409,6 +308,22 @@ public:
     {
         make(ofishim_window_create, context.get(), group, memory.data(), memory.size(), nullptr);
     }
+    /** ofishim_window_create_dynamic(). */
+    static Window dynamic(const Context &context, const ofishim_group *group = nullptr)
+    {
+        Window window;
+        window.make(ofishim_window_create_dynamic, context.get(), group);
+        return window;
+    }
+    /** ofishim_window_attach(). */
+    void attach(std::span<std::byte> memory) const
+    {
+        check(ofishim_window_attach(get(), memory.data(), memory.size()));
+    }
+    /** ofishim_window_detach(). */
+    void detach(const void *base) const { check(ofishim_window_detach(get(), base)); }
+    /** ofishim_window_free(), after which this is empty. */
+    void free() { check(ofishim_window_free(release())); }
     /** ofishim_window_base(). */
     [[nodiscard]] void *base() const noexcept { return ofishim_window_base(get()); }
     /** ofishim_window_get_part(). */
@@ -420,6 +335,9 @@ public:
     void flush() const { check(ofishim_flush_window(get())); }
     /** ofishim_window_barrier(). */
     void barrier() const { check(ofishim_window_barrier(get())); }
+
+private:
+    Window() = default;
 };
 
 /** Mutexes. They are freed collectively, or left to their context by an exception in flight. */
@@ -439,6 +357,32 @@ public:
     }
     /** ofishim_mutex_unlock(). */
     void unlock(int rank, size_t index) const { check(ofishim_mutex_unlock(get(), rank, index)); }
+};
+
+/** Shared and exclusive locks, which are freed as Mutexes are. */
+class RwLocks : public Owner<ofishim_rwlocks, detail::end_rwlocks> {
+public:
+    /** ofishim_rwlocks_create(). */
+    RwLocks(const Context &context, size_t count, const ofishim_group *group = nullptr)
+    {
+        make(ofishim_rwlocks_create, context.get(), group, count);
+    }
+    /** ofishim_rwlock_lock(). */
+    void lock(int rank, size_t index, ofishim_lock_mode mode) const
+    {
+        check(ofishim_rwlock_lock(get(), rank, index, mode));
+    }
+    /** ofishim_rwlock_try_lock(). */
+    [[nodiscard]] bool try_lock(int rank, size_t index, ofishim_lock_mode mode) const
+    {
+        return check(ofishim_rwlock_try_lock(get(), rank, index, mode));
+    }
+    /** ofishim_rwlock_unlock(). */
+    void unlock(int rank, size_t index) const { check(ofishim_rwlock_unlock(get(), rank, index)); }
+    /** ofishim_rwlock_lock_all(). */
+    void lock_all(size_t index) const { check(ofishim_rwlock_lock_all(get(), index)); }
+    /** ofishim_rwlock_unlock_all(). */
+    void unlock_all(size_t index) const { check(ofishim_rwlock_unlock_all(get(), index)); }
 };
 
 /** A team. Its calls are collective, but freeing it is not. */
@@ -497,11 +441,24 @@ public:
     {
         make(ofishim_region_register, context.get(), memory.data(), memory.size(), nullptr);
     }
+    /** ofishim_region_register() with ::OFISHIM_MEMORY_READ_ONLY. */
+    static Region read_only(const Context &context, std::span<const std::byte> memory)
+    {
+        auto options = sized<ofishim_memory_options>();
+        options.flags = OFISHIM_MEMORY_READ_ONLY;
+        Region region;
+        region.make(ofishim_region_register, context.get(), const_cast<std::byte *>(memory.data()),
+                    memory.size(), &options);
+        return region;
+    }
     /** ofishim_region_export(). */
     [[nodiscard]] ofishim_key key() const
     {
         return detail::fetch<ofishim_key>(ofishim_region_export, get());
     }
+
+private:
+    Region() = default;
 };
 
 /** Accepts incoming connections. */

@@ -99,5 +99,37 @@ OFISHIM_API ofishim_status ofishim_peer_get_info(ofishim_context *context, int p
 OFISHIM_API ofishim_status ofishim_get_address(const ofishim_context *context,
                                                ofishim_address *address) OFISHIM_NOEXCEPT;
 
+/** What has happened to a peer. Since 1.1. */
+typedef enum ofishim_peer_change {
+    OFISHIM_PEER_JOINED = 1, /**< It was added, or has reached us. Not for the group's ranks. */
+    OFISHIM_PEER_LOST = 2    /**< It has died, closed its context or stopped answering. */
+} ofishim_peer_change;
+
+/** The result of ofishim_peer_next_event(). Since 1.1. */
+typedef struct ofishim_peer_event {
+    size_t struct_size;         /**< Set by the caller to `sizeof(ofishim_peer_event)`. */
+    ofishim_peer_change change; /**< What happened. */
+    int peer;                   /**< To whom. */
+    const char *cause;          /**< Of a loss, and otherwise null. Lives as long as the context. */
+} ofishim_peer_event;
+
+/**
+ * Take the next event, making progress for up to @p timeout_ms, which may be 0 or
+ * ::OFISHIM_FOREVER. Each peer joins and is lost at most once, in that order. Events that nobody
+ * takes cost no memory. Since 1.1.
+ *
+ * @retval OFISHIM_AGAIN There is none.
+ */
+OFISHIM_API ofishim_status ofishim_peer_next_event(ofishim_context *context, int64_t timeout_ms,
+                                                   ofishim_peer_event *event) OFISHIM_NOEXCEPT;
+
+/**
+ * Ping @p peer from now on whenever it is silent, at most four times a second on the default
+ * timeout. Without this, a silent death is noticed only by an operation on that peer. It ends when
+ * the peer is lost or removed. Since 1.1.
+ */
+OFISHIM_API ofishim_status ofishim_peer_monitor(ofishim_context *context,
+                                                int peer) OFISHIM_NOEXCEPT;
+
 OFISHIM_END_DECLS
 #endif

@@ -105,6 +105,27 @@ OFISHIM_API ofishim_status ofishim_receive_start(ofishim_context *context, int p
                                                  ofishim_callback callback, void *user,
                                                  ofishim_request **request) OFISHIM_NOEXCEPT;
 
+/** A message that ofishim_claim() has taken out of matching. Since 1.1. */
+typedef struct ofishim_message ofishim_message;
+
+/**
+ * Like ofishim_probe(), but no other receive or probe can then take the message, as with
+ * MPI_Improbe. Pass @p message to ofishim_receive_claimed() once. Since 1.1.
+ */
+OFISHIM_API ofishim_status ofishim_claim(ofishim_context *context, int peer, uint64_t tag,
+                                         uint64_t mask, ofishim_envelope *envelope,
+                                         ofishim_message **message) OFISHIM_NOEXCEPT;
+
+/**
+ * ofishim_receive_start() for a claimed @p message, which is gone if this returns ::OFISHIM_OK.
+ * Since 1.1.
+ */
+OFISHIM_API ofishim_status ofishim_receive_claimed(ofishim_context *context,
+                                                   ofishim_message *message, void *buffer,
+                                                   size_t capacity, ofishim_callback callback,
+                                                   void *user,
+                                                   ofishim_request **request) OFISHIM_NOEXCEPT;
+
 /**
  * Wait until @p request is complete and its callback has returned, free it, and return the
  * operation's status. @p envelope may be null.

@@ -24,7 +24,12 @@ enum {
      * An allocated part may hold old bytes of this rank's instead of zeros. Once freed, up to 32
      * MiB of such parts are kept for about a second, which makes the next allocation much faster.
      */
-    OFISHIM_MEMORY_UNINITIALIZED = 1
+    OFISHIM_MEMORY_UNINITIALIZED = 1,
+    /**
+     * For a region: peers may only get from it, and it need not be writable. Any other operation,
+     * even an atomic read, is ::OFISHIM_ERR_ARGUMENT.
+     */
+    OFISHIM_MEMORY_READ_ONLY = 2
 };
 
 /** Options for the memory of a window or region. */
@@ -32,7 +37,7 @@ typedef struct ofishim_memory_options {
     size_t struct_size;       /**< `sizeof(ofishim_memory_options)`. */
     ofishim_memory_kind kind; /**< Where the memory lives. */
     int device;               /**< Which device, for device memory. */
-    uint64_t flags;           /**< ::OFISHIM_MEMORY_UNINITIALIZED, or 0. Since 1.1. */
+    uint64_t flags;           /**< The flags above, or 0. Since 1.1. */
 } ofishim_memory_options;
 
 /**
@@ -61,6 +66,29 @@ OFISHIM_API ofishim_status ofishim_window_create(ofishim_context *context,
                                                  size_t length,
                                                  const ofishim_memory_options *options,
                                                  ofishim_window **window) OFISHIM_NOEXCEPT;
+
+/**
+ * Make a window with no memory, to which each member attaches its own at any time, as with
+ * MPI_Win_create_dynamic. Collective. Its offsets are the owner's addresses. It is always reached
+ * by messages, and the target refuses bytes that are not attached: a wait or flush then gives
+ * ::OFISHIM_ERR_ARGUMENT. Since 1.1.
+ *
+ * @retval OFISHIM_ERR_UNSUPPORTED The context has native atomics.
+ */
+OFISHIM_API ofishim_status ofishim_window_create_dynamic(ofishim_context *context,
+                                                         const ofishim_group *group,
+                                                         ofishim_window **window) OFISHIM_NOEXCEPT;
+
+/**
+ * Open @p length writable bytes at @p base to the members of a dynamic @p window. Sends nothing.
+ * Ranges may overlap. Since 1.1.
+ */
+OFISHIM_API ofishim_status ofishim_window_attach(ofishim_window *window, void *base,
+                                                 size_t length) OFISHIM_NOEXCEPT;
+
+/** Undo an ofishim_window_attach() at @p base. Sends nothing. Since 1.1. */
+OFISHIM_API ofishim_status ofishim_window_detach(ofishim_window *window,
+                                                 const void *base) OFISHIM_NOEXCEPT;
 
 /**
  * Complete every member's operations on @p window, then free it. Collective over its group. The

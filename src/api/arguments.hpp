@@ -23,7 +23,8 @@ template <class Handle> void clear_result(Handle **handle) noexcept
     if (handle != nullptr) *handle = nullptr;
 }
 
-// A struct's size in release 1.0, below which a `struct_size` is a slip such as `sizeof pointer`.
+// A struct's size in its first release, below which a `struct_size` is a slip such as `sizeof
+// pointer`.
 template <class T> inline constexpr size_t first_size = SIZE_MAX;
 #define OFISHIM_FIRST_ENDED_AT(type, member)                                                       \
     template <>                                                                                    \
@@ -40,6 +41,7 @@ OFISHIM_FIRST_ENDED_AT(ofishim_job_info, progress);
 OFISHIM_FIRST_ENDED_AT(ofishim_key_info, reserved);
 OFISHIM_FIRST_ENDED_AT(ofishim_memory_options, device);
 OFISHIM_FIRST_ENDED_AT(ofishim_options, reserved);
+OFISHIM_FIRST_ENDED_AT(ofishim_peer_event, cause);
 OFISHIM_FIRST_ENDED_AT(ofishim_peer_info, status);
 OFISHIM_FIRST_ENDED_AT(ofishim_team_options, user);
 OFISHIM_FIRST_ENDED_AT(ofishim_window_part, reserved);

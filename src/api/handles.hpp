@@ -61,17 +61,19 @@ inline Group group_for(Context &context, const ofishim_group *group)
                : context.with_progress(Group(keeping_causes(read_struct(group, "group"))));
 }
 
-inline void require_host_memory(const ofishim_memory_options *options)
+// Gives the flags, of which only those in `allowed` may be set.
+inline uint64_t require_host_memory(const ofishim_memory_options *options, uint64_t allowed)
 {
     const ofishim_memory_options known = read_struct(options, "options");
-    if ((known.flags & ~uint64_t{OFISHIM_MEMORY_UNINITIALIZED}) != 0)
-        fail(OFISHIM_ERR_ARGUMENT, "the memory options have an unknown flag");
+    if ((known.flags & ~allowed) != 0)
+        fail(OFISHIM_ERR_ARGUMENT, "the memory options have an unknown flag, or one out of place");
     const unsigned kind = number_in(known.kind);
     if (kind == OFISHIM_MEMORY_DEVICE) {
         fail(OFISHIM_ERR_UNSUPPORTED,
              "device memory is not supported: copy the data to host memory");
     }
     if (kind != OFISHIM_MEMORY_HOST) fail(OFISHIM_ERR_ARGUMENT, "%u is not a memory kind", kind);
+    return known.flags;
 }
 
 } // namespace ofishim

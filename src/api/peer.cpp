@@ -1,3 +1,4 @@
+#include "api/deadline.hpp"
 #include "api/handles.hpp"
 
 using namespace ofishim;
@@ -41,6 +42,33 @@ ofishim_status ofishim_peer_get_info(ofishim_context *context, int peer,
         write_struct(info,
                      {0, public_form_or_zeros(found.address), found.host, status, found.host_name},
                      "info");
+    });
+}
+
+ofishim_status ofishim_peer_next_event(ofishim_context *context, int64_t timeout_ms,
+                                       ofishim_peer_event *event) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        checked_struct_size(required(event, "event"), "event");
+        const Deadline deadline(timeout_ms);
+        ProgressLock lock(self.transport().progress());
+        lock.poll();
+        std::optional<ofishim_peer_event> found;
+        lock.wait_until([&]() LOCKED {
+            found = self.transport().events().take();
+            return found || deadline.passed();
+        });
+        if (!found) return OFISHIM_AGAIN;
+        write_struct(event, *found, "event");
+        return OFISHIM_OK;
+    });
+}
+
+ofishim_status ofishim_peer_monitor(ofishim_context *context, int peer) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        const ProgressGuard guard(self.transport().mutex());
+        self.transport().events().monitor(self.transport().peers().at(peer));
     });
 }
 

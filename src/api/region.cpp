@@ -9,9 +9,9 @@ ofishim_status ofishim_region_register(ofishim_context *context, void *base, siz
     clear_result(region);
     return on(__func__, context, [&](Context &self) {
         ofishim_region *&made = *required(region, "region");
-        require_host_memory(options);
+        const bool read_only = require_host_memory(options, OFISHIM_MEMORY_READ_ONLY) != 0;
         made = reinterpret_cast<ofishim_region *>(
-            &self.handles().make<Region>(self.services(), base, length));
+            &self.handles().make<Region>(self.services(), base, length, read_only));
     });
 }
 

@@ -1,7 +1,4 @@
-#include "api/handles.hpp"
-
-// Each entry point gets its own copy of the same-host path, with its verb folded in.
-#define OFISHIM_INLINE __attribute__((always_inline))
+#include "api/one_sided.hpp"
 
 using namespace ofishim;
 
@@ -31,20 +28,6 @@ OFISHIM_INLINE inline size_t element_of(const Action &action)
 OFISHIM_INLINE inline void *local_buffer(const Action &action, const void *local)
 {
     return const_cast<void *>(required(local, action.verb == Verb::get ? "destination" : "source"));
-}
-
-OFISHIM_INLINE inline void clear(ofishim_ticket *ticket)
-{
-    if (ticket != nullptr) *ticket = OFISHIM_TICKET_DONE;
-}
-
-// The segment for a shortcut, or null if anything needs a closer look. Turns `place` into an
-// address.
-OFISHIM_INLINE inline const Segment *shortcut(const ofishim_window *window, int rank,
-                                              uint64_t &place, const void *local, size_t length)
-{
-    if (window == nullptr || local == nullptr || length == 0) return nullptr;
-    return unwrap(window)->recall_mapped(rank, place, length);
 }
 
 [[gnu::noinline]] ofishim_status contiguous(const char *function, ofishim_window *window, int rank,
@@ -141,11 +124,7 @@ OFISHIM_INLINE inline size_t atomic_size(unsigned type)
             fail(OFISHIM_ERR_ARGUMENT,
                  "the type of an atomic must be OFISHIM_INT32 or OFISHIM_INT64");
         }
-        const size_t size = atomic_size(type);
-        const Segment segment = space.locate(rank, place, size);
-        if (place % size != 0) {
-            fail(OFISHIM_ERR_ARGUMENT, "the remote word is not aligned to its %zu bytes", size);
-        }
+        const Segment segment = locate_word(space, rank, place, atomic_size(type));
         space.engine().atomic(segment, place,
                               {verb, static_cast<ofishim_type>(type), operand, expected},
                               required(previous, "previous"), ticket);

@@ -103,6 +103,33 @@ ofishim_status ofishim_receive_start(ofishim_context *context, int peer, uint64_
     });
 }
 
+ofishim_status ofishim_claim(ofishim_context *context, int peer, uint64_t tag, uint64_t mask,
+                             ofishim_envelope *envelope, ofishim_message **message) noexcept
+{
+    clear_result(message);
+    return on(__func__, context, [&](Context &self) {
+        required(message, "message");
+        return with_envelope(envelope, [&](ofishim_envelope &found) {
+            tagged::Unexpected *claimed = nullptr;
+            self.messenger().probe({peer, tag, mask}, found, &claimed);
+            *message = reinterpret_cast<ofishim_message *>(claimed);
+            return claimed != nullptr;
+        });
+    });
+}
+
+ofishim_status ofishim_receive_claimed(ofishim_context *context, ofishim_message *message,
+                                       void *buffer, size_t capacity, ofishim_callback callback,
+                                       void *user, ofishim_request **request) noexcept
+{
+    clear_result(request);
+    return on(__func__, context, [&](Context &self) {
+        self.messenger().start_receive(
+            *reinterpret_cast<tagged::Unexpected *>(required(message, "message")),
+            receive_buffer(buffer, capacity), notice(callback, user, request));
+    });
+}
+
 ofishim_status ofishim_request_wait(ofishim_request *request, ofishim_envelope *envelope) noexcept
 {
     return on_request(__func__, request, [&](Messenger &messenger, tagged::Request &self) {

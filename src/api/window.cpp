@@ -9,9 +9,7 @@ void make_window(Context &context, const ofishim_group *group, MemoryRequest req
 {
     const auto describe = [&] {
         required(window, "window");
-        require_host_memory(options);
-        request.uninitialized =
-            (read_struct(options, "options").flags & OFISHIM_MEMORY_UNINITIALIZED) != 0;
+        request.uninitialized = require_host_memory(options, OFISHIM_MEMORY_UNINITIALIZED) != 0;
         return request;
     };
     // A copy would allocate, and a failure before the first all-gather would strand the group.
@@ -49,6 +47,27 @@ ofishim_status ofishim_window_create(ofishim_context *context, const ofishim_gro
     return on(__func__, context, [&](Context &self) {
         make_window(self, group, {base, length, false}, options, window);
     });
+}
+
+ofishim_status ofishim_window_create_dynamic(ofishim_context *context, const ofishim_group *group,
+                                             ofishim_window **window) noexcept
+{
+    clear_result(window);
+    return on(__func__, context, [&](Context &self) {
+        make_window(self, group, {.base = nullptr, .length = 0, .allocate = false, .dynamic = true},
+                    nullptr, window);
+    });
+}
+
+ofishim_status ofishim_window_attach(ofishim_window *window, void *base, size_t length) noexcept
+{
+    return on(__func__, window,
+              [&](const TargetMap &space) { window_of(space).attach(base, length); });
+}
+
+ofishim_status ofishim_window_detach(ofishim_window *window, const void *base) noexcept
+{
+    return on(__func__, window, [&](const TargetMap &space) { window_of(space).detach(base); });
 }
 
 ofishim_status ofishim_window_free(ofishim_window *window) noexcept

@@ -17,10 +17,10 @@ namespace {
 
 using Value = std::optional<SettingValue>;
 
-constexpr std::array<std::string_view, 10> known_variables{
+constexpr std::array<std::string_view, 11> known_variables{
     "OFISHIM_LIBRARY",  "OFISHIM_PROVIDER",      "OFISHIM_INTERFACE", "OFISHIM_ATOMICS",
     "OFISHIM_PROGRESS", "OFISHIM_SHARED_MEMORY", "OFISHIM_TIMEOUT",   "OFISHIM_LOG",
-    "OFISHIM_STATS",    "OFISHIM_COMPAT"};
+    "OFISHIM_STATS",    "OFISHIM_COMPAT",        "OFISHIM_MPI"};
 
 Value variable(const char *name)
 {
@@ -246,6 +246,8 @@ Settings read_settings(const ofishim_options &options)
     settings.timeout = timeout(options.timeout_ms);
     settings.log_level = log_level(options.log_level);
     read_stats(options.stats, settings);
+    // The preloaded library acts on it, and cannot report a bad value.
+    if (const Value mpi = variable("OFISHIM_MPI")) (void)mpi->as_switch();
     settings.warnings = unknown_variables();
     return settings;
 }

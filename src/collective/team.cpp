@@ -299,7 +299,8 @@ void Team::gather(const void *mine, void *all, size_t length)
     for_each_segment(whole.size(), Board::capacity, [&](size_t offset, size_t part) {
         board_->begin_round();
         const Room shared = board_->data(0, part);
-        board_->meet_through_leader([&] { copy_bytes(whole.subspan(offset, part), shared.data()); });
+        board_->meet_through_leader(
+            [&] { copy_bytes(whole.subspan(offset, part), shared.data()); });
         if (!leads) copy_bytes(shared, whole.data() + offset);
     });
 }
@@ -314,7 +315,8 @@ void Team::gather_between_nodes(Room all, size_t length)
         return all.subspan(static_cast<size_t>(rank) * length, length);
     };
     size_t place = layout_.start(layout_.own_node());
-    for (const int rank : layout_.mates()) copy_bytes(of_rank(rank), by_node.data() + length * place++);
+    for (const int rank : layout_.mates())
+        copy_bytes(of_rank(rank), by_node.data() + length * place++);
     leaders_->allgather(by_node, length);
     place = 0;
     for (const int rank : layout_.order())

@@ -3,14 +3,9 @@
 #pragma once
 
 #include "collective/roll_call.hpp"
+#include "progress/idle_hook.hpp"
 
 namespace ofishim::collective {
-
-// See ofishim_team_options::while_waiting.
-struct IdleHook {
-    void (*function)(void *user) = nullptr;
-    void *user = nullptr;
-};
 
 class Waiter {
 public:

@@ -25,16 +25,16 @@ template <class Attr> bool grow(Attr *&attr, size_t from, size_t to, const Attr 
 
 } // namespace
 
-const Layout &layout_of(uint32_t header_version) noexcept
+const AbiLayout &layout_of(uint32_t header_version) noexcept
 {
-    const Layout *found = layouts.data();
-    for (const Layout &layout : layouts) {
+    const AbiLayout *found = layouts.data();
+    for (const AbiLayout &layout : layouts) {
         if (layout.since <= header_version) found = &layout;
     }
     return *found;
 }
 
-bool widen(fi_info &info, const Layout &from, const Layout &to, const fi_info *model) noexcept
+bool widen(fi_info &info, const AbiLayout &from, const AbiLayout &to, const fi_info *model) noexcept
 {
     return grow(info.domain_attr, from.domain_attr, to.domain_attr,
                 model != nullptr ? model->domain_attr : nullptr) &&

@@ -10,7 +10,7 @@
 namespace ofishim {
 
 // Members are only ever appended, so a generation is a set of sizes.
-struct Layout {
+struct AbiLayout {
     uint32_t since;   // The first release whose headers declare it.
     const char *node; // The symbol version of fi_getinfo, fi_dupinfo and fi_freeinfo that takes it.
     size_t domain_attr;
@@ -18,7 +18,7 @@ struct Layout {
 };
 
 // Oldest first, with LP64 sizes. From FABRIC_1.3 on, the other structs keep their size.
-inline constexpr std::array<Layout, 8> layouts{{
+inline constexpr std::array<AbiLayout, 8> layouts{{
     {FI_VERSION(1, 0), "FABRIC_1.0", 120, 80},
     {FI_VERSION(1, 5), "FABRIC_1.1", 184, 96},
     {FI_VERSION(1, 7), "FABRIC_1.2", 184, 96},
@@ -30,12 +30,12 @@ inline constexpr std::array<Layout, 8> layouts{{
 }};
 static_assert(sizeof(void *) == 8, "the sizes above are those of 64-bit systems");
 
-const Layout &layout_of(uint32_t header_version) noexcept;
+const AbiLayout &layout_of(uint32_t header_version) noexcept;
 
 // Grows `info`, which a library of layout `from` made, to `to` and beyond, for headers newer than
 // we know. The new members are `model`'s, or zero without one. False when memory runs out; the
 // library can free `info` either way.
-[[nodiscard]] bool widen(fi_info &info, const Layout &from, const Layout &to,
+[[nodiscard]] bool widen(fi_info &info, const AbiLayout &from, const AbiLayout &to,
                          const fi_info *model) noexcept;
 
 } // namespace ofishim

@@ -17,8 +17,8 @@ namespace {
 // One library as seen through one generation of headers.
 struct Binding {
     const Source *source;
-    const Layout *caller;
-    const Layout *library;
+    const AbiLayout *caller;
+    const AbiLayout *library;
     decltype(ofishim_fi_table::getinfo) real_getinfo;
     decltype(ofishim_fi_table::dupinfo) real_dupinfo;
     ofishim_fi_table table;
@@ -86,7 +86,7 @@ void require(Function &function, const Source &source, const char *name, const c
          source.path.c_str(), name);
 }
 
-Binding bind(const Source &source, const Layout &caller)
+Binding bind(const Source &source, const AbiLayout &caller)
 {
     Binding binding{};
     ofishim_fi_table &table = binding.table;
@@ -119,10 +119,10 @@ Binding bind(const Source &source, const Layout &caller)
 
 } // namespace
 
-const Layout &newest_layout(const Source &source, uint32_t version) noexcept
+const AbiLayout &newest_layout(const Source &source, uint32_t version) noexcept
 {
-    const Layout *newest = &layout_of(version);
-    for (const Layout &layout : layouts) {
+    const AbiLayout *newest = &layout_of(version);
+    for (const AbiLayout &layout : layouts) {
         if (&layout > newest && source.find("fi_getinfo", layout.node) != nullptr) newest = &layout;
     }
     return *newest;
@@ -130,7 +130,7 @@ const Layout &newest_layout(const Source &source, uint32_t version) noexcept
 
 const ofishim_fi_table &table_for(const Source &source, uint32_t header_version)
 {
-    const Layout &caller = layout_of(header_version);
+    const AbiLayout &caller = layout_of(header_version);
     const Lock lock(bindings_mutex);
     for (const Binding &binding : bindings) {
         if (binding.source == &source && binding.caller == &caller) return binding.table;

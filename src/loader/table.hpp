@@ -13,6 +13,6 @@ namespace ofishim {
 const ofishim_fi_table &table_for(const Source &source, uint32_t header_version);
 
 // The layout of the structs that a library returns, whichever version of a symbol is called.
-const Layout &newest_layout(const Source &source, uint32_t version) noexcept;
+const AbiLayout &newest_layout(const Source &source, uint32_t version) noexcept;
 
 } // namespace ofishim

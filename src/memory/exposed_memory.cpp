@@ -34,9 +34,11 @@ ExposedMemory::ExposedMemory(Transport &transport, void *base, size_t length, Us
 void ExposedMemory::register_with_endpoints(size_t length, Use use)
 {
     Endpoint *endpoint = transport_.endpoint();
-    Endpoint *atomics = transport_.atomics_endpoint();
+    const bool read_only = use == Use::read_only_region;
+    Endpoint *atomics = read_only ? nullptr : transport_.atomics_endpoint();
     const Traits &traits = transport_.traits();
-    const bool for_rma = traits.rma && (use != Use::region || traits.refuses_stale_keys);
+    const bool for_rma =
+        traits.rma && ((use != Use::region && !read_only) || traits.refuses_stale_keys);
     if (!for_rma && atomics == nullptr) return;
     require_lockable(length, transport_.options().pin_reserve);
 
@@ -44,7 +46,8 @@ void ExposedMemory::register_with_endpoints(size_t length, Use use)
     Registration main;
     Registration second;
     if (for_rma || atomics == endpoint)
-        main = endpoint->register_memory(base_, length, Access::remote);
+        main = endpoint->register_memory(base_, length,
+                                         read_only ? Access::remote_read : Access::remote);
     if (atomics != nullptr && atomics != endpoint)
         second = atomics->register_memory(base_, length, Access::remote);
     if (use == Use::heap && main.descriptor() != nullptr)

@@ -18,6 +18,7 @@ public:
         heap,   // Our own transfers may borrow its descriptor.
         window, // It goes only once its peers are done with it.
         region, // It may go while peers hold its key.
+        read_only_region,
     };
 
     ExposedMemory(Transport &transport, void *base, size_t length, Use use);

@@ -19,6 +19,7 @@ public:
     {
         parts_[rank] = {base, length & longest_part, 0, uint64_t{key} & KeyTable::none};
     }
+    void set_read_only() noexcept { read_only_ = true; }
     void set_mapped(size_t rank, const Segment &segment);
 
     [[nodiscard]] size_t size() const noexcept { return parts_.size(); }
@@ -52,7 +53,8 @@ public:
                 .peer = &peer(rank),
                 .region = region_,
                 .window = window_,
-                .key = static_cast<KeyTable::Index>(part.index)};
+                .key = static_cast<KeyTable::Index>(part.index),
+                .read_only = read_only_};
     }
 
 private:
@@ -71,6 +73,7 @@ private:
     const PeerTable &peers_;
     FlushSet *window_;
     uint64_t region_ = 0;
+    bool read_only_ = false;
 };
 
 } // namespace ofishim

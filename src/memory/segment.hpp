@@ -31,6 +31,7 @@ struct Segment {
     uint64_t region = 0;              // Its random name in its owner.
     FlushSet *window = nullptr;
     KeyTable::Index key = KeyTable::none;
+    bool read_only = false; // Only a region can be, and so never what is mapped from a peer.
 
     // It is no window's part, so its owner may close it at any time.
     [[nodiscard]] bool imported() const noexcept { return window == nullptr; }

@@ -107,18 +107,18 @@ uint64_t control_group_headroom()
 constexpr const char *maps_path = "/proc/self/maps";
 
 // By PROCMAP_QUERY, which looks one mapping up. Empty before Linux 6.11, whose headers lack it too.
-std::optional<bool> query_writable(uint64_t start, uint64_t end)
+std::optional<bool> query_mapped(uint64_t start, uint64_t end, bool writable)
 {
     struct Query {
         uint64_t size, flags, address, mapping_start, mapping_end;
         std::array<uint64_t, 8> rest;
     };
-    constexpr uint64_t readable_and_writable = 3;
+    const uint64_t rights = writable ? 3 : 1;
     const int opened = open(maps_path, O_RDONLY | O_CLOEXEC);
     if (opened < 0) return std::nullopt;
     const Descriptor maps(opened, "read the list of mappings");
     while (start < end) {
-        Query query{sizeof query, readable_and_writable, start, 0, 0, {}};
+        Query query{sizeof query, rights, start, 0, 0, {}};
         if (ioctl(maps.get(), _IOWR('f', 17, Query), &query) != 0)
             return errno == ENOENT ? std::optional(false) : std::nullopt;
         start = query.mapping_end;
@@ -126,7 +126,7 @@ std::optional<bool> query_writable(uint64_t start, uint64_t end)
     return true;
 }
 
-bool scan_writable(uint64_t start, uint64_t end)
+bool scan_mapped(uint64_t start, uint64_t end, bool writable)
 {
     std::ifstream maps = open_if_present(maps_path);
     if (!maps) return true;
@@ -138,7 +138,8 @@ bool scan_writable(uint64_t start, uint64_t end)
         const char *dash = std::from_chars(line.data(), last, from, 16).ptr;
         const char *space = std::from_chars(std::min(dash + 1, last), last, to, 16).ptr;
         if (to <= start) continue;
-        if (from > start || !std::string_view(space, last).starts_with(" rw")) break;
+        if (from > start || !std::string_view(space, last).starts_with(writable ? " rw" : " r"))
+            break;
         start = to;
     }
     return start >= end;
@@ -200,16 +201,16 @@ uint64_t lockable_memory()
     return limit.rlim_cur - std::min<uint64_t>(pinned, limit.rlim_cur);
 }
 
-void require_writable(const void *base, size_t length)
+void require_mapped(const void *base, size_t length, bool writable)
 {
     const auto start = reinterpret_cast<uint64_t>(base);
     uint64_t end = 0;
     if (base != nullptr && !__builtin_add_overflow(start, length, &end)) {
-        const std::optional<bool> answer = query_writable(start, end);
-        if (answer ? *answer : scan_writable(start, end)) return;
+        const std::optional<bool> answer = query_mapped(start, end, writable);
+        if (answer ? *answer : scan_mapped(start, end, writable)) return;
     }
-    fail(OFISHIM_ERR_ARGUMENT, "the %zu bytes at %p are not all mapped for reading and writing",
-         length, base);
+    fail(OFISHIM_ERR_ARGUMENT, "the %zu bytes at %p are not all mapped for reading%s", length, base,
+         writable ? " and writing" : "");
 }
 
 } // namespace ofishim

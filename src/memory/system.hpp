@@ -19,6 +19,6 @@ uint64_t available_memory();
 uint64_t lockable_memory();
 
 // Fails unless the range is mapped for reading and writing, so that no peer can make us fault.
-void require_writable(const void *base, size_t length);
+void require_mapped(const void *base, size_t length, bool writable);
 
 } // namespace ofishim

@@ -133,12 +133,13 @@ void Domain::check_created(int code, const char *action) const
 Registration Domain::register_memory(void *base, size_t length, Access access, fid_ep &endpoint)
 {
     Registration registration;
-    const bool remote = access == Access::remote;
+    const bool remote = access == Access::remote || access == Access::remote_read;
     if (length == 0 || (!remote && !registers_local())) return registration;
 
     uint64_t rights = FI_SEND | FI_WRITE;
-    if (access != Access::source) rights |= FI_RECV | FI_READ;
-    if (remote) rights |= FI_REMOTE_READ | FI_REMOTE_WRITE;
+    if (access == Access::local || access == Access::remote) rights |= FI_RECV | FI_READ;
+    if (remote) rights |= FI_REMOTE_READ;
+    if (access == Access::remote) rights |= FI_REMOTE_WRITE;
     std::array<char, 64> action{};
     (void)std::snprintf(action.data(), action.size(), "register %zu bytes", length);
 

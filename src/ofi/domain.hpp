@@ -54,9 +54,10 @@ private:
 };
 
 enum class Access {
-    source, // Only read, by our own sends and writes; may be read-only memory.
-    local,  // Any of our own operations.
-    remote, // Also peers' reads, writes and atomics, until the registration is closed.
+    source,      // Only read, by our own sends and writes; may be read-only memory.
+    local,       // Any of our own operations.
+    remote,      // Also peers' reads, writes and atomics, until the registration is closed.
+    remote_read, // Like `source`, and peers' reads.
 };
 
 class Domain {

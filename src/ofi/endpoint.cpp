@@ -259,6 +259,20 @@ size_t Endpoint::max_atomic_count(fi_datatype datatype) const noexcept
     return index < max_sums_.size() ? max_sums_[index] : 0;
 }
 
+size_t Endpoint::max_atomic_count(fi_datatype datatype, fi_op op, bool fetches) const noexcept
+{
+    const size_t probed = op == FI_SUM && !fetches ? max_atomic_count(datatype) : 0;
+    if (probed != 0) return probed;
+    const bool into_scratch = !fetches && domain_->quirks().delivery == Delivery::unconfirmed;
+    const auto valid = op == FI_CSWAP            ? fi_compare_atomicvalid
+                       : fetches || into_scratch ? fi_fetch_atomicvalid
+                                                 : fi_atomicvalid;
+    size_t count = 0;
+    if (valid(endpoint_.get(), datatype, op, &count) != 0) return 0;
+    const size_t room = std::min(traits_.max_transfer, into_scratch ? scratch_bytes : SIZE_MAX);
+    return std::min(count, std::max<size_t>(room / sizeof(int64_t), 1));
+}
+
 bool Endpoint::may_sleep() noexcept
 {
     socket_marker_.scan();

@@ -62,6 +62,9 @@ public:
     // Fails the writes to a lost peer that still need a read, which might never be accepted.
     void give_up_on(fi_addr_t peer) noexcept;
     [[nodiscard]] size_t max_atomic_count(fi_datatype datatype) const noexcept; // Of a plain sum.
+    // Of any atomic; 0 if the provider lacks it.
+    [[nodiscard]] size_t max_atomic_count(fi_datatype datatype, fi_op op,
+                                          bool fetches) const noexcept;
 
     // Drives the provider once and runs `finished` for what completed; returns how many.
     size_t poll()

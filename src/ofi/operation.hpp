@@ -31,12 +31,12 @@ struct RemotePlace {
 };
 
 struct AtomicRequest {
-    fi_op op;             // FI_SUM, FI_ATOMIC_WRITE or FI_CSWAP.
-    fi_datatype datatype; // FI_INT32 or FI_INT64; with a plain FI_SUM also FI_FLOAT or FI_DOUBLE.
-    size_t count;         // 1 when `result` is set.
+    fi_op op;
+    fi_datatype datatype;
+    size_t count; // At most Endpoint::max_atomic_count().
     const void *operand;
     const void *compare; // For FI_CSWAP.
-    void *result;        // Null: a plain sum.
+    void *result;        // Null unless it fetches.
     void *descriptor;    // Covers all three buffers.
 };
 

@@ -15,7 +15,7 @@ namespace ofishim {
 struct Traits {
     bool rma = false;
     bool tagged = false;             // Otherwise sends and receives ignore their tag.
-    bool atomics = false;            // Every AtomicRequest works.
+    bool atomics = false;            // At least those that probe_atomics() requires.
     bool software = false;           // The target's CPU carries out RMA.
     bool pins_pages = false;         // A registration is tied to the pages that it found.
     bool registers_local = false;    // Local buffers need a descriptor.
@@ -54,8 +54,8 @@ Traits probe_traits(const Domain &domain, fid_ep &endpoint, uint64_t caps);
 // The most elements in one plain sum, by fi_datatype.
 using AtomicLimits = std::array<size_t, FI_DOUBLE + 1>;
 
-// Of sums of at most `max_bytes`. Fails with OFISHIM_ERR_UNSUPPORTED unless every AtomicRequest
-// works.
+// Of sums of at most `max_bytes`. Fails with OFISHIM_ERR_UNSUPPORTED unless it has those, and
+// the fetching sum, swap and compare-and-swap of 32- and 64-bit integers.
 AtomicLimits probe_atomics(const Domain &domain, fid_ep &endpoint, size_t max_bytes);
 
 } // namespace ofishim

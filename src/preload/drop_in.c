@@ -1,6 +1,8 @@
 #include "preload/drop_in.h"
 
 #include "preload/launcher.h"
+#include "preload/mpi_calls.h"
+#include "preload/mpi_setting.h"
 #include "preload/self.h"
 
 #include <dlfcn.h>
@@ -12,15 +14,19 @@
 static void *loaded;
 static enum armci_abi loaded_abi;
 
-static const char *find_mpi_family(const char *library, struct obstacle *obstacle)
+static void *find_mpi_of(const char *library)
 {
     void *init = dlsym(RTLD_DEFAULT, "PMPI_Init");
     // An interpreter keeps its modules' libraries out of the global scope.
     void *holder =
         init == NULL && *library != '\0' ? dlopen(library, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (holder != NULL) init = dlsym(holder, "PMPI_Init");
+    return holder != NULL ? dlsym(holder, "PMPI_Init") : init;
+}
+
+static const char *find_mpi_family(const void *mpi_function, struct obstacle *obstacle)
+{
     Dl_info place;
-    if (init == NULL || dladdr(init, &place) == 0) {
+    if (mpi_function == NULL || dladdr(mpi_function, &place) == 0) {
         blocked(obstacle, relink_cure, "its MPI is not a shared library");
         return NULL;
     }
@@ -33,22 +39,42 @@ static const char *find_mpi_family(const char *library, struct obstacle *obstacl
     return family;
 }
 
-static bool open_module(const char *library, enum armci_abi abi, struct obstacle *obstacle)
+static void *open_for_mpi(const void *mpi_function, const char *file, struct obstacle *obstacle)
 {
-    const char *family = find_mpi_family(library, obstacle);
-    if (family == NULL) return false;
+    const char *family = find_mpi_family(mpi_function, obstacle);
+    if (family == NULL) return NULL;
     char path[PATH_MAX];
     const char *self = own_path();
     (void)snprintf(path, sizeof path, "%.*s%s/%s", (int)(basename(self) - self), self, family,
-                   takeover_module(abi));
-    if (access(path, F_OK) != 0)
-        return blocked(obstacle, rebuild_with_mpi_cure,
-                       "the program is built for another MPI: this ofishim has no drop-in for %s",
-                       family);
-    loaded = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+                   file);
+    if (access(path, F_OK) != 0) {
+        blocked(obstacle, rebuild_with_mpi_cure,
+                "the program is built for another MPI: this ofishim has no drop-in for %s", family);
+        return NULL;
+    }
+    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (module == NULL)
+        blocked(obstacle, rebuild_with_mpi_cure, "the drop-in does not load: %s", dlerror());
+    return module;
+}
+
+static bool open_module(const char *library, enum armci_abi abi, struct obstacle *obstacle)
+{
+    loaded = open_for_mpi(find_mpi_of(library), takeover_module(abi), obstacle);
     loaded_abi = abi;
-    return loaded != NULL ||
-           blocked(obstacle, rebuild_with_mpi_cure, "the drop-in does not load: %s", dlerror());
+    return loaded != NULL;
+}
+
+void *load_mpi_drop_in(const void *mpi_function, struct obstacle *obstacle)
+{
+    void *module = open_for_mpi(mpi_function, MPI_DROP_IN_FILE, obstacle);
+    return module != NULL ? dlsym(module, MPI_DROP_IN_FINDER) : NULL;
+}
+
+bool can_serve_through_mpi(const char *library)
+{
+    struct obstacle ignored;
+    return is_mpi_drop_in_wanted() && load_mpi_drop_in(find_mpi_of(library), &ignored) != NULL;
 }
 
 bool load_drop_in(const char *library, enum armci_abi abi, struct symbol_source *drop_in,

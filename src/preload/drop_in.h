@@ -10,3 +10,9 @@ bool load_drop_in(const char *library, enum armci_abi abi, struct symbol_source 
 
 // Ends the whole job, and prints `message` once however many ranks call this.
 __attribute__((noreturn)) void stop_job(const char *library, const char *message);
+
+// Gives the MPI drop-in's finder, for the MPI that has that function, or NULL.
+void *load_mpi_drop_in(const void *mpi_function, struct obstacle *obstacle);
+
+// Whether the one-sided MPI calls of that library, or of the program, will be served.
+bool can_serve_through_mpi(const char *library);

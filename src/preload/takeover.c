@@ -3,6 +3,7 @@
 #include "preload/code_pages.h"
 #include "preload/drop_in.h"
 #include "preload/launcher.h"
+#include "preload/mpi_setting.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -181,7 +182,9 @@ void take_over(const struct loaded_file *file)
         refuse(file, &obstacle);
     } else if (armci.present && !armci.ours) {
         if (!opens_libfabric(&image) || !is_on_libfabric_drop_in()) {
-            if (!replace(file, &image, armci, &obstacle)) refuse(file, &obstacle);
+            if (!replace(file, &image, armci, &obstacle) &&
+                !(uses_mpi_windows(&image) && can_serve_through_mpi(file->name)))
+                refuse(file, &obstacle);
         } else if (launcher_rank() <= 0) {
             (void)fprintf(stderr,
                           "ofishim: warning: %s keeps its own ARMCI, and only its libfabric is "

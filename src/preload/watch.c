@@ -51,6 +51,7 @@ static int find_suspect(struct dl_phdr_info *info, size_t size, void *user)
     const bool is_program = search->index == 0;
     if (search->index++ < search->first) return 0;
     if (search->address != 0 && (is_program || !contains(info, search->address))) return 0;
+    if (contains(info, (uintptr_t)&watching)) return 0;
     search->found = (struct loaded_file){is_program ? "" : info->dlpi_name, info->dlpi_addr,
                                          info->dlpi_phdr, info->dlpi_phnum, dynamic_names(info)};
     return !starts_with(basename(search->found.name), "libmpi") &&

@@ -16,13 +16,14 @@ struct Action {
     Verb verb;
     ofishim_type type = OFISHIM_INT32; // Of an accumulate.
     const void *scale = nullptr;       // Null for 1.
+    ofishim_op op = OFISHIM_OP_SUM;    // Only a sum has a scale.
 
     [[nodiscard]] Call call() const noexcept { return static_cast<Call>(verb); }
     // From the source straight to the destination.
     [[nodiscard]] Kernel applier(const Kernels &kernels) const noexcept
     {
         if (verb != Verb::accumulate) return kernels.copy;
-        return scale == nullptr ? kernels.add[type] : kernels.add_scaled[type];
+        return scale == nullptr ? kernels.reducer(op, type) : kernels.add_scaled[type];
     }
     // From the source into a buffer, for someone else to apply.
     [[nodiscard]] Kernel packer(const Kernels &kernels) const noexcept
@@ -49,7 +50,7 @@ enum class AtomicVerb : uint8_t { fetch_add, swap, compare_swap };
 
 struct Atomic {
     AtomicVerb verb;
-    ofishim_type type; // OFISHIM_INT32 or OFISHIM_INT64.
+    ofishim_type type; // A signed integer.
     int64_t operand;
     int64_t expected;
 };

@@ -21,10 +21,10 @@ struct Note {
     size_t stride;
 };
 
-BlockRecord block_record(Kind kind, ofishim_type type, const Segment &segment, const Block &slice,
-                         size_t data_bytes)
+BlockRecord block_record(Kind kind, const Action &action, const Segment &segment,
+                         const Block &slice, size_t data_bytes)
 {
-    return {wire::rma_head(kind, type, sizeof(BlockRecord) + data_bytes),
+    return {wire::rma_head(kind, wire::detail_of(action), sizeof(BlockRecord) + data_bytes),
             segment.region,
             slice.remote,
             slice.remote_stride,
@@ -44,9 +44,9 @@ std::byte *BatchRoute::add_pieces(Message &batch, const Segment &segment, const 
                                   size_t width, size_t count)
 {
     if (!ends_in_pieces(batch, segment, action, width)) {
-        batch.add(
-            PiecesRecord{wire::rma_head(pieces_kind(action), action.type, sizeof(PiecesRecord)),
-                         segment.region, static_cast<uint32_t>(width), 0});
+        batch.add(PiecesRecord{
+            wire::rma_head(pieces_kind(action), wire::detail_of(action), sizeof(PiecesRecord)),
+            segment.region, static_cast<uint32_t>(width), 0});
     }
     return extend_pieces(batch, width, count);
 }
@@ -85,13 +85,13 @@ void BatchRoute::write(Issue &issue, const Segment &segment, const Action &actio
         note_written(segment);
         if (zero_copy && slice.rows == 1 && !batch.has_zero_copy() &&
             sender_.suits_zero_copy(slice.width)) {
-            batch.add(block_record(kind, action.type, segment, slice, 0));
+            batch.add(block_record(kind, action, segment, slice, 0));
             batch.add_zero_copy({slice.local, slice.width}, issue.add_part());
             // A flush is likely to follow the last one, and then finds its reply on the way.
             sender_.send(issue.lock, issue.peer, slicer.remaining() == 0);
             continue;
         }
-        std::byte *data = batch.add(block_record(kind, action.type, segment, slice, slice.bytes()));
+        std::byte *data = batch.add(block_record(kind, action, segment, slice, slice.bytes()));
         action.packer(kernels_)(Places::spaced(data, slice.width),
                                 Places::spaced(slice.local, slice.local_stride), slice.width,
                                 slice.rows, action.scale);
@@ -138,7 +138,7 @@ void BatchRoute::read(Issue &issue, const Segment &segment, const Block &block) 
             {sizeof(BlockRecord),
              sizeof(ReplyStatus) + std::min(slicer.remaining(), smallest_slice), sizeof(Note)});
         const Block slice = slicer.next(batch.space_left().reply - sizeof(ReplyStatus));
-        batch.add(block_record(Kind::get_block, OFISHIM_INT32, segment, slice, 0));
+        batch.add(block_record(Kind::get_block, {Verb::get}, segment, slice, 0));
         store(batch.expect(sizeof(ReplyStatus) + slice.bytes(), sizeof(Note)),
               Note{issue.add_part(), static_cast<uint32_t>(slice.width), slice.rows, slice.local,
                    slice.local_stride});
@@ -166,6 +166,34 @@ void BatchRoute::read(Issue &issue, const Segment &segment, const PieceRun &run)
         store(note, Note{issue.add_part(), width, count, nullptr, 0});
         store_addresses(note + sizeof(Note), address_bytes, run.local.from(done), count);
         done += count;
+    }
+}
+
+void BatchRoute::fetch(Issue &issue, const Segment &segment, const Action &action,
+                       const Block &operands, const Block &previous) const
+{
+    const bool sends = action.op != OFISHIM_OP_NONE;
+    issue.open(segment);
+    for (Slicer sources(operands), results(previous); results.remaining() != 0;) {
+        const size_t least = std::min(results.remaining(), smallest_slice);
+        Message &batch =
+            sender_.batch(issue.lock, issue.peer,
+                          {sizeof(BlockRecord) + least, sizeof(ReplyStatus) + least, sizeof(Note)});
+        const BatchSpace room = batch.space_left();
+        const size_t limit = std::min(sends ? room.records - sizeof(BlockRecord) : SIZE_MAX,
+                                      room.reply - sizeof(ReplyStatus));
+        const Block source = sources.next(limit);
+        const Block result = results.next(limit);
+        std::byte *data = batch.add(
+            block_record(Kind::fetch_block, action, segment, source, sends ? source.bytes() : 0));
+        if (sends) {
+            kernels_.copy(Places::spaced(data, source.width),
+                          Places::spaced(source.local, source.local_stride), source.width,
+                          source.rows, nullptr);
+        }
+        store(batch.expect(sizeof(ReplyStatus) + result.bytes(), sizeof(Note)),
+              Note{issue.add_part(), static_cast<uint32_t>(result.width), result.rows, result.local,
+                   result.local_stride});
     }
 }
 

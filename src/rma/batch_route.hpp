@@ -23,6 +23,8 @@ public:
     // Each piece must be small enough to fit a batch.
     void transfer(Issue &issue, const Segment &segment, const Action &action,
                   const PieceRun &run) const LOCKED;
+    void fetch(Issue &issue, const Segment &segment, const Action &action, const Block &operands,
+               const Block &previous) const LOCKED;
     void atomic(Issue &issue, const Segment &segment, uint64_t address, const Atomic &atomic,
                 void *previous) const LOCKED;
 
@@ -69,7 +71,7 @@ private:
         const auto *last = reinterpret_cast<const wire::PiecesRecord *>(batch.last_record);
         return last != nullptr && last->head.family == wire::Family::rma &&
                last->head.kind == static_cast<uint8_t>(pieces_kind(action)) &&
-               last->head.detail == action.type && last->region == segment.region &&
+               last->head.detail == wire::detail_of(action) && last->region == segment.region &&
                last->width == width;
     }
     // Lengthens that list, and returns where the new entries go: each an address, then its bytes.

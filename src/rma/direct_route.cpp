@@ -58,4 +58,16 @@ void transfer(const Kernels &kernels, const Segment &segment, const Action &acti
     }
 }
 
+void fetch(const Kernels &kernels, const Segment &segment, const Action &action,
+           const Block &operands, const Block &previous)
+{
+    const Kernel kernel = action.applier(kernels);
+    for (Slicer sources(operands), results(previous); results.remaining() != 0;) {
+        const Block result = results.next(stripe_turn_bytes);
+        const StripeLock lock(*segment.stripes, stripes_of(result.remote, result.remote_extent()));
+        apply(kernels.copy, segment, {Verb::get}, result);
+        apply(kernel, segment, action, sources.next(stripe_turn_bytes));
+    }
+}
+
 } // namespace ofishim::direct

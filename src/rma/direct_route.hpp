@@ -12,6 +12,9 @@ void transfer(const Kernels &kernels, const Segment &segment, const Action &acti
               const Block &block);
 void transfer(const Kernels &kernels, const Segment &segment, const Action &action,
               const PieceRun &run);
+// An accumulate that first copies the elements to `previous`.
+void fetch(const Kernels &kernels, const Segment &segment, const Action &action,
+           const Block &operands, const Block &previous);
 
 // A put or get, which may overlap its source.
 [[gnu::always_inline]] inline void copy_row(const Segment &segment, Verb verb, uint64_t address,
@@ -28,7 +31,7 @@ template <class Word>
     const auto before = load<Word>(word);
     const auto operand = static_cast<Word>(atomic.operand);
     if (atomic.verb == AtomicVerb::fetch_add) {
-        store<Word>(word, before + operand);
+        store(word, static_cast<Word>(before + operand));
     } else if (atomic.verb == AtomicVerb::swap || before == static_cast<Word>(atomic.expected)) {
         store(word, operand);
     }
@@ -40,7 +43,9 @@ template <class Word>
                                           void *previous) noexcept
 {
     if (atomic.type == OFISHIM_INT64) return update_as<uint64_t>(word, atomic, previous);
-    update_as<uint32_t>(word, atomic, previous);
+    if (atomic.type == OFISHIM_INT32) return update_as<uint32_t>(word, atomic, previous);
+    if (atomic.type == OFISHIM_INT16) return update_as<uint16_t>(word, atomic, previous);
+    update_as<uint8_t>(word, atomic, previous);
 }
 
 // The word is aligned, and so lies in one stripe.

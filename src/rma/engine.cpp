@@ -36,8 +36,11 @@ void Engine::require_word_aligned(const Action &action, uint64_t address_bits) c
 // Chooses the route, and keeps the operation behind those that took another.
 Route Engine::enter_network(Issue &issue, const Segment &segment, Call call, const Shape *shape)
 {
-    flusher_.mark_dirty(segment);
+    if (segment.read_only && call != Call::get)
+        fail(OFISHIM_ERR_ARGUMENT, "that region is read-only, so it takes only gets");
     const Route route = router_.network_route(segment, call, shape);
+    flusher_.honour_fence(issue.lock, issue.peer, route);
+    flusher_.mark_dirty(segment);
     if (route == Route::provider) flusher_.drain_batches(issue.lock, issue.peer);
     if (route != Route::provider || router_.is_native(call) || !transport_.traits().keeps_order)
         flusher_.drain_posted_writes(issue.lock, issue.peer);
@@ -85,6 +88,7 @@ void Engine::contiguous(const Segment &segment, const Action &action, uint64_t a
     // Runs of small writes are common, and need none of the general case.
     ProgressLock lock(transport_.progress());
     require_usable(*segment.peer);
+    flusher_.honour_fence(lock, *segment.peer, Route::batch);
     Message &batch = batches_.batch_for_piece(lock, *segment.peer, length);
     flusher_.mark_dirty(segment); // After any wait, in which a flush could have unlisted it.
     batches_.write_piece(batch, segment, action, address, local, length);
@@ -146,6 +150,89 @@ void Engine::vector(PieceSource &pieces, const Action &action, ofishim_ticket *t
         }
         finish(issue, segment == nullptr ? ticket : nullptr);
     }
+}
+
+void Engine::walk(const Segment &segment, const Action &action, LayoutWalk blocks,
+                  ofishim_ticket *ticket)
+{
+    const bool fetches = blocks.fetches();
+    const Call call = fetches ? Call::atomic : action.call();
+    Sample sample(counters_, call);
+    sample.add(*segment.peer, blocks.remaining());
+    if (router_.is_direct(segment, call)) {
+        sample.route = Route::shared_memory;
+        flusher_.order_direct_access(segment);
+        while (blocks.remaining() != 0) {
+            const auto [block, previous] = blocks.next();
+            if (fetches) {
+                direct::fetch(kernels_, segment, action, block, previous);
+            } else {
+                direct::transfer(kernels_, segment, action, block);
+            }
+        }
+        return;
+    }
+
+    ProgressLock lock(transport_.progress());
+    Issue issue(operations_, lock, *segment.peer);
+    const Route route = sample.route = enter_network(issue, segment, call, nullptr);
+    while (blocks.remaining() != 0) {
+        const auto [block, previous] = blocks.next();
+        if (fetches && route == Route::provider) {
+            provider_.accumulate(issue, segment, action, block, &previous);
+        } else if (fetches) {
+            batches_.fetch(issue, segment, action, block, previous);
+        } else if (block.rows == 1) {
+            // As pieces, small ones share a record.
+            transfer(issue, route, segment, action,
+                     PieceRun{Places::table(&block.local),
+                              Places::table(&block.remote),
+                              block.width,
+                              1,
+                              {block.remote, block.remote}});
+        } else {
+            transfer(issue, route, segment, action, block);
+        }
+    }
+    finish(issue, ticket);
+}
+
+void Engine::fetch(const Segment &segment, const Action &action, uint64_t address,
+                   const void *source, void *previous, size_t length, ofishim_ticket *ticket)
+{
+    if (router_.native_atomics()) require_word_aligned(action, address);
+    const Layout row(length);
+    const LayoutCursor results(row, previous);
+    walk(segment, action,
+         {length,
+          {row, address},
+          action.op == OFISHIM_OP_NONE ? results : LayoutCursor(row, source),
+          results},
+         ticket);
+}
+
+void Engine::put_ahead(const Segment &segment, uint64_t address, const void *source, size_t length,
+                       ofishim_ticket *ticket)
+{
+    if (length < Router::worth_a_round_trip) {
+        // In a batch, what follows it need not wait.
+        const Layout row(length);
+        walk(segment, {Verb::put}, {length, {row, address}, {row, source}}, ticket);
+    } else {
+        contiguous(segment, {Verb::put}, address, const_cast<void *>(source), length, ticket);
+    }
+    if (ticket != nullptr && *ticket != OFISHIM_TICKET_DONE) flusher_.fence(*segment.peer);
+}
+
+void Engine::send_now(Peer &peer)
+{
+    if (!states_[peer].unsettled.load(std::memory_order_acquire)) return;
+    ProgressLock lock(transport_.progress());
+    Sender &sender = transport_.sender();
+    if (sender.open_batch(peer) != nullptr) sender.send(lock, peer);
+    // With no thread to post it later, its receiver would wait for our next call.
+    if (!transport_.progress().has_thread())
+        lock.retry_until([&]() LOCKED { return !sender.has_unposted(peer); });
 }
 
 void Engine::atomic(const Segment &segment, uint64_t address, const Atomic &atomic, void *previous,

@@ -2,6 +2,7 @@
 // Callers have found the segment and checked the arguments. A null `ticket` blocks.
 #pragma once
 
+#include "kernels/layout.hpp"
 #include "memory/heap.hpp"
 #include "rma/batch_route.hpp"
 #include "rma/direct_route.hpp"
@@ -46,6 +47,16 @@ public:
                                      Places::spaced(local, 0), length, 1, action.scale);
         });
     }
+    [[gnu::always_inline]] bool try_fetch(const Segment &segment, const Action &action,
+                                          uint64_t address, const void *source, void *previous,
+                                          size_t length) const noexcept
+    {
+        return try_under_stripe(segment, address, length, [&] {
+            move_bytes(previous, segment.mapped(address), length);
+            action.applier(kernels_)(Places::spaced(segment.mapped(address), 0),
+                                     Places::spaced(source, 0), length, 1, nullptr);
+        });
+    }
     [[gnu::always_inline]] bool try_atomic(const Segment &segment, uint64_t address,
                                            const Atomic &atomic, void *previous) const noexcept
     {
@@ -70,6 +81,19 @@ public:
     void strided(const Segment &segment, const Action &action, uint64_t address, void *local,
                  const Shape &shape, ofishim_ticket *ticket);
     void vector(PieceSource &pieces, const Action &action, ofishim_ticket *ticket);
+    // With native atomics, the caller has used require_word_aligned().
+    void walk(const Segment &segment, const Action &action, LayoutWalk blocks,
+              ofishim_ticket *ticket);
+    // A contiguous accumulate that also gives the earlier values.
+    void fetch(const Segment &segment, const Action &action, uint64_t address, const void *source,
+               void *previous, size_t length, ofishim_ticket *ticket);
+    // A put that the next operation on its peer cannot overtake.
+    void put_ahead(const Segment &segment, uint64_t address, const void *source, size_t length,
+                   ofishim_ticket *ticket);
+    // Sends what has gathered for the peer, which would otherwise leave within a millisecond.
+    void send_now(Peer &peer);
+    // For an accumulate with native atomics. `address_bits` are all its addresses, or-ed together.
+    void require_word_aligned(const Action &action, uint64_t address_bits) const;
 
     // Opens the shortcuts to a segment that has been mapped here.
     void enable_shortcuts(Segment &segment) const noexcept;
@@ -111,7 +135,6 @@ private:
     void transfer(Issue &issue, Route route, const Segment &segment, const Action &action,
                   const PieceRun &run) LOCKED;
     void finish(Issue &issue, ofishim_ticket *ticket) LOCKED;
-    void require_word_aligned(const Action &action, uint64_t address_bits) const;
 
     ofishim_status on_record(Peer &from, wire::Bytes record, Reply &reply) noexcept override LOCKED;
     void on_reply(Peer &from, wire::Bytes notes, wire::Bytes data) noexcept override LOCKED;

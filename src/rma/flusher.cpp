@@ -94,9 +94,45 @@ void Flusher::drain_posted_writes(ProgressLock &lock, Peer &peer)
 void Flusher::settle(Peer &peer)
 {
     ProgressLock lock(transport_.progress());
+    honour_fence(lock, peer, Route::shared_memory);
     drain_batches(lock, peer);
     drain_posted_writes(lock, peer);
     try_settle(peer);
+}
+
+void Flusher::set_fence(ProgressLock &lock, Peer &peer) noexcept
+{
+    RmaPeerState &state = states_[peer];
+    if (state.operations == 0) return;
+    state.fenced = operations_.latest_serial();
+    // A small put would join the open batch without looking at the fence.
+    if (transport_.liveness().transfers(peer) != 0) sender_.send(lock, peer);
+}
+
+void Flusher::fence(Peer &peer)
+{
+    keep_program_order();
+    if (!states_[peer].unsettled.load(std::memory_order_acquire)) return;
+    ProgressLock lock(transport_.progress());
+    set_fence(lock, peer);
+}
+
+void Flusher::fence_all()
+{
+    keep_program_order();
+    if (!any_dirty_.load(std::memory_order_acquire)) return;
+    ProgressLock lock(transport_.progress());
+    for (size_t index = 0; index < dirty_.size(); ++index) set_fence(lock, dirty_[index]);
+}
+
+void Flusher::await_fenced(ProgressLock &lock, const Peer &peer, Route route)
+{
+    // Batches keep their order among themselves.
+    if (route == Route::batch && transport_.liveness().transfers(peer) == 0) return;
+    RmaPeerState &state = states_[peer];
+    const uint64_t fenced = state.fenced;
+    operations_.await(lock, {.peer = &peer, .latest = fenced});
+    if (state.fenced == fenced) state.fenced = 0;
 }
 
 void Flusher::wait(ofishim_ticket ticket)
@@ -126,6 +162,24 @@ void Flusher::wait_all()
     operations_.await(lock, {});
     FirstFailure failure(*this);
     for (size_t index = 0; index < dirty_.size(); ++index) failure.note(dirty_[index], 0);
+    failure.report();
+}
+
+void Flusher::wait_for(Peer *peer, const FlushSet *window)
+{
+    if (peer == nullptr && window == nullptr) return wait_all();
+    const OperationCounters::Sample sample(counters_, Call::wait);
+    if (!(peer != nullptr ? states_[*peer].unsettled : any_dirty_).load(std::memory_order_acquire))
+        return;
+    ProgressLock lock(transport_.progress());
+    operations_.await(lock, {peer, window});
+    if (window != nullptr) {
+        const auto [failed, status] = operations_.take_failure(*window, peer);
+        if (failed != nullptr) fail_operation(*failed, status);
+        return;
+    }
+    FirstFailure failure(*this);
+    failure.note(*peer, 0);
     failure.report();
 }
 
@@ -170,6 +224,24 @@ void Flusher::flush_unsettled_peer(int number)
     failure.note(peer, states_[peer].written);
     try_settle(peer);
     failure.report();
+    require_usable(peer);
+}
+
+void Flusher::flush_unsettled_segment(const Segment &segment)
+{
+    OperationCounters::Sample sample(counters_, Call::flush);
+    ProgressLock lock(transport_.progress());
+    Peer &peer = *segment.peer;
+    sample.add(peer, 0);
+    FlushSet &window = *segment.window;
+    if (window.has_touched(peer)) sender_.await_ack(lock, peer, states_[peer].written);
+    if (states_[peer].operations != 0) operations_.await(lock, {&peer, &window});
+
+    const auto [failed, status] = operations_.take_failure(window, &peer);
+    try_settle(peer);
+    if (window.refuser == &peer)
+        fail_operation(*std::exchange(window.refuser, nullptr), window.refusal);
+    if (failed != nullptr) fail_operation(peer, status);
     require_usable(peer);
 }
 

@@ -18,6 +18,8 @@ public:
     void wait(ofishim_ticket ticket);
     bool test(ofishim_ticket ticket);
     void wait_all();
+    // Likewise for the operations on one peer or window, or both; null stands for any.
+    void wait_for(Peer *peer, const FlushSet *window);
 
     [[gnu::always_inline]] void flush_peer(int peer)
     {
@@ -28,10 +30,26 @@ public:
         }
         publish_stores();
     }
+    void flush_segment(const Segment &segment)
+    {
+        if (states_[*segment.peer].unsettled.load(std::memory_order_acquire) || counters_.on())
+            flush_unsettled_segment(segment);
+        publish_stores();
+    }
     void flush_window(FlushSet &window);
     void flush_all();
     // True if all that flush_all() would wait for is the acknowledgement of batches to `peer`.
     [[nodiscard]] bool has_only_batches_to(const Peer &peer) const noexcept;
+
+    // Keeps later operations behind those that are unfinished now. Neither waits.
+    void fence(Peer &peer);
+    void fence_all();
+    // Waits if an operation on `route` could overtake what a fence covers.
+    void honour_fence(ProgressLock &lock, const Peer &peer, Route route) LOCKED
+    {
+        if (states_[peer].fenced != 0) [[unlikely]]
+            await_fenced(lock, peer, route);
+    }
 
     // Lists the segment's peer for the flushes. Call it before each use of the network.
     void mark_dirty(const Segment &segment) noexcept LOCKED
@@ -72,6 +90,9 @@ private:
 
     static void publish_stores() noexcept { std::atomic_thread_fence(std::memory_order_seq_cst); }
     void flush_unsettled_peer(int number);
+    void flush_unsettled_segment(const Segment &segment);
+    void set_fence(ProgressLock &lock, Peer &peer) noexcept LOCKED;
+    void await_fenced(ProgressLock &lock, const Peer &peer, Route route) LOCKED;
     void complete(ProgressLock &lock, const FlushSet *window) LOCKED;
     [[nodiscard]] bool is_busy(const Peer &peer, uint64_t written) const noexcept LOCKED;
     void settle(Peer &peer);

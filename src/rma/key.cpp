@@ -10,13 +10,14 @@ constexpr std::array<char, 6> magic{'o', 'f', 's', 'k', 'e', 'y'};
 constexpr uint16_t version = 1;
 
 // Zeros fill the rest, and the last 8 bytes are a checksum of all before them.
-struct Layout {
+struct Encoded {
     std::array<char, 6> magic;
     uint16_t version;
     Key key;
 };
 constexpr size_t checked_bytes = OFISHIM_KEY_SIZE - sizeof(uint64_t);
-static_assert(sizeof(Layout) <= checked_bytes && std::has_unique_object_representations_v<Layout>);
+static_assert(sizeof(Encoded) <= checked_bytes &&
+              std::has_unique_object_representations_v<Encoded>);
 
 uint64_t checksum(const ofishim_key &bytes)
 {
@@ -28,22 +29,22 @@ uint64_t checksum(const ofishim_key &bytes)
 ofishim_key encode(const Key &key) noexcept
 {
     ofishim_key bytes{};
-    store(bytes.bytes, Layout{magic, version, key});
+    store(bytes.bytes, Encoded{magic, version, key});
     store(bytes.bytes + checked_bytes, checksum(bytes));
     return bytes;
 }
 
 Key decode(const ofishim_key &bytes)
 {
-    const auto layout = load<Layout>(bytes.bytes);
-    if (layout.magic != magic)
+    const auto encoded = load<Encoded>(bytes.bytes);
+    if (encoded.magic != magic)
         fail(OFISHIM_ERR_ARGUMENT, "the bytes are not a key, or are damaged");
-    if (layout.version != version) {
+    if (encoded.version != version) {
         fail(OFISHIM_ERR_ARGUMENT,
-             "the key is damaged, or has version %u where this library reads %u", layout.version,
+             "the key is damaged, or has version %u where this library reads %u", encoded.version,
              version);
     }
-    const Key &key = layout.key;
+    const Key &key = encoded.key;
     if (load<uint64_t>(bytes.bytes + checked_bytes) != checksum(bytes) || key.length == 0 ||
         key.length > PTRDIFF_MAX || key.base > UINT64_MAX - key.length ||
         std::max(key.keys.rma.length, key.keys.atomics.length) > key.keys.rma.bytes.size()) {

@@ -7,6 +7,7 @@ void fail_operation(const Peer &peer, ofishim_status status)
     if (peer.failed()) fail_unusable(peer);
     const char *cause = status_text(status);
     if (status == OFISHIM_ERR_RANGE) cause = "its region has been released, so the key is stale";
+    if (status == OFISHIM_ERR_ARGUMENT) cause = "those bytes are not attached to the window";
     if (status == OFISHIM_ERR_CLOSED) cause = "it has abandoned the window";
     if (status == OFISHIM_ERR_PEER || status == OFISHIM_ERR_TIMEOUT) {
         cause = "a rank of its host died or stopped while updating that memory";
@@ -148,7 +149,8 @@ void Operations::report(ofishim_ticket ticket)
     fail_operation(*failure.peer, failure.status);
 }
 
-std::pair<Peer *, ofishim_status> Operations::take_failure(const FlushSet &window) noexcept
+std::pair<Peer *, ofishim_status> Operations::take_failure(const FlushSet &window,
+                                                           const Peer *peer) noexcept
 {
     std::pair<Peer *, ofishim_status> taken{};
     if (!std::exchange(any_untold_, false)) return taken;
@@ -157,7 +159,8 @@ std::pair<Peer *, ofishim_status> Operations::take_failure(const FlushSet &windo
         if (failure.window == nullptr && failure.reports != states_[*failure.peer].reports)
             failure.untold = false;
         if (!failure.untold) continue;
-        failure.untold = failure.window != nullptr && failure.window != &window;
+        failure.untold = (failure.window != nullptr && failure.window != &window) ||
+                         (peer != nullptr && failure.peer != peer);
         any_untold_ = any_untold_ || failure.untold;
         if (!failure.untold) taken = {failure.peer, failure.status};
     }
@@ -166,7 +169,7 @@ std::pair<Peer *, ofishim_status> Operations::take_failure(const FlushSet &windo
 
 void Operations::await(ProgressLock &lock, Filter filter)
 {
-    const uint64_t latest = serial_;
+    const uint64_t latest = std::min(serial_, filter.latest);
     lock.wait_until([&]() LOCKED {
         return std::none_of(active_.begin(), active_.end(), [&](const Operation *operation) {
             return operation->serial <= latest &&

@@ -20,6 +20,7 @@ public:
         const Peer *peer = nullptr;
         const FlushSet *window = nullptr;
         bool only_posted_writes = false;
+        uint64_t latest = UINT64_MAX; // By serial number.
     };
 
     // One call's use of the network to one peer. It holds its operation open while the parts are
@@ -57,14 +58,16 @@ public:
         return table_.find(ticket) != nullptr;
     }
     [[nodiscard]] size_t pending_count() const noexcept LOCKED { return active_.size(); }
+    [[nodiscard]] uint64_t latest_serial() const noexcept LOCKED { return serial_; }
     void finish_part(ofishim_ticket ticket, ofishim_status status) noexcept LOCKED;
     void fail_all(const Peer &peer) noexcept LOCKED;
 
     // Fails if the operation, which is not pending, did.
     void report(ofishim_ticket ticket) LOCKED;
     // A failure among a window's operations that neither a ticket nor this has told; all of them
-    // then count as told. Its peer is null if there is none.
-    std::pair<Peer *, ofishim_status> take_failure(const FlushSet &window) noexcept LOCKED;
+    // then count as told. Its peer is null if there is none. It looks only at `peer`, if given.
+    std::pair<Peer *, ofishim_status> take_failure(const FlushSet &window,
+                                                   const Peer *peer = nullptr) noexcept LOCKED;
     // Waits for the operations that have been started so far.
     void await(ProgressLock &lock, Filter filter) LOCKED;
 

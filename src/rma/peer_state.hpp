@@ -12,6 +12,7 @@ struct RmaPeerState {
     // then a flush, or an access to shared memory, needs no lock.
     std::atomic<bool> unsettled = false;
     uint64_t written GUARDED = 0; // Batched writes are visible once this position is acknowledged.
+    uint64_t fenced GUARDED = 0;  // Operations up to this serial number must not be overtaken.
     uint32_t operations GUARDED = 0;    // Unfinished.
     uint32_t posted_writes GUARDED = 0; // Those of them that their callers take to be complete.
     uint32_t issuers GUARDED = 0;       // Calls that are still starting theirs.

@@ -11,6 +11,8 @@ constexpr size_t atomic_count = 128;
 // One stalled peer must leave some for the others.
 constexpr uint32_t transfers_per_peer = 48;
 constexpr size_t operand_bytes = 8192;
+// An atomic that fetches has its results in the second half.
+constexpr size_t results_at = operand_bytes / 2;
 
 // Below this, copying costs less than registering the caller's buffer.
 constexpr size_t worth_registering = size_t{256} << 10;
@@ -31,10 +33,22 @@ bool needs_staging(const Traits &traits)
     return traits.rdma() || (traits.rma && traits.registers_local);
 }
 
+constexpr std::array<fi_op, op_count> provider_ops{
+    FI_SUM,  FI_PROD, FI_MIN, FI_MAX,  FI_LAND,         FI_LOR,
+    FI_LXOR, FI_BAND, FI_BOR, FI_BXOR, FI_ATOMIC_WRITE, FI_ATOMIC_READ};
+
 void store_word(std::byte *to, ofishim_type type, int64_t value)
 {
     if (type == OFISHIM_INT64) return store(to, value);
-    store(to, static_cast<int32_t>(value));
+    if (type == OFISHIM_INT32) return store(to, static_cast<int32_t>(value));
+    if (type == OFISHIM_INT16) return store(to, static_cast<int16_t>(value));
+    store(to, static_cast<int8_t>(value));
+}
+
+[[noreturn]] void fail_lacking(const char *what, ofishim_type type)
+{
+    fail(OFISHIM_ERR_UNSUPPORTED, "native atomics lack %s for %s; use OFISHIM_ATOMICS=auto", what,
+         name_of(type));
 }
 
 } // namespace
@@ -120,7 +134,7 @@ void ProviderRoute::finish(Transfer &transfer, int error) noexcept
 void ProviderRoute::transfer(Issue &issue, const Segment &segment, const Action &action,
                              const Block &block)
 {
-    if (action.verb == Verb::accumulate) return accumulate(issue, segment, action, block);
+    if (action.verb == Verb::accumulate) return accumulate(issue, segment, action, block, nullptr);
     const bool dense = action.verb == Verb::get && transport_.traits().rdma() && block.rows > 1 &&
                        block.remote_stride <= densest_stride;
     const size_t step = dense ? (staging_bytes_ - block.width) / block.remote_stride + 1 : 1;
@@ -217,18 +231,19 @@ void ProviderRoute::start(Issue &issue, Transfer &transfer, Verb verb, RemotePla
 }
 
 void ProviderRoute::accumulate(Issue &issue, const Segment &segment, const Action &action,
-                               const Block &block)
+                               const Block &block, const Block *previous)
 {
     Endpoint &endpoint = *transport_.atomics_endpoint();
     const fi_datatype datatype = word_of(action.type);
+    const fi_op op = provider_ops[action.op];
     const size_t word = word_size(action.type);
     const size_t element = size_of(action.type);
-    const size_t most = std::min(endpoint.max_atomic_count(datatype), operand_bytes / word) * word;
-    if (most == 0) {
-        fail(OFISHIM_ERR_UNSUPPORTED,
-             "the provider's atomics cannot add %s; use OFISHIM_ATOMICS=auto",
-             name_of(action.type));
-    }
+    const bool fetches = previous != nullptr;
+    const size_t most = word * std::min(endpoint.max_atomic_count(datatype, op, fetches),
+                                        (fetches ? results_at : operand_bytes) / word);
+    // A complex product cannot be made of operations on its parts.
+    if (most == 0 || (op == FI_PROD && is_complex(action.type)))
+        fail_lacking(name_of(action.op), action.type);
     // A provider that takes one word at a time gets half of a complex number each time.
     const size_t step = most < element ? most : most / element * element;
 
@@ -239,15 +254,26 @@ void ProviderRoute::accumulate(Issue &issue, const Segment &segment, const Actio
             const size_t lead = done % element;
             Transfer &transfer = take(atomics_, issue, segment);
             const LocalBuffer operands = transfer.staging->first(length);
-            action.packer(kernels_)(Places::spaced(operands.data, 0),
-                                    Places::spaced(source + done - lead, 0),
-                                    std::max(length, element), 1, action.scale);
+            if (op != FI_ATOMIC_READ) {
+                action.packer(kernels_)(Places::spaced(operands.data, 0),
+                                        Places::spaced(source + done - lead, 0),
+                                        std::max(length, element), 1, action.scale);
+            }
+            if (fetches) {
+                std::byte *place = previous->local + row * previous->local_stride + done;
+                transfer.result = {place, results_at, 0, 0, length, 1};
+            }
             const RemotePlace place{segment.peer->atomics_destination,
                                     block.remote + row * block.remote_stride + done,
                                     keys_of(segment).atomics};
-            const AtomicRequest request{
-                FI_SUM,  datatype, length / word,      transfer.staging->data() + lead,
-                nullptr, nullptr,  operands.descriptor};
+            std::byte *room = transfer.staging->data();
+            const AtomicRequest request{op,
+                                        datatype,
+                                        length / word,
+                                        room + lead,
+                                        nullptr,
+                                        fetches ? room + results_at : nullptr,
+                                        operands.descriptor};
             post(issue, transfer, [&] { return endpoint.atomic(place, request, transfer); });
         }
     }
@@ -257,20 +283,25 @@ void ProviderRoute::atomic(Issue &issue, const Segment &segment, uint64_t addres
                            const Atomic &atomic, void *previous)
 {
     constexpr std::array ops{FI_SUM, FI_ATOMIC_WRITE, FI_CSWAP};
+    const fi_op op = ops[static_cast<size_t>(atomic.verb)];
+    if (atomic.type > OFISHIM_INT64 &&
+        transport_.atomics_endpoint()->max_atomic_count(word_of(atomic.type), op, true) == 0) {
+        fail_lacking("compare-and-swap", atomic.type);
+    }
     Transfer &transfer = take(atomics_, issue, segment);
     transfer.result = {
-        static_cast<std::byte *>(previous), 2 * sizeof(int64_t), 0, 0, size_of(atomic.type), 1};
+        static_cast<std::byte *>(previous), results_at, 0, 0, size_of(atomic.type), 1};
     std::byte *operand = transfer.staging->data();
     std::byte *compare = operand + sizeof(int64_t);
     store_word(operand, atomic.type, atomic.operand);
     store_word(compare, atomic.type, atomic.expected);
     const RemotePlace place{segment.peer->atomics_destination, address, keys_of(segment).atomics};
-    const AtomicRequest request{ops[static_cast<size_t>(atomic.verb)],
+    const AtomicRequest request{op,
                                 word_of(atomic.type),
                                 1,
                                 operand,
                                 atomic.verb == AtomicVerb::compare_swap ? compare : nullptr,
-                                compare + sizeof(int64_t),
+                                operand + results_at,
                                 transfer.staging->first(0).descriptor};
     post(issue, transfer,
          [&] { return transport_.atomics_endpoint()->atomic(place, request, transfer); });

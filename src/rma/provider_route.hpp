@@ -28,6 +28,9 @@ public:
         return transport_.traits().rdma() && length <= staging_bytes_;
     }
     void post_write(Issue &issue, const Segment &segment, const Block &row) LOCKED;
+    // Fetches into `previous`, unless that is null.
+    void accumulate(Issue &issue, const Segment &segment, const Action &action, const Block &block,
+                    const Block *previous) LOCKED;
     void atomic(Issue &issue, const Segment &segment, uint64_t address, const Atomic &atomic,
                 void *previous) LOCKED;
 
@@ -68,8 +71,6 @@ private:
     void move_staged(Issue &issue, const Segment &segment, Verb verb, const Block &rows) LOCKED;
     void start(Issue &issue, Transfer &transfer, Verb verb, RemotePlace place,
                LocalBuffer buffer) LOCKED;
-    void accumulate(Issue &issue, const Segment &segment, const Action &action,
-                    const Block &block) LOCKED;
     void finish(Transfer &transfer, int error) noexcept LOCKED;
 
     Transport &transport_;

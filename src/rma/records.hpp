@@ -1,8 +1,10 @@
-// One-sided requests as they lie in a batch. A record's `detail` is its type, or a barrier's round.
+// One-sided requests as they lie in a batch. A record's `detail` is its type and operator, or a
+// barrier's round.
 //
 // Each read and atomic asks for a 64-bit status, then its data. Accumulates arrive already scaled.
 #pragma once
 
+#include "rma/action.hpp"
 #include "transport/wire.hpp"
 
 namespace ofishim::wire {
@@ -19,9 +21,10 @@ enum class Kind : uint8_t {
     compare_swap,
     barrier_arrived,
     barrier_broken,
+    fetch_block,
 };
 
-// A put's or accumulate's rows follow, packed.
+// Its rows follow, packed, unless it only reads.
 struct BlockRecord {
     Record head;
     uint64_t region;
@@ -54,6 +57,14 @@ struct BarrierRecord {
 };
 
 using ReplyStatus = uint64_t;
+
+constexpr unsigned op_shift = 8;
+constexpr unsigned type_mask = (1U << op_shift) - 1;
+
+inline unsigned detail_of(const Action &action)
+{
+    return action.type | static_cast<unsigned>(action.op) << op_shift;
+}
 
 inline Record rma_head(Kind kind, unsigned detail, size_t length)
 {

@@ -5,21 +5,24 @@
 
 namespace ofishim {
 
-Region::Region(WindowServices services, void *base, size_t length) : services_(services)
+Region::Region(WindowServices services, void *base, size_t length, bool read_only)
+    : services_(services)
 {
     Engine &engine = services.engine;
     if (length == 0) fail(OFISHIM_ERR_ARGUMENT, "a region cannot be empty");
-    require_writable(base, length);
+    require_mapped(base, length, !read_only);
+    const auto use = read_only ? ExposedMemory::Use::read_only_region : ExposedMemory::Use::region;
     Transport &transport = engine.transport();
     key_ = {transport.peers().self().address.token,
             random_token(),
             reinterpret_cast<uint64_t>(base),
             length,
             engine.router().native_atomics() ? 1U : 0U,
-            exposed_.emplace(transport, base, length, ExposedMemory::Use::region).keys()};
+            exposed_.emplace(transport, base, length, use).keys(),
+            read_only ? 1U : 0U};
     exposed_->warn_of_refusal();
     const ProgressGuard guard(transport.mutex());
-    engine.target().open(key_.region, base, length, nullptr);
+    engine.target().open(key_.region, base, length, nullptr, read_only);
 }
 
 Region::~Region()
@@ -55,6 +58,7 @@ int Imports::add(const Key &key)
     PartTable &table = entry->second;
     try {
         table.start(key.region, {owner});
+        if (key.read_only != 0) table.set_read_only();
         table.set(0, key.base, key.length, services_.engine.keys().add(*owner, 0, key.keys));
         services_.directory.add(table);
     } catch (...) {

@@ -8,7 +8,7 @@ namespace ofishim {
 
 class Region {
 public:
-    Region(WindowServices services, void *base, size_t length);
+    Region(WindowServices services, void *base, size_t length, bool read_only);
     Region(const Region &) = delete;
     Region &operator=(const Region &) = delete;
     ~Region();

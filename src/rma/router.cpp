@@ -10,8 +10,6 @@ constexpr size_t worth_a_transfer = 4096;
 constexpr size_t worth_a_software_transfer = size_t{64} << 10;
 // A NIC reads narrow rows one by one, and beyond this many the target packs them faster.
 constexpr size_t most_narrow_reads = 256;
-// A transfer that would first have to wait for earlier writes travels in a batch behind them.
-constexpr size_t worth_a_round_trip = size_t{128} << 10;
 
 } // namespace
 

@@ -11,6 +11,9 @@ class Router {
 public:
     // Up to this length a lone row in a batch shares a record with its like.
     static constexpr size_t small_bytes = 256;
+    // Below this, a transfer that would wait for earlier writes, or hold up a later one, rides in
+    // a batch with them.
+    static constexpr size_t worth_a_round_trip = size_t{128} << 10;
 
     Router(Transport &transport, const RmaPeerStates &states, const KeyTable &keys) noexcept
         : transport_(transport), states_(states), keys_(keys),
@@ -41,7 +44,7 @@ public:
                                       size_t length) const noexcept
     {
         return segment.local == nullptr && length <= small_bytes && call != Call::get && !rdma_ &&
-               !is_native(call);
+               !is_native(call) && !segment.read_only;
     }
 
     // For what is not direct. Vectors and atomics have no `shape`.

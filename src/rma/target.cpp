@@ -35,33 +35,91 @@ std::byte *as_source(wire::Bytes bytes)
     return const_cast<std::byte *>(bytes.data());
 }
 
+// Of a `detail` that has been checked.
+Action action_of(Verb verb, unsigned detail)
+{
+    return {verb, static_cast<ofishim_type>(detail & wire::type_mask), nullptr,
+            static_cast<ofishim_op>(detail >> wire::op_shift)};
+}
+
+// Its rows lie packed at `data`.
+Block block_of(const wire::BlockRecord &record, std::byte *data)
+{
+    return {data, record.address, record.width, record.stride, record.width, record.rows};
+}
+
+Places places_of(uint64_t address, size_t stride)
+{
+    return Places::spaced(reinterpret_cast<const void *>(address), stride);
+}
+
+bool is_atomic_word(unsigned type)
+{
+    return type <= OFISHIM_INT64 || type == OFISHIM_INT8 || type == OFISHIM_INT16;
+}
+
 } // namespace
 
-void Target::open(uint64_t name, void *base, size_t length, BarrierSignals *signals)
+void Target::open(uint64_t name, void *base, size_t length, BarrierSignals *signals, bool read_only)
 {
     Segment memory;
     memory.base = reinterpret_cast<uint64_t>(base);
     memory.length = length;
     memory.local = static_cast<std::byte *>(base);
+    memory.read_only = read_only;
     memory.stripes = &stripes_;
     regions_.emplace(name, Region{memory, signals});
 }
 
-const Segment *Target::find(uint64_t name, uint64_t address, uint64_t extent) const
+void Target::open_dynamic(uint64_t name, uint64_t end, const Attachments &attached,
+                          BarrierSignals &signals)
+{
+    constexpr uint64_t start = Attachments::lowest_address;
+    open(name, reinterpret_cast<void *>(start), end - start, &signals);
+    regions_.at(name).attached = &attached;
+}
+
+const Segment *Target::find(uint64_t name, const Places &places, size_t count, size_t width,
+                            Bounds bounds, Verb verb) const
 {
     const auto found = regions_.find(name);
     if (found == regions_.end()) {
         if (std::ranges::count(abandoned_, name) != 0) fail(OFISHIM_ERR_CLOSED, "abandoned");
         return nullptr;
     }
-    return found->second.memory.holds(address, extent) ? &found->second.memory : nullptr;
+    const auto &[memory, signals, attached] = found->second;
+    if (memory.read_only && verb != Verb::get) return nullptr;
+    bool held = memory.holds(bounds.lowest, width) && memory.holds(bounds.highest, width);
+    if (attached == nullptr) return held ? &memory : nullptr;
+
+    if (held && !attached->cover(bounds.lowest, bounds.highest - bounds.lowest + width)) {
+        for (size_t index = 0; held && index < count; ++index)
+            held = attached->cover(places.address(index), width);
+    }
+    if (!held) fail(OFISHIM_ERR_ARGUMENT, "not attached");
+    return &memory;
 }
 
-ofishim_status Target::check(Verb verb, unsigned type, size_t width) const noexcept
+const Segment *Target::find(const wire::BlockRecord &record, Verb verb) const
 {
-    if (type >= type_count || width == 0) return OFISHIM_ERR_ARGUMENT;
-    if (verb != Verb::accumulate) return OFISHIM_OK;
-    if (width % size_of(static_cast<ofishim_type>(type)) != 0) return OFISHIM_ERR_ARGUMENT;
+    uint64_t highest = 0;
+    if (__builtin_mul_overflow(record.rows - 1, record.stride, &highest) ||
+        __builtin_add_overflow(highest, record.address, &highest)) {
+        return nullptr;
+    }
+    return find(record.region, places_of(record.address, record.stride), record.rows, record.width,
+                {record.address, highest}, verb);
+}
+
+ofishim_status Target::check(Verb verb, unsigned detail, size_t width) const noexcept
+{
+    const unsigned op = detail >> wire::op_shift;
+    if ((detail & wire::type_mask) >= type_count || op >= op_count || width == 0)
+        return OFISHIM_ERR_ARGUMENT;
+    if (verb != Verb::accumulate) return op == 0 ? OFISHIM_OK : OFISHIM_ERR_ARGUMENT;
+    const Action action = action_of(verb, detail);
+    if (!applies(action.op, action.type) || width % size_of(action.type) != 0)
+        return OFISHIM_ERR_ARGUMENT;
     return cpu_atomics_ ? OFISHIM_OK : OFISHIM_ERR_UNSUPPORTED;
 }
 
@@ -76,6 +134,7 @@ ofishim_status Target::serve(wire::Bytes record, Reply &reply) noexcept
     case Kind::put_pieces: return serve_pieces(record, Verb::put, reply);
     case Kind::get_pieces: return serve_pieces(record, Verb::get, reply);
     case Kind::add_pieces: return serve_pieces(record, Verb::accumulate, reply);
+    case Kind::fetch_block: return serve_fetch(record, reply);
     case Kind::fetch_add: return serve_atomic(record, AtomicVerb::fetch_add, reply);
     case Kind::swap: return serve_atomic(record, AtomicVerb::swap, reply);
     case Kind::compare_swap: return serve_atomic(record, AtomicVerb::compare_swap, reply);
@@ -94,16 +153,10 @@ ofishim_status Target::serve_block(wire::Bytes bytes, Verb verb, Reply &reply) n
     if (bytes.size() != (verb == Verb::get ? 0 : data_bytes)) return OFISHIM_ERR_ARGUMENT;
 
     const auto work = [&](std::byte *data) {
-        uint64_t extent = 0;
-        if (__builtin_mul_overflow(record.rows - 1, record.stride, &extent) ||
-            __builtin_add_overflow(extent, record.width, &extent)) {
-            return false;
-        }
-        const Segment *segment = find(record.region, record.address, extent);
+        const Segment *segment = find(record, verb);
         if (segment == nullptr) return false;
-        direct::transfer(
-            kernels_, *segment, {verb, static_cast<ofishim_type>(record.head.detail)},
-            Block{data, record.address, record.width, record.stride, record.width, record.rows});
+        direct::transfer(kernels_, *segment, action_of(verb, record.head.detail),
+                         block_of(record, data));
         return true;
     };
     return verb == Verb::get ? reply_with(reply, data_bytes, work)
@@ -122,10 +175,11 @@ ofishim_status Target::serve_pieces(wire::Bytes bytes, Verb verb, Reply &reply) 
     const auto work = [&](std::byte *data) {
         const Places remote = Places::table(bytes.data(), entry);
         const Bounds bounds = bounds_of(remote, record.count);
-        const Segment *segment = find(record.region, bounds.lowest, record.width);
-        if (segment == nullptr || !segment->holds(bounds.highest, record.width)) return false;
+        const Segment *segment =
+            find(record.region, remote, record.count, record.width, bounds, verb);
+        if (segment == nullptr) return false;
         const Places local = Places::spaced(data, verb == Verb::get ? record.width : entry);
-        direct::transfer(kernels_, *segment, {verb, static_cast<ofishim_type>(record.head.detail)},
+        direct::transfer(kernels_, *segment, action_of(verb, record.head.detail),
                          PieceRun{local, remote, record.width, record.count, bounds});
         return true;
     };
@@ -133,17 +187,40 @@ ofishim_status Target::serve_pieces(wire::Bytes bytes, Verb verb, Reply &reply) 
     return attempt(work, as_source(bytes) + sizeof(uint64_t));
 }
 
+ofishim_status Target::serve_fetch(wire::Bytes bytes, Reply &reply) noexcept
+{
+    wire::BlockRecord record{};
+    if (!wire::take(bytes, record) || record.rows == 0) return OFISHIM_ERR_ARGUMENT;
+    const ofishim_status status = check(Verb::accumulate, record.head.detail, record.width);
+    if (status == OFISHIM_ERR_ARGUMENT) return status;
+    const Action action = action_of(Verb::accumulate, record.head.detail);
+    const size_t data_bytes = size_t{record.width} * record.rows;
+    const bool reads_only = action.op == OFISHIM_OP_NONE;
+    if (bytes.size() != (reads_only ? 0 : data_bytes)) return OFISHIM_ERR_ARGUMENT;
+
+    return reply_with(reply, data_bytes, [&](std::byte *previous) {
+        if (status != OFISHIM_OK) throw Error(status, {});
+        const Segment *segment = find(record, Verb::accumulate);
+        if (segment == nullptr) return false;
+        direct::fetch(kernels_, *segment, action,
+                      block_of(record, reads_only ? previous : as_source(bytes)),
+                      block_of(record, previous));
+        return true;
+    });
+}
+
 ofishim_status Target::serve_atomic(wire::Bytes bytes, AtomicVerb verb, Reply &reply) noexcept
 {
     wire::AtomicRecord record{};
-    if (!wire::take(bytes, record) || !bytes.empty() || record.head.detail > OFISHIM_INT64) {
+    if (!wire::take(bytes, record) || !bytes.empty() || !is_atomic_word(record.head.detail)) {
         return OFISHIM_ERR_ARGUMENT;
     }
     const auto type = static_cast<ofishim_type>(record.head.detail);
     if (record.address % size_of(type) != 0) return OFISHIM_ERR_ARGUMENT;
     return reply_with(reply, size_of(type), [&](std::byte *previous) {
         if (!cpu_atomics_) throw Error(OFISHIM_ERR_UNSUPPORTED, {});
-        const Segment *segment = find(record.region, record.address, size_of(type));
+        const Segment *segment = find(record.region, places_of(record.address, 0), 1, size_of(type),
+                                      {record.address, record.address}, Verb::accumulate);
         if (segment == nullptr) return false;
         direct::atomic(*segment, record.address, {verb, type, record.operand, record.expected},
                        previous);

@@ -4,6 +4,7 @@
 
 #include "memory/segment.hpp"
 #include "rma/action.hpp"
+#include "rma/attachments.hpp"
 #include "rma/records.hpp"
 #include "transport/message.hpp"
 
@@ -22,7 +23,8 @@ class Target {
 public:
     struct Region {
         Segment memory;
-        BarrierSignals *signals; // Null unless it is a window's part.
+        BarrierSignals *signals;               // Null unless it is a window's part.
+        const Attachments *attached = nullptr; // Of a dynamic window: all that peers may reach.
     };
 
     // With `cpu_atomics` false, accumulates and atomics belong to the provider and are refused.
@@ -32,7 +34,10 @@ public:
     }
 
     // `name` is random.
-    void open(uint64_t name, void *base, size_t length, BarrierSignals *signals);
+    void open(uint64_t name, void *base, size_t length, BarrierSignals *signals,
+              bool read_only = false);
+    void open_dynamic(uint64_t name, uint64_t end, const Attachments &attached,
+                      BarrierSignals &signals);
     void close(uint64_t name) noexcept { regions_.erase(name); }
     // Once closed, it is refused as OFISHIM_ERR_CLOSED, which a flush of the window reports.
     void mark_abandoned(uint64_t name) { abandoned_.push_back(name); }
@@ -46,10 +51,14 @@ public:
 private:
     ofishim_status serve_block(wire::Bytes bytes, Verb verb, Reply &reply) noexcept;
     ofishim_status serve_pieces(wire::Bytes bytes, Verb verb, Reply &reply) noexcept;
+    ofishim_status serve_fetch(wire::Bytes bytes, Reply &reply) noexcept;
     ofishim_status serve_atomic(wire::Bytes bytes, AtomicVerb verb, Reply &reply) noexcept;
     ofishim_status serve_barrier(wire::Bytes bytes, bool broken) noexcept;
-    const Segment *find(uint64_t name, uint64_t address, uint64_t extent) const;
-    [[nodiscard]] ofishim_status check(Verb verb, unsigned type, size_t width) const noexcept;
+    // The region that holds `count` pieces of `width` bytes, or null.
+    const Segment *find(uint64_t name, const Places &places, size_t count, size_t width,
+                        Bounds bounds, Verb verb) const;
+    const Segment *find(const wire::BlockRecord &record, Verb verb) const;
+    [[nodiscard]] ofishim_status check(Verb verb, unsigned detail, size_t width) const noexcept;
 
     const Kernels &kernels_;
     const Stripes &stripes_;

@@ -80,10 +80,15 @@ Window::Window(WindowServices services, Group group, MemoryRequest request)
         fail(OFISHIM_ERR_ARGUMENT, "the length is negative: %zd",
              static_cast<ssize_t>(request.length));
     }
-    if (request.length != 0 && request.allocate) {
+    if (request.dynamic) {
+        if (services.engine.router().native_atomics())
+            fail(OFISHIM_ERR_UNSUPPORTED, "a dynamic window needs OFISHIM_ATOMICS=auto");
+        attached_.emplace();
+        own_.length = largest_part;
+    } else if (request.length != 0 && request.allocate) {
         reserve(request.length);
     } else if (request.length != 0) {
-        require_writable(request.base, request.length);
+        require_mapped(request.base, request.length, true);
         own_.keys =
             exposed_.emplace(transport, request.base, request.length, ExposedMemory::Use::window)
                 .keys();
@@ -129,8 +134,10 @@ void Window::connect()
         require_room_on_host();
         allocation_->commit();
     }
-    for (size_t rank = 0; rank < parts_.size(); ++rank) map_part(rank);
-    services_.directory.add(parts_);
+    if (!attached_) {
+        for (size_t rank = 0; rank < parts_.size(); ++rank) map_part(rank);
+        services_.directory.add(parts_);
+    }
     cards_ = std::vector<Card>();
     space_.set_parts(parts_);
 }
@@ -155,6 +162,9 @@ void Window::open_parts()
         parts_.set(rank, card.base, card.length,
                    engine.keys().add(parts_.peer(rank), card.chunk_secret, card.keys));
     }
+    if (attached_)
+        return engine.target().open_dynamic(own_.region, own_.length, *attached_,
+                                            barrier_.signals());
     engine.target().open(own_.region, reinterpret_cast<void *>(own_.base), own_.length,
                          &barrier_.signals());
 }
@@ -215,6 +225,27 @@ void Window::barrier()
     const DeferredFailure flushed([&] { flush(); });
     barrier_.wait();
     flushed.raise();
+}
+
+Attachments &Window::attachments()
+{
+    if (!attached_) fail(OFISHIM_ERR_ARGUMENT, "the window is not dynamic");
+    return *attached_;
+}
+
+void Window::attach(void *base, size_t length)
+{
+    Attachments &attached = attachments();
+    if (length != 0) require_mapped(base, length, true);
+    const ProgressGuard guard(services_.engine.transport().mutex());
+    attached.add(reinterpret_cast<uint64_t>(base), length);
+}
+
+void Window::detach(const void *base)
+{
+    const ProgressGuard guard(services_.engine.transport().mutex());
+    if (!attachments().remove(reinterpret_cast<uint64_t>(base)))
+        fail(OFISHIM_ERR_ARGUMENT, "nothing is attached at %p", base);
 }
 
 Segment Window::part(int rank) const

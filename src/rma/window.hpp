@@ -23,6 +23,7 @@ struct MemoryRequest {
     size_t length;
     bool allocate;
     bool uninitialized = false; // Of an allocation.
+    bool dynamic = false;       // Then there is no memory yet.
 };
 
 class Window {
@@ -49,7 +50,13 @@ public:
     }
 
     void flush() { services_.engine.flusher().flush_window(unflushed_); }
+    void flush(int rank) { services_.engine.flusher().flush_segment(part(rank)); }
+    [[nodiscard]] const FlushSet &unflushed() const noexcept { return unflushed_; }
     void barrier();
+
+    // Of a dynamic window.
+    void attach(void *base, size_t length);
+    void detach(const void *base);
 
 private:
     struct Card {
@@ -68,6 +75,7 @@ private:
         }
     };
 
+    Attachments &attachments();
     void reserve(size_t length);
     void allocate();
     void connect();
@@ -81,6 +89,7 @@ private:
     TargetMap space_;
     std::optional<Heap::Allocation> allocation_;
     std::optional<ExposedMemory> exposed_;
+    std::optional<Attachments> attached_;
     uint64_t memory_available_ = UINT64_MAX; // Before any member took its part.
     bool uninitialized_;
     Card own_{};

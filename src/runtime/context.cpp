@@ -287,6 +287,7 @@ void Context::remove_peer(int number)
     Peer &peer = peers.at(number);
     imports_->forget_all(peer);
     peer.removed = true;
+    transport_->events().stop_monitoring(peer);
     engine_->flusher().unsettle(peer);
     messenger_->forget(peer);
     flushed.raise();

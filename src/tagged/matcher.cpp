@@ -58,17 +58,18 @@ void Matcher::keep(Unexpected message)
 
 Unexpected *Matcher::find(const Pattern &pattern, const Peer *named) noexcept
 {
+    const auto matches = [&](const Unexpected &message) {
+        return !message.claimed && pattern.matches(message.envelope);
+    };
     if (named != nullptr) {
         Unexpected *message = states_[*named].first;
-        while (message != nullptr && !pattern.matches(message->envelope))
-            message = message->next_of_peer;
+        while (message != nullptr && !matches(*message)) message = message->next_of_peer;
         return message;
     }
     for (Unexpected &message : unexpected_) {
         // A lost peer's rendezvous fails the receive that takes it, which must be one that names
         // the peer.
-        if (pattern.matches(message.envelope) && !(message.rendezvous && message.peer->failed()))
-            return &message;
+        if (matches(message) && !(message.rendezvous && message.peer->failed())) return &message;
     }
     return nullptr;
 }

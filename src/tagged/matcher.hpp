@@ -17,6 +17,7 @@ struct Unexpected {
     ofishim_envelope envelope;
     std::optional<ReadyToSend> rendezvous;
     std::vector<std::byte> bytes;
+    bool claimed = false; // Then no pattern matches it.
 
     // The Matcher's own.
     std::list<Unexpected>::iterator position{};

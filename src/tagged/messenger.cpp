@@ -137,23 +137,34 @@ void Messenger::start_receive(Pattern pattern, std::span<std::byte> buffer, Noti
 Request &Messenger::post_receive(ProgressLock &lock, Pattern pattern, std::span<std::byte> buffer,
                                  Notice notice)
 {
-    Unexpected *found = find_unexpected(pattern);
+    if (Unexpected *found = find_unexpected(pattern))
+        return receive_unexpected(lock, *found, buffer, notice);
     Request &request = requests_.make(notice);
     request.pattern = pattern;
     request.buffer = buffer;
     request.envelope = {sizeof request.envelope, 0, 0, pattern.peer, 0};
-    if (found == nullptr) {
-        request.phase = Phase::unmatched;
-        if (pattern.peer != OFISHIM_ANY_PEER)
-            requests_.watch(request, &transport_.peers().at(pattern.peer));
-        matcher_.post(request);
-        return request;
-    }
-    const Unexpected &message = *found;
+    request.phase = Phase::unmatched;
+    if (pattern.peer != OFISHIM_ANY_PEER)
+        requests_.watch(request, &transport_.peers().at(pattern.peer));
+    matcher_.post(request);
+    return request;
+}
+
+void Messenger::start_receive(Unexpected &claimed, std::span<std::byte> buffer, Notice notice)
+{
+    ProgressLock lock(transport_.progress());
+    if (receive_unexpected(lock, claimed, buffer, notice).phase == Phase::calling_back) lock.poll();
+}
+
+Request &Messenger::receive_unexpected(ProgressLock &lock, Unexpected &message,
+                                       std::span<std::byte> buffer, Notice notice)
+{
+    Request &request = requests_.make(notice);
+    request.buffer = buffer;
     Peer &from = *message.peer;
     deliver(request, from, message.envelope, message.rendezvous ? &*message.rendezvous : nullptr,
             message.bytes);
-    matcher_.erase(*found);
+    matcher_.erase(message);
     // Behind other long messages there is no hurry, and each ClearToSend that waits can share a
     // batch.
     if (pending_.contains(from) && rendezvous_.count(from) <= 1) {
@@ -173,16 +184,18 @@ Unexpected *Messenger::find_unexpected(Pattern pattern)
     return found;
 }
 
-bool Messenger::probe(Pattern pattern, ofishim_envelope &envelope)
+bool Messenger::probe(Pattern pattern, ofishim_envelope &envelope, Unexpected **claimed)
 {
     ProgressLock lock(transport_.progress());
-    const Unexpected *found = find_unexpected(pattern);
+    Unexpected *found = find_unexpected(pattern);
     if (found == nullptr) {
         lock.poll();
         found = find_unexpected(pattern);
     }
     if (found != nullptr) {
         envelope = found->envelope;
+        found->claimed = claimed != nullptr;
+        if (claimed != nullptr) *claimed = found;
     } else if (pattern.peer != OFISHIM_ANY_PEER) {
         check_liveness(lock, transport_.peers().at(pattern.peer));
     }

@@ -21,7 +21,9 @@ public:
     // An envelope is filled in even when the operation's failure is thrown.
     void receive(Pattern pattern, std::span<std::byte> buffer, ofishim_envelope &envelope);
     void start_receive(Pattern pattern, std::span<std::byte> buffer, Notice notice);
-    bool probe(Pattern pattern, ofishim_envelope &envelope);
+    // With `claimed`, it also takes the message out of matching.
+    bool probe(Pattern pattern, ofishim_envelope &envelope, Unexpected **claimed = nullptr);
+    void start_receive(Unexpected &claimed, std::span<std::byte> buffer, Notice notice);
     void wait(Request &request, ofishim_envelope &envelope);
     bool test(Request &request, ofishim_envelope &envelope);
     void cancel(Request &request);
@@ -56,6 +58,8 @@ private:
 
     Request &post_receive(ProgressLock &lock, Pattern pattern, std::span<std::byte> buffer,
                           Notice notice) LOCKED;
+    Request &receive_unexpected(ProgressLock &lock, Unexpected &message,
+                                std::span<std::byte> buffer, Notice notice) LOCKED;
     Unexpected *find_unexpected(Pattern pattern) LOCKED;
     void check_liveness(ProgressLock &lock, Peer &peer) LOCKED;
     bool take_record(Peer &from, wire::Bytes record) LOCKED;

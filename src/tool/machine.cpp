@@ -167,7 +167,8 @@ void check_limits(Findings &findings)
         findings.push_back({Verdict::fault, text + ", and an RDMA device needs 6 MiB or more",
                             "ulimit -l unlimited; in Docker, --ulimit memlock=-1"});
     else
-        findings.push_back({Verdict::warning, text + ", and arrays beyond it travel by messages, not by RDMA",
+        findings.push_back({Verdict::warning,
+                            text + ", and arrays beyond it travel by messages, not by RDMA",
                             "ulimit -l unlimited; in Docker, --ulimit memlock=-1"});
 
     const rlim_t files = soft_limit(RLIMIT_NOFILE);

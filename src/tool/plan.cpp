@@ -38,6 +38,8 @@ private:
         if (armci_.holder != nullptr && (armci_.shared || !armci_.ours)) return replace_armci();
         if (armci_.ours || uses_ofishim(file_) || program_.named("libofishim.so.1") != nullptr)
             return use_own_library();
+        const std::optional<Finding> windows = find_window_user();
+        if (windows && purpose_ == Purpose::explain) return plan_.findings.push_back(*windows);
         if (program_.named(libfabric_name) != nullptr || file_.mentions("libfabric.so"))
             return replace_libfabric();
         if (purpose_ == Purpose::run) return;
@@ -45,9 +47,19 @@ private:
             return note(Verdict::fault,
                         "the program is linked statically, so no library of it can be replaced",
                         "link it dynamically, then ask again");
-        note(Verdict::fault, "the program uses neither ARMCI nor libfabric",
+        note(Verdict::fault, "the program uses neither ARMCI, MPI's windows nor libfabric",
              "if it starts or loads something that does, `ofishim run` serves that;\n"
              "ask `ofishim doctor` about that program or library");
+    }
+
+    [[nodiscard]] std::optional<Finding> find_window_user() const
+    {
+        for (const Dependency &entry : program_.entries()) {
+            if (entry.file && !base_name(entry.name).starts_with("libmpi") &&
+                uses_mpi_windows(&entry.file->image()))
+                return examine_mpi_windows(mpi_);
+        }
+        return std::nullopt;
     }
 
     void use_own_library()
@@ -107,6 +119,13 @@ private:
         const bool has_port = opens_libfabric(&armci_.holder->file->image());
         if (purpose_ == Purpose::run && !has_port) return;
         Finding finding = examine_takeover(armci_, mpi_);
+        if (finding.verdict == Verdict::fault && uses_mpi_windows(&armci_.holder->file->image())) {
+            if (Finding windows = examine_mpi_windows(mpi_); windows.verdict == Verdict::fine) {
+                note(Verdict::fine,
+                     "a takeover, which is faster, is not possible: " + finding.text);
+                return plan_.findings.push_back(std::move(windows));
+            }
+        }
         const bool falls_back = has_port && finding.verdict == Verdict::fault;
         if (falls_back) finding.verdict = Verdict::warning;
         plan_.findings.push_back(std::move(finding));

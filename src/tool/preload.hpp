@@ -5,6 +5,8 @@
 extern "C" {
 #include "preload/code_pages.h"
 #include "preload/launcher.h"
+#include "preload/mpi_calls.h"
+#include "preload/mpi_setting.h"
 #include "preload/self.h"
 #include "preload/unreachable.h"
 }

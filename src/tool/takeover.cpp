@@ -23,6 +23,17 @@ std::optional<Finding> mpi_obstacle(const Mpi &mpi)
     return std::nullopt;
 }
 
+Finding examine_mpi_windows(const Mpi &mpi)
+{
+    if (!is_mpi_drop_in_wanted())
+        return {Verdict::fault, "OFISHIM_MPI is off, so its windows are left to MPI", "unset it"};
+    if (const auto fault = mpi_obstacle(mpi)) return *fault;
+    if (mpi.holder->user == nullptr)
+        return {Verdict::fault, "its MPI is not a shared library", "link it with a shared MPI"};
+    return {Verdict::fine, "`ofishim run` serves its one-sided MPI calls, with\n" +
+                               dropin_folder(mpi.family) + "/" MPI_DROP_IN_FILE};
+}
+
 std::string relink_advice(const Armci &armci, const Mpi &mpi)
 {
     if (mpi.family.empty() || !has_dropin(mpi.family))

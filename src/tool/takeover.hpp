@@ -16,4 +16,7 @@ std::optional<Finding> mpi_obstacle(const Mpi &mpi);
 Finding to_finding(const obstacle &obstacle, const Armci &armci, const Mpi &mpi);
 std::string relink_advice(const Armci &armci, const Mpi &mpi);
 
+// Whether the MPI drop-in can serve a program that makes windows.
+Finding examine_mpi_windows(const Mpi &mpi);
+
 } // namespace ofishim::tool

@@ -19,8 +19,10 @@ struct Peer {
     int host = -1;
     bool in_shared_memory = false; // Messages to it go through a ring, not the provider.
     bool removed GUARDED = false;
+    bool monitored GUARDED = false;
     ofishim_status failure GUARDED = OFISHIM_OK; // Final.
     const char *failure_text GUARDED = "";
+    Peer *next_lost GUARDED = nullptr;
     const char *host_name = nullptr; // Null outside the group.
     Address address{};
     fi_addr_t destination GUARDED = FI_ADDR_NOTAVAIL; // Inserted at first contact.

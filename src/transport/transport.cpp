@@ -85,6 +85,7 @@ void Transport::fail_peer(Peer &peer, ofishim_status status, const char *cause, 
     options_.log(OFISHIM_LOG_DEBUG, "peer %d %s", peer.number, peer.failure_text);
 
     peers_.note_failure(peer);
+    events_.note_loss(peer);
     if (endpoint_ != nullptr) endpoint_->give_up_on(peer.destination);
     sender_.discard(peer);
     receiver_.discard(peer);

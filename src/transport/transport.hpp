@@ -9,6 +9,7 @@
 #include "base/log.hpp"
 #include "ofi/descriptor_map.hpp"
 #include "transport/handler.hpp"
+#include "transport/peer_events.hpp"
 #include "transport/receive_buffers.hpp"
 #include "transport/receiver.hpp"
 #include "transport/sender.hpp"
@@ -65,6 +66,7 @@ public:
     [[nodiscard]] Sender &sender() noexcept { return sender_; }
     [[nodiscard]] Receiver &receiver() noexcept { return receiver_; }
     [[nodiscard]] Liveness &liveness() noexcept { return liveness_; }
+    [[nodiscard]] PeerEvents &events() noexcept { return events_; }
     [[nodiscard]] ProgressEngine &progress() noexcept { return progress_; }
     [[nodiscard]] ProgressMutex &mutex() noexcept { return progress_.mutex(); }
     [[nodiscard]] size_t provider_peer_count() const noexcept LOCKED
@@ -114,6 +116,7 @@ private:
     const uint64_t credit_;
     PeerTable peers_;
     Liveness liveness_;
+    PeerEvents events_{peers_, liveness_};
     Sender sender_;
     Receiver receiver_;
     ReceiveBuffers receive_buffers_;

@@ -54,6 +54,42 @@ void addresses_are_values(rank * /*self*/)
     assert_throws(OFISHIM_ERR_ARGUMENT, "no port", [] { (void)Address("192.0.2.1"); });
 }
 
+void typed_atomics_signals_and_locks_work(rank *self)
+{
+    static_assert(type_of<uint16_t> == OFISHIM_UINT16 && type_of<long> == OFISHIM_INT64 &&
+                  type_of<std::complex<float>> == OFISHIM_COMPLEX_FLOAT);
+    const Context context = open(self);
+    const RwLocks locks(context, 1);
+    Window window(context, 64);
+    const int other = 1 - self->rank;
+    locks.lock(other, 0, OFISHIM_LOCK_EXCLUSIVE);
+    window.write(other, 8, 1.5);
+    window.accumulate(other, 8, std::array{4.0}, OFISHIM_OP_PRODUCT);
+    assert_true(window.swap(other, 8, 2.0) == 6);
+    assert_true(window.compare_swap(other, 8, 2.0, 3.0) == 2);
+    assert_true(window.get_accumulate(other, 8, std::array{9.0}, OFISHIM_OP_MAX)[0] == 3);
+    assert_true(window.read<double>(other, 8) == 9);
+    window.flush_rank(other);
+    locks.unlock(other, 0);
+
+    const auto *words = static_cast<const uint64_t *>(window.base());
+    window.write_signal(other, 16, std::array<uint64_t, 1>{42}, 0, 1);
+    assert_true(context.wait_word(words[0], OFISHIM_EQUAL, 1, other));
+    assert_int_equal(words[2], 42);
+    assert_false(context.progress_for([] { return false; }, 1));
+    window.free();
+    assert_null(window.get());
+
+    context.send(other, 3, std::array{7});
+    std::optional<Claim> claim;
+    while (!claim) claim = context.claim(other, 3);
+    std::array<int, 1> received{};
+    context.start_receive(*claim, received).wait();
+    assert_int_equal(received[0], 7);
+    assert_false(context.next_peer_event().has_value());
+    assert_non_null(Region::read_only(context, std::as_bytes(std::span("text"))).get());
+}
+
 void windows_and_mutexes_work(rank *self)
 {
     Context context = open(self);
@@ -182,6 +218,7 @@ int main()
 {
     static const rank_case cases[] = {CASE(addresses_are_values),
                                       CASE(windows_and_mutexes_work),
+                                      CASE(typed_atomics_signals_and_locks_work),
                                       CASE(a_dropped_request_is_canceled),
                                       CASE(an_exception_leaves_alone),
                                       CASE(an_exception_closes_the_callers_memory),

@@ -133,6 +133,34 @@ static void a_dead_holders_mutex_is_reported_and_set_free(struct rank *self)
     assert_victim_blamed(status, later);
 }
 
+// The victim reads lock 0 and writes lock 1. Rank 0 wants the first, rank 1 the second, and rank 2
+// waits for a signal from it.
+static void a_dead_holders_locks_and_signals_are_reported(struct rank *self)
+{
+    ofishim_rwlocks *locks = NULL;
+    assert_ok(ofishim_rwlocks_create(self->context, NULL, 2, &locks));
+    if (self->rank == VICTIM) {
+        assert_ok(ofishim_rwlock_lock(locks, 2, 0, OFISHIM_LOCK_SHARED));
+        assert_ok(ofishim_rwlock_lock(locks, 2, 1, OFISHIM_LOCK_EXCLUSIVE));
+    }
+    rank_barrier(self);
+    if (self->rank == VICTIM) kill_soon(NULL);
+
+    const double start = now_seconds();
+    if (self->rank == 2) {
+        const uint64_t word = 0;
+        assert_victim_blamed(ofishim_wait_word(self->context, &word, OFISHIM_EQUAL, 1, VICTIM,
+                                               OFISHIM_FOREVER, NULL),
+                             start);
+    } else {
+        const size_t index = (size_t)self->rank;
+        const ofishim_lock_mode mode = index == 0 ? OFISHIM_LOCK_EXCLUSIVE : OFISHIM_LOCK_SHARED;
+        assert_victim_blamed(ofishim_rwlock_lock(locks, 2, index, mode), start);
+        assert_ok(ofishim_rwlock_try_lock(locks, 2, index, OFISHIM_LOCK_EXCLUSIVE));
+    }
+    rank_barrier(self);
+}
+
 static void die_now(int signal)
 {
     (void)signal;
@@ -433,6 +461,7 @@ int main(void)
         CASE(a_peer_killed_mid_transfer_is_named),
         CASE(a_sender_killed_mid_transfer_leaves_its_target_usable),
         CASE(a_dead_holders_mutex_is_reported_and_set_free),
+        CASE(a_dead_holders_locks_and_signals_are_reported),
         CASE(a_member_stopped_past_the_timeout_ends_a_barrier),
         CASE(closing_after_a_death_returns),
     };

@@ -239,6 +239,37 @@ static void a_closed_group_admits_nobody(struct rank *self)
     assert_ok(ofishim_close(closed));
 }
 
+static ofishim_peer_event next_event(struct rank *self, ofishim_peer_change expected)
+{
+    ofishim_peer_event event = {.struct_size = sizeof event};
+    assert_ok(ofishim_peer_next_event(self->context, SLACK_MS, &event));
+    assert_int_equal(event.change, expected);
+    return event;
+}
+
+static void joins_and_a_silent_loss_are_events(struct rank *self)
+{
+    const struct offer *offer = begin(self);
+    if (self->rank != 0) {
+        const struct visit visit = take_offer(self, offer);
+        add_to_word(visit.space, visit.peer, visit.address, 1);
+    }
+    rank_barrier(self);
+    if (self->rank == 0) {
+        for (int peer = 1; peer <= 2; peer++) {
+            assert_int_equal(next_event(self, OFISHIM_PEER_JOINED).peer, peer);
+            assert_ok(ofishim_peer_monitor(self->context, peer));
+        }
+        ofishim_peer_event event = {.struct_size = sizeof event};
+        assert_status(ofishim_peer_next_event(self->context, 1, &event), OFISHIM_AGAIN);
+        rank_stop(2);
+        assert_non_null(strstr(next_event(self, OFISHIM_PEER_LOST).cause, "has not answered"));
+        assert_status(ofishim_peer_next_event(self->context, 0, &event), OFISHIM_AGAIN);
+        rank_kill(2);
+    }
+    rank_await_death(2);
+}
+
 static void bad_addresses_are_refused(struct rank *self)
 {
     open_alone(self);
@@ -264,6 +295,7 @@ int main(void)
          &impatient},
         CASE(a_closed_group_admits_nobody),
         CASE(bad_addresses_are_refused),
+        {"joins_and_a_silent_loss_are_events", joins_and_a_silent_loss_are_events, &impatient},
     };
     const struct suite suite = {.ranks = 3, .placements = MIXED, CASES(cases), .no_context = true};
     preload_libfabric();

@@ -3,7 +3,7 @@ $(BUILD)/test/api/rma_test: $(call objects,$(sort $(wildcard test/api/rma/*.c)))
 $(BUILD)/test/api/channel_test: $(call objects,$(sort $(wildcard test/api/channel/*.c)))
 
 # The model and the patterns touch every byte.
-$(call objects,test/support/data.c test/support/model.c): private EXTRA_FLAGS += -O2
+$(call objects,test/support/data.c $(wildcard test/support/model*.c)): private EXTRA_FLAGS += -O2
 
 # Sizes past 32 bits, then ten million random operations, then 100,000 clients of one listener.
 # TEST_SEED chooses other operations.

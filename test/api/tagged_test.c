@@ -1,5 +1,5 @@
 // Tagged messages between three processes.
-#include "support/suite.h"
+#include "support/data.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -505,6 +505,37 @@ static void a_receive_outlasts_the_timeout(struct rank *self)
     send_text(self, 0, 8, SHORT);
 }
 
+static void a_claimed_message_is_nobody_elses(struct rank *self)
+{
+    const size_t lengths[] = {8, MIB};
+    unsigned char *bytes = malloc(MIB);
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        ofishim_request *request = NULL;
+        if (self->rank == 1) {
+            fill_pattern(bytes, lengths[i], i);
+            const struct iovec piece = {bytes, lengths[i]};
+            assert_ok(ofishim_send_start(self->context, 0, 5, &piece, 1, NULL, NULL, &request));
+            assert_ok(ofishim_send(self->context, 0, 5, "next", 4));
+            assert_ok(ofishim_request_wait(request, NULL));
+        }
+        if (self->rank != 0) continue;
+        ofishim_envelope envelope = {.struct_size = sizeof envelope};
+        ofishim_message *message = NULL;
+        while (ofishim_claim(self->context, 1, 5, OFISHIM_EXACT_TAG, &envelope, &message) ==
+               OFISHIM_AGAIN) {
+        }
+        assert_int_equal(envelope.length, lengths[i]);
+        assert_ok(
+            ofishim_receive(self->context, OFISHIM_ANY_PEER, 5, OFISHIM_EXACT_TAG, bytes, 4, NULL));
+        assert_memory_equal(bytes, "next", 4);
+        assert_ok(
+            ofishim_receive_claimed(self->context, message, bytes, MIB, NULL, NULL, &request));
+        assert_ok(ofishim_request_wait(request, NULL));
+        assert_true(has_pattern(bytes, lengths[i], i));
+    }
+    free(bytes);
+}
+
 static void be_impatient(struct rank *self, ofishim_options *options)
 {
     (void)self;
@@ -525,6 +556,7 @@ int main(void)
         CASE(a_finished_send_no_longer_reads_its_bytes),
         CASE(the_dump_counts_what_waits),
         CASE(floods_cross),
+        CASE(a_claimed_message_is_nobody_elses),
         CASE(callbacks_serve_while_the_rank_is_elsewhere),
         CASE(a_request_ends_after_its_callback),
         CASE(threads_keep_their_own_conversations),

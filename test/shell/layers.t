@@ -20,10 +20,11 @@ done
 # These are clients of the C ABI. Only the libfabric drop-in shares the library's code; the
 # annotated locks are a header alone.
 includes_only dropin/armci base/mutex preload
+includes_only dropin/mpi base/mutex preload
 includes_only dropin/libfabric base loader negotiation ofi
 includes_only preload
 includes_only tool base/mutex preload
 
 is 'every folder has a place' "$(cd src && printf '%s\n' * dropin/* | sort)" \
-    "$(printf '%s\n' "${below[@]}" dropin dropin/{armci,libfabric} preload tool | sort)"
+    "$(printf '%s\n' "${below[@]}" dropin dropin/{armci,libfabric,mpi} preload tool | sort)"
 done_testing

@@ -113,18 +113,23 @@ bool is_filled_with(const void *bytes, size_t length, unsigned char value)
 
 size_t size_of(ofishim_type type)
 {
-    static const size_t sizes[TYPE_COUNT] = {4, 8, 4, 8, 8, 16};
+    static const size_t sizes[TYPE_COUNT] = {4, 8, 4, 8, 8, 16, 1, 2, 1, 2, 4, 8};
     return sizes[type];
 }
 
-static bool is_integer(ofishim_type type)
+bool is_integer(ofishim_type type)
 {
-    return type == OFISHIM_INT32 || type == OFISHIM_INT64;
+    return type != OFISHIM_FLOAT && type != OFISHIM_DOUBLE && !is_complex(type);
+}
+
+bool is_complex(ofishim_type type)
+{
+    return type == OFISHIM_COMPLEX_FLOAT || type == OFISHIM_COMPLEX_DOUBLE;
 }
 
 static size_t parts_in(ofishim_type type)
 {
-    return type == OFISHIM_COMPLEX_FLOAT || type == OFISHIM_COMPLEX_DOUBLE ? 2 : 1;
+    return is_complex(type) ? 2 : 1;
 }
 
 static double load_real(const char *place, size_t size)
@@ -154,25 +159,50 @@ void fill_elements(void *elements, size_t length, ofishim_type type, uint64_t se
     }
 }
 
-#define ADD_INTEGERS(type)                                                                         \
+// `term` is already scaled. Signed values are extended, so that they compare as int64_t.
+static uint64_t combine_integers(uint64_t present, uint64_t term, ofishim_op op, bool is_signed)
+{
+    const bool less = is_signed ? (int64_t)term < (int64_t)present : term < present;
+    switch (op) {
+    case OFISHIM_OP_SUM: return present + term;
+    case OFISHIM_OP_PRODUCT: return present * term;
+    case OFISHIM_OP_MIN: return less ? term : present;
+    case OFISHIM_OP_MAX: return less ? present : term;
+    case OFISHIM_OP_LOGICAL_AND: return present != 0 && term != 0;
+    case OFISHIM_OP_LOGICAL_OR: return present != 0 || term != 0;
+    case OFISHIM_OP_LOGICAL_XOR: return (present != 0) != (term != 0);
+    case OFISHIM_OP_BIT_AND: return present & term;
+    case OFISHIM_OP_BIT_OR: return present | term;
+    default: return present ^ term;
+    }
+}
+
+#define COMBINE_AS(type)                                                                           \
     for (size_t at = 0; at < length; at += sizeof(type)) {                                         \
-        type sum = 0;                                                                              \
+        type present = 0;                                                                          \
         type term = 0;                                                                             \
         type factor = 1;                                                                           \
         if (scale != NULL) memcpy(&factor, scale, sizeof factor);                                  \
-        memcpy(&sum, sums + at, sizeof sum);                                                       \
+        memcpy(&present, elements + at, sizeof present);                                           \
         memcpy(&term, terms + at, sizeof term);                                                    \
-        sum += factor * term;                                                                      \
-        memcpy(sums + at, &sum, sizeof sum);                                                       \
+        present = (type)combine_integers((uint64_t)present, (uint64_t)factor * (uint64_t)term, op, \
+                                         (type)-1 < 1);                                            \
+        memcpy(elements + at, &present, sizeof present);                                           \
     }
 
-static void add_integers(char *sums, const char *terms, size_t length, ofishim_type type,
-                         const void *scale)
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): one loop for each type.
+static void update_integers(char *elements, const char *terms, size_t length, ofishim_type type,
+                            ofishim_op op, const void *scale)
 {
-    if (type == OFISHIM_INT32) {
-        ADD_INTEGERS(uint32_t)
-    } else {
-        ADD_INTEGERS(uint64_t)
+    switch (type) {
+    case OFISHIM_INT8: COMBINE_AS(int8_t) break;
+    case OFISHIM_INT16: COMBINE_AS(int16_t) break;
+    case OFISHIM_INT32: COMBINE_AS(int32_t) break;
+    case OFISHIM_INT64: COMBINE_AS(int64_t) break;
+    case OFISHIM_UINT8: COMBINE_AS(uint8_t) break;
+    case OFISHIM_UINT16: COMBINE_AS(uint16_t) break;
+    case OFISHIM_UINT32: COMBINE_AS(uint32_t) break;
+    default: COMBINE_AS(uint64_t)
     }
 }
 
@@ -198,8 +228,49 @@ void add_elements(void *sums, const void *terms, size_t length, ofishim_type typ
                   const void *scale)
 {
     if (is_integer(type)) {
-        add_integers(sums, terms, length, type, scale);
+        update_integers(sums, terms, length, type, OFISHIM_OP_SUM, scale);
     } else {
         add_reals(sums, terms, length, type, scale);
+    }
+}
+
+static double rounded(double value, size_t size)
+{
+    return size == sizeof(float) ? (float)value : value;
+}
+
+// By a product, minimum or maximum.
+static void update_reals(char *elements, const char *operands, size_t length, ofishim_type type,
+                         ofishim_op op)
+{
+    const size_t size = size_of(type) / parts_in(type);
+    for (size_t at = 0; at < length; at += size_of(type)) {
+        const double a = load_real(elements + at, size);
+        const double c = load_real(operands + at, size);
+        if (is_complex(type)) {
+            const double b = load_real(elements + at + size, size);
+            const double d = load_real(operands + at + size, size);
+            store_real(elements + at, size, rounded(a * c, size) - rounded(b * d, size));
+            store_real(elements + at + size, size, rounded(a * d, size) + rounded(b * c, size));
+        } else if (op == OFISHIM_OP_PRODUCT) {
+            store_real(elements + at, size, a * c);
+        } else if (op == OFISHIM_OP_MIN ? c < a : c > a) {
+            store_real(elements + at, size, c);
+        }
+    }
+}
+
+void combine_elements(void *elements, const void *operands, size_t length, ofishim_type type,
+                      ofishim_op op)
+{
+    if (op == OFISHIM_OP_NONE) return;
+    if (op == OFISHIM_OP_REPLACE) {
+        memcpy(elements, operands, length);
+    } else if (op == OFISHIM_OP_SUM) {
+        add_elements(elements, operands, length, type, NULL);
+    } else if (is_integer(type)) {
+        update_integers(elements, operands, length, type, op, NULL);
+    } else {
+        update_reals(elements, operands, length, type, op);
     }
 }

@@ -9,7 +9,7 @@ OFISHIM_BEGIN_DECLS
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
 
-enum { TYPE_COUNT = OFISHIM_COMPLEX_DOUBLE + 1, LARGEST_ELEMENT = 16 };
+enum { TYPE_COUNT = OFISHIM_UINT64 + 1, OP_COUNT = OFISHIM_OP_NONE + 1, LARGEST_ELEMENT = 16 };
 
 // A window over all ranks.
 ofishim_window *new_window(struct rank *self, size_t length);
@@ -37,10 +37,15 @@ bool has_pattern(const void *bytes, size_t length, uint64_t seed);
 bool is_filled_with(const void *bytes, size_t length, unsigned char value);
 
 size_t size_of(ofishim_type type);
+bool is_integer(ofishim_type type);
+bool is_complex(ofishim_type type);
 // Any integers, and small binary fractions, whose products are exact.
 void fill_elements(void *elements, size_t length, ofishim_type type, uint64_t seed);
 // What an accumulate should do. Nothing need be aligned, and a null scale is 1.
 void add_elements(void *sums, const void *terms, size_t length, ofishim_type type,
                   const void *scale);
+// Likewise with any operator that applies.
+void combine_elements(void *elements, const void *operands, size_t length, ofishim_type type,
+                      ofishim_op op);
 
 OFISHIM_END_DECLS

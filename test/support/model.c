@@ -1,8 +1,9 @@
 // Each rank owns a slice of every rank's part of two windows, one allocated and one over its own
-// memory. A slice has a zone for each type, in which every element stays a valid number.
+// memory. A slice has a zone for each type, in which every element stays a valid number, and
+// ends in the word that puts signal.
 #include "model.h"
 
-#include "model_shape.h"
+#include "model_layout.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,8 +11,23 @@
 #include <sys/mman.h>
 
 enum { WINDOWS = 2, IN_FLIGHT = 8, MOST_SKEW = 16, OPERATIONS_BETWEEN_AUDITS = 50000 };
-enum verb { PUT, GET, ACCUMULATE, FETCH_ADD, SWAP, COMPARE_SWAP };
-static const size_t slice_bytes = (size_t)TYPE_COUNT * ZONE_BYTES;
+// The first three have shapes, the next four layouts, and the rest one element.
+enum verb {
+    PUT,
+    GET,
+    ACCUMULATE,
+    PUT_LAYOUT,
+    GET_LAYOUT,
+    ACCUMULATE_OP,
+    GET_ACCUMULATE,
+    FETCH_OP,
+    COMPARE_SWAP_TYPED,
+    FETCH_ADD,
+    SWAP,
+    COMPARE_SWAP
+};
+enum { SIGNAL_AT = TYPE_COUNT * ZONE_BYTES };
+static const size_t slice_bytes = (size_t)SIGNAL_AT + 64;
 
 struct operation {
     bool pending;
@@ -19,6 +35,7 @@ struct operation {
     enum verb verb;
     enum form form;
     ofishim_type type;
+    ofishim_op op;
     int window;
     int rank;
     size_t start; // In the slice.
@@ -39,6 +56,10 @@ struct model {
     unsigned char values[TYPE_COUNT][2 * ZONE_BYTES];
     struct operation operations[IN_FLIGHT];
     struct shape shape;
+    struct layout remote, local, operands; // The last is for a get-accumulate.
+    size_t layout_bytes;
+    unsigned char packed[2][ZONE_BYTES];
+    bool native_atomics;
     void *local_places[MOST_ROWS];
     uint64_t remote_places[MOST_ROWS];
 };
@@ -70,11 +91,12 @@ static void check_result(const struct model *model, struct operation *operation)
     size_t at = 0;
     if (memcmp(operation->local, operation->expected, operation->local_span) != 0) {
         while (operation->local[at] == operation->expected[at]) at++;
-        fail_msg("TEST_SEED=%lu, operation %ld (verb %d, form %d, type %d, window %d, rank %d, at "
+        fail_msg("TEST_SEED=%lu, operation %ld (verb %d, form %d, type %d, op %d, window %d, rank "
+                 "%d, at "
                  "%zu+%zu): local byte %zu of %zu is wrong",
                  model->seed, operation->number, operation->verb, operation->form, operation->type,
-                 operation->window, operation->rank, operation->start, operation->remote_span, at,
-                 operation->local_span);
+                 operation->op, operation->window, operation->rank, operation->start,
+                 operation->remote_span, at, operation->local_span);
     }
     memset(operation->local, 0xee, operation->local_span); // The buffer is ours again.
 }
@@ -84,12 +106,17 @@ static void complete(struct model *model, struct operation *operation)
 {
     if (!operation->pending) return;
     ofishim_context *context = model->self->context;
+    ofishim_window *window =
+        draw(model, 3) == 0 ? ofishim_address_space(context) : model->windows[operation->window];
+    const int rank = draw(model, 3) == 0 ? OFISHIM_ALL_RANKS : operation->rank;
     switch (draw(model, 16)) {
     case 0: assert_ok(ofishim_wait_all(context)); break;
     case 1: assert_ok(ofishim_flush_peer(context, operation->rank)); break;
     case 2: assert_ok(ofishim_flush_window(model->windows[operation->window])); break;
     case 3: assert_ok(ofishim_flush_all(context)); break;
-    case 4:
+    case 4: assert_ok(ofishim_flush_rank(window, rank)); break;
+    case 5: assert_ok(ofishim_flush_local(window, rank)); break;
+    case 6:
         if (ofishim_test(context, operation->ticket) == OFISHIM_OK) break;
         __attribute__((fallthrough));
     default: assert_ok(ofishim_wait(context, operation->ticket));
@@ -97,7 +124,7 @@ static void complete(struct model *model, struct operation *operation)
     check_result(model, operation);
 }
 
-// Operations in flight have no order, so none may touch the bytes of another.
+// Operations in flight have no order, so none may touch the bytes of another without a fence.
 static void clear_the_way(struct model *model, const struct operation *next)
 {
     for (size_t i = 0; i < IN_FLIGHT; i++) {
@@ -105,7 +132,11 @@ static void clear_the_way(struct model *model, const struct operation *next)
         if (other->window == next->window && other->rank == next->rank &&
             other->start < next->start + next->remote_span &&
             next->start < other->start + other->remote_span) {
-            complete(model, other);
+            if (draw(model, 2) == 0) {
+                complete(model, other);
+            } else {
+                assert_ok(ofishim_fence(model->windows[other->window], other->rank));
+            }
         }
     }
 }
@@ -172,8 +203,88 @@ static void transfer(struct model *model, struct operation *operation, struct ta
             add_elements(remote + row.remote, local, row.length, operation->type, scale);
         }
     }
+    if (operation->verb == PUT && shape->form == CONTIGUOUS && draw(model, 4) == 0) {
+        const uint64_t value = next_random(&model->random);
+        combine_elements(remote - operation->start + SIGNAL_AT, &value, sizeof value,
+                         OFISHIM_UINT64, OFISHIM_OP_SUM);
+        assert_ok(ofishim_put_signal(to.window, to.rank, to.offset, operation->local, shape->width,
+                                     to.offset - operation->start + SIGNAL_AT, value,
+                                     OFISHIM_OP_SUM, ticket));
+        return;
+    }
     assert_ok(shape->form == VECTOR ? start_vector(model, operation, to, scale, ticket)
                                     : start_rows(shape, operation, to, scale, ticket));
+}
+
+static ofishim_status start_layout(const struct model *model, const struct operation *operation,
+                                   struct target to, const unsigned char *operands,
+                                   ofishim_ticket *ticket)
+{
+    const bool flat = operation->form == CONTIGUOUS;
+    const uint64_t offset = to.offset + model->remote.base;
+    unsigned char *local = operation->local + model->local.base;
+    const ofishim_layout *far = &model->remote.whole;
+    const ofishim_layout *near = &model->local.whole;
+    const size_t bytes = model->layout_bytes;
+    const ofishim_type type = operation->type;
+    const ofishim_op op = operation->op;
+    switch (operation->verb) {
+    case PUT_LAYOUT:
+        return ofishim_put_layout(to.window, to.rank, offset, far, local, near, ticket);
+    case GET_LAYOUT:
+        return ofishim_get_layout(to.window, to.rank, offset, far, local, near, ticket);
+    case ACCUMULATE_OP:
+        return flat ? ofishim_accumulate_op(to.window, to.rank, offset, local, bytes, type, op,
+                                            ticket)
+                    : ofishim_accumulate_layout(to.window, to.rank, offset, far, local, near, type,
+                                                op, ticket);
+    default:
+        operands = op == OFISHIM_OP_NONE ? NULL : operands + model->operands.base;
+        return flat ? ofishim_get_accumulate(to.window, to.rank, offset, operands, local, bytes,
+                                             type, op, ticket)
+                    : ofishim_get_accumulate_layout(to.window, to.rank, offset, far, operands,
+                                                    &model->operands.whole, local, near, type, op,
+                                                    ticket);
+    }
+}
+
+static void transfer_layout(struct model *model, struct operation *operation, struct target to,
+                            ofishim_ticket *ticket)
+{
+    unsigned char *remote = slice_of(model, operation->window, operation->rank) + operation->start;
+    const unsigned char *operands = draw_values(model, operation->type);
+    pack(&model->remote, remote, model->packed[0]);
+    if (operation->verb == GET_LAYOUT || operation->verb == GET_ACCUMULATE) {
+        unpack(&model->local, model->packed[0], operation->expected);
+        pack(&model->operands, operands, model->packed[1]);
+    } else {
+        pack(&model->local, operation->expected, model->packed[1]);
+    }
+    combine_elements(model->packed[0], model->packed[1], model->layout_bytes, operation->type,
+                     operation->op);
+    unpack(&model->remote, model->packed[0], remote);
+    assert_ok(start_layout(model, operation, to, operands, ticket));
+}
+
+static void update_element(struct model *model, struct operation *operation, struct target to,
+                           ofishim_ticket *ticket)
+{
+    const ofishim_type type = operation->type;
+    unsigned char *element = slice_of(model, operation->window, operation->rank) + operation->start;
+    const unsigned char *operand = draw_values(model, type);
+    memcpy(operation->expected, element, size_of(type));
+    if (operation->verb == FETCH_OP) {
+        combine_elements(element, operand, size_of(type), type, operation->op);
+        assert_ok(ofishim_fetch_op(to.window, to.rank, to.offset, operand, operation->local, type,
+                                   operation->op, ticket));
+        return;
+    }
+    unsigned char guess[LARGEST_ELEMENT];
+    memcpy(guess, element, size_of(type));
+    guess[draw(model, size_of(type))] ^= (unsigned char)draw(model, 2);
+    if (memcmp(guess, element, size_of(type)) == 0) memcpy(element, operand, size_of(type));
+    assert_ok(ofishim_compare_swap_typed(to.window, to.rank, to.offset, guess, operand,
+                                         operation->local, type, ticket));
 }
 
 static int64_t load_integer(const unsigned char *place, ofishim_type type)
@@ -209,10 +320,45 @@ static void update_word(struct model *model, struct operation *operation, struct
     }
 }
 
+static ofishim_op draw_op(struct model *model, const struct operation *operation)
+{
+    if (operation->verb == PUT_LAYOUT) return OFISHIM_OP_REPLACE;
+    if (operation->verb == GET_LAYOUT) return OFISHIM_OP_NONE;
+    const bool lacks_product = model->native_atomics && is_complex(operation->type);
+    for (;;) {
+        const ofishim_op op = (ofishim_op)draw(model, OP_COUNT);
+        if (op == OFISHIM_OP_PRODUCT && lacks_product) continue;
+        if (ofishim_op_applies(op, operation->type)) return op;
+    }
+}
+
+static void draw_layouts(struct model *model, struct operation *operation, size_t unit)
+{
+    const bool flat = operation->verb >= ACCUMULATE_OP && draw(model, 2) == 0;
+    size_t repeats = 1;
+    model->layout_bytes = draw_layout_bytes(&model->random, unit, &repeats);
+    struct layout *sides[] = {&model->remote, &model->local, &model->operands};
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        draw_layout(&model->random, unit, model->layout_bytes, repeats, flat || draw(model, 4) == 0,
+                    sides[i]);
+    }
+    operation->form = flat ? CONTIGUOUS : LAYOUT;
+    operation->local_span = model->local.span;
+    operation->remote_span = model->remote.span;
+}
+
 static void draw_operation(struct model *model, struct operation *operation)
 {
-    static const enum verb verbs[] = {PUT,        PUT,        PUT,       GET,  GET,         GET,
-                                      ACCUMULATE, ACCUMULATE, FETCH_ADD, SWAP, COMPARE_SWAP};
+    // A complex number takes all but the last four, and only signed words the last three.
+    static const enum verb verbs[] = {PUT,           PUT,
+                                      PUT,           GET,
+                                      GET,           GET,
+                                      ACCUMULATE,    ACCUMULATE,
+                                      PUT_LAYOUT,    GET_LAYOUT,
+                                      ACCUMULATE_OP, GET_ACCUMULATE,
+                                      FETCH_OP,      COMPARE_SWAP_TYPED,
+                                      FETCH_ADD,     SWAP,
+                                      COMPARE_SWAP};
     const struct operation *last =
         &model->operations[(operation->number + IN_FLIGHT - 1) % IN_FLIGHT];
     // Order goes wrong between operations on the same bytes, so stay in one place half the time.
@@ -220,10 +366,12 @@ static void draw_operation(struct model *model, struct operation *operation)
     operation->window = stay ? last->window : (int)draw(model, WINDOWS);
     operation->rank = stay ? last->rank : (int)draw(model, (size_t)model->self->size);
     operation->type = stay ? last->type : (ofishim_type)draw(model, TYPE_COUNT);
-    const bool integer = operation->type <= OFISHIM_INT64;
-    operation->verb = verbs[draw(model, COUNT_OF(verbs) - (integer ? 0 : 3))];
+    const size_t unfit = is_complex(operation->type) ? 4 : operation->type > OFISHIM_INT64 ? 3 : 0;
+    const enum verb verb = operation->verb = verbs[draw(model, COUNT_OF(verbs) - unfit)];
+    operation->op = draw_op(model, operation);
 
-    const bool bytewise = operation->verb == GET || (operation->verb == PUT && integer);
+    const bool bytewise = verb == GET || verb == GET_LAYOUT ||
+                          ((verb == PUT || verb == PUT_LAYOUT) && is_integer(operation->type));
     const size_t unit = bytewise ? 1 : size_of(operation->type);
     operation->local_span = operation->remote_span = unit;
     operation->local = operation->room;
@@ -232,8 +380,10 @@ static void draw_operation(struct model *model, struct operation *operation)
         operation->form = model->shape.form;
         operation->local_span = model->shape.local_span;
         operation->remote_span = model->shape.remote_span;
-        if (draw(model, 4) == 0) operation->local += draw(model, MOST_SKEW);
+    } else if (verb <= GET_ACCUMULATE) {
+        draw_layouts(model, operation, unit);
     }
+    if (verb <= GET_ACCUMULATE && draw(model, 4) == 0) operation->local += draw(model, MOST_SKEW);
     const size_t latest = ZONE_BYTES - operation->remote_span;
     const size_t place = stay ? last->start % ZONE_BYTES : draw(model, latest + 1);
     operation->start =
@@ -260,6 +410,10 @@ static void step(struct model *model, long number)
     ofishim_ticket *ticket = operation->pending ? &operation->ticket : NULL;
     if (operation->verb <= ACCUMULATE) {
         transfer(model, operation, to, ticket);
+    } else if (operation->verb <= GET_ACCUMULATE) {
+        transfer_layout(model, operation, to, ticket);
+    } else if (operation->verb <= COMPARE_SWAP_TYPED) {
+        update_element(model, operation, to, ticket);
     } else {
         update_word(model, operation, to, ticket);
     }
@@ -305,6 +459,7 @@ void run_model(struct rank *self, long operations)
     const char *seed = getenv("TEST_SEED");
     const size_t part_bytes = (size_t)self->size * slice_bytes;
     model->self = self;
+    model->native_atomics = info_of(self->context).atomics == OFISHIM_SUPPORT_NATIVE;
     model->seed = seed != NULL ? strtoul(seed, NULL, 10) : 1;
     model->random = model->seed << 16 | (uint64_t)self->placement << 8 | (uint64_t)self->rank;
     model->slices = map_memory(WINDOWS * part_bytes);

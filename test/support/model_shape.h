@@ -4,7 +4,7 @@
 #include "data.h"
 
 enum { ZONE_BYTES = 192 * 1024, MOST_ROWS = 2048, MOST_LISTS = 3 };
-enum form { CONTIGUOUS, STRIDED, VECTOR };
+enum form { CONTIGUOUS, STRIDED, VECTOR, LAYOUT };
 
 struct row {
     size_t local; // From the start of the transfer's bytes, on each side.

@@ -24,7 +24,7 @@ struct RealLibrary {
     DropInSettings settings;
     Log log;
     uint32_t version = 0;
-    const Layout *layout = nullptr;                                // The library's own.
+    const AbiLayout *layout = nullptr;                             // The library's own.
     const void *base = nullptr;                                    // Where it is mapped.
     std::array<const ofishim_fi_table *, layouts.size()> tables{}; // For each layout of caller.
     ProviderCalls provider_calls{};

@@ -51,8 +51,8 @@ void translate_hints(const RealLibrary &real, fi_info &hints) noexcept
     }
 }
 
-bool sets_unknown_members(const fi_info &hints, const Layout &library,
-                          const Layout &caller) noexcept
+bool sets_unknown_members(const fi_info &hints, const AbiLayout &library,
+                          const AbiLayout &caller) noexcept
 {
     return any_set(hints.domain_attr, library.domain_attr, caller.domain_attr) ||
            any_set(hints.ep_attr, library.ep_attr, caller.ep_attr);

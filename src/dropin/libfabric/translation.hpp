@@ -9,7 +9,7 @@ namespace ofishim::drop_in {
 void translate_hints(const RealLibrary &real, fi_info &hints) noexcept;
 
 // Whether widened `hints` ask for something through a member that the library would not see.
-bool sets_unknown_members(const fi_info &hints, const Layout &library,
-                          const Layout &caller) noexcept;
+bool sets_unknown_members(const fi_info &hints, const AbiLayout &library,
+                          const AbiLayout &caller) noexcept;
 
 } // namespace ofishim::drop_in

@@ -22,6 +22,19 @@ enum { RANKS = 4 };
     X(mixed_accumulates_and_fetch_adds_lose_nothing)                                               \
     X(a_mutex_guards_a_read_and_a_write)                                                           \
     X(only_its_holder_has_a_mutex)                                                                 \
+    /* operators.c */                                                                              \
+    X(operators_from_every_rank_lose_nothing)                                                      \
+    X(operators_that_do_not_apply_are_refused)                                                     \
+    X(a_layout_may_list_addresses_and_spare_bytes)                                                 \
+    X(bad_layouts_are_refused)                                                                     \
+    /* signals.c */                                                                                \
+    X(a_signal_or_a_fenced_flag_follows_its_data)                                                  \
+    X(a_flush_of_one_rank_makes_its_writes_visible)                                                \
+    X(waits_on_words_and_conditions_time_out)                                                      \
+    /* rwlocks.c */                                                                                \
+    X(readers_never_see_a_writer_half_done)                                                        \
+    X(a_lock_is_shared_by_all_or_held_by_one)                                                      \
+    X(a_waiting_writer_does_not_deadlock_readers)                                                  \
     /* order.c */                                                                                  \
     X(blocking_operations_keep_their_order_across_routes)                                          \
     X(a_flushed_write_is_never_stale_for_a_third_rank)                                             \
@@ -35,11 +48,13 @@ enum { RANKS = 4 };
     X(windows_cover_fixed_addresses_and_files)                                                     \
     X(freeing_a_window_completes_what_was_written)                                                 \
     X(windows_may_share_memory_and_be_freed_in_any_order)                                          \
+    X(a_dynamic_window_serves_only_what_is_attached)                                               \
     X(a_window_flush_reports_a_refused_get_once)                                                   \
     /* regions.c */                                                                                \
     X(an_imported_region_is_reached_by_address)                                                    \
     X(a_stale_key_is_an_error_and_never_a_write)                                                   \
     X(the_newest_region_that_holds_the_bytes_serves_them)                                          \
+    X(a_read_only_region_takes_only_gets)                                                          \
     X(a_damaged_key_is_refused)                                                                    \
     X(a_region_released_under_fire_stops_changing)                                                 \
     /* bad_input.c */                                                                              \

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { BYTES = 200000 };
 
@@ -176,4 +177,44 @@ void a_region_released_under_fire_stops_changing(struct rank *self)
     unshare_region(self, &exchange);
     assert_true(is_filled_with(exchange.memory, BYTES, 0));
     free(exchange.memory);
+}
+
+void a_read_only_region_takes_only_gets(struct rank *self)
+{
+    const size_t length = 300 * KIB;
+    unsigned char *memory = map_memory(length);
+    fill_pattern(memory, length, (uint64_t)self->rank);
+    assert_int_equal(mprotect(memory, length, PROT_READ), 0);
+    const ofishim_memory_options options = {.struct_size = sizeof options,
+                                            .flags = OFISHIM_MEMORY_READ_ONLY};
+    ofishim_region *region = NULL;
+    ofishim_key *keys = self->shared;
+    assert_error(ofishim_region_register(self->context, memory, length, NULL, &region),
+                 OFISHIM_ERR_ARGUMENT, "reading and writing");
+    assert_ok(ofishim_region_register(self->context, memory, length, &options, &region));
+    assert_ok(ofishim_region_export(region, &keys[self->rank]));
+    rank_barrier(self);
+
+    const int next = next_rank(self);
+    ofishim_window *space = ofishim_address_space(self->context);
+    ofishim_key_info info = {.struct_size = sizeof info};
+    unsigned char *copy = map_memory(length);
+    assert_ok(ofishim_key_import(self->context, &keys[next], &info));
+    const size_t lengths[] = {8, length};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        assert_error(ofishim_put(space, next, info.address, copy, lengths[i], NULL),
+                     OFISHIM_ERR_ARGUMENT, "read-only");
+        assert_error(ofishim_accumulate(space, next, info.address, copy, lengths[i], OFISHIM_INT64,
+                                        NULL, NULL),
+                     OFISHIM_ERR_ARGUMENT, "read-only");
+        assert_ok(ofishim_get(space, next, info.address, copy, lengths[i], NULL));
+        assert_true(has_pattern(copy, lengths[i], (uint64_t)next));
+    }
+    assert_error(ofishim_swap(space, next, info.address, OFISHIM_INT64, 1, copy, NULL),
+                 OFISHIM_ERR_ARGUMENT, "read-only");
+    assert_ok(ofishim_key_forget(self->context, &keys[next]));
+    rank_barrier(self);
+    assert_ok(ofishim_region_release(region));
+    munmap(memory, length);
+    munmap(copy, length);
 }

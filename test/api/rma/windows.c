@@ -180,3 +180,38 @@ void a_window_flush_reports_a_refused_get_once(struct rank *self)
     }
     assert_ok(ofishim_window_free(other));
 }
+
+void a_dynamic_window_serves_only_what_is_attached(struct rank *self)
+{
+    ofishim_window *window = NULL;
+    const ofishim_status made = ofishim_window_create_dynamic(self->context, NULL, &window);
+    if (info_of(self->context).atomics == OFISHIM_SUPPORT_NATIVE) {
+        assert_int_equal(made, OFISHIM_ERR_UNSUPPORTED);
+        return;
+    }
+    assert_ok(made);
+    int64_t words[4] = {0};
+    uint64_t *addresses = self->shared;
+    addresses[self->rank] = (uintptr_t)words;
+    assert_ok(ofishim_window_attach(window, &words[0], 8));
+    assert_ok(ofishim_window_attach(window, &words[2], 8));
+    assert_error(ofishim_window_attach(window, (void *)8, 8), OFISHIM_ERR_ARGUMENT, "mapped");
+    rank_barrier(self);
+
+    const int next = next_rank(self);
+    const int64_t pair[] = {5, 6};
+    const ofishim_level apart = {2, 8, 16};
+    assert_ok(ofishim_put_strided(window, next, addresses[next], pair, 8, &apart, 1, NULL));
+    assert_int_equal(add_to_word(window, next, addresses[next] + 16, 1), 6);
+    assert_ok(ofishim_put(window, next, addresses[next], pair, sizeof pair, NULL));
+    assert_error(ofishim_flush_rank(window, next), OFISHIM_ERR_ARGUMENT, "not attached");
+    assert_status(ofishim_flush_all(self->context), OFISHIM_ERR_ARGUMENT);
+    rank_barrier(self);
+    assert_true(words[0] == 5 && words[1] == 0 && words[2] == 7);
+    assert_ok(ofishim_window_detach(window, words));
+    assert_error(ofishim_window_detach(window, words), OFISHIM_ERR_ARGUMENT, "nothing is attached");
+    rank_barrier(self);
+    assert_error(ofishim_get(window, next, addresses[next], &words[3], 8, NULL),
+                 OFISHIM_ERR_ARGUMENT, "not attached");
+    assert_ok(ofishim_window_free(window));
+}

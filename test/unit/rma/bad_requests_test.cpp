@@ -94,6 +94,16 @@ void send_bad_records(const Aim &aim)
     refuse(OFISHIM_ERR_ARGUMENT, [](auto &record) {
         record.head = wire::rma_head(Kind::add_block, 200, record.head.length);
     });
+    for (const unsigned detail :
+         {0xff00U, OFISHIM_DOUBLE | OFISHIM_OP_BIT_OR << wire::op_shift | 0U}) {
+        refuse(OFISHIM_ERR_ARGUMENT, [&](auto &record) {
+            record.head = wire::rma_head(Kind::add_block, detail, record.head.length);
+        });
+    }
+    // It has no room to answer.
+    refuse(OFISHIM_ERR_ARGUMENT, [](auto &record) {
+        record.head = wire::rma_head(Kind::fetch_block, 0, record.head.length);
+    });
     assert_refused(aim, aim.put(), sizeof(wire::BlockRecord) - 8, OFISHIM_ERR_ARGUMENT);
 
     struct Pieces {
@@ -113,7 +123,7 @@ void send_bad_records(const Aim &aim)
 
 void malformed_and_out_of_range_records_are_refused(rank *self)
 {
-    against_rank_zero(self, send_bad_records, &TransportCounters::records_refused, 16);
+    against_rank_zero(self, send_bad_records, &TransportCounters::records_refused, 19);
 }
 
 struct Batch {

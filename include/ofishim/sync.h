@@ -1,0 +1,80 @@
+/**
+ * @file
+ * Finer ways to complete and order one-sided operations, and to tell their target. They have the
+ * errors of rma.h. With ofishim_address_space(), a rank is a peer and the window is all its memory.
+ *
+ * @since 1.1
+ */
+#ifndef OFISHIM_SYNC_H
+#define OFISHIM_SYNC_H
+
+#include <ofishim/rma.h>
+
+OFISHIM_BEGIN_DECLS
+
+/** As the rank of a flush or fence: every rank of the window. */
+#define OFISHIM_ALL_RANKS (-1)
+
+/** Like ofishim_flush_window(), for the operations on @p rank alone: MPI_Win_flush. */
+OFISHIM_API ofishim_status ofishim_flush_rank(ofishim_window *window, int rank) OFISHIM_NOEXCEPT;
+
+/**
+ * Like ofishim_wait() on every operation started so far on @p rank of @p window, by any thread:
+ * MPI_Win_flush_local. Their buffers are then the caller's, but writes may not be visible yet.
+ */
+OFISHIM_API ofishim_status ofishim_flush_local(ofishim_window *window, int rank) OFISHIM_NOEXCEPT;
+
+/**
+ * Make the operations started so far on @p rank take effect before any that is started on it
+ * afterwards, as shmem_fence does. It does not wait, and completes nothing. A later operation that
+ * could overtake the earlier ones waits for them in its own call.
+ */
+OFISHIM_API ofishim_status ofishim_fence(ofishim_window *window, int rank) OFISHIM_NOEXCEPT;
+
+/**
+ * An ofishim_put(), and then an atomic update of the aligned ::OFISHIM_UINT64 at @p signal_offset
+ * of the same rank with @p value by @p op. Whoever sees the update sees the data. Both are sent at
+ * once, and need no flush to arrive. @p length may be 0.
+ */
+OFISHIM_API ofishim_status ofishim_put_signal(ofishim_window *window, int rank, uint64_t offset,
+                                              const void *source, size_t length,
+                                              uint64_t signal_offset, uint64_t value, ofishim_op op,
+                                              ofishim_ticket *ticket) OFISHIM_NOEXCEPT;
+
+/** How a word is compared with a value: the word is on the left, and both are unsigned. */
+typedef enum ofishim_comparison {
+    OFISHIM_EQUAL = 0,
+    OFISHIM_NOT_EQUAL = 1,
+    OFISHIM_AT_LEAST = 2,
+    OFISHIM_AT_MOST = 3
+} ofishim_comparison;
+
+/**
+ * Make progress until @p word, an aligned word of this process that peers update, compares as asked
+ * with @p value. What was ordered before that update is then visible.
+ *
+ * @param context    Whose peers are answered meanwhile.
+ * @param word       Usually in a window or region.
+ * @param comparison What to wait for.
+ * @param value      What to compare with.
+ * @param peer       Whose death ends the wait, or ::OFISHIM_ANY_PEER for nobody's.
+ * @param timeout_ms How long to wait: 0 only looks, and ::OFISHIM_FOREVER has no limit.
+ * @param seen       Receives the word's last value. It may be null.
+ * @retval OFISHIM_AGAIN The time ran out.
+ */
+OFISHIM_API ofishim_status ofishim_wait_word(ofishim_context *context, const uint64_t *word,
+                                             ofishim_comparison comparison, uint64_t value,
+                                             int peer, int64_t timeout_ms,
+                                             uint64_t *seen) OFISHIM_NOEXCEPT;
+
+/**
+ * ofishim_progress_until() for at most @p timeout_ms, which may be 0 or ::OFISHIM_FOREVER.
+ *
+ * @retval OFISHIM_AGAIN The time ran out.
+ */
+OFISHIM_API ofishim_status ofishim_progress_for(ofishim_context *context,
+                                                ofishim_condition condition, void *user,
+                                                int64_t timeout_ms) OFISHIM_NOEXCEPT;
+
+OFISHIM_END_DECLS
+#endif

@@ -1,0 +1,131 @@
+#include "api/one_sided.hpp"
+
+using namespace ofishim;
+
+namespace {
+
+// The remote end of an operation that is not empty.
+struct RemoteEnd {
+    RemoteEnd(const TargetMap &space, int rank, uint64_t offset, const Layout &layout,
+              const Action &action)
+        : base(offset + static_cast<uint64_t>(layout.lowest())),
+          segment(space.locate(rank, base, layout.extent()))
+    {
+        base -= static_cast<uint64_t>(layout.lowest());
+        if (space.engine().router().is_native(action.call()))
+            space.engine().require_word_aligned(action, base | layout.offset_bits());
+    }
+
+    uint64_t base; // The owner's address of the layout's base.
+    Segment segment;
+};
+
+void require_room(const Layout &destination, const char *name, size_t bytes)
+{
+    if (destination.bytes() >= bytes) return;
+    fail(OFISHIM_ERR_ARGUMENT, "`%s` lists %zu bytes, too few for the %zu that go there", name,
+         destination.bytes(), bytes);
+}
+
+// A null base is for layouts that list addresses, none of which can be in the first page.
+LayoutCursor local_cursor(const Layout &layout, const void *base, const char *name)
+{
+    constexpr int64_t first_page = 4096;
+    if (layout.lowest() < first_page) required(base, name);
+    return {layout, base};
+}
+
+void transfer(const TargetMap &space, int rank, uint64_t offset,
+              const ofishim_layout *remote_layout, const void *buffer,
+              const ofishim_layout *local_layout, const Action &action, ofishim_ticket *ticket)
+{
+    const bool get = action.verb == Verb::get;
+    const size_t element = action.verb == Verb::accumulate ? size_of(action.type) : 1;
+    const Layout remote(remote_layout, "remote", element);
+    const Layout local(local_layout, "local", element);
+    const size_t bytes = (get ? remote : local).bytes();
+    require_room(get ? local : remote, get ? "local" : "remote", bytes);
+    if (bytes == 0) return space.require_rank(rank);
+    const RemoteEnd target(space, rank, offset, remote, action);
+    if (action.op == OFISHIM_OP_NONE) return;
+    const LayoutWalk walk(bytes, {remote, target.base},
+                          local_cursor(local, buffer, get ? "destination" : "source"));
+
+    // What comes to one block may suit the provider's RMA.
+    LayoutWalk trial = walk;
+    const Block block = trial.next().block;
+    Engine &engine = space.engine();
+    if (trial.remaining() != 0) return engine.walk(target.segment, action, walk, ticket);
+    if (block.rows == 1)
+        return engine.contiguous(target.segment, action, block.remote, block.local, bytes, ticket);
+    const ofishim_level rows{block.rows, block.local_stride, block.remote_stride};
+    engine.strided(target.segment, action, block.remote, block.local, Shape(block.width, &rows, 1),
+                   ticket);
+}
+
+} // namespace
+
+ofishim_status ofishim_put_layout(ofishim_window *window, int rank, uint64_t offset,
+                                  const ofishim_layout *remote, const void *source,
+                                  const ofishim_layout *local, ofishim_ticket *ticket) noexcept
+{
+    clear(ticket);
+    return on(__func__, window, [&](const TargetMap &space) {
+        transfer(space, rank, offset, remote, source, local, {Verb::put}, ticket);
+    });
+}
+
+ofishim_status ofishim_get_layout(ofishim_window *window, int rank, uint64_t offset,
+                                  const ofishim_layout *remote, void *destination,
+                                  const ofishim_layout *local, ofishim_ticket *ticket) noexcept
+{
+    clear(ticket);
+    return on(__func__, window, [&](const TargetMap &space) {
+        transfer(space, rank, offset, remote, destination, local, {Verb::get}, ticket);
+    });
+}
+
+ofishim_status ofishim_accumulate_layout(ofishim_window *window, int rank, uint64_t offset,
+                                         const ofishim_layout *remote, const void *source,
+                                         const ofishim_layout *local, ofishim_type type,
+                                         ofishim_op op, ofishim_ticket *ticket) noexcept
+{
+    clear(ticket);
+    return on(__func__, window, [&](const TargetMap &space) {
+        transfer(space, rank, offset, remote, source, local,
+                 checked_accumulate(number_in(type), number_in(op)), ticket);
+    });
+}
+
+ofishim_status ofishim_get_accumulate_layout(ofishim_window *window, int rank, uint64_t offset,
+                                             const ofishim_layout *remote, const void *source,
+                                             const ofishim_layout *source_layout, void *previous,
+                                             const ofishim_layout *previous_layout,
+                                             ofishim_type type, ofishim_op op,
+                                             ofishim_ticket *ticket) noexcept
+{
+    clear(ticket);
+    return on(__func__, window, [&](const TargetMap &space) {
+        const Action action = checked_accumulate(number_in(type), number_in(op));
+        const size_t element = size_of(action.type);
+        const bool reads_only = action.op == OFISHIM_OP_NONE;
+        const Layout elements(remote, "remote", element);
+        const Layout results(previous_layout, "previous_layout", element);
+        const Layout operands =
+            reads_only ? results : Layout(source_layout, "source_layout", element);
+        require_room(results, "previous_layout", elements.bytes());
+        if (!reads_only && operands.bytes() != elements.bytes()) {
+            fail(OFISHIM_ERR_ARGUMENT, "`source_layout` lists %zu bytes, and `remote` %zu",
+                 operands.bytes(), elements.bytes());
+        }
+        if (elements.bytes() == 0) return space.require_rank(rank);
+        const RemoteEnd target(space, rank, offset, elements, action);
+        const LayoutCursor fetched = local_cursor(results, previous, "previous");
+        space.engine().walk(target.segment, action,
+                            {elements.bytes(),
+                             {elements, target.base},
+                             reads_only ? fetched : local_cursor(operands, source, "source"),
+                             fetched},
+                            ticket);
+    });
+}

@@ -1,0 +1,130 @@
+#include "api/deadline.hpp"
+#include "api/one_sided.hpp"
+
+using namespace ofishim;
+
+namespace {
+
+// The peer that a rank of a window, or of the address space, stands for.
+Peer &peer_of(const TargetMap &space, int rank)
+{
+    if (space.window() != nullptr) return *space.window()->part(rank).peer;
+    Transport &transport = space.engine().transport();
+    if (Peer *member = transport.peers().member(rank)) return *member;
+    const ProgressGuard guard(transport.mutex());
+    return transport.peers().at(rank);
+}
+
+bool holds(uint64_t word, ofishim_comparison comparison, uint64_t value)
+{
+    switch (comparison) {
+    case OFISHIM_EQUAL: return word == value;
+    case OFISHIM_NOT_EQUAL: return word != value;
+    case OFISHIM_AT_LEAST: return word >= value;
+    default: return word <= value;
+    }
+}
+
+} // namespace
+
+ofishim_status ofishim_flush_rank(ofishim_window *window, int rank) noexcept
+{
+    return on(__func__, window, [&](const TargetMap &space) {
+        Flusher &flusher = space.engine().flusher();
+        Window *own = space.window();
+        if (rank == OFISHIM_ALL_RANKS) return own == nullptr ? flusher.flush_all() : own->flush();
+        return own == nullptr ? flusher.flush_peer(rank) : own->flush(rank);
+    });
+}
+
+ofishim_status ofishim_flush_local(ofishim_window *window, int rank) noexcept
+{
+    return on(__func__, window, [&](const TargetMap &space) {
+        Window *own = space.window();
+        space.engine().flusher().wait_for(rank == OFISHIM_ALL_RANKS ? nullptr
+                                                                    : &peer_of(space, rank),
+                                          own == nullptr ? nullptr : &own->unflushed());
+    });
+}
+
+ofishim_status ofishim_fence(ofishim_window *window, int rank) noexcept
+{
+    return on(__func__, window, [&](const TargetMap &space) {
+        Flusher &flusher = space.engine().flusher();
+        if (rank == OFISHIM_ALL_RANKS) return flusher.fence_all();
+        flusher.fence(peer_of(space, rank));
+    });
+}
+
+ofishim_status ofishim_put_signal(ofishim_window *window, int rank, uint64_t offset,
+                                  const void *source, size_t length, uint64_t signal_offset,
+                                  uint64_t value, ofishim_op op, ofishim_ticket *ticket) noexcept
+{
+    clear(ticket);
+    return on(__func__, window, [&](const TargetMap &space) {
+        const Action update = checked_accumulate(OFISHIM_UINT64, number_in(op));
+        if (update.op == OFISHIM_OP_NONE)
+            fail(OFISHIM_ERR_ARGUMENT, "OFISHIM_OP_NONE would signal nothing");
+        Engine &engine = space.engine();
+        const Segment signal = locate_word(space, rank, signal_offset, sizeof value);
+        if (length != 0) {
+            const Segment data = space.locate(rank, offset, length);
+            engine.put_ahead(data, offset, required(source, "source"), length, ticket);
+        }
+        engine.contiguous(signal, update, signal_offset, &value, sizeof value, nullptr);
+        engine.send_now(*signal.peer);
+    });
+}
+
+ofishim_status ofishim_wait_word(ofishim_context *context, const uint64_t *word,
+                                 ofishim_comparison comparison, uint64_t value, int peer,
+                                 int64_t timeout_ms, uint64_t *seen) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        if (reinterpret_cast<uintptr_t>(required(word, "word")) % sizeof *word != 0)
+            fail(OFISHIM_ERR_ARGUMENT, "`word` is not aligned to its 8 bytes");
+        if (number_in(comparison) > OFISHIM_AT_MOST) {
+            fail(OFISHIM_ERR_ARGUMENT, "%d is not a comparison",
+                 static_cast<int>(number_in(comparison)));
+        }
+        const Deadline deadline(timeout_ms);
+        Transport &transport = self.transport();
+        ProgressLock lock(transport.progress());
+        Peer *writer = peer == OFISHIM_ANY_PEER ? nullptr : &transport.peers().at(peer);
+        const auto reached = [&] {
+            const uint64_t now = __atomic_load_n(word, __ATOMIC_ACQUIRE);
+            if (seen != nullptr) *seen = now;
+            return holds(now, comparison, value);
+        };
+        if (reached()) return OFISHIM_OK;
+
+        std::optional<PeerWatch> watch;
+        if (writer != nullptr) watch.emplace(transport.liveness(), *writer);
+        lock.poll();
+        bool done = false;
+        // A neighbour's store announces nothing.
+        lock.retry_until([&]() LOCKED {
+            const bool lost = writer != nullptr && !writer->usable();
+            done = reached();
+            if (!done && lost) fail_unusable(*writer);
+            return done || deadline.passed();
+        });
+        return done ? OFISHIM_OK : OFISHIM_AGAIN;
+    });
+}
+
+ofishim_status ofishim_progress_for(ofishim_context *context, ofishim_condition condition,
+                                    void *user, int64_t timeout_ms) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        const Deadline deadline(timeout_ms);
+        if (required(condition, "condition")(user) != 0) return OFISHIM_OK;
+        ProgressLock lock(self.transport().progress());
+        bool done = false;
+        lock.wait_outside([&] {
+            done = condition(user) != 0;
+            return done || deadline.passed();
+        });
+        return done ? OFISHIM_OK : OFISHIM_AGAIN;
+    });
+}

@@ -1,0 +1,184 @@
+#include "dropin/mpi/access.hpp"
+
+#include "dropin/mpi/predefined.hpp"
+
+#include <ofishim/atomic.h>
+
+#include <cstring>
+#include <span>
+
+namespace ofishim::mpi {
+namespace {
+
+void require_room(const Buffer &source, const Buffer &destination)
+{
+    if (source.bytes > destination.bytes) [[unlikely]] {
+        fail(MPI_ERR_TYPE, "%zu bytes do not fit into the %zu of their destination", source.bytes,
+             destination.bytes);
+    }
+}
+
+// Only a derived type can reach anything from MPI_BOTTOM.
+const Buffer &require_base(const Buffer &local)
+{
+    if (local.base == nullptr && local.type.contiguous && local.bytes != 0) [[unlikely]]
+        fail(MPI_ERR_BUFFER, "a buffer is null");
+    return local;
+}
+
+void require_same_elements(const Buffer *local, const Buffer &remote)
+{
+    if (local == nullptr || local->bytes == 0) return;
+    const Datatype &type = require_base(*local).type;
+    if (type.element_type != remote.type.element_type ||
+        (!type.element_type && type.element != remote.type.element))
+        fail(MPI_ERR_TYPE, "the origin's and the target's elements differ in type");
+}
+
+template <class Visit> void for_each_block(const Buffer &buffer, Visit &&visit)
+{
+    const ofishim_layout layout = buffer.layout();
+    auto base = reinterpret_cast<intptr_t>(buffer.base);
+    for (size_t repeat = 0; repeat < layout.repeats; ++repeat, base += layout.extent) {
+        for (const ofishim_run &run : std::span(layout.runs, layout.run_count)) {
+            for (int64_t block = 0; block < static_cast<int64_t>(run.count); ++block)
+                visit(reinterpret_cast<std::byte *>(base + run.offset + block * run.stride),
+                      run.length);
+        }
+    }
+}
+
+// Both list equally many bytes.
+void copy_between(const Buffer &from, const Buffer &to)
+{
+    std::vector<std::byte> packed;
+    for_each_block(from, [&](const std::byte *block, size_t length) {
+        packed.insert(packed.end(), block, block + length);
+    });
+    const std::byte *next = packed.data();
+    for_each_block(to, [&](std::byte *block, size_t length) {
+        std::memcpy(block, std::exchange(next, next + length), length);
+    });
+}
+
+} // namespace
+
+void Access::put(const Buffer &origin, const Buffer &remote) const
+{
+    require_room(require_base(origin), remote);
+    const auto [memory, part, offset] = target_;
+    if (origin.type.contiguous && remote.type.contiguous)
+        return check(ofishim_put(memory, part, offset, origin.base, origin.bytes, ticket_));
+    const ofishim_layout there = remote.layout();
+    const ofishim_layout here = origin.layout();
+    check(ofishim_put_layout(memory, part, offset, &there, origin.base, &here, ticket_));
+}
+
+void Access::get(const Buffer &origin, const Buffer &remote) const
+{
+    require_room(remote, require_base(origin));
+    const auto [memory, part, offset] = target_;
+    if (origin.type.contiguous && remote.type.contiguous)
+        return check(ofishim_get(memory, part, offset, origin.base, remote.bytes, ticket_));
+    const ofishim_layout there = remote.layout();
+    const ofishim_layout here = origin.layout();
+    check(ofishim_get_layout(memory, part, offset, &there, origin.base, &here, ticket_));
+}
+
+void Access::accumulate(const Buffer *origin, const Buffer *result, const Buffer &remote,
+                        MPI_Op op) const
+{
+    const std::optional<ofishim_op> known = operator_of(op);
+    if (origin != nullptr) require_room(*origin, remote);
+    if (result != nullptr) require_room(remote, *result);
+    if (remote.bytes == 0) return;
+    require_same_elements(origin, remote);
+    require_same_elements(result, remote);
+    if (!remote.type.element_type) return accumulate_serially(origin, result, remote, op);
+    const ofishim_type type = *remote.type.element_type;
+    if (!known || ofishim_op_applies(*known, type) == 0)
+        fail(MPI_ERR_OP, "the operator is not defined for that datatype");
+
+    const auto [memory, part, offset] = target_;
+    const auto is_block = [](const Buffer *side) {
+        return side == nullptr || side->type.contiguous;
+    };
+    const bool blocks = is_block(origin) && is_block(result) && is_block(&remote);
+    const void *source = origin != nullptr ? origin->base : nullptr;
+    const ofishim_layout there = remote.layout();
+    const ofishim_layout operands = origin != nullptr ? origin->layout() : ofishim_layout{};
+    if (result == nullptr) {
+        return check(blocks ? ofishim_accumulate_op(memory, part, offset, source, origin->bytes,
+                                                    type, *known, ticket_)
+                            : ofishim_accumulate_layout(memory, part, offset, &there, source,
+                                                        &operands, type, *known, ticket_));
+    }
+    if (origin != nullptr && origin->bytes != remote.bytes) { // All is fetched, and a part updated.
+        accumulate(nullptr, result, remote, MPI_NO_OP);
+        return accumulate(origin, nullptr, remote, op);
+    }
+    if (blocks) {
+        return check(ofishim_get_accumulate(memory, part, offset, source, result->base,
+                                            remote.bytes, type, *known, ticket_));
+    }
+    const ofishim_layout results = result->layout();
+    check(ofishim_get_accumulate_layout(memory, part, offset, &there, source, &operands,
+                                        result->base, &results, type, *known, ticket_));
+}
+
+// For the types that the library cannot compute with, such as long double and MPI_MAXLOC's pairs.
+// MPI asks for atomicity only among operations on one type, and all of those come here.
+void Access::accumulate_serially(const Buffer *origin, const Buffer *result, const Buffer &remote,
+                                 MPI_Op op) const
+{
+    const bool computes = op != MPI_REPLACE && op != MPI_NO_OP;
+    MPI_Datatype element = remote.type.element;
+    if (computes && element == MPI_DATATYPE_NULL)
+        fail(MPI_ERR_TYPE, "the datatype has elements of several types");
+    if (computes && is_pair_type(element) == operator_of(op).has_value())
+        fail(MPI_ERR_OP, "the operator is not defined for that datatype");
+
+    const Access blocking(*this, Blocking{});
+    window_.epochs().serialise(rank_, [&] {
+        if (result != nullptr) blocking.get(*result, remote);
+        if (origin == nullptr || origin->bytes == 0) return;
+        if (!computes) return blocking.put(*origin, remote);
+        const Datatype &one = Datatype::of(element);
+        const auto count = static_cast<int64_t>(remote.bytes) / one.size;
+        if (count > INT32_MAX)
+            fail(MPI_ERR_COUNT, "at most 2^31 - 1 such elements can be combined");
+        const auto given = static_cast<int>(static_cast<int64_t>(origin->bytes) / one.size);
+        std::vector<std::byte> operands(static_cast<size_t>(given * one.extent));
+        std::vector<std::byte> values(static_cast<size_t>(count * one.extent));
+        copy_between(*origin, Buffer(operands.data(), given, element));
+        blocking.get(Buffer(values.data(), count, element), remote);
+        check_mpi(PMPI_Reduce_local(operands.data(), values.data(), given, element, op));
+        blocking.put(Buffer(values.data(), given, element), remote);
+    });
+}
+
+void Access::compare_and_swap(const void *operand, const void *expected, const Buffer &result) const
+{
+    required(operand, "origin_addr");
+    required(expected, "compare_addr");
+    const Datatype &type = require_base(result).type;
+    if (!type.contiguous || type.size > 8 || &Datatype::of(type.element) != &type)
+        fail(MPI_ERR_TYPE, "compare-and-swap needs a predefined integer, logical or byte type");
+    if (type.element_type) {
+        if (ofishim_op_applies(OFISHIM_OP_BIT_OR, *type.element_type) == 0)
+            fail(MPI_ERR_TYPE, "compare-and-swap needs a predefined integer, logical or byte type");
+        const auto [memory, part, offset] = target_;
+        return check(ofishim_compare_swap_typed(memory, part, offset, expected, operand,
+                                                result.base, *type.element_type, ticket_));
+    }
+    const Access blocking(*this, Blocking{});
+    window_.epochs().serialise(rank_, [&] {
+        uint64_t found = 0;
+        blocking.get(Buffer(&found, 1, type.element), result);
+        if (std::memcmp(&found, expected, result.bytes) == 0)
+            blocking.put(Buffer(operand, 1, type.element), result);
+        std::memcpy(result.base, &found, result.bytes);
+    });
+}
+
+} // namespace ofishim::mpi

@@ -1,0 +1,65 @@
+// One of MPI's transfers or atomics, carried out by the library.
+#pragma once
+
+#include "dropin/mpi/datatype.hpp"
+#include "dropin/mpi/window.hpp"
+
+namespace ofishim::mpi {
+
+// One side of an access. The target's has no base.
+struct Buffer {
+    Buffer(const void *start, int64_t number, MPI_Datatype handle)
+        : base(const_cast<void *>(start)), type(Datatype::of(handle)),
+          count(static_cast<size_t>(number))
+    {
+        if (number < 0 || __builtin_mul_overflow(number, type.size, &bytes)) [[unlikely]]
+            fail(MPI_ERR_COUNT, "the count %ld is negative or too large", number);
+    }
+    [[nodiscard]] ofishim_layout layout() const noexcept
+    {
+        return type.runs.repeated(count, type.extent);
+    }
+
+    void *base;
+    const Datatype &type;
+    size_t count;
+    size_t bytes = 0;
+};
+
+class Access {
+public:
+    // With `blocks`, each call returns only when its local buffers are the program's again.
+    Access(Window &window, int rank, MPI_Aint displacement, bool blocks)
+        : window_(window), rank_(rank), target_(window.target(rank, displacement)),
+          ticket_(blocks ? nullptr : &unwanted_)
+    {
+    }
+    Access(const Access &) = delete;
+    Access &operator=(const Access &) = delete;
+    ~Access() = default;
+
+    void put(const Buffer &origin, const Buffer &remote) const;
+    void get(const Buffer &origin, const Buffer &remote) const;
+    // `origin` is null with MPI_NO_OP, and `result` unless it fetches.
+    void accumulate(const Buffer *origin, const Buffer *result, const Buffer &remote,
+                    MPI_Op op) const;
+    void compare_and_swap(const void *operand, const void *expected, const Buffer &result) const;
+
+private:
+    struct Blocking {};
+    Access(const Access &other, Blocking /*tag*/)
+        : window_(other.window_), rank_(other.rank_), target_(other.target_), ticket_(nullptr)
+    {
+    }
+
+    void accumulate_serially(const Buffer *origin, const Buffer *result, const Buffer &remote,
+                             MPI_Op op) const;
+
+    Window &window_;
+    int rank_;
+    Target target_;
+    ofishim_ticket unwanted_ = OFISHIM_TICKET_DONE; // A flush completes it.
+    ofishim_ticket *ticket_;
+};
+
+} // namespace ofishim::mpi

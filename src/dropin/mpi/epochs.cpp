@@ -1,0 +1,248 @@
+#include "dropin/mpi/epochs.hpp"
+
+#include <ofishim/sync.h>
+
+namespace ofishim::mpi {
+namespace {
+
+// Each rank has these locks.
+constexpr size_t epoch_lock = 0;
+constexpr size_t serial_lock = 1;
+constexpr size_t lock_count = 2;
+
+void require_assertions(int given, int allowed)
+{
+    if ((given & ~allowed) != 0)
+        fail(MPI_ERR_ASSERT, "the assertions %#x do not apply here", given);
+}
+
+// Takes the signals that have come, and gives whether that was all of them.
+struct SignalWait {
+    std::vector<ofishim_request *> &pending;
+    ofishim_status status = OFISHIM_OK;
+
+    static int is_over(void *user)
+    {
+        auto &[pending, status] = *static_cast<SignalWait *>(user);
+        for (; !pending.empty() && status == OFISHIM_OK; pending.pop_back()) {
+            const ofishim_status result = ofishim_request_test(pending.back(), nullptr);
+            if (result == OFISHIM_AGAIN) {
+                let_mpi_progress();
+                return 0;
+            }
+            status = result;
+        }
+        return 1;
+    }
+};
+
+} // namespace
+
+Epochs::Epochs(const Team &team, uint64_t name) : team_(team), name_(name), access_(team.size())
+{
+    const ofishim_group members = ofishim_team_group(team.handle());
+    check(ofishim_rwlocks_create(team.context(), &members, lock_count, &locks_));
+    check(ofishim_rwlocks_while_waiting(locks_, let_mpi_progress, nullptr));
+}
+
+void Epochs::free_locks()
+{
+    check(ofishim_rwlocks_free(std::exchange(locks_, nullptr)));
+}
+
+void Epochs::require_fence(int rank)
+{
+    const Fence fence = fence_.load(std::memory_order_relaxed);
+    if (fence == Fence::none || targets_ || locked_count_.load(std::memory_order_relaxed) != 0)
+        fail(MPI_ERR_RMA_SYNC, "no epoch gives access to rank %d", rank);
+    if (fence != Fence::used) fence_.store(Fence::used, std::memory_order_relaxed);
+}
+
+void Epochs::require_passive_access(int rank) const
+{
+    if (holds_all()) return;
+    if (rank == OFISHIM_ALL_RANKS) {
+        if (locked_count_ == 0) fail(MPI_ERR_RMA_SYNC, "no rank is locked");
+    } else if (access_to(rank) < Access::locked) {
+        fail(MPI_ERR_RMA_SYNC, "rank %d is not locked", rank);
+    }
+}
+
+void Epochs::require_no_access_epoch(bool allow_locks) const
+{
+    if (targets_) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_start is still open");
+    if (holds_all()) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_lock_all is still open");
+    if (!allow_locks && locked_count_ != 0) fail(MPI_ERR_RMA_SYNC, "a rank is still locked");
+}
+
+void Epochs::require_closed() const
+{
+    require_no_access_epoch(false);
+    if (exposure_) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_post is still open");
+}
+
+void Epochs::fence(int assertions)
+{
+    require_assertions(assertions,
+                       MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED);
+    require_closed();
+    fence_ = (assertions & MPI_MODE_NOSUCCEED) != 0 ? Fence::none : Fence::passed;
+    check(ofishim_team_sync(team_.handle()));
+}
+
+std::vector<int> Epochs::ranks_of(MPI_Group group) const
+{
+    std::vector<int> ranks;
+    if (group == MPI_GROUP_NULL || !team_.group().find(group, ranks))
+        fail(MPI_ERR_GROUP, "the group is null, or has a process that the window lacks");
+    return ranks;
+}
+
+void Epochs::send(Signal signal, const std::vector<int> &ranks) const
+{
+    const uint64_t tag = 2 * name_ + static_cast<uint64_t>(signal);
+    for (const int rank : ranks)
+        check(ofishim_send(team_.context(), team_.peer(rank), tag, nullptr, 0));
+}
+
+std::vector<ofishim_request *> Epochs::expect(Signal signal, const std::vector<int> &ranks) const
+{
+    const uint64_t tag = 2 * name_ + static_cast<uint64_t>(signal);
+    std::vector<ofishim_request *> signals;
+    for (const int rank : ranks) {
+        check(ofishim_receive_start(team_.context(), team_.peer(rank), tag, OFISHIM_EXACT_TAG,
+                                    nullptr, 0, nullptr, nullptr, &signals.emplace_back()));
+    }
+    return signals;
+}
+
+bool Epochs::take(std::vector<ofishim_request *> &signals, bool wait) const
+{
+    SignalWait state{signals};
+    if (wait) {
+        check(ofishim_progress_until(team_.context(), SignalWait::is_over, &state));
+    } else {
+        SignalWait::is_over(&state);
+    }
+    check(state.status);
+    return signals.empty();
+}
+
+void Epochs::post(MPI_Group origins, int assertions)
+{
+    require_assertions(assertions, MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT);
+    if (exposure_) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_post is still open");
+    const std::vector<int> ranks = ranks_of(origins);
+    exposure_ = expect(Signal::completed, ranks);
+    if ((assertions & MPI_MODE_NOCHECK) == 0) send(Signal::posted, ranks);
+}
+
+void Epochs::start(MPI_Group targets, int assertions)
+{
+    require_assertions(assertions, MPI_MODE_NOCHECK);
+    require_no_access_epoch(false);
+    if (fence_ == Fence::used) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_fence is still open");
+    std::vector<int> ranks = ranks_of(targets);
+    if (assertions == 0) {
+        std::vector<ofishim_request *> posts = expect(Signal::posted, ranks);
+        take(posts, true);
+    }
+    for (const int rank : ranks) access_[static_cast<size_t>(rank)] = Access::started;
+    targets_ = std::move(ranks);
+}
+
+void Epochs::complete()
+{
+    if (!targets_) fail(MPI_ERR_RMA_SYNC, "MPI_Win_start has not been called");
+    const std::vector<int> ranks = *std::exchange(targets_, std::nullopt);
+    for (const int rank : ranks) access_[static_cast<size_t>(rank)] = Access::none;
+    const ofishim_status flushed = ofishim_flush_window(memory_);
+    send(Signal::completed, ranks);
+    check(flushed);
+}
+
+bool Epochs::finish_exposure(bool wait)
+{
+    if (!exposure_) fail(MPI_ERR_RMA_SYNC, "MPI_Win_post has not been called");
+    if (!take(*exposure_, wait)) return false;
+    exposure_.reset();
+    return true;
+}
+
+void Epochs::lock(int kind, int rank, int assertions)
+{
+    require_assertions(assertions, MPI_MODE_NOCHECK);
+    if (kind != MPI_LOCK_SHARED && kind != MPI_LOCK_EXCLUSIVE)
+        fail(MPI_ERR_LOCKTYPE, "%d is not a lock type", kind);
+    require_no_access_epoch(true);
+    if (fence_ == Fence::used) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_fence is still open");
+    if (access_to(rank) != Access::none) fail(MPI_ERR_RMA_SYNC, "rank %d is locked already", rank);
+    if (assertions == 0) {
+        const auto mode = kind == MPI_LOCK_SHARED ? OFISHIM_LOCK_SHARED : OFISHIM_LOCK_EXCLUSIVE;
+        check(ofishim_rwlock_lock(locks_, rank, epoch_lock, mode));
+    }
+    access_[static_cast<size_t>(rank)] = assertions == 0 ? Access::locked : Access::assumed;
+    ++locked_count_;
+}
+
+void Epochs::unlock(int rank)
+{
+    const Access held = access_to(rank);
+    if (held < Access::locked) fail(MPI_ERR_RMA_SYNC, "rank %d is not locked", rank);
+    const ofishim_status flushed = ofishim_flush_rank(memory_, part_of(rank));
+    access_[static_cast<size_t>(rank)] = Access::none;
+    --locked_count_;
+    if (held == Access::locked) check(ofishim_rwlock_unlock(locks_, rank, epoch_lock));
+    check(flushed);
+    let_mpi_progress_sometimes();
+}
+
+void Epochs::lock_all(int assertions)
+{
+    require_assertions(assertions, MPI_MODE_NOCHECK);
+    require_no_access_epoch(false);
+    if (fence_ == Fence::used) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_fence is still open");
+    if (assertions == 0) check(ofishim_rwlock_lock_all(locks_, epoch_lock));
+    all_ = assertions == 0 ? Access::locked : Access::assumed;
+}
+
+void Epochs::unlock_all()
+{
+    if (!holds_all()) fail(MPI_ERR_RMA_SYNC, "MPI_Win_lock_all has not been called");
+    const ofishim_status flushed = ofishim_flush_window(memory_);
+    if (all_.exchange(Access::none) == Access::locked)
+        check(ofishim_rwlock_unlock_all(locks_, epoch_lock));
+    check(flushed);
+    let_mpi_progress_sometimes();
+}
+
+void Epochs::flush_memory(int rank) const
+{
+    check(ofishim_flush_rank(memory_, part_of(rank)));
+}
+
+void Epochs::flush(int rank)
+{
+    require_passive_access(rank);
+    flush_memory(rank);
+    let_mpi_progress_sometimes();
+}
+
+void Epochs::flush_local(int rank)
+{
+    require_passive_access(rank);
+    check(ofishim_flush_local(memory_, part_of(rank)));
+    let_mpi_progress_sometimes();
+}
+
+Epochs::SerialLock::SerialLock(ofishim_rwlocks *set, int target) : locks(set), rank(target)
+{
+    check(ofishim_rwlock_lock(locks, rank, serial_lock, OFISHIM_LOCK_EXCLUSIVE));
+}
+
+Epochs::SerialLock::~SerialLock()
+{
+    (void)ofishim_rwlock_unlock(locks, rank, serial_lock); // The next call meets a lost target.
+}
+
+} // namespace ofishim::mpi

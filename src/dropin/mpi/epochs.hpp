@@ -1,0 +1,116 @@
+// A window's epochs: which ranks may be accessed now, and the calls that open and close that.
+// A call that is out of turn fails with MPI_ERR_RMA_SYNC.
+#pragma once
+
+#include "base/mutex.hpp"
+#include "dropin/mpi/contexts.hpp"
+
+#include <ofishim/rwlock.h>
+#include <ofishim/tagged.h>
+
+#include <atomic>
+#include <optional>
+
+namespace ofishim::mpi {
+
+class Epochs {
+public:
+    // Collective. `name` is the window's among those of its context.
+    Epochs(const Team &team, uint64_t name);
+    // Collective, and so a barrier.
+    void free_locks();
+    void set_memory(ofishim_window *memory, bool all_in_first_part) noexcept
+    {
+        memory_ = memory;
+        all_in_first_part_ = all_in_first_part;
+    }
+
+    // `rank` has been checked.
+    void require_access(int rank)
+    {
+        if (!holds_all() && access_to(rank) == Access::none) require_fence(rank);
+    }
+    void require_passive_access(int rank) const;
+    void require_closed() const;
+
+    void fence(int assertions);
+
+    void post(MPI_Group origins, int assertions);
+    void start(MPI_Group targets, int assertions);
+    void complete();
+    bool finish_exposure(bool wait);
+
+    void lock(int kind, int rank, int assertions);
+    void unlock(int rank);
+    void lock_all(int assertions);
+    void unlock_all();
+    // These take OFISHIM_ALL_RANKS too.
+    void flush(int rank);
+    void flush_local(int rank);
+
+    // Runs `work` while no other rank or thread does so for the target `rank`, and flushes it.
+    template <class Work> void serialise(int rank, Work &&work)
+    {
+        const Lock lock(serial_mutex_);
+        const SerialLock held(locks_, rank);
+        work();
+        flush_memory(rank);
+    }
+
+private:
+    enum class Access : uint8_t { none, started, locked, assumed }; // The last is MPI_MODE_NOCHECK.
+    enum class Fence : uint8_t { none, passed, used };
+    enum class Signal : uint8_t { posted, completed };
+
+    struct SerialLock {
+        SerialLock(ofishim_rwlocks *set, int target);
+        SerialLock(const SerialLock &) = delete;
+        SerialLock &operator=(const SerialLock &) = delete;
+        ~SerialLock();
+
+        ofishim_rwlocks *locks;
+        int rank;
+    };
+
+    [[nodiscard]] bool holds_all() const noexcept
+    {
+        return all_.load(std::memory_order_relaxed) != Access::none;
+    }
+    [[nodiscard]] Access access_to(int rank) const noexcept
+    {
+        return access_[static_cast<size_t>(rank)].load(std::memory_order_relaxed);
+    }
+    [[nodiscard]] int part_of(int rank) const noexcept { return all_in_first_part_ ? 0 : rank; }
+    void require_fence(int rank);
+    void require_no_access_epoch(bool allow_locks) const;
+    void flush_memory(int rank) const;
+    [[nodiscard]] std::vector<int> ranks_of(MPI_Group group) const;
+    void send(Signal signal, const std::vector<int> &ranks) const;
+    [[nodiscard]] std::vector<ofishim_request *> expect(Signal signal,
+                                                        const std::vector<int> &ranks) const;
+    bool take(std::vector<ofishim_request *> &signals, bool wait) const;
+
+    const Team &team_;
+    const uint64_t name_;
+    ofishim_rwlocks *locks_ = nullptr;
+    ofishim_window *memory_ = nullptr;
+    bool all_in_first_part_ = false;
+    std::vector<std::atomic<Access>> access_; // By rank.
+    std::atomic<Access> all_ = Access::none;
+    std::atomic<int> locked_count_ = 0;
+    std::atomic<Fence> fence_ = Fence::none;
+    std::optional<std::vector<int>> targets_;                // Between start and complete.
+    std::optional<std::vector<ofishim_request *>> exposure_; // The completions still to come.
+    Mutex serial_mutex_;
+};
+
+// For the calls that programs poll with, each of which must let MPI's own messages move in the end.
+inline void let_mpi_progress_sometimes()
+{
+    static std::atomic<uint8_t> calls; // Threads may lose each other's counts, which is harmless.
+    const auto count = static_cast<uint8_t>(calls.load(std::memory_order_relaxed) + 1);
+    calls.store(count, std::memory_order_relaxed);
+    if (count == 0) let_mpi_progress();
+}
+
+} // namespace ofishim::mpi

@@ -1,0 +1,44 @@
+// An MPI group that is freed with its owner.
+#pragma once
+
+#include "dropin/mpi/failure.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+namespace ofishim::mpi {
+
+class Group {
+public:
+    explicit Group(MPI_Comm comm) { check_mpi(PMPI_Comm_group(comm, &handle_)); }
+    Group(const Group &) = delete;
+    Group &operator=(const Group &) = delete;
+    ~Group()
+    {
+        int finalized = 0;
+        PMPI_Finalized(&finalized);
+        if (finalized == 0) PMPI_Group_free(&handle_);
+    }
+
+    [[nodiscard]] MPI_Group handle() const noexcept { return handle_; }
+
+    // The ranks here of the members of `other`, or false if one of them is not here.
+    bool find(MPI_Group other, std::vector<int> &ranks) const
+    {
+        int size = 0;
+        check_mpi(PMPI_Group_size(other, &size));
+        std::vector<int> theirs(static_cast<size_t>(size));
+        std::iota(theirs.begin(), theirs.end(), 0);
+        ranks.resize(theirs.size());
+        if (size != 0)
+            check_mpi(
+                PMPI_Group_translate_ranks(other, size, theirs.data(), handle_, ranks.data()));
+        return std::ranges::count(ranks, MPI_UNDEFINED) == 0;
+    }
+
+private:
+    MPI_Group handle_ = MPI_GROUP_NULL;
+};
+
+} // namespace ofishim::mpi

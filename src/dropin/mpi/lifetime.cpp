@@ -1,0 +1,240 @@
+// The MPI functions that make, describe and free windows.
+#include "dropin/mpi/window_table.hpp"
+
+#include <cstdio>
+
+namespace ofishim::mpi {
+namespace {
+
+// The MPI's own checks then give the error.
+bool is_faulty(const WindowRequest &request, MPI_Comm comm, const void *base_out,
+               const MPI_Win *handle)
+{
+    int is_inter = 1;
+    return request.size < 0 || request.unit <= 0 || base_out == nullptr || handle == nullptr ||
+           comm == MPI_COMM_NULL || PMPI_Comm_test_inter(comm, &is_inter) != MPI_SUCCESS ||
+           is_inter != 0;
+}
+
+// Threads may not make collective calls on one communicator at once, and so not on MPI_COMM_SELF.
+MPI_Win make_handle(MPI_Info info)
+{
+    static Mutex mutex;
+    static MPI_Comm alone = MPI_COMM_NULL;
+    const Lock lock(mutex);
+    if (alone == MPI_COMM_NULL) {
+        check_mpi(PMPI_Comm_create_group(MPI_COMM_SELF, Group(MPI_COMM_SELF).handle(), 0, &alone));
+        PMPI_Comm_set_errhandler(alone, MPI_ERRORS_RETURN);
+    }
+    void *base = nullptr;
+    MPI_Win handle = MPI_WIN_NULL;
+    check_mpi(original.Win_allocate(0, 1, info, alone, static_cast<void *>(&base), &handle));
+    return handle;
+}
+
+void warn_once(MPI_Comm comm, const std::string &cause)
+{
+    static std::atomic<bool> warned = false;
+    int rank = 0;
+    PMPI_Comm_rank(comm, &rank);
+    if (rank == 0 && !warned.exchange(true))
+        (void)std::fprintf(stderr, "ofishim: warning: a window is left to MPI: %s\n",
+                           cause.c_str());
+}
+
+// `theirs` makes the same window in the MPI.
+template <class Original>
+int make_window(const char *call, const WindowRequest &request, MPI_Comm comm, void *base_out,
+                MPI_Win *handle, Original &&theirs) noexcept
+{
+    if (is_faulty(request, comm, base_out, handle)) return theirs();
+    try {
+        int started = 0;
+        PMPI_Initialized(&started);
+        if (started == 0) throw Unservable{"the program uses MPI sessions without MPI_Init"};
+        auto window = std::make_unique<Window>(request, comm);
+        *handle = make_handle(request.info);
+        *static_cast<void **>(base_out) = window->base();
+        windows.add(*handle, window.get());
+        (void)window.release();
+        return MPI_SUCCESS;
+    } catch (const Unservable &refusal) {
+        warn_once(comm, refusal.cause);
+    } catch (...) {
+        return raise_on_communicator(call, comm);
+    }
+    return theirs();
+}
+
+template <auto theirs, class Unit>
+int create(void *base, MPI_Aint size, Unit unit, MPI_Info info, MPI_Comm comm, MPI_Win *handle)
+{
+    void *unwanted = nullptr;
+    return make_window("Win_create", {MPI_WIN_FLAVOR_CREATE, base, size, unit, info}, comm,
+                       static_cast<void *>(&unwanted), handle,
+                       [&] { return (original.*theirs)(base, size, unit, info, comm, handle); });
+}
+
+template <auto theirs, int flavor, class Unit>
+int allocate(MPI_Aint size, Unit unit, MPI_Info info, MPI_Comm comm, void *base, MPI_Win *handle)
+{
+    return make_window(flavor == MPI_WIN_FLAVOR_SHARED ? "Win_allocate_shared" : "Win_allocate",
+                       {flavor, nullptr, size, unit, info}, comm, base, handle,
+                       [&] { return (original.*theirs)(size, unit, info, comm, base, handle); });
+}
+
+template <auto theirs, class Unit>
+int query(MPI_Win handle, int rank, MPI_Aint *size, Unit *unit, void *base)
+{
+    const auto body = [&](const Window &window) {
+        const Window::Part part = window.shared_part(rank);
+        *required(size, "size") = part.size;
+        *required(unit, "disp_unit") = static_cast<Unit>(part.unit);
+        *static_cast<void **>(required(base, "baseptr")) = part.base;
+    };
+    return serve("Win_shared_query", handle, body, original.*theirs, handle, rank, size, unit,
+                 base);
+}
+
+} // namespace
+
+int Win_create(void *base, MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, MPI_Win *handle)
+{
+    return create<&Originals::Win_create>(base, size, unit, info, comm, handle);
+}
+
+int Win_allocate(MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, void *base, MPI_Win *handle)
+{
+    return allocate<&Originals::Win_allocate, MPI_WIN_FLAVOR_ALLOCATE>(size, unit, info, comm, base,
+                                                                       handle);
+}
+
+int Win_allocate_shared(MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, void *base,
+                        MPI_Win *handle)
+{
+    return allocate<&Originals::Win_allocate_shared, MPI_WIN_FLAVOR_SHARED>(size, unit, info, comm,
+                                                                            base, handle);
+}
+
+int Win_shared_query(MPI_Win handle, int rank, MPI_Aint *size, int *unit, void *base)
+{
+    return query<&Originals::Win_shared_query>(handle, rank, size, unit, base);
+}
+
+#if MPI_VERSION >= 4
+int Win_create_c(void *base, MPI_Aint size, MPI_Aint unit, MPI_Info info, MPI_Comm comm,
+                 MPI_Win *handle)
+{
+    return create<&Originals::Win_create_c>(base, size, unit, info, comm, handle);
+}
+
+int Win_allocate_c(MPI_Aint size, MPI_Aint unit, MPI_Info info, MPI_Comm comm, void *base,
+                   MPI_Win *handle)
+{
+    return allocate<&Originals::Win_allocate_c, MPI_WIN_FLAVOR_ALLOCATE>(size, unit, info, comm,
+                                                                         base, handle);
+}
+
+int Win_allocate_shared_c(MPI_Aint size, MPI_Aint unit, MPI_Info info, MPI_Comm comm, void *base,
+                          MPI_Win *handle)
+{
+    return allocate<&Originals::Win_allocate_shared_c, MPI_WIN_FLAVOR_SHARED>(size, unit, info,
+                                                                              comm, base, handle);
+}
+
+int Win_shared_query_c(MPI_Win handle, int rank, MPI_Aint *size, MPI_Aint *unit, void *base)
+{
+    return query<&Originals::Win_shared_query_c>(handle, rank, size, unit, base);
+}
+#endif
+
+int Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *handle)
+{
+    void *unwanted = nullptr;
+    return make_window("Win_create_dynamic", {MPI_WIN_FLAVOR_DYNAMIC, MPI_BOTTOM, 0, 1, info}, comm,
+                       static_cast<void *>(&unwanted), handle,
+                       [&] { return original.Win_create_dynamic(info, comm, handle); });
+}
+
+int Win_attach(MPI_Win handle, void *base, MPI_Aint size)
+{
+    const auto body = [&](Window &window) { window.attach(base, size); };
+    return serve(__func__, handle, body, original.Win_attach, handle, base, size);
+}
+
+int Win_detach(MPI_Win handle, const void *base)
+{
+    const auto body = [&](Window &window) { window.detach(base); };
+    return serve(__func__, handle, body, original.Win_detach, handle, base);
+}
+
+// Freeing the handle runs the program's attribute callbacks, which may free or read the memory. So
+// it comes after all ranks have finished with the window, and before the memory goes.
+int Win_free(MPI_Win *place)
+{
+    MPI_Win handle = place == nullptr ? MPI_WIN_NULL : *place;
+    Window *ours = nullptr;
+    const auto body = [&](Window &window) {
+        window.epochs().require_closed();
+        window.epochs().free_locks();
+        ours = &window;
+    };
+    if (const int result = serve(__func__, handle, body, original.Win_free, place); ours == nullptr)
+        return result;
+    if (const int result = original.Win_free(place); result != MPI_SUCCESS) return result;
+    windows.remove(handle, ours);
+    try {
+        std::unique_ptr<Window>(ours)->free_memory();
+        return MPI_SUCCESS;
+    } catch (...) {
+        return raise_on_communicator(__func__, MPI_COMM_WORLD);
+    }
+}
+
+int Win_get_group(MPI_Win handle, MPI_Group *group)
+{
+    const auto body = [&](const Window &window) {
+        check_mpi(PMPI_Group_union(window.team().group().handle(), MPI_GROUP_EMPTY,
+                                   required(group, "group")));
+    };
+    return serve(__func__, handle, body, original.Win_get_group, handle, group);
+}
+
+int Win_get_attr(MPI_Win handle, int key, void *value, int *found)
+{
+    Window *window = windows.find(handle);
+    if (window == nullptr || value == nullptr || found == nullptr ||
+        !window->find_attribute(key, static_cast<void **>(value)))
+        return original.Win_get_attr(handle, key, value, found);
+    *found = 1;
+    return MPI_SUCCESS;
+}
+
+void fortran_attribute(const int *window, const int *key, MPI_Aint *value)
+{
+#if defined OPEN_MPI
+    Window *ours = windows.find(PMPI_Win_f2c(*window));
+    const int c_key = *key;
+#elif defined MPICH_VERSION
+    Window *ours = windows.find(MPI_Win_f2c(*window));
+    const int c_key = *key - 1;
+#else
+    Window *ours = windows.find(PMPI_Win_fromint(*window));
+    const int c_key = *key;
+#endif
+    void *found = nullptr;
+    if (ours == nullptr || !ours->find_attribute(c_key, &found)) return;
+    *value = c_key == MPI_WIN_BASE   ? reinterpret_cast<MPI_Aint>(found)
+             : c_key == MPI_WIN_SIZE ? *static_cast<MPI_Aint *>(found)
+                                     : *static_cast<int *>(found);
+}
+
+// The MPI goes first, because the attribute callbacks that it runs may still use windows.
+int Finalize()
+{
+    const int result = original.Finalize();
+    if (result == MPI_SUCCESS) close_contexts();
+    return result;
+}
+
+} // namespace ofishim::mpi

@@ -1,0 +1,94 @@
+// A window that the library serves. The program's handle for it is a real, empty window of one
+// rank, which keeps its name, info, attributes and error handler.
+#pragma once
+
+#include "dropin/mpi/epochs.hpp"
+
+namespace ofishim::mpi {
+
+struct WindowRequest {
+    int flavor;
+    void *base;
+    MPI_Aint size;
+    MPI_Aint unit;
+    MPI_Info info;
+};
+
+// Where an access goes, in the library's terms.
+struct Target {
+    ofishim_window *memory;
+    int part;
+    uint64_t offset;
+};
+
+class Window {
+public:
+    // Both collective. The first throws Unservable on all ranks or on none.
+    Window(const WindowRequest &request, MPI_Comm comm);
+    void free_memory();
+
+    [[nodiscard]] const Team &team() const noexcept { return *team_; }
+    [[nodiscard]] Epochs &epochs() noexcept { return epochs_; }
+    [[nodiscard]] void *base() const noexcept { return base_; }
+
+    void require_rank(int rank) const
+    {
+        if (static_cast<size_t>(rank) >= team_->size()) [[unlikely]]
+            fail(MPI_ERR_RANK, "there is no rank %d in a window of %zu", rank, team_->size());
+    }
+    // Checks the rank, the epoch and the displacement.
+    Target target(int rank, MPI_Aint displacement)
+    {
+        require_rank(rank);
+        epochs_.require_access(rank);
+        uint64_t offset = 0;
+        if (__builtin_mul_overflow(displacement, unit_of(rank), &offset)) [[unlikely]]
+            fail(MPI_ERR_DISP, "the displacement %ld is negative or too large", displacement);
+        if (starts_.empty()) return {memory_, rank, offset};
+        return {memory_, 0, starts_[static_cast<size_t>(rank)] + offset};
+    }
+
+    struct Part {
+        void *base; // Null unless it is mapped here.
+        MPI_Aint size;
+        MPI_Aint unit;
+    };
+    // MPI_PROC_NULL stands for the first part that is not empty.
+    [[nodiscard]] Part shared_part(int rank) const;
+    void attach(void *base, MPI_Aint size);
+    void detach(const void *base);
+
+    // As C's MPI_Win_get_attr gives a predefined one. False for any other key.
+    bool find_attribute(int key, void **value) noexcept;
+
+private:
+    struct Card {
+        MPI_Aint size;
+        MPI_Aint unit;
+        MPI_Aint may_have_gaps;
+    };
+
+    [[nodiscard]] MPI_Aint unit_of(int rank) const noexcept
+    {
+        return units_.empty() ? unit_ : units_[static_cast<size_t>(rank)];
+    }
+    ofishim_status make_memory();
+    ofishim_status make_shared_memory(const std::vector<Card> &cards);
+    [[nodiscard]] ofishim_window_part library_part(int rank) const;
+
+    std::shared_ptr<Team> team_;
+    Epochs epochs_;
+    ofishim_window *memory_ = nullptr;
+    void *base_;
+    MPI_Aint size_;
+    MPI_Aint unit_;
+    std::vector<MPI_Aint> units_; // Empty if all are the same.
+    // A shared window without gaps is one part of rank 0's. These are where each rank's bytes start
+    // in it, and its end.
+    std::vector<uint64_t> starts_;
+    int flavor_;
+    int short_unit_;
+    int model_ = MPI_WIN_UNIFIED;
+};
+
+} // namespace ofishim::mpi

@@ -1,0 +1,180 @@
+#include "kernels/layout.hpp"
+
+#include "base/error.hpp"
+
+namespace ofishim {
+namespace {
+
+bool is_empty(const ofishim_run &run)
+{
+    return run.length == 0 || run.count == 0;
+}
+
+// Widens a range to cover `count` copies of itself, `stride` apart; false if that overflows.
+bool repeat(int64_t &lowest, int64_t &end, size_t count, int64_t stride)
+{
+    int64_t span = 0;
+    int64_t &moved = stride < 0 ? lowest : end;
+    return !__builtin_mul_overflow(count - 1, stride, &span) &&
+           !__builtin_add_overflow(moved, span, &moved);
+}
+
+std::byte *pointer_to(uint64_t address)
+{
+    return reinterpret_cast<std::byte *>(address); // NOLINT(performance-no-int-to-ptr)
+}
+
+} // namespace
+
+Layout::Layout(size_t length) noexcept
+    : first_{0, length, 1, 0}, bytes_(length), lowest_(0), end_(static_cast<int64_t>(length))
+{
+}
+
+Layout::Layout(const ofishim_layout *given, const char *name, size_t element)
+{
+    if (given == nullptr) fail(OFISHIM_ERR_ARGUMENT, "`%s` is null", name);
+    if (given->run_count > PTRDIFF_MAX / sizeof(ofishim_run)) {
+        fail(OFISHIM_ERR_ARGUMENT, "`%s` has a negative count of runs: %zd", name,
+             static_cast<ssize_t>(given->run_count));
+    }
+    if (given->run_count == 0 || given->repeats == 0) return;
+    if (given->runs == nullptr) fail(OFISHIM_ERR_ARGUMENT, "`%s->runs` is null", name);
+    runs_ = {given->runs, given->run_count};
+    repeats_ = given->repeats;
+    repeat_stride_ = given->extent;
+
+    for (const ofishim_run &run : runs_) {
+        if (is_empty(run)) continue;
+        if (!measure(run)) {
+            fail(OFISHIM_ERR_ARGUMENT,
+                 "run %td of `%s` has a negative or overflowing size: %zd blocks of %zd bytes",
+                 &run - given->runs, name, static_cast<ssize_t>(run.count),
+                 static_cast<ssize_t>(run.length));
+        }
+        if ((run.length & (element - 1)) != 0) {
+            fail(OFISHIM_ERR_ARGUMENT,
+                 "run %td of `%s` has blocks of %zu bytes, not a whole number of %zu-byte elements",
+                 &run - given->runs, name, run.length, element);
+        }
+    }
+    if (bytes_ == 0) return;
+    if (__builtin_mul_overflow(bytes_, repeats_, &bytes_) || bytes_ > PTRDIFF_MAX ||
+        !repeat(lowest_, end_, repeats_, repeat_stride_) || extent() > PTRDIFF_MAX) {
+        fail(OFISHIM_ERR_ARGUMENT, "`%s` has a negative or overflowing size with %zd repeats", name,
+             static_cast<ssize_t>(repeats_));
+    }
+    if (repeats_ > 1) offset_bits_ |= static_cast<uint64_t>(repeat_stride_);
+    if (runs_.size() == 1) fold_repeats(runs_.front());
+}
+
+bool Layout::measure(const ofishim_run &run) noexcept
+{
+    int64_t lowest = run.offset;
+    int64_t end = 0;
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(run.length, run.count, &bytes) ||
+        __builtin_add_overflow(bytes_, bytes, &bytes_) || bytes_ > PTRDIFF_MAX ||
+        __builtin_add_overflow(lowest, run.length, &end) ||
+        !repeat(lowest, end, run.count, run.stride)) {
+        return false;
+    }
+    lowest_ = std::min(lowest_, lowest);
+    end_ = std::max(end_, end);
+    offset_bits_ |= static_cast<uint64_t>(run.offset | (run.count > 1 ? run.stride : 0));
+    return true;
+}
+
+// Repeats that continue a lone run become part of it, and so travel as one block.
+void Layout::fold_repeats(ofishim_run run) noexcept
+{
+    if (run.stride == static_cast<int64_t>(run.length))
+        run = {run.offset, run.length * run.count, 1, 0};
+    if (run.count == 1) run.stride = repeat_stride_;
+    int64_t span = 0;
+    const bool continues =
+        !__builtin_mul_overflow(run.count, run.stride, &span) && span == repeat_stride_;
+    if (repeats_ > 1 && !continues) return;
+    run.count *= repeats_;
+    first_ = run;
+    runs_ = {};
+}
+
+LayoutCursor::LayoutCursor(const Layout &layout, uint64_t base) noexcept
+    : runs_(layout.runs_), repeat_stride_(layout.repeat_stride_), base_(base)
+{
+    if (runs_.empty()) {
+        enter(layout.first_);
+    } else {
+        enter_next();
+    }
+}
+
+void LayoutCursor::enter(const ofishim_run &run) noexcept
+{
+    run_ = run;
+    if (run.stride == static_cast<int64_t>(run.length))
+        run_ = {run.offset, run.length * run.count, 1, 0};
+    block_ = base_ + static_cast<uint64_t>(run.offset);
+}
+
+void LayoutCursor::enter_next() noexcept
+{
+    do {
+        if (next_ == runs_.size()) {
+            next_ = 0;
+            base_ += static_cast<uint64_t>(repeat_stride_);
+        }
+    } while (is_empty(runs_[next_++]));
+    enter(runs_[next_ - 1]);
+}
+
+size_t LayoutCursor::rows(size_t width) const noexcept
+{
+    return rows_are_blocks(width) ? run_.count : this->width() / width;
+}
+
+size_t LayoutCursor::stride(size_t width) const noexcept
+{
+    return rows_are_blocks(width) ? static_cast<size_t>(run_.stride) : width;
+}
+
+void LayoutCursor::advance(size_t width, size_t rows) noexcept
+{
+    size_t blocks = rows;
+    if (!rows_are_blocks(width)) {
+        column_ += width * rows;
+        if (column_ != run_.length) return;
+        column_ = 0;
+        blocks = 1;
+    }
+    block_ += blocks * static_cast<uint64_t>(run_.stride);
+    run_.count -= blocks;
+    if (run_.count == 0) enter_next();
+}
+
+LayoutWalk::Step LayoutWalk::next() noexcept
+{
+    const LayoutCursor &third = previous_ ? *previous_ : local_;
+    const size_t width = std::min({remaining_, remote_.width(), local_.width(), third.width()});
+    const size_t rows =
+        std::min({remaining_ / width, remote_.rows(width), local_.rows(width), third.rows(width)});
+    const auto block_with = [&](const LayoutCursor &near) {
+        return Block{pointer_to(near.address()),
+                     remote_.address(),
+                     near.stride(width),
+                     remote_.stride(width),
+                     width,
+                     rows};
+    };
+    const Step step{block_with(local_), block_with(third)};
+    remaining_ -= width * rows;
+    if (remaining_ != 0) {
+        remote_.advance(width, rows);
+        local_.advance(width, rows);
+        if (previous_) previous_->advance(width, rows);
+    }
+    return step;
+}
+
+} // namespace ofishim

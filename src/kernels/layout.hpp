@@ -1,0 +1,108 @@
+// Layouts, and walking two or three of them in step to give the blocks that every route works on.
+#pragma once
+
+#include "kernels/shape.hpp"
+
+#include <ofishim/layout.h>
+
+#include <optional>
+#include <span>
+
+namespace ofishim {
+
+// A caller's layout, checked and measured. It refers to the caller's runs.
+class Layout {
+public:
+    explicit Layout(size_t length) noexcept;
+    // Fails if a size overflows, or a block is not made of whole elements. `name` is for messages.
+    Layout(const ofishim_layout *given, const char *name, size_t element);
+
+    [[nodiscard]] size_t bytes() const noexcept { return bytes_; }
+    // Of its first byte in memory, and from there to its end. It must not be empty.
+    [[nodiscard]] int64_t lowest() const noexcept { return lowest_; }
+    [[nodiscard]] uint64_t extent() const noexcept
+    {
+        return static_cast<uint64_t>(end_) - static_cast<uint64_t>(lowest_);
+    }
+    // Its offsets and strides or-ed together, which tells their alignment.
+    [[nodiscard]] uint64_t offset_bits() const noexcept { return offset_bits_; }
+
+private:
+    friend class LayoutCursor;
+
+    [[nodiscard]] bool measure(const ofishim_run &run) noexcept;
+    void fold_repeats(ofishim_run run) noexcept;
+
+    std::span<const ofishim_run> runs_; // Empty if `first_` is all that there is.
+    ofishim_run first_{};
+    size_t repeats_ = 1;
+    int64_t repeat_stride_ = 0;
+    size_t bytes_ = 0;
+    int64_t lowest_ = INT64_MAX;
+    int64_t end_ = INT64_MIN;
+    uint64_t offset_bits_ = 0;
+};
+
+// A place among the bytes of a layout that is not empty.
+class LayoutCursor {
+public:
+    LayoutCursor(const Layout &layout, uint64_t base) noexcept;
+    LayoutCursor(const Layout &layout, const void *base) noexcept
+        : LayoutCursor(layout, reinterpret_cast<uint64_t>(base))
+    {
+    }
+
+    [[nodiscard]] uint64_t address() const noexcept { return block_ + column_; }
+    // How many bytes are adjacent from here.
+    [[nodiscard]] size_t width() const noexcept { return run_.length - column_; }
+    // How many rows of `width`, which is at most width(), lie evenly spaced from here.
+    [[nodiscard]] size_t rows(size_t width) const noexcept;
+    [[nodiscard]] size_t stride(size_t width) const noexcept;
+    // More bytes must follow.
+    void advance(size_t width, size_t rows) noexcept;
+
+private:
+    [[nodiscard]] bool rows_are_blocks(size_t width) const noexcept
+    {
+        return width == run_.length && run_.stride >= 0;
+    }
+    void enter(const ofishim_run &run) noexcept;
+    void enter_next() noexcept;
+
+    std::span<const ofishim_run> runs_;
+    int64_t repeat_stride_;
+    uint64_t base_;     // Of this repeat.
+    size_t next_ = 0;   // In `runs_`.
+    ofishim_run run_{}; // Its count is of the blocks that are left.
+    uint64_t block_ = 0;
+    size_t column_ = 0;
+};
+
+// The first `bytes` of each side of an operation. Only a get-accumulate has a third.
+class LayoutWalk {
+public:
+    LayoutWalk(size_t bytes, LayoutCursor remote, LayoutCursor local,
+               std::optional<LayoutCursor> previous = {}) noexcept
+        : remaining_(bytes), remote_(remote), local_(local), previous_(previous)
+    {
+    }
+
+    [[nodiscard]] size_t remaining() const noexcept { return remaining_; }
+    [[nodiscard]] bool fetches() const noexcept { return previous_.has_value(); }
+
+    // The two differ only in their local side, and not at all unless it fetches.
+    struct Step {
+        Block block;
+        Block previous;
+    };
+    // Some bytes must remain.
+    Step next() noexcept;
+
+private:
+    size_t remaining_;
+    LayoutCursor remote_;
+    LayoutCursor local_;
+    std::optional<LayoutCursor> previous_;
+};
+
+} // namespace ofishim
