@@ -29,7 +29,12 @@ enum {
      * For a region: peers may only get from it, and it need not be writable. Any other operation,
      * even an atomic read, is ::OFISHIM_ERR_ARGUMENT.
      */
-    OFISHIM_MEMORY_READ_ONLY = 2
+    OFISHIM_MEMORY_READ_ONLY = 2,
+    /**
+     * An allocated part gets each page when that is first touched, near the core that touches it,
+     * unless a device pins it. If memory has run out by then, the process is killed.
+     */
+    OFISHIM_MEMORY_ON_DEMAND = 4
 };
 
 /** Options for the memory of a window or region. */

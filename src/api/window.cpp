@@ -9,7 +9,11 @@ void make_window(Context &context, const ofishim_group *group, MemoryRequest req
 {
     const auto describe = [&] {
         required(window, "window");
-        request.uninitialized = require_host_memory(options, OFISHIM_MEMORY_UNINITIALIZED) != 0;
+        const uint64_t flags =
+            require_host_memory(options, OFISHIM_MEMORY_UNINITIALIZED | OFISHIM_MEMORY_ON_DEMAND);
+        request.on_demand = (flags & OFISHIM_MEMORY_ON_DEMAND) != 0;
+        // A spare's pages are there already, and it must have all of them.
+        request.uninitialized = (flags & OFISHIM_MEMORY_UNINITIALIZED) != 0 && !request.on_demand;
         return request;
     };
     // A copy would allocate, and a failure before the first all-gather would strand the group.

@@ -26,6 +26,8 @@ public:
         ~Allocation();
 
         void commit();
+        // Leaves that to the first touch of each page. It must not have been made `uninitialized`.
+        void commit_on_demand() noexcept { committed_ = true; }
         // Keeps the space from reuse for as long as the heap lasts.
         void quarantine() noexcept { quarantined_ = true; }
 

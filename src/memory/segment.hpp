@@ -11,6 +11,7 @@ struct FlushSet {
     std::vector<bool> touched GUARDED; // By peer number: it has had operations over the network.
     Peer *refuser GUARDED = nullptr;   // One of those that has refused a write.
     ofishim_status refusal GUARDED = OFISHIM_OK;
+    bool dynamic = false; // Only then can its target find that bytes are not attached.
 
     [[nodiscard]] bool has_touched(const Peer &peer) const noexcept LOCKED
     {

@@ -7,8 +7,8 @@
 bool is_mpi_drop_in_wanted(void)
 {
     static const char padding[] = " \t\r\n\"'";
-    static const char *const words[] = {"0",       "off",      "no",   "n",    "false",
-                                        "f", ".false.", "disable", "disabled", "none", "never"};
+    static const char *const words[] = {"0",       "off",     "no",       "n",    "false", "f",
+                                        ".false.", "disable", "disabled", "none", "never"};
     const char *text = getenv("OFISHIM_MPI");
     if (text == NULL) return true;
     text += strspn(text, padding);

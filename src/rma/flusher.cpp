@@ -48,7 +48,8 @@ void Flusher::note_refusal(Peer &peer, ofishim_status status) noexcept
     // A stale key belongs to no window. Any other refusal may be that of any which used the peer.
     if (status == OFISHIM_ERR_RANGE) return;
     for (FlushSet *window : windows_) {
-        if (!window->has_touched(peer)) continue;
+        if (!window->has_touched(peer) || (status == OFISHIM_ERR_ARGUMENT && !window->dynamic))
+            continue;
         window->refuser = &peer;
         window->refusal = status;
     }
@@ -239,8 +240,10 @@ void Flusher::flush_unsettled_segment(const Segment &segment)
 
     const auto [failed, status] = operations_.take_failure(window, &peer);
     try_settle(peer);
-    if (window.refuser == &peer)
+    if (window.refuser == &peer) {
+        FirstFailure(*this).note(peer, 0); // So that the peer's own flush does not repeat it.
         fail_operation(*std::exchange(window.refuser, nullptr), window.refusal);
+    }
     if (failed != nullptr) fail_operation(peer, status);
     require_usable(peer);
 }

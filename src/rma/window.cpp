@@ -68,8 +68,8 @@ void Window::abandon() noexcept
 
 Window::Window(WindowServices services, Group group, MemoryRequest request)
     : services_(services), group_(group), space_(services.engine, services.directory, this),
-      uninitialized_(request.uninitialized), cards_(group.room<Card>()),
-      parts_(services.engine.transport().peers(), &unflushed_),
+      uninitialized_(request.uninitialized), on_demand_(request.on_demand),
+      cards_(group.room<Card>()), parts_(services.engine.transport().peers(), &unflushed_),
       barrier_(services.engine.transport(), parts_, group.rank())
 {
     Transport &transport = services.engine.transport();
@@ -84,6 +84,7 @@ Window::Window(WindowServices services, Group group, MemoryRequest request)
         if (services.engine.router().native_atomics())
             fail(OFISHIM_ERR_UNSUPPORTED, "a dynamic window needs OFISHIM_ATOMICS=auto");
         attached_.emplace();
+        unflushed_.dynamic = true;
         own_.length = largest_part;
     } else if (request.length != 0 && request.allocate) {
         reserve(request.length);
@@ -132,7 +133,7 @@ void Window::connect()
     }
     if (allocation_) {
         require_room_on_host();
-        allocation_->commit();
+        on_demand_ ? allocation_->commit_on_demand() : allocation_->commit();
     }
     if (!attached_) {
         for (size_t rank = 0; rank < parts_.size(); ++rank) map_part(rank);

@@ -23,6 +23,7 @@ struct MemoryRequest {
     size_t length;
     bool allocate;
     bool uninitialized = false; // Of an allocation.
+    bool on_demand = false;     // Likewise.
     bool dynamic = false;       // Then there is no memory yet.
 };
 
@@ -92,6 +93,7 @@ private:
     std::optional<Attachments> attached_;
     uint64_t memory_available_ = UINT64_MAX; // Before any member took its part.
     bool uninitialized_;
+    bool on_demand_;
     Card own_{};
     std::vector<Card> cards_;
     FlushSet unflushed_;

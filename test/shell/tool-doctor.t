@@ -44,8 +44,9 @@ if have_mpi openmpi 'ARMCI programs'; then
         check_output "Debian's ARMCI-MPI is found in a program" \
             'ARMCI: ARMCI-MPI ABI, linked statically' examine static
         like 'which a takeover serves' "$OUTPUT" '^  ok .*serves it by a takeover'
-        check_fails 'and in a stripped one' 'ARMCI: ARMCI-MPI ABI, linked statically' examine stripped
-        like 'which it cannot serve' "$OUTPUT" '^  FAULT .*stripped of its symbols'
+        check_output 'and in a stripped one' 'serves its one-sided MPI calls' examine stripped
+        OFISHIM_MPI=off check_fails 'unless that way is off' 'ARMCI: ARMCI-MPI ABI, linked statically' examine stripped
+        like 'when it cannot be served' "$OUTPUT" '^  FAULT .*stripped of its symbols'
         flags=$(grep -A1 'Cure: relink' <<<"$OUTPUT" | tail -n 1)
         check 'the relink flags link' eval "make_program relinked openmpi $flags"
         check_output 'and cure it' "ARMCI: ofishim's, ARMCI-MPI ABI" examine relinked

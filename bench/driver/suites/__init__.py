@@ -11,6 +11,7 @@ from . import (
     sweeps,
     tasks,
     upkeep,
+    windows,
     yardstick,
 )
 
@@ -18,6 +19,7 @@ SUITES = [
     nwchem.SUITE,
     yardstick.SUITE,
     upkeep.SUITE,
+    windows.SUITE,
     sweeps.SIZES,
     sweeps.WIDTHS,
     fan_in.SUITE,

@@ -53,9 +53,16 @@ void Epochs::free_locks()
 void Epochs::require_fence(int rank)
 {
     const Fence fence = fence_.load(std::memory_order_relaxed);
-    if (fence == Fence::none || targets_ || locked_count_.load(std::memory_order_relaxed) != 0)
-        fail(MPI_ERR_RMA_SYNC, "no epoch gives access to rank %d", rank);
+    if (fence == Fence::none) fail(MPI_ERR_RMA_SYNC, "no epoch gives access to rank %d", rank);
     if (fence != Fence::used) fence_.store(Fence::used, std::memory_order_relaxed);
+}
+
+// A fence opens an epoch only if an access follows it.
+void Epochs::leave_fence()
+{
+    const Fence fence = fence_.load(std::memory_order_relaxed);
+    if (fence == Fence::used) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_fence is still open");
+    if (fence == Fence::passed) fence_ = Fence::none;
 }
 
 void Epochs::require_passive_access(int rank) const
@@ -141,7 +148,7 @@ void Epochs::start(MPI_Group targets, int assertions)
 {
     require_assertions(assertions, MPI_MODE_NOCHECK);
     require_no_access_epoch(false);
-    if (fence_ == Fence::used) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_fence is still open");
+    leave_fence();
     std::vector<int> ranks = ranks_of(targets);
     if (assertions == 0) {
         std::vector<ofishim_request *> posts = expect(Signal::posted, ranks);
@@ -175,7 +182,7 @@ void Epochs::lock(int kind, int rank, int assertions)
     if (kind != MPI_LOCK_SHARED && kind != MPI_LOCK_EXCLUSIVE)
         fail(MPI_ERR_LOCKTYPE, "%d is not a lock type", kind);
     require_no_access_epoch(true);
-    if (fence_ == Fence::used) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_fence is still open");
+    leave_fence();
     if (access_to(rank) != Access::none) fail(MPI_ERR_RMA_SYNC, "rank %d is locked already", rank);
     if (assertions == 0) {
         const auto mode = kind == MPI_LOCK_SHARED ? OFISHIM_LOCK_SHARED : OFISHIM_LOCK_EXCLUSIVE;
@@ -201,7 +208,7 @@ void Epochs::lock_all(int assertions)
 {
     require_assertions(assertions, MPI_MODE_NOCHECK);
     require_no_access_epoch(false);
-    if (fence_ == Fence::used) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_fence is still open");
+    leave_fence();
     if (assertions == 0) check(ofishim_rwlock_lock_all(locks_, epoch_lock));
     all_ = assertions == 0 ? Access::locked : Access::assumed;
 }

@@ -82,6 +82,7 @@ private:
     }
     [[nodiscard]] int part_of(int rank) const noexcept { return all_in_first_part_ ? 0 : rank; }
     void require_fence(int rank);
+    void leave_fence();
     void require_no_access_epoch(bool allow_locks) const;
     void flush_memory(int rank) const;
     [[nodiscard]] std::vector<int> ranks_of(MPI_Group group) const;

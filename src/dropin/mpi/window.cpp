@@ -6,8 +6,15 @@
 namespace ofishim::mpi {
 namespace {
 
-constexpr ofishim_memory_options uninitialized{sizeof uninitialized, OFISHIM_MEMORY_HOST, 0,
-                                               OFISHIM_MEMORY_UNINITIALIZED};
+// Programs count on MPI's memory costing nothing until they touch it, and on its then lying near
+// the rank that did. For a small window of one rank's, speed matters more.
+ofishim_memory_options options_for(int flavor, uint64_t length)
+{
+    constexpr uint64_t large = uint64_t{32} << 20;
+    const bool on_demand = flavor == MPI_WIN_FLAVOR_SHARED || length > large;
+    return {sizeof(ofishim_memory_options), OFISHIM_MEMORY_HOST, 0,
+            on_demand ? OFISHIM_MEMORY_ON_DEMAND : OFISHIM_MEMORY_UNINITIALIZED};
+}
 
 bool is_true(MPI_Info info, const char *key)
 {
@@ -53,8 +60,9 @@ ofishim_status Window::make_memory()
         return ofishim_window_create_dynamic(context, &members, &memory_);
     if (flavor_ == MPI_WIN_FLAVOR_CREATE)
         return ofishim_window_create(context, &members, base_, length, nullptr, &memory_);
+    const ofishim_memory_options options = options_for(flavor_, length);
     const ofishim_status status =
-        ofishim_window_allocate(context, &members, length, &uninitialized, &memory_);
+        ofishim_window_allocate(context, &members, length, &options, &memory_);
     base_ = ofishim_window_base(memory_);
     return status;
 }
@@ -69,9 +77,10 @@ ofishim_status Window::make_shared_memory(const std::vector<Card> &cards)
         for (const Card &card : cards)
             starts_.push_back(starts_.back() + static_cast<uint64_t>(card.size));
         const ofishim_group members = ofishim_team_group(team_->handle());
-        status = ofishim_window_allocate(team_->context(), &members,
-                                         team_->rank() == 0 ? starts_.back() : 0, &uninitialized,
-                                         &memory_);
+        const ofishim_memory_options options = options_for(flavor_, starts_.back());
+        status =
+            ofishim_window_allocate(team_->context(), &members,
+                                    team_->rank() == 0 ? starts_.back() : 0, &options, &memory_);
     }
     if (status != OFISHIM_OK) return status;
 

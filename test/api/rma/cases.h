@@ -49,6 +49,7 @@ enum { RANKS = 4 };
     X(freeing_a_window_completes_what_was_written)                                                 \
     X(windows_may_share_memory_and_be_freed_in_any_order)                                          \
     X(a_dynamic_window_serves_only_what_is_attached)                                               \
+    X(memory_on_demand_is_taken_by_touch_and_wiped)                                                \
     X(a_window_flush_reports_a_refused_get_once)                                                   \
     /* regions.c */                                                                                \
     X(an_imported_region_is_reached_by_address)                                                    \

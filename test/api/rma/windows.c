@@ -205,7 +205,7 @@ void a_dynamic_window_serves_only_what_is_attached(struct rank *self)
     assert_int_equal(add_to_word(window, next, addresses[next] + 16, 1), 6);
     assert_ok(ofishim_put(window, next, addresses[next], pair, sizeof pair, NULL));
     assert_error(ofishim_flush_rank(window, next), OFISHIM_ERR_ARGUMENT, "not attached");
-    assert_status(ofishim_flush_all(self->context), OFISHIM_ERR_ARGUMENT);
+    assert_ok(ofishim_flush_all(self->context));
     rank_barrier(self);
     assert_true(words[0] == 5 && words[1] == 0 && words[2] == 7);
     assert_ok(ofishim_window_detach(window, words));
@@ -214,4 +214,16 @@ void a_dynamic_window_serves_only_what_is_attached(struct rank *self)
     assert_error(ofishim_get(window, next, addresses[next], &words[3], 8, NULL),
                  OFISHIM_ERR_ARGUMENT, "not attached");
     assert_ok(ofishim_window_free(window));
+}
+
+void memory_on_demand_is_taken_by_touch_and_wiped(struct rank *self)
+{
+    const ofishim_memory_options options = {.struct_size = sizeof options,
+                                            .flags = OFISHIM_MEMORY_ON_DEMAND};
+    for (int round = 0; round < 2; round++) {
+        ofishim_window *window = NULL;
+        assert_ok(ofishim_window_allocate(self->context, NULL, 8 * MIB, &options, &window));
+        assert_int_equal(add_to_word(window, next_rank(self), 5 * MIB, 7), 0);
+        assert_ok(ofishim_window_free(window));
+    }
 }

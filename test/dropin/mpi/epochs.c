@@ -1,0 +1,163 @@
+// Each way to synchronise, on each kind of window.
+#include "job.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+static MPI_Group group_of(int member)
+{
+    MPI_Group world = MPI_GROUP_NULL;
+    MPI_Group group = MPI_GROUP_NULL;
+    MPI_Comm_group(MPI_COMM_WORLD, &world);
+    MPI_Group_incl(world, 1, &member, &group);
+    MPI_Group_free(&world);
+    return group;
+}
+
+static void check_active_target(const struct window *window)
+{
+    MPI_Group origins = group_of(previous);
+    MPI_Group targets = group_of(next);
+    for (long round = 1; round <= 4; round++) {
+        MPI_Win_post(origins, 0, window->handle);
+        MPI_Win_start(targets, 0, window->handle);
+        MPI_Put(&round, 1, MPI_LONG, next, window->next_start, 1, MPI_LONG, window->handle);
+        MPI_Win_complete(window->handle);
+        for (int done = 0; round % 2 == 0 && !done;) MPI_Win_test(window->handle, &done);
+        if (round % 2 != 0) MPI_Win_wait(window->handle);
+        assert_int_equal(*(long *)window->base, round);
+    }
+    MPI_Group_free(&origins);
+    MPI_Group_free(&targets);
+}
+
+static void check_requests(const struct window *window)
+{
+    const long operands[] = {40, 2};
+    long found[2] = {0};
+    MPI_Request requests[4];
+    const MPI_Aint place = window->next_start + 8;
+    MPI_Win_lock_all(0, window->handle);
+    MPI_Rput(&operands[0], 1, MPI_LONG, next, place, 1, MPI_LONG, window->handle, &requests[0]);
+    MPI_Win_flush(next, window->handle);
+    MPI_Rget(&found[0], 1, MPI_LONG, next, place, 1, MPI_LONG, window->handle, &requests[1]);
+    MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+    MPI_Raccumulate(&operands[1], 1, MPI_LONG, next, place, 1, MPI_LONG, MPI_SUM, window->handle,
+                    &requests[2]);
+    MPI_Rget_accumulate(NULL, 0, MPI_DATATYPE_NULL, &found[1], 1, MPI_LONG, next, place, 1,
+                        MPI_LONG, MPI_NO_OP, window->handle, &requests[3]);
+    MPI_Status statuses[4];
+    MPI_Waitall(4, requests, statuses);
+    assert_true(found[0] == 40 && found[1] == 42);
+    MPI_Win_unlock_all(window->handle);
+}
+
+// Rank 1 makes no MPI call until its word has changed.
+static void check_busy_target(const struct window *window)
+{
+    const long one = 1;
+    while (rank == 1 && ((volatile long *)window->base)[2] == 0) sched_yield();
+    if (rank != 0) return;
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window->handle);
+    MPI_Put(&one, 1, MPI_LONG, 1, window->next_start + 16, 1, MPI_LONG, window->handle);
+    MPI_Win_unlock(1, window->handle);
+}
+
+static void check_exclusion(void)
+{
+    enum { ROUNDS = 30 };
+    struct window window = open_window(MPI_WIN_FLAVOR_ALLOCATE, 8);
+    for (int round = 0; round < ROUNDS; round++) {
+        long count = 0;
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window.handle);
+        MPI_Get(&count, 1, MPI_LONG, 0, 0, 1, MPI_LONG, window.handle);
+        MPI_Win_flush_local(0, window.handle);
+        count++;
+        MPI_Put(&count, 1, MPI_LONG, 0, 0, 1, MPI_LONG, window.handle);
+        MPI_Win_unlock(0, window.handle);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) assert_int_equal(*(long *)window.base, ROUNDS * size);
+    close_window(&window);
+}
+
+// The lock's holder lets go only once its long message has reached the rank that waits.
+static void check_messages_move_during_a_wait(void)
+{
+    enum { LONG = 1 << 20 };
+    struct window window = open_window(MPI_WIN_FLAVOR_ALLOCATE, 8);
+    char *message = calloc(LONG, 1);
+    MPI_Request receive = MPI_REQUEST_NULL;
+    if (rank == 0) MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window.handle);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) MPI_Ssend(message, LONG, MPI_CHAR, 1, 0, MPI_COMM_WORLD);
+    if (rank == 1) {
+        MPI_Irecv(message, LONG, MPI_CHAR, 0, 0, MPI_COMM_WORLD, &receive);
+        MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window.handle);
+        MPI_Wait(&receive, MPI_STATUS_IGNORE);
+    }
+    if (rank <= 1) assert_int_equal(MPI_Win_unlock(0, window.handle), MPI_SUCCESS);
+    free(message);
+    close_window(&window);
+}
+
+void check_epochs(void)
+{
+    const int flavors[] = {MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_ALLOCATE, MPI_WIN_FLAVOR_DYNAMIC};
+    for (size_t i = 0; i < COUNT_OF(flavors); i++) {
+        struct window window = open_window(flavors[i], 24);
+        check_active_target(&window);
+        check_requests(&window);
+        check_busy_target(&window);
+        close_window(&window);
+    }
+    check_exclusion();
+    check_messages_move_during_a_wait();
+}
+
+enum { THREADS = 3, ADDITIONS = 200 };
+
+struct worker {
+    MPI_Win common;
+    MPI_Comm comm;
+};
+
+static void *work(void *user)
+{
+    const struct worker *worker = user;
+    const long one = 1;
+    for (int round = 0; round < 4; round++) {
+        MPI_Win own = MPI_WIN_NULL;
+        long *word = NULL;
+        MPI_Win_allocate(8, 8, MPI_INFO_NULL, worker->comm, (void *)&word, &own);
+        MPI_Win_fence(0, own);
+        MPI_Put(&one, 1, MPI_LONG, next, 0, 1, MPI_LONG, own);
+        MPI_Win_fence(0, own);
+        assert_int_equal(*word, 1);
+        MPI_Win_free(&own);
+    }
+    for (int round = 0; round < ADDITIONS; round++) {
+        long before = 0;
+        MPI_Fetch_and_op(&one, &before, MPI_LONG, 0, 0, MPI_SUM, worker->common);
+        MPI_Win_flush(0, worker->common);
+    }
+    return NULL;
+}
+
+void check_threads(void)
+{
+    struct window window = open_window(MPI_WIN_FLAVOR_CREATE, 8);
+    struct worker workers[THREADS];
+    pthread_t threads[THREADS];
+    MPI_Win_lock_all(0, window.handle);
+    for (int i = 0; i < THREADS; i++) {
+        workers[i].common = window.handle;
+        MPI_Comm_dup(MPI_COMM_WORLD, &workers[i].comm);
+    }
+    for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, work, &workers[i]);
+    for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+    MPI_Win_unlock_all(window.handle);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) assert_int_equal(*(long *)window.base, THREADS * ADDITIONS * size);
+    close_window(&window);
+}

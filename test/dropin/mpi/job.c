@@ -1,0 +1,65 @@
+#include "job.h"
+
+#include <stdio.h>
+
+int rank, size, next, previous;
+
+struct window open_window(int flavor, size_t bytes)
+{
+    struct window window = {.flavor = flavor};
+    if (flavor == MPI_WIN_FLAVOR_ALLOCATE) {
+        MPI_Win_allocate((MPI_Aint)bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window.base,
+                         &window.handle);
+    } else if (flavor == MPI_WIN_FLAVOR_CREATE) {
+        window.base = calloc(bytes, 1);
+        MPI_Win_create(window.base, (MPI_Aint)bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD,
+                       &window.handle);
+    } else {
+        window.base = calloc(bytes, 1);
+        MPI_Aint start = 0;
+        MPI_Get_address(window.base, &start);
+        MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &window.handle);
+        MPI_Win_attach(window.handle, window.base, (MPI_Aint)bytes);
+        MPI_Sendrecv(&start, 1, MPI_AINT, previous, 0, &window.next_start, 1, MPI_AINT, next, 0,
+                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    memset(window.base, 0, bytes);
+    MPI_Barrier(MPI_COMM_WORLD);
+    return window;
+}
+
+void close_window(struct window *window)
+{
+    assert_int_equal(MPI_Win_free(&window->handle), MPI_SUCCESS);
+    assert_true(window->handle == MPI_WIN_NULL);
+    if (window->flavor != MPI_WIN_FLAVOR_ALLOCATE) free(window->base);
+}
+
+// Exported, so that a test can also load this program as an interpreter loads a module.
+__attribute__((visibility("default"))) int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } scenarios[] = {{"windows", check_windows},     {"epochs", check_epochs},
+                     {"datatypes", check_datatypes}, {"operators", check_operators},
+                     {"misuse", check_misuse},       {"threads", check_threads},
+                     {"fallback", check_fallback},   {"fatal", commit_fatal_misuse}};
+    int provided = 0;
+    setenv("CMOCKA_TEST_ABORT", "1", 1);
+    const bool threads = argc > 1 && strcmp(argv[1], "threads") == 0;
+    MPI_Init_thread(&argc, &argv, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    next = (rank + 1) % size;
+    previous = (rank + size - 1) % size;
+    for (int word = 1; word < argc; word++) {
+        for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
+            if (strcmp(argv[word], scenarios[i].name) != 0) continue;
+            scenarios[i].run();
+            MPI_Barrier(MPI_COMM_WORLD);
+            if (rank == 0) printf("%s holds\n", argv[word]);
+        }
+    }
+    return MPI_Finalize();
+}

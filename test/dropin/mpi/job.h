@@ -1,0 +1,37 @@
+// An MPI program that knows nothing of ofishim. Its argument names a scenario.
+#pragma once
+
+#include <mpi.h>
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+extern int rank, size, next, previous;
+
+// Zeroed memory in a window over all ranks.
+struct window {
+    MPI_Win handle;
+    void *base;
+    int flavor;
+    MPI_Aint next_start; // The displacement of the next rank's first byte.
+};
+struct window open_window(int flavor, size_t bytes);
+void close_window(struct window *window);
+
+void check_windows(void);
+void check_epochs(void);
+void check_datatypes(void);
+void check_operators(void);
+void check_misuse(void);
+void check_threads(void);
+void check_fallback(void);
+void commit_fatal_misuse(void);

@@ -1,0 +1,77 @@
+// Accumulates and atomics from all ranks at once, against MPI_Allreduce.
+#include "job.h"
+
+#include <complex.h>
+
+// Rank 0's operand is there first, and the others are folded into it.
+static void check_fold(const struct window *window, const void *operand, size_t bytes,
+                       MPI_Datatype type, MPI_Op op, bool (*equal)(const void *, const void *))
+{
+    _Alignas(16) char expected[32] = {0};
+    MPI_Allreduce(operand, expected, 1, type, op, MPI_COMM_WORLD);
+    if (rank == 0) memcpy(window->base, operand, bytes);
+    MPI_Win_fence(0, window->handle);
+    if (rank != 0) MPI_Accumulate(operand, 1, type, 0, 0, 1, type, op, window->handle);
+    MPI_Win_fence(0, window->handle);
+    if (rank != 0) return;
+    assert_true(equal != NULL ? equal(window->base, expected)
+                              : memcmp(window->base, expected, bytes) == 0);
+}
+
+#define FOLD(Type, value, type, op, equal)                                                         \
+    check_fold(&window, &(Type){value}, sizeof(Type), type, op, equal)
+
+struct located {
+    short value;
+    int index;
+};
+
+static bool same_located(const void *one, const void *other)
+{
+    const struct located *left = one;
+    const struct located *right = other;
+    return left->value == right->value && left->index == right->index;
+}
+
+static bool same_long_double(const void *one, const void *other)
+{
+    return *(const long double *)one == *(const long double *)other;
+}
+
+// Exactly one rank finds the word free.
+static void check_swap(const struct window *window, MPI_Datatype type)
+{
+    const int64_t free_word = 0;
+    const int64_t taken = 1;
+    int64_t before = 0;
+    *(int64_t *)window->base = 0;
+    MPI_Win_fence(0, window->handle);
+    MPI_Compare_and_swap(&taken, &free_word, &before, type, 0, 0, window->handle);
+    MPI_Win_fence(0, window->handle);
+    MPI_Allreduce(MPI_IN_PLACE, &before, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    assert_int_equal(before, size - 1);
+}
+
+void check_operators(void)
+{
+    struct window window = open_window(MPI_WIN_FLAVOR_ALLOCATE, 32);
+    const MPI_Op ops[] = {MPI_SUM, MPI_PROD, MPI_MIN,  MPI_MAX, MPI_LAND,
+                          MPI_LOR, MPI_LXOR, MPI_BAND, MPI_BOR, MPI_BXOR};
+    const int number = 3 - 2 * rank;
+    for (size_t i = 0; i < COUNT_OF(ops); i++) {
+        FOLD(signed char, (signed char)number, MPI_SIGNED_CHAR, ops[i], NULL);
+        FOLD(unsigned short, (unsigned short)(rank + 5), MPI_UNSIGNED_SHORT, ops[i], NULL);
+        FOLD(int, number, MPI_INT, ops[i], NULL);
+        FOLD(long, number, MPI_LONG, ops[i], NULL);
+        if (i >= 4) continue;
+        FOLD(float, (float)number, MPI_FLOAT, ops[i], NULL);
+        FOLD(long double, number, MPI_LONG_DOUBLE, ops[i], same_long_double);
+        if (i < 2) FOLD(double complex, (double)number + I, MPI_C_DOUBLE_COMPLEX, ops[i], NULL);
+    }
+    const struct located pair = {(short)(rank % 2), rank};
+    check_fold(&window, &pair, sizeof pair, MPI_SHORT_INT, MPI_MAXLOC, same_located);
+    check_swap(&window, MPI_BYTE);
+    check_swap(&window, MPI_LONG);
+    check_swap(&window, MPI_LOGICAL);
+    close_window(&window);
+}
