@@ -12,9 +12,43 @@ OFISHIM_INLINE inline bool is_ordinary(unsigned type, unsigned op, size_t length
            (length & (type_sizes[type] - 1U)) == 0;
 }
 
-ofishim_status fetch(const char *function, ofishim_window *window, int rank, uint64_t offset,
-                     const void *source, void *previous, size_t length, unsigned type, unsigned op,
-                     ofishim_ticket *ticket) noexcept
+[[gnu::noinline]] ofishim_status accumulate_in_general(const char *function, ofishim_window *window,
+                                                       int rank, uint64_t offset,
+                                                       const void *source, size_t length,
+                                                       unsigned type, unsigned op,
+                                                       ofishim_ticket *ticket) noexcept
+{
+    return on(function, window, [&](const TargetMap &space) {
+        const Action action = checked_accumulate(type, op);
+        if (length == 0) return space.require_rank(rank);
+        const Segment segment = space.locate(rank, offset, length);
+        require_whole_elements(length, size_of(action.type));
+        if (action.op == OFISHIM_OP_NONE) return;
+        space.engine().contiguous(segment, action, offset,
+                                  const_cast<void *>(required(source, "source")), length, ticket);
+    });
+}
+
+[[gnu::noinline]] ofishim_status fetch_in_general(const char *function, ofishim_window *window,
+                                                  int rank, uint64_t offset, const void *source,
+                                                  void *previous, size_t length, unsigned type,
+                                                  unsigned op, ofishim_ticket *ticket) noexcept
+{
+    return on(function, window, [&](const TargetMap &space) {
+        const Action action = checked_accumulate(type, op);
+        if (length == 0) return space.require_rank(rank);
+        const Segment segment = space.locate(rank, offset, length);
+        require_whole_elements(length, size_of(action.type));
+        if (action.op != OFISHIM_OP_NONE) required(source, "source");
+        space.engine().fetch(segment, action, offset, source, required(previous, "previous"),
+                             length, ticket);
+    });
+}
+
+OFISHIM_INLINE inline ofishim_status fetch(const char *function, ofishim_window *window, int rank,
+                                           uint64_t offset, const void *source, void *previous,
+                                           size_t length, unsigned type, unsigned op,
+                                           ofishim_ticket *ticket) noexcept
 {
     clear(ticket);
     uint64_t address = offset;
@@ -27,15 +61,8 @@ ofishim_status fetch(const char *function, ofishim_window *window, int rank, uin
                                            address, source, previous, length)) {
         return OFISHIM_OK;
     }
-    return on(function, window, [&](const TargetMap &space) {
-        const Action action = checked_accumulate(type, op);
-        if (length == 0) return space.require_rank(rank);
-        const Segment segment = space.locate(rank, offset, length);
-        require_whole_elements(length, size_of(action.type));
-        if (action.op != OFISHIM_OP_NONE) required(source, "source");
-        space.engine().fetch(segment, action, offset, source, required(previous, "previous"),
-                             length, ticket);
-    });
+    return fetch_in_general(function, window, rank, offset, source, previous, length, type, op,
+                            ticket);
 }
 
 // The signed integer of that size, as which any element is compared and swapped.
@@ -73,15 +100,8 @@ ofishim_status ofishim_accumulate_op(ofishim_window *window, int rank, uint64_t 
                                                 address, source, length)) {
         return OFISHIM_OK;
     }
-    return on(__func__, window, [&](const TargetMap &space) {
-        const Action action = checked_accumulate(number_in(type), number_in(op));
-        if (length == 0) return space.require_rank(rank);
-        const Segment segment = space.locate(rank, offset, length);
-        require_whole_elements(length, size_of(action.type));
-        if (action.op == OFISHIM_OP_NONE) return;
-        space.engine().contiguous(segment, action, offset,
-                                  const_cast<void *>(required(source, "source")), length, ticket);
-    });
+    return accumulate_in_general(__func__, window, rank, offset, source, length, number_in(type),
+                                 number_in(op), ticket);
 }
 
 ofishim_status ofishim_get_accumulate(ofishim_window *window, int rank, uint64_t offset,

@@ -15,6 +15,13 @@ Peer &peer_of(const TargetMap &space, int rank)
     return transport.peers().at(rank);
 }
 
+// True if the rank's part is mapped here, and nothing is under way to it over the network.
+OFISHIM_INLINE inline bool is_settled(const ofishim_window *window, int rank)
+{
+    const Segment *part = window == nullptr ? nullptr : unwrap(window)->mapped_part(rank);
+    return part != nullptr && Router::is_lock_free(*part);
+}
+
 bool holds(uint64_t word, ofishim_comparison comparison, uint64_t value)
 {
     switch (comparison) {
@@ -29,6 +36,10 @@ bool holds(uint64_t word, ofishim_comparison comparison, uint64_t value)
 
 ofishim_status ofishim_flush_rank(ofishim_window *window, int rank) noexcept
 {
+    if (is_settled(window, rank)) {
+        Flusher::publish_stores();
+        return OFISHIM_OK;
+    }
     return on(__func__, window, [&](const TargetMap &space) {
         Flusher &flusher = space.engine().flusher();
         Window *own = space.window();
@@ -39,6 +50,7 @@ ofishim_status ofishim_flush_rank(ofishim_window *window, int rank) noexcept
 
 ofishim_status ofishim_flush_local(ofishim_window *window, int rank) noexcept
 {
+    if (is_settled(window, rank)) return OFISHIM_OK;
     return on(__func__, window, [&](const TargetMap &space) {
         Window *own = space.window();
         space.engine().flusher().wait_for(rank == OFISHIM_ALL_RANKS ? nullptr

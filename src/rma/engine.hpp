@@ -42,20 +42,23 @@ public:
                                                uint64_t address, const void *local,
                                                size_t length) const noexcept
     {
-        return try_under_stripe(segment, address, length, [&] {
-            action.applier(kernels_)(Places::spaced(segment.mapped(address), 0),
-                                     Places::spaced(local, 0), length, 1, action.scale);
-        });
+        return try_under_stripe(
+            segment, address, length, [&]() __attribute__((always_inline)) {
+                apply_to_row(action, segment.mapped(address), local, length);
+            });
     }
     [[gnu::always_inline]] bool try_fetch(const Segment &segment, const Action &action,
                                           uint64_t address, const void *source, void *previous,
                                           size_t length) const noexcept
     {
-        return try_under_stripe(segment, address, length, [&] {
-            move_bytes(previous, segment.mapped(address), length);
-            action.applier(kernels_)(Places::spaced(segment.mapped(address), 0),
-                                     Places::spaced(source, 0), length, 1, nullptr);
-        });
+        // A byte cannot be seen half written.
+        if (action.op == OFISHIM_OP_NONE && size_of(action.type) == 1)
+            return try_copy(segment, Verb::get, address, previous, length);
+        return try_under_stripe(
+            segment, address, length, [&]() __attribute__((always_inline)) {
+                move_bytes(previous, segment.mapped(address), length);
+                apply_to_row(action, segment.mapped(address), source, length);
+            });
     }
     [[gnu::always_inline]] bool try_atomic(const Segment &segment, uint64_t address,
                                            const Atomic &atomic, void *previous) const noexcept
@@ -120,6 +123,15 @@ public:
     }
 
 private:
+    [[gnu::always_inline]] void apply_to_row(const Action &action, void *row, const void *source,
+                                             size_t length) const noexcept
+    {
+        if (action.op == OFISHIM_OP_REPLACE) return move_bytes(row, source, length);
+        if (action.op == OFISHIM_OP_NONE) return;
+        action.applier(kernels_)(Places::spaced(row, 0), Places::spaced(source, 0), length, 1,
+                                 action.scale);
+    }
+
     template <class Work>
     [[gnu::always_inline]] bool try_under_stripe(const Segment &segment, uint64_t address,
                                                  size_t length, Work &&work) const noexcept

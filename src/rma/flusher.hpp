@@ -84,11 +84,11 @@ public:
     {
         std::atomic_thread_fence(std::memory_order_acq_rel);
     }
+    static void publish_stores() noexcept { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
 private:
     class FirstFailure;
 
-    static void publish_stores() noexcept { std::atomic_thread_fence(std::memory_order_seq_cst); }
     void flush_unsettled_peer(int number);
     void flush_unsettled_segment(const Segment &segment);
     void set_fence(ProgressLock &lock, Peer &peer) noexcept LOCKED;

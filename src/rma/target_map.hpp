@@ -33,13 +33,19 @@ public:
         return part.holds(place, extent) ? part : Segment{};
     }
 
+    // Null unless this is a window, and that rank's part is mapped here.
+    [[nodiscard, gnu::always_inline]] const Segment *mapped_part(int rank) const noexcept
+    {
+        const bool known = window_ != nullptr && static_cast<size_t>(rank) < parts_->size();
+        return known ? parts_->mapped(static_cast<size_t>(rank)) : nullptr;
+    }
+
     // Like find(), but only for memory that is mapped here. It makes no search, and so may miss.
     [[gnu::always_inline]] const Segment *recall_mapped(int rank, uint64_t &place,
                                                         uint64_t extent) const noexcept
     {
         if (window_ == nullptr) return directory_.recall_mapped(rank, place, extent);
-        if (static_cast<size_t>(rank) >= parts_->size()) return nullptr;
-        const Segment *part = parts_->mapped(static_cast<size_t>(rank));
+        const Segment *part = mapped_part(rank);
         if (part == nullptr) return nullptr;
         place += part->base;
         return part->holds(place, extent) ? part : nullptr;

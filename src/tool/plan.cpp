@@ -121,7 +121,8 @@ private:
         Finding finding = examine_takeover(armci_, mpi_);
         if (finding.verdict == Verdict::fault && uses_mpi_windows(&armci_.holder->file->image())) {
             if (Finding windows = examine_mpi_windows(mpi_); windows.verdict == Verdict::fine) {
-                note(Verdict::warning, "a takeover, which is faster, is not possible: " + finding.text, finding.cure);
+                note(Verdict::warning,
+                     "a takeover, which is faster, is not possible: " + finding.text, finding.cure);
                 return plan_.findings.push_back(std::move(windows));
             }
         }

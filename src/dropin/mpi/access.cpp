@@ -1,9 +1,5 @@
 #include "dropin/mpi/access.hpp"
 
-#include "dropin/mpi/predefined.hpp"
-
-#include <ofishim/atomic.h>
-
 #include <cstring>
 #include <span>
 

@@ -1,8 +1,10 @@
 // One of MPI's transfers or atomics, carried out by the library.
 #pragma once
 
-#include "dropin/mpi/datatype.hpp"
+#include "dropin/mpi/predefined.hpp"
 #include "dropin/mpi/window.hpp"
+
+#include <ofishim/atomic.h>
 
 namespace ofishim::mpi {
 
@@ -43,6 +45,26 @@ public:
     // `origin` is null with MPI_NO_OP, and `result` unless it fetches.
     void accumulate(const Buffer *origin, const Buffer *result, const Buffer &remote,
                     MPI_Op op) const;
+    // Likewise, for the usual case in which all sides have one count of one common type. It is
+    // false, having done nothing, for anything that needs a closer look.
+    [[gnu::always_inline]] bool try_accumulate(const void *origin, void *result, int64_t count,
+                                               MPI_Datatype handle, MPI_Op op) const
+    {
+        const Datatype *type = predefined->find(handle);
+        const Predefined::Operator *known = predefined->find_operator(op);
+        if (type == nullptr || known == nullptr || count < 0 || count > INT32_MAX ||
+            (origin == nullptr && known->op != OFISHIM_OP_NONE))
+            return false;
+        const ofishim_type element = type->element_type.value_or(OFISHIM_UINT8);
+        if ((known->types >> element & 1U) == 0) return false;
+        const auto [memory, part, offset] = target_;
+        const auto bytes = static_cast<size_t>(count * type->size);
+        check(result == nullptr ? ofishim_accumulate_op(memory, part, offset, origin, bytes,
+                                                        element, known->op, ticket_)
+                                : ofishim_get_accumulate(memory, part, offset, origin, result,
+                                                         bytes, element, known->op, ticket_));
+        return true;
+    }
     void compare_and_swap(const void *operand, const void *expected, const Buffer &result) const;
 
 private:

@@ -148,7 +148,7 @@ Datatype decode_derived(Recipe &recipe)
 
 Datatype decode(MPI_Datatype handle)
 {
-    if (const Datatype *common = find_common_type(handle)) return *common;
+    if (const Datatype *common = predefined->find(handle)) return *common;
     Recipe recipe(handle);
     if (recipe.is_predefined()) return describe_predefined(handle);
     Datatype type = decode_derived(recipe);
@@ -192,7 +192,7 @@ const Datatype &kept_or_decoded(MPI_Datatype handle)
 
 const Datatype &Datatype::of(MPI_Datatype handle)
 {
-    if (const Datatype *common = find_common_type(handle)) [[likely]]
+    if (const Datatype *common = predefined->find(handle)) [[likely]]
         return *common;
     if (handle == MPI_DATATYPE_NULL || handle == MPI_Datatype{})
         fail(MPI_ERR_TYPE, "the datatype is null");

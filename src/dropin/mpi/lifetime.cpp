@@ -2,6 +2,7 @@
 #include "dropin/mpi/window_table.hpp"
 
 #include <cstdio>
+#include <mutex>
 
 namespace ofishim::mpi {
 namespace {
@@ -52,6 +53,8 @@ int make_window(const char *call, const WindowRequest &request, MPI_Comm comm, v
         int started = 0;
         PMPI_Initialized(&started);
         if (started == 0) throw Unservable{"the program uses MPI sessions without MPI_Init"};
+        static std::once_flag described;
+        std::call_once(described, [] { predefined = new Predefined; });
         auto window = std::make_unique<Window>(request, comm);
         *handle = make_handle(request.info);
         *static_cast<void **>(base_out) = window->base();

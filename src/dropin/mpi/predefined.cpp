@@ -64,42 +64,36 @@ std::optional<ofishim_type> type_for(Arithmetic kind, int64_t size)
     return {};
 }
 
-// An open hash table, which is never changed once it is made.
-class CommonTypes {
-public:
-    CommonTypes()
-    {
-        for (const auto &[handle, kind] : computable_types()) {
-            Datatype &type = places_[place_for(handle)] = describe_predefined(handle);
-            type.element_type = type_for(kind, type.size);
-        }
-    }
-    [[nodiscard]] const Datatype *find(MPI_Datatype handle) const noexcept
-    {
-        const Datatype &type = places_[place_for(handle)];
-        return type.element == MPI_DATATYPE_NULL ? nullptr : &type;
-    }
-
-private:
-    static constexpr unsigned bits = 8;
-
-    [[nodiscard]] size_t place_for(MPI_Datatype handle) const noexcept
-    {
-        size_t place = place_of<bits>(handle);
-        while (places_[place].element != handle && places_[place].element != MPI_DATATYPE_NULL)
-            place = (place + 1) % places_.size();
-        return place;
-    }
-
-    std::array<Datatype, size_t{1} << bits> places_;
-};
-
 } // namespace
 
-const Datatype *find_common_type(MPI_Datatype handle) noexcept
+Predefined::Predefined()
 {
-    static const auto &types = *new CommonTypes; // NOLINT(bugprone-unhandled-exception-at-new)
-    return types.find(handle);
+    for (const auto &[handle, kind] : computable_types()) {
+        Datatype type = describe_predefined(handle);
+        type.element_type = type_for(kind, type.size);
+        if (type.element_type)
+            types_[place_in(types_, &Datatype::element, handle, MPI_DATATYPE_NULL)] = type;
+    }
+    const std::array<std::pair<MPI_Op, ofishim_op>, 12> operators{
+        {{MPI_SUM, OFISHIM_OP_SUM},
+         {MPI_REPLACE, OFISHIM_OP_REPLACE},
+         {MPI_NO_OP, OFISHIM_OP_NONE},
+         {MPI_PROD, OFISHIM_OP_PRODUCT},
+         {MPI_MIN, OFISHIM_OP_MIN},
+         {MPI_MAX, OFISHIM_OP_MAX},
+         {MPI_LAND, OFISHIM_OP_LOGICAL_AND},
+         {MPI_LOR, OFISHIM_OP_LOGICAL_OR},
+         {MPI_LXOR, OFISHIM_OP_LOGICAL_XOR},
+         {MPI_BAND, OFISHIM_OP_BIT_AND},
+         {MPI_BOR, OFISHIM_OP_BIT_OR},
+         {MPI_BXOR, OFISHIM_OP_BIT_XOR}}};
+    for (const auto &[handle, op] : operators) {
+        uint32_t types = 0;
+        for (unsigned type = 0; type <= OFISHIM_UINT64; ++type)
+            types |= ofishim_op_applies(op, static_cast<ofishim_type>(type)) != 0 ? 1U << type : 0;
+        operators_[place_in(operators_, &Operator::handle, handle, MPI_OP_NULL)] = {handle, op,
+                                                                                    types};
+    }
 }
 
 Datatype describe_predefined(MPI_Datatype handle)
@@ -129,22 +123,7 @@ bool is_pair_type(MPI_Datatype handle)
 
 std::optional<ofishim_op> operator_of(MPI_Op handle)
 {
-    static const std::array<std::pair<MPI_Op, ofishim_op>, 12> operators{
-        {{MPI_SUM, OFISHIM_OP_SUM},
-         {MPI_REPLACE, OFISHIM_OP_REPLACE},
-         {MPI_NO_OP, OFISHIM_OP_NONE},
-         {MPI_PROD, OFISHIM_OP_PRODUCT},
-         {MPI_MIN, OFISHIM_OP_MIN},
-         {MPI_MAX, OFISHIM_OP_MAX},
-         {MPI_LAND, OFISHIM_OP_LOGICAL_AND},
-         {MPI_LOR, OFISHIM_OP_LOGICAL_OR},
-         {MPI_LXOR, OFISHIM_OP_LOGICAL_XOR},
-         {MPI_BAND, OFISHIM_OP_BIT_AND},
-         {MPI_BOR, OFISHIM_OP_BIT_OR},
-         {MPI_BXOR, OFISHIM_OP_BIT_XOR}}};
-    for (const auto &[theirs, ours] : operators) {
-        if (theirs == handle) return ours;
-    }
+    if (const auto *found = predefined->find_operator(handle)) return found->op;
     if (handle == MPI_MINLOC || handle == MPI_MAXLOC) return {};
     fail(MPI_ERR_OP, "the operator is not a predefined one");
 }

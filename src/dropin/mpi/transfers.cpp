@@ -46,6 +46,9 @@ int update(const char *call, Function theirs, const void *origin, Count origin_c
 {
     const auto work = [&](const Access &access) {
         if (op == MPI_NO_OP) fail(MPI_ERR_OP, "MPI_NO_OP is only for calls that fetch");
+        if (origin_type == type && origin_count == count &&
+            access.try_accumulate(origin, nullptr, count, type, op))
+            return;
         const Buffer operands(origin, origin_count, origin_type);
         access.accumulate(&operands, nullptr, {nullptr, count, type}, op);
     };
@@ -63,6 +66,10 @@ int fetch(const char *call, Function theirs, const void *origin, Count origin_co
           MPI_Win handle, Request... request)
 {
     const auto work = [&](const Access &access) {
+        const bool alike = result_type == type && result_count == count &&
+                           (op == MPI_NO_OP || (origin_type == type && origin_count == count));
+        if (alike && result != nullptr && access.try_accumulate(origin, result, count, type, op))
+            return;
         const Buffer results(result, result_count, result_type);
         const Buffer remote(nullptr, count, type);
         if (op == MPI_NO_OP) return access.accumulate(nullptr, &results, remote, op);
@@ -122,6 +129,7 @@ int Fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank,
                  MPI_Aint displacement, MPI_Op op, MPI_Win handle)
 {
     const auto work = [&](const Access &access) {
+        if (result != nullptr && access.try_accumulate(origin, result, 1, type, op)) return;
         const Buffer operand(origin, 1, type);
         const Buffer previous(result, 1, type);
         access.accumulate(op == MPI_NO_OP ? nullptr : &operand, &previous, previous, op);
