@@ -13,4 +13,5 @@ check-mpich5: $(MPICH5)
 	@mkdir -p $(BUILD)/mpich5
 	cd $(BUILD)/mpich5 && $(CURDIR)/configure --quiet LDFLAGS=-Wl,-rpath,$(abspath $<)/lib \
 	    --with-mpi=$(abspath $<)/bin/mpicc_abi,$(abspath $<)/bin/mpicc
-	+MPICH_CC='$(CC)' $(MAKE) -C $(BUILD)/mpich5 check TESTS='shell/takeover.t shell/armci.t'
+	+MPICH_CC='$(CC)' LD_LIBRARY_PATH=$(abspath $<)/lib $(MAKE) -C $(BUILD)/mpich5 check \
+	    TESTS='shell/takeover.t shell/armci.t shell/mpi-windows.t'
