@@ -205,6 +205,13 @@ OFISHIM_API ofishim_status ofishim_progress_until(ofishim_context *context,
                                                   ofishim_condition condition,
                                                   void *user) OFISHIM_NOEXCEPT;
 
+/**
+ * Save this rank's statistics so far, as before an abort or ofishim_abandon(): in its file if
+ * `OFISHIM_STATS` names one, and otherwise through the log hook. Without statistics it does nothing.
+ * It is not collective. @since 1.1
+ */
+OFISHIM_API ofishim_status ofishim_save_statistics(ofishim_context *context) OFISHIM_NOEXCEPT;
+
 /** The form of ofishim_dump()'s output. */
 typedef enum ofishim_format { OFISHIM_FORMAT_TEXT = 0, OFISHIM_FORMAT_JSON = 1 } ofishim_format;
 

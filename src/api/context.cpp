@@ -1,4 +1,5 @@
 #include "api/handles.hpp"
+#include "base/scope.hpp"
 #include "runtime/dump.hpp"
 
 using namespace ofishim;
@@ -76,10 +77,17 @@ ofishim_status ofishim_progress_until(ofishim_context *context, ofishim_conditio
                                       void *user) noexcept
 {
     return on(__func__, context, [&](Context &self) {
+        const OperationCounters::Sample sample(self.engine().counters(), Call::condition);
+        const ScopeExit noted([&] { self.status().note_synchronisation(); });
         if (required(condition, "condition")(user) != 0) return;
         ProgressLock lock(self.transport().progress());
-        lock.wait_outside([&] { return condition(user) != 0; });
+        lock.wait_outside({Call::condition}, [&] { return condition(user) != 0; });
     });
+}
+
+ofishim_status ofishim_save_statistics(ofishim_context *context) noexcept
+{
+    return on(__func__, context, [](Context &self) { self.save_statistics(); });
 }
 
 ofishim_status ofishim_dump(ofishim_context *context, ofishim_format format, char *text,

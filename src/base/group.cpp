@@ -1,7 +1,5 @@
 #include "base/group.hpp"
 
-#include "base/scope.hpp"
-
 #include <algorithm>
 #include <alloca.h>
 #include <cstdio>
@@ -41,13 +39,9 @@ void Group::gather_bytes(const void *mine, void *all, size_t length) const
         std::memcpy(all, mine, length);
         return;
     }
-    if (background_ != nullptr) background_->begin();
-    const ScopeExit end_background([this] {
-        if (background_ != nullptr) background_->end();
-    });
-    if (const int code = members_.allgather(members_.user, mine, all, length); code != 0) {
-        fail(OFISHIM_ERR_ALLGATHER, "the group's all-gather returned %d", code);
-    }
+    const int code = runner_ != nullptr ? runner_->run(members_, mine, all, length)
+                                        : members_.allgather(members_.user, mine, all, length);
+    if (code != 0) fail(OFISHIM_ERR_ALLGATHER, "the group's all-gather returned %d", code);
 }
 
 void Group::record(Outcome &outcome, Caught failure) noexcept

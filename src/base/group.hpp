@@ -11,14 +11,13 @@
 
 namespace ofishim {
 
-// Makes progress in the background while the calling thread is blocked in the user's all-gather.
-class BackgroundProgress {
+// Calls the user's all-gather, and sees to what must go on while the calling thread is blocked there.
+class GatherRunner {
 public:
-    virtual void begin() noexcept = 0;
-    virtual void end() noexcept = 0;
+    virtual int run(const ofishim_group &members, const void *mine, void *all, size_t length) = 0;
 
 protected:
-    ~BackgroundProgress() = default;
+    ~GatherRunner() = default;
 };
 
 class Group {
@@ -26,7 +25,7 @@ public:
     Group() = default; // The caller alone.
     explicit Group(const ofishim_group &members);
 
-    void progress_with(BackgroundProgress &background) noexcept { background_ = &background; }
+    void gather_through(GatherRunner &runner) noexcept { runner_ = &runner; }
 
     [[nodiscard]] int rank() const noexcept { return members_.rank; }
     [[nodiscard]] int size() const noexcept { return members_.size; }
@@ -68,7 +67,7 @@ private:
     void agree(const Outcome &mine) const;
 
     ofishim_group members_{sizeof(ofishim_group), 0, 1, nullptr, nullptr};
-    BackgroundProgress *background_ = nullptr;
+    GatherRunner *runner_ = nullptr;
 };
 
 } // namespace ofishim

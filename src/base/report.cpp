@@ -3,19 +3,39 @@
 #include "base/text.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstring>
 
 namespace ofishim {
 namespace {
 
-// The strings are names from the system, which need not be UTF-8, so only ASCII passes as it is.
-std::string quoted(const std::string &text)
+// The bytes of the UTF-8 character that `text` starts with, or 0 if it must be escaped.
+size_t plain_length(std::string_view text)
+{
+    const auto lead = static_cast<unsigned char>(text[0]);
+    if (lead < 0x80) return lead >= ' ' && lead <= '~' && lead != '"' && lead != '\\' ? 1 : 0;
+    const auto length = static_cast<size_t>(std::countl_one(lead));
+    if (length < 2 || length > 4 || length > text.size()) return 0;
+    uint32_t code = lead & (0x7fU >> length);
+    for (const char next : text.substr(1, length - 1)) {
+        if (std::countl_one(static_cast<unsigned char>(next)) != 1) return 0;
+        code = code << 6U | (static_cast<unsigned char>(next) & 0x3fU);
+    }
+    constexpr std::array<uint32_t, 3> lowest{0x80, 0x800, 0x10000};
+    const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code >= lowest[length - 2] && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+// The strings are names from the system, which need not be UTF-8. Other bytes are taken as Latin-1.
+std::string json_string(std::string_view text)
 {
     std::string result = "\"";
-    for (const char character : text) {
-        const auto byte = static_cast<unsigned char>(character);
-        const bool plain = byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
-        result += plain ? std::string(1, character) : format("\\u%04x", byte);
+    while (!text.empty()) {
+        const size_t length = plain_length(text);
+        result += length != 0 ? std::string(text.substr(0, length))
+                              : format("\\u%04x", static_cast<unsigned char>(text[0]));
+        text.remove_prefix(std::max<size_t>(length, 1));
     }
     return result + '"';
 }
@@ -24,8 +44,8 @@ std::string object(const Report::Row &row)
 {
     std::string text;
     for (const Report::Field &field : row) {
-        text += (text.empty() ? "" : ", ") + quoted(field.name) + ": " +
-                (field.numeric ? field.value : quoted(field.value));
+        text += (text.empty() ? "" : ", ") + json_string(field.name) + ": " +
+                (field.numeric ? field.value : json_string(field.value));
     }
     return '{' + text + '}';
 }
@@ -84,7 +104,7 @@ std::string Report::json() const
             rows += (rows.empty() ? "" : ",") + std::string(section.table ? "\n    " : "") +
                     object(row);
         }
-        text += (text.empty() ? "\n  " : ",\n  ") + quoted(section.title) + ": " +
+        text += (text.empty() ? "\n  " : ",\n  ") + json_string(section.title) + ": " +
                 (section.table ? '[' + rows + ']' : rows);
     }
     return '{' + text + "\n}\n";

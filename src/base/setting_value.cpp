@@ -108,7 +108,7 @@ Duration SettingValue::as_duration() const
     const auto unit = seconds_in(trimmed({rest, end}));
     const double total = number * unit.value_or(0);
     if (error != std::errc{} || !unit || !(total >= 0 && total <= seconds(longest_timeout))) {
-        refuse("seconds, or a number with ms, s, min or h, up to ten years; 0 is no timeout");
+        refuse("seconds, or a number with ms, s, min or h, up to ten years; 0 is no limit");
     }
     return std::chrono::ceil<Duration>(std::chrono::duration<double>(total));
 }

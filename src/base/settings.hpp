@@ -42,6 +42,7 @@ struct Settings {
     bool shared_memory = true;
     bool open_membership = false;
     Duration timeout = std::chrono::seconds(120); // Zero: none.
+    Duration long_wait = std::chrono::seconds(300); // Zero: no wait is warned of.
     ofishim_log_level log_level = OFISHIM_LOG_WARN;
     bool stats = false;
     std::string stats_path;            // Absolute. Empty: a summary through the log hook.

@@ -52,8 +52,8 @@ void Listener::requested(ConnectionRequest request, std::span<const std::byte> g
     }
 }
 
-Manager::Manager(const Library &library, const fi_info &like, const Settings &settings, Log log)
-    : log_(log), default_timeout_(settings.timeout),
+Manager::Manager(const Library &library, const fi_info &like, const Settings &settings, Log log, OperationCounters &counters, StatusRecord &status)
+    : log_(log), counters_(counters), status_(status), default_timeout_(settings.timeout),
       domain_(library, like, !settings.interfaces.names.empty())
 {
     domain_.watch(wakeup_.event());
@@ -116,18 +116,26 @@ void Manager::close(Channel &channel)
     scheduler_.remove(channel);
 }
 
+bool Manager::note_sent(bool sent, Gather message) noexcept
+{
+    if (sent && counters_.on()) counters_.count(Call::channel_send, Route::none, nullptr, message.length);
+    return sent;
+}
+
 bool Manager::send(Channel &channel, Gather message, bool more)
 {
+    const OperationCounters::Stopwatch stopwatch(counters_, Call::channel_send);
     const Lock lock(mutex_);
     wake_poller();
-    return channel.send(message, more);
+    return note_sent(channel.send(message, more), message);
 }
 
 bool Manager::send_zero_copy(Channel &channel, Gather message, bool more, void *cookie)
 {
+    const OperationCounters::Stopwatch stopwatch(counters_, Call::channel_send);
     const Lock lock(mutex_);
     wake_poller();
-    return channel.send_zero_copy(message, more, cookie);
+    return note_sent(channel.send_zero_copy(message, more, cookie), message);
 }
 
 void Manager::shut_down(Channel &channel)
@@ -177,6 +185,8 @@ int Manager::descriptor()
 
 bool Manager::poll(int64_t timeout_ms, ofishim_event &event)
 {
+    OperationCounters::Sample sample(counters_, Call::channel_poll);
+    ShownWait shown;
     const Lock lock(mutex_);
     if (Channel *receiver = std::exchange(last_receiver_, nullptr)) receiver->post_receives();
     const Instant start = Clock::now();
@@ -186,8 +196,10 @@ bool Manager::poll(int64_t timeout_ms, ofishim_event &event)
         const bool last = now >= limit;
         const bool sleeps = last ? exported_ : now - start >= spin_time;
         if (find_event(sleeps, now, event)) {
-            if (event.kind == OFISHIM_EVENT_MESSAGE)
+            if (event.kind == OFISHIM_EVENT_MESSAGE) {
                 last_receiver_ = static_cast<Channel *>(event.channel);
+                sample.add(event.length);
+            }
             if (exported_) wakeup_.signal();
             return true;
         }
@@ -195,7 +207,10 @@ bool Manager::poll(int64_t timeout_ms, ofishim_event &event)
             wakeup_.reset(scheduler_.next_timer());
             // An edge-triggered loop would miss a descriptor that stays readable.
             if (last && is_readable(domain_.joint_descriptor())) wakeup_.signal();
-            if (last || !sleep(limit)) return false;
+            if (last) return false;
+            shown.show(status_, {Call::channel_poll}, start);
+            status_.note_synchronisation();
+            if (!sleep(limit)) return false;
         } else if (last) {
             if (exported_) wakeup_.signal_again();
             return false;

@@ -33,7 +33,7 @@ private:
 class Manager {
 public:
     // `like` describes the context's own endpoint.
-    Manager(const Library &library, const fi_info &like, const Settings &settings, Log log);
+    Manager(const Library &library, const fi_info &like, const Settings &settings, Log log, OperationCounters &counters, StatusRecord &status);
     Manager(const Manager &) = delete;
     Manager &operator=(const Manager &) = delete;
     ~Manager();
@@ -64,11 +64,14 @@ private:
     {
         if (exported_ || sleeping_) wakeup_.signal();
     }
+    bool note_sent(bool sent, Gather message) noexcept;
     bool find_event(bool before_sleep, Instant now, ofishim_event &event) REQUIRES(mutex_);
     bool sleep(Instant limit) REQUIRES(mutex_);
 
     Mutex mutex_;
     Log log_;
+    OperationCounters &counters_;
+    StatusRecord &status_;
     Duration default_timeout_;
     ConnectionDomain domain_ GUARDED_BY(mutex_);
     Wakeup wakeup_ GUARDED_BY(mutex_);

@@ -4,8 +4,8 @@
 
 namespace ofishim {
 
-LocalRanks::LocalRanks(Identity self, Duration timeout, Log log)
-    : self_(self), name_(random_token()), timeout_(timeout), log_(log),
+LocalRanks::LocalRanks(Identity self, Duration timeout, Log log, StatusRecord &status)
+    : self_(self), name_(random_token()), timeout_(timeout), log_(log), status_(status),
       control_file_(create_memory_file(ring_offset(self.count))), control_(control_file_),
       own_stripes_(stripes_in(control_, self.rank))
 {

@@ -3,6 +3,7 @@
 
 #include "base/log.hpp"
 #include "base/mutex.hpp"
+#include "base/status_record.hpp"
 #include "memory/file_server.hpp"
 #include "memory/mapping.hpp"
 #include "memory/stripes.hpp"
@@ -27,7 +28,7 @@ public:
         const char *host_name;
     };
 
-    LocalRanks(Identity self, Duration timeout, Log log);
+    LocalRanks(Identity self, Duration timeout, Log log, StatusRecord &status);
 
     // Starts sharing. If that is impossible, says why and leaves the neighbours to the network.
     Card start_sharing();
@@ -44,6 +45,7 @@ public:
     [[nodiscard]] const Stripes *stripes(int rank) const noexcept;
     [[nodiscard]] const char *host_name() const noexcept { return self_.host_name; }
     [[nodiscard]] Duration timeout() const noexcept { return timeout_; }
+    [[nodiscard]] StatusRecord &status() const noexcept { return status_; }
 
     // True if `rank` is a neighbour that has died or closed.
     [[nodiscard]] bool has_ended(int rank) const noexcept;
@@ -83,6 +85,7 @@ private:
     uint64_t name_; // Of our sockets.
     Duration timeout_;
     Log log_;
+    StatusRecord &status_;
     Descriptor control_file_;
     Mapping control_;
     Stripes own_stripes_;

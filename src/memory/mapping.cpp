@@ -37,7 +37,7 @@ size_t page_size() noexcept
     return static_cast<size_t>(sysconf(_SC_PAGESIZE));
 }
 
-Descriptor create_memory_file(size_t length)
+Descriptor create_memory_file(size_t length, const char *name)
 {
     // Growing past this limit raises a signal, not only an error.
     rlimit limit{};
@@ -45,7 +45,7 @@ Descriptor create_memory_file(size_t length)
         fail(OFISHIM_ERR_MEMORY, "cannot create %zu bytes of shared memory: raise `ulimit -f`",
              length);
     }
-    Descriptor file(memfd_create("ofishim", MFD_CLOEXEC | MFD_ALLOW_SEALING),
+    Descriptor file(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING),
                     "create shared memory");
     if (ftruncate(file.get(), static_cast<off_t>(length)) != 0) {
         fail(OFISHIM_ERR_MEMORY, "cannot create %zu bytes of shared memory: %s", length,

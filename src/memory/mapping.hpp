@@ -11,7 +11,7 @@ namespace ofishim {
 size_t page_size() noexcept;
 
 // A sparse file in memory, sealed at `length` so that nobody can truncate it under a mapping.
-Descriptor create_memory_file(size_t length);
+Descriptor create_memory_file(size_t length, const char *name = "ofishim");
 
 // Allocates the pages of the range now, so that touching it can never raise SIGBUS.
 void commit_pages(const Descriptor &file, size_t offset, size_t length);

@@ -26,6 +26,7 @@ void StripeLock::contend(const Stripes &stripes, StripeSet wanted, StripeSet hel
     const char *host = stripes.local_ranks->host_name();
     Duration waited{};
     uint32_t last_holder = 0;
+    ShownWait shown;
     for (Instant before = Clock::now();;) {
         uint32_t holder = word.load(std::memory_order_relaxed);
         if (holder == 0 &&
@@ -55,6 +56,7 @@ void StripeLock::contend(const Stripes &stripes, StripeSet wanted, StripeSet hel
                  "peer %d (%s) has been updating the memory of peer %d for %.3g s: it is stopped",
                  rank, host, stripes.owner, seconds(timeout));
         } else {
+            shown.show(stripes.local_ranks->status(), {Call::wait, rank}, now);
             std::this_thread::sleep_for(naps.pause_after(waited));
         }
     }

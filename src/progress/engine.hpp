@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/descriptor.hpp"
+#include "base/status_record.hpp"
 #include "progress/pollable.hpp"
 
 #include <atomic>
@@ -16,9 +17,10 @@ namespace ofishim {
 class ProgressEngine {
 public:
     // Without a thread nothing polls between calls, so a call posts its batches at once.
-    ProgressEngine(Pollable &polled, WaitDescriptors descriptors, bool has_thread);
+    ProgressEngine(Pollable &polled, WaitDescriptors descriptors, bool has_thread, StatusRecord &status);
 
     [[nodiscard]] bool has_thread() const noexcept { return has_thread_; }
+    [[nodiscard]] StatusRecord &status() const noexcept { return status_; }
     [[nodiscard]] ProgressMutex &mutex() noexcept { return mutex_; }
 
     // The progress thread's body; returns after stop().
@@ -40,6 +42,7 @@ private:
     [[nodiscard]] bool may_sleep() noexcept LOCKED;
 
     Pollable &polled_;
+    StatusRecord &status_;
     const bool has_thread_;
     ProgressMutex mutex_;
     const WaitDescriptors descriptors_;

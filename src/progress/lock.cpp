@@ -28,6 +28,9 @@ constexpr Duration longest_crowded_time = 1s;
 // Checking an outside condition can cost as much as serving a peer, so it thins out with the wait.
 constexpr Backoff checks{16, 0us, 500us};
 
+// Shorter waits are over before anyone could look, and need not pay for being seen.
+constexpr Duration shown_after = 100us;
+
 } // namespace
 
 void ProgressLock::hand_over() noexcept
@@ -42,12 +45,12 @@ void ProgressLock::hand_over() noexcept
     if (polling_) engine_.end_polling();
 }
 
-ProgressLock::Wait ProgressLock::begin_wait() noexcept
+ProgressLock::Wait ProgressLock::begin_wait(const WaitReason &reason) noexcept
 {
     begin_polling();
     const Instant now = Clock::now();
     engine_.postpone_timer(now);
-    return {now, now, now, now, now};
+    return {now, now, now, now, now, reason, {}};
 }
 
 void ProgressLock::step(Wait &wait) noexcept
@@ -68,6 +71,7 @@ void ProgressLock::pause(Wait &wait, bool unannounced) noexcept
     const Duration idle = now - wait.active_at;
     const bool worked = wait.active_at == wait.now && wait.now != wait.start;
     wait.now = now;
+    if (now - wait.start > shown_after) wait.shown.show(engine_.status_, wait.reason, wait.start);
     if (!worked && (idle > yield_time || now < engine_.crowded_until_)) {
         const bool announced =
             !unannounced && !engine_.descriptors_.incomplete && !engine_.polled_.has_backlog();

@@ -43,14 +43,19 @@ public:
 
     // Polls until `done`, which runs under the lock. There is no deadline here: `done` must also
     // hold, or throw, once the peer that it depends on has failed.
-    template <class Done> void wait_until(Done &&done) LOCKED { wait_for(done, false); }
+    // A wait that lasts shows `reason` in the rank's status; `done` may keep its peer up to date.
+    template <class Done> void wait_until(const WaitReason &reason, Done &&done) LOCKED
+    {
+        wait_for(reason, done, false);
+    }
+    template <class Done> void wait_until(Done &&done) LOCKED { wait_for(any_transfer, done, false); }
     // Likewise for a post that the provider turns away: it does not announce having room.
-    template <class Done> void retry_until(Done &&done) LOCKED { wait_for(done, true); }
+    template <class Done> void retry_until(Done &&done) LOCKED { wait_for(any_transfer, done, true); }
 
     // Likewise for a condition that the provider does not announce. It runs without the lock.
-    template <class Done> void wait_outside(Done &&done) LOCKED
+    template <class Done> void wait_outside(const WaitReason &reason, Done &&done) LOCKED
     {
-        for (Wait wait = begin_wait();; pause(wait, true)) {
+        for (Wait wait = begin_wait(reason);; pause(wait, true)) {
             step(wait);
             if (time_to_check(wait) && engine_.mutex_.without_lock(done)) return;
         }
@@ -63,16 +68,20 @@ private:
         Instant active_at; // When traffic was last seen.
         Instant checked_at;
         Instant yielded_at;
+        const WaitReason &reason;
+        ShownWait shown;
     };
 
-    template <class Done> void wait_for(Done &done, bool unannounced) LOCKED
+    static constexpr WaitReason any_transfer{Call::wait};
+
+    template <class Done> void wait_for(const WaitReason &reason, Done &done, bool unannounced) LOCKED
     {
         if (done()) return;
-        Wait wait = begin_wait();
+        Wait wait = begin_wait(reason);
         for (step(wait); !done(); step(wait)) pause(wait, unannounced);
     }
 
-    Wait begin_wait() noexcept LOCKED;
+    Wait begin_wait(const WaitReason &reason) noexcept LOCKED;
     void step(Wait &wait) noexcept LOCKED;
     static bool time_to_check(Wait &wait) noexcept;
     void pause(Wait &wait, bool unannounced) noexcept LOCKED;

@@ -3,7 +3,6 @@
 // during which peers may need us before they can join in.
 #pragma once
 
-#include "base/group.hpp"
 #include "base/thread.hpp"
 #include "progress/engine.hpp"
 
@@ -11,15 +10,15 @@
 
 namespace ofishim {
 
-class ProgressThread final : public BackgroundProgress {
+class ProgressThread {
 public:
     ProgressThread(ProgressEngine &progress, bool permanent);
     ProgressThread(const ProgressThread &) = delete;
     ProgressThread &operator=(const ProgressThread &) = delete;
     ~ProgressThread();
 
-    void begin() noexcept override;
-    void end() noexcept override;
+    void begin() noexcept;
+    void end() noexcept;
 
 private:
     void start() REQUIRES(mutex_);

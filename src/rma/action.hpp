@@ -1,16 +1,13 @@
 // What an operation does, apart from where.
 #pragma once
 
+#include "base/call.hpp"
 #include "kernels/kernels.hpp"
 #include "kernels/shape.hpp"
 
 namespace ofishim {
 
 enum class Verb : uint8_t { put, get, accumulate };
-
-// The first three are the values of Verb.
-enum class Call : uint8_t { put, get, accumulate, atomic, wait, flush };
-enum class Route : uint8_t { shared_memory, batch, provider, none };
 
 struct Action {
     Verb verb;

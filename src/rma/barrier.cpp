@@ -14,7 +14,7 @@ void WindowBarrier::signal(ProgressLock &lock, size_t round, wire::Kind kind)
     // If it is lost, those who wait for it will find out.
     Message *batch = nullptr;
     lock.begin_polling();
-    lock.wait_until([&]() LOCKED {
+    lock.wait_until({Call::wait, peer.number}, [&]() LOCKED {
         batch = sender.try_batch(peer, {sizeof(wire::BarrierRecord)});
         return batch != nullptr || peer.failed();
     });
@@ -43,12 +43,13 @@ void WindowBarrier::wait()
         Peer &peer = parts_.peer(behind);
         const PeerWatch watch(transport_.liveness(), peer);
         const auto arrived = [&]() LOCKED { return signals_.arrivals[round] >= barrier; };
-        lock.wait_until(
+        lock.wait_until({Call::barrier, peer.number},
             [&]() LOCKED { return arrived() || peer.failed() || signals_.lost_rank >= 0; });
         if (arrived()) continue;
         if (signals_.lost_rank < 0) signals_.lost_rank = static_cast<int>(behind);
         break;
     }
+    transport_.progress().status().note_synchronisation();
     if (round == rounds) return;
 
     for (round = 0; round < rounds; ++round) {

@@ -107,7 +107,7 @@ public:
     [[nodiscard]] KeyTable &keys() noexcept { return keys_; }
     [[nodiscard]] Flusher &flusher() noexcept { return flusher_; }
     [[nodiscard]] const Kernels &kernels() const noexcept { return kernels_; }
-    [[nodiscard]] const OperationCounters &counters() const noexcept { return counters_; }
+    [[nodiscard]] OperationCounters &counters() noexcept { return counters_; }
     [[nodiscard]] Target &target() noexcept LOCKED { return target_; }
     [[nodiscard]] size_t pending_operations() const noexcept LOCKED
     {

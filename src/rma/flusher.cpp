@@ -141,7 +141,7 @@ void Flusher::wait(ofishim_ticket ticket)
     if (ticket == OFISHIM_TICKET_DONE) return;
     const OperationCounters::Sample sample(counters_, Call::wait);
     ProgressLock lock(transport_.progress());
-    lock.wait_until([&]() LOCKED { return !operations_.pending(ticket); });
+    operations_.await_one(lock, ticket);
     operations_.report(ticket);
 }
 

@@ -3,8 +3,8 @@
 // it reports the dead.
 #pragma once
 
-#include "rma/counters.hpp"
 #include "rma/operations.hpp"
+#include "transport/operation_counters.hpp"
 
 #include <unordered_set>
 

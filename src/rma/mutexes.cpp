@@ -34,6 +34,7 @@ bool Mutexes::try_lock(int rank, size_t index)
 
 void Mutexes::lock(int rank, size_t index)
 {
+    const OperationCounters::Sample sample(window_.space().engine().counters(), Call::lock);
     Word holder = compare_swap(rank, index, 0, me());
     const Instant start = holder == 0 ? Instant{} : Clock::now();
     while (holder != 0) {
@@ -46,7 +47,7 @@ void Mutexes::lock(int rank, size_t index)
             ProgressLock lock(transport.progress());
             const PeerWatch watch(transport.liveness(), peer);
             Instant due{};
-            lock.wait_outside([&] {
+            lock.wait_outside({Call::lock, peer.number}, [&] {
                 const Instant now = Clock::now();
                 if (now < due) return false;
                 due = now + retries.pause_after(now - start);
@@ -54,6 +55,7 @@ void Mutexes::lock(int rank, size_t index)
                 const ProgressGuard guard(transport.mutex());
                 return found != holder || peer.failed();
             });
+            transport.progress().status().note_synchronisation();
             failure = peer.failure;
             if (peer.failed()) lost = describe(peer) + " " + peer.failure_text;
         }

@@ -37,7 +37,7 @@ void Operations::Issue::open(const Segment &segment)
         return;
     }
     const RmaPeerState &state = operations_.states_[peer];
-    lock.wait_until([&]() LOCKED {
+    lock.wait_until({Call::wait, peer.number}, [&]() LOCKED {
         require_usable(peer);
         return operations_.table_.free_count() > free_slots_per_held * state.operations;
     });
@@ -167,11 +167,19 @@ std::pair<Peer *, ofishim_status> Operations::take_failure(const FlushSet &windo
     return taken;
 }
 
+void Operations::await_one(ProgressLock &lock, ofishim_ticket ticket)
+{
+    if (const Operation *operation = table_.find(ticket))
+        lock.wait_until({Call::wait, operation->peer->number}, [&]() LOCKED { return !pending(ticket); });
+}
+
 void Operations::await(ProgressLock &lock, Filter filter)
 {
     const uint64_t latest = std::min(serial_, filter.latest);
-    lock.wait_until([&]() LOCKED {
+    WaitReason reason{Call::wait};
+    lock.wait_until(reason, [&]() LOCKED {
         return std::none_of(active_.begin(), active_.end(), [&](const Operation *operation) {
+            reason.peer = operation->peer->number;
             return operation->serial <= latest &&
                    (operation->posted_write || !filter.only_posted_writes) &&
                    (filter.peer == nullptr || operation->peer == filter.peer) &&

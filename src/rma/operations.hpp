@@ -70,6 +70,7 @@ public:
                                                    const Peer *peer = nullptr) noexcept LOCKED;
     // Waits for the operations that have been started so far.
     void await(ProgressLock &lock, Filter filter) LOCKED;
+    void await_one(ProgressLock &lock, ofishim_ticket ticket) LOCKED;
 
 private:
     static constexpr unsigned index_bits = 12;

@@ -86,7 +86,7 @@ ProviderRoute::Transfer &ProviderRoute::take(Pool<Transfer> &pool, Issue &issue,
     Transfer *transfer = nullptr;
     issue.lock.begin_polling();
     issue.open(segment);
-    issue.lock.wait_until([&]() LOCKED {
+    issue.lock.wait_until({Call::wait, peer.number}, [&]() LOCKED {
         transport_.resolve(peer);
         require_usable(peer);
         if (transport_.liveness().transfers(peer) < transfers_per_peer) transfer = pool.take(peer);

@@ -224,6 +224,7 @@ void Window::barrier()
 {
     // The others must not be left waiting because our own flush failed.
     const DeferredFailure flushed([&] { flush(); });
+    const OperationCounters::Sample sample(services_.engine.counters(), Call::barrier);
     barrier_.wait();
     flushed.raise();
 }

@@ -1,6 +1,7 @@
 #include "runtime/bootstrap.hpp"
 
 #include "base/random.hpp"
+#include "base/text.hpp"
 #include "memory/system.hpp"
 #include "transport/wire.hpp"
 
@@ -38,6 +39,25 @@ bool asks_for_provider(const Settings &settings)
 // How many peers a provider is sized for, beyond the group, if they can join.
 constexpr size_t usual_outside_peers = 16;
 
+constexpr unsigned random_job_bits = 20;
+
+uint64_t new_job()
+{
+    const auto now = std::chrono::system_clock::now().time_since_epoch();
+    return static_cast<uint64_t>(now / std::chrono::milliseconds(1)) << random_job_bits |
+           random_token() >> (64 - random_job_bits);
+}
+
+std::string job_name(uint64_t job)
+{
+    constexpr uint64_t second = uint64_t{1000} << random_job_bits;
+    const auto start = static_cast<time_t>(job / second);
+    tm utc{};
+    gmtime_r(&start, &utc);
+    return format("%04d%02d%02dT%02d%02d%02dZ-%08x", utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday,
+                  utc.tm_hour, utc.tm_min, utc.tm_sec, static_cast<unsigned>(job % second));
+}
+
 struct NameSizes {
     uint32_t name;
     uint32_t atomics_name;
@@ -50,18 +70,20 @@ Hello hello_for(const Settings &settings)
     Hello hello{random_token(),
                 host_identity(),
                 may_use_rdma(settings) ? lockable_memory() : unlimited_pins,
+                new_job(),
                 wire::version,
                 settings.native_atomics,
                 settings.open_membership,
                 settings.stats && settings.stats_path.empty(),
                 static_cast<uint32_t>(network_stack_identity()),
                 asks_for_provider(settings),
+                settings.progress_thread,
                 {}};
     gethostname(hello.host_name.data(), hello.host_name.size() - 1);
     return hello;
 }
 
-JobLayout::JobLayout(const std::vector<Hello> &hellos, int rank)
+JobLayout::JobLayout(const std::vector<Hello> &hellos, int rank) : job(job_name(hellos[0].job))
 {
     const Hello &own = hellos[static_cast<size_t>(rank)];
     std::unordered_map<uint64_t, int> numbers;
@@ -81,6 +103,7 @@ JobLayout::JobLayout(const std::vector<Hello> &hellos, int rank)
         if (hello.stack == own.stack && other < rank) placement.first_on_stack = false;
         needs_provider = needs_provider || hello.asks_for_provider || hello.host != own.host;
         placement.scale.lockable = std::min(placement.scale.lockable, hello.lockable);
+        all_have_threads = all_have_threads && hello.progress_thread;
         wants_summary = wants_summary || hello.wants_summary;
     }
     host_count = static_cast<int>(numbers.size());

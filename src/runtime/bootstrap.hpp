@@ -14,13 +14,15 @@ struct Hello {
     uint64_t token;
     uint64_t host;     // host_identity().
     uint64_t lockable; // Unlimited unless it may use RDMA.
+    uint64_t job;  // The time in milliseconds, and then random bits. Rank 0's names the job.
     uint8_t wire_version;
     bool native_atomics;
     bool open_membership;
     bool wants_summary;
     uint32_t stack; // network_stack_identity().
     bool asks_for_provider;
-    std::array<char, 71> host_name;
+    bool progress_thread;
+    std::array<char, 70> host_name;
 };
 
 Hello hello_for(const Settings &settings);
@@ -30,12 +32,14 @@ struct JobLayout {
     // Fails if the ranks disagree on what they must share.
     JobLayout(const std::vector<Hello> &hellos, int rank);
 
+    std::string job;        // Unique, and in the order of the jobs' starts: "20260131T235959Z-0a1b2c3d".
     std::vector<int> hosts; // Each rank's, numbered in order of appearance.
     int host_count = 0;
     std::vector<std::string> host_names;
     int neighbour_count = 0; // Other ranks on this host.
     Placement placement;
     bool wants_summary = false;
+    bool all_have_threads = true;
     bool needs_provider = false; // Even if the ranks turn out to reach each other's memory.
 };
 

@@ -3,6 +3,7 @@
 #include "channel/manager.hpp"
 #include "collective/team.hpp"
 #include "runtime/statistics.hpp"
+#include "runtime/watchdog.hpp"
 #include "tagged/messenger.hpp"
 #include "transport/disconnect.hpp"
 
@@ -23,8 +24,9 @@ const char *name_of(ofishim_support support)
 } // namespace
 
 Context::Context(const Group &group, Settings settings)
-    : group_(group), settings_(std::move(settings)), log_{settings_.log_level, group.rank()}
+    : group_(group), settings_(std::move(settings)), log_{settings_.log_level, group.rank()}, status_(group), gather_host_(status_.record())
 {
+    group_.gather_through(gather_host_);
 }
 
 std::unique_ptr<Context> Context::open(const Group &group,
@@ -39,25 +41,26 @@ std::unique_ptr<Context> Context::open(const Group &group,
         for (const std::string &warning : settings.warnings) {
             if (group.rank() == 0) log(OFISHIM_LOG_WARN, "%s", warning.c_str());
         }
-        require_statistics_writable(settings, group);
+        if (!settings.stats_path.empty()) StatisticsFile::require_writable(settings.stats_path, group);
         context = std::make_unique<Context>(group, std::move(settings));
         hello = hello_for(context->settings_);
         hellos = group.room<Hello>();
     });
-    group.gather(hello, hellos);
+    const Group &shown = context->group_; // Its waits show in the status.
+    shown.gather(hello, hellos);
 
     std::vector<Address> addresses;
     if (!context->share_memory(hellos)) {
-        group.together([&] { context->library_ = &load_library(context->settings_.library); });
+        shown.together([&] { context->library_ = &load_library(context->settings_.library); });
         context->agreement_ = negotiate(*context->library_, context->settings_,
-                                        context->layout_->placement, group, context->log_);
-        addresses = exchange_addresses(group, context->agreement_, hellos);
+                                        context->layout_->placement, shown, context->log_);
+        addresses = exchange_addresses(shown, context->agreement_, hellos);
     }
-    group.together([&] {
+    shown.together([&] {
         context->connect(context->library_ != nullptr ? std::move(addresses)
                                                       : unreachable_addresses(hellos));
     });
-    context->group_.progress_with(*context->thread_);
+    context->gather_host_.attach(*context->thread_, context->engine_->counters());
     context->announce();
     return context;
 }
@@ -70,13 +73,15 @@ bool Context::share_memory(const std::vector<Hello> &hellos)
     std::vector<uint8_t> attached;
     group_.together([&] {
         const JobLayout &layout = layout_.emplace(hellos, rank());
+        set_name(status().job, layout.job);
+        status().host_count = layout.host_count;
         const bool shares = settings_.shared_memory;
         const auto host = static_cast<size_t>(layout.hosts[static_cast<size_t>(rank())]);
         local_ranks_.emplace(
             LocalRanks::Identity{rank(), static_cast<size_t>(layout.placement.host_rank),
                                  shares ? static_cast<size_t>(layout.neighbour_count) + 1 : 0,
                                  layout.host_names[host].c_str()},
-            settings_.timeout, log_);
+            settings_.timeout, log_, status());
         if (shares && layout.neighbour_count != 0) card = local_ranks_->start_sharing();
         cards = group_.room<LocalRanks::Card>();
         attached = group_.room<uint8_t>();
@@ -111,7 +116,7 @@ void Context::connect(std::vector<Address> addresses)
     Transport &transport = transport_.emplace(
         carriers, std::move(addresses), rank(),
         TransportOptions{settings_.timeout, settings_.open_membership, settings_.progress_thread,
-                         log_, agreement_.pin_reserve});
+                         log_, status(), agreement_.pin_reserve});
 
     for (int number = 0; number < group_.size(); ++number) {
         Peer &peer = *transport.peers().member(number);
@@ -126,13 +131,15 @@ void Context::connect(std::vector<Address> addresses)
 
     heap_.emplace(transport, *local_ranks_, layout_->neighbour_count + 1);
     engine_.emplace(transport, *local_ranks_, *heap_, settings_.stats);
-    messenger_ = std::make_unique<tagged::Messenger>(transport);
+    messenger_ = std::make_unique<tagged::Messenger>(transport, engine_->counters());
+    watchdog_ = std::make_unique<Watchdog>(transport, status(), Watchdog::Options{settings_.long_wait, layout_->all_have_threads});
     dispatcher_ = std::make_unique<collective::Dispatcher>(transport);
     boards_ = std::make_unique<collective::BoardStore>(*heap_);
     address_space_.emplace(*engine_, directory_, nullptr);
     imports_.emplace(services());
     transport.start();
     thread_.emplace(transport.progress(), settings_.progress_thread);
+    if (settings_.stats || layout_->wants_summary) statistics_ = std::make_unique<Statistics>(*this);
 }
 
 void Context::announce()
@@ -160,14 +167,20 @@ void Context::finish()
     dispatcher_->begin_closing();
     const DeferredFailure quiet([&] { group_.together([&] { engine_->flusher().flush_all(); }); });
     const DeferredFailure parted([&] { disconnect_all(*transport_); });
-    report_statistics(*this, !quiet.failed());
+    if (statistics_) statistics_->finish(!quiet.failed());
     dispatcher_->await_delivery();
     quiet.raise();
     parted.raise();
 }
 
+void Context::save_statistics()
+{
+    if (statistics_) statistics_->save();
+}
+
 Context::~Context()
 {
+    statistics_.reset();
     thread_.reset();
     // The provider lets go of every buffer before any is freed.
     if (agreement_.atomics_endpoint) agreement_.atomics_endpoint->shut_down();
@@ -176,7 +189,7 @@ Context::~Context()
 
 collective::TeamServices Context::team_services() noexcept
 {
-    return {*dispatcher_, *boards_, *local_ranks_, engine_->kernels()};
+    return {*dispatcher_, *boards_, *local_ranks_, engine_->kernels(), engine_->counters()};
 }
 
 ofishim_job_info Context::job_info() const noexcept
@@ -244,7 +257,7 @@ channel::Manager &Context::channels()
              "%s has no channels: require them in the options, or choose tcp or verbs",
              offer.fabric_attr->prov_name);
     }
-    channels_ = std::make_unique<channel::Manager>(*library_, offer, settings_, log_);
+    channels_ = std::make_unique<channel::Manager>(*library_, offer, settings_, log_, engine_->counters(), status());
     return *channels_;
 }
 
@@ -256,7 +269,7 @@ channel::Manager *Context::channels_if_made()
 
 Group Context::with_progress(Group group) noexcept
 {
-    group.progress_with(*thread_);
+    group.gather_through(gather_host_);
     return group;
 }
 

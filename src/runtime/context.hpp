@@ -5,7 +5,9 @@
 #include "progress/thread.hpp"
 #include "rma/regions.hpp"
 #include "runtime/bootstrap.hpp"
+#include "runtime/gather_host.hpp"
 #include "runtime/provider_report.hpp"
+#include "runtime/status_file.hpp"
 
 namespace ofishim {
 
@@ -20,6 +22,9 @@ struct TeamServices;
 namespace tagged {
 class Messenger;
 }
+
+class Statistics;
+class Watchdog;
 
 class Context {
 public:
@@ -38,6 +43,7 @@ public:
     [[nodiscard]] const Group &group() const noexcept { return group_; }
     [[nodiscard]] const Settings &settings() const noexcept { return settings_; }
     [[nodiscard]] const Log &log() const noexcept { return log_; }
+    [[nodiscard]] StatusRecord &status() const noexcept { return status_.record(); }
     [[nodiscard]] const JobLayout &layout() const noexcept { return *layout_; }
     [[nodiscard]] const Agreement &agreement() const noexcept { return agreement_; }
     [[nodiscard]] Transport &transport() noexcept { return *transport_; }
@@ -63,6 +69,8 @@ public:
     // A caller's group, made fit for collective calls on this context.
     [[nodiscard]] Group with_progress(Group group) noexcept;
 
+    void save_statistics();
+
     int add_peer(Address address);
     void remove_peer(int number);
 
@@ -75,6 +83,8 @@ private:
     Group group_;
     Settings settings_;
     Log log_;
+    StatusFile status_;
+    GatherHost gather_host_;
     std::optional<JobLayout> layout_;
     std::optional<LocalRanks> local_ranks_;
     const Library *library_ =
@@ -87,6 +97,7 @@ private:
     std::optional<Heap> heap_;
     std::optional<Engine> engine_;
     std::unique_ptr<tagged::Messenger> messenger_;
+    std::unique_ptr<Watchdog> watchdog_;
     Mutex channels_mutex_;
     std::unique_ptr<channel::Manager> channels_ GUARDED_BY(channels_mutex_);
     Directory directory_;
@@ -96,6 +107,7 @@ private:
     std::optional<Imports> imports_;
     HandleRegistry handles_;
     std::optional<ProgressThread> thread_;
+    std::unique_ptr<Statistics> statistics_; // Null unless some rank wants them.
 };
 
 } // namespace ofishim

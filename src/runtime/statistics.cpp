@@ -4,13 +4,17 @@
 #include "base/text.hpp"
 #include "runtime/context.hpp"
 
-#include <cstdio>
-#include <sys/stat.h>
+#include <cerrno>
 
 namespace ofishim {
 namespace {
 
+using namespace std::chrono_literals;
+
 constexpr size_t busiest_count = 5;
+// Beyond this many, peers share a row of `traffic`, so that a job's files grow with its ranks and
+// not with their square.
+constexpr int most_traffic_rows = 64;
 
 struct Totals {
     uint64_t calls;
@@ -24,8 +28,17 @@ struct Flow {
     int to;
 };
 
+// In nanoseconds.
+struct Times {
+    uint64_t elapsed;
+    uint64_t communicating;
+    uint64_t waiting;
+
+    [[nodiscard]] uint64_t working() const { return elapsed - waiting; }
+};
+
 struct Traffic {
-    std::array<std::array<Totals, route_names.size()>, call_names.size()> tallies;
+    std::array<std::array<Totals, route_names.size()>, call_kinds.size()> tallies;
     std::array<Flow, busiest_count> busiest; // Largest first.
 
     void offer(Flow flow)
@@ -36,54 +49,28 @@ struct Traffic {
     }
     template <class Visit> void for_each_tally(Visit &&visit)
     {
-        for (size_t call = 0; call < call_names.size(); ++call) {
+        for (size_t call = 0; call < call_kinds.size(); ++call) {
             for (size_t route = 0; route < route_names.size(); ++route)
                 visit(tallies[call][route], call, route);
         }
     }
-};
-
-Traffic measure(Context &context)
-{
-    Traffic traffic{};
-    traffic.for_each_tally([&](Totals &totals, size_t call, size_t route) {
-        const OperationCounters::Totals &counted = context.engine().counters().totals(call, route);
-        totals = {counted.calls, counted.bytes, counted.nanoseconds};
-    });
-    const ProgressGuard guard(context.transport().mutex());
-    PeerTable &peers = context.transport().peers();
-    for (int peer = 0; peer < static_cast<int>(peers.size()); ++peer) {
-        traffic.offer(
-            {context.engine().counters().bytes_with(peers.at(peer)), context.rank(), peer});
-    }
-    return traffic;
-}
-
-Traffic total_of_group(const Group &group, const Traffic &mine)
-{
-    std::vector<Traffic> all;
-    group.together([&] { all = group.room<Traffic>(); });
-    group.gather(mine, all);
-    Traffic total{};
-    for (const Traffic &one : all) {
-        total.for_each_tally([&](Totals &sum, size_t call, size_t route) {
-            const Totals &part = one.tallies[call][route];
+    void add(const Traffic &more)
+    {
+        for_each_tally([&](Totals &sum, size_t call, size_t route) {
+            const Totals &part = more.tallies[call][route];
             sum = {sum.calls + part.calls, sum.bytes + part.bytes,
                    sum.nanoseconds + part.nanoseconds};
         });
-        for (const Flow &flow : one.busiest) total.offer(flow);
+        for (const Flow &flow : more.busiest) offer(flow);
     }
-    return total;
-}
+};
 
-Report describe(Traffic traffic, const ofishim_job_info &info, bool whole_job)
+void add_tables(Report &report, Traffic traffic)
 {
-    Report::Row job{{"ranks", info.size}, {"hosts", info.host_count}, {"provider", info.provider}};
-    if (!whole_job) job.emplace_back("rank", info.rank);
     std::vector<Report::Row> operations;
     traffic.for_each_tally([&](const Totals &totals, size_t call, size_t route) {
         if (totals.calls == 0) return;
-        operations.push_back({{"operation", call_names[call]},
+        operations.push_back({{"operation", call_kinds[call].name},
                               {"route", route_names[route]},
                               {"calls", totals.calls},
                               {"bytes", totals.bytes},
@@ -94,82 +81,187 @@ Report describe(Traffic traffic, const ofishim_job_info &info, bool whole_job)
         if (flow.bytes != 0)
             peers.push_back({{"rank", flow.from}, {"peer", flow.to}, {"bytes", flow.bytes}});
     }
-    Report report;
-    report.add_record("job", std::move(job));
     report.add_table("operations", std::move(operations));
     report.add_table("busiest_peers", std::move(peers));
-    return report;
 }
 
-// All ranks share such a path, and must not truncate the job's log behind it.
-bool is_stream(const std::string &path)
+std::vector<Report::Row> sizes_of(const OperationCounters &counters)
 {
-    return path == "/dev/stderr" || path == "/dev/stdout" || path == "/dev/tty" ||
-           path.starts_with("/dev/fd/");
+    std::vector<Report::Row> rows;
+    for (size_t call = 0; call < call_kinds.size(); ++call) {
+        for (size_t power = 0; power < OperationCounters::size_classes; ++power) {
+            const OperationCounters::Totals &totals = counters.of_size(call, power);
+            if (totals.calls == 0) continue;
+            rows.push_back({{"operation", call_kinds[call].name},
+                            {"up_to", uint64_t{1} << power},
+                            {"calls", totals.calls.load()},
+                            {"bytes", totals.bytes.load()}});
+        }
+    }
+    return rows;
 }
 
-// A folder gets "stats.RANK.json". In a job of several ranks, "run.json" becomes "run.RANK.json".
-std::string file_for(std::string path, const Group &group)
+std::vector<Report::Row> traffic_of(const OperationCounters &counters, const PeerTable &peers)
 {
-    if (is_stream(path)) return path;
-    struct stat status {};
-    const bool folder =
-        path.ends_with('/') || (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode));
-    if (folder) path += "/stats.json";
-    if (!folder && group.size() == 1) return path;
-    constexpr std::string_view ending = ".json";
-    return path.insert(path.size() - (path.ends_with(ending) ? ending.size() : 0),
-                       format(".%d", group.rank()));
+    const auto size = static_cast<int>(peers.member_count());
+    const int width = (size + most_traffic_rows - 1) / most_traffic_rows;
+    std::vector<Report::Row> rows;
+    for (int first = 0; first < size; first += width) {
+        const int last = std::min(first + width, size) - 1;
+        uint64_t bytes = 0;
+        for (int peer = first; peer <= last; ++peer)
+            bytes += peer == peers.rank() ? 0 : counters.bytes_with(*peers.member(peer));
+        if (bytes != 0) rows.push_back({{"first_peer", first}, {"last_peer", last}, {"bytes", bytes}});
+    }
+    return rows;
 }
 
-bool write_file(const std::string &path, const std::string &text)
+Report::Row job_of(const ofishim_job_info &info)
 {
-    FILE *file = std::fopen(path.c_str(), is_stream(path) ? "ae" : "we");
-    if (file == nullptr) return false;
-    const bool written = std::fputs(text.c_str(), file) >= 0;
-    return std::fclose(file) == 0 && written;
+    return {{"ranks", info.size}, {"hosts", info.host_count}, {"provider", info.provider}};
 }
 
-void print(const Report &report)
+double in_seconds(uint64_t nanoseconds)
 {
-    std::string text = "traffic summary\n" + report.text();
-    text.pop_back();
-    emit(OFISHIM_LOG_INFO, text.c_str());
+    return static_cast<double>(nanoseconds) / 1e9;
 }
 
 } // namespace
 
-void require_statistics_writable(const Settings &settings, const Group &group)
+struct Statistics::Figures {
+    int64_t rank;
+    Times times;
+    Traffic traffic;
+};
+
+Statistics::Statistics(Context &context) : context_(context)
 {
-    if (settings.stats_path.empty()) return;
-    const std::string file = file_for(settings.stats_path, group);
-    const std::string folder = file.substr(0, file.rfind('/') + 1) + ".";
-    if (access(access(file.c_str(), F_OK) == 0 ? file.c_str() : folder.c_str(), W_OK) != 0) {
-        fail(OFISHIM_ERR_SETTING,
-             "OFISHIM_STATS: cannot write %s: %s; give `on`, `off` or a writable path",
-             file.c_str(), errno_text(errno).c_str());
-    }
+    const std::string &path = context.settings().stats_path;
+    if (path.empty()) return;
+    file_.emplace(path, context.group(), context.layout().job, context.log(),
+                  [this] { return json(false); });
 }
 
-void report_statistics(Context &context, bool group_intact)
+Statistics::Figures Statistics::measure() const
 {
-    const Settings &settings = context.settings();
-    if (!settings.stats && !context.layout().wants_summary) return;
-    const Traffic mine = measure(context);
-    if (context.layout().wants_summary && group_intact) {
-        const Traffic total = total_of_group(context.group(), mine);
-        if (context.rank() == 0) print(describe(total, context.job_info(), true));
-    } else if (settings.stats && settings.stats_path.empty()) {
-        print(describe(mine, context.job_info(), false));
+    const OperationCounters &counters = context_.engine().counters();
+    Figures figures{context_.rank(), {}, {}};
+    Times &times = figures.times;
+    times.communicating = counters.nanoseconds_communicating();
+    times.waiting = counters.nanoseconds_waiting();
+    // A job that is killed may have spent most of its time in a call that never ended.
+    const std::optional<CurrentWait> wait = context_.status().longest_wait();
+    const Instant now = Clock::now();
+    if (wait) {
+        (synchronises(wait->call) ? times.waiting : times.communicating) +=
+            static_cast<uint64_t>((now - wait->since) / 1ns);
     }
-    if (settings.stats_path.empty()) return;
+    // The calls of several threads can add up to more than the run.
+    times.elapsed = static_cast<uint64_t>((now - started_) / 1ns);
+    times.waiting = std::min(times.waiting, times.elapsed);
+    times.communicating = std::min(times.communicating, times.working());
 
-    const Report report = describe(mine, context.job_info(), false);
-    const std::string file = file_for(settings.stats_path, context.group());
-    if (write_file(file, report.json())) return;
-    context.log()(OFISHIM_LOG_WARN, "OFISHIM_STATS: cannot write %s: %s", file.c_str(),
-                  errno_text(errno).c_str());
-    print(report);
+    figures.traffic.for_each_tally([&](Totals &totals, size_t call, size_t route) {
+        const OperationCounters::Totals &counted = counters.totals(call, route);
+        totals = {counted.calls, counted.bytes, counted.nanoseconds};
+    });
+    const ProgressGuard guard(context_.transport().mutex());
+    const PeerTable &peers = context_.transport().peers();
+    for (int peer = 0; peer < static_cast<int>(peers.size()); ++peer) {
+        if (peer != context_.rank())
+            figures.traffic.offer({counters.bytes_with(peers.at(peer)), context_.rank(), peer});
+    }
+    return figures;
+}
+
+std::string Statistics::json(bool finished) const
+{
+    const Figures figures = measure();
+    const OperationCounters &counters = context_.engine().counters();
+    const PeerTable &peers = context_.transport().peers();
+    Report::Row job = job_of(context_.job_info());
+    job.insert(job.end(), {{"rank", context_.rank()},
+                           {"host", peers.self().host_name},
+                           {"program", program_invocation_short_name},
+                           {"id", context_.layout().job},
+                           {"state", finished ? "finished" : "unfinished"}});
+    Report report;
+    report.add_record("job", std::move(job));
+    report.add_record("time", {{"elapsed_microseconds", figures.times.elapsed / 1000},
+                               {"communicating_microseconds", figures.times.communicating / 1000},
+                               {"waiting_microseconds", figures.times.waiting / 1000}});
+    add_tables(report, figures.traffic);
+    report.add_table("sizes", sizes_of(counters));
+    report.add_table("traffic", traffic_of(counters, peers));
+    return report.json();
+}
+
+void Statistics::print(std::span<const Figures> ranks) const
+{
+    Traffic traffic{};
+    double elapsed = 0;
+    double communicating = 0;
+    double waiting = 0;
+    for (const Figures &rank : ranks) {
+        traffic.add(rank.traffic);
+        elapsed += in_seconds(rank.times.elapsed);
+        communicating += in_seconds(rank.times.communicating);
+        waiting += in_seconds(rank.times.waiting);
+    }
+    Report::Row job = job_of(context_.job_info());
+    const bool whole_job = ranks.size() == static_cast<size_t>(context_.group().size());
+    if (!whole_job) job.emplace_back("rank", context_.rank());
+    Report report;
+    report.add_record("job", std::move(job));
+    add_tables(report, traffic);
+
+    const std::string who = whole_job ? "The ranks" : format("Rank %d", context_.rank());
+    std::string text = format(
+        "traffic summary\n%s ran for %.3f s: %.1f%% communicating, and %.1f%% waiting for other "
+        "ranks.\n",
+        who.c_str(), elapsed / static_cast<double>(ranks.size()), 100 * communicating / elapsed,
+        100 * waiting / elapsed);
+    const auto add_rank = [&](const char *title, const Figures &figures) {
+        const Peer &peer = *context_.transport().peers().member(static_cast<int>(figures.rank));
+        text += format("The %s rank is %d (%s): it worked for %.3f s and waited for %.3f s.\n", title,
+                       peer.number, peer.host_name, in_seconds(figures.times.working()),
+                       in_seconds(figures.times.waiting));
+    };
+    if (ranks.size() > 1) {
+        const auto [fastest, slowest] = std::ranges::minmax_element(
+            ranks, {}, [](const Figures &figures) { return figures.times.working(); });
+        add_rank("slowest", *slowest);
+        add_rank("fastest", *fastest);
+    }
+    text += report.text();
+    text.pop_back();
+    emit(OFISHIM_LOG_INFO, text.c_str());
+}
+
+void Statistics::save(bool finished)
+{
+    if (!context_.settings().stats || (file_ && file_->write(json(finished)))) return;
+    const Figures mine = measure();
+    print({&mine, 1});
+}
+
+void Statistics::save()
+{
+    save(false);
+}
+
+void Statistics::finish(bool group_intact)
+{
+    const bool summarises = context_.layout().wants_summary && group_intact;
+    if (file_) file_->stop_snapshots();
+    if (file_ || !summarises) save(true);
+    if (!summarises) return;
+    const Figures mine = measure();
+    const Group &group = context_.group();
+    std::vector<Figures> all;
+    group.together([&] { all = group.room<Figures>(); });
+    group.gather(mine, all);
+    if (group.rank() == 0) print(all);
 }
 
 } // namespace ofishim

@@ -1,17 +1,35 @@
-// OFISHIM_STATS: a summary of the job's traffic through the log hook, or each rank's as JSON.
+// OFISHIM_STATS: where a job's time went, as a summary through the log hook, or as each rank's JSON.
 #pragma once
 
-#include "base/group.hpp"
-#include "base/settings.hpp"
+#include "runtime/statistics_file.hpp"
+
+#include <span>
 
 namespace ofishim {
 
 class Context;
 
-// So that a mistyped path stops a job at its start, and does not lose its figures at the end.
-void require_statistics_writable(const Settings &settings, const Group &group);
+class Statistics {
+public:
+    // The time of the run counts from now.
+    explicit Statistics(Context &context);
 
-// Collective if `group_intact`; otherwise a summary covers this rank alone.
-void report_statistics(Context &context, bool group_intact);
+    // This rank's figures so far go to its file, or else to the log hook.
+    void save();
+    // Collective if `group_intact`; otherwise a summary covers this rank alone.
+    void finish(bool group_intact);
+
+private:
+    struct Figures;
+
+    [[nodiscard]] Figures measure() const;
+    [[nodiscard]] std::string json(bool finished) const;
+    void print(std::span<const Figures> ranks) const;
+    void save(bool finished);
+
+    Context &context_;
+    const Instant started_ = Clock::now();
+    std::optional<StatisticsFile> file_;
+};
 
 } // namespace ofishim

@@ -2,10 +2,12 @@
 
 namespace ofishim::tagged {
 
-Messenger::Messenger(Transport &transport)
-    : transport_(transport), sender_(transport.sender()),
+using Stopwatch = OperationCounters::Stopwatch;
+
+Messenger::Messenger(Transport &transport, OperationCounters &counters)
+    : transport_(transport), sender_(transport.sender()), counters_(counters),
       longest_eager_(sender_.batch_capacity().records - sizeof(Eager)), states_(transport.peers()),
-      pending_(transport.peers()), requests_(transport, *this), flow_(transport, longest_eager_),
+      pending_(transport.peers()), requests_(transport, counters, *this), flow_(transport, longest_eager_),
       matcher_(transport.peers()), rendezvous_(transport, requests_, pending_)
 {
     transport.attach(wire::Family::tagged, *this);
@@ -84,28 +86,37 @@ void Messenger::on_zero_copy_done(Peer &to, uint64_t id) noexcept
     requests_.complete(*send, OFISHIM_OK);
 }
 
+void Messenger::await(ProgressLock &lock, const Request &request)
+{
+    lock.wait_until({request.is_send ? Call::send : Call::receive, request.envelope.peer},
+                    [&] { return request.phase == Phase::done; });
+    transport_.progress().status().note_synchronisation();
+}
+
 void Messenger::send(int peer, uint64_t tag, Gather message)
 {
+    const Stopwatch stopwatch(counters_, Call::send);
     ProgressLock lock(transport_.progress());
     requests_.refuse_to_wait_in_callback();
     Peer &to = transport_.peers().at(peer);
     Plan plan;
-    lock.wait_until([&]() LOCKED { return (plan = plan_send(to, message)).batch != nullptr; });
+    lock.wait_until({Call::send, peer}, [&]() LOCKED { return (plan = plan_send(to, message)).batch != nullptr; });
     if (plan.protocol == Protocol::eager) { // It needs no request.
         add_eager(to, *plan.batch, tag, message, nullptr);
         sender_.send(lock, to);
-        requests_.trace(true, {0, tag, message.length, peer, 0}, to.failure);
+        requests_.account(true, {0, tag, message.length, peer, 0}, to.failure);
         return require_usable(to);
     }
     ofishim_request *handle = nullptr;
     Request &request = start_send(lock, to, plan, tag, message, {.handle = &handle});
-    lock.wait_until([&] { return request.phase == Phase::done; });
+    await(lock, request);
     ofishim_envelope envelope;
     requests_.conclude(request, envelope);
 }
 
 bool Messenger::try_send(int peer, uint64_t tag, Gather message, Notice notice)
 {
+    const Stopwatch stopwatch(counters_, Call::send);
     ProgressLock lock(transport_.progress());
     Peer &to = transport_.peers().at(peer);
     Plan plan = plan_send(to, message);
@@ -120,11 +131,12 @@ bool Messenger::try_send(int peer, uint64_t tag, Gather message, Notice notice)
 
 void Messenger::receive(Pattern pattern, std::span<std::byte> buffer, ofishim_envelope &envelope)
 {
+    const Stopwatch stopwatch(counters_, Call::receive);
     ProgressLock lock(transport_.progress());
     requests_.refuse_to_wait_in_callback();
     ofishim_request *handle = nullptr;
     Request &request = post_receive(lock, pattern, buffer, {.handle = &handle});
-    lock.wait_until([&] { return request.phase == Phase::done; });
+    await(lock, request);
     requests_.conclude(request, envelope);
 }
 
@@ -186,6 +198,7 @@ Unexpected *Messenger::find_unexpected(Pattern pattern)
 
 bool Messenger::probe(Pattern pattern, ofishim_envelope &envelope, Unexpected **claimed)
 {
+    const Stopwatch stopwatch(counters_, Call::receive);
     ProgressLock lock(transport_.progress());
     Unexpected *found = find_unexpected(pattern);
     if (found == nullptr) {
@@ -217,14 +230,16 @@ void Messenger::check_liveness(ProgressLock &lock, Peer &peer)
 
 void Messenger::wait(Request &request, ofishim_envelope &envelope)
 {
+    const Stopwatch stopwatch(counters_, request.is_send ? Call::send : Call::receive);
     ProgressLock lock(transport_.progress());
     if (request.phase != Phase::done) requests_.refuse_to_wait_in_callback();
-    lock.wait_until([&] { return request.phase == Phase::done; });
+    await(lock, request);
     requests_.conclude(request, envelope);
 }
 
 bool Messenger::test(Request &request, ofishim_envelope &envelope)
 {
+    const Stopwatch stopwatch(counters_, request.is_send ? Call::send : Call::receive);
     ProgressLock lock(transport_.progress());
     if (request.phase != Phase::done) lock.poll();
     if (request.phase != Phase::done) return false;

@@ -12,7 +12,7 @@ namespace ofishim::tagged {
 class Messenger final : public Handler {
 public:
     // Attaches itself. Shut the endpoint down before destroying this.
-    explicit Messenger(Transport &transport);
+    Messenger(Transport &transport, OperationCounters &counters);
 
     [[nodiscard]] int rank() const noexcept { return transport_.peers().rank(); }
 
@@ -56,6 +56,8 @@ private:
     Request &start_send(ProgressLock &lock, Peer &to, Plan plan, uint64_t tag, Gather message,
                         Notice notice) LOCKED;
 
+    void await(ProgressLock &lock, const Request &request) LOCKED;
+
     Request &post_receive(ProgressLock &lock, Pattern pattern, std::span<std::byte> buffer,
                           Notice notice) LOCKED;
     Request &receive_unexpected(ProgressLock &lock, Unexpected &message,
@@ -78,6 +80,7 @@ private:
 
     Transport &transport_;
     Sender &sender_;
+    OperationCounters &counters_;
     const size_t longest_eager_;
     PerPeer<State> states_ GUARDED;
     PeerSet pending_; // Peers that are owed credit, or have a rendezvous to advance.

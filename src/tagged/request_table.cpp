@@ -35,9 +35,14 @@ void RequestTable::watch(Request &request, Peer *peer) noexcept
     if (peer != nullptr) transport_.liveness().watch(*peer);
 }
 
-void RequestTable::trace(bool is_send, const ofishim_envelope &envelope,
+void RequestTable::account(bool is_send, const ofishim_envelope &envelope,
                          ofishim_status status) const noexcept
 {
+    if (!counters_.on()) return;
+    if (status == OFISHIM_OK) {
+        counters_.count(is_send ? Call::send : Call::receive, Route::none,
+                        is_send ? &transport_.peers().at(envelope.peer) : nullptr, envelope.length);
+    }
     const Log &log = transport_.options().log;
     if (!log.wants(OFISHIM_LOG_TRACE)) return;
     log(OFISHIM_LOG_TRACE, "%s: peer %d, %zu bytes, tag %" PRIu64 ", %s",
@@ -47,7 +52,7 @@ void RequestTable::trace(bool is_send, const ofishim_envelope &envelope,
 
 void RequestTable::complete(Request &request, ofishim_status status) noexcept
 {
-    trace(request.is_send, request.envelope, status);
+    account(request.is_send, request.envelope, status);
     watch(request, nullptr);
     request.status = status;
     if (!request.with_provider) request.registrations.clear();

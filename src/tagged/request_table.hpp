@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tagged/request.hpp"
+#include "transport/operation_counters.hpp"
 #include "transport/transport.hpp"
 
 #include <thread>
@@ -10,7 +11,7 @@ namespace ofishim::tagged {
 
 class RequestTable {
 public:
-    RequestTable(Transport &transport, Messenger &owner) : transport_(transport), owner_(owner) {}
+    RequestTable(Transport &transport, OperationCounters &counters, Messenger &owner) : transport_(transport), counters_(counters), owner_(owner) {}
 
     // Sets the caller's handle at once, since the callback may look for it before the starting call
     // returns. Nothing may fail afterwards.
@@ -33,14 +34,15 @@ public:
     void run_callbacks() noexcept LOCKED;
     void refuse_to_wait_in_callback() const LOCKED;
 
-    // Logs a finished send or receive at the level `trace`.
-    void trace(bool is_send, const ofishim_envelope &envelope,
-               ofishim_status status) const noexcept;
+    // Counts a finished send or receive, and logs it at the level `trace`.
+    void account(bool is_send, const ofishim_envelope &envelope,
+               ofishim_status status) const noexcept LOCKED;
 
 private:
     [[noreturn]] void fail_request(const RequestState &request) const LOCKED;
 
     Transport &transport_;
+    OperationCounters &counters_;
     Messenger &owner_;
     SlotTable<Request, 32, 64> table_ GUARDED;
     Queue callbacks_ GUARDED;

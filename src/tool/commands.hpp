@@ -37,6 +37,14 @@ struct DoctorOptions {
 };
 int doctor(const DoctorOptions &options);
 
+int status();
+
+struct ReportOptions {
+    std::string path;
+    std::string output; // Empty: beside the statistics.
+};
+int report(const ReportOptions &options);
+
 constexpr size_t longest_ping = size_t{16} << 20;
 struct PingOptions {
     std::string provider;

@@ -19,6 +19,7 @@ struct Request {
     RunOptions run;
     DoctorOptions doctor;
     PingOptions ping;
+    ReportOptions report;
     std::function<int()> command;
 };
 
@@ -96,6 +97,18 @@ void add_ping(CLI::App &app, Request &request)
         ->check(CLI::Range(1, 86'400));
 }
 
+void add_report(CLI::App &app, Request &request)
+{
+    CLI::App &command = add_command(app, request, "report",
+                                    "Turn the statistics of a run into an HTML page",
+                                    [&request] { return report(request.report); });
+    command.add_option("folder", request.report.path, "As in OFISHIM_STATS, or one of the run's files")
+        ->required()
+        ->type_name("FOLDER");
+    command.add_option("--output", request.report.output, "Instead of FOLDER/ofishim-report.html")
+        ->type_name("FILE");
+}
+
 // Where the program of `ofishim run` starts. The parser must not see it or what follows.
 int program_index(const CLI::App &command, int argc, char **argv)
 {
@@ -118,6 +131,8 @@ int dispatch(int argc, char **argv)
     add_run(app, request);
     add_doctor(app, request);
     add_ping(app, request);
+    add_command(app, request, "status", "Show what the ranks of your jobs on this host are doing", status);
+    add_report(app, request);
 
     if (argc > 1 && std::string_view(argv[1]) == "run") {
         const int index = program_index(*app.get_subcommand("run"), argc, argv);

@@ -108,7 +108,7 @@ Message &Sender::await_batch(ProgressLock &lock, Peer &peer, BatchSpace need)
 {
     if (open_batch(peer) != nullptr) lock.begin_polling();
     Message *batch = nullptr;
-    lock.wait_until([&]() LOCKED {
+    lock.wait_until({Call::wait, peer.number}, [&]() LOCKED {
         batch = try_batch(peer, need);
         require_usable(peer);
         return batch != nullptr;
@@ -164,8 +164,9 @@ void Sender::await_ack(ProgressLock &lock, Peer &peer, uint64_t position)
 {
     if (stream(peer).acknowledged >= position) return;
     lock.begin_polling();
-    lock.wait_until([&]() LOCKED { return request_ack(peer, position); });
-    lock.wait_until([&]()
+    const WaitReason reason{Call::flush, peer.number};
+    lock.wait_until(reason, [&]() LOCKED { return request_ack(peer, position); });
+    lock.wait_until(reason, [&]()
                         LOCKED { return stream(peer).acknowledged >= position || peer.failed(); });
 }
 

@@ -39,7 +39,7 @@ Transport::Transport(Carriers carriers, std::vector<Address> members, int rank,
       peers_(std::move(members), rank), liveness_(*this, options.timeout), sender_(*this),
       receiver_(*this), receive_buffers_(*this),
       shm_(open_inbox(peers_, carriers, traits_.batch_size)),
-      progress_(*this, wait_descriptors(), options.progress_thread)
+      progress_(*this, wait_descriptors(), options.progress_thread, options.status)
 {
 }
 

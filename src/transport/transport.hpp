@@ -35,6 +35,7 @@ struct TransportOptions {
     bool open_membership;
     bool progress_thread;
     Log log;
+    StatusRecord &status;
     uint64_t pin_reserve = 0; // Locked memory that must stay free; 0 if it is not limited.
 };
 

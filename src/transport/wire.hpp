@@ -56,8 +56,8 @@ constexpr ofishim_status refusal(uint64_t status)
     return known ? static_cast<ofishim_status>(status) : OFISHIM_ERR_PEER;
 }
 
-enum class Family : uint8_t { rma, tagged, collective };
-constexpr size_t family_count = 3;
+enum class Family : uint8_t { rma, tagged, collective, watchdog };
+constexpr size_t family_count = 4;
 
 struct Record {
     uint32_t length; // With this head, without padding.
