@@ -28,6 +28,14 @@ $(call from_template,share/modulefiles/ofishim/$(VERSION),mk/templates/modulefil
 $(foreach page,$(notdir $(wildcard docs/man/*.[1-8])),\
     $(call from_template,share/man/man$(subst .,,$(suffix $(page)))/$(page),docs/man/$(page)))
 
+$(call from_template,share/bash-completion/completions/ofishim,mk/templates/completion.bash)
+
+# Laid out as in the source, so that their links hold.
+GUIDES := README.md LICENSE CONTRIBUTING.md $(wildcard docs/*.md docs/performance/* examples/nwchem/*)
+PRODUCTS += $(addprefix $(BUILD)/share/doc/ofishim/,$(GUIDES))
+$(BUILD)/share/doc/ofishim/%: %
+	$(copy)
+
 PUBLIC_HEADERS := $(sort $(wildcard include/ofishim/*))
 PRODUCTS += $(addprefix $(BUILD)/,$(PUBLIC_HEADERS))
 $(BUILD)/include/%: include/%

@@ -207,8 +207,8 @@ OFISHIM_API ofishim_status ofishim_progress_until(ofishim_context *context,
 
 /**
  * Save this rank's statistics so far, as before an abort or ofishim_abandon(): in its file if
- * `OFISHIM_STATS` names one, and otherwise through the log hook. Without statistics it does nothing.
- * It is not collective. @since 1.1
+ * `OFISHIM_STATS` names one, and otherwise through the log hook. Without statistics it does
+ * nothing. It is not collective. @since 1.1
  */
 OFISHIM_API ofishim_status ofishim_save_statistics(ofishim_context *context) OFISHIM_NOEXCEPT;
 

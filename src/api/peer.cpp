@@ -54,7 +54,7 @@ ofishim_status ofishim_peer_next_event(ofishim_context *context, int64_t timeout
         ProgressLock lock(self.transport().progress());
         lock.poll();
         std::optional<ofishim_peer_event> found;
-        lock.wait_until([&]() LOCKED {
+        lock.wait_until({Call::receive}, [&]() LOCKED {
             found = self.transport().events().take();
             return found || deadline.passed();
         });

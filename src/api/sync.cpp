@@ -100,6 +100,7 @@ ofishim_status ofishim_wait_word(ofishim_context *context, const uint64_t *word,
                  static_cast<int>(number_in(comparison)));
         }
         const Deadline deadline(timeout_ms);
+        const OperationCounters::Sample sample(self.engine().counters(), Call::condition);
         Transport &transport = self.transport();
         ProgressLock lock(transport.progress());
         Peer *writer = peer == OFISHIM_ANY_PEER ? nullptr : &transport.peers().at(peer);
@@ -115,7 +116,7 @@ ofishim_status ofishim_wait_word(ofishim_context *context, const uint64_t *word,
         lock.poll();
         bool done = false;
         // A neighbour's store announces nothing.
-        lock.retry_until([&]() LOCKED {
+        lock.retry_until({Call::condition, peer}, [&]() LOCKED {
             const bool lost = writer != nullptr && !writer->usable();
             done = reached();
             if (!done && lost) fail_unusable(*writer);
@@ -130,10 +131,11 @@ ofishim_status ofishim_progress_for(ofishim_context *context, ofishim_condition 
 {
     return on(__func__, context, [&](Context &self) {
         const Deadline deadline(timeout_ms);
+        const OperationCounters::Sample sample(self.engine().counters(), Call::condition);
         if (required(condition, "condition")(user) != 0) return OFISHIM_OK;
         ProgressLock lock(self.transport().progress());
         bool done = false;
-        lock.wait_outside([&] {
+        lock.wait_outside({Call::condition}, [&] {
             done = condition(user) != 0;
             return done || deadline.passed();
         });

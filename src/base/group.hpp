@@ -11,7 +11,8 @@
 
 namespace ofishim {
 
-// Calls the user's all-gather, and sees to what must go on while the calling thread is blocked there.
+// Calls the user's all-gather, and sees to what must go on while the calling thread is blocked
+// there.
 class GatherRunner {
 public:
     virtual int run(const ofishim_group &members, const void *mine, void *all, size_t length) = 0;

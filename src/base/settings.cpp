@@ -20,7 +20,7 @@ using Value = std::optional<SettingValue>;
 constexpr std::array<std::string_view, 12> known_variables{
     "OFISHIM_LIBRARY",  "OFISHIM_PROVIDER",      "OFISHIM_INTERFACE", "OFISHIM_ATOMICS",
     "OFISHIM_PROGRESS", "OFISHIM_SHARED_MEMORY", "OFISHIM_TIMEOUT",   "OFISHIM_LOG",
-    "OFISHIM_STATS", "OFISHIM_LONG_WAIT", "OFISHIM_COMPAT", "OFISHIM_MPI"};
+    "OFISHIM_STATS",    "OFISHIM_LONG_WAIT",     "OFISHIM_COMPAT",    "OFISHIM_MPI"};
 
 Value variable(const char *name)
 {
@@ -244,7 +244,8 @@ Settings read_settings(const ofishim_options &options)
     settings.shared_memory = shared_memory(options.shared_memory);
     settings.open_membership = open_membership(options);
     settings.timeout = timeout(options.timeout_ms);
-    if (const Value value = variable("OFISHIM_LONG_WAIT")) settings.long_wait = value->as_duration();
+    if (const Value value = variable("OFISHIM_LONG_WAIT"))
+        settings.long_wait = value->as_duration();
     settings.log_level = log_level(options.log_level);
     read_stats(options.stats, settings);
     // The preloaded library acts on it, and cannot report a bad value.

@@ -41,7 +41,7 @@ struct Settings {
     bool progress_thread = true;
     bool shared_memory = true;
     bool open_membership = false;
-    Duration timeout = std::chrono::seconds(120); // Zero: none.
+    Duration timeout = std::chrono::seconds(120);   // Zero: none.
     Duration long_wait = std::chrono::seconds(300); // Zero: no wait is warned of.
     ofishim_log_level log_level = OFISHIM_LOG_WARN;
     bool stats = false;

@@ -86,7 +86,7 @@ struct StatusRecord {
     // Written at each tick of the progress engine.
     Instant ticked_at;
     Instant synchronised_at;
-    int named_peer; // The latest that was waited for through a tick,
+    int named_peer;  // The latest that was waited for through a tick,
     Name named_host; // and its host.
 
     std::atomic<bool> synchronised;

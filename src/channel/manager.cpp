@@ -52,7 +52,8 @@ void Listener::requested(ConnectionRequest request, std::span<const std::byte> g
     }
 }
 
-Manager::Manager(const Library &library, const fi_info &like, const Settings &settings, Log log, OperationCounters &counters, StatusRecord &status)
+Manager::Manager(const Library &library, const fi_info &like, const Settings &settings, Log log,
+                 OperationCounters &counters, StatusRecord &status)
     : log_(log), counters_(counters), status_(status), default_timeout_(settings.timeout),
       domain_(library, like, !settings.interfaces.names.empty())
 {
@@ -118,7 +119,8 @@ void Manager::close(Channel &channel)
 
 bool Manager::note_sent(bool sent, Gather message) noexcept
 {
-    if (sent && counters_.on()) counters_.count(Call::channel_send, Route::none, nullptr, message.length);
+    if (sent && counters_.on())
+        counters_.count(Call::channel_send, Route::none, nullptr, message.length);
     return sent;
 }
 

@@ -4,8 +4,10 @@
 #include "base/log.hpp"
 #include "base/mutex.hpp"
 #include "base/settings.hpp"
+#include "base/status_record.hpp"
 #include "channel/scheduler.hpp"
 #include "channel/wakeup.hpp"
+#include "transport/operation_counters.hpp"
 
 struct ofishim_listener {};
 
@@ -33,7 +35,8 @@ private:
 class Manager {
 public:
     // `like` describes the context's own endpoint.
-    Manager(const Library &library, const fi_info &like, const Settings &settings, Log log, OperationCounters &counters, StatusRecord &status);
+    Manager(const Library &library, const fi_info &like, const Settings &settings, Log log,
+            OperationCounters &counters, StatusRecord &status);
     Manager(const Manager &) = delete;
     Manager &operator=(const Manager &) = delete;
     ~Manager();

@@ -2,12 +2,21 @@
 // meant for another call would give a wrong result without a word.
 #pragma once
 
+#include "base/call.hpp"
+
 #include <cstdint>
 #include <string>
 
 namespace ofishim::collective {
 
 enum class Kind : uint8_t { barrier, broadcast, reduce, allgather, create };
+
+constexpr ofishim::Call counted_as(Kind kind)
+{
+    using enum ofishim::Call;
+    constexpr std::array calls{barrier, broadcast, reduce, allgather, allgather};
+    return calls[static_cast<size_t>(kind)];
+}
 
 struct Call {
     uint64_t bytes = 0;

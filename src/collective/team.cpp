@@ -47,10 +47,13 @@ Team::Team(TeamServices services, std::span<const int> peers, uint64_t tag, Idle
 
 template <class Body> void Team::run(const Call &call, Body &&body)
 {
+    OperationCounters::Sample sample(services_.counters, counted_as(call.kind));
+    sample.add(call.bytes);
     try {
         waiter_.enter(call);
         body();
         waiter_.leave();
+        members_.transport().progress().status().note_synchronisation();
     } catch (...) {
         waiter_.give_up(partners_);
         throw;

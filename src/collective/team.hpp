@@ -4,6 +4,7 @@
 
 #include "collective/board.hpp"
 #include "collective/hypercube.hpp"
+#include "transport/operation_counters.hpp"
 
 namespace ofishim::collective {
 
@@ -13,6 +14,7 @@ struct TeamServices {
     BoardStore &boards;
     LocalRanks &local_ranks;
     const Kernels &kernels;
+    OperationCounters &counters;
 };
 
 class Team {

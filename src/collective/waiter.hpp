@@ -42,8 +42,9 @@ public:
             if (!done()) fail_for(awaited);
             return true;
         };
-        if (unannounced || idle_.function != nullptr) return lock.retry_until(is_over);
-        lock.wait_until(is_over);
+        const WaitReason reason{counted_as(call_.kind), members_.peer(awaited).number};
+        if (unannounced || idle_.function != nullptr) return lock.retry_until(reason, is_over);
+        lock.wait_until(reason, is_over);
     }
 
     [[noreturn, gnu::cold]] void fail_mismatch(int rank, const Call &theirs) const;

@@ -45,8 +45,7 @@ Descriptor create_memory_file(size_t length, const char *name)
         fail(OFISHIM_ERR_MEMORY, "cannot create %zu bytes of shared memory: raise `ulimit -f`",
              length);
     }
-    Descriptor file(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING),
-                    "create shared memory");
+    Descriptor file(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING), "create shared memory");
     if (ftruncate(file.get(), static_cast<off_t>(length)) != 0) {
         fail(OFISHIM_ERR_MEMORY, "cannot create %zu bytes of shared memory: %s", length,
              errno_text(errno).c_str());

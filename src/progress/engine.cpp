@@ -43,8 +43,10 @@ void set_timer(int timer, Duration delay)
 
 } // namespace
 
-ProgressEngine::ProgressEngine(Pollable &polled, WaitDescriptors descriptors, bool has_thread, StatusRecord &status)
-    : polled_(polled), status_(status), has_thread_(has_thread), descriptors_(std::move(descriptors)),
+ProgressEngine::ProgressEngine(Pollable &polled, WaitDescriptors descriptors, bool has_thread,
+                               StatusRecord &status)
+    : polled_(polled), status_(status), has_thread_(has_thread),
+      descriptors_(std::move(descriptors)),
       epoll_(epoll_create1(EPOLL_CLOEXEC), "create an epoll set"),
       timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "create a timer")
 {

@@ -17,7 +17,8 @@ namespace ofishim {
 class ProgressEngine {
 public:
     // Without a thread nothing polls between calls, so a call posts its batches at once.
-    ProgressEngine(Pollable &polled, WaitDescriptors descriptors, bool has_thread, StatusRecord &status);
+    ProgressEngine(Pollable &polled, WaitDescriptors descriptors, bool has_thread,
+                   StatusRecord &status);
 
     [[nodiscard]] bool has_thread() const noexcept { return has_thread_; }
     [[nodiscard]] StatusRecord &status() const noexcept { return status_; }

@@ -48,9 +48,19 @@ public:
     {
         wait_for(reason, done, false);
     }
-    template <class Done> void wait_until(Done &&done) LOCKED { wait_for(any_transfer, done, false); }
+    template <class Done> void wait_until(Done &&done) LOCKED
+    {
+        wait_for(any_transfer, done, false);
+    }
     // Likewise for a post that the provider turns away: it does not announce having room.
-    template <class Done> void retry_until(Done &&done) LOCKED { wait_for(any_transfer, done, true); }
+    template <class Done> void retry_until(const WaitReason &reason, Done &&done) LOCKED
+    {
+        wait_for(reason, done, true);
+    }
+    template <class Done> void retry_until(Done &&done) LOCKED
+    {
+        wait_for(any_transfer, done, true);
+    }
 
     // Likewise for a condition that the provider does not announce. It runs without the lock.
     template <class Done> void wait_outside(const WaitReason &reason, Done &&done) LOCKED
@@ -74,7 +84,8 @@ private:
 
     static constexpr WaitReason any_transfer{Call::wait};
 
-    template <class Done> void wait_for(const WaitReason &reason, Done &done, bool unannounced) LOCKED
+    template <class Done>
+    void wait_for(const WaitReason &reason, Done &done, bool unannounced) LOCKED
     {
         if (done()) return;
         Wait wait = begin_wait(reason);

@@ -43,8 +43,9 @@ void WindowBarrier::wait()
         Peer &peer = parts_.peer(behind);
         const PeerWatch watch(transport_.liveness(), peer);
         const auto arrived = [&]() LOCKED { return signals_.arrivals[round] >= barrier; };
-        lock.wait_until({Call::barrier, peer.number},
-            [&]() LOCKED { return arrived() || peer.failed() || signals_.lost_rank >= 0; });
+        lock.wait_until({Call::barrier, peer.number}, [&]() LOCKED {
+            return arrived() || peer.failed() || signals_.lost_rank >= 0;
+        });
         if (arrived()) continue;
         if (signals_.lost_rank < 0) signals_.lost_rank = static_cast<int>(behind);
         break;

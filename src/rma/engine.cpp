@@ -76,7 +76,8 @@ void Engine::finish(Issue &issue, ofishim_ticket *ticket)
         *ticket = issued;
         return;
     }
-    issue.lock.wait_until({Call::wait, issue.peer.number}, [&]() LOCKED { return !operations_.pending(issued); });
+    issue.lock.wait_until({Call::wait, issue.peer.number},
+                          [&]() LOCKED { return !operations_.pending(issued); });
     operations_.report(issued);
 }
 

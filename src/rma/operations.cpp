@@ -170,7 +170,8 @@ std::pair<Peer *, ofishim_status> Operations::take_failure(const FlushSet &windo
 void Operations::await_one(ProgressLock &lock, ofishim_ticket ticket)
 {
     if (const Operation *operation = table_.find(ticket))
-        lock.wait_until({Call::wait, operation->peer->number}, [&]() LOCKED { return !pending(ticket); });
+        lock.wait_until({Call::wait, operation->peer->number},
+                        [&]() LOCKED { return !pending(ticket); });
 }
 
 void Operations::await(ProgressLock &lock, Filter filter)

@@ -273,7 +273,7 @@ void wait_out(Window &window, size_t index, Taker &taker, std::optional<Blocker>
         {
             ProgressLock lock(transport.progress());
             const PeerWatch watch(transport.liveness(), peer);
-            lock.wait_outside([&] {
+            lock.wait_outside({Call::lock, peer.number}, [&] {
                 const Instant now = Clock::now();
                 if (now < due) return false;
                 due = now + lock_retries.pause_after(now - start);
@@ -360,6 +360,7 @@ void RwLocks::begin_taking(Name name)
 
 bool RwLocks::lock(int rank, size_t index, ofishim_lock_mode mode, bool wait)
 {
+    const OperationCounters::Sample sample(window_->space().engine().counters(), Call::lock);
     const Name name{index, rank};
     const bool shared = mode == OFISHIM_LOCK_SHARED;
     begin_taking(name);

@@ -54,8 +54,9 @@ std::string job_name(uint64_t job)
     const auto start = static_cast<time_t>(job / second);
     tm utc{};
     gmtime_r(&start, &utc);
-    return format("%04d%02d%02dT%02d%02d%02dZ-%08x", utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday,
-                  utc.tm_hour, utc.tm_min, utc.tm_sec, static_cast<unsigned>(job % second));
+    return format("%04d%02d%02dT%02d%02d%02dZ-%08x", utc.tm_year + 1900, utc.tm_mon + 1,
+                  utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec,
+                  static_cast<unsigned>(job % second));
 }
 
 struct NameSizes {

@@ -14,7 +14,7 @@ struct Hello {
     uint64_t token;
     uint64_t host;     // host_identity().
     uint64_t lockable; // Unlimited unless it may use RDMA.
-    uint64_t job;  // The time in milliseconds, and then random bits. Rank 0's names the job.
+    uint64_t job;      // The time in milliseconds, and then random bits. Rank 0's names the job.
     uint8_t wire_version;
     bool native_atomics;
     bool open_membership;
@@ -32,7 +32,7 @@ struct JobLayout {
     // Fails if the ranks disagree on what they must share.
     JobLayout(const std::vector<Hello> &hellos, int rank);
 
-    std::string job;        // Unique, and in the order of the jobs' starts: "20260131T235959Z-0a1b2c3d".
+    std::string job; // Unique, and in the order of the jobs' starts: "20260131T235959Z-0a1b2c3d".
     std::vector<int> hosts; // Each rank's, numbered in order of appearance.
     int host_count = 0;
     std::vector<std::string> host_names;

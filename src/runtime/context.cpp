@@ -24,7 +24,8 @@ const char *name_of(ofishim_support support)
 } // namespace
 
 Context::Context(const Group &group, Settings settings)
-    : group_(group), settings_(std::move(settings)), log_{settings_.log_level, group.rank()}, status_(group), gather_host_(status_.record())
+    : group_(group), settings_(std::move(settings)), log_{settings_.log_level, group.rank()},
+      status_(group), gather_host_(status_.record())
 {
     group_.gather_through(gather_host_);
 }
@@ -41,7 +42,8 @@ std::unique_ptr<Context> Context::open(const Group &group,
         for (const std::string &warning : settings.warnings) {
             if (group.rank() == 0) log(OFISHIM_LOG_WARN, "%s", warning.c_str());
         }
-        if (!settings.stats_path.empty()) StatisticsFile::require_writable(settings.stats_path, group);
+        if (!settings.stats_path.empty())
+            StatisticsFile::require_writable(settings.stats_path, group);
         context = std::make_unique<Context>(group, std::move(settings));
         hello = hello_for(context->settings_);
         hellos = group.room<Hello>();
@@ -132,14 +134,16 @@ void Context::connect(std::vector<Address> addresses)
     heap_.emplace(transport, *local_ranks_, layout_->neighbour_count + 1);
     engine_.emplace(transport, *local_ranks_, *heap_, settings_.stats);
     messenger_ = std::make_unique<tagged::Messenger>(transport, engine_->counters());
-    watchdog_ = std::make_unique<Watchdog>(transport, status(), Watchdog::Options{settings_.long_wait, layout_->all_have_threads});
+    watchdog_ = std::make_unique<Watchdog>(
+        transport, status(), Watchdog::Options{settings_.long_wait, layout_->all_have_threads});
     dispatcher_ = std::make_unique<collective::Dispatcher>(transport);
     boards_ = std::make_unique<collective::BoardStore>(*heap_);
     address_space_.emplace(*engine_, directory_, nullptr);
     imports_.emplace(services());
     transport.start();
     thread_.emplace(transport.progress(), settings_.progress_thread);
-    if (settings_.stats || layout_->wants_summary) statistics_ = std::make_unique<Statistics>(*this);
+    if (settings_.stats || layout_->wants_summary)
+        statistics_ = std::make_unique<Statistics>(*this);
 }
 
 void Context::announce()
@@ -257,7 +261,8 @@ channel::Manager &Context::channels()
              "%s has no channels: require them in the options, or choose tcp or verbs",
              offer.fabric_attr->prov_name);
     }
-    channels_ = std::make_unique<channel::Manager>(*library_, offer, settings_, log_, engine_->counters(), status());
+    channels_ = std::make_unique<channel::Manager>(*library_, offer, settings_, log_,
+                                                   engine_->counters(), status());
     return *channels_;
 }
 

@@ -11,59 +11,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr size_t busiest_count = 5;
 // Beyond this many, peers share a row of `traffic`, so that a job's files grow with its ranks and
 // not with their square.
 constexpr int most_traffic_rows = 64;
-
-struct Totals {
-    uint64_t calls;
-    uint64_t bytes;
-    uint64_t nanoseconds;
-};
-
-struct Flow {
-    uint64_t bytes;
-    int from;
-    int to;
-};
-
-// In nanoseconds.
-struct Times {
-    uint64_t elapsed;
-    uint64_t communicating;
-    uint64_t waiting;
-
-    [[nodiscard]] uint64_t working() const { return elapsed - waiting; }
-};
-
-struct Traffic {
-    std::array<std::array<Totals, route_names.size()>, call_kinds.size()> tallies;
-    std::array<Flow, busiest_count> busiest; // Largest first.
-
-    void offer(Flow flow)
-    {
-        for (Flow &kept : busiest) {
-            if (flow.bytes > kept.bytes) std::swap(flow, kept);
-        }
-    }
-    template <class Visit> void for_each_tally(Visit &&visit)
-    {
-        for (size_t call = 0; call < call_kinds.size(); ++call) {
-            for (size_t route = 0; route < route_names.size(); ++route)
-                visit(tallies[call][route], call, route);
-        }
-    }
-    void add(const Traffic &more)
-    {
-        for_each_tally([&](Totals &sum, size_t call, size_t route) {
-            const Totals &part = more.tallies[call][route];
-            sum = {sum.calls + part.calls, sum.bytes + part.bytes,
-                   sum.nanoseconds + part.nanoseconds};
-        });
-        for (const Flow &flow : more.busiest) offer(flow);
-    }
-};
 
 void add_tables(Report &report, Traffic traffic)
 {
@@ -111,7 +61,8 @@ std::vector<Report::Row> traffic_of(const OperationCounters &counters, const Pee
         uint64_t bytes = 0;
         for (int peer = first; peer <= last; ++peer)
             bytes += peer == peers.rank() ? 0 : counters.bytes_with(*peers.member(peer));
-        if (bytes != 0) rows.push_back({{"first_peer", first}, {"last_peer", last}, {"bytes", bytes}});
+        if (bytes != 0)
+            rows.push_back({{"first_peer", first}, {"last_peer", last}, {"bytes", bytes}});
     }
     return rows;
 }
@@ -128,12 +79,6 @@ double in_seconds(uint64_t nanoseconds)
 
 } // namespace
 
-struct Statistics::Figures {
-    int64_t rank;
-    Times times;
-    Traffic traffic;
-};
-
 Statistics::Statistics(Context &context) : context_(context)
 {
     const std::string &path = context.settings().stats_path;
@@ -142,7 +87,7 @@ Statistics::Statistics(Context &context) : context_(context)
                   [this] { return json(false); });
 }
 
-Statistics::Figures Statistics::measure() const
+Figures Statistics::measure() const
 {
     const OperationCounters &counters = context_.engine().counters();
     Figures figures{context_.rank(), {}, {}};
@@ -223,8 +168,8 @@ void Statistics::print(std::span<const Figures> ranks) const
         100 * waiting / elapsed);
     const auto add_rank = [&](const char *title, const Figures &figures) {
         const Peer &peer = *context_.transport().peers().member(static_cast<int>(figures.rank));
-        text += format("The %s rank is %d (%s): it worked for %.3f s and waited for %.3f s.\n", title,
-                       peer.number, peer.host_name, in_seconds(figures.times.working()),
+        text += format("The %s rank is %d (%s): it worked for %.3f s and waited for %.3f s.\n",
+                       title, peer.number, peer.host_name, in_seconds(figures.times.working()),
                        in_seconds(figures.times.waiting));
     };
     if (ranks.size() > 1) {

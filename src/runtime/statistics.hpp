@@ -1,6 +1,8 @@
-// OFISHIM_STATS: where a job's time went, as a summary through the log hook, or as each rank's JSON.
+// OFISHIM_STATS: where a job's time went, as a summary through the log hook, or as each rank's
+// JSON.
 #pragma once
 
+#include "runtime/figures.hpp"
 #include "runtime/statistics_file.hpp"
 
 #include <span>
@@ -20,8 +22,6 @@ public:
     void finish(bool group_intact);
 
 private:
-    struct Figures;
-
     [[nodiscard]] Figures measure() const;
     [[nodiscard]] std::string json(bool finished) const;
     void print(std::span<const Figures> ranks) const;

@@ -28,15 +28,15 @@ bool is_stream(const std::string &path)
     return is_shared_stream(path) || (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode));
 }
 
-// The files of a job. A folder gets "stats.RANK.json". In a job of several ranks, "run.json" becomes
-// "run.RANK.json".
+// The files of a job. A folder gets "stats.RANK.json". In a job of several ranks, "run.json"
+// becomes "run.RANK.json".
 class FileNames {
 public:
     FileNames(const std::string &setting, int size) : stem_(setting)
     {
         struct stat status {};
-        const bool folder =
-            setting.ends_with('/') || (stat(setting.c_str(), &status) == 0 && S_ISDIR(status.st_mode));
+        const bool folder = setting.ends_with('/') ||
+                            (stat(setting.c_str(), &status) == 0 && S_ISDIR(status.st_mode));
         if (folder) stem_ += setting.ends_with('/') ? "stats.json" : "/stats.json";
         numbered_ = folder || (size > 1 && !is_shared_stream(setting));
         if (stem_.ends_with(ending)) ending_ = ending;
@@ -154,7 +154,8 @@ bool StatisticsFile::try_write(const std::string &text)
         const bool written = std::fputs(text.c_str(), stream) >= 0;
         return std::fclose(stream) == 0 && written;
     }
-    // JSON may end in spaces, so a text that has shrunk needs no second step that a kill could miss.
+    // JSON may end in spaces, so a text that has shrunk needs no second step that a kill could
+    // miss.
     struct stat status {};
     if (fstat(file_.get(), &status) != 0) return false;
     std::string whole = text;

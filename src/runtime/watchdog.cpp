@@ -44,7 +44,8 @@ void Watchdog::watch_own_wait(Instant now) noexcept
 {
     const std::optional<CurrentWait> wait = status_.longest_wait();
     if (!wait) return;
-    if (const Peer *peer = peers_.member(wait->peer); peer != nullptr && peer->host_name != nullptr) {
+    if (const Peer *peer = peers_.member(wait->peer);
+        peer != nullptr && peer->host_name != nullptr) {
         set_name(status_.named_host, peer->host_name);
         status_.named_peer = wait->peer;
     }

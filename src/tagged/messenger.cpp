@@ -7,8 +7,9 @@ using Stopwatch = OperationCounters::Stopwatch;
 Messenger::Messenger(Transport &transport, OperationCounters &counters)
     : transport_(transport), sender_(transport.sender()), counters_(counters),
       longest_eager_(sender_.batch_capacity().records - sizeof(Eager)), states_(transport.peers()),
-      pending_(transport.peers()), requests_(transport, counters, *this), flow_(transport, longest_eager_),
-      matcher_(transport.peers()), rendezvous_(transport, requests_, pending_)
+      pending_(transport.peers()), requests_(transport, counters, *this),
+      flow_(transport, longest_eager_), matcher_(transport.peers()),
+      rendezvous_(transport, requests_, pending_)
 {
     transport.attach(wire::Family::tagged, *this);
 }
@@ -100,7 +101,8 @@ void Messenger::send(int peer, uint64_t tag, Gather message)
     requests_.refuse_to_wait_in_callback();
     Peer &to = transport_.peers().at(peer);
     Plan plan;
-    lock.wait_until({Call::send, peer}, [&]() LOCKED { return (plan = plan_send(to, message)).batch != nullptr; });
+    lock.wait_until({Call::send, peer},
+                    [&]() LOCKED { return (plan = plan_send(to, message)).batch != nullptr; });
     if (plan.protocol == Protocol::eager) { // It needs no request.
         add_eager(to, *plan.batch, tag, message, nullptr);
         sender_.send(lock, to);

@@ -36,7 +36,7 @@ void RequestTable::watch(Request &request, Peer *peer) noexcept
 }
 
 void RequestTable::account(bool is_send, const ofishim_envelope &envelope,
-                         ofishim_status status) const noexcept
+                           ofishim_status status) const noexcept
 {
     if (!counters_.on()) return;
     if (status == OFISHIM_OK) {

@@ -11,7 +11,10 @@ namespace ofishim::tagged {
 
 class RequestTable {
 public:
-    RequestTable(Transport &transport, OperationCounters &counters, Messenger &owner) : transport_(transport), counters_(counters), owner_(owner) {}
+    RequestTable(Transport &transport, OperationCounters &counters, Messenger &owner)
+        : transport_(transport), counters_(counters), owner_(owner)
+    {
+    }
 
     // Sets the caller's handle at once, since the callback may look for it before the starting call
     // returns. Nothing may fail afterwards.
@@ -36,7 +39,7 @@ public:
 
     // Counts a finished send or receive, and logs it at the level `trace`.
     void account(bool is_send, const ofishim_envelope &envelope,
-               ofishim_status status) const noexcept LOCKED;
+                 ofishim_status status) const noexcept LOCKED;
 
 private:
     [[noreturn]] void fail_request(const RequestState &request) const LOCKED;

@@ -20,8 +20,8 @@ std::string svg(double width, double height, const char *title, const std::strin
 
 std::string box(const char *style, double x, double y, double width, double height)
 {
-    return printed(R"(<rect class="%s" x="%.1f" y="%.1f" width="%.1f" height="%.1f"/>)", style, x, y,
-                   width, height);
+    return printed(R"(<rect class="%s" x="%.1f" y="%.1f" width="%.1f" height="%.1f"/>)", style, x,
+                   y, width, height);
 }
 
 std::string label(double x, double y, const char *anchor, const std::string &text)
@@ -111,7 +111,8 @@ std::string time_chart(const Profile &profile)
     for (int index = 0; index < count; ++index) {
         const double x = left + index * pitch + pitch * 0.1;
         if (index % label_step(count, 16) == 0)
-            body += label(x + pitch * 0.4, bottom + 16, "middle", std::to_string(index * per_column));
+            body +=
+                label(x + pitch * 0.4, bottom + 16, "middle", std::to_string(index * per_column));
         const Column &column = columns[static_cast<size_t>(index)];
         if (column.count == 0) continue;
         std::string bars;
@@ -157,12 +158,14 @@ std::string traffic_map(const Profile &profile)
         const std::string square = printed("M%d %dh1v1h-1z", column, row);
         paths[static_cast<size_t>(heat_levels - 1 - halvings)] += square;
         if (count > Profile::map_side / 2) continue;
-        tooltips += printed(R"(<path class="spot" d="%s"><title>rank %d with %d: %s</title></path>)",
-                            square.c_str(), row, column, bytes_text(bytes).c_str());
+        tooltips +=
+            printed(R"(<path class="spot" d="%s"><title>rank %d with %d: %s</title></path>)",
+                    square.c_str(), row, column, bytes_text(bytes).c_str());
     }
     std::string body = box("blank", left, top, side, side);
-    body += printed(R"svg(<g transform="translate(%g %g) scale(%d)" shape-rendering="crispEdges">)svg",
-                    left, top, pitch);
+    body +=
+        printed(R"svg(<g transform="translate(%g %g) scale(%d)" shape-rendering="crispEdges">)svg",
+                left, top, pitch);
     for (size_t level = 0; level < paths.size(); ++level)
         body += printed(R"(<path class="h%zu" d="%s"/>)", level, paths[level].c_str());
     body += tooltips + "</g>";
@@ -172,15 +175,18 @@ std::string traffic_map(const Profile &profile)
         body += label(left + middle, top - 6, "middle", std::to_string(index * per_cell)) +
                 label(left - 6, top + middle + 4, "end", std::to_string(index * per_cell));
     }
-    body += label(left + side / 2.0, 14, "middle", "peer") + R"svg(<g transform="rotate(-90)">)svg" +
+    body += label(left + side / 2.0, 14, "middle", "peer") +
+            R"svg(<g transform="rotate(-90)">)svg" +
             label(-top - side / 2.0, 12, "middle", "calling rank") + "</g>";
     for (int halvings = 0; halvings < heat_levels; ++halvings) {
         const double y = top + halvings * 20;
-        body += box(printed("h%d", heat_levels - 1 - halvings).c_str(), left + side + 16, y, 16, 16) +
-                label(left + side + 38, y + 12, "start",
-                      "up to " + bytes_text(std::ceil(std::ldexp(most, -halvings))));
+        body +=
+            box(printed("h%d", heat_levels - 1 - halvings).c_str(), left + side + 16, y, 16, 16) +
+            label(left + side + 38, y + 12, "start",
+                  "up to " + bytes_text(std::ceil(std::ldexp(most, -halvings))));
     }
-    return svg(left + side + 136, top + std::max(side, heat_levels * 20) + 4, "Traffic between ranks", body);
+    return svg(left + side + 136, top + std::max(side, heat_levels * 20) + 4,
+               "Traffic between ranks", body);
 }
 
 std::string size_chart(const OperationProfile &operation, int lowest, int highest)

@@ -34,6 +34,10 @@ struct RunOptions {
 struct DoctorOptions {
     std::string program; // Empty: only the machine.
     bool skip_machine = false;
+    bool json = false;
+    bool strict = false;  // A warning fails too.
+    size_t partners = 16; // Under a launcher: how many other hosts each one is tested with.
+    int timeout_seconds = 10;
 };
 int doctor(const DoctorOptions &options);
 

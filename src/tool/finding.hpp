@@ -1,6 +1,8 @@
 // What a check found, and what to do about it.
 #pragma once
 
+#include "tool/words.hpp"
+
 #include <string>
 #include <vector>
 
@@ -12,6 +14,7 @@ struct Finding {
     Verdict verdict;
     std::string text;
     std::string cure{};
+    Words hosts{}; // Those that it concerns, among several.
 };
 
 using Findings = std::vector<Finding>;

@@ -61,7 +61,8 @@ void read_record(const fs::path &descriptor, StatusRecord &record)
     // The number may have gone to another kind of file since we looked.
     const int file = open(descriptor.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (file < 0) return;
-    if (pread(file, &record, sizeof record, 0) < 0 || !is_status_file(descriptor)) record.format = 0;
+    if (pread(file, &record, sizeof record, 0) < 0 || !is_status_file(descriptor))
+        record.format = 0;
     close(file);
 }
 

@@ -1,5 +1,5 @@
-// The ranks that this user runs on this host, read from /proc. No rank is signalled, traced or asked
-// for anything, so one that is stopped reads like any other.
+// The ranks that this user runs on this host, read from /proc. No rank is signalled, traced or
+// asked for anything, so one that is stopped reads like any other.
 #pragma once
 
 #include "base/status_record.hpp"

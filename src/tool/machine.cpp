@@ -7,9 +7,11 @@
 
 #include <algorithm>
 #include <arpa/inet.h>
+#include <fstream>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 namespace ofishim::tool {
@@ -49,15 +51,31 @@ void check_installation(Findings &findings)
                                            "\ndrop-ins: " + join(dropins, ", ")});
     if (any_armci_dropin().empty())
         findings.push_back({Verdict::warning, "there is no Global Arrays drop-in", rebuild_cure()});
+}
 
-    Words settings;
+void check_settings(Host &host)
+{
+    Words listed;
     for (char **entry = environ; *entry != nullptr; ++entry) {
         const std::string_view text = *entry;
-        if (text.starts_with("OFISHIM_") || text.starts_with("COMEX_OFI_") ||
-            text.starts_with("FI_PROVIDER"))
-            settings.push_back(shell_quote(*entry));
+        if (!text.starts_with("OFISHIM_") && !text.starts_with("COMEX_OFI_") &&
+            !text.starts_with("FI_"))
+            continue;
+        const std::string name(text.substr(0, text.find('=')));
+        host.settings[name] = environment(name.c_str());
+        listed.push_back(shell_quote(*entry));
     }
-    if (!settings.empty()) findings.push_back({Verdict::fine, "settings: " + join(settings, " ")});
+    if (!listed.empty()) host.machine.push_back({Verdict::fine, "settings: " + join(listed, " ")});
+}
+
+void record_survey(const Survey &survey, Facts &facts)
+{
+    const ofishim_info &info = survey.info();
+    facts["libfabric"] = survey.library_version() + " at " + info.library_path;
+    facts["provider"] = info.provider;
+    if (std::string mtu;
+        std::ifstream(std::string("/sys/class/net/") + info.domain + "/mtu") >> mtu)
+        facts["MTU"] = mtu;
 }
 
 void report_survey(const Survey &survey, Findings &findings)
@@ -93,13 +111,14 @@ const char *cure_for(ofishim_status status)
 }
 
 // Returns how many routes there are to try: none, the provider, or shared memory too.
-int check_fabric(Findings &findings)
+int check_fabric(Findings &findings, Facts &facts)
 {
     Warnings warnings;
     int routes = 0;
     try {
         const Survey survey("");
         report_survey(survey, findings);
+        record_survey(survey, facts);
         routes = survey.info().shared_memory == OFISHIM_SWITCH_ON ? 2 : 1;
     } catch (const Error &error) {
         findings.push_back({Verdict::fault, error.what(), cure_for(error.status())});
@@ -191,18 +210,40 @@ void check_limits(Findings &findings)
              "ulimit -f unlimited"});
 }
 
+void record_limits(Facts &facts)
+{
+    facts["lockable memory (ulimit -l)"] = size_text(soft_limit(RLIMIT_MEMLOCK));
+    facts["open files (ulimit -n)"] = std::to_string(soft_limit(RLIMIT_NOFILE));
+    facts["address space (ulimit -v)"] = size_text(soft_limit(RLIMIT_AS));
+    facts["file size (ulimit -f)"] = size_text(soft_limit(RLIMIT_FSIZE));
+}
+
 } // namespace
 
-Findings check_machine()
+std::string host_name()
 {
-    const Findings transfers = {check_transfer(false), check_transfer(true)};
-    Findings findings;
+    utsname system{};
+    uname(&system);
+    return system.nodename;
+}
+
+Findings check_transfers()
+{
+    return {check_transfer(false), check_transfer(true)};
+}
+
+void check_machine(const Findings &transfers, Host &host)
+{
+    Findings &findings = host.machine;
+    host.facts["ofishim"] = ofishim_version();
     check_installation(findings);
-    const int routes = check_fabric(findings);
+    check_settings(host);
+    const int routes =
+        std::min(check_fabric(findings, host.facts), static_cast<int>(transfers.size()));
     findings.push_back(check_interfaces());
     check_limits(findings);
+    record_limits(host.facts);
     findings.insert(findings.end(), transfers.begin(), transfers.begin() + routes);
-    return findings;
 }
 
 } // namespace ofishim::tool

@@ -62,13 +62,22 @@ void add_run(CLI::App &app, Request &request)
 void add_doctor(CLI::App &app, Request &request)
 {
     CLI::App &command = add_command(app, request, "doctor",
-                                    "Check this machine and a program, and say how to cure faults",
+                                    "Check a program and this host, or under mpirun all hosts",
                                     [&request] { return doctor(request.doctor); });
     CLI::Option *program =
         command.add_option("program", request.doctor.program, "A program to read, but not to run")
             ->type_name("FILE");
     command.add_flag("--program-only", request.doctor.skip_machine, "Do not check this machine")
         ->needs(program);
+    DoctorOptions &options = request.doctor;
+    command.add_flag("--json", options.json, "Print JSON instead of text");
+    command.add_flag("--strict", options.strict, "Exit with 3 if there is a warning");
+    command.add_option("--partners", options.partners, "Other hosts to test each host's link with")
+        ->capture_default_str()
+        ->check(CLI::Range(1, 1'000'000));
+    command.add_option("--timeout", options.timeout_seconds, "Seconds to wait for another host")
+        ->capture_default_str()
+        ->check(CLI::Range(1, 86'400));
 }
 
 void add_ping(CLI::App &app, Request &request)
@@ -80,7 +89,7 @@ void add_ping(CLI::App &app, Request &request)
     add_provider_option(command, options.provider);
     command
         .add_option("address", options.address, "The server's, or with --listen where to listen")
-        ->type_name("IP:PORT");
+        ->type_name("HOST:PORT");
     CLI::Option *listen = command.add_flag("--listen", options.listen, "Be the server");
     command.add_flag("--once", options.once, "Stop serving after one client")->needs(listen);
     command.add_option("--count", options.count, "Echoes to ask for")
@@ -99,10 +108,11 @@ void add_ping(CLI::App &app, Request &request)
 
 void add_report(CLI::App &app, Request &request)
 {
-    CLI::App &command = add_command(app, request, "report",
-                                    "Turn the statistics of a run into an HTML page",
-                                    [&request] { return report(request.report); });
-    command.add_option("folder", request.report.path, "As in OFISHIM_STATS, or one of the run's files")
+    CLI::App &command =
+        add_command(app, request, "report", "Turn the statistics of a run into an HTML page",
+                    [&request] { return report(request.report); });
+    command
+        .add_option("folder", request.report.path, "As in OFISHIM_STATS, or one of the run's files")
         ->required()
         ->type_name("FOLDER");
     command.add_option("--output", request.report.output, "Instead of FOLDER/ofishim-report.html")
@@ -131,7 +141,8 @@ int dispatch(int argc, char **argv)
     add_run(app, request);
     add_doctor(app, request);
     add_ping(app, request);
-    add_command(app, request, "status", "Show what the ranks of your jobs on this host are doing", status);
+    add_command(app, request, "status", "Show what the ranks of your jobs on this host are doing",
+                status);
     add_report(app, request);
 
     if (argc > 1 && std::string_view(argv[1]) == "run") {

@@ -4,9 +4,12 @@
 #include <ofishim/ofishim.hpp>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdio>
 #include <map>
+#include <netdb.h>
+#include <sstream>
 #include <utility>
 #include <vector>
 
@@ -124,6 +127,34 @@ int measure(const PingOptions &options, const Address &server)
     return 0;
 }
 
+// `text`, with a number in place of a host's name. IPv4 is preferred, as a server's default is.
+std::string resolve(const std::string &text)
+{
+    std::string host;
+    std::string port;
+    std::istringstream words(text);
+    std::getline(words >> std::ws, host, ':');
+    const bool has_name = std::getline(words, port) && port.find(':') == std::string::npos &&
+                          host != "opaque" && !host.starts_with('[') &&
+                          host.find_first_not_of("0123456789.") != std::string::npos;
+    if (!has_name) return text; // The library reads it, or says what is wrong with it.
+
+    addrinfo hints{};
+    hints.ai_socktype = SOCK_STREAM;
+    addrinfo *list = nullptr;
+    if (const int code = getaddrinfo(host.c_str(), nullptr, &hints, &list); code != 0)
+        throw std::runtime_error("cannot find the host \"" + host + "\": " + gai_strerror(code));
+    const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(list, freeaddrinfo);
+    const addrinfo *chosen = list;
+    while (chosen != nullptr && chosen->ai_family != AF_INET) chosen = chosen->ai_next;
+    if (chosen == nullptr) chosen = list;
+    std::array<char, NI_MAXHOST> number{};
+    getnameinfo(chosen->ai_addr, chosen->ai_addrlen, number.data(), number.size(), nullptr, 0,
+                NI_NUMERICHOST);
+    host = number.data();
+    return (chosen->ai_family == AF_INET ? host : "[" + host + "]") + ":" + port;
+}
+
 } // namespace
 
 int ping(const PingOptions &options)
@@ -132,7 +163,7 @@ int ping(const PingOptions &options)
         throw Exit(usage_status, "ping needs the address that `ofishim ping --listen` prints");
     std::optional<Address> address;
     try {
-        if (!options.address.empty()) address.emplace(options.address);
+        if (!options.address.empty()) address.emplace(resolve(options.address));
     } catch (const Error &error) {
         throw Exit(usage_status, "\"" + options.address + "\": " + error.what());
     }

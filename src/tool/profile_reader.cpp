@@ -13,7 +13,7 @@ namespace ofishim::tool {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 // A rank's file has a few kilobytes, and fewer kinds of row than these.
 constexpr uintmax_t longest_file = 1 << 20;
@@ -42,7 +42,8 @@ int below(int limit, const Json &object, const char *name)
 std::string text(const Json &object, const char *name)
 {
     const auto &value = object.at(name).get_ref<const std::string &>();
-    if (value.size() > longest_name) throw std::runtime_error(printed("its `%s` is too long", name));
+    if (value.size() > longest_name)
+        throw std::runtime_error(printed("its `%s` is too long", name));
     return printable(value);
 }
 
@@ -64,7 +65,8 @@ TimeSpent time_in(const Json &time)
 {
     const double elapsed = real(time, "elapsed_microseconds");
     const double waiting = std::min(real(time, "waiting_microseconds"), elapsed);
-    const double communicating = std::min(real(time, "communicating_microseconds"), elapsed - waiting);
+    const double communicating =
+        std::min(real(time, "communicating_microseconds"), elapsed - waiting);
     return {(elapsed - waiting - communicating) / 1e6, communicating / 1e6, waiting / 1e6};
 }
 
@@ -79,7 +81,8 @@ struct RankFile {
         profile.size = below(Profile::most_ranks + 1, job, "ranks");
         if (profile.size == 0) throw std::runtime_error("its job has no ranks");
         profile.host_count = below(profile.size + 1, job, "hosts");
-        profile.ranks = {{below(profile.size, job, "rank"), text(job, "host"), time_in(json.at("time"))}};
+        profile.ranks = {
+            {below(profile.size, job, "rank"), text(job, "host"), time_in(json.at("time"))}};
         finished = text(job, "state") == "finished";
         read_operations(json);
         read_traffic(json);
@@ -96,7 +99,8 @@ struct RankFile {
         }
         for (const Json &row : json.at("sizes")) {
             const auto power = std::bit_width(std::max<uint64_t>(number(row, "up_to"), 1) - 1);
-            Volume &volume = profile.operations[text(row, "operation")].sizes[static_cast<int>(power)];
+            Volume &volume =
+                profile.operations[text(row, "operation")].sizes[static_cast<int>(power)];
             volume.calls += number(row, "calls");
             volume.bytes += real(row, "bytes");
         }
@@ -147,7 +151,8 @@ public:
                 "The job was killed, aborted or is still running: the figures of " +
                 count_text(unfinished_, "rank") + " are those that were last saved.");
         }
-        if (const size_t missing = static_cast<size_t>(profile_.size) - seen_.size(); missing != 0) {
+        if (const size_t missing = static_cast<size_t>(profile_.size) - seen_.size();
+            missing != 0) {
             int first = 0;
             while (seen_.contains(first)) ++first;
             profile_.notices.push_back(
@@ -167,7 +172,8 @@ private:
             to.calls += from.calls;
             to.bytes += from.bytes;
             to.seconds += from.seconds;
-            for (const auto &[route, bytes] : from.bytes_by_route) to.bytes_by_route[route] += bytes;
+            for (const auto &[route, bytes] : from.bytes_by_route)
+                to.bytes_by_route[route] += bytes;
             for (const auto &[power, volume] : from.sizes) {
                 to.sizes[power].calls += volume.calls;
                 to.sizes[power].bytes += volume.bytes;
@@ -213,7 +219,8 @@ Profile read_profile(const std::string &path)
     std::optional<Key> wanted;
     std::map<Key, Run> runs;
     std::vector<std::string> complaints;
-    for (const fs::path &file : candidates(chosen.empty() ? fs::path(path) : chosen.parent_path(), chosen)) {
+    for (const fs::path &file :
+         candidates(chosen.empty() ? fs::path(path) : chosen.parent_path(), chosen)) {
         try {
             RankFile rank(file);
             const Key key{rank.profile.job, rank.profile.size};
@@ -225,10 +232,9 @@ Profile read_profile(const std::string &path)
         }
     }
     if (runs.empty()) {
-        throw std::runtime_error(
-            printable(path) + " holds no statistics" +
-            (complaints.empty() ? "" : " (" + complaints[0] + ")") +
-            "; run the job with OFISHIM_STATS set to the folder's name");
+        throw std::runtime_error(printable(path) + " holds no statistics" +
+                                 (complaints.empty() ? "" : " (" + complaints[0] + ")") +
+                                 "; run the job with OFISHIM_STATS set to the folder's name");
     }
     Profile profile = (wanted ? runs.at(*wanted) : runs.rbegin()->second).finish();
     if (!wanted && runs.size() > 1) {
@@ -238,7 +244,8 @@ Profile read_profile(const std::string &path)
     }
     if (!complaints.empty()) {
         profile.notices.push_back("This leaves out " + count_text(complaints.size(), "file") +
-                                  (complaints.size() == 1 ? ", " : ", such as ") + complaints[0] + ".");
+                                  (complaints.size() == 1 ? ", " : ", such as ") + complaints[0] +
+                                  ".");
     }
     return profile;
 }

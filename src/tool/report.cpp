@@ -58,8 +58,8 @@ std::string escaped(std::string_view text)
 // The only way for text to get into the page.
 std::string element(const std::string &tag, std::string_view text, const std::string &style = "")
 {
-    return '<' + tag + (style.empty() ? "" : " class=\"" + style + '"') + '>' + escaped(text) + "</" +
-           tag + '>';
+    return '<' + tag + (style.empty() ? "" : " class=\"" + style + '"') + '>' + escaped(text) +
+           "</" + tag + '>';
 }
 
 std::string aside(const std::string &text)
@@ -97,7 +97,8 @@ std::string facts(const Profile &profile)
     return count_text(static_cast<uint64_t>(profile.size), "rank") + " on " +
            count_text(static_cast<uint64_t>(profile.host_count), "host") + " for " +
            time_text(longest) + ", over " +
-           (profile.provider == "none" ? "shared memory" : profile.provider) + "; job " + profile.job;
+           (profile.provider == "none" ? "shared memory" : profile.provider) + "; job " +
+           profile.job;
 }
 
 std::string time_section(const Profile &profile)
@@ -106,7 +107,9 @@ std::string time_section(const Profile &profile)
                        aside("A rank works while it computes or communicates. Computing is all the "
                              "time outside ofishim, which includes the program's own MPI calls.");
     std::vector<std::pair<std::string, std::string>> colours{
-        {"computing", "computing"}, {"communicating", "communicating"}, {"waiting", "waiting for other ranks"}};
+        {"computing", "computing"},
+        {"communicating", "communicating"},
+        {"waiting", "waiting for other ranks"}};
     if (const int width = ranks_per_column(profile); width > 1) {
         html += aside(printed("Each column is the mean of %d ranks.", width));
         colours.emplace_back("slowest", "work of the column's slowest rank");
@@ -117,7 +120,8 @@ std::string time_section(const Profile &profile)
     const std::vector<const RankProfile *> sorted = profile.ranks_by_work();
     for (size_t place = 0; place < sorted.size(); ++place) {
         if (place == most_listed_ranks / 2 && sorted.size() > most_listed_ranks) {
-            rows.push_back({"…", count_text(sorted.size() - most_listed_ranks) + " more", "", "", ""});
+            rows.push_back(
+                {"…", count_text(sorted.size() - most_listed_ranks) + " more", "", "", ""});
             place = sorted.size() - most_listed_ranks / 2;
         }
         const RankProfile &rank = *sorted[place];
@@ -131,15 +135,18 @@ std::string traffic_section(const Profile &profile)
 {
     std::string html = element("h2", "Traffic between ranks");
     if (profile.traffic.empty()) return html + aside("No rank moved data to or from another.");
-    html += aside("The bytes of each rank's one-sided calls and messages, by peer. Collectives, and "
-                  "what a rank does to its own memory, are left out.");
+    html +=
+        aside("The bytes of each rank's one-sided calls and messages, by peer. Collectives, and "
+              "what a rank does to its own memory, are left out.");
     if (const int width = profile.ranks_per_cell(); width > 1)
         html += aside(printed("Each row and column is the sum of %d ranks.", width));
     std::vector<Words> rows{{"Rank", "Peer", "Bytes"}};
     for (const Flow &flow : profile.busiest)
-        rows.push_back({std::to_string(flow.from), std::to_string(flow.to), bytes_text(flow.bytes)});
-    return html + R"(<div class="row"><div>)" + traffic_map(profile) + R"(</div><div class="narrow">)" +
-           element("h3", "Busiest pairs") + table(rows) + "</div></div>\n";
+        rows.push_back(
+            {std::to_string(flow.from), std::to_string(flow.to), bytes_text(flow.bytes)});
+    return html + R"(<div class="row"><div>)" + traffic_map(profile) +
+           R"(</div><div class="narrow">)" + element("h3", "Busiest pairs") + table(rows) +
+           "</div></div>\n";
 }
 
 std::string routes_of(const OperationProfile &operation)
@@ -157,7 +164,8 @@ std::string operations_section(const Profile &profile)
     std::vector<std::pair<std::string, OperationProfile>> sorted(profile.operations.begin(),
                                                                  profile.operations.end());
     std::ranges::stable_sort(sorted, {}, [](const auto &entry) { return -entry.second.seconds; });
-    std::vector<Words> rows{{"Operation", "Calls", "Bytes", "Time per rank", "Routes of the bytes"}};
+    std::vector<Words> rows{
+        {"Operation", "Calls", "Bytes", "Time per rank", "Routes of the bytes"}};
     int lowest = INT32_MAX;
     int highest = 0;
     for (const auto &[name, operation] : sorted) {
@@ -177,7 +185,8 @@ std::string operations_section(const Profile &profile)
             R"(<div class="row">)";
     for (const auto &[name, operation] : sorted) {
         if (!operation.sizes.empty())
-            html += "<div>" + element("h3", name) + size_chart(operation, lowest, highest) + "</div>";
+            html +=
+                "<div>" + element("h3", name) + size_chart(operation, lowest, highest) + "</div>";
     }
     return html + "</div>\n";
 }

@@ -1,7 +1,7 @@
 ifeq ($(WITH_TOOL),yes)
 TOOL := $(BUILD)/bin/ofishim
-TOOL_OBJECTS := $(call objects,$(call unit,src/tool))
-UNIT_FOLDERS += src/tool
+TOOL_OBJECTS := $(call objects,$(call unit,src/tool src/tool/cluster))
+UNIT_FOLDERS += src/tool src/tool/cluster
 PRODUCTS += $(TOOL)
 
 BIN_TO_LIB = $(call relative,$(bindir),$(libdir))
@@ -16,4 +16,12 @@ $(TOOL): private EXTRA_LIBS += $(TOOL_LIBS) -ldl $(if $(filter-out ../lib,$(BIN_
     -Xlinker -rpath='$$ORIGIN/$(BIN_TO_LIB)')
 $(TOOL): $(TOOL_OBJECTS) $(PRELOAD_REASONING) $(LIB_SHARED) $(CONFIGURED)/config.mk
 	$(link_program)
+
+# $(call doctor_rules,MPI,MODULE): how `mpirun ofishim doctor` reaches that MPI.
+define doctor_rules
+PRODUCTS += $2
+$2: private EXTRA_LIBS += $$(MPI_LIBS_$1)
+$2: $(call mpi_objects,$1,src/tool/cluster/mpi_calls.c) ; $$(call link_shared)
+endef
+$(foreach mpi,$(MPIS),$(eval $(call doctor_rules,$(mpi),$(BUILD)/lib/ofishim/$(mpi)/doctor.so)))
 endif

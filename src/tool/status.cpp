@@ -15,9 +15,9 @@ using namespace std::chrono_literals;
 // Healthy jobs are full of shorter waits.
 constexpr Duration notable_wait = 1s;
 
-class Job {
+class JobView {
 public:
-    Job(std::vector<LiveRank> ranks, Instant now) : ranks_(std::move(ranks)), now_(now)
+    JobView(std::vector<LiveRank> ranks, Instant now) : ranks_(std::move(ranks)), now_(now)
     {
         std::ranges::stable_sort(ranks_, {}, &LiveRank::rank);
         for (const LiveRank &rank : ranks_) by_rank_.emplace(rank.rank, &rank);
@@ -39,7 +39,10 @@ private:
         auto operator<=>(const Cause &) const = default;
     };
 
-    [[nodiscard]] std::string since(Instant start) const { return time_text(seconds(now_ - start)); }
+    [[nodiscard]] std::string since(Instant start) const
+    {
+        return time_text(seconds(now_ - start));
+    }
 
     [[nodiscard]] const LiveRank *find(int rank) const
     {
@@ -78,7 +81,8 @@ private:
     void print_table() const
     {
         int width = 4;
-        for (const LiveRank &rank : ranks_) width = std::max(width, static_cast<int>(rank.host.size()));
+        for (const LiveRank &rank : ranks_)
+            width = std::max(width, static_cast<int>(rank.host.size()));
         std::printf("  %6s  %-*s  %7s  %8s  STATE\n", "RANK", width, "HOST", "PROCESS", "FOR");
         for (const LiveRank &rank : ranks_) {
             const Instant start = rank.stopped() ? rank.ticked_at
@@ -136,10 +140,12 @@ private:
         switch (cause.kind) {
         case Cause::here: return name_of(cause.rank) + effect + diagnose(*find(cause.rank));
         case Cause::elsewhere:
-            return name_of(cause.rank) + effect + " is out of sight: run `ofishim status` on its host";
+            return name_of(cause.rank) + effect +
+                   " is out of sight: run `ofishim status` on its host";
         case Cause::cycle:
-            return name_of(cause.rank) + " is in a cycle of ranks that wait for each other, which " +
-                   "holds up " + waiters + " here: the program has a deadlock";
+            return name_of(cause.rank) +
+                   " is in a cycle of ranks that wait for each other, which " + "holds up " +
+                   waiters + " here: the program has a deadlock";
         default: return guess(waiters);
         }
     }
@@ -147,7 +153,8 @@ private:
     [[nodiscard]] std::string diagnose(const LiveRank &rank) const
     {
         if (rank.state == 't') return " is stopped by a debugger";
-        if (rank.stopped()) return printed(" is stopped: `kill -CONT %d` continues it", rank.process);
+        if (rank.stopped())
+            return printed(" is stopped: `kill -CONT %d` continues it", rank.process);
         return printed(" has been computing for %s: `gdb -batch -ex bt -p %d` shows where",
                        since(rank.computing_since).c_str(), rank.process);
     }
@@ -158,13 +165,16 @@ private:
         const LiveRank *suspect = nullptr;
         for (const LiveRank &rank : ranks_) {
             if (rank.stopped()) return "";
-            if (!rank.wait && (suspect == nullptr || rank.computing_since < suspect->computing_since))
+            if (!rank.wait &&
+                (suspect == nullptr || rank.computing_since < suspect->computing_since))
                 suspect = &rank;
         }
         if (suspect != nullptr)
-            return name_of(suspect->rank) + " may hold up " + waiters + " here, and" + diagnose(*suspect);
+            return name_of(suspect->rank) + " may hold up " + waiters + " here, and" +
+                   diagnose(*suspect);
         const bool all_here = ranks_.size() == static_cast<size_t>(ranks_[0].size);
-        return all_here ? "" : "all ranks here are waiting: run `ofishim status` on the other hosts";
+        return all_here ? ""
+                        : "all ranks here are waiting: run `ofishim status` on the other hosts";
     }
 
     std::vector<LiveRank> ranks_;
@@ -180,14 +190,16 @@ int status()
     const Instant now = Clock::now();
     std::map<std::tuple<std::string, std::string, int>, std::vector<LiveRank>> jobs;
     for (LiveRank &rank : found.ranks)
-        jobs[{rank.job, rank.job.empty() ? rank.program : "", rank.size}].push_back(std::move(rank));
+        jobs[{rank.job, rank.job.empty() ? rank.program : "", rank.size}].push_back(
+            std::move(rank));
 
     for (auto job = jobs.begin(); job != jobs.end(); ++job) {
         if (job != jobs.begin()) std::putchar('\n');
-        Job(std::move(job->second), now).print();
+        JobView(std::move(job->second), now).print();
     }
     for (const int process : found.of_other_releases)
-        std::printf("Process %d runs another release of ofishim: use that one's command.\n", process);
+        std::printf("Process %d runs another release of ofishim: use that one's command.\n",
+                    process);
     if (jobs.empty() && found.of_other_releases.empty())
         std::puts("You run no job on ofishim on this host.");
     return 0;

@@ -166,8 +166,8 @@ void Sender::await_ack(ProgressLock &lock, Peer &peer, uint64_t position)
     lock.begin_polling();
     const WaitReason reason{Call::flush, peer.number};
     lock.wait_until(reason, [&]() LOCKED { return request_ack(peer, position); });
-    lock.wait_until(reason, [&]()
-                        LOCKED { return stream(peer).acknowledged >= position || peer.failed(); });
+    lock.wait_until(
+        reason, [&]() LOCKED { return stream(peer).acknowledged >= position || peer.failed(); });
 }
 
 bool Sender::try_disconnect(Peer &peer) noexcept

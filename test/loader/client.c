@@ -19,6 +19,8 @@ static void set_hint(struct fi_info *hints, char *word)
     if (strcmp(name, "type") == 0) hints->ep_attr->type = (enum fi_ep_type)number;
     if (strcmp(name, "threading") == 0) hints->domain_attr->threading = (enum fi_threading)number;
     if (strcmp(name, "inject") == 0) hints->tx_attr->inject_size = number;
+    if (strcmp(name, "msg_order") == 0) hints->tx_attr->msg_order = number;
+    if (strcmp(name, "mode") == 0) hints->mode = number;
     if (strcmp(name, "comp_order") == 0) hints->tx_attr->comp_order = number;
     if (strcmp(name, "buffered") == 0) hints->rx_attr->total_buffered_recv = number;
     if (strcmp(name, "byte") == 0) ((char *)hints->domain_attr)[number] = 1;

@@ -76,6 +76,9 @@ serve "$tool" ping --listen --once "$ADDRESS"
 check_fails "ping says that a port is taken" "cannot listen at $ADDRESS: .*in use" "$tool" ping --listen "$ADDRESS"
 check_output "ping times empty messages" "^round trip: least [0-9.]+ us" "$tool" ping --size 0 --count 3 "$ADDRESS"
 server_says "at the port that was asked for" "ping '$ADDRESS'"
+serve "$tool" ping --listen --once localhost:0
+check_output "ping takes host names" "^3 echoes of 8 bytes from $ADDRESS," "$tool" ping --count 3 " LocalHost:${ADDRESS##*:} "
+server_says "on both sides" "ping '127.0.0.1:"
 check_fails "ping wants an address" "needs the address" "$tool" ping
 check_fails "ping wants a port" '"127.0.0.1": .*no port' "$tool" ping 127.0.0.1
 check_fails "ping refuses a size past its limit" "size.*range" "$tool" ping --size 17MiB 127.0.0.1:1

@@ -18,13 +18,13 @@ for level in base kernels loader ofi negotiation progress transport memory \
 done
 
 # These are clients of the C ABI. Only the libfabric drop-in shares the library's code; the
-# annotated locks are a header alone.
-includes_only dropin/armci base/mutex preload
-includes_only dropin/mpi base/mutex preload
+# annotated locks and the status record are headers alone.
+includes_only dropin/armci base/mutex dropin/launch preload
+includes_only dropin/mpi base/mutex dropin/launch preload
 includes_only dropin/libfabric base loader negotiation ofi
 includes_only preload
-includes_only tool base/mutex preload
+includes_only tool base/mutex base/status_record dropin/launch preload
 
 is 'every folder has a place' "$(cd src && printf '%s\n' * dropin/* | sort)" \
-    "$(printf '%s\n' "${below[@]}" dropin dropin/{armci,libfabric,mpi} preload tool | sort)"
+    "$(printf '%s\n' "${below[@]}" dropin dropin/{armci,launch.hpp,libfabric,mpi} preload tool | sort)"
 done_testing

@@ -50,6 +50,11 @@ check_fails "no data is explained by what was asked" "asked for: .*FI_EP_RDM.*in
     client FABRIC_1.3 1.15 $RDM inject=1000000
 like "and by the hint that ruled each out" "$OUTPUT" "sockets: ruled out by tx_attr->inject_size"
 like "which differs between providers" "$OUTPUT" "udp: ruled out by ep_attr->type=FI_EP_RDM"
+check_fails "a bit that libfabric has no name for is blamed, and not its neighbour" \
+    "sockets: ruled out by tx_attr->msg_order=FI_ORDER_DATA$" \
+    client FABRIC_1.3 1.15 $RDM msg_order=$((1 | 1 << 16 | 1 << 50)) mode=$((1 << 59 | 1 << 5))
+like "one that nobody has a name for is a number" "$OUTPUT" \
+    'asked for: .*mode=0x20\|FI_CONTEXT, .*msg_order=FI_ORDER_RAR\|FI_ORDER_DATA\|0x4000000000000$'
 check_fails "or by our setting" "sockets: ruled out by OFISHIM_PROVIDER" \
     client OFISHIM_PROVIDER=tcp FABRIC_1.3 1.15 provider=sockets
 check_fails "or by libfabric's" 'sockets: FI_PROVIDER="tcp" hides it' \

@@ -9,12 +9,25 @@
 #include <rdma/fi_domain.h>
 
 #include <algorithm>
+#include <cinttypes>
 #include <cstring>
 #include <map>
 #include <optional>
+#include <utility>
 
 namespace ofishim::drop_in {
 namespace {
+
+// FI_ORDER_DATA, which fi_tostr does not name, and whose use is a warning from libfabric 2.0 on.
+constexpr uint64_t order_data = uint64_t{1} << 16U;
+
+std::vector<uint64_t> bits_of(uint64_t bits)
+{
+    std::vector<uint64_t> list;
+    for (uint64_t bit = 1; bit != 0; bit <<= 1U)
+        if ((bits & bit) != 0) list.push_back(bit);
+    return list;
+}
 
 class Replay {
 public:
@@ -75,18 +88,28 @@ private:
         retry(hint);
     }
 
+    // Empty if libfabric has no name for it.
     template <class Value>
-    std::string text_of(const Value &value, std::optional<fi_type> type) const
+    std::string name_of(const Value &value, std::optional<fi_type> type) const
     {
-        uint64_t number = 0;
-        std::memcpy(&number, &value, sizeof value);
         std::array<char, 512> text{};
         const auto tostr = real_.calls().tostr_r;
         if (type && tostr != nullptr) tostr(text.data(), text.size(), &value, *type);
-        std::string named = text.data();
-        for (size_t at = 0; (at = named.find(", ")) != std::string::npos;)
-            named.replace(at, 2, "|");
-        return named.empty() ? std::to_string(number) : named;
+        const std::string name = text.data();
+        return name == "Unknown" ? "" : name;
+    }
+
+    // One bit at a time, since libfabric leaves out those that it has no name for.
+    template <class Bits> std::string names_of(Bits bits, fi_type type) const
+    {
+        std::string names;
+        for (const uint64_t bit : bits_of(static_cast<std::make_unsigned_t<Bits>>(bits))) {
+            std::string name = name_of(static_cast<Bits>(bit), type);
+            if (name.empty() && type == FI_TYPE_MSG_ORDER && bit == order_data)
+                name = "FI_ORDER_DATA";
+            names += (names.empty() ? "" : "|") + (name.empty() ? format("%#" PRIx64, bit) : name);
+        }
+        return names.empty() ? "0" : names;
     }
 
     template <class Value>
@@ -94,7 +117,29 @@ private:
     {
         if (std::memcmp(&probed, &wanted, sizeof wanted) == 0) return;
         std::memcpy(&probed, &wanted, sizeof wanted);
-        step(format("%s=%s", name, text_of(wanted, type).c_str()));
+        uint64_t number = 0;
+        std::memcpy(&number, &wanted, sizeof wanted);
+        const std::string text = name_of(wanted, type);
+        step(format("%s=%s", name, (text.empty() ? std::to_string(number) : text).c_str()));
+    }
+
+    // Each bit asks for more, so each is tried by itself. Among capabilities the low bits are the
+    // primary ones, which the others qualify.
+    void add_demands(const char *name, uint64_t &probed, uint64_t wanted, fi_type type)
+    {
+        if (wanted == 0) return;
+        hints_added_.push_back(format("%s=%s", name, names_of(wanted, type).c_str()));
+        for (const uint64_t bit : bits_of(wanted)) {
+            probed |= bit;
+            retry(format("%s=%s", name, names_of(bit, type).c_str()));
+        }
+    }
+
+    // The bits say what the caller can cope with, so it is a missing one that rules a provider out.
+    template <class Bits> void add_mode(const char *name, Bits &probed, Bits wanted, fi_type type)
+    {
+        if (std::exchange(probed, wanted) == wanted) return;
+        step(format("%s=%s", name, names_of(wanted, type).c_str()));
     }
 
     void add_name(const char *name, char *&probed, const char *wanted)
@@ -108,6 +153,8 @@ private:
     {
 // The member's name is also its text.
 #define ADD(member, ...) add(#member, probe_->member, hints.member __VA_OPT__(, ) __VA_ARGS__)
+#define ADD_DEMANDS(member, type) add_demands(#member, probe_->member, hints.member, type)
+#define ADD_MODE(member, type) add_mode(#member, probe_->member, hints.member, type)
 #define ADD_NAME(member) add_name(#member, probe_->member, hints.member)
         if (hints.fabric_attr != nullptr) {
             ADD_NAME(fabric_attr->prov_name);
@@ -121,17 +168,12 @@ private:
             ADD(ep_attr->tx_ctx_cnt);
             ADD(ep_attr->rx_ctx_cnt);
         }
-        // The low bits are the primary capabilities, which the others qualify.
-        for (uint64_t bit = 1; bit != 0; bit <<= 1U) {
-            if ((hints.caps & bit) == 0) continue;
-            probe_->caps |= bit;
-            step("caps=" + text_of(bit, FI_TYPE_CAPS));
-        }
+        ADD_DEMANDS(caps, FI_TYPE_CAPS);
         ADD(addr_format, FI_TYPE_ADDR_FORMAT);
-        ADD(mode, FI_TYPE_MODE);
+        ADD_MODE(mode, FI_TYPE_MODE);
         if (hints.domain_attr != nullptr) {
             ADD_NAME(domain_attr->name);
-            ADD(domain_attr->mr_mode, FI_TYPE_MR_MODE);
+            ADD_MODE(domain_attr->mr_mode, FI_TYPE_MR_MODE);
             ADD(domain_attr->threading, FI_TYPE_THREADING);
             ADD(domain_attr->control_progress, FI_TYPE_PROGRESS);
             ADD(domain_attr->data_progress, FI_TYPE_PROGRESS);
@@ -139,12 +181,12 @@ private:
             ADD(domain_attr->av_type, FI_TYPE_AV_TYPE);
             ADD(domain_attr->mr_key_size);
             ADD(domain_attr->cq_data_size);
-            ADD(domain_attr->caps, FI_TYPE_CAPS);
+            ADD_DEMANDS(domain_attr->caps, FI_TYPE_CAPS);
         }
         if (hints.tx_attr != nullptr) {
-            ADD(tx_attr->caps, FI_TYPE_CAPS);
-            ADD(tx_attr->op_flags, FI_TYPE_OP_FLAGS);
-            ADD(tx_attr->msg_order, FI_TYPE_MSG_ORDER);
+            ADD_DEMANDS(tx_attr->caps, FI_TYPE_CAPS);
+            ADD_DEMANDS(tx_attr->op_flags, FI_TYPE_OP_FLAGS);
+            ADD_DEMANDS(tx_attr->msg_order, FI_TYPE_MSG_ORDER);
             ADD(tx_attr->comp_order);
             ADD(tx_attr->inject_size);
             ADD(tx_attr->size);
@@ -152,14 +194,16 @@ private:
             ADD(tx_attr->rma_iov_limit);
         }
         if (hints.rx_attr != nullptr) {
-            ADD(rx_attr->caps, FI_TYPE_CAPS);
-            ADD(rx_attr->op_flags, FI_TYPE_OP_FLAGS);
-            ADD(rx_attr->msg_order, FI_TYPE_MSG_ORDER);
+            ADD_DEMANDS(rx_attr->caps, FI_TYPE_CAPS);
+            ADD_DEMANDS(rx_attr->op_flags, FI_TYPE_OP_FLAGS);
+            ADD_DEMANDS(rx_attr->msg_order, FI_TYPE_MSG_ORDER);
             ADD(rx_attr->comp_order);
             ADD(rx_attr->size);
             ADD(rx_attr->iov_limit);
         }
 #undef ADD
+#undef ADD_DEMANDS
+#undef ADD_MODE
 #undef ADD_NAME
     }
 

@@ -1,4 +1,5 @@
 // The MPI functions that make, describe and free windows.
+#include "dropin/launch.hpp"
 #include "dropin/mpi/window_table.hpp"
 
 #include <cstdio>
@@ -54,7 +55,12 @@ int make_window(const char *call, const WindowRequest &request, MPI_Comm comm, v
         PMPI_Initialized(&started);
         if (started == 0) throw Unservable{"the program uses MPI sessions without MPI_Init"};
         static std::once_flag described;
-        std::call_once(described, [] { predefined = new Predefined; });
+        std::call_once(described, [] {
+            int world_size = 0;
+            PMPI_Comm_size(MPI_COMM_WORLD, &world_size);
+            warn_if_job_was_split(world_size);
+            predefined = new Predefined;
+        });
         auto window = std::make_unique<Window>(request, comm);
         *handle = make_handle(request.info);
         *static_cast<void **>(base_out) = window->base();

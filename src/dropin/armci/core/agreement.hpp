@@ -3,6 +3,8 @@
 
 #include <mpi.h>
 
+#include <string_view>
+
 namespace ofishim::armci {
 
 // Returns `comm` once all its ranks have shown that they run on a drop-in of the same `abi`. It
@@ -13,5 +15,12 @@ MPI_Comm call_roll(MPI_Comm comm, int abi);
 // Ends the job. Of the ranks that call this at about the same time, the lowest prints its message.
 // Not collective.
 [[noreturn]] void stop_job_once(MPI_Comm comm, const char *message);
+
+// Returns on the lowest of the ranks that have just met this error, whatever numbers its text has
+// on each. The others wait to be ended. Not collective.
+void await_turn_to_report(std::string_view error);
+
+// Gives ranks with other errors the time to report theirs.
+void let_others_report();
 
 } // namespace ofishim::armci

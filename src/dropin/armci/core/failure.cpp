@@ -1,8 +1,10 @@
 #include "dropin/armci/core/failure.hpp"
 
+#include "dropin/armci/core/agreement.hpp"
 #include "dropin/armci/core/state.hpp"
 
 #include <array>
+#include <atomic>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
@@ -57,14 +59,23 @@ bool mpi_is_running()
     return started != 0 && finished == 0;
 }
 
-void report(const char *message)
+// `whose` begins the line.
+[[noreturn]] void report_and_abort(const char *whose, const char *message, int code)
 {
+    static std::atomic<bool> failing = false;
     (void)std::fflush(stdout);
-    if (int rank = 0; mpi_is_running() && MPI_Comm_rank(MPI_COMM_WORLD, &rank) == MPI_SUCCESS) {
-        (void)std::fprintf(stderr, "ofishim: ARMCI error on MPI rank %d: %s\n", rank, message);
+    const bool running = mpi_is_running();
+    int may_use_mpi = 0;
+    if (running && !failing.exchange(true)) MPI_Is_thread_main(&may_use_mpi);
+    if (may_use_mpi != 0) await_turn_to_report(message);
+    if (int rank = 0; running && MPI_Comm_rank(MPI_COMM_WORLD, &rank) == MPI_SUCCESS) {
+        (void)std::fprintf(stderr, "ofishim: %s on MPI rank %d: %s\n", whose, rank, message);
     } else {
-        (void)std::fprintf(stderr, "ofishim: ARMCI error: %s\n", message);
+        (void)std::fprintf(stderr, "ofishim: %s: %s\n", whose, message);
     }
+    if (state.context != nullptr) (void)ofishim_save_statistics(state.context);
+    if (may_use_mpi != 0) let_others_report();
+    abort_job(code);
 }
 
 // MPICH's launcher drops output that it has not yet read when it is told to abort.
@@ -112,8 +123,7 @@ void fail(const char *pattern, ...)
     va_start(arguments, pattern);
     (void)std::vsnprintf(message.data(), message.size(), pattern, arguments);
     va_end(arguments);
-    report(message.data());
-    abort_job(EXIT_FAILURE);
+    report_and_abort("ARMCI error", message.data(), EXIT_FAILURE);
 }
 
 void fail_without_mpi(const char *doing, const char *cause)
@@ -126,8 +136,8 @@ void fail_without_mpi(const char *doing, const char *cause)
 
 void fail_for_caller(const char *message, int code)
 {
-    report(message != nullptr ? message : "the program gave no reason");
-    abort_job(code);
+    report_and_abort("the program itself stopped the job",
+                     message != nullptr ? message : "it gave no reason", code);
 }
 
 void fail_call(const char *call)

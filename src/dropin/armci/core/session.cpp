@@ -2,6 +2,7 @@
 
 #include "dropin/armci/core/agreement.hpp"
 #include "dropin/armci/core/waiting.hpp"
+#include "dropin/launch.hpp"
 
 #include <ofishim/peer.h>
 #include <ofishim/rma.h>
@@ -72,6 +73,9 @@ Session &Session::start(Dialect dialect, MPI_Comm comm)
     if (state.session != nullptr) return *state.session;
     start_mpi(nullptr, nullptr);
     if (comm == MPI_COMM_NULL) fail("ARMCI cannot start on MPI_COMM_NULL");
+    int world_size = 0;
+    MPI_Comm_size(MPI_COMM_WORLD, &world_size);
+    warn_if_job_was_split(world_size);
     return *new Session(dialect, comm); // Owned by its attribute of MPI_COMM_SELF.
 }
 
