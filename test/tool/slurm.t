@@ -20,6 +20,7 @@ SlurmctldHost=$(uname -n)(10.77.0.254)
 SlurmUser=root
 StateSaveLocation=$SCRATCH
 SlurmdSpoolDir=$SCRATCH/spool-%n
+TmpFS=$SCRATCH/spool-%n
 SlurmdPidFile=$SCRATCH/%n.pid
 SlurmdLogFile=$SCRATCH/%n.log
 ProctrackType=proctrack/linuxproc
@@ -27,9 +28,12 @@ TaskPlugin=task/none
 NodeName=host[1-2] State=UNKNOWN
 PartitionName=all Nodes=ALL Default=YES State=UP
 END
+# This one starts without a control group of its own, and nothing here uses it.
+echo CgroupPlugin=cgroup/v1 >"$SCRATCH/cgroup.conf"
+mkdir "$SCRATCH"/spool-host{1,2}
 slurmctld
 for host in host1 host2; do "$HOSTS_SH" $host slurmd; done
-srun=(timeout 60 srun --nodes=2 --ntasks=2 --kill-on-bad-exit)
+srun=(timeout -k 1 20 srun --nodes=2 --ntasks=2 --kill-on-bad-exit)
 
 check_output 'srun ofishim doctor checks both hosts' '^  ok +2 of the 2 one-way links' \
     "${srun[@]}" --mpi=pmix "$OFISHIM" doctor
