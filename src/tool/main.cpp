@@ -2,9 +2,7 @@
 #include "tool/commands.hpp"
 #include "tool/installation.hpp"
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 #include <ofishim/status.h>
 
 #include <cstdio>
