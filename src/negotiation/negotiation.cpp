@@ -1,5 +1,6 @@
 #include "negotiation/negotiation.hpp"
 
+#include "base/descriptor.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "negotiation/connectivity.hpp"
@@ -15,6 +16,7 @@
 #include <exception>
 #include <map>
 #include <set>
+#include <sys/eventfd.h>
 #include <utility>
 
 namespace ofishim {
@@ -82,6 +84,8 @@ private:
         rounds_ = group_.room<Round>();
         reports_ = group_.room<RankReport>();
         start_with_defaults(library_, settings_, placement_.scale);
+        // Without a free descriptor, providers would list only loopback and not say why.
+        (void)Descriptor(eventfd(0, EFD_CLOEXEC), "list the network interfaces");
         survey_ = survey_providers(library_, settings_, job());
         measure_distances();
         proposals_ = make_proposals(survey_.offers, settings_);

@@ -15,7 +15,8 @@
     X(Win_get_attr, 4)                                                                             \
     X(Win_get_group, 2)                                                                            \
     X(Win_fence, 2)                                                                                \
-    X(Win_post, 3) X(Win_start, 3) X(Win_complete, 1) X(Win_wait, 1) X(Win_test, 2) X(Win_lock, 4) \
+    X(Win_post, 3)                                                                                 \
+    X(Win_start, 3) X(Win_complete, 1) X(Win_wait, 1) X(Win_test, 2) X(Win_lock, 4)                \
         X(Win_unlock, 2) X(Win_lock_all, 2) X(Win_unlock_all, 1) X(Win_sync, 1) X(Win_flush, 2)    \
             X(Win_flush_all, 1) X(Win_flush_local, 2) X(Win_flush_local_all, 1) X(Put, 8)          \
                 X(Get, 8) X(Accumulate, 9) X(Get_accumulate, 12) X(Rput, 9) X(Rget, 9)             \
