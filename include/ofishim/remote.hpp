@@ -126,6 +126,7 @@ public:
     }
     /** Replaces the element with @p operand, and gives its earlier value. */
     template <Element Value>
+    // NOLINTNEXTLINE(bugprone-exception-escape): this is the atomic, not std::swap.
     [[nodiscard]] Value swap(int rank, uint64_t offset, Value operand) const
     {
         return fetch_op(rank, offset, operand, OFISHIM_OP_REPLACE);

@@ -7,6 +7,7 @@
 #include "loader/dynamic_search.hpp"
 #include "loader/signal_guard.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <dlfcn.h>
 #include <forward_list>

@@ -34,11 +34,10 @@ Stripes LocalRanks::stripes_in(const Mapping &mapping, int owner) noexcept
     return {&control_in(mapping).stripes, static_cast<uint32_t>(self_.rank) + 1, owner, this};
 }
 
-void LocalRanks::warn_of_fallback(int rank, const std::exception &error) noexcept
+void LocalRanks::warn_of_fallback(int rank, const char *cause) noexcept
 {
     log_(warned_.exchange(true) ? OFISHIM_LOG_DEBUG : OFISHIM_LOG_WARN,
-         "the memory of rank %d is reached through the provider, which is slower: %s", rank,
-         error.what());
+         "the memory of rank %d is reached through the provider, which is slower: %s", rank, cause);
 }
 
 LocalRanks::Card LocalRanks::start_sharing()
@@ -46,8 +45,8 @@ LocalRanks::Card LocalRanks::start_sharing()
     const Card card{name_, random_token()};
     try {
         server_.emplace(card.server_name, control_in(control_).life);
-    } catch (const Error &error) {
-        warn_of_fallback(self_.rank, error);
+    } catch (const Error &) {
+        warn_of_fallback(self_.rank, caught().message);
         return {};
     }
     offer(card.control_secret, control_file_);
@@ -66,8 +65,8 @@ bool LocalRanks::attach(int rank, Card card) noexcept
         neighbours_.emplace(
             rank, Neighbour{card.server_name, std::move(control), std::move(ring), stripes});
         return true;
-    } catch (const std::exception &error) {
-        warn_of_fallback(rank, error);
+    } catch (const std::exception &) {
+        warn_of_fallback(rank, caught().message);
         return false;
     }
 }
@@ -136,8 +135,8 @@ std::shared_ptr<Mapping> LocalRanks::map(int rank, uint64_t secret)
             std::make_shared<Mapping>(fetch_file(found->second.server_name, secret, timeout_));
         mapped_[secret] = mapping;
         return mapping;
-    } catch (const Error &error) {
-        warn_of_fallback(rank, error);
+    } catch (const Error &) {
+        warn_of_fallback(rank, caught().message);
         return nullptr;
     }
 }

@@ -79,7 +79,7 @@ private:
     static size_t ring_offset(size_t place) noexcept;
     static Control &control_in(const Mapping &mapping) noexcept;
     [[nodiscard]] Stripes stripes_in(const Mapping &mapping, int owner) noexcept;
-    void warn_of_fallback(int rank, const std::exception &error) noexcept;
+    void warn_of_fallback(int rank, const char *cause) noexcept;
 
     Identity self_;
     uint64_t name_; // Of our sockets.

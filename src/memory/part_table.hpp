@@ -28,7 +28,7 @@ public:
     [[nodiscard]] uint64_t length(size_t rank) const noexcept { return parts_[rank].length; }
     [[nodiscard]] Peer &peer(size_t rank) const noexcept
     {
-        return members_.empty() ? *peers_.member(static_cast<int>(rank)) : *members_[rank];
+        return members_.empty() ? peers_.member_at(rank) : *members_[rank];
     }
     // Of a member's peer number.
     [[nodiscard]] size_t rank_of(int peer) const noexcept

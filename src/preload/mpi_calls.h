@@ -6,22 +6,16 @@
 #define MPI_WINDOW_MAKERS(X)                                                                       \
     X(Win_allocate, 6) X(Win_allocate_shared, 6) X(Win_create, 6) X(Win_create_dynamic, 3)
 
+// clang-format off
 #define MPI_WINDOW_USERS(X)                                                                        \
-    X(Finalize, 0)                                                                                 \
-    X(Win_free, 1)                                                                                 \
-    X(Win_attach, 3)                                                                               \
-    X(Win_detach, 2)                                                                               \
-    X(Win_shared_query, 5)                                                                         \
-    X(Win_get_attr, 4)                                                                             \
-    X(Win_get_group, 2)                                                                            \
-    X(Win_fence, 2)                                                                                \
-    X(Win_post, 3)                                                                                 \
-    X(Win_start, 3) X(Win_complete, 1) X(Win_wait, 1) X(Win_test, 2) X(Win_lock, 4)                \
-        X(Win_unlock, 2) X(Win_lock_all, 2) X(Win_unlock_all, 1) X(Win_sync, 1) X(Win_flush, 2)    \
-            X(Win_flush_all, 1) X(Win_flush_local, 2) X(Win_flush_local_all, 1) X(Put, 8)          \
-                X(Get, 8) X(Accumulate, 9) X(Get_accumulate, 12) X(Rput, 9) X(Rget, 9)             \
-                    X(Raccumulate, 10) X(Rget_accumulate, 13) X(Fetch_and_op, 7)                   \
-                        X(Compare_and_swap, 7)
+    X(Finalize, 0) X(Win_free, 1) X(Win_attach, 3) X(Win_detach, 2) X(Win_shared_query, 5)         \
+    X(Win_get_attr, 4) X(Win_get_group, 2) X(Win_fence, 2) X(Win_post, 3) X(Win_start, 3)          \
+    X(Win_complete, 1) X(Win_wait, 1) X(Win_test, 2) X(Win_lock, 4) X(Win_unlock, 2)               \
+    X(Win_lock_all, 2) X(Win_unlock_all, 1) X(Win_sync, 1) X(Win_flush, 2) X(Win_flush_all, 1)     \
+    X(Win_flush_local, 2) X(Win_flush_local_all, 1) X(Put, 8) X(Get, 8) X(Accumulate, 9)           \
+    X(Get_accumulate, 12) X(Rput, 9) X(Rget, 9) X(Raccumulate, 10) X(Rget_accumulate, 13)          \
+    X(Fetch_and_op, 7) X(Compare_and_swap, 7)
+// clang-format on
 
 // MPI 4's forms with large counts.
 #define MPI_LARGE_WINDOW_MAKERS(X)                                                                 \

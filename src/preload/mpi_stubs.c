@@ -47,8 +47,10 @@ static void *served_or_original(_Atomic(void *) *kept, const char *name, bool ma
 static void *profiled_or_served(_Atomic(void *) *kept, const char *name, bool makes_window)
 {
     void *plain = require_original(name + 1);
-    if (!is_same_file(plain, find_original(name))) return *kept = plain;
-    return served_or_original(kept, name, makes_window);
+    if (is_same_file(plain, find_original(name)))
+        return served_or_original(kept, name, makes_window);
+    *kept = plain;
+    return plain;
 }
 
 #define LIST_0(X)

@@ -46,6 +46,7 @@ public:
         const auto index = static_cast<size_t>(number);
         return index < member_count() ? &peers_[index] : nullptr;
     }
+    [[nodiscard]] Peer &member_at(size_t rank) const noexcept { return peers_[rank]; }
     [[nodiscard]] size_t member_count() const noexcept { return peers_.initial_size(); }
 
     [[nodiscard]] size_t size() const noexcept LOCKED { return peers_.size(); }

@@ -14,6 +14,7 @@
 
 namespace ofishim::mpi {
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name.
 #define DECLARE_SERVED(name, count) decltype(PMPI_##name) name;
 SERVED_CALLS(DECLARE_SERVED)
 
@@ -22,6 +23,7 @@ void fortran_attribute(const int *window, const int *key, MPI_Aint *value);
 
 // Calling those by their PMPI_ names would lead back to us.
 struct Originals {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name.
 #define DECLARE_ORIGINAL(name, count) decltype(&PMPI_##name) name;
     SERVED_CALLS(DECLARE_ORIGINAL)
 };

@@ -27,7 +27,7 @@ struct OpenContext {
     {
         const auto &self = *static_cast<OpenContext *>(user);
         if (self.everyone != nullptr)
-            return ofishim_team_allgather(self.everyone, mine, all, length);
+            return static_cast<int>(ofishim_team_allgather(self.everyone, mine, all, length));
         if (length > INT_MAX) return MPI_ERR_COUNT;
         const auto count = static_cast<int>(length);
         return PMPI_Allgather(mine, count, MPI_BYTE, all, count, MPI_BYTE, self.opening_on);

@@ -146,9 +146,10 @@ void report_slow(const Links &working, const Words &names, Findings &findings)
         const char *when = culprit.side == Side::sending     ? " when it sends"
                            : culprit.side == Side::receiving ? " when it receives"
                                                              : "";
+        std::string text = name + " has a slow link" + when + ": ";
+        text += median_figures(culprit.links) + ";\n" + sound;
         findings.push_back({Verdict::warning,
-                            name + " has a slow link" + when + ": " +
-                                median_figures(culprit.links) + ";\n" + sound,
+                            text,
                             "check its cable, its port's speed and what else runs on it, or leave "
                             "it out of the job",
                             {name}});

@@ -1,6 +1,7 @@
 // NUMA distances, on a described machine: two sockets of two nodes, with two cores in each node.
 #include "negotiation/topology.hpp"
 
+#include <array>
 #include <filesystem>
 #include <fstream>
 

@@ -299,8 +299,10 @@ void an_endpoint_that_cannot_be_enabled_is_an_error(void **)
     }
     const Side side("tcp;ofi_rxm", false);
     const InfoList info = copy_info(library, &side.endpoint->info());
-    std::free(std::exchange(info->src_addr, nullptr));
-    info->src_addrlen = 0;
+    // The port is taken, which shows when the endpoint starts to listen.
+    const auto taken = side.endpoint->name();
+    assert_int_equal(info->src_addrlen, taken.size());
+    std::memcpy(info->src_addr, taken.data(), taken.size());
     assert_fails(Endpoint(library, *info, FI_TAGGED), OFISHIM_ERR_PROVIDER, "enable the endpoint");
 }
 
