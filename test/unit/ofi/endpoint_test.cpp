@@ -10,6 +10,7 @@
 #include <numeric>
 #include <poll.h>
 #include <stdexcept>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "support/unit.h"
@@ -292,18 +293,30 @@ void a_write_to_a_lost_peer_ends_without_its_read(void **)
 // From libfabric 2.0 on, rxm frees memory twice if such an endpoint is closed.
 void an_endpoint_that_cannot_be_enabled_is_an_error(void **)
 {
+#ifdef __SANITIZE_ADDRESS__
+    print_message("# skipped: a sanitizer needs descriptors of its own\n");
+    skip();
+#endif
     const Library &library = load_library(read_library_setting(nullptr));
-    if (library.version < FI_VERSION(2, 0)) {
-        print_message("# skipped: before libfabric 2.0, an endpoint needs no address to listen\n");
-        skip();
-    }
     const Side side("tcp;ofi_rxm", false);
-    const InfoList info = copy_info(library, &side.endpoint->info());
-    // The port is taken, which shows when the endpoint starts to listen.
-    const auto taken = side.endpoint->name();
-    assert_int_equal(info->src_addrlen, taken.size());
-    std::memcpy(info->src_addr, taken.data(), taken.size());
-    assert_fails(Endpoint(library, *info, FI_TAGGED), OFISHIM_ERR_PROVIDER, "enable the endpoint");
+    rlimit usual{};
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &usual), 0);
+    const auto open = [&] { const Endpoint endpoint(library, side.endpoint->info(), FI_TAGGED); };
+    // Enabling takes descriptors, so some limit lets every earlier step through and stops this one.
+    std::string failure;
+    for (rlimit low{0, usual.rlim_max}; failure.find("enable the endpoint") == std::string::npos;
+         low.rlim_cur++) {
+        assert_int_equal(setrlimit(RLIMIT_NOFILE, &low), 0);
+        const DeferredFailure outcome(open);
+        assert_int_equal(setrlimit(RLIMIT_NOFILE, &usual), 0);
+        assert_true(outcome.failed());
+        try {
+            outcome.raise();
+        } catch (const Error &error) {
+            failure = error.what();
+        }
+    }
+    open();
 }
 
 #define PAIR_TEST(body, ...)                                                                       \
