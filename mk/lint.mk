@@ -2,7 +2,7 @@
 .PHONY: lint lint-format lint-tidy lint-shell lint-python format
 
 FILES = $(shell find .ci bootstrap bench docs examples include mk src test -type f 2>/dev/null)
-C_FILES = $(filter %.c %.h %.cpp %.hpp,$(FILES))
+C_FILES = $(filter %.c %.h %.cpp %.hpp %.cu,$(FILES))
 SHELL_FILES = $(shell awk 'FNR == 1 && /^\#(!.*[ \/](ba)?sh$$| shellcheck)/ { print FILENAME } \
     { nextfile }' $(FILES))
 PYTHON_FILES = $(filter %.py,$(FILES))

@@ -9,6 +9,7 @@
 #include <ofishim/channel.h>
 #include <ofishim/collective.h>
 #include <ofishim/context.h>
+#include <ofishim/device.h>
 #include <ofishim/layout.h>
 #include <ofishim/mutex.h>
 #include <ofishim/peer.h>

@@ -33,6 +33,7 @@ template <class T> inline constexpr size_t first_size = SIZE_MAX;
 OFISHIM_FIRST_ENDED_AT(ofishim_candidate, reason);
 OFISHIM_FIRST_ENDED_AT(ofishim_channel_info, max_message);
 OFISHIM_FIRST_ENDED_AT(ofishim_channel_options, source_length);
+OFISHIM_FIRST_ENDED_AT(ofishim_device_info, between_hosts);
 OFISHIM_FIRST_ENDED_AT(ofishim_envelope, reserved);
 OFISHIM_FIRST_ENDED_AT(ofishim_event, reason);
 OFISHIM_FIRST_ENDED_AT(ofishim_group, user);

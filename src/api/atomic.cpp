@@ -1,4 +1,5 @@
 #include "api/one_sided.hpp"
+#include "device/host_copy.hpp"
 
 using namespace ofishim;
 
@@ -76,8 +77,10 @@ ofishim_type word_type(size_t size)
     }
 }
 
-int64_t load_word(const void *from, size_t size)
+int64_t load_word(const TargetMap &space, const void *word, size_t size)
 {
+    const device::HostView view(space.engine().devices(), word, size);
+    const void *from = view.data();
     switch (size) {
     case 1: return load<uint8_t>(from);
     case 2: return load<uint16_t>(from);
@@ -119,7 +122,14 @@ ofishim_status ofishim_fetch_op(ofishim_window *window, int rank, uint64_t offse
 {
     const size_t size = number_in(type) < type_count ? size_of(type) : 1;
     std::array<std::byte, size_of(OFISHIM_COMPLEX_DOUBLE)> copy{};
-    if (operand != nullptr && operand == previous) operand = std::memcpy(&copy, operand, size);
+    if (operand != nullptr && operand == previous) {
+        clear(ticket);
+        const ofishim_status copied = on(__func__, window, [&](const TargetMap &space) {
+            space.engine().devices().copy(&copy, operand, size);
+        });
+        if (copied != OFISHIM_OK) return copied;
+        operand = &copy;
+    }
     return fetch(__func__, window, rank, offset, operand, previous, size, number_in(type),
                  number_in(op), ticket);
 }
@@ -136,8 +146,8 @@ ofishim_status ofishim_compare_swap_typed(ofishim_window *window, int rank, uint
         const size_t size = size_of(known);
         const Segment segment = locate_word(space, rank, offset, size);
         const Atomic atomic{AtomicVerb::compare_swap, word_type(size),
-                            load_word(required(operand, "operand"), size),
-                            load_word(required(expected, "expected"), size)};
+                            load_word(space, required(operand, "operand"), size),
+                            load_word(space, required(expected, "expected"), size)};
         space.engine().atomic(segment, offset, atomic, required(previous, "previous"), ticket);
     });
 }

@@ -1,5 +1,6 @@
 #include "api/handles.hpp"
 #include "collective/team.hpp"
+#include "device/host_copy.hpp"
 
 using namespace ofishim;
 
@@ -28,6 +29,11 @@ ofishim_status on_team(const char *function, ofishim_team *team, Body &&body) no
     return guarded(
         function, [team] { return team == nullptr ? no_rank : handle_of(team)->context.rank(); },
         [&] { body(required(handle_of(team), "team")->team); });
+}
+
+device::HostView on_host(ofishim_team *team, const void *buffer, size_t length)
+{
+    return {handle_of(team)->context.devices(), buffer, length};
 }
 
 int allgather_on_team(void *team, const void *mine, void *all, size_t length)
@@ -111,21 +117,32 @@ ofishim_status ofishim_team_sync(ofishim_team *team) noexcept
 ofishim_status ofishim_team_broadcast(ofishim_team *team, void *buffer, size_t length,
                                       int root) noexcept
 {
-    return on_team(__func__, team,
-                   [&](collective::Team &self) { self.broadcast(buffer, length, root); });
+    return on_team(__func__, team, [&](collective::Team &self) {
+        const device::HostView view = on_host(team, buffer, length);
+        self.broadcast(view.data(), length, root);
+        if (root != self.members().rank()) view.write_back();
+    });
 }
 
 ofishim_status ofishim_team_reduce(ofishim_team *team, const void *source, void *result,
                                    size_t count, ofishim_type type, ofishim_op op) noexcept
 {
     return on_team(__func__, team, [&](collective::Team &self) {
-        self.reduce(source, result, count, number_in(type), number_in(op));
+        const size_t length = number_in(type) < type_count ? count * size_of(type) : 0;
+        const device::HostView view = on_host(team, result, length);
+        self.reduce(on_host(team, source, length).data(), view.data(), count, number_in(type),
+                    number_in(op));
+        view.write_back();
     });
 }
 
 ofishim_status ofishim_team_allgather(ofishim_team *team, const void *mine, void *all,
                                       size_t length) noexcept
 {
-    return on_team(__func__, team,
-                   [&](collective::Team &self) { self.allgather(mine, all, length); });
+    return on_team(__func__, team, [&](collective::Team &self) {
+        const device::HostView view =
+            on_host(team, all, length * static_cast<size_t>(self.members().size()));
+        self.allgather(on_host(team, mine, length).data(), view.data(), length);
+        view.write_back();
+    });
 }

@@ -61,19 +61,21 @@ inline Group group_for(Context &context, const ofishim_group *group)
                : context.with_progress(Group(keeping_causes(read_struct(group, "group"))));
 }
 
-// Gives the flags, of which only those in `allowed` may be set.
-inline uint64_t require_host_memory(const ofishim_memory_options *options, uint64_t allowed)
+struct MemoryOptions {
+    uint64_t flags;
+    std::optional<int> device;
+};
+
+// Only the flags in `allowed` may be set.
+inline MemoryOptions read_memory_options(const ofishim_memory_options *options, uint64_t allowed)
 {
     const ofishim_memory_options known = read_struct(options, "options");
     if ((known.flags & ~allowed) != 0)
         fail(OFISHIM_ERR_ARGUMENT, "the memory options have an unknown flag, or one out of place");
     const unsigned kind = number_in(known.kind);
-    if (kind == OFISHIM_MEMORY_DEVICE) {
-        fail(OFISHIM_ERR_UNSUPPORTED,
-             "device memory is not supported: copy the data to host memory");
-    }
-    if (kind != OFISHIM_MEMORY_HOST) fail(OFISHIM_ERR_ARGUMENT, "%u is not a memory kind", kind);
-    return known.flags;
+    if (kind > OFISHIM_MEMORY_DEVICE) fail(OFISHIM_ERR_ARGUMENT, "%u is not a memory kind", kind);
+    return {known.flags,
+            kind == OFISHIM_MEMORY_DEVICE ? std::optional(known.device) : std::nullopt};
 }
 
 } // namespace ofishim

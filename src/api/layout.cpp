@@ -58,9 +58,7 @@ void transfer(const TargetMap &space, int rank, uint64_t offset,
     if (trial.remaining() != 0) return engine.walk(target.segment, action, walk, ticket);
     if (block.rows == 1)
         return engine.contiguous(target.segment, action, block.remote, block.local, bytes, ticket);
-    const ofishim_level rows{block.rows, block.local_stride, block.remote_stride};
-    engine.strided(target.segment, action, block.remote, block.local, Shape(block.width, &rows, 1),
-                   ticket);
+    engine.strided(target.segment, action, block.remote, block.local, Shape(block), ticket);
 }
 
 } // namespace

@@ -18,7 +18,9 @@ OFISHIM_INLINE inline void clear(ofishim_ticket *ticket)
 OFISHIM_INLINE inline const Segment *shortcut(const ofishim_window *window, int rank,
                                               uint64_t &place, const void *local, size_t length)
 {
-    if (window == nullptr || local == nullptr || length == 0) return nullptr;
+    if (window == nullptr || local == nullptr || length == 0 ||
+        unwrap(window)->engine().devices().suspected())
+        return nullptr;
     return unwrap(window)->recall_mapped(rank, place, length);
 }
 

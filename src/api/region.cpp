@@ -9,16 +9,16 @@ ofishim_status ofishim_region_register(ofishim_context *context, void *base, siz
     clear_result(region);
     return on(__func__, context, [&](Context &self) {
         ofishim_region *&made = *required(region, "region");
-        const bool read_only = require_host_memory(options, OFISHIM_MEMORY_READ_ONLY) != 0;
-        made = reinterpret_cast<ofishim_region *>(
-            &self.handles().make<Region>(self.services(), base, length, read_only));
+        const MemoryOptions known = read_memory_options(options, OFISHIM_MEMORY_READ_ONLY);
+        made = reinterpret_cast<ofishim_region *>(&self.handles().make<Region>(
+            self.services(), base, length, known.flags != 0, known.device));
     });
 }
 
 ofishim_status ofishim_region_release(ofishim_region *region) noexcept
 {
-    if (region != nullptr) reinterpret_cast<Region *>(region)->release();
-    return OFISHIM_OK;
+    if (region == nullptr) return OFISHIM_OK;
+    return guarded(__func__, [&] { reinterpret_cast<Region *>(region)->release(); });
 }
 
 ofishim_status ofishim_region_export(const ofishim_region *region, ofishim_key *key) noexcept

@@ -102,10 +102,12 @@ ofishim_status ofishim_wait_word(ofishim_context *context, const uint64_t *word,
         const Deadline deadline(timeout_ms);
         const OperationCounters::Sample sample(self.engine().counters(), Call::condition);
         Transport &transport = self.transport();
+        const bool on_device = self.devices().locate(word, sizeof *word).gpu != nullptr;
         ProgressLock lock(transport.progress());
         Peer *writer = peer == OFISHIM_ANY_PEER ? nullptr : &transport.peers().at(peer);
         const auto reached = [&] {
-            const uint64_t now = __atomic_load_n(word, __ATOMIC_ACQUIRE);
+            uint64_t now = on_device ? 0 : __atomic_load_n(word, __ATOMIC_ACQUIRE);
+            if (on_device) self.devices().copy(&now, word, sizeof now);
             if (seen != nullptr) *seen = now;
             return holds(now, comparison, value);
         };

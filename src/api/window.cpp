@@ -9,8 +9,9 @@ void make_window(Context &context, const ofishim_group *group, MemoryRequest req
 {
     const auto describe = [&] {
         required(window, "window");
-        const uint64_t flags =
-            require_host_memory(options, OFISHIM_MEMORY_UNINITIALIZED | OFISHIM_MEMORY_ON_DEMAND);
+        const auto [flags, device] =
+            read_memory_options(options, OFISHIM_MEMORY_UNINITIALIZED | OFISHIM_MEMORY_ON_DEMAND);
+        request.device = device;
         request.on_demand = (flags & OFISHIM_MEMORY_ON_DEMAND) != 0;
         // A spare's pages are there already, and it must have all of them.
         request.uninitialized = (flags & OFISHIM_MEMORY_UNINITIALIZED) != 0 && !request.on_demand;

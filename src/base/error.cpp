@@ -86,6 +86,7 @@ const char *status_text(ofishim_status status) noexcept
     case OFISHIM_ERR_ALLGATHER: return "all-gather failed";
     case OFISHIM_ERR_SYSTEM: return "system call failed";
     case OFISHIM_ERR_INTERNAL: return "internal error";
+    case OFISHIM_ERR_DEVICE: return "device error";
     }
     return "unknown status";
 }

@@ -17,10 +17,11 @@ namespace {
 
 using Value = std::optional<SettingValue>;
 
-constexpr std::array<std::string_view, 12> known_variables{
+constexpr std::array<std::string_view, 13> known_variables{
     "OFISHIM_LIBRARY",  "OFISHIM_PROVIDER",      "OFISHIM_INTERFACE", "OFISHIM_ATOMICS",
     "OFISHIM_PROGRESS", "OFISHIM_SHARED_MEMORY", "OFISHIM_TIMEOUT",   "OFISHIM_LOG",
-    "OFISHIM_STATS",    "OFISHIM_LONG_WAIT",     "OFISHIM_COMPAT",    "OFISHIM_MPI"};
+    "OFISHIM_STATS",    "OFISHIM_LONG_WAIT",     "OFISHIM_COMPAT",    "OFISHIM_MPI",
+    "OFISHIM_DEVICE"};
 
 Value variable(const char *name)
 {
@@ -116,6 +117,13 @@ bool shared_memory(ofishim_switch option)
     if (option != OFISHIM_SWITCH_DEFAULT) return option == OFISHIM_SWITCH_ON;
     const Value value = variable("OFISHIM_SHARED_MEMORY");
     return !value || value->as_switch();
+}
+
+// It takes no 0 or 1, which people would give as the number of a device.
+DeviceUse device_use()
+{
+    const Value value = variable("OFISHIM_DEVICE");
+    return static_cast<DeviceUse>(value ? value->as_choice({"auto", "on", "staged", "off"}) : 0);
 }
 
 bool open_membership(const ofishim_options &options)
@@ -243,6 +251,7 @@ Settings read_settings(const ofishim_options &options)
     settings.progress_thread = progress_thread(options.progress);
     settings.shared_memory = shared_memory(options.shared_memory);
     settings.open_membership = open_membership(options);
+    settings.device = device_use();
     settings.timeout = timeout(options.timeout_ms);
     if (const Value value = variable("OFISHIM_LONG_WAIT"))
         settings.long_wait = value->as_duration();

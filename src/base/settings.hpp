@@ -30,6 +30,9 @@ struct NameList {
     }
 };
 
+// The values of OFISHIM_DEVICE.
+enum class DeviceUse { automatic, on, staged, off };
+
 struct Settings {
     std::string library; // Empty: the default search.
     NameList providers;
@@ -41,6 +44,8 @@ struct Settings {
     bool progress_thread = true;
     bool shared_memory = true;
     bool open_membership = false;
+    DeviceUse device = DeviceUse::automatic;
+    bool device_access = false; // Providers are asked for FI_HMEM. The context decides this.
     Duration timeout = std::chrono::seconds(120);   // Zero: none.
     Duration long_wait = std::chrono::seconds(300); // Zero: no wait is warned of.
     ofishim_log_level log_level = OFISHIM_LOG_WARN;

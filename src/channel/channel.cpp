@@ -147,9 +147,9 @@ bool Channel::send(Gather message, bool more)
     return dispatch(check_send(message) && sends_->add_copy(message), more);
 }
 
-bool Channel::send_zero_copy(Gather message, bool more, void *cookie)
+bool Channel::send_zero_copy(Gather message, bool more, void *cookie, bool in_place)
 {
-    return dispatch(check_send(message) && sends_->add_zero_copy(message, cookie), more);
+    return dispatch(check_send(message) && sends_->add_zero_copy(message, cookie, in_place), more);
 }
 
 bool Channel::dispatch(bool taken, bool more)

@@ -61,7 +61,7 @@ public:
     void listener_closed();
     // These return false when there is no room.
     bool send(Gather message, bool more);
-    bool send_zero_copy(Gather message, bool more, void *cookie);
+    bool send_zero_copy(Gather message, bool more, void *cookie, bool in_place);
     void shut_down();
 
     bool next_event(ofishim_event &event);

@@ -53,9 +53,9 @@ void Listener::requested(ConnectionRequest request, std::span<const std::byte> g
 }
 
 Manager::Manager(const Library &library, const fi_info &like, const Settings &settings, Log log,
-                 OperationCounters &counters, StatusRecord &status)
-    : log_(log), counters_(counters), status_(status), default_timeout_(settings.timeout),
-      domain_(library, like, !settings.interfaces.names.empty())
+                 OperationCounters &counters, device::Devices &devices, StatusRecord &status)
+    : log_(log), counters_(counters), devices_(devices), status_(status),
+      default_timeout_(settings.timeout), domain_(library, like, !settings.interfaces.names.empty())
 {
     domain_.watch(wakeup_.event());
     domain_.watch(wakeup_.timer());
@@ -127,17 +127,20 @@ bool Manager::note_sent(bool sent, Gather message) noexcept
 bool Manager::send(Channel &channel, Gather message, bool more)
 {
     const OperationCounters::Stopwatch stopwatch(counters_, Call::channel_send);
+    const device::HostMessage on_host(devices_, message);
     const Lock lock(mutex_);
     wake_poller();
-    return note_sent(channel.send(message, more), message);
+    return note_sent(channel.send(on_host.get(), more), message);
 }
 
 bool Manager::send_zero_copy(Channel &channel, Gather message, bool more, void *cookie)
 {
     const OperationCounters::Stopwatch stopwatch(counters_, Call::channel_send);
+    const device::HostMessage on_host(devices_, message);
     const Lock lock(mutex_);
     wake_poller();
-    return note_sent(channel.send_zero_copy(message, more, cookie), message);
+    return note_sent(channel.send_zero_copy(on_host.get(), more, cookie, !on_host.is_copy()),
+                     message);
 }
 
 void Manager::shut_down(Channel &channel)
@@ -173,7 +176,11 @@ Options Manager::resolve(const ofishim_channel_options &options) const
         .depth =
             choose("depth", options.depth, default_depth, std::min(largest_depth, limits.depth)),
         .timeout = options.timeout_ms == 0 ? default_timeout_ : to_duration(options.timeout_ms),
-        .source = {static_cast<const std::byte *>(options.source), options.source_length},
+        // Bytes on a device are always copied, and so need no registration.
+        .source = {static_cast<const std::byte *>(options.source),
+                   devices_.locate(options.source, options.source_length).gpu == nullptr
+                       ? options.source_length
+                       : 0},
     };
 }
 

@@ -7,6 +7,7 @@
 #include "base/status_record.hpp"
 #include "channel/scheduler.hpp"
 #include "channel/wakeup.hpp"
+#include "device/host_copy.hpp"
 #include "transport/operation_counters.hpp"
 
 struct ofishim_listener {};
@@ -36,7 +37,7 @@ class Manager {
 public:
     // `like` describes the context's own endpoint.
     Manager(const Library &library, const fi_info &like, const Settings &settings, Log log,
-            OperationCounters &counters, StatusRecord &status);
+            OperationCounters &counters, device::Devices &devices, StatusRecord &status);
     Manager(const Manager &) = delete;
     Manager &operator=(const Manager &) = delete;
     ~Manager();
@@ -74,6 +75,7 @@ private:
     Mutex mutex_;
     Log log_;
     OperationCounters &counters_;
+    device::Devices &devices_;
     StatusRecord &status_;
     Duration default_timeout_;
     ConnectionDomain domain_ GUARDED_BY(mutex_);

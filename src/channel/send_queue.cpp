@@ -27,7 +27,7 @@ bool SendQueue::add_copy(Gather message) noexcept
     return true;
 }
 
-bool SendQueue::add_zero_copy(Gather message, void *cookie) noexcept
+bool SendQueue::add_zero_copy(Gather message, void *cookie, bool in_place) noexcept
 {
     Slot *slot = start_entry({static_cast<uint32_t>(message.length), Entry::message}, false);
     if (slot == nullptr) return false;
@@ -38,7 +38,8 @@ bool SendQueue::add_zero_copy(Gather message, void *cookie) noexcept
         left -= piece.iov_len;
         // Whatever follows needs a place in the list too, if only for its copy.
         const size_t places = left == 0 ? 1 : 2;
-        if (can_send_in_place(piece) && slot->piece_count + places <= limits_.iov_limit) {
+        if (in_place && can_send_in_place(piece) &&
+            slot->piece_count + places <= limits_.iov_limit) {
             slot->pieces[slot->piece_count++] = {piece.iov_base, piece.iov_len,
                                                  descriptor_of(source_region_)};
         } else {

@@ -25,7 +25,8 @@ public:
 
     // These return false, having taken nothing, when there is no room.
     bool add_copy(Gather message) noexcept;
-    bool add_zero_copy(Gather message, void *cookie) noexcept;
+    // Without `in_place` it copies all the pieces, and still reports the completion.
+    bool add_zero_copy(Gather message, void *cookie, bool in_place) noexcept;
     bool add_control(Entry::Kind kind) noexcept;
 
     // Posts what was added. Returns 0 or a negative libfabric code, which may be -FI_EAGAIN.

@@ -18,6 +18,13 @@ bool extend(size_t &extent, size_t count, size_t stride)
 } // namespace
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): zeroing the levels would slow each call.
+Shape::Shape(const Block &block)
+    : Shape(block.width,
+            std::array{ofishim_level{block.rows, block.local_stride, block.remote_stride}}.data(),
+            1)
+{
+}
+
 Shape::Shape(size_t width, const ofishim_level *levels, size_t level_count) : Shape(width)
 {
     if (level_count > OFISHIM_MAX_LEVELS) {

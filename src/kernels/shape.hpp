@@ -19,6 +19,7 @@ struct Block {
     size_t rows;
 
     [[nodiscard]] size_t bytes() const noexcept { return width * rows; }
+    [[nodiscard]] size_t local_extent() const noexcept { return (rows - 1) * local_stride + width; }
     [[nodiscard]] size_t remote_extent() const noexcept
     {
         return (rows - 1) * remote_stride + width;
@@ -31,6 +32,7 @@ public:
         : width_(length), bytes_(length), local_extent_(length), remote_extent_(length)
     {
     }
+    explicit Shape(const Block &block);
     // Joins the levels that continue each other. Fails if a size overflows.
     Shape(size_t width, const ofishim_level *levels, size_t level_count);
 

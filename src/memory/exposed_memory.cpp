@@ -19,19 +19,33 @@ void require_lockable(size_t length, uint64_t reserve)
 
 } // namespace
 
-ExposedMemory::ExposedMemory(Transport &transport, void *base, size_t length, Use use)
+ExposedMemory::ExposedMemory(Transport &transport, void *base, size_t length, Use use,
+                             const DeviceMemory *device)
     : transport_(transport), base_(base)
 {
+    Descriptor dmabuf;
+    DeviceRange range{};
+    if (device != nullptr) {
+        if (!transport.traits().device_memory || device->location().allocation.managed) return;
+        const auto page = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+        const uint64_t start = device->address() / page * page;
+        device::DriverContext &driver = device->gpu().context();
+        driver.prepare_for_nic(device->address());
+        dmabuf = driver.export_dmabuf(start, (device->address() + length - start + page - 1) /
+                                                 page * page);
+        range = {device->gpu().ordinal(), dmabuf.get(), start};
+    }
     const ProgressGuard guard(transport.mutex());
     try {
-        register_with_endpoints(length, use);
+        register_with_endpoints(length, use, device != nullptr ? &range : nullptr);
     } catch (const Error &error) {
-        if (error.status() != OFISHIM_ERR_MEMORY || transport.atomics_endpoint() != nullptr) throw;
+        const bool needed = transport.atomics_endpoint() != nullptr;
+        if (device == nullptr && (error.status() != OFISHIM_ERR_MEMORY || needed)) throw;
         refusal_ = error.what();
     }
 }
 
-void ExposedMemory::register_with_endpoints(size_t length, Use use)
+void ExposedMemory::register_with_endpoints(size_t length, Use use, const DeviceRange *device)
 {
     Endpoint *endpoint = transport_.endpoint();
     const bool read_only = use == Use::read_only_region;
@@ -40,14 +54,14 @@ void ExposedMemory::register_with_endpoints(size_t length, Use use)
     const bool for_rma =
         traits.rma && ((use != Use::region && !read_only) || traits.refuses_stale_keys);
     if (!for_rma && atomics == nullptr) return;
-    require_lockable(length, transport_.options().pin_reserve);
+    if (device == nullptr) require_lockable(length, transport_.options().pin_reserve);
 
     // Locals, so that a failure closes them while the lock is still held.
     Registration main;
     Registration second;
     if (for_rma || atomics == endpoint)
         main = endpoint->register_memory(base_, length,
-                                         read_only ? Access::remote_read : Access::remote);
+                                         read_only ? Access::remote_read : Access::remote, device);
     if (atomics != nullptr && atomics != endpoint)
         second = atomics->register_memory(base_, length, Access::remote);
     if (use == Use::heap && main.descriptor() != nullptr)

@@ -1,6 +1,7 @@
 // Memory registered for peers' provider operations, on each endpoint that carries some.
 #pragma once
 
+#include "memory/device_memory.hpp"
 #include "transport/transport.hpp"
 
 namespace ofishim {
@@ -10,8 +11,9 @@ struct RemoteKeys {
     RemoteKey atomics; // Only for a separate endpoint.
 };
 
-// Memory that cannot be pinned has no keys, and so is reached by messages. With native atomics that
-// is an error instead. Takes the progress lock to come and to go.
+// Memory that cannot be pinned, or that is on a device which the provider cannot reach, has no
+// keys, and so is reached by messages. With native atomics that is an error instead. Takes the
+// progress lock to come and to go.
 class ExposedMemory {
 public:
     enum class Use {
@@ -21,7 +23,8 @@ public:
         read_only_region,
     };
 
-    ExposedMemory(Transport &transport, void *base, size_t length, Use use);
+    ExposedMemory(Transport &transport, void *base, size_t length, Use use,
+                  const DeviceMemory *device = nullptr);
     ExposedMemory(const ExposedMemory &) = delete;
     ExposedMemory &operator=(const ExposedMemory &) = delete;
     ~ExposedMemory();
@@ -32,7 +35,7 @@ public:
     void warn_of_refusal() const;
 
 private:
-    void register_with_endpoints(size_t length, Use use) LOCKED;
+    void register_with_endpoints(size_t length, Use use, const DeviceRange *device) LOCKED;
 
     Transport &transport_;
     void *base_;

@@ -20,6 +20,11 @@ public:
         parts_[rank] = {base, length & longest_part, 0, uint64_t{key} & KeyTable::none};
     }
     void set_read_only() noexcept { read_only_ = true; }
+    void set_on_device(size_t rank)
+    {
+        on_device_.resize(parts_.size());
+        on_device_[rank] = true;
+    }
     void set_mapped(size_t rank, const Segment &segment);
 
     [[nodiscard]] size_t size() const noexcept { return parts_.size(); }
@@ -54,7 +59,8 @@ public:
                 .region = region_,
                 .window = window_,
                 .key = static_cast<KeyTable::Index>(part.index),
-                .read_only = read_only_};
+                .read_only = read_only_,
+                .on_device = !on_device_.empty() && on_device_[rank]};
     }
 
 private:
@@ -67,6 +73,7 @@ private:
 
     std::vector<Part> parts_;
     std::vector<Segment> mapped_;
+    std::vector<bool> on_device_; // Empty if no part is.
     // Both are empty if each rank is the peer of that number.
     std::vector<Peer *> members_;
     std::vector<uint32_t> by_number_;

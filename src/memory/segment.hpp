@@ -6,12 +6,15 @@
 
 namespace ofishim {
 
+class DeviceMemory;
+
 // What a flush of one window has to know.
 struct FlushSet {
     std::vector<bool> touched GUARDED; // By peer number: it has had operations over the network.
     Peer *refuser GUARDED = nullptr;   // One of those that has refused a write.
     ofishim_status refusal GUARDED = OFISHIM_OK;
-    bool dynamic = false; // Only then can its target find that bytes are not attached.
+    bool dynamic = false;   // Only then can its target find that bytes are not attached.
+    bool on_device = false; // Some part of it is.
 
     [[nodiscard]] bool has_touched(const Peer &peer) const noexcept LOCKED
     {
@@ -27,12 +30,14 @@ struct Segment {
     std::byte *local = nullptr; // Where we have it mapped, if we do.
     // Set where shortcuts may be taken: the flag that closes them while the network is in use.
     const std::atomic<bool> *unsettled = nullptr;
-    const Stripes *stripes = nullptr; // Set where `local` is.
-    Peer *peer = nullptr;             // Null for no segment.
-    uint64_t region = 0;              // Its random name in its owner.
+    const DeviceMemory *device = nullptr; // In place of `local`, where our device reaches it.
+    const Stripes *stripes = nullptr;     // Set where either of those is.
+    Peer *peer = nullptr;                 // Null for no segment.
+    uint64_t region = 0;                  // Its random name in its owner.
     FlushSet *window = nullptr;
     KeyTable::Index key = KeyTable::none;
     bool read_only = false; // Only a region can be, and so never what is mapped from a peer.
+    bool on_device = false;
 
     // It is no window's part, so its owner may close it at any time.
     [[nodiscard]] bool imported() const noexcept { return window == nullptr; }

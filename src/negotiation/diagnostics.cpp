@@ -105,7 +105,8 @@ std::vector<Candidate> list_candidates(const Survey &survey, const Offer &chosen
         const bool short_of_atomics = chosen.as(Role::everything).info != nullptr &&
                                       offer.as(Role::everything).info == nullptr;
         if (short_of_atomics) return "it has no native atomics";
-        const bool poorer = offer.as(Role::transfers).caps != chosen.as(Role::transfers).caps;
+        const bool poorer =
+            ((offer.as(Role::transfers).caps ^ chosen.as(Role::transfers).caps) & ~FI_HMEM) != 0;
         return poorer ? "more would have to be emulated on it" : never_proposed;
     };
     std::vector<Candidate> candidates;

@@ -40,7 +40,10 @@ std::string_view kind_of(const fi_info &info, uint32_t library_version)
 
 class Surveyor {
 public:
-    Surveyor(const Library &library, Survey &survey) : library_(library), survey_(survey) {}
+    Surveyor(const Library &library, Survey &survey, bool device_access)
+        : library_(library), survey_(survey), device_access_(device_access)
+    {
+    }
 
     // Each provider is taken at the first step that it meets.
     void collect(Role role)
@@ -58,8 +61,13 @@ public:
                 Offer &offer = offer_of(*info);
                 if (offer.as(role).info != nullptr) continue;
                 if (atomics != 0 && offer.quirks.broken_atomics) continue;
-                offer.as(role).info = refined(*info, offer.quirks, *hints);
-                offer.as(role).caps = caps;
+                // Atomics on a device are never the provider's.
+                const bool for_devices = device_access_ && atomics == 0 && (caps & FI_RMA) != 0;
+                const fi_info *best =
+                    for_devices ? refined(*info, offer.quirks, *hints, FI_HMEM) : nullptr;
+                offer.as(role).caps = best != nullptr ? caps | FI_HMEM : caps;
+                if (best == nullptr) best = refined(*info, offer.quirks, *hints, 0);
+                offer.as(role).info = best != nullptr ? best : info;
             }
             met.merge(meeting);
             if (role == Role::atomics || all_cores_among(met)) return;
@@ -84,15 +92,20 @@ private:
         return survey_.lists.emplace_back(query_info(library_, &hints)).get();
     }
 
-    // Asks again for what suits this provider alone, and would rule out others.
-    const fi_info *refined(const fi_info &info, const Quirks &quirks, const fi_info &hints)
+    // Asks again for what suits this provider alone, and would rule out others. Null if there
+    // is no such thing, or it lacks it.
+    const fi_info *refined(const fi_info &info, const Quirks &quirks, const fi_info &hints,
+                           uint64_t more_caps)
     {
         const uint64_t order = (hints.caps & FI_RMA) != 0 ? quirks.order : 0;
-        if (order == 0 && !quirks.has_local_path) return &info;
-        const auto [answer, is_new] = refined_.try_emplace({provider_of(info), hints.caps});
+        if (order == 0 && !quirks.has_local_path && more_caps == 0) return nullptr;
+        const auto [answer, is_new] =
+            refined_.try_emplace({provider_of(info), hints.caps | more_caps});
         if (is_new) {
             const InfoList narrow = copy_info(library_, &hints);
             narrow->tx_attr->msg_order = narrow->rx_attr->msg_order = order;
+            narrow->caps |= more_caps;
+            if ((more_caps & FI_HMEM) != 0) narrow->domain_attr->mr_mode |= FI_MR_HMEM;
             if (quirks.has_local_path) narrow->caps |= FI_REMOTE_COMM;
             set_name(narrow->fabric_attr->prov_name, info.fabric_attr->prov_name);
             answer->second = query(*narrow);
@@ -104,7 +117,7 @@ private:
                 return each;
             }
         }
-        return &info;
+        return nullptr;
     }
 
     static bool same(const Interface &one, const Interface &other)
@@ -137,6 +150,7 @@ private:
 
     const Library &library_;
     Survey &survey_;
+    bool device_access_;
     std::vector<HostAddress> host_ = host_addresses();
     // By provider and capabilities, so that one query serves all of its interfaces.
     std::map<std::pair<std::string_view, uint64_t>, const fi_info *> refined_;
@@ -150,7 +164,7 @@ Survey survey_providers(const Library &library, const Settings &settings, JobSha
     Survey survey{.existing = query_info(library, nullptr), .lists = {}, .offers = {}};
     check_provider_names(settings.providers, survey.existing.get());
 
-    Surveyor surveyor(library, survey);
+    Surveyor surveyor(library, survey, settings.device_access);
     surveyor.collect(Role::transfers);
     if (settings.native_atomics) {
         surveyor.collect(Role::everything);

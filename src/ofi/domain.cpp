@@ -27,6 +27,15 @@ constexpr int key_attempts = 1000;
 // OFI_MR_NOCACHE, which libfabric's utility providers pass to verbs.
 constexpr uint64_t uncached = uint64_t{1} << 60;
 
+// FI_MR_DMABUF and struct fi_mr_dmabuf, which headers before 1.20 lack.
+constexpr uint64_t by_dmabuf = uint64_t{1} << 40;
+struct Dmabuf {
+    int descriptor;
+    uint64_t offset;
+    size_t length;
+    uint64_t start;
+};
+
 // FI_OPT_CXI_SET_MR_MATCH_EVENTS and FI_OPT_CXI_SET_PROV_KEY_CACHE, of fi_cxi_ext.h.
 constexpr int cxi_match_events = -(0xccc << 16) + 3;
 constexpr int cxi_key_cache = -(0xccc << 16) + 7;
@@ -130,11 +139,13 @@ void Domain::check_created(int code, const char *action) const
                           : "");
 }
 
-Registration Domain::register_memory(void *base, size_t length, Access access, fid_ep &endpoint)
+Registration Domain::register_memory(void *base, size_t length, Access access, fid_ep &endpoint,
+                                     const DeviceRange *device)
 {
     Registration registration;
     const bool remote = access == Access::remote || access == Access::remote_read;
-    if (length == 0 || (!remote && !registers_local())) return registration;
+    const bool described = registers_local() || device != nullptr;
+    if (length == 0 || (!remote && !described)) return registration;
 
     uint64_t rights = FI_SEND | FI_WRITE;
     if (access == Access::local || access == Access::remote) rights |= FI_RECV | FI_READ;
@@ -152,7 +163,15 @@ Registration Domain::register_memory(void *base, size_t length, Access access, f
         const uint64_t key =
             has_mode(FI_MR_PROV_KEY) ? 0 : random_key(info_->domain_attr->mr_key_size);
         code = open_into(region, [&](fid_mr **opened) {
-            return fi_mr_reg(domain_.get(), base, length, rights, 0, key, flags, opened, nullptr);
+            if (device == nullptr)
+                return fi_mr_reg(domain_.get(), base, length, rights, 0, key, flags, opened,
+                                 nullptr);
+            const iovec piece{base, length};
+            fi_mr_attr attributes{};
+            attributes.mr_iov = &piece;
+            attributes.access = rights;
+            attributes.requested_key = key;
+            return register_on_device(attributes, *device, flags, opened);
         });
     }
     check_created(code, action.data());
@@ -160,9 +179,29 @@ Registration Domain::register_memory(void *base, size_t length, Access access, f
         check_created(fi_mr_bind(region.get(), &endpoint.fid, 0), action.data());
         check_created(fi_mr_enable(region.get()), action.data());
     }
-    if (registers_local()) registration.descriptor_ = fi_mr_desc(region.get());
+    if (described) registration.descriptor_ = fi_mr_desc(region.get());
     if (remote) registration.key_ = export_key(*region, base);
     return registration;
+}
+
+int Domain::register_on_device(fi_mr_attr attributes, const DeviceRange &device, uint64_t flags,
+                               fid_mr **region) const noexcept
+{
+    Padded<fi_mr_attr> padded{attributes};
+    padded.value.iov_count = 1;
+    padded.value.iface = FI_HMEM_CUDA;
+    padded.value.device.cuda = device.ordinal;
+    if (device.dmabuf >= 0 && library_.version >= FI_VERSION(1, 20)) {
+        const iovec &piece = *attributes.mr_iov;
+        const Dmabuf dmabuf{device.dmabuf,
+                            reinterpret_cast<uint64_t>(piece.iov_base) - device.dmabuf_start,
+                            piece.iov_len, device.dmabuf_start};
+        Padded<fi_mr_attr> exported = padded;
+        exported.value.mr_iov = reinterpret_cast<const iovec *>(&dmabuf); // A union, since 1.20.
+        // A provider that refuses it may still take the address.
+        if (fi_mr_regattr(domain_.get(), &exported.value, flags | by_dmabuf, region) == 0) return 0;
+    }
+    return fi_mr_regattr(domain_.get(), &padded.value, flags, region);
 }
 
 // Gives no key if a raw one is too long.

@@ -60,6 +60,13 @@ enum class Access {
     remote_read, // Like `source`, and peers' reads.
 };
 
+// Says of memory to be registered that it is a CUDA device's.
+struct DeviceRange {
+    int ordinal;
+    int dmabuf = -1;           // If the driver has exported it.
+    uint64_t dmabuf_start = 0; // The address of its first page.
+};
+
 class Domain {
 public:
     Domain(const Library &library, const fi_info &offer);
@@ -81,7 +88,8 @@ public:
 
     // These fail with an Error that names the cause. A registration gets a random key, and is bound
     // to `endpoint` where the provider has FI_MR_ENDPOINT.
-    Registration register_memory(void *base, size_t length, Access access, fid_ep &endpoint);
+    Registration register_memory(void *base, size_t length, Access access, fid_ep &endpoint,
+                                 const DeviceRange *device);
     MappedKey map_key(const RemoteKey &key);
     void unmap_key(MappedKey key) noexcept;
     // Regions that are bound to an endpoint must close before it. Their owners are left empty.
@@ -89,6 +97,8 @@ public:
 
 private:
     [[nodiscard]] bool has_mode(int mr_mode) const noexcept { return (mr_mode_ & mr_mode) != 0; }
+    int register_on_device(fi_mr_attr attributes, const DeviceRange &device, uint64_t flags,
+                           fid_mr **region) const noexcept;
     [[nodiscard]] RemoteKey export_key(fid_mr &region, const void *base) const;
 
     const Library &library_;

@@ -163,10 +163,11 @@ void Endpoint::remove(fi_addr_t peer, std::span<const std::byte> name) noexcept
     fi_av_remove(addresses_.get(), &peer, 1, 0);
 }
 
-Registration Endpoint::register_memory(void *base, size_t length, Access access)
+Registration Endpoint::register_memory(void *base, size_t length, Access access,
+                                       const DeviceRange *device)
 {
     if (access == Access::remote && !traits_.rma && !traits_.atomics) access = Access::local;
-    return domain_->register_memory(base, length, access, *endpoint_);
+    return domain_->register_memory(base, length, access, *endpoint_, device);
 }
 
 ssize_t Endpoint::inject(fi_addr_t peer, uint64_t tag, const void *data, size_t length) noexcept

@@ -40,7 +40,8 @@ public:
 
     // These fail with an Error that names the cause.
     fi_addr_t insert(std::span<const std::byte> name);
-    Registration register_memory(void *base, size_t length, Access access); // With a random key.
+    Registration register_memory(void *base, size_t length, Access access,
+                                 const DeviceRange *device = nullptr); // With a random key.
     MappedKey map_key(const RemoteKey &key) { return domain_->map_key(key); }
     void unmap_key(MappedKey key) noexcept { domain_->unmap_key(key); }
 

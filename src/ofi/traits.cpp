@@ -84,6 +84,7 @@ Traits probe_traits(const Domain &domain, fid_ep &endpoint, uint64_t caps)
     if (traits.rma && quirks.delivery == Delivery::read_back) {
         traits.rma = (info.tx_attr->msg_order & (FI_ORDER_RAW | FI_ORDER_RMA_RAW)) != 0;
     }
+    traits.device_memory = traits.rma && (caps & FI_HMEM) != 0;
     constexpr uint64_t after_writes = FI_ORDER_RMA_RAW | FI_ORDER_RMA_WAW;
     traits.keeps_order = (info.tx_attr->msg_order & after_writes) == after_writes &&
                          std::min(info.ep_attr->max_order_raw_size,

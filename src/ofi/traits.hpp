@@ -21,6 +21,7 @@ struct Traits {
     bool registers_local = false;    // Local buffers need a descriptor.
     bool keeps_order = false;        // Reads and writes take effect after the earlier writes.
     bool refuses_stale_keys = false; // With an error, and the connection lives on.
+    bool device_memory = false;      // It has FI_HMEM, and so may register a device's memory.
     size_t max_message = 0;          // Of one send.
     size_t max_transfer = 0;         // Of one read or write.
     size_t inject_size = 0;

@@ -1,6 +1,8 @@
 // The ranges of this process that are attached to a dynamic window. They may overlap.
 #pragma once
 
+#include "memory/device_memory.hpp"
+
 #include <algorithm>
 #include <cstdint>
 #include <map>
@@ -12,9 +14,16 @@ public:
     // Nothing is ever mapped below this.
     static constexpr uint64_t lowest_address = 4096;
 
-    void add(uint64_t start, uint64_t length)
+    // `device` is null for host memory.
+    void add(uint64_t start, uint64_t length, std::unique_ptr<DeviceMemory> device = {})
     {
-        ends_.emplace(start, start + length);
+        const auto added = ends_.emplace(start, start + length);
+        try {
+            if (device) on_devices_.emplace(start, std::move(device));
+        } catch (...) {
+            ends_.erase(added);
+            throw;
+        }
         longest_ = std::max(longest_, length);
     }
     bool remove(uint64_t start) noexcept
@@ -22,7 +31,23 @@ public:
         const auto found = ends_.find(start);
         if (found == ends_.end()) return false;
         ends_.erase(found);
+        if (const auto device = on_devices_.find(start); device != on_devices_.end())
+            on_devices_.erase(device);
         return true;
+    }
+
+    [[nodiscard]] bool any_on_device() const noexcept { return !on_devices_.empty(); }
+    // Of bytes that are covered; null if they are the host's. Fails if they leave an allocation.
+    [[nodiscard]] const DeviceMemory *device_of(uint64_t start, uint64_t length) const
+    {
+        const auto above = on_devices_.upper_bound(start + length - 1);
+        if (above == on_devices_.begin()) return nullptr;
+        const DeviceMemory &nearest = *std::prev(above)->second;
+        const device::Allocation &allocation = nearest.location().allocation;
+        if (allocation.start + allocation.length <= start) return nullptr;
+        if (!allocation.holds(start) || !allocation.holds(start + length - 1))
+            fail(OFISHIM_ERR_ARGUMENT, "not attached as one");
+        return &nearest;
     }
 
     // Adjacent ranges cover together.
@@ -48,6 +73,7 @@ private:
     }
 
     std::multimap<uint64_t, uint64_t> ends_; // By start.
+    std::multimap<uint64_t, std::unique_ptr<DeviceMemory>> on_devices_;
     uint64_t longest_ = 0;
 };
 

@@ -74,7 +74,6 @@ void BatchRoute::transfer(Issue &issue, const Segment &segment, const Action &ac
 void BatchRoute::write(Issue &issue, const Segment &segment, const Action &action,
                        const Block &block) const
 {
-    const Kind kind = action.verb == Verb::put ? Kind::put_block : Kind::add_block;
     const bool zero_copy = action.scale == nullptr && sender_.suits_zero_copy(block.width);
     if (zero_copy) issue.open(segment);
     for (Slicer slicer(block); slicer.remaining() != 0;) {
@@ -82,6 +81,10 @@ void BatchRoute::write(Issue &issue, const Segment &segment, const Action &actio
             sender_.batch(issue.lock, issue.peer,
                           {sizeof(BlockRecord) + std::min(slicer.remaining(), smallest_slice)});
         const Block slice = slicer.next(batch.space_left().records - sizeof(BlockRecord));
+        const bool is_part = segment.on_device && slicer.remaining() != 0;
+        const Kind kind = action.verb != Verb::put ? Kind::add_block
+                          : is_part                ? Kind::put_part
+                                                   : Kind::put_block;
         note_written(segment);
         if (zero_copy && slice.rows == 1 && !batch.has_zero_copy() &&
             sender_.suits_zero_copy(slice.width)) {

@@ -4,15 +4,16 @@ namespace ofishim {
 
 using Sample = OperationCounters::Sample;
 
-Engine::Engine(Transport &transport, LocalRanks &local_ranks, Heap &heap, bool statistics)
+Engine::Engine(Transport &transport, LocalRanks &local_ranks, Heap &heap, const Settings &settings)
     : transport_(transport), local_ranks_(local_ranks), heap_(heap),
-      kernels_(*available_kernels().back()), states_(transport.peers()), keys_(transport),
-      router_(transport, states_, keys_),
-      counters_(transport.peers(), statistics, transport.options().log), operations_(states_),
+      kernels_(*available_kernels().back()), devices_(settings.device), states_(transport.peers()),
+      keys_(transport), router_(transport, states_, keys_),
+      counters_(transport.peers(), settings.stats, transport.options().log), operations_(states_),
       flusher_(transport, states_, operations_, counters_),
       target_(kernels_, local_ranks.own_stripes(), !router_.native_atomics()),
       batches_(transport.sender(), states_, kernels_, operations_),
-      provider_(transport, keys_, kernels_, operations_)
+      provider_(transport, keys_, kernels_, operations_),
+      device_route_(devices_, kernels_, flusher_, *this)
 {
     transport.attach(wire::Family::rma, *this);
 }
@@ -42,7 +43,9 @@ Route Engine::enter_network(Issue &issue, const Segment &segment, Call call, con
     flusher_.honour_fence(issue.lock, issue.peer, route);
     flusher_.mark_dirty(segment);
     if (route == Route::provider) flusher_.drain_batches(issue.lock, issue.peer);
-    if (route != Route::provider || router_.is_native(call) || !transport_.traits().keeps_order)
+    // A NIC's order does not hold between host memory and a device's.
+    if (route != Route::provider || router_.is_native(call) || !transport_.traits().keeps_order ||
+        segment.on_device)
         flusher_.drain_posted_writes(issue.lock, issue.peer);
     return route;
 }
@@ -84,7 +87,8 @@ void Engine::finish(Issue &issue, ofishim_ticket *ticket)
 void Engine::contiguous(const Segment &segment, const Action &action, uint64_t address, void *local,
                         size_t length, ofishim_ticket *ticket)
 {
-    if (!router_.is_small_write(segment, action.call(), length) || counters_.on())
+    if (!router_.is_small_write(segment, action.call(), length) || counters_.on() ||
+        devices_.suspected())
         return strided(segment, action, address, local, Shape(length), ticket);
     // Runs of small writes are common, and need none of the general case.
     ProgressLock lock(transport_.progress());
@@ -98,37 +102,66 @@ void Engine::contiguous(const Segment &segment, const Action &action, uint64_t a
 void Engine::strided(const Segment &segment, const Action &action, uint64_t address, void *local,
                      const Shape &shape, ofishim_ticket *ticket)
 {
-    const Call call = action.call();
-    Sample sample(counters_, call);
-    sample.add(*segment.peer, shape.bytes());
+    Sample sample(counters_, action.call());
+    if (router_.is_native(action.call()))
+        require_word_aligned(action, address | shape.remote_stride_bits());
     auto *const bytes = static_cast<std::byte *>(local);
+    const auto steps = [&](const DeviceRoute::Visit &visit) {
+        shape.for_each_block(bytes, address, [&](const Block &block) {
+            visit(segment, {block, block});
+        });
+    };
+    if (devices_.suspected() && device_route_.try_transfer(action, false, std::cref(steps), sample))
+        return;
+    sample.add(*segment.peer, shape.bytes());
+    sample.route = strided_on_host(segment, action, address, bytes, shape, ticket);
+}
+
+inline Route Engine::strided_on_host(const Segment &segment, const Action &action, uint64_t address,
+                                     std::byte *local, const Shape &shape, ofishim_ticket *ticket)
+{
+    const Call call = action.call();
     if (router_.is_direct(segment, call)) {
-        sample.route = Route::shared_memory;
         flusher_.order_direct_access(segment);
-        return shape.for_each_block(bytes, address, [&](const Block &block) {
+        shape.for_each_block(local, address, [&](const Block &block) {
             direct::transfer(kernels_, segment, action, block);
         });
+        return Route::shared_memory;
     }
 
-    if (router_.is_native(call)) require_word_aligned(action, address | shape.remote_stride_bits());
     ProgressLock lock(transport_.progress());
     Issue issue(operations_, lock, *segment.peer);
-    sample.route = enter_network(issue, segment, call, &shape);
-    if (sample.route == Route::provider && call == Call::put && shape.contiguous() &&
-        provider_.can_post(shape.width()))
-        return provider_.post_write(issue, segment, {bytes, address, 0, 0, shape.width(), 1});
-    shape.for_each_block(bytes, address, [&](const Block &block) {
+    const Route route = enter_network(issue, segment, call, &shape);
+    if (route == Route::provider && call == Call::put && shape.contiguous() && !segment.on_device &&
+        provider_.can_post(shape.width())) {
+        provider_.post_write(issue, segment, {local, address, 0, 0, shape.width(), 1});
+        return route;
+    }
+    shape.for_each_block(local, address, [&](const Block &block) {
         assert_locked();
-        transfer(issue, sample.route, segment, action, block);
+        transfer(issue, route, segment, action, block);
     });
     finish(issue, ticket);
+    return route;
 }
 
 void Engine::vector(PieceSource &pieces, const Action &action, ofishim_ticket *ticket)
 {
     const Call call = action.call();
     Sample sample(counters_, call);
-    if (router_.is_native(call)) require_word_aligned(action, pieces.address_bits());
+    const auto steps = [&](const DeviceRoute::Visit &visit) {
+        pieces.preview([&](const Segment &segment, const PieceRun &run) {
+            for (size_t index = 0; index < run.count; ++index)
+                visit(segment, {run.block(index), run.block(index)});
+        });
+    };
+    if (router_.is_native(call)) {
+        steps([&](const Segment &, const Step &step) {
+            require_word_aligned(action, step.block.remote);
+        });
+    }
+    if (devices_.suspected() && device_route_.try_transfer(action, false, std::cref(steps), sample))
+        return;
     PieceRun run{};
     const auto next = [&] {
         const Segment *found = pieces.next(run);
@@ -157,28 +190,40 @@ void Engine::walk(const Segment &segment, const Action &action, LayoutWalk block
                   ofishim_ticket *ticket)
 {
     const bool fetches = blocks.fetches();
-    const Call call = fetches ? Call::atomic : action.call();
-    Sample sample(counters_, call);
-    sample.add(*segment.peer, blocks.remaining());
-    if (router_.is_direct(segment, call)) {
-        sample.route = Route::shared_memory;
-        flusher_.order_direct_access(segment);
-        while (blocks.remaining() != 0) {
-            const auto [block, previous] = blocks.next();
-            if (fetches) {
-                direct::fetch(kernels_, segment, action, block, previous);
-            } else {
-                direct::transfer(kernels_, segment, action, block);
-            }
-        }
+    Sample sample(counters_, fetches ? Call::atomic : action.call());
+    const auto for_each = [&](auto &&visit) {
+        for (LayoutWalk rest = blocks; rest.remaining() != 0;) visit(rest.next());
+    };
+    const auto steps = [&](const DeviceRoute::Visit &visit) {
+        for_each([&](const Step &step) { visit(segment, step); });
+    };
+    if (devices_.suspected() &&
+        device_route_.try_transfer(action, fetches, std::cref(steps), sample))
         return;
+    sample.add(*segment.peer, blocks.remaining());
+    sample.route = walk_on_host(segment, action, fetches, for_each, ticket);
+}
+
+template <class Steps>
+Route Engine::walk_on_host(const Segment &segment, const Action &action, bool fetches,
+                           Steps &&for_each, ofishim_ticket *ticket)
+{
+    const Call call = fetches ? Call::atomic : action.call();
+    if (router_.is_direct(segment, call)) {
+        flusher_.order_direct_access(segment);
+        for_each([&](const Step &step) {
+            if (!fetches) return direct::transfer(kernels_, segment, action, step.block);
+            direct::fetch(kernels_, segment, action, step.block, step.previous);
+        });
+        return Route::shared_memory;
     }
 
     ProgressLock lock(transport_.progress());
     Issue issue(operations_, lock, *segment.peer);
-    const Route route = sample.route = enter_network(issue, segment, call, nullptr);
-    while (blocks.remaining() != 0) {
-        const auto [block, previous] = blocks.next();
+    const Route route = enter_network(issue, segment, call, nullptr);
+    for_each([&](const Step &step) {
+        assert_locked();
+        const auto &[block, previous] = step;
         if (fetches && route == Route::provider) {
             provider_.accumulate(issue, segment, action, block, &previous);
         } else if (fetches) {
@@ -194,8 +239,45 @@ void Engine::walk(const Segment &segment, const Action &action, LayoutWalk block
         } else {
             transfer(issue, route, segment, action, block);
         }
-    }
+    });
     finish(issue, ticket);
+    return route;
+}
+
+void Engine::require_reachable(const Segment &segment)
+{
+    const ProgressGuard guard(transport_.mutex());
+    require_usable(*segment.peer);
+}
+
+Route Engine::carry(const Segment &segment, const Action &action, bool fetches,
+                    std::span<const Step> steps)
+{
+    if (const Block &block = steps.front().block; steps.size() == 1 && !fetches)
+        return strided_on_host(segment, action, block.remote, block.local, Shape(block), nullptr);
+    const auto for_each = [&](auto &&visit) { std::ranges::for_each(steps, visit); };
+    return walk_on_host(segment, action, fetches, for_each, nullptr);
+}
+
+bool Engine::may_carry_in_place(const Segment &segment, const Block &block) const noexcept
+{
+    return transport_.traits().device_memory && segment.local == nullptr &&
+           block.width >= ProviderRoute::worth_registering;
+}
+
+bool Engine::try_carry_in_place(const Segment &segment, Verb verb, const Block &block,
+                                const device::Location &local)
+{
+    if (local.allocation.managed) return false;
+    local.gpu->context().prepare_for_nic(local.allocation.start);
+    const Shape shape(block);
+    ProgressLock lock(transport_.progress());
+    Issue issue(operations_, lock, *segment.peer);
+    if (enter_network(issue, segment, Action{verb}.call(), &shape) != Route::provider) return false;
+    const bool moved =
+        provider_.try_move_on_device(issue, segment, verb, block, local.gpu->ordinal());
+    finish(issue, nullptr);
+    return moved;
 }
 
 void Engine::fetch(const Segment &segment, const Action &action, uint64_t address,
@@ -240,21 +322,41 @@ void Engine::atomic(const Segment &segment, uint64_t address, const Atomic &atom
                     ofishim_ticket *ticket)
 {
     Sample sample(counters_, Call::atomic);
-    sample.add(*segment.peer, size_of(atomic.type));
+    if (segment.device != nullptr) {
+        const AtomicStep one(address, atomic, previous);
+        const auto steps = [&](const DeviceRoute::Visit &visit) { visit(segment, one.step); };
+        device_route_.try_transfer(one.action, true, std::cref(steps), sample);
+        return;
+    }
+    const size_t size = size_of(atomic.type);
+    sample.add(*segment.peer, size);
+    if (devices_.locate(previous, size).gpu == nullptr) [[likely]] {
+        sample.route = atomic_on_host(segment, address, atomic, previous, ticket);
+        return;
+    }
+    int64_t word = 0;
+    sample.route = atomic_on_host(segment, address, atomic, &word, nullptr);
+    devices_.copy(previous, &word, size);
+}
+
+inline Route Engine::atomic_on_host(const Segment &segment, uint64_t address, const Atomic &atomic,
+                                    void *previous, ofishim_ticket *ticket)
+{
     if (router_.is_direct(segment, Call::atomic)) {
-        sample.route = Route::shared_memory;
         flusher_.order_direct_access(segment);
-        return direct::atomic(segment, address, atomic, previous);
+        direct::atomic(segment, address, atomic, previous);
+        return Route::shared_memory;
     }
     ProgressLock lock(transport_.progress());
     Issue issue(operations_, lock, *segment.peer);
-    sample.route = enter_network(issue, segment, Call::atomic, nullptr);
-    if (sample.route == Route::provider) {
+    const Route route = enter_network(issue, segment, Call::atomic, nullptr);
+    if (route == Route::provider) {
         provider_.atomic(issue, segment, address, atomic, previous);
     } else {
         batches_.atomic(issue, segment, address, atomic, previous);
     }
     finish(issue, ticket);
+    return route;
 }
 
 ofishim_status Engine::on_record(Peer & /*from*/, wire::Bytes record, Reply &reply) noexcept
@@ -282,6 +384,7 @@ void Engine::on_peer_failed(Peer &peer) noexcept
 {
     flusher_.unsettle(peer);
     operations_.fail_all(peer);
+    target_.note_lost_peer();
 }
 
 // The heap takes the progress lock under its own, so it is called where callbacks are.

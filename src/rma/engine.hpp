@@ -5,6 +5,7 @@
 #include "kernels/layout.hpp"
 #include "memory/heap.hpp"
 #include "rma/batch_route.hpp"
+#include "rma/device_route.hpp"
 #include "rma/direct_route.hpp"
 #include "rma/flusher.hpp"
 #include "rma/provider_route.hpp"
@@ -17,19 +18,21 @@ namespace ofishim {
 class PieceSource {
 public:
     virtual const Segment *next(PieceRun &run) = 0;
-    // The remote addresses that are still to come, or-ed together, which tells their alignment.
-    [[nodiscard]] virtual uint64_t address_bits() const = 0;
+    // Shows the runs that are still to come, and keeps them.
+    virtual void
+    preview(const std::function<void(const Segment &, const PieceRun &)> &visit) const = 0;
 
 protected:
     ~PieceSource() = default;
 };
 
-class Engine final : public Handler {
+class Engine final : public Handler, HostRoutes {
 public:
-    Engine(Transport &transport, LocalRanks &local_ranks, Heap &heap, bool statistics);
+    Engine(Transport &transport, LocalRanks &local_ranks, Heap &heap, const Settings &settings);
 
     // The shortcuts for one row or word of memory that is mapped here. They cannot fail or wait,
-    // and return false, having done nothing, for anything out of the ordinary.
+    // and return false, having done nothing, for anything out of the ordinary. They are not for a
+    // process in which devices() are suspected.
     [[gnu::always_inline]] static bool try_copy(const Segment &segment, Verb verb, uint64_t address,
                                                 void *local, size_t length) noexcept
     {
@@ -72,7 +75,9 @@ public:
     [[gnu::always_inline]] bool try_continue_puts(const Segment &segment, uint64_t address,
                                                   const void *source, size_t length) noexcept
     {
-        if (!router_.is_small_write(segment, Call::put, length) || counters_.on()) return false;
+        if (!router_.is_small_write(segment, Call::put, length) || counters_.on() ||
+            devices_.suspected())
+            return false;
         const ProgressLock lock(transport_.progress());
         return batches_.try_continue_puts(segment, address, source, length);
     }
@@ -104,6 +109,7 @@ public:
     [[nodiscard]] Transport &transport() const noexcept { return transport_; }
     [[nodiscard]] int rank() const noexcept { return transport_.peers().rank(); }
     [[nodiscard]] const Router &router() const noexcept { return router_; }
+    [[nodiscard]] device::Devices &devices() noexcept { return devices_; }
     [[nodiscard]] KeyTable &keys() noexcept { return keys_; }
     [[nodiscard]] Flusher &flusher() noexcept { return flusher_; }
     [[nodiscard]] const Kernels &kernels() const noexcept { return kernels_; }
@@ -141,6 +147,23 @@ private:
         return segment.stripes->try_under_one(address, length, work);
     }
 
+    // These give the route that they took.
+    Route strided_on_host(const Segment &segment, const Action &action, uint64_t address,
+                          std::byte *local, const Shape &shape, ofishim_ticket *ticket);
+    template <class Steps>
+    Route walk_on_host(const Segment &segment, const Action &action, bool fetches, Steps &&for_each,
+                       ofishim_ticket *ticket);
+    Route atomic_on_host(const Segment &segment, uint64_t address, const Atomic &atomic,
+                         void *previous, ofishim_ticket *ticket);
+
+    void require_reachable(const Segment &segment) override;
+    Route carry(const Segment &segment, const Action &action, bool fetches,
+                std::span<const Step> steps) override;
+    [[nodiscard]] bool may_carry_in_place(const Segment &segment,
+                                          const Block &block) const noexcept override;
+    bool try_carry_in_place(const Segment &segment, Verb verb, const Block &block,
+                            const device::Location &local) override;
+
     Route enter_network(Issue &issue, const Segment &segment, Call call, const Shape *shape) LOCKED;
     void transfer(Issue &issue, Route route, const Segment &segment, const Action &action,
                   const Block &block) LOCKED;
@@ -160,6 +183,7 @@ private:
     LocalRanks &local_ranks_;
     Heap &heap_;
     const Kernels &kernels_;
+    device::Devices devices_;
     RmaPeerStates states_;
     KeyTable keys_;
     Router router_;
@@ -170,6 +194,7 @@ private:
     Target target_ GUARDED;
     BatchRoute batches_;
     ProviderRoute provider_;
+    DeviceRoute device_route_;
 };
 
 } // namespace ofishim

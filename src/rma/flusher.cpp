@@ -48,7 +48,8 @@ void Flusher::note_refusal(Peer &peer, ofishim_status status) noexcept
     // A stale key belongs to no window. Any other refusal may be that of any which used the peer.
     if (status == OFISHIM_ERR_RANGE) return;
     for (FlushSet *window : windows_) {
-        if (!window->has_touched(peer) || (status == OFISHIM_ERR_ARGUMENT && !window->dynamic))
+        if (!window->has_touched(peer) || (status == OFISHIM_ERR_ARGUMENT && !window->dynamic) ||
+            (status == OFISHIM_ERR_DEVICE && !window->dynamic && !window->on_device))
             continue;
         window->refuser = &peer;
         window->refusal = status;

@@ -14,7 +14,8 @@ struct Key {
     uint64_t length;
     uint64_t native_atomics; // Owner and importer must agree on who carries them out.
     RemoteKeys keys;
-    uint64_t read_only = 0; // A key of release 1.0 has zeros here.
+    uint64_t read_only = 0; // A key of release 1.0 has zeros from here on.
+    uint64_t on_device = 0;
 };
 
 ofishim_key encode(const Key &key) noexcept;

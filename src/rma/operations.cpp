@@ -9,6 +9,8 @@ void fail_operation(const Peer &peer, ofishim_status status)
     if (status == OFISHIM_ERR_RANGE) cause = "its region has been released, so the key is stale";
     if (status == OFISHIM_ERR_ARGUMENT) cause = "those bytes are not attached to the window";
     if (status == OFISHIM_ERR_CLOSED) cause = "it has abandoned the window";
+    if (status == OFISHIM_ERR_DEVICE)
+        cause = "it has freed that device memory too soon, or its device has failed";
     if (status == OFISHIM_ERR_PEER || status == OFISHIM_ERR_TIMEOUT) {
         cause = "a rank of its host died or stopped while updating that memory";
     }

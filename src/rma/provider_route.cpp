@@ -14,9 +14,6 @@ constexpr size_t operand_bytes = 8192;
 // An atomic that fetches has its results in the second half.
 constexpr size_t results_at = operand_bytes / 2;
 
-// Below this, copying costs less than registering the caller's buffer.
-constexpr size_t worth_registering = size_t{256} << 10;
-
 // Long transfers go in parts, whose completions show that the peer is alive.
 constexpr size_t longest_part = size_t{4} << 20;
 
@@ -176,19 +173,32 @@ void ProviderRoute::move_row(Issue &issue, const Segment &segment, Verb verb, co
     }
 }
 
+bool ProviderRoute::try_move_on_device(Issue &issue, const Segment &segment, Verb verb,
+                                       const Block &block, int ordinal)
+{
+    const DeviceRange device{ordinal};
+    const size_t longest = std::min({transport_.traits().max_transfer, longest_part, block.width});
+    for (Slicer parts(block); parts.remaining() != 0;) {
+        if (!try_move_in_place(issue, segment, verb, parts.next(longest), &device)) return false;
+    }
+    return true;
+}
+
 // False if the caller's buffer needs a registration that is not worth making, or cannot be had.
 bool ProviderRoute::try_move_in_place(Issue &issue, const Segment &segment, Verb verb,
-                                      const Block &row)
+                                      const Block &row, const DeviceRange *device)
 {
     Endpoint &endpoint = *transport_.endpoint();
     LocalBuffer buffer{row.local, row.width,
                        transport_.registered_heap().find(row.local, row.width)};
     Registration registration;
-    if (endpoint.traits().registers_local && buffer.descriptor == nullptr) {
-        if (row.width < worth_registering || transport_.options().pin_reserve != 0) return false;
+    if (device != nullptr || (endpoint.traits().registers_local && buffer.descriptor == nullptr)) {
+        if (device == nullptr &&
+            (row.width < worth_registering || transport_.options().pin_reserve != 0))
+            return false;
         try {
             registration = endpoint.register_memory(
-                row.local, row.width, verb == Verb::put ? Access::source : Access::local);
+                row.local, row.width, verb == Verb::put ? Access::source : Access::local, device);
         } catch (const std::exception &) {
             return false;
         }

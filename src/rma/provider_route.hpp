@@ -15,6 +15,8 @@ public:
     // Rows that lie this close together are read with their gaps, which costs less than a read
     // each.
     static constexpr size_t densest_stride = 2048;
+    // Below this, copying costs less than registering the caller's buffer.
+    static constexpr size_t worth_registering = size_t{256} << 10;
 
     ProviderRoute(Transport &transport, const KeyTable &keys, const Kernels &kernels,
                   Operations &operations);
@@ -28,6 +30,10 @@ public:
         return transport_.traits().rdma() && length <= staging_bytes_;
     }
     void post_write(Issue &issue, const Segment &segment, const Block &row) LOCKED;
+    // A put or get whose local rows are on that device. False if the provider cannot register one,
+    // in which case those before it are under way.
+    bool try_move_on_device(Issue &issue, const Segment &segment, Verb verb, const Block &block,
+                            int ordinal) LOCKED;
     // Fetches into `previous`, unless that is null.
     void accumulate(Issue &issue, const Segment &segment, const Action &action, const Block &block,
                     const Block *previous) LOCKED;
@@ -66,8 +72,8 @@ private:
         return keys_.at(*segment.peer, segment.key);
     }
     void move_row(Issue &issue, const Segment &segment, Verb verb, const Block &row) LOCKED;
-    bool try_move_in_place(Issue &issue, const Segment &segment, Verb verb,
-                           const Block &row) LOCKED;
+    bool try_move_in_place(Issue &issue, const Segment &segment, Verb verb, const Block &row,
+                           const DeviceRange *device = nullptr) LOCKED;
     void move_staged(Issue &issue, const Segment &segment, Verb verb, const Block &rows) LOCKED;
     void start(Issue &issue, Transfer &transfer, Verb verb, RemotePlace place,
                LocalBuffer buffer) LOCKED;

@@ -22,6 +22,7 @@ enum class Kind : uint8_t {
     barrier_arrived,
     barrier_broken,
     fetch_block,
+    put_part, // A put_block to a device, which need not land before the put's last block does.
 };
 
 // Its rows follow, packed, unless it only reads.

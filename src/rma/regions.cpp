@@ -1,16 +1,16 @@
 #include "rma/regions.hpp"
 
 #include "base/random.hpp"
-#include "memory/system.hpp"
 
 namespace ofishim {
 
-Region::Region(WindowServices services, void *base, size_t length, bool read_only)
+Region::Region(WindowServices services, void *base, size_t length, bool read_only,
+               std::optional<int> device)
     : services_(services)
 {
     Engine &engine = services.engine;
     if (length == 0) fail(OFISHIM_ERR_ARGUMENT, "a region cannot be empty");
-    require_mapped(base, length, !read_only);
+    device_ = borrow_memory(engine, base, length, device, !read_only);
     const auto use = read_only ? ExposedMemory::Use::read_only_region : ExposedMemory::Use::region;
     Transport &transport = engine.transport();
     key_ = {transport.peers().self().address.token,
@@ -18,11 +18,21 @@ Region::Region(WindowServices services, void *base, size_t length, bool read_onl
             reinterpret_cast<uint64_t>(base),
             length,
             engine.router().native_atomics() ? 1U : 0U,
-            exposed_.emplace(transport, base, length, use).keys(),
-            read_only ? 1U : 0U};
+            exposed_.emplace(transport, base, length, use, device_.get()).keys(),
+            read_only ? 1U : 0U,
+            device_ ? 1U : 0U};
     exposed_->warn_of_refusal();
     const ProgressGuard guard(transport.mutex());
-    engine.target().open(key_.region, base, length, nullptr, read_only);
+    engine.target().open(key_.region, base, length, nullptr, read_only, device_.get());
+}
+
+void Region::release()
+{
+    const DeferredFailure alive([&] {
+        if (device_) device_->require_alive();
+    });
+    services_.handles.destroy(this);
+    alive.raise();
 }
 
 Region::~Region()
@@ -59,6 +69,7 @@ int Imports::add(const Key &key)
     try {
         table.start(key.region, {owner});
         if (key.read_only != 0) table.set_read_only();
+        if (key.on_device != 0) table.set_on_device(0);
         table.set(0, key.base, key.length, services_.engine.keys().add(*owner, 0, key.keys));
         services_.directory.add(table);
     } catch (...) {

@@ -8,17 +8,20 @@ namespace ofishim {
 
 class Region {
 public:
-    Region(WindowServices services, void *base, size_t length, bool read_only);
+    Region(WindowServices services, void *base, size_t length, bool read_only,
+           std::optional<int> device);
     Region(const Region &) = delete;
     Region &operator=(const Region &) = delete;
     ~Region();
 
-    void release() noexcept { services_.handles.destroy(this); }
+    // It is gone even if this fails.
+    void release();
 
     [[nodiscard]] const Key &key() const noexcept { return key_; }
 
 private:
     WindowServices services_;
+    std::unique_ptr<DeviceMemory> device_;
     std::optional<ExposedMemory> exposed_;
     Key key_{};
 };

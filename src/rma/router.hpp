@@ -43,8 +43,8 @@ public:
     [[nodiscard]] bool is_small_write(const Segment &segment, Call call,
                                       size_t length) const noexcept
     {
-        return segment.local == nullptr && length <= small_bytes && call != Call::get && !rdma_ &&
-               !is_native(call) && !segment.read_only;
+        return segment.local == nullptr && !segment.on_device && length <= small_bytes &&
+               call != Call::get && !rdma_ && !is_native(call) && !segment.read_only;
     }
 
     // For what is not direct. Vectors and atomics have no `shape`.

@@ -1,5 +1,6 @@
 #include "rma/target.hpp"
 
+#include "rma/device_route.hpp"
 #include "rma/direct_route.hpp"
 
 namespace ofishim {
@@ -53,6 +54,14 @@ Places places_of(uint64_t address, size_t stride)
     return Places::spaced(reinterpret_cast<const void *>(address), stride);
 }
 
+std::vector<Step> steps_of(const PieceRun &run)
+{
+    std::vector<Step> steps(run.count);
+    for (size_t index = 0; index < run.count; ++index)
+        steps[index] = {run.block(index), run.block(index)};
+    return steps;
+}
+
 bool is_atomic_word(unsigned type)
 {
     return type <= OFISHIM_INT64 || type == OFISHIM_INT8 || type == OFISHIM_INT16;
@@ -60,12 +69,15 @@ bool is_atomic_word(unsigned type)
 
 } // namespace
 
-void Target::open(uint64_t name, void *base, size_t length, BarrierSignals *signals, bool read_only)
+void Target::open(uint64_t name, void *base, size_t length, BarrierSignals *signals, bool read_only,
+                  const DeviceMemory *device)
 {
     Segment memory;
     memory.base = reinterpret_cast<uint64_t>(base);
     memory.length = length;
-    memory.local = static_cast<std::byte *>(base);
+    memory.local = device == nullptr ? static_cast<std::byte *>(base) : nullptr;
+    memory.device = device;
+    memory.region = name;
     memory.read_only = read_only;
     memory.stripes = &stripes_;
     regions_.emplace(name, Region{memory, signals});
@@ -79,8 +91,8 @@ void Target::open_dynamic(uint64_t name, uint64_t end, const Attachments &attach
     regions_.at(name).attached = &attached;
 }
 
-const Segment *Target::find(uint64_t name, const Places &places, size_t count, size_t width,
-                            Bounds bounds, Verb verb) const
+const Target::Region *Target::find(uint64_t name, const Places &places, size_t count, size_t width,
+                                   Bounds bounds, Verb verb) const
 {
     const auto found = regions_.find(name);
     if (found == regions_.end()) {
@@ -90,17 +102,17 @@ const Segment *Target::find(uint64_t name, const Places &places, size_t count, s
     const auto &[memory, signals, attached] = found->second;
     if (memory.read_only && verb != Verb::get) return nullptr;
     bool held = memory.holds(bounds.lowest, width) && memory.holds(bounds.highest, width);
-    if (attached == nullptr) return held ? &memory : nullptr;
+    if (attached == nullptr) return held ? &found->second : nullptr;
 
     if (held && !attached->cover(bounds.lowest, bounds.highest - bounds.lowest + width)) {
         for (size_t index = 0; held && index < count; ++index)
             held = attached->cover(places.address(index), width);
     }
     if (!held) fail(OFISHIM_ERR_ARGUMENT, "not attached");
-    return &memory;
+    return &found->second;
 }
 
-const Segment *Target::find(const wire::BlockRecord &record, Verb verb) const
+const Target::Region *Target::find(const wire::BlockRecord &record, Verb verb) const
 {
     uint64_t highest = 0;
     if (__builtin_mul_overflow(record.rows - 1, record.stride, &highest) ||
@@ -128,6 +140,7 @@ ofishim_status Target::serve(wire::Bytes record, Reply &reply) noexcept
     // Free on x86; elsewhere it keeps a flag behind its data, for a target that spins on it.
     std::atomic_thread_fence(std::memory_order_release);
     switch (static_cast<Kind>(load<wire::Record>(record.data()).kind)) {
+    case Kind::put_part:
     case Kind::put_block: return serve_block(record, Verb::put, reply);
     case Kind::get_block: return serve_block(record, Verb::get, reply);
     case Kind::add_block: return serve_block(record, Verb::accumulate, reply);
@@ -153,10 +166,18 @@ ofishim_status Target::serve_block(wire::Bytes bytes, Verb verb, Reply &reply) n
     if (bytes.size() != (verb == Verb::get ? 0 : data_bytes)) return OFISHIM_ERR_ARGUMENT;
 
     const auto work = [&](std::byte *data) {
-        const Segment *segment = find(record, verb);
-        if (segment == nullptr) return false;
-        direct::transfer(kernels_, *segment, action_of(verb, record.head.detail),
-                         block_of(record, data));
+        const Region *region = find(record, verb);
+        if (region == nullptr) return false;
+        const Action action = action_of(verb, record.head.detail);
+        const Block block = block_of(record, data);
+        if (!region->on_device()) {
+            direct::transfer(kernels_, region->memory, action, block);
+        } else if (record.head.kind == static_cast<uint8_t>(Kind::put_part) && !region->attached) {
+            devices_.start_put(region->memory, block);
+        } else {
+            devices_.apply(region->memory, region->attached, action, false,
+                           std::array{Step{block, block}});
+        }
         return true;
     };
     return verb == Verb::get ? reply_with(reply, data_bytes, work)
@@ -175,12 +196,17 @@ ofishim_status Target::serve_pieces(wire::Bytes bytes, Verb verb, Reply &reply) 
     const auto work = [&](std::byte *data) {
         const Places remote = Places::table(bytes.data(), entry);
         const Bounds bounds = bounds_of(remote, record.count);
-        const Segment *segment =
+        const Region *region =
             find(record.region, remote, record.count, record.width, bounds, verb);
-        if (segment == nullptr) return false;
+        if (region == nullptr) return false;
         const Places local = Places::spaced(data, verb == Verb::get ? record.width : entry);
-        direct::transfer(kernels_, *segment, action_of(verb, record.head.detail),
-                         PieceRun{local, remote, record.width, record.count, bounds});
+        const Action action = action_of(verb, record.head.detail);
+        const PieceRun run{local, remote, record.width, record.count, bounds};
+        if (region->on_device()) {
+            devices_.apply(region->memory, region->attached, action, false, steps_of(run));
+        } else {
+            direct::transfer(kernels_, region->memory, action, run);
+        }
         return true;
     };
     if (verb == Verb::get) return reply_with(reply, size_t{record.count} * record.width, work);
@@ -200,11 +226,15 @@ ofishim_status Target::serve_fetch(wire::Bytes bytes, Reply &reply) noexcept
 
     return reply_with(reply, data_bytes, [&](std::byte *previous) {
         if (status != OFISHIM_OK) throw Error(status, {});
-        const Segment *segment = find(record, Verb::accumulate);
-        if (segment == nullptr) return false;
-        direct::fetch(kernels_, *segment, action,
-                      block_of(record, reads_only ? previous : as_source(bytes)),
-                      block_of(record, previous));
+        const Region *region = find(record, Verb::accumulate);
+        if (region == nullptr) return false;
+        const Step step{block_of(record, reads_only ? previous : as_source(bytes)),
+                        block_of(record, previous)};
+        if (region->on_device()) {
+            devices_.apply(region->memory, region->attached, action, true, {&step, 1});
+        } else {
+            direct::fetch(kernels_, region->memory, action, step.block, step.previous);
+        }
         return true;
     });
 }
@@ -219,11 +249,18 @@ ofishim_status Target::serve_atomic(wire::Bytes bytes, AtomicVerb verb, Reply &r
     if (record.address % size_of(type) != 0) return OFISHIM_ERR_ARGUMENT;
     return reply_with(reply, size_of(type), [&](std::byte *previous) {
         if (!cpu_atomics_) throw Error(OFISHIM_ERR_UNSUPPORTED, {});
-        const Segment *segment = find(record.region, places_of(record.address, 0), 1, size_of(type),
-                                      {record.address, record.address}, Verb::accumulate);
-        if (segment == nullptr) return false;
-        direct::atomic(*segment, record.address, {verb, type, record.operand, record.expected},
-                       previous);
+        const Region *region = find(record.region, places_of(record.address, 0), 1, size_of(type),
+                                    {record.address, record.address}, Verb::accumulate);
+        if (region == nullptr) return false;
+        const Atomic atomic{verb, type, record.operand, record.expected};
+        if (region->attached != nullptr
+                ? region->attached->device_of(record.address, size_of(type)) != nullptr
+                : region->on_device()) {
+            const AtomicStep one(record.address, atomic, previous);
+            devices_.apply(region->memory, region->attached, one.action, true, {&one.step, 1});
+        } else {
+            direct::atomic(region->memory, record.address, atomic, previous);
+        }
         return true;
     });
 }

@@ -4,7 +4,7 @@
 
 #include "memory/segment.hpp"
 #include "rma/action.hpp"
-#include "rma/attachments.hpp"
+#include "rma/device_target.hpp"
 #include "rma/records.hpp"
 #include "transport/message.hpp"
 
@@ -25,20 +25,29 @@ public:
         Segment memory;
         BarrierSignals *signals;               // Null unless it is a window's part.
         const Attachments *attached = nullptr; // Of a dynamic window: all that peers may reach.
+
+        [[nodiscard]] bool on_device() const noexcept
+        {
+            return memory.device != nullptr || (attached != nullptr && attached->any_on_device());
+        }
     };
 
     // With `cpu_atomics` false, accumulates and atomics belong to the provider and are refused.
     Target(const Kernels &kernels, const Stripes &stripes, bool cpu_atomics) noexcept
-        : kernels_(kernels), stripes_(stripes), cpu_atomics_(cpu_atomics)
+        : kernels_(kernels), stripes_(stripes), cpu_atomics_(cpu_atomics), devices_(kernels)
     {
     }
 
-    // `name` is random.
+    // `name` is random. `device` is null for host memory.
     void open(uint64_t name, void *base, size_t length, BarrierSignals *signals,
-              bool read_only = false);
+              bool read_only = false, const DeviceMemory *device = nullptr);
     void open_dynamic(uint64_t name, uint64_t end, const Attachments &attached,
                       BarrierSignals &signals);
-    void close(uint64_t name) noexcept { regions_.erase(name); }
+    void close(uint64_t name) noexcept
+    {
+        devices_.close(name);
+        regions_.erase(name);
+    }
     // Once closed, it is refused as OFISHIM_ERR_CLOSED, which a flush of the window reports.
     void mark_abandoned(uint64_t name) { abandoned_.push_back(name); }
     [[nodiscard]] const std::unordered_map<uint64_t, Region> &regions() const noexcept
@@ -46,6 +55,7 @@ public:
         return regions_;
     }
 
+    void note_lost_peer() noexcept { devices_.finish_started(); }
     ofishim_status serve(wire::Bytes record, Reply &reply) noexcept;
 
 private:
@@ -55,14 +65,15 @@ private:
     ofishim_status serve_atomic(wire::Bytes bytes, AtomicVerb verb, Reply &reply) noexcept;
     ofishim_status serve_barrier(wire::Bytes bytes, bool broken) noexcept;
     // The region that holds `count` pieces of `width` bytes, or null.
-    const Segment *find(uint64_t name, const Places &places, size_t count, size_t width,
-                        Bounds bounds, Verb verb) const;
-    const Segment *find(const wire::BlockRecord &record, Verb verb) const;
+    const Region *find(uint64_t name, const Places &places, size_t count, size_t width,
+                       Bounds bounds, Verb verb) const;
+    const Region *find(const wire::BlockRecord &record, Verb verb) const;
     [[nodiscard]] ofishim_status check(Verb verb, unsigned detail, size_t width) const noexcept;
 
     const Kernels &kernels_;
     const Stripes &stripes_;
     bool cpu_atomics_;
+    DeviceTarget devices_;
     std::unordered_map<uint64_t, Region> regions_;
     std::vector<uint64_t> abandoned_;
 };

@@ -83,14 +83,11 @@ Segment PieceLists::whole(const ofishim_pieces &list, PieceRun &run) const noexc
     return segment;
 }
 
-uint64_t PieceLists::address_bits() const
+void PieceLists::preview(const std::function<void(const Segment &, const PieceRun &)> &visit) const
 {
-    uint64_t bits = 0;
+    PieceLists rest = *this;
     PieceRun run{};
-    for (PieceLists rest = *this; rest.next(run) != nullptr;) {
-        for (size_t index = 0; index < run.count; ++index) bits |= run.remote.address(index);
-    }
-    return bits;
+    while (const Segment *segment = rest.next(run)) visit(*segment, run);
 }
 
 const Segment *PieceLists::next(PieceRun &run)

@@ -79,7 +79,8 @@ public:
                size_t element);
 
     const Segment *next(PieceRun &run) override;
-    [[nodiscard]] uint64_t address_bits() const override;
+    void
+    preview(const std::function<void(const Segment &, const PieceRun &)> &visit) const override;
 
 private:
     // No segment unless one holds all of `list`.

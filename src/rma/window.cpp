@@ -13,7 +13,32 @@ namespace {
 constexpr size_t worth_checking = size_t{4} << 20;
 constexpr size_t largest_part = PartTable::longest_part;
 
+void note_fallback(const Engine &engine, const Error &error)
+{
+    engine.transport().options().log(
+        OFISHIM_LOG_INFO, "device memory of this host is reached by messages: %s", error.what());
+}
+
+void require_own_atomics(const Engine &engine)
+{
+    if (engine.router().native_atomics())
+        fail(OFISHIM_ERR_UNSUPPORTED,
+             "peers can reach device memory only with OFISHIM_ATOMICS=auto");
+}
+
 } // namespace
+
+std::unique_ptr<DeviceMemory> borrow_memory(Engine &engine, void *base, size_t length,
+                                            std::optional<int> device, bool writable)
+{
+    const device::Location location = locate_exposed(engine.devices(), base, length, device);
+    if (location.gpu == nullptr) {
+        require_mapped(base, length, writable);
+        return nullptr;
+    }
+    require_own_atomics(engine);
+    return std::make_unique<DeviceMemory>(engine.devices(), location, base);
+}
 
 Window &Window::make(WindowServices services, const Group &group,
                      const std::function<MemoryRequest()> &describe)
@@ -30,7 +55,11 @@ Window &Window::make(WindowServices services, const Group &group,
             });
             group.gather(window->own_, window->cards_);
         }
-        group.together([&] { window->connect(); });
+        if (std::ranges::any_of(window->cards_, &Card::on_device)) window->share_device_memory();
+        const DeferredFailure connected([&] { group.together([&] { window->connect(); }); });
+        // A neighbour may have mapped it, and not yet let go.
+        if (connected.failed() && window->device_) window->device_->quarantine();
+        connected.raise();
         return *window;
     } catch (...) {
         // The all-gather may have succeeded on others, who then use the window.
@@ -42,9 +71,16 @@ Window &Window::make(WindowServices services, const Group &group,
 
 void Window::free()
 {
-    const DeferredFailure quiet([&] { group_.together([&] { flush(); }); });
+    const DeferredFailure quiet([&] {
+        group_.together([&] {
+            neighbours_devices_.clear(); // Before their owners free them.
+            flush();
+        });
+    });
+    const DeferredFailure alive([&] { require_alive(); });
     if (quiet.failed()) quarantine();
     services_.handles.destroy(this);
+    alive.raise();
     quiet.raise();
 }
 
@@ -53,6 +89,12 @@ void Window::free()
 void Window::quarantine() noexcept
 {
     if (allocation_) allocation_->quarantine();
+    if (device_) device_->quarantine();
+}
+
+void Window::require_alive() const
+{
+    if (device_) device_->require_alive();
 }
 
 void Window::abandon() noexcept
@@ -63,7 +105,7 @@ void Window::abandon() noexcept
         services_.engine.target().mark_abandoned(own_.region);
     });
     // Neighbours may still be storing to heap memory, which must not go to another window.
-    if (!allocation_) services_.handles.destroy(this);
+    if (!allocation_ && !(device_ && device_->is_allocated())) services_.handles.destroy(this);
 }
 
 Window::Window(WindowServices services, Group group, MemoryRequest request)
@@ -80,22 +122,55 @@ Window::Window(WindowServices services, Group group, MemoryRequest request)
         fail(OFISHIM_ERR_ARGUMENT, "the length is negative: %zd",
              static_cast<ssize_t>(request.length));
     }
+    if (request.device) {
+        require_own_atomics(services.engine);
+        if (request.allocate || request.length == 0)
+            gpu_ = &services.engine.devices().primary(*request.device);
+    }
     if (request.dynamic) {
         if (services.engine.router().native_atomics())
             fail(OFISHIM_ERR_UNSUPPORTED, "a dynamic window needs OFISHIM_ATOMICS=auto");
         attached_.emplace();
         unflushed_.dynamic = true;
         own_.length = largest_part;
+    } else if (request.length != 0 && request.allocate && gpu_ != nullptr) {
+        device_ = std::make_unique<DeviceMemory>(services.engine.devices(), *gpu_, request.length,
+                                                 !uninitialized_);
+        expose(reinterpret_cast<void *>(device_->address()));
     } else if (request.length != 0 && request.allocate) {
         reserve(request.length);
     } else if (request.length != 0) {
-        require_mapped(request.base, request.length, true);
-        own_.keys =
-            exposed_.emplace(transport, request.base, request.length, ExposedMemory::Use::window)
-                .keys();
-        exposed_->warn_of_refusal();
-        own_.base = reinterpret_cast<uint64_t>(request.base);
+        device_ =
+            borrow_memory(services.engine, request.base, request.length, request.device, true);
+        if (device_) gpu_ = &device_->gpu();
+        expose(request.base);
     }
+}
+
+void Window::expose(void *base)
+{
+    own_.keys = exposed_
+                    .emplace(services_.engine.transport(), base, own_.length,
+                             ExposedMemory::Use::window, device_.get())
+                    .keys();
+    exposed_->warn_of_refusal();
+    own_.base = reinterpret_cast<uint64_t>(base);
+    own_.on_device = device_ ? 1 : 0;
+}
+
+// Collective. Memory that the driver will not share is reached by messages.
+void Window::share_device_memory()
+{
+    DeviceMemory::Share own{};
+    group_.together([&] {
+        shares_ = group_.room<DeviceMemory::Share>();
+        try {
+            if (device_ && services_.local_ranks.is_sharing()) own = device_->share();
+        } catch (const Error &error) {
+            note_fallback(services_.engine, error);
+        }
+    });
+    group_.gather(own, shares_);
 }
 
 void Window::reserve(size_t length)
@@ -140,6 +215,7 @@ void Window::connect()
         services_.directory.add(parts_);
     }
     cards_ = std::vector<Card>();
+    shares_ = std::vector<DeviceMemory::Share>();
     space_.set_parts(parts_);
 }
 
@@ -162,12 +238,15 @@ void Window::open_parts()
         const Card &card = cards_[rank];
         parts_.set(rank, card.base, card.length,
                    engine.keys().add(parts_.peer(rank), card.chunk_secret, card.keys));
+        if (card.on_device == 0) continue;
+        parts_.set_on_device(rank);
+        unflushed_.on_device = true;
     }
     if (attached_)
         return engine.target().open_dynamic(own_.region, own_.length, *attached_,
                                             barrier_.signals());
     engine.target().open(own_.region, reinterpret_cast<void *>(own_.base), own_.length,
-                         &barrier_.signals());
+                         &barrier_.signals(), false, device_.get());
 }
 
 // Parts that each fit could together bring on the kernel's out-of-memory killer.
@@ -193,6 +272,7 @@ void Window::map_part(size_t rank)
 {
     const Card &card = cards_[rank];
     if (card.length == 0) return;
+    if (card.on_device != 0) return map_device_part(rank);
     Segment part = parts_.at(rank);
     if (card.token == own_.token) {
         part.local = reinterpret_cast<std::byte *>(card.base);
@@ -207,6 +287,23 @@ void Window::map_part(size_t rank)
     services_.engine.enable_shortcuts(part);
     part.stripes = services_.local_ranks.stripes(part.peer->number);
     parts_.set_mapped(rank, part);
+}
+
+void Window::map_device_part(size_t rank)
+{
+    Segment part = parts_.at(rank);
+    part.stripes = services_.local_ranks.stripes(part.peer->number);
+    try {
+        if (cards_[rank].token == own_.token) {
+            part.device = device_.get();
+        } else if (gpu_ != nullptr && part.stripes != nullptr && shares_[rank].valid != 0) {
+            part.device =
+                &neighbours_devices_.emplace_back(services_.engine.devices(), *gpu_, shares_[rank]);
+        }
+    } catch (const Error &error) {
+        note_fallback(services_.engine, error);
+    }
+    if (part.device != nullptr) parts_.set_mapped(rank, part);
 }
 
 Window::~Window()
@@ -226,6 +323,7 @@ void Window::barrier()
     const DeferredFailure flushed([&] { flush(); });
     const OperationCounters::Sample sample(services_.engine.counters(), Call::barrier);
     barrier_.wait();
+    require_alive();
     flushed.raise();
 }
 
@@ -238,9 +336,9 @@ Attachments &Window::attachments()
 void Window::attach(void *base, size_t length)
 {
     Attachments &attached = attachments();
-    if (length != 0) require_mapped(base, length, true);
+    auto device = length == 0 ? nullptr : borrow_memory(services_.engine, base, length, {}, true);
     const ProgressGuard guard(services_.engine.transport().mutex());
-    attached.add(reinterpret_cast<uint64_t>(base), length);
+    attached.add(reinterpret_cast<uint64_t>(base), length, std::move(device));
 }
 
 void Window::detach(const void *base)

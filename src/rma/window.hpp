@@ -22,10 +22,15 @@ struct MemoryRequest {
     void *base; // The caller's memory, unless `allocate`.
     size_t length;
     bool allocate;
-    bool uninitialized = false; // Of an allocation.
-    bool on_demand = false;     // Likewise.
-    bool dynamic = false;       // Then there is no memory yet.
+    bool uninitialized = false;  // Of an allocation.
+    bool on_demand = false;      // Likewise.
+    bool dynamic = false;        // Then there is no memory yet.
+    std::optional<int> device{}; // The one that the options name.
 };
+
+// The caller's memory, checked, if it is on a device; null if it is the host's.
+std::unique_ptr<DeviceMemory> borrow_memory(Engine &engine, void *base, size_t length,
+                                            std::optional<int> device, bool writable);
 
 class Window {
 public:
@@ -47,7 +52,7 @@ public:
     [[nodiscard]] Segment part(int rank) const;
     [[nodiscard]] void *base() const noexcept
     {
-        return parts_.at(static_cast<size_t>(group_.rank())).local;
+        return attached_ ? nullptr : reinterpret_cast<void *>(own_.base);
     }
 
     void flush() { services_.engine.flusher().flush_window(unflushed_); }
@@ -68,6 +73,7 @@ private:
         uint64_t heap_length;  // 0 for the caller's own memory.
         uint64_t chunk_secret; // 0 until the part is in the heap.
         uint64_t chunk_offset;
+        uint64_t on_device;
         RemoteKeys keys;
 
         [[nodiscard]] bool postponed() const noexcept
@@ -79,16 +85,24 @@ private:
     Attachments &attachments();
     void reserve(size_t length);
     void allocate();
+    void expose(void *base);
+    void share_device_memory();
+    void require_alive() const;
     void connect();
     void quarantine() noexcept;
     void require_room_on_host() const;
     void open_parts() LOCKED;
     void map_part(size_t rank);
+    void map_device_part(size_t rank);
 
     WindowServices services_;
     Group group_;
     TargetMap space_;
     std::optional<Heap::Allocation> allocation_;
+    device::Gpu *gpu_ = nullptr; // Null unless this rank's part, even if empty, is on a device.
+    std::unique_ptr<DeviceMemory> device_;
+    std::vector<DeviceMemory::Share> shares_;
+    std::list<DeviceMemory> neighbours_devices_;
     std::optional<ExposedMemory> exposed_;
     std::optional<Attachments> attached_;
     uint64_t memory_available_ = UINT64_MAX; // Before any member took its part.

@@ -42,6 +42,7 @@ std::unique_ptr<Context> Context::open(const Group &group,
         for (const std::string &warning : settings.warnings) {
             if (group.rank() == 0) log(OFISHIM_LOG_WARN, "%s", warning.c_str());
         }
+        settings.device_access = device::wants_provider_access(settings.device);
         if (!settings.stats_path.empty())
             StatisticsFile::require_writable(settings.stats_path, group);
         context = std::make_unique<Context>(group, std::move(settings));
@@ -132,8 +133,9 @@ void Context::connect(std::vector<Address> addresses)
     }
 
     heap_.emplace(transport, *local_ranks_, layout_->neighbour_count + 1);
-    engine_.emplace(transport, *local_ranks_, *heap_, settings_.stats);
-    messenger_ = std::make_unique<tagged::Messenger>(transport, engine_->counters());
+    engine_.emplace(transport, *local_ranks_, *heap_, settings_);
+    messenger_ =
+        std::make_unique<tagged::Messenger>(transport, engine_->counters(), engine_->devices());
     watchdog_ = std::make_unique<Watchdog>(
         transport, status(), Watchdog::Options{settings_.long_wait, layout_->all_have_threads});
     dispatcher_ = std::make_unique<collective::Dispatcher>(transport);
@@ -169,7 +171,12 @@ void Context::announce()
 void Context::finish()
 {
     dispatcher_->begin_closing();
-    const DeferredFailure quiet([&] { group_.together([&] { engine_->flusher().flush_all(); }); });
+    const DeferredFailure quiet([&] {
+        group_.together([&] {
+            engine_->devices().close_imports(); // Before their owners free them.
+            engine_->flusher().flush_all();
+        });
+    });
     const DeferredFailure parted([&] { disconnect_all(*transport_); });
     if (statistics_) statistics_->finish(!quiet.failed());
     dispatcher_->await_delivery();
@@ -262,7 +269,7 @@ channel::Manager &Context::channels()
              offer.fabric_attr->prov_name);
     }
     channels_ = std::make_unique<channel::Manager>(*library_, offer, settings_, log_,
-                                                   engine_->counters(), status());
+                                                   engine_->counters(), devices(), status());
     return *channels_;
 }
 

@@ -48,6 +48,7 @@ public:
     [[nodiscard]] const Agreement &agreement() const noexcept { return agreement_; }
     [[nodiscard]] Transport &transport() noexcept { return *transport_; }
     [[nodiscard]] Engine &engine() noexcept { return *engine_; }
+    [[nodiscard]] device::Devices &devices() noexcept { return engine_->devices(); }
     [[nodiscard]] tagged::Messenger &messenger() noexcept { return *messenger_; }
     [[nodiscard]] channel::Manager &channels(); // Made at first use.
     [[nodiscard]] channel::Manager *channels_if_made();

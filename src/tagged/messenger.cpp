@@ -4,10 +4,10 @@ namespace ofishim::tagged {
 
 using Stopwatch = OperationCounters::Stopwatch;
 
-Messenger::Messenger(Transport &transport, OperationCounters &counters)
-    : transport_(transport), sender_(transport.sender()), counters_(counters),
+Messenger::Messenger(Transport &transport, OperationCounters &counters, device::Devices &devices)
+    : transport_(transport), sender_(transport.sender()), counters_(counters), devices_(devices),
       longest_eager_(sender_.batch_capacity().records - sizeof(Eager)), states_(transport.peers()),
-      pending_(transport.peers()), requests_(transport, counters, *this),
+      pending_(transport.peers()), requests_(transport, counters, devices, *this),
       flow_(transport, longest_eager_), matcher_(transport.peers()),
       rendezvous_(transport, requests_, pending_)
 {
@@ -53,11 +53,13 @@ void Messenger::add_eager(Peer &to, Message &batch, uint64_t tag, Gather message
 }
 
 Request &Messenger::start_send(ProgressLock &lock, Peer &to, Plan plan, uint64_t tag,
-                               Gather message, Notice notice)
+                               device::HostMessage &given, Notice notice)
 {
+    const Gather message = given.get();
     Request &request =
         requests_.make(notice, plan.protocol == Protocol::rendezvous ? message.pieces.size() : 0);
     request.is_send = true;
+    request.host_copy = given.release();
     request.envelope = {sizeof request.envelope, tag, message.length, to.number, 0};
     if (plan.protocol == Protocol::eager) {
         add_eager(to, *plan.batch, tag, message, nullptr);
@@ -94,9 +96,11 @@ void Messenger::await(ProgressLock &lock, const Request &request)
     transport_.progress().status().note_synchronisation();
 }
 
-void Messenger::send(int peer, uint64_t tag, Gather message)
+void Messenger::send(int peer, uint64_t tag, Gather pieces)
 {
     const Stopwatch stopwatch(counters_, Call::send);
+    device::HostMessage given(devices_, pieces);
+    const Gather message = given.get();
     ProgressLock lock(transport_.progress());
     requests_.refuse_to_wait_in_callback();
     Peer &to = transport_.peers().at(peer);
@@ -110,15 +114,17 @@ void Messenger::send(int peer, uint64_t tag, Gather message)
         return require_usable(to);
     }
     ofishim_request *handle = nullptr;
-    Request &request = start_send(lock, to, plan, tag, message, {.handle = &handle});
+    Request &request = start_send(lock, to, plan, tag, given, {.handle = &handle});
     await(lock, request);
     ofishim_envelope envelope;
     requests_.conclude(request, envelope);
 }
 
-bool Messenger::try_send(int peer, uint64_t tag, Gather message, Notice notice)
+bool Messenger::try_send(int peer, uint64_t tag, Gather pieces, Notice notice)
 {
     const Stopwatch stopwatch(counters_, Call::send);
+    device::HostMessage given(devices_, pieces);
+    const Gather message = given.get();
     ProgressLock lock(transport_.progress());
     Peer &to = transport_.peers().at(peer);
     Plan plan = plan_send(to, message);
@@ -127,35 +133,49 @@ bool Messenger::try_send(int peer, uint64_t tag, Gather message, Notice notice)
         plan = plan_send(to, message);
         if (plan.batch == nullptr) return false;
     }
-    if (start_send(lock, to, plan, tag, message, notice).phase == Phase::calling_back) lock.poll();
+    if (start_send(lock, to, plan, tag, given, notice).phase == Phase::calling_back) lock.poll();
     return true;
+}
+
+Destination Messenger::locate(std::span<std::byte> buffer)
+{
+    return {buffer, devices_.locate(buffer.data(), buffer.size()).gpu != nullptr};
+}
+
+Request &Messenger::make_receive(Destination buffer, Notice notice)
+{
+    Request &request = requests_.make(notice);
+    request.buffer = buffer.bytes;
+    if (buffer.on_device) request.on_device = buffer.bytes.data();
+    return request;
 }
 
 void Messenger::receive(Pattern pattern, std::span<std::byte> buffer, ofishim_envelope &envelope)
 {
     const Stopwatch stopwatch(counters_, Call::receive);
+    const Destination destination = locate(buffer);
     ProgressLock lock(transport_.progress());
     requests_.refuse_to_wait_in_callback();
     ofishim_request *handle = nullptr;
-    Request &request = post_receive(lock, pattern, buffer, {.handle = &handle});
+    Request &request = post_receive(lock, pattern, destination, {.handle = &handle});
     await(lock, request);
     requests_.conclude(request, envelope);
 }
 
 void Messenger::start_receive(Pattern pattern, std::span<std::byte> buffer, Notice notice)
 {
+    const Destination destination = locate(buffer);
     ProgressLock lock(transport_.progress());
-    if (post_receive(lock, pattern, buffer, notice).phase == Phase::calling_back) lock.poll();
+    if (post_receive(lock, pattern, destination, notice).phase == Phase::calling_back) lock.poll();
 }
 
-Request &Messenger::post_receive(ProgressLock &lock, Pattern pattern, std::span<std::byte> buffer,
+Request &Messenger::post_receive(ProgressLock &lock, Pattern pattern, Destination buffer,
                                  Notice notice)
 {
     if (Unexpected *found = find_unexpected(pattern))
         return receive_unexpected(lock, *found, buffer, notice);
-    Request &request = requests_.make(notice);
+    Request &request = make_receive(buffer, notice);
     request.pattern = pattern;
-    request.buffer = buffer;
     request.envelope = {sizeof request.envelope, 0, 0, pattern.peer, 0};
     request.phase = Phase::unmatched;
     if (pattern.peer != OFISHIM_ANY_PEER)
@@ -166,15 +186,16 @@ Request &Messenger::post_receive(ProgressLock &lock, Pattern pattern, std::span<
 
 void Messenger::start_receive(Unexpected &claimed, std::span<std::byte> buffer, Notice notice)
 {
+    const Destination destination = locate(buffer);
     ProgressLock lock(transport_.progress());
-    if (receive_unexpected(lock, claimed, buffer, notice).phase == Phase::calling_back) lock.poll();
+    if (receive_unexpected(lock, claimed, destination, notice).phase == Phase::calling_back)
+        lock.poll();
 }
 
-Request &Messenger::receive_unexpected(ProgressLock &lock, Unexpected &message,
-                                       std::span<std::byte> buffer, Notice notice)
+Request &Messenger::receive_unexpected(ProgressLock &lock, Unexpected &message, Destination buffer,
+                                       Notice notice)
 {
-    Request &request = requests_.make(notice);
-    request.buffer = buffer;
+    Request &request = make_receive(buffer, notice);
     Peer &from = *message.peer;
     deliver(request, from, message.envelope, message.rendezvous ? &*message.rendezvous : nullptr,
             message.bytes);
@@ -333,6 +354,11 @@ void Messenger::deliver(Request &receive, Peer &from, const ofishim_envelope &en
     receive.envelope = envelope;
     receive.buffer = receive.buffer.first(std::min(receive.buffer.size(), envelope.length));
     if (receive.buffer.size() < envelope.length) receive.status = OFISHIM_ERR_TRUNCATED;
+    if (receive.on_device != nullptr) {
+        receive.host_copy.reset(new (std::nothrow) std::byte[receive.buffer.size()]);
+        receive.buffer = {receive.host_copy.get(), receive.host_copy ? receive.buffer.size() : 0};
+        if (!receive.host_copy) receive.status = OFISHIM_ERR_MEMORY;
+    }
     if (ready == nullptr) {
         std::copy_n(bytes.data(), receive.buffer.size(), receive.buffer.data());
         requests_.complete(receive, receive.status);

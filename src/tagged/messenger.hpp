@@ -12,12 +12,12 @@ namespace ofishim::tagged {
 class Messenger final : public Handler {
 public:
     // Attaches itself. Shut the endpoint down before destroying this.
-    Messenger(Transport &transport, OperationCounters &counters);
+    Messenger(Transport &transport, OperationCounters &counters, device::Devices &devices);
 
     [[nodiscard]] int rank() const noexcept { return transport_.peers().rank(); }
 
-    void send(int peer, uint64_t tag, Gather message);
-    bool try_send(int peer, uint64_t tag, Gather message, Notice notice);
+    void send(int peer, uint64_t tag, Gather pieces);
+    bool try_send(int peer, uint64_t tag, Gather pieces, Notice notice);
     // An envelope is filled in even when the operation's failure is thrown.
     void receive(Pattern pattern, std::span<std::byte> buffer, ofishim_envelope &envelope);
     void start_receive(Pattern pattern, std::span<std::byte> buffer, Notice notice);
@@ -53,15 +53,17 @@ private:
     Plan plan_send(Peer &to, Gather message) LOCKED;
     void add_eager(Peer &to, Message &batch, uint64_t tag, Gather message,
                    const Request *zero_copy) LOCKED;
-    Request &start_send(ProgressLock &lock, Peer &to, Plan plan, uint64_t tag, Gather message,
-                        Notice notice) LOCKED;
+    Request &start_send(ProgressLock &lock, Peer &to, Plan plan, uint64_t tag,
+                        device::HostMessage &given, Notice notice) LOCKED;
 
     void await(ProgressLock &lock, const Request &request) LOCKED;
 
-    Request &post_receive(ProgressLock &lock, Pattern pattern, std::span<std::byte> buffer,
+    Destination locate(std::span<std::byte> buffer);
+    Request &make_receive(Destination buffer, Notice notice) LOCKED;
+    Request &post_receive(ProgressLock &lock, Pattern pattern, Destination buffer,
                           Notice notice) LOCKED;
-    Request &receive_unexpected(ProgressLock &lock, Unexpected &message,
-                                std::span<std::byte> buffer, Notice notice) LOCKED;
+    Request &receive_unexpected(ProgressLock &lock, Unexpected &message, Destination buffer,
+                                Notice notice) LOCKED;
     Unexpected *find_unexpected(Pattern pattern) LOCKED;
     void check_liveness(ProgressLock &lock, Peer &peer) LOCKED;
     bool take_record(Peer &from, wire::Bytes record) LOCKED;
@@ -81,6 +83,7 @@ private:
     Transport &transport_;
     Sender &sender_;
     OperationCounters &counters_;
+    device::Devices &devices_;
     const size_t longest_eager_;
     PerPeer<State> states_ GUARDED;
     PeerSet pending_; // Peers that are owed credit, or have a rendezvous to advance.

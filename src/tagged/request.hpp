@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/slot_table.hpp"
+#include "device/host_copy.hpp"
 #include "ofi/endpoint.hpp"
 #include "transport/peer.hpp"
 
@@ -27,6 +28,12 @@ struct Pattern {
         return ((tag ^ message.tag) & mask) == 0 &&
                (peer == OFISHIM_ANY_PEER || peer == message.peer);
     }
+};
+
+// Where a receive puts its message.
+struct Destination {
+    std::span<std::byte> bytes;
+    bool on_device;
 };
 
 // How the caller learns the outcome.
@@ -69,6 +76,7 @@ struct RequestState {
     Pattern pattern;
     uint64_t posted_as = 0;      // Orders the receives that wait.
     std::span<std::byte> buffer; // A receive's.
+    void *on_device = nullptr;   // The caller's buffer, if it is on a device.
     size_t moved = 0;            // Bytes of `buffer`, or of a send's current piece.
     size_t piece = 0;
     size_t uncleared = 0; // Of a send.
@@ -81,6 +89,7 @@ struct Request : ofishim_request, Posted, Slot, RequestState {
     Messenger *owner = nullptr;
     Rendezvous *rendezvous = nullptr;
     std::vector<LocalBuffer> pieces; // Of a rendezvous.
+    device::HostBytes host_copy;     // Stands in for the caller's bytes on a device.
     std::vector<Registration> registrations;
 };
 

@@ -52,6 +52,14 @@ void RequestTable::account(bool is_send, const ofishim_envelope &envelope,
 
 void RequestTable::complete(Request &request, ofishim_status status) noexcept
 {
+    if (request.on_device != nullptr && (status == OFISHIM_OK || status == OFISHIM_ERR_TRUNCATED)) {
+        try {
+            devices_.copy(request.on_device, request.buffer.data(), request.buffer.size());
+        } catch (...) {
+            transport_.options().log(OFISHIM_LOG_ERROR, "%s", caught().message);
+            status = OFISHIM_ERR_DEVICE;
+        }
+    }
     account(request.is_send, request.envelope, status);
     watch(request, nullptr);
     request.status = status;
@@ -81,6 +89,7 @@ void RequestTable::retire(Request &request) noexcept
     if (request.phase != Phase::done || request.has_handle || request.with_provider) return;
     static_cast<RequestState &>(request) = {};
     request.pieces.clear();
+    request.host_copy.reset();
     table_.give(request);
 }
 
@@ -100,6 +109,11 @@ void RequestTable::fail_request(const RequestState &request) const
     const ofishim_envelope &envelope = request.envelope;
     if (request.status == OFISHIM_ERR_CANCELED) fail(request.status, "the receive was canceled");
     const Peer &peer = transport_.peers().at(envelope.peer);
+    if (request.on_device != nullptr && peer.usable() && request.status != OFISHIM_ERR_TRUNCATED) {
+        fail(request.status,
+             "the message of %zu bytes from %s could not be copied to its device: %s",
+             envelope.length, describe(peer).c_str(), status_text(request.status));
+    }
     if (request.status != OFISHIM_ERR_TRUNCATED) fail_unusable(peer);
     fail(request.status,
          "the message with tag %" PRIu64 " from %s has %zu bytes, and the buffer %zu", envelope.tag,

@@ -11,8 +11,9 @@ namespace ofishim::tagged {
 
 class RequestTable {
 public:
-    RequestTable(Transport &transport, OperationCounters &counters, Messenger &owner)
-        : transport_(transport), counters_(counters), owner_(owner)
+    RequestTable(Transport &transport, OperationCounters &counters, device::Devices &devices,
+                 Messenger &owner)
+        : transport_(transport), counters_(counters), devices_(devices), owner_(owner)
     {
     }
 
@@ -46,6 +47,7 @@ private:
 
     Transport &transport_;
     OperationCounters &counters_;
+    device::Devices &devices_;
     Messenger &owner_;
     SlotTable<Request, 32, 64> table_ GUARDED;
     Queue callbacks_ GUARDED;

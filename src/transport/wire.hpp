@@ -52,7 +52,7 @@ constexpr uint64_t weight(size_t message_bytes)
 // A failure's status as a peer gave it, which may be anything.
 constexpr ofishim_status refusal(uint64_t status)
 {
-    const bool known = status > OFISHIM_AGAIN && status <= OFISHIM_ERR_INTERNAL;
+    const bool known = status > OFISHIM_AGAIN && status <= OFISHIM_ERR_DEVICE;
     return known ? static_cast<ofishim_status>(status) : OFISHIM_ERR_PEER;
 }
 

@@ -38,6 +38,8 @@ long fake_fabric_count(const char *name)
     if (wanted == "atomics") return counters().atomics;
     if (wanted == "domains") return counters().domains;
     if (wanted == "registrations") return counters().registrations;
+    if (wanted == "dmabufs") return counters().dmabufs;
+    if (wanted == "device_addresses") return counters().device_addresses;
     if (wanted == "waitable_queues") return counters().waitable_queues;
     if (wanted == "sized_queues") return counters().sized_queues;
     broken("there is no counter '%s'", name);
@@ -66,7 +68,7 @@ template <class Body> int opening_call(std::string_view provider, std::string_vi
 
 uint32_t fi_version()
 {
-    return library_version;
+    return library_version();
 }
 
 int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
@@ -74,7 +76,7 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
 {
     *info = nullptr;
     require(node == nullptr && service == nullptr, "the fake does not model node and service");
-    if (version > library_version) return -FI_ENOSYS;
+    if (version > library_version()) return -FI_ENOSYS;
     return opening_call("", "fi_getinfo", [&] {
         static bool started = false;
         if (!std::exchange(started, true)) note_variables();

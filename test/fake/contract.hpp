@@ -37,6 +37,8 @@ struct Counters {
     long atomics = 0;
     long domains = 0;
     long registrations = 0;
+    long dmabufs = 0;
+    long device_addresses = 0;
     long waitable_queues = 0;
     long sized_queues = 0;
 };

@@ -4,6 +4,7 @@
 #include "fake/atomic.hpp"
 #include "fake/endpoint.hpp"
 #include "fake/events.hpp"
+#include "fake/hmem.hpp"
 #include "fake/listener.hpp"
 #include "fake/name.hpp"
 #include "fake/queue.hpp"
@@ -218,6 +219,7 @@ std::shared_ptr<Pin> Domain::check_buffer(const void *start, size_t length, cons
     if (length == 0) return nullptr;
     if (descriptor == nullptr) {
         require(!demands(FI_MR_LOCAL), "a local buffer has no descriptor under FI_MR_LOCAL");
+        require(!is_device_memory(start), "a buffer on a device has no descriptor");
         return nullptr;
     }
     const auto found = std::ranges::find_if(

@@ -98,7 +98,8 @@ bool hidden_by_filter(const Profile &profile)
 // Only what was asked for is granted, so that using anything else is caught.
 uint64_t granted_caps(uint64_t offered, uint64_t wanted)
 {
-    uint64_t caps = (wanted & primary_caps) != 0 ? wanted & primary_caps : offered;
+    uint64_t caps =
+        (wanted & primary_caps) != 0 ? wanted & (primary_caps | FI_HMEM) : offered & ~FI_HMEM;
     const auto directions = [&](uint64_t all) { return (wanted & all) != 0 ? wanted & all : all; };
     if ((caps & (FI_MSG | FI_TAGGED)) != 0) caps |= directions(message_directions);
     if ((caps & (FI_RMA | FI_ATOMIC)) != 0) caps |= directions(memory_directions);
@@ -108,8 +109,8 @@ uint64_t granted_caps(uint64_t offered, uint64_t wanted)
 int demanded_mr_mode(const Profile &profile, uint64_t caps)
 {
     const bool is_target = (caps & (FI_REMOTE_READ | FI_REMOTE_WRITE)) != 0;
-    if (is_target || (profile.mr_mode & FI_MR_LOCAL) != 0) return profile.mr_mode;
-    return profile.mr_mode & ~target_modes;
+    const int mode = profile.mr_mode | ((caps & FI_HMEM) != 0 ? FI_MR_HMEM : 0);
+    return is_target || (mode & FI_MR_LOCAL) != 0 ? mode : mode & ~target_modes;
 }
 
 bool satisfies(const Profile &profile, const Nic &nic, const fi_info &hints)

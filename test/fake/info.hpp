@@ -8,7 +8,6 @@
 namespace fake {
 
 // The release that the fake claims to be.
-constexpr uint32_t library_version = FI_VERSION(1, 18);
 
 struct InfoDeleter {
     void operator()(fi_info *list) const noexcept;

@@ -1,6 +1,7 @@
 // The initiator's side of an endpoint: the rules of posting, and the way to a completion.
 #include "fake/atomic.hpp"
 #include "fake/endpoint.hpp"
+#include "fake/hmem.hpp"
 #include "fake/queue.hpp"
 #include "fake/region.hpp"
 
@@ -23,7 +24,7 @@ size_t total_length(const std::vector<Buffer> &buffers)
 
 std::string_view bytes_of(const Buffer &buffer)
 {
-    return {static_cast<const char *>(buffer.data), buffer.length};
+    return {reinterpret_cast<const char *>(nic_view(buffer.data, buffer.length)), buffer.length};
 }
 
 size_t context_size(const Profile &profile)
@@ -116,6 +117,8 @@ void Endpoint::check(Operation &operation) const
     check_sizes(operation);
     if (!is_message) request.key = domain.wire_key(request.key);
     for (Buffer &source : operation.sources) {
+        require((request.flags & FI_INJECT) == 0 || !is_device_memory(source.data),
+                "a buffer on a device was injected");
         if ((request.flags & FI_INJECT) != 0 && source.descriptor == nullptr) continue;
         source.pin = domain.check_buffer(source.data, source.length, source.descriptor,
                                          is_message ? FI_SEND : FI_WRITE);
@@ -271,7 +274,8 @@ void Endpoint::retire(Operation &operation)
     for (const Buffer &sink : operation.sinks) {
         const size_t length = std::min(sink.length, answer.size());
         if (sink.pin) sink.pin->check(sink.data, length);
-        answer.remove_prefix(answer.copy(static_cast<char *>(sink.data), length));
+        answer.remove_prefix(
+            answer.copy(reinterpret_cast<char *>(nic_view(sink.data, length)), length));
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "fake/contract.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace fake {
@@ -181,6 +182,14 @@ void apply(const std::string &option, Profile &profile)
         profile.key_size = 24;
     } else if (option == "memlock") {
         profile.limits_locked_memory = profile.pins_pages;
+    } else if (option == "hmem") {
+        profile.caps |= FI_HMEM;
+    } else if (option == "dmabuf") {
+        profile.takes_dmabuf = true;
+    } else if (option == "no-peer-memory") {
+        profile.refuses_devices = true;
+    } else if (option == "1.20") {
+        return;
     } else if (option == "no-vni") {
         profile.lacks_vni = profile.provider == "cxi";
     } else {
@@ -200,6 +209,12 @@ std::vector<std::string> listed_in(const char *variable)
         rest.remove_prefix(std::min(length + 1, rest.size()));
     }
     return words;
+}
+
+uint32_t library_version()
+{
+    return std::ranges::count(listed_in("TEST_FAKE_OPTIONS"), "1.20") != 0 ? FI_VERSION(1, 20)
+                                                                           : FI_VERSION(1, 18);
 }
 
 std::vector<Profile> chosen_profiles()

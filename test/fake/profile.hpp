@@ -63,10 +63,15 @@ struct Profile {
     bool split_atomics = false; // No endpoint has both RMA and atomics.
     bool limits_locked_memory = false;
     bool lacks_vni = false;
+    bool takes_dmabuf = false;
+    bool refuses_devices = false; // Although it offers FI_HMEM.
 };
 
 // The providers of TEST_FAKE_PROVIDERS, changed by TEST_FAKE_OPTIONS.
 std::vector<Profile> chosen_profiles();
+
+// It is 1.18, unless an option needs a later one.
+uint32_t library_version();
 
 // The comma-separated words of an environment variable.
 std::vector<std::string> listed_in(const char *variable);

@@ -3,6 +3,7 @@
 #include "base/random.hpp"
 #include "fake/domain.hpp"
 #include "fake/endpoint.hpp"
+#include "fake/hmem.hpp"
 
 #include <cinttypes>
 
@@ -26,12 +27,19 @@ uint64_t key_limit(const Domain &domain)
 
 } // namespace
 
-int Region::open(Domain &domain, const fi_mr_attr &attributes, uint64_t flags, fid_mr **result)
+int Region::open(Domain &domain, fi_mr_attr attributes, uint64_t flags, fid_mr **result)
 {
     require(attributes.iov_count == 1 && attributes.offset == 0,
             "a registration has one piece and no offset");
-    const auto [base, length] = *attributes.mr_iov;
-    if (domain.profile.pins_pages) {
+    const iovec range = registered_range(domain, attributes, flags);
+    attributes.mr_iov = &range;
+    const auto [base, length] = range;
+    const bool by_dmabuf = (flags & dmabuf_flag) != 0;
+    if (attributes.iface == FI_HMEM_CUDA) {
+        if (by_dmabuf && !domain.profile.takes_dmabuf) return -FI_EBADFLAGS;
+        if (domain.profile.refuses_devices) return -FI_EFAULT;
+        ++(by_dmabuf ? counters().dmabufs : counters().device_addresses);
+    } else if (domain.profile.pins_pages) {
         if (length == 0) return -FI_EINVAL;
         if (!Pin::possible(base, length, (attributes.access & writing_access) != 0))
             return -FI_EFAULT;
@@ -71,7 +79,9 @@ Region::Region(Domain &owner, const fi_mr_attr &attributes, uint64_t chosen_key)
       domain(owner), profile(owner.profile),
       base(static_cast<std::byte *>(attributes.mr_iov->iov_base)),
       length(attributes.mr_iov->iov_len), access(attributes.access), true_key(chosen_key),
-      pin(profile.pins_pages ? std::make_shared<Pin>(base, length) : std::make_shared<Pin>())
+      on_device(attributes.iface == FI_HMEM_CUDA),
+      pin(profile.pins_pages && !on_device ? std::make_shared<Pin>(base, length)
+                                           : std::make_shared<Pin>())
 {
     use(domain);
     domain.regions[true_key] = this;

@@ -19,7 +19,7 @@ struct Region : fid_mr, Object {
     using Handle = fid_mr;
     static constexpr size_t fid_class = FI_CLASS_MR;
 
-    static int open(Domain &domain, const fi_mr_attr &attributes, uint64_t flags, fid_mr **result);
+    static int open(Domain &domain, fi_mr_attr attributes, uint64_t flags, fid_mr **result);
     // The key inside what fi_mr_raw_attr gave, if every byte of it came through.
     static std::optional<uint64_t> key_within(const struct fi_mr_map_raw &raw, size_t key_size);
 
@@ -38,6 +38,7 @@ struct Region : fid_mr, Object {
     const uint64_t true_key;
     const Endpoint *endpoint = nullptr; // Under FI_MR_ENDPOINT.
     bool enabled = false;
+    const bool on_device;
     const std::shared_ptr<Pin> pin; // Shared with the operations that use the region.
 
 private:

@@ -1,6 +1,7 @@
 // The target's side of an endpoint: matching messages, and peers' access to registered memory.
 #include "fake/atomic.hpp"
 #include "fake/endpoint.hpp"
+#include "fake/hmem.hpp"
 #include "fake/region.hpp"
 
 #include <algorithm>
@@ -113,6 +114,12 @@ std::byte *Endpoint::locate(const Packet &request) const
         (access & ~region.access) != 0 || (caps & ~info->caps) != 0 || offset > region.length ||
         request.length > region.length - offset)
         return nullptr;
+    if (region.on_device) {
+        require(!is_atomic(request.kind), "a provider's atomic went to a device");
+        // The driver takes freed memory away from the NIC.
+        return is_device_memory(region.base) ? nic_view(region.base + offset, request.length)
+                                             : nullptr;
+    }
     // One-element atomics come in such numbers that a sample must do.
     if (!is_atomic(request.kind) || random_below(32) == 0)
         region.pin->check(region.base + offset, request.length);
@@ -122,6 +129,7 @@ std::byte *Endpoint::locate(const Packet &request) const
 void Endpoint::land(const Packet &request)
 {
     std::byte *const target = locate(request);
+    if (target == nullptr) return;
     if (request.kind == Kind::atomic) {
         (void)apply_atomic(target, request);
     } else {

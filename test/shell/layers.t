@@ -10,7 +10,7 @@ includes_only() {
 }
 
 below=()
-for level in base kernels loader ofi negotiation progress transport memory \
+for level in base kernels loader device ofi negotiation progress transport memory \
     'rma tagged channel collective' runtime api; do
     read -r -a folders <<<"$level"
     for folder in "${folders[@]}"; do includes_only "$folder" "${below[@]}"; done

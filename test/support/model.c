@@ -3,6 +3,7 @@
 // ends in the word that puts signal.
 #include "model.h"
 
+#include "gpu.h"
 #include "model_layout.h"
 
 #include <stdio.h>
@@ -10,6 +11,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+// Where local buffers may lie. Without devices they all lie in the first.
+enum { HOST, OWN_DEVICE, OTHER_DEVICE, MANAGED, PLACES };
 enum { WINDOWS = 2, IN_FLIGHT = 8, MOST_SKEW = 16, OPERATIONS_BETWEEN_AUDITS = 50000 };
 // The first three have shapes, the next four layouts, and the rest one element.
 enum verb {
@@ -42,9 +45,13 @@ struct operation {
     size_t remote_span;
     size_t local_span;
     ofishim_ticket ticket;
-    unsigned char *local; // In `room`, at any alignment.
-    unsigned char room[ZONE_BYTES + MOST_SKEW];
+    unsigned char *local;               // In its room, at any alignment.
     unsigned char expected[ZONE_BYTES]; // What `local` must hold at the end.
+};
+
+struct buffers {
+    unsigned char rooms[IN_FLIGHT][ZONE_BYTES + MOST_SKEW];
+    unsigned char values[TYPE_COUNT][2 * ZONE_BYTES];
 };
 
 struct model {
@@ -53,7 +60,9 @@ struct model {
     uint64_t random;
     ofishim_window *windows[WINDOWS];
     unsigned char *slices; // What this rank's slices must hold, by window and rank.
-    unsigned char values[TYPE_COUNT][2 * ZONE_BYTES];
+    bool devices;
+    struct buffers host;
+    struct buffers *buffers[PLACES]; // Each has the same values.
     struct operation operations[IN_FLIGHT];
     struct shape shape;
     struct layout remote, local, operands; // The last is for a get-accumulate.
@@ -82,15 +91,33 @@ static unsigned char *slice_of(const struct model *model, int window, int rank)
 
 static const unsigned char *draw_values(struct model *model, ofishim_type type)
 {
-    return model->values[type] + draw(model, ZONE_BYTES / LARGEST_ELEMENT) * LARGEST_ELEMENT;
+    return model->host.values[type] + draw(model, ZONE_BYTES / LARGEST_ELEMENT) * LARGEST_ELEMENT;
 }
 
-static void check_result(const struct model *model, struct operation *operation)
+static struct buffers *draw_buffers(struct model *model)
+{
+    return model->buffers[model->devices ? draw(model, PLACES) : HOST];
+}
+
+// The same values, in any of the places.
+static const unsigned char *anywhere(struct model *model, const unsigned char *values)
+{
+    return (unsigned char *)draw_buffers(model) + (values - (unsigned char *)&model->host);
+}
+
+static void copy(const struct model *model, void *to, const void *from, size_t length)
+{
+    model->devices ? gpu_copy(to, from, length) : (void)memcpy(to, from, length);
+}
+
+static void check_result(struct model *model, struct operation *operation)
 {
     operation->pending = false;
     size_t at = 0;
-    if (memcmp(operation->local, operation->expected, operation->local_span) != 0) {
-        while (operation->local[at] == operation->expected[at]) at++;
+    unsigned char *found = model->packed[0];
+    copy(model, found, operation->local, operation->local_span);
+    if (memcmp(found, operation->expected, operation->local_span) != 0) {
+        while (found[at] == operation->expected[at]) at++;
         fail_msg("TEST_SEED=%lu, operation %ld (verb %d, form %d, type %d, op %d, window %d, rank "
                  "%d, at "
                  "%zu+%zu): local byte %zu of %zu is wrong",
@@ -98,7 +125,8 @@ static void check_result(const struct model *model, struct operation *operation)
                  operation->op, operation->window, operation->rank, operation->start,
                  operation->remote_span, at, operation->local_span);
     }
-    memset(operation->local, 0xee, operation->local_span); // The buffer is ours again.
+    memset(found, 0xee, operation->local_span);
+    copy(model, operation->local, found, operation->local_span); // The buffer is ours again.
 }
 
 // Completes the operation by any of the calls that promise to.
@@ -263,7 +291,7 @@ static void transfer_layout(struct model *model, struct operation *operation, st
     combine_elements(model->packed[0], model->packed[1], model->layout_bytes, operation->type,
                      operation->op);
     unpack(&model->remote, model->packed[0], remote);
-    assert_ok(start_layout(model, operation, to, operands, ticket));
+    assert_ok(start_layout(model, operation, to, anywhere(model, operands), ticket));
 }
 
 static void update_element(struct model *model, struct operation *operation, struct target to,
@@ -275,16 +303,16 @@ static void update_element(struct model *model, struct operation *operation, str
     memcpy(operation->expected, element, size_of(type));
     if (operation->verb == FETCH_OP) {
         combine_elements(element, operand, size_of(type), type, operation->op);
-        assert_ok(ofishim_fetch_op(to.window, to.rank, to.offset, operand, operation->local, type,
-                                   operation->op, ticket));
+        assert_ok(ofishim_fetch_op(to.window, to.rank, to.offset, anywhere(model, operand),
+                                   operation->local, type, operation->op, ticket));
         return;
     }
     unsigned char guess[LARGEST_ELEMENT];
     memcpy(guess, element, size_of(type));
     guess[draw(model, size_of(type))] ^= (unsigned char)draw(model, 2);
     if (memcmp(guess, element, size_of(type)) == 0) memcpy(element, operand, size_of(type));
-    assert_ok(ofishim_compare_swap_typed(to.window, to.rank, to.offset, guess, operand,
-                                         operation->local, type, ticket));
+    assert_ok(ofishim_compare_swap_typed(to.window, to.rank, to.offset, guess,
+                                         anywhere(model, operand), operation->local, type, ticket));
 }
 
 static int64_t load_integer(const unsigned char *place, ofishim_type type)
@@ -374,7 +402,7 @@ static void draw_operation(struct model *model, struct operation *operation)
                           ((verb == PUT || verb == PUT_LAYOUT) && is_integer(operation->type));
     const size_t unit = bytewise ? 1 : size_of(operation->type);
     operation->local_span = operation->remote_span = unit;
-    operation->local = operation->room;
+    operation->local = draw_buffers(model)->rooms[operation->number % IN_FLIGHT];
     if (operation->verb <= ACCUMULATE) {
         draw_shape(&model->random, unit, &model->shape);
         operation->form = model->shape.form;
@@ -398,7 +426,7 @@ static void step(struct model *model, long number)
     draw_operation(model, operation);
     clear_the_way(model, operation);
     memcpy(operation->expected, draw_values(model, operation->type), operation->local_span);
-    memcpy(operation->local, operation->expected, operation->local_span);
+    copy(model, operation->local, operation->expected, operation->local_span);
 
     struct target to = {model->windows[operation->window], operation->rank,
                         (size_t)model->self->rank * slice_bytes + operation->start};
@@ -431,11 +459,12 @@ static uint64_t hash_slice(const unsigned char *slice)
     return hash;
 }
 
-// Owners compare their own memory, by plain loads, with the writers' models.
+// Owners compare their own memory, by plain loads or copies, with the writers' models.
 static void audit(struct model *model)
 {
     struct rank *self = model->self;
     uint64_t(*hashes)[JOB_MAX_RANKS][JOB_MAX_RANKS] = self->shared;
+    unsigned char *slice = map_memory(slice_bytes);
     for (size_t i = 0; i < IN_FLIGHT; i++) complete(model, &model->operations[i]);
     for (int window = 0; window < WINDOWS; window++) {
         for (int owner = 0; owner < self->size; owner++) {
@@ -444,16 +473,18 @@ static void audit(struct model *model)
         assert_ok(ofishim_window_barrier(model->windows[window]));
         const unsigned char *base = ofishim_window_base(model->windows[window]);
         for (int writer = 0; writer < self->size; writer++) {
-            const uint64_t hash = hash_slice(base + (size_t)writer * slice_bytes);
+            copy(model, slice, base + (size_t)writer * slice_bytes, slice_bytes);
+            const uint64_t hash = hash_slice(slice);
             if (hash == hashes[window][self->rank][writer]) continue;
             fail_msg("TEST_SEED=%lu: rank %d's slice of window %d is wrong", model->seed, writer,
                      window);
         }
         assert_ok(ofishim_window_barrier(model->windows[window]));
     }
+    munmap(slice, slice_bytes);
 }
 
-void run_model(struct rank *self, long operations)
+static void run(struct rank *self, long operations, bool devices)
 {
     struct model *model = (struct model *)map_memory(sizeof *model);
     const char *seed = getenv("TEST_SEED");
@@ -464,11 +495,28 @@ void run_model(struct rank *self, long operations)
     model->random = model->seed << 16 | (uint64_t)self->placement << 8 | (uint64_t)self->rank;
     model->slices = map_memory(WINDOWS * part_bytes);
     for (int type = 0; type < TYPE_COUNT; type++) {
-        fill_elements(model->values[type], sizeof model->values[type], (ofishim_type)type,
+        fill_elements(model->host.values[type], sizeof model->host.values[type], (ofishim_type)type,
                       next_random(&model->random));
     }
-    unsigned char *own = map_memory(part_bytes);
-    model->windows[0] = new_window(self, part_bytes);
+    model->devices = devices;
+    model->buffers[HOST] = &model->host;
+    for (int place = OWN_DEVICE; devices && place < PLACES; place++) {
+        const size_t size = sizeof model->host;
+        void *memory = place == MANAGED ? gpu_allocate_managed(size)
+                                        : gpu_allocate(self->rank + place - OWN_DEVICE, size);
+        gpu_copy(model->buffers[place] = memory, &model->host, size);
+    }
+    // One rank's part of each window stays in host memory, as all must with native atomics.
+    const bool exposes = devices && !model->native_atomics;
+    const bool owns_on_device = exposes && self->rank != 1;
+    const ofishim_memory_options allocated = {
+        sizeof allocated, exposes && self->rank != 2 ? OFISHIM_MEMORY_DEVICE : OFISHIM_MEMORY_HOST,
+        exposes ? self->rank % gpu_count() : 0, 0};
+    unsigned char *own =
+        owns_on_device ? gpu_allocate(self->rank, part_bytes) : map_memory(part_bytes);
+    copy(model, own, model->slices, part_bytes);
+    assert_ok(
+        ofishim_window_allocate(self->context, NULL, part_bytes, &allocated, &model->windows[0]));
     assert_ok(
         ofishim_window_create(self->context, NULL, own, part_bytes, NULL, &model->windows[1]));
 
@@ -479,7 +527,19 @@ void run_model(struct rank *self, long operations)
     for (int window = 0; window < WINDOWS; window++) {
         assert_ok(ofishim_window_free(model->windows[window]));
     }
-    munmap(own, part_bytes);
+    owns_on_device ? gpu_free(own) : (void)munmap(own, part_bytes);
+    for (int place = OWN_DEVICE; devices && place < PLACES; place++)
+        gpu_free(model->buffers[place]);
     munmap(model->slices, WINDOWS * part_bytes);
     munmap(model, sizeof *model);
+}
+
+void run_model(struct rank *self, long operations)
+{
+    run(self, operations, false);
+}
+
+void run_model_on_devices(struct rank *self, long operations)
+{
+    run(self, operations, true);
 }

@@ -223,18 +223,18 @@ void a_bad_argument_on_one_rank_fails_on_all(struct rank *self)
     ofishim_context *context = self->context;
     ofishim_window *window = NULL;
     ofishim_region *region = NULL;
-    const ofishim_memory_options device = {sizeof device, OFISHIM_MEMORY_DEVICE, 0, 0};
+    const ofishim_memory_options unknown = {sizeof unknown, (ofishim_memory_kind)2, 0, 0};
     assert_all_blame_rank_two(
-        self, ofishim_window_allocate(context, NULL, 8, culprit ? &device : NULL, &window),
-        OFISHIM_ERR_UNSUPPORTED, "device");
+        self, ofishim_window_allocate(context, NULL, 8, culprit ? &unknown : NULL, &window),
+        OFISHIM_ERR_ARGUMENT, "memory kind");
     assert_all_blame_rank_two(
         self, ofishim_window_allocate(context, NULL, 8, NULL, culprit ? NULL : &window),
         OFISHIM_ERR_ARGUMENT, "null");
 
     const size_t page = 64 * KIB;
     unsigned char *pages = map_memory(3 * page);
-    assert_error(ofishim_region_register(context, pages, 8, &device, &region),
-                 OFISHIM_ERR_UNSUPPORTED, "device");
+    assert_error(ofishim_region_register(context, pages, 8, &unknown, &region),
+                 OFISHIM_ERR_ARGUMENT, "memory kind");
     assert_status(ofishim_region_register(context, pages, 0, NULL, &region), OFISHIM_ERR_ARGUMENT);
     assert_status(ofishim_region_register(context, pages, SIZE_MAX, NULL, &region),
                   OFISHIM_ERR_ARGUMENT);

@@ -1,0 +1,63 @@
+#include "cases.h"
+
+#include <stdlib.h>
+
+ofishim_memory_options on_device(const struct rank *self)
+{
+    return (ofishim_memory_options){sizeof(ofishim_memory_options), OFISHIM_MEMORY_DEVICE,
+                                    self->rank % gpu_count(), 0};
+}
+
+ofishim_window *new_device_window(struct rank *self, size_t length)
+{
+    const ofishim_memory_options options = on_device(self);
+    ofishim_window *window = NULL;
+    assert_ok(ofishim_window_allocate(self->context, NULL, length, &options, &window));
+    return window;
+}
+
+unsigned char *new_device_pattern(const struct rank *self, size_t length, uint64_t seed)
+{
+    unsigned char *pattern = malloc(length);
+    unsigned char *memory = gpu_allocate(self->rank, length);
+    fill_pattern(pattern, length, seed);
+    gpu_copy(memory, pattern, length);
+    free(pattern);
+    return memory;
+}
+
+bool device_has_pattern(const void *bytes, size_t length, uint64_t seed)
+{
+    unsigned char *copy = malloc(length);
+    gpu_copy(copy, bytes, length);
+    const bool has = has_pattern(copy, length, seed);
+    free(copy);
+    return has;
+}
+
+int64_t device_word(const void *word)
+{
+    int64_t value = 0;
+    gpu_copy(&value, word, sizeof value);
+    return value;
+}
+
+ofishim_region *exchange_keys(struct rank *self, void *base, size_t length,
+                              const ofishim_memory_options *options, ofishim_key_info *next)
+{
+    ofishim_key *keys = self->shared;
+    ofishim_region *region = NULL;
+    rank_barrier(self);
+    assert_ok(ofishim_region_register(self->context, base, length, options, &region));
+    assert_ok(ofishim_region_export(region, &keys[self->rank]));
+    rank_barrier(self);
+    *next = (ofishim_key_info){.struct_size = sizeof *next};
+    assert_ok(ofishim_key_import(self->context, &keys[next_rank(self)], next));
+    return region;
+}
+
+bool skipped_without_fake(void)
+{
+    if (!gpu_is_fake()) rank_skip("it needs the fake CUDA driver");
+    return !gpu_is_fake();
+}

@@ -1,0 +1,13 @@
+# The strict fake CUDA driver. Tests load $TEST_CUDA_DRIVER, which is it unless make is told otherwise.
+FAKE_CUDA := $(BUILD)/test/fake_cuda/libcuda.so.1
+CUDA_DRIVER = $(abspath $(FAKE_CUDA))
+
+FAKE_CUDA_OBJECT := $(call objects,$(call unit,test/fake_cuda))
+UNIT_FOLDERS += test/fake_cuda
+# It runs every thread of every kernel.
+$(FAKE_CUDA_OBJECT): private EXTRA_FLAGS += -O2 -fno-strict-aliasing
+$(FAKE_CUDA): $(FAKE_CUDA_OBJECT) ; $(call link_shared)
+
+$(API_TESTS): | $(FAKE_CUDA)
+TEST_NEEDS += $(FAKE_CUDA)
+TEST_ENV += TEST_CUDA_DRIVER='$(CUDA_DRIVER)'
