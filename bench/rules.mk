@@ -1,5 +1,5 @@
 # `make bench`; bench/README.md lists its variables.
-.PHONY: bench bench-programs bench-docs
+.PHONY: bench bench-programs bench-device bench-docs
 
 BENCH := $(BUILD)/bench
 # Debian's matplotlib belongs to the system's Python, which need not be first on the path.
@@ -118,6 +118,16 @@ bench: bench-programs
 	    $(call bench_option,rows,ROWS) $(call bench_option,repeats,REPEATS) \
 	    $(call bench_option,timeout,TIMEOUT) $(call bench_option,wrap,WRAP) \
 	    $(call bench_option,output,OUTPUT)
+
+# On a real GPU. It shares nothing with the rest but the clocks.
+DEVICE_BENCH := $(BENCH)/device/against_driver
+$(DEVICE_BENCH): private EXTRA_LIBS += $(MPI_LIBS_openmpi) -ldl
+$(DEVICE_BENCH): $(call bench_objects,bench/device/against_driver.cpp) $(LIB_ARCHIVE)
+	$(link_program)
+TEST_NEEDS += $(if $(filter openmpi,$(MPIS)),$(DEVICE_BENCH))
+bench-device: $(DEVICE_BENCH)
+	$(Q)OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+	    $(MPIEXEC_openmpi) --oversubscribe --bind-to none -n 2 $< bench/device/plain_sum.ptx
 
 bench-docs:
 	$(Q)python3 -B -m bench.driver.publish $(or $(BENCH_OUTPUT),$(BENCH)/results) docs/performance.md

@@ -308,6 +308,15 @@ public:
     {
         make(ofishim_window_create, context.get(), group, memory.data(), memory.size(), nullptr);
     }
+    /** ofishim_window_allocate() on the GPU with the number @p device. */
+    static Window on_device(const Context &context, int device, size_t length,
+                            const ofishim_group *group = nullptr)
+    {
+        const ofishim_memory_options options{sizeof options, OFISHIM_MEMORY_DEVICE, device, 0};
+        Window window;
+        window.make(ofishim_window_allocate, context.get(), group, length, &options);
+        return window;
+    }
     /** ofishim_window_create_dynamic(). */
     static Window dynamic(const Context &context, const ofishim_group *group = nullptr)
     {

@@ -33,7 +33,7 @@ typedef struct ofishim_key {
  *
  * @retval OFISHIM_ERR_ARGUMENT    The memory is empty, or not mapped for reading and writing.
  * @retval OFISHIM_ERR_MEMORY      The provider cannot pin it.
- * @retval OFISHIM_ERR_UNSUPPORTED The options ask for ::OFISHIM_MEMORY_DEVICE.
+ * @retval OFISHIM_ERR_UNSUPPORTED As for ofishim_window_allocate().
  */
 OFISHIM_API ofishim_status ofishim_region_register(ofishim_context *context, void *base,
                                                    size_t length,
@@ -44,6 +44,7 @@ OFISHIM_API ofishim_status ofishim_region_register(ofishim_context *context, voi
  * Close @p region and free the handle. Once this returns no peer changes the memory: an operation
  * through its key fails with ::OFISHIM_ERR_RANGE. Null is ignored.
  *
+ * @retval OFISHIM_ERR_DEVICE Its device memory had already been freed. The region is gone too.
  * @par Threads
  * No other thread may be using the handle.
  */

@@ -3,10 +3,9 @@
  * One-sided operations: put, get, accumulate and atomics.
  *
  * **Target.** `window`, `rank` and `offset` name the remote bytes; with ofishim_address_space()
- * they are a peer and an address. Local buffers may be any memory that the CPU can access, and need
- * not be registered. They are not checked: a pointer to device memory is simply dereferenced. A row
- * or piece of a put or get may overlap its own source, unless it is reached through an imported
- * key; an accumulate's must not.
+ * they are a peer and an address. Local buffers may be host or device memory (see device.h), and
+ * need not be registered. A row or piece of a put or get may overlap its own source, unless it is
+ * reached through an imported key; an accumulate's must not.
  *
  * **Completion.** With a null `ticket` a call blocks: a put or accumulate until its source may be
  * reused, a get or atomic until its result is there. Otherwise it may return sooner, and

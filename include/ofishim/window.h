@@ -14,8 +14,8 @@ typedef struct ofishim_window ofishim_window;
 
 /** Where memory lives. */
 typedef enum ofishim_memory_kind {
-    OFISHIM_MEMORY_HOST = 0,  /**< Ordinary memory, including mapped files. */
-    OFISHIM_MEMORY_DEVICE = 1 /**< GPU memory. It gives ::OFISHIM_ERR_UNSUPPORTED. */
+    OFISHIM_MEMORY_HOST = 0,  /**< Ordinary memory, including mapped files and managed memory. */
+    OFISHIM_MEMORY_DEVICE = 1 /**< CUDA device memory; see device.h. Since 1.1. */
 } ofishim_memory_kind;
 
 /** Flags of ofishim_memory_options. Since 1.1. */
@@ -37,11 +37,15 @@ enum {
     OFISHIM_MEMORY_ON_DEMAND = 4
 };
 
-/** Options for the memory of a window or region. */
+/**
+ * Options for the memory of a window or region. The members of a window may differ in them. The
+ * caller's own memory is recognised as a device's whatever the kind; managed memory is used as the
+ * kind says.
+ */
 typedef struct ofishim_memory_options {
     size_t struct_size;       /**< `sizeof(ofishim_memory_options)`. */
     ofishim_memory_kind kind; /**< Where the memory lives. */
-    int device;               /**< Which device, for device memory. */
+    int device;               /**< CUDA's number for the device, for device memory. */
     uint64_t flags;           /**< The flags above, or 0. Since 1.1. */
 } ofishim_memory_options;
 
@@ -51,7 +55,9 @@ typedef struct ofishim_memory_options {
  * Lengths may differ and may be 0. Ranks of one host reach these parts by loads and stores. A
  * failure on one member is returned on all.
  *
- * @retval OFISHIM_ERR_MEMORY The message has the rank and the bytes needed.
+ * @retval OFISHIM_ERR_MEMORY      The message has the rank and the bytes needed.
+ * @retval OFISHIM_ERR_UNSUPPORTED Device memory lacks a driver or a device, or atomics are native.
+ * @retval OFISHIM_ERR_ARGUMENT    There is no device with that number.
  * @par Threads
  * Collective calls may overlap only if their all-gathers are independent.
  */
@@ -62,7 +68,8 @@ OFISHIM_API ofishim_status ofishim_window_allocate(ofishim_context *context,
 
 /**
  * Like ofishim_window_allocate(), over writable memory that the caller owns and keeps mapped until
- * the window is freed. Other ranks reach it through the provider, even on the same host.
+ * the window is freed. Other ranks reach it by messages, even on the same host, unless it is on a
+ * device.
  *
  * @retval OFISHIM_ERR_ARGUMENT The memory is not mapped for reading and writing.
  */
@@ -100,6 +107,7 @@ OFISHIM_API ofishim_status ofishim_window_detach(ofishim_window *window,
  * window is gone whatever the status, but after a failure its allocated memory returns only when
  * the context closes, since a member may still write to it. Null is ignored.
  *
+ * @retval OFISHIM_ERR_DEVICE The caller had already freed its device memory.
  * @par Threads
  * No other thread may be using the window's memory.
  */
@@ -112,7 +120,8 @@ OFISHIM_API ofishim_status ofishim_window_free(ofishim_window *window) OFISHIM_N
  *
  * Memory of ofishim_window_allocate() stays accessible to peers until the context closes. The
  * caller's own memory becomes inaccessible to them, although a transfer that the provider has begun
- * may go on until then. A peer that still uses it sees this rank as failed, or gets
+ * may go on until then, and neighbours keep their mappings of device memory. A peer that still uses
+ * it sees this rank as failed, or gets
  * ::OFISHIM_ERR_CLOSED, which its flush of any window with unflushed operations on this rank may
  * report.
  *
@@ -133,7 +142,7 @@ typedef struct ofishim_window_part {
     size_t struct_size; /**< Set by the caller to `sizeof(ofishim_window_part)`. */
     uint64_t address;   /**< Its address in the owner's process; 0 if it is empty. */
     size_t length;      /**< Its length in bytes. */
-    void *local;        /**< Where the caller can load and store it, or null. */
+    void *local;        /**< Where the caller can load and store it; else, as on a device, null. */
     int peer;           /**< Its owner's peer number. */
     uint32_t reserved;  /**< Zero. */
 } ofishim_window_part;
@@ -142,7 +151,10 @@ typedef struct ofishim_window_part {
 OFISHIM_API ofishim_status ofishim_window_get_part(const ofishim_window *window, int rank,
                                                    ofishim_window_part *part) OFISHIM_NOEXCEPT;
 
-/** The start of the caller's own part; null if it is empty or @p window is null. */
+/**
+ * The start of the caller's own part, which may be a device pointer; null if it is empty or @p
+ * window is null.
+ */
 OFISHIM_API void *ofishim_window_base(const ofishim_window *window) OFISHIM_NOEXCEPT;
 
 /**

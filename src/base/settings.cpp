@@ -119,11 +119,14 @@ bool shared_memory(ofishim_switch option)
     return !value || value->as_switch();
 }
 
-// It takes no 0 or 1, which people would give as the number of a device.
 DeviceUse device_use()
 {
     const Value value = variable("OFISHIM_DEVICE");
-    return static_cast<DeviceUse>(value ? value->as_choice({"auto", "on", "staged", "off"}) : 0);
+    if (!value) return DeviceUse::automatic;
+    // People would give 0 or 1 as the number of a device, so here those are no switch.
+    if (const auto on = value->maybe_switch(); on && !value->is_word({"0", "1"}))
+        return *on ? DeviceUse::on : DeviceUse::off;
+    return static_cast<DeviceUse>(value->as_choice({"auto", "on", "staged", "off"}));
 }
 
 bool open_membership(const ofishim_options &options)

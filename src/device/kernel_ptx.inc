@@ -1,4 +1,4 @@
-// Made by `make ptx` from sources with the SHA-256 ba8c37d0bbec6701.
+// Made by `make ptx` from sources with the SHA-256 c38115ddb5b3da1e.
 R"ptx(
 .version 4.0
 .target sm_50

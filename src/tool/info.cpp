@@ -36,7 +36,14 @@ void print_json(const Survey &survey)
           {"batch_size", info.batch_size},
           {"queue_depth", info.queue_depth}}},
         {"candidates", Json::array()},
+        {"devices", Json::array()},
     };
+    for (const Device &device : survey.devices()) {
+        report["devices"].push_back({{"name", device.name},
+                                     {"memory", device.memory},
+                                     {"within_host", device.within_host},
+                                     {"between_hosts", device.between_hosts}});
+    }
     for (const auto &[name, support] : survey.capabilities())
         report["capabilities"][name] = support;
     for (const ofishim_candidate &candidate : survey.candidates()) {
@@ -83,6 +90,9 @@ void print_table(const Survey &survey)
     row("limits", std::to_string(info.queue_depth) + " transfers in flight, of up to " +
                       std::to_string(info.max_transfer) + " bytes; batches of " +
                       std::to_string(info.batch_size) + " bytes");
+    if (survey.devices().empty()) row("devices", "none: " + survey.device_obstacle());
+    for (size_t number = 0; number < survey.devices().size(); ++number)
+        row(("device " + std::to_string(number)).c_str(), survey.devices()[number].text());
     std::putchar('\n');
     print_candidates(survey.candidates());
 }

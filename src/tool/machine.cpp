@@ -68,6 +68,17 @@ void check_settings(Host &host)
     if (!listed.empty()) host.machine.push_back({Verdict::fine, "settings: " + join(listed, " ")});
 }
 
+void report_devices(const Survey &survey, Findings &findings)
+{
+    const std::vector<Device> &devices = survey.devices();
+    if (devices.empty())
+        findings.push_back({Verdict::fine, "devices: none, which matters only for data on a GPU: " +
+                                               survey.device_obstacle()});
+    for (size_t number = 0; number < devices.size(); ++number)
+        findings.push_back(
+            {Verdict::fine, "device " + std::to_string(number) + ": " + devices[number].text()});
+}
+
 void record_survey(const Survey &survey, Facts &facts)
 {
     const ofishim_info &info = survey.info();
@@ -118,6 +129,7 @@ int check_fabric(Findings &findings, Facts &facts)
     try {
         const Survey survey("");
         report_survey(survey, findings);
+        report_devices(survey, findings);
         record_survey(survey, facts);
         routes = survey.info().shared_memory == OFISHIM_SWITCH_ON ? 2 : 1;
     } catch (const Error &error) {

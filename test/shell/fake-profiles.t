@@ -1,5 +1,5 @@
 #!/bin/bash
-# The one-sided, tagged and channel tests under each profile of the strict fake libfabric.
+# The one-sided, tagged, channel and device tests under each profile of the strict fake libfabric.
 . test/matrix/cells.sh
 
 export OFISHIM_LIBRARY=$TEST_FAKE_LIBRARY TEST_FAKE_SOCKETS=$SCRATCH TEST_FAKE_DOMAINS=lo
@@ -25,6 +25,10 @@ profile rma psm3 '' native noshm
 profile rma ucx '' software noshm
 profile rma verbs split-atomics,shallow native mixed
 profile rma cxi '' native mixed '*accumulates*'
+profile device verbs hmem,1.20,dmabuf software mixed
+profile device cxi hmem software noshm 'noshm/[lmr]*'
+profile device efa-direct hmem software noshm '*model'
+profile device psm3 hmem native noshm '*model'
 profile channel verbs '' software host
 
 report_cells

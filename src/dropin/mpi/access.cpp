@@ -1,5 +1,7 @@
 #include "dropin/mpi/access.hpp"
 
+#include <ofishim/device.h>
+
 #include <cstring>
 #include <span>
 
@@ -44,12 +46,13 @@ template <class Visit> void for_each_block(const Buffer &buffer, Visit &&visit)
     }
 }
 
-// Both list equally many bytes.
-void copy_between(const Buffer &from, const Buffer &to)
+// Both list equally many bytes, and `from` may be on a device.
+void copy_between(ofishim_context *context, const Buffer &from, const Buffer &to)
 {
     std::vector<std::byte> packed;
     for_each_block(from, [&](const std::byte *block, size_t length) {
-        packed.insert(packed.end(), block, block + length);
+        packed.resize(packed.size() + length);
+        check(ofishim_copy(context, packed.data() + packed.size() - length, block, length));
     });
     const std::byte *next = packed.data();
     for_each_block(to, [&](std::byte *block, size_t length) {
@@ -146,7 +149,7 @@ void Access::accumulate_serially(const Buffer *origin, const Buffer *result, con
         const auto given = static_cast<int>(static_cast<int64_t>(origin->bytes) / one.size);
         std::vector<std::byte> operands(static_cast<size_t>(given * one.extent));
         std::vector<std::byte> values(static_cast<size_t>(count * one.extent));
-        copy_between(*origin, Buffer(operands.data(), given, element));
+        copy_between(window_.team().context(), *origin, Buffer(operands.data(), given, element));
         blocking.get(Buffer(values.data(), count, element), remote);
         check_mpi(PMPI_Reduce_local(operands.data(), values.data(), given, element, op));
         blocking.put(Buffer(values.data(), given, element), remote);
@@ -169,11 +172,13 @@ void Access::compare_and_swap(const void *operand, const void *expected, const B
     }
     const Access blocking(*this, Blocking{});
     window_.epochs().serialise(rank_, [&] {
+        ofishim_context *context = window_.team().context();
         uint64_t found = 0;
+        uint64_t wanted = 0;
+        check(ofishim_copy(context, &wanted, expected, result.bytes));
         blocking.get(Buffer(&found, 1, type.element), result);
-        if (std::memcmp(&found, expected, result.bytes) == 0)
-            blocking.put(Buffer(operand, 1, type.element), result);
-        std::memcpy(result.base, &found, result.bytes);
+        if (found == wanted) blocking.put(Buffer(operand, 1, type.element), result);
+        check(ofishim_copy(context, result.base, &found, result.bytes));
     });
 }
 

@@ -186,7 +186,7 @@ void a_driver_that_comes_late_is_noticed(struct rank *self)
 void settings_can_rule_devices_out(struct rank *self)
 {
     gpu_count();
-    setenv("OFISHIM_DEVICE", " \"Off\"\r", 1);
+    setenv("OFISHIM_DEVICE", " \"No\"\r", 1);
     rank_open(self);
     assert_error(try_allocate(self, 8, 0), OFISHIM_ERR_UNSUPPORTED, "turned off by OFISHIM_DEVICE");
     rank_close(self);

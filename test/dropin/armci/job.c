@@ -78,6 +78,8 @@ int main(int argc, char **argv)
         learn_ranks();
         if (mistake != NULL) {
             mistake->run();
+        } else if (strcmp(argv[1], "devices") == 0) {
+            use_device_buffers();
         } else {
             assert_string_equal(argv[1], "surface");
             run_surface();

@@ -44,7 +44,8 @@ __attribute__((visibility("default"))) int main(int argc, char **argv)
     } scenarios[] = {{"windows", check_windows},     {"epochs", check_epochs},
                      {"datatypes", check_datatypes}, {"operators", check_operators},
                      {"misuse", check_misuse},       {"threads", check_threads},
-                     {"fallback", check_fallback},   {"fatal", commit_fatal_misuse}};
+                     {"fallback", check_fallback},   {"fatal", commit_fatal_misuse},
+                     {"devices", check_devices}};
     int provided = 0;
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     const bool threads = argc > 1 && strcmp(argv[1], "threads") == 0;

@@ -34,4 +34,5 @@ void check_operators(void);
 void check_misuse(void);
 void check_threads(void);
 void check_fallback(void);
+void check_devices(void);
 void commit_fatal_misuse(void);

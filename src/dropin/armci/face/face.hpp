@@ -16,6 +16,8 @@ inline ofishim::armci::Pieces as_pieces(const armci_giov_t &list)
     return {list.src_ptr_array, list.dst_ptr_array, list.ptr_array_len, list.bytes};
 }
 
+#include <ofishim/device.h>
+
 namespace ofishim::armci {
 
 [[gnu::always_inline]] inline Accumulate accumulate(int type, const void *scale)
@@ -42,12 +44,17 @@ namespace ofishim::armci {
               call);
         return 0;
     };
+    // The local word may be on a device.
+    const auto swap = [&](ofishim_type type, auto word) {
+        check(ofishim_copy(state.context, &word, local, sizeof word), call);
+        return apply(ofishim_swap, type, word);
+    };
     required(static_cast<char *>(local), "the local word of a read-modify-write");
     switch (operation) {
     case ARMCI_FETCH_AND_ADD: return apply(ofishim_fetch_add, OFISHIM_INT32, addend);
     case ARMCI_FETCH_AND_ADD_LONG: return apply(ofishim_fetch_add, OFISHIM_INT64, addend);
-    case ARMCI_SWAP: return apply(ofishim_swap, OFISHIM_INT32, *static_cast<int *>(local));
-    case ARMCI_SWAP_LONG: return apply(ofishim_swap, OFISHIM_INT64, *static_cast<long *>(local));
+    case ARMCI_SWAP: return swap(OFISHIM_INT32, int32_t{});
+    case ARMCI_SWAP_LONG: return swap(OFISHIM_INT64, int64_t{});
     default:
         fail("%d is not a read-modify-write; was the program compiled for the other ARMCI ABI?",
              operation);
