@@ -5,6 +5,7 @@
 #include <ofishim/mpi.h>
 #include <ofishim/ofishim.hpp>
 
+#include <algorithm>
 #include <cstdio>
 #include <dlfcn.h>
 #include <fstream>

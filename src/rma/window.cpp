@@ -336,7 +336,8 @@ Attachments &Window::attachments()
 void Window::attach(void *base, size_t length)
 {
     Attachments &attached = attachments();
-    auto device = length == 0 ? nullptr : borrow_memory(services_.engine, base, length, {}, true);
+    std::unique_ptr<DeviceMemory> device;
+    if (length != 0) device = borrow_memory(services_.engine, base, length, {}, true);
     const ProgressGuard guard(services_.engine.transport().mutex());
     attached.add(reinterpret_cast<uint64_t>(base), length, std::move(device));
 }

@@ -54,6 +54,15 @@ void addresses_are_values(rank * /*self*/)
     assert_throws(OFISHIM_ERR_ARGUMENT, "no port", [] { (void)Address("192.0.2.1"); });
 }
 
+void a_window_asks_for_its_device(rank *self)
+{
+    setenv("OFISHIM_DEVICE", "off", 1);
+    const Context context = open(self);
+    unsetenv("OFISHIM_DEVICE");
+    assert_throws(OFISHIM_ERR_UNSUPPORTED, "OFISHIM_DEVICE",
+                  [&] { Window::on_device(context, 0, 8); });
+}
+
 void typed_atomics_signals_and_locks_work(rank *self)
 {
     static_assert(type_of<uint16_t> == OFISHIM_UINT16 && type_of<long> == OFISHIM_INT64 &&
@@ -218,6 +227,7 @@ int main()
 {
     static const rank_case cases[] = {CASE(addresses_are_values),
                                       CASE(windows_and_mutexes_work),
+                                      CASE(a_window_asks_for_its_device),
                                       CASE(typed_atomics_signals_and_locks_work),
                                       CASE(a_dropped_request_is_canceled),
                                       CASE(an_exception_leaves_alone),

@@ -18,7 +18,7 @@ is 'its SONAME' "$(dynamic "$library" SONAME)" libofishim.so.1
 like 'it needs the C library' "$(dynamic "$library" NEEDED)" '^libc\.so'
 unlike 'but neither libfabric nor MPI' "$(dynamic "$library" NEEDED)" 'fabric|mpi'
 like 'it is never unloaded' "$(readelf -d "$library")" NODELETE
-unlike 'static link mode never opens a library' \
-    "$(nm --undefined-only "$TEST_BUILD/lib/libofishim-static.a")" ' dlm?open$'
+is 'static link mode opens no library but the CUDA driver' \
+    "$(nm -A --undefined-only "$TEST_BUILD/lib/libofishim-static.a" | grep -E ' dlm?open$' | cut -d : -f 2)" cuda.cpp.o
 
 done_testing

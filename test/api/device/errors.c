@@ -1,5 +1,6 @@
 // What goes wrong with devices, and that nothing else is lost by it.
 #include "cases.h"
+#include "support/choice.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -195,7 +196,7 @@ void settings_can_rule_devices_out(struct rank *self)
     assert_error(ofishim_open(&options, &self->context), OFISHIM_ERR_SETTING,
                  "auto, on, staged, off");
     unsetenv("OFISHIM_DEVICE");
-    setenv("OFISHIM_LIBRARY", getenv("TEST_FAKE_LIBRARY"), 1);
+    use_fake("cxi");
     setenv("OFISHIM_ATOMICS", "native", 1);
     rank_open(self);
     assert_error(try_allocate(self, 8, 0), OFISHIM_ERR_UNSUPPORTED, "OFISHIM_ATOMICS=auto");
