@@ -1,6 +1,6 @@
 #include "channel/send_queue.hpp"
 
-#include <cstring>
+#include "kernels/kernels.hpp"
 
 namespace ofishim::channel {
 namespace {
@@ -110,7 +110,7 @@ void SendQueue::append(Slot &slot, const void *data, size_t length) noexcept
 {
     if (length == 0) return;
     std::byte *end = slot.bytes + slot.used;
-    std::memcpy(end, data, length);
+    move_bytes(end, data, length);
     slot.used += length;
     if (slot.piece_count > 0) {
         LocalBuffer &last = slot.pieces[slot.piece_count - 1];

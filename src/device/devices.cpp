@@ -1,7 +1,8 @@
 #include "device/devices.hpp"
 
+#include "kernels/kernels.hpp"
+
 #include <cinttypes>
-#include <cstring>
 
 namespace ofishim::device {
 
@@ -94,7 +95,7 @@ void Devices::copy(void *to, const void *from, size_t length)
     Gpu *const source = locate(from, length).gpu;
     Gpu *const destination = locate(to, length).gpu;
     if (source == nullptr && destination == nullptr) {
-        if (length != 0) std::memmove(to, from, length);
+        if (length != 0) move_bytes(to, from, length);
         return;
     }
     const Move move{

@@ -129,7 +129,8 @@ struct Copy {
     {
         // One comparison covers both directions.
         const size_t gap = reinterpret_cast<size_t>(to) - reinterpret_cast<size_t>(from);
-        if (width >= long_row || gap + width < 2 * width) {
+        if ((width >= long_row && !stalls_string_copy(to, from, width)) ||
+            gap + width < 2 * width) {
             std::memmove(to, from, width);
         } else if (width < 4 * bytes) {
             for (const size_t at : {size_t{0}, bytes, width - 2 * bytes, width - bytes})
@@ -241,6 +242,17 @@ std::vector<const Kernels *> available_kernels()
     }
 #endif
     return sets;
+}
+
+void move_by_vectors(void *to, const void *from, size_t length) noexcept
+{
+#ifdef __x86_64__
+    const Kernel copy =
+        __builtin_cpu_supports("avx2") ? Avx2::kernel<Copy> : Baseline::kernel<Copy>;
+#else
+    const Kernel copy = Baseline::kernel<Copy>;
+#endif
+    copy(Places::spaced(to, 0), Places::spaced(from, 0), length, 1, nullptr);
 }
 
 } // namespace ofishim

@@ -36,13 +36,25 @@ struct Kernels {
 // Those that this processor can run, best last.
 std::vector<const Kernels *> available_kernels();
 
-// memmove, without a call for the sizes of single words.
+// The C library copies these lengths by a string instruction. AMD's Zen 3 runs that twenty times
+// slower if the destination lies 1 to 31 bytes further into its page than the source does, as a
+// large block from malloc does against a window.
+inline bool stalls_string_copy(const void *to, const void *from, size_t length) noexcept
+{
+    const size_t gap = reinterpret_cast<size_t>(to) - reinterpret_cast<size_t>(from);
+    return length > 2048 && length < size_t{1} << 20 && (gap - 1) % 4096 < 31;
+}
+void move_by_vectors(void *to, const void *from, size_t length) noexcept;
+
+// memmove, without a call for the sizes of single words, and without that stall.
 [[gnu::always_inline]] inline void move_bytes(void *to, const void *from, size_t length) noexcept
 {
     if (length == sizeof(uint64_t)) {
         store(to, load<uint64_t>(from));
     } else if (length == sizeof(uint32_t)) {
         store(to, load<uint32_t>(from));
+    } else if (stalls_string_copy(to, from, length)) [[unlikely]] {
+        move_by_vectors(to, from, length);
     } else {
         std::memmove(to, from, length);
     }

@@ -217,7 +217,7 @@ void ProviderRoute::move_staged(Issue &issue, const Segment &segment, Verb verb,
     Transfer &transfer = take(staged_, issue, segment);
     const LocalBuffer buffer = transfer.staging->first(rows.remote_extent());
     if (verb == Verb::put) {
-        std::memcpy(buffer.data, rows.local, rows.width);
+        move_bytes(buffer.data, rows.local, rows.width);
     } else {
         transfer.result = rows;
         transfer.result.remote = 0;

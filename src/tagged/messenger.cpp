@@ -1,5 +1,7 @@
 #include "tagged/messenger.hpp"
 
+#include "kernels/kernels.hpp"
+
 namespace ofishim::tagged {
 
 using Stopwatch = OperationCounters::Stopwatch;
@@ -45,7 +47,8 @@ void Messenger::add_eager(Peer &to, Message &batch, uint64_t tag, Gather message
     const iovec last = zero_copy != nullptr ? message.pieces.back() : iovec{};
     std::byte *place = batch.add(Eager{record_of<Eager>(message.length - last.iov_len), tag});
     for (const iovec &piece : message.pieces.first(message.pieces.size() - (zero_copy ? 1 : 0))) {
-        place = std::copy_n(static_cast<const std::byte *>(piece.iov_base), piece.iov_len, place);
+        copy_bytes({static_cast<const std::byte *>(piece.iov_base), piece.iov_len}, place);
+        place += piece.iov_len;
     }
     if (zero_copy != nullptr)
         batch.add_zero_copy({static_cast<std::byte *>(last.iov_base), last.iov_len}, zero_copy->id);
@@ -360,7 +363,7 @@ void Messenger::deliver(Request &receive, Peer &from, const ofishim_envelope &en
         if (!receive.host_copy) receive.status = OFISHIM_ERR_MEMORY;
     }
     if (ready == nullptr) {
-        std::copy_n(bytes.data(), receive.buffer.size(), receive.buffer.data());
+        copy_bytes(bytes.first(receive.buffer.size()), receive.buffer.data());
         requests_.complete(receive, receive.status);
     } else if (from.failed()) {
         requests_.complete(receive, from.failure);

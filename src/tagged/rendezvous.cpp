@@ -279,7 +279,8 @@ bool Rendezvous::send_in_records(Request &send) noexcept
         send.chunk -= left;
         while (left != 0) {
             const LocalBuffer bytes = take_bytes(send, left);
-            place = std::copy_n(static_cast<const std::byte *>(bytes.data), bytes.length, place);
+            move_bytes(place, bytes.data, bytes.length);
+            place += bytes.length;
             left -= bytes.length;
         }
     }

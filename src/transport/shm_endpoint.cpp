@@ -1,5 +1,7 @@
 #include "transport/shm_endpoint.hpp"
 
+#include "kernels/kernels.hpp"
+
 #include "base/socket_name.hpp"
 
 #include <algorithm>
@@ -22,7 +24,7 @@ bool ShmEndpoint::try_send(const Peer &peer, std::span<const LocalBuffer> pieces
     for (const LocalBuffer &piece : pieces) length += piece.length;
     const bool pushed = inbox.rings.front().try_push(length, [&](std::byte *place) {
         for (const LocalBuffer &piece : pieces)
-            place = std::copy_n(static_cast<const std::byte *>(piece.data), piece.length, place);
+            move_bytes(std::exchange(place, place + piece.length), piece.data, piece.length);
     });
     if (pushed) wake(peer);
     return pushed;

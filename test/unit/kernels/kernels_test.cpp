@@ -193,6 +193,28 @@ void a_copied_row_may_overlap_its_source(void ** /*state*/)
     }
 }
 
+void long_moves_are_right_at_every_distance_within_a_page(void ** /*state*/)
+{
+    Bytes original(size_t{1} << 15);
+    for (size_t at = 0; at < original.size(); ++at)
+        original[at] = static_cast<std::byte>(at * at >> 3);
+    for (const size_t length : {size_t{2049}, size_t{4096}, size_t{9001}}) {
+        for (const size_t page : {size_t{0}, size_t{3}, size_t{4}, size_t{5}}) {
+            for (size_t gap = 0; gap <= 33; ++gap) {
+                Bytes actual = original;
+                Bytes expected = original;
+                const size_t from = size_t{3} * 4096;
+                const size_t to = page * 4096 + gap;
+                std::memmove(&expected[to], &expected[from], length);
+                move_bytes(&actual[to], &actual[from], length);
+                assert_true(actual == expected);
+                assert_int_equal(stalls_string_copy(&actual[to], &actual[from], length),
+                                 gap != 0 && gap < 32);
+            }
+        }
+    }
+}
+
 void levels_that_continue_each_other_are_joined(void ** /*state*/)
 {
     const std::array<ofishim_level, 3> dense{{{4, 16, 16}, {1, 999, 7}, {2, 64, 64}}};
@@ -280,6 +302,7 @@ int main()
         cmocka_unit_test(every_operator_gives_the_result_of_a_plain_loop),
         cmocka_unit_test(copies_of_every_width_touch_nothing_else),
         cmocka_unit_test(a_copied_row_may_overlap_its_source),
+        cmocka_unit_test(long_moves_are_right_at_every_distance_within_a_page),
         cmocka_unit_test(an_aligned_word_is_copied_whole<uint32_t>),
         cmocka_unit_test(an_aligned_word_is_copied_whole<uint64_t>),
         cmocka_unit_test(levels_that_continue_each_other_are_joined),
