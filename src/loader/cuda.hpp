@@ -80,7 +80,8 @@ struct IpcHandle {
 #define OFISHIM_CUDA_OPTIONAL_CALLS(X)                                                             \
     X(export_range, cuMemGetHandleForAddressRange, void *, Pointer, size_t, int, unsigned long long)
 
-#define OFISHIM_CONSTANT(name, theirs, value) constexpr int name = (value);
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define OFISHIM_CONSTANT(name, theirs, value) constexpr int name = value;
 OFISHIM_CUDA_CONSTANTS(OFISHIM_CONSTANT)
 #undef OFISHIM_CONSTANT
 

@@ -4,8 +4,8 @@ CUDA_DRIVER = $(abspath $(FAKE_CUDA))
 
 FAKE_CUDA_OBJECT := $(call objects,$(call unit,test/fake_cuda))
 UNIT_FOLDERS += test/fake_cuda
-# It runs every thread of every kernel.
-$(FAKE_CUDA_OBJECT): private EXTRA_FLAGS += -O2 -fno-strict-aliasing
+# The kernel reads the same bytes as words of several sizes.
+$(FAKE_CUDA_OBJECT): private EXTRA_FLAGS += -fno-strict-aliasing
 $(FAKE_CUDA): $(FAKE_CUDA_OBJECT) ; $(call link_shared)
 
 $(API_TESTS): | $(FAKE_CUDA)
