@@ -49,7 +49,8 @@ State &state()
 
 std::vector<Context> &context_stack()
 {
-    thread_local std::vector<Context> stack;
+    // LeakSanitizer can crash on thread-local storage that is allocated on first use.
+    [[gnu::tls_model("initial-exec")]] thread_local std::vector<Context> stack;
     return stack;
 }
 
