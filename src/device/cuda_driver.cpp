@@ -1,4 +1,3 @@
-#include "base/text.hpp"
 #include "device/driver.hpp"
 #include "loader/cuda.hpp"
 

@@ -19,6 +19,10 @@ struct Block {
     size_t rows;
 
     [[nodiscard]] size_t bytes() const noexcept { return width * rows; }
+    [[nodiscard]] Block row(size_t index) const noexcept
+    {
+        return {local + index * local_stride, remote + index * remote_stride, 0, 0, width, 1};
+    }
     [[nodiscard]] size_t local_extent() const noexcept { return (rows - 1) * local_stride + width; }
     [[nodiscard]] size_t remote_extent() const noexcept
     {

@@ -15,7 +15,7 @@ public:
     static constexpr uint64_t lowest_address = 4096;
 
     // `device` is null for host memory.
-    void add(uint64_t start, uint64_t length, std::unique_ptr<DeviceMemory> device = {})
+    void add(uint64_t start, uint64_t length, std::unique_ptr<DeviceMemory> device)
     {
         const auto added = ends_.emplace(start, start + length);
         try {

@@ -44,6 +44,12 @@ Work work_for(const Action &action, bool fetches)
 
 } // namespace
 
+uint64_t local_address(const Segment &segment, uint64_t address)
+{
+    if (segment.device != nullptr) return segment.device->address() + (address - segment.base);
+    return segment.local == nullptr ? 0 : reinterpret_cast<uint64_t>(segment.mapped(address));
+}
+
 DevicePipeline::DevicePipeline(const Kernels &kernels, HostRoutes *host, const Segment &segment,
                                const Action &action, bool fetches, Ends ends)
     : kernels_(kernels), host_(host), segment_(segment), action_(action), fetches_(fetches),
@@ -158,8 +164,7 @@ void DevicePipeline::run_across_on_device(const Chunk &chunk)
     StripeSet stripes = 0;
     for (const auto &[block, previous] : chunk.packed) {
         Block there = block;
-        there.local = reinterpret_cast<std::byte *>(segment_.device->address() +
-                                                    (block.remote - segment_.base));
+        there.local = reinterpret_cast<std::byte *>(local_address(segment_, block.remote));
         there.local_stride = block.remote_stride;
         moves_.push_back(action_.verb == Verb::get ? between(block, there) : between(there, block));
         stripes |= stripes_of(block.remote, block.remote_extent());

@@ -11,6 +11,9 @@ namespace ofishim {
 
 using Step = LayoutWalk::Step;
 
+// Our address of a segment's byte; 0 if it is not mapped here.
+uint64_t local_address(const Segment &segment, uint64_t address);
+
 // The routes to a segment that is not on a device of ours. Each call blocks.
 class HostRoutes {
 public:

@@ -1,7 +1,5 @@
 #include "rma/device_route.hpp"
 
-#include "memory/device_memory.hpp"
-
 namespace ofishim {
 namespace {
 
@@ -24,19 +22,12 @@ private:
     device::Location last_;
 };
 
-// Our address of a segment's byte; 0 if it is not mapped here.
-uint64_t reach(const Segment &segment, uint64_t address)
-{
-    if (segment.device != nullptr) return segment.device->address() + (address - segment.base);
-    return segment.local == nullptr ? 0 : reinterpret_cast<uint64_t>(segment.mapped(address));
-}
-
 // Whether any row shares a byte with its own source, which neither a kernel nor slots can cope
 // with.
 bool overlaps_itself(const Segment &segment, const Block &block)
 {
     const auto local = reinterpret_cast<uint64_t>(block.local);
-    const uint64_t remote = reach(segment, block.remote);
+    const uint64_t remote = local_address(segment, block.remote);
     if (remote == 0 || local >= remote + block.remote_extent() ||
         remote >= local + block.local_extent())
         return false;
@@ -122,10 +113,10 @@ bool DeviceRoute::try_transfer(const Action &action, bool fetches, const Steps &
 void DeviceRoute::copy_row_by_row(const Segment &segment, Verb verb, const Block &block) const
 {
     flusher_.order_direct_access(segment);
-    for (size_t row = 0; row < block.rows; ++row) {
-        void *local = block.local + row * block.local_stride;
-        auto *remote =
-            reinterpret_cast<void *>(reach(segment, block.remote + row * block.remote_stride));
+    for (size_t index = 0; index < block.rows; ++index) {
+        const Block row = block.row(index);
+        void *local = row.local;
+        auto *remote = reinterpret_cast<void *>(local_address(segment, row.remote));
         devices_.copy(verb == Verb::put ? remote : local, verb == Verb::put ? local : remote,
                       block.width);
     }

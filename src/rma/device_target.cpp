@@ -7,16 +7,6 @@ namespace {
 
 constexpr DevicePipeline::Ends on_host{};
 
-Block row_of(const Block &block, size_t row)
-{
-    return {block.local + row * block.local_stride,
-            block.remote + row * block.remote_stride,
-            0,
-            0,
-            block.width,
-            1};
-}
-
 // Each row may lie in another attachment, on a device or not.
 void apply_to_attached(const Kernels &kernels, const Segment &window, const Attachments &attached,
                        const Action &action, bool fetches, std::span<const Step> steps)
@@ -24,7 +14,7 @@ void apply_to_attached(const Kernels &kernels, const Segment &window, const Atta
     std::optional<DevicePipeline> pipeline;
     for (const Step &step : steps) {
         for (size_t index = 0; index < step.block.rows; ++index) {
-            const Step row{row_of(step.block, index), row_of(step.previous, index)};
+            const Step row{step.block.row(index), step.previous.row(index)};
             Segment segment = window;
             segment.device = attached.device_of(row.block.remote, row.block.width);
             if (segment.device == nullptr) {
