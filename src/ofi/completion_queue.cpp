@@ -9,13 +9,17 @@
 namespace ofishim {
 
 CompletionQueue::CompletionQueue(const Library &library, fid_fabric &fabric, fid_domain &domain,
-                                 size_t size, Waiting waiting)
+                                 size_t size, Waiting waiting, bool silent)
     : library_(library), fabric_(fabric)
 {
-    if (waiting != Waiting::none && open_waitable(domain, size, waiting)) return;
-    descriptor_ = -1;
-    queue_.reset();
-    wait_set_.reset();
+    if (waiting != Waiting::none && open_waitable(domain, silent ? 1 : size, waiting)) {
+        if (!silent) return;
+        idle_queue_ = std::move(queue_);
+    } else {
+        descriptor_ = -1;
+        queue_.reset();
+        wait_set_.reset();
+    }
     check(library, open(domain, size, FI_WAIT_NONE), "open a completion queue");
 }
 
@@ -35,20 +39,27 @@ int CompletionQueue::open(fid_domain &domain, size_t size, fi_wait_obj wait)
     attr.value.size = size;
     attr.value.format = FI_CQ_FORMAT_MSG;
     attr.value.wait_obj = wait;
-    attr.value.wait_set = wait_set_.get();
+    attr.value.wait_set = wait == FI_WAIT_SET ? wait_set_.get() : nullptr;
     return open_into(
         queue_, [&](fid_cq **queue) { return fi_cq_open(&domain, &attr.value, queue, nullptr); });
+}
+
+// The entries of the last read must have been used up.
+ssize_t CompletionQueue::read_entries() noexcept
+{
+    const ssize_t code = fi_cq_read(queue_.get(), entries_.data(), entries_.size());
+    next_ = 0;
+    count_ = code < 0 ? 0 : static_cast<size_t>(code);
+    return code;
 }
 
 size_t CompletionQueue::poll()
 {
     if (next_ == count_) {
         if (stopped_) return 0;
-        const ssize_t code = fi_cq_read(queue_.get(), entries_.data(), entries_.size());
+        const ssize_t code = read_entries();
         if (code == -FI_EAGAIN) return 0;
         if (code < 0) return report_error(code);
-        next_ = 0;
-        count_ = static_cast<size_t>(code);
     }
     const size_t count = count_ - next_;
     while (next_ != count_) {
@@ -79,7 +90,14 @@ bool CompletionQueue::may_sleep() noexcept
 {
     if (next_ != count_) return false;
     if (descriptor_ < 0 || stopped_) return true;
-    return may_sleep_on(fabric_, queue_->fid, wait_set_.get());
+    if (!idle_queue_) return may_sleep_on(fabric_, queue_->fid, wait_set_.get());
+    if (signalled_) signalled_ = !may_sleep_on(fabric_, idle_queue_->fid, wait_set_.get());
+    return read_entries() != -FI_EAVAIL && count_ == 0 && !signalled_;
+}
+
+void CompletionQueue::wake_sleepers() noexcept
+{
+    if (idle_queue_ && !signalled_) signalled_ = fi_cq_signal(idle_queue_.get()) == 0;
 }
 
 } // namespace ofishim

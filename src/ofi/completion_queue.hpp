@@ -16,8 +16,12 @@ namespace ofishim {
 class CompletionQueue {
 public:
     // If the provider refuses `waiting`, the queue has no descriptor.
+    //
+    // A queue with a descriptor signals it at each completion, and the signal must be cleared before
+    // sleeping: two system calls a message. With `silent`, the descriptor is that of a second, idle
+    // queue. It then shows the network's events, but not what a post or another thread completes.
     CompletionQueue(const Library &library, fid_fabric &fabric, fid_domain &domain, size_t size,
-                    Waiting waiting);
+                    Waiting waiting, bool silent = false);
 
     [[nodiscard]] fid &handle() noexcept { return queue_->fid; }
 
@@ -27,6 +31,8 @@ public:
     // Readable when poll() has work, once may_sleep() has said yes; -1 if there is none.
     [[nodiscard]] int wait_descriptor() const noexcept { return descriptor_; }
     [[nodiscard]] bool may_sleep() noexcept;
+    // For when poll() may have taken what a sleeping thread is waiting for.
+    void wake_sleepers() noexcept;
     // Nothing completes after this: for when the posted operations' owners are going.
     void stop() noexcept
     {
@@ -37,13 +43,16 @@ public:
 private:
     bool open_waitable(fid_domain &domain, size_t size, Waiting waiting);
     int open(fid_domain &domain, size_t size, fi_wait_obj wait);
+    ssize_t read_entries() noexcept;
     size_t report_error(ssize_t code);
 
     const Library &library_;
     fid_fabric &fabric_;
     Owned<fid_wait> wait_set_;
     Owned<fid_cq> queue_;
+    Owned<fid_cq> idle_queue_; // Null unless `queue_` is silent.
     int descriptor_ = -1;
+    bool signalled_ = false; // `idle_queue_` is.
     bool stopped_ = false;
     size_t next_ = 0;
     size_t count_ = 0;

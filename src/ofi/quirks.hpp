@@ -51,6 +51,7 @@ struct Quirks {
     bool direct = false;          // efa's second fabric, which has a protocol of its own.
     bool has_local_path = false;  // It uses /dev/shm, and has no descriptor, unless told not to.
     bool sizes_own_queue = false; // Its default completion queue is far deeper than ours.
+    bool domain_wakes_all = false; // Any queue's descriptor shows all of the domain's traffic.
     bool stale_key_disconnects = false; // The connection does not survive a refused key.
     bool broken_atomics = false;
     bool crashes_closing_disabled = false; // fi_close after a failed fi_enable is a double free.

@@ -60,6 +60,7 @@ ProgressEngine::ProgressEngine(Pollable &polled, WaitDescriptors descriptors, bo
 bool ProgressEngine::poll(Instant now) noexcept
 {
     const bool worked = polled_.poll(now);
+    if (worked && sleepers_ != 0) polled_.wake_sleepers();
     if (!polled_.has_callbacks()) return worked;
     polled_.run_callbacks();
     return true;

@@ -54,12 +54,14 @@ private:
     std::atomic<bool> timer_armed_ = false;
     std::atomic<bool> stopping_ = false;
     std::atomic<bool> listening_ = false;
+    unsigned sleepers_ GUARDED = 0; // Those of the pollers that sleep on the descriptors.
     unsigned streak_ GUARDED = 0; // Calls in a row with no computing between them.
     Instant left_at_ GUARDED{};
     Instant timer_due_ GUARDED{};
     Instant worked_at_ GUARDED{};      // When the thread last found work.
     bool core_shared_ GUARDED = false; // The last yield let another thread run.
-    Instant crowded_until_ GUARDED{};  // Until then, other threads are taken to want our core.
+    Instant shared_until_ GUARDED{};   // Until then, other threads are taken to want our core.
+    Instant crowded_until_ GUARDED{};  // Likewise, and for whole time slices.
 };
 
 } // namespace ofishim

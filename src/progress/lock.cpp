@@ -18,10 +18,13 @@ constexpr Duration untaken_yield = 5us;
 constexpr Duration yield_time = 2ms;
 constexpr Backoff naps{8, 20us, 1ms};
 
+// Linux ignores a yield until we have run as long as the other thread did, and that thread may be
+// the one that must answer us. So after a yield that was taken we sleep, if we will be woken.
+//
 // A yield that takes this long gave the core to a thread that computes. A sleeper gets it back as
-// soon as it is woken, and a yielder only after a whole time slice, so we sleep instead.
+// soon as it is woken, and a yielder only after a whole time slice, so then even naps are better.
 constexpr Duration lost_core = 500us;
-// We do so for this many times the loss, which bounds what trying a yield again can cost.
+// Either lasts this many times the loss, which bounds what trying a yield again can cost.
 constexpr int crowded_factor = 16;
 constexpr Duration longest_crowded_time = 1s;
 
@@ -72,10 +75,11 @@ void ProgressLock::pause(Wait &wait, bool unannounced) noexcept
     const bool worked = wait.active_at == wait.now && wait.now != wait.start;
     wait.now = now;
     if (now - wait.start > shown_after) wait.shown.show(engine_.status_, wait.reason, wait.start);
-    if (!worked && (idle > yield_time || now < engine_.crowded_until_)) {
-        const bool announced =
-            !unannounced && !engine_.descriptors_.incomplete && !engine_.polled_.has_backlog();
-        return sleep(wait, announced ? naps.longest : naps.pause_after(idle));
+    const bool naps_pay = idle > yield_time || now < engine_.crowded_until_;
+    if (!worked && (naps_pay || now < engine_.shared_until_)) {
+        if (!unannounced && !engine_.descriptors_.incomplete && !engine_.polled_.has_backlog())
+            return sleep(wait, naps.longest);
+        if (naps_pay) return sleep(wait, naps.pause_after(idle));
     }
     const bool spins =
         !engine_.core_shared_ && now - std::max(wait.active_at, wait.yielded_at) < spin_time;
@@ -85,10 +89,11 @@ void ProgressLock::pause(Wait &wait, bool unannounced) noexcept
         wait.now = wait.yielded_at = Clock::now();
     });
     if (spins) return;
-    engine_.core_shared_ = wait.now - now > untaken_yield;
-    if (const Duration lost = wait.now - now; lost > lost_core) {
-        engine_.crowded_until_ = wait.now + std::min(lost * crowded_factor, longest_crowded_time);
-    }
+    const Duration lost = wait.now - now;
+    engine_.core_shared_ = lost > untaken_yield;
+    if (!engine_.core_shared_) return;
+    (lost > lost_core ? engine_.crowded_until_ : engine_.shared_until_) =
+        wait.now + std::min(lost * crowded_factor, longest_crowded_time);
 }
 
 void ProgressLock::sleep(Wait &wait, Duration limit) noexcept
@@ -104,8 +109,10 @@ void ProgressLock::sleep(Wait &wait, Duration limit) noexcept
     for (const int descriptor : engine_.descriptors_.provider)
         descriptors[count++] = {descriptor, POLLIN, 0};
     const timespec timeout{0, std::chrono::nanoseconds(limit).count()};
+    ++engine_.sleepers_;
     const bool woken = engine_.mutex_.without_lock(
         [&] { return ppoll(descriptors.data(), count, &timeout, nullptr) > 0; });
+    --engine_.sleepers_;
     engine_.polled_.stay_awake();
     wait.now = Clock::now();
     // Peers' reads and writes complete nothing here, so a wake-up is our only sign of them.

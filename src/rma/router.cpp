@@ -38,8 +38,12 @@ bool Router::suits_provider(const Segment &segment, Call call, const Shape &shap
     // Within a host, a software provider is slower than our rings.
     if (segment.peer->in_shared_memory) return false;
     if (call == Call::get && shape.contiguous()) return shape.width() >= worth_a_transfer;
+    // Over TCP, a stream of batches sent from where they lie is faster than one long write.
+    const size_t batch = sender.batch_capacity().records;
+    if (call == Call::put && sender.suits_zero_copy(batch) && shape.bytes() >= 2 * batch)
+        return false;
     // In software each transfer costs about what a whole batch does.
-    return shape.width() >= std::min(sender.batch_capacity().records, worth_a_software_transfer);
+    return shape.width() >= std::min(batch, worth_a_software_transfer);
 }
 
 bool Router::suits_rdma(const RmaPeerState &state, Call call, const Shape &shape) const noexcept

@@ -184,6 +184,36 @@ void the_descriptor_goes_quiet(Pair &pair)
     }
 }
 
+void nobody_sleeps_through_a_completion(Pair &pair)
+{
+    pair.exchange_message(100);
+    Endpoint &far = *pair.far.endpoint;
+    pollfd wait{far.wait_descriptor(), POLLIN, 0};
+    const auto falls_asleep = [&] {
+        far.poll();
+        return far.may_sleep() && poll(&wait, 1, 0) == 0;
+    };
+    // This one is complete with no event on the network.
+    Done canceled;
+    pair.post([&] { return far.receive(tag, pair.far.buffer(0, 64), canceled); });
+    far.cancel(canceled);
+    if (wait.fd >= 0) assert_true(!far.may_sleep() || poll(&wait, 1, 0) == 1);
+    pair.until([&] { return canceled.over; });
+
+    // Another thread takes this one off the network, before the sleeper has seen it there.
+    Done received;
+    pair.post([&] { return far.receive(tag, pair.far.buffer(0, 64), received); });
+    pair.until(falls_asleep);
+    pair.post([&] { return pair.near.endpoint->inject(pair.peer, tag, "small", 6); });
+    for (const Instant deadline = Clock::now() + patience; !received.over; far.poll()) {
+        assert_true(Clock::now() < deadline);
+        pair.near.endpoint->poll();
+    }
+    far.wake_sleepers();
+    if (wait.fd >= 0) assert_int_equal(poll(&wait, 1, 0), 1);
+    pair.until(falls_asleep);
+}
+
 std::vector<int> inheritable_descriptors()
 {
     std::vector<int> found;
@@ -343,6 +373,7 @@ int main()
         PAIR_TEST(messages_arrive_from_a_stranger),
         PAIR_TEST(a_finished_write_is_visible),
         PAIR_TEST(the_descriptor_goes_quiet),
+        PAIR_TEST(nobody_sleeps_through_a_completion),
         CMUnitTest cmocka_unit_test(children_inherit_only_the_applications_descriptors),
         PAIR_TEST(a_receive_can_be_canceled),
         PAIR_TEST(nothing_completes_after_shut_down),
@@ -350,7 +381,7 @@ int main()
         PAIR_TEST(atomics_work, true),
     };
     int failed = 0;
-    for (const char *provider : {"tcp", "tcp;ofi_rxm", "sockets", "udp;ofi_rxd", "shm"}) {
+    for (const char *provider : {"tcp", "net", "tcp;ofi_rxm", "sockets", "udp;ofi_rxd", "shm"}) {
         if (!is_offered(provider)) continue;
         provider_under_test = provider;
         failed += _cmocka_run_group_tests(provider, tests.data(), tests.size(), nullptr, nullptr);
