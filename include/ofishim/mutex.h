@@ -49,5 +49,16 @@ OFISHIM_API ofishim_status ofishim_mutex_try_lock(ofishim_mutexes *mutexes, int 
 OFISHIM_API ofishim_status ofishim_mutex_unlock(ofishim_mutexes *mutexes, int rank,
                                                 size_t index) OFISHIM_NOEXCEPT;
 
+/**
+ * Like ofishim_mutex_unlock(), but without waiting for the rank that the mutex lives on. The next
+ * holder still sees all that this rank did before. Until this rank's next flush, however,
+ * ofishim_mutex_try_lock() on another rank may find the mutex taken, and a failure of the earlier
+ * operations may go unreported.
+ *
+ * @since 1.1
+ */
+OFISHIM_API ofishim_status ofishim_mutex_release(ofishim_mutexes *mutexes, int rank,
+                                                 size_t index) OFISHIM_NOEXCEPT;
+
 OFISHIM_END_DECLS
 #endif

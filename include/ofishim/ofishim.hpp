@@ -366,6 +366,8 @@ public:
     }
     /** ofishim_mutex_unlock(). */
     void unlock(int rank, size_t index) const { check(ofishim_mutex_unlock(get(), rank, index)); }
+    /** ofishim_mutex_release(). */
+    void release(int rank, size_t index) const { check(ofishim_mutex_release(get(), rank, index)); }
 };
 
 /** Shared and exclusive locks, which are freed as Mutexes are. */

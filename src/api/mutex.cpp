@@ -7,13 +7,12 @@ using namespace ofishim;
 
 namespace {
 
-// The handle is that of the window that holds the mutexes' words.
 template <class Body>
-ofishim_status on_mutexes(const char *function, ofishim_mutexes *mutexes, Body &&body) noexcept
+ofishim_status on_mutexes(const char *function, ofishim_mutexes *handle, Body &&body) noexcept
 {
-    auto *window = reinterpret_cast<Window *>(mutexes);
-    return on_rank(function, window == nullptr ? no_rank : window->space().engine().rank(),
-                   [&] { return body(*required(window, "mutexes")); });
+    auto *mutexes = reinterpret_cast<Mutexes *>(handle);
+    const int rank = mutexes == nullptr ? no_rank : mutexes->window().space().engine().rank();
+    return on_rank(function, rank, [&] { return body(*required(mutexes, "mutexes")); });
 }
 
 } // namespace
@@ -23,39 +22,38 @@ ofishim_status ofishim_mutexes_create(ofishim_context *context, const ofishim_gr
 {
     clear_result(mutexes);
     return on(__func__, context, [&](Context &self) {
-        Window &window = Window::make(self.services(), group_for(self, group), [&] {
+        Mutexes &made = Mutexes::make(self.services(), group_for(self, group), [&] {
             required(mutexes, "mutexes");
-            if (count > PTRDIFF_MAX / sizeof(Mutexes::Word)) {
-                fail(OFISHIM_ERR_ARGUMENT, "the count of mutexes is negative or too large: %zd",
-                     static_cast<ssize_t>(count));
-            }
-            return MemoryRequest{nullptr, count * sizeof(Mutexes::Word), true};
+            return count;
         });
-        *mutexes = reinterpret_cast<ofishim_mutexes *>(&window);
+        *mutexes = reinterpret_cast<ofishim_mutexes *>(&made);
     });
 }
 
 ofishim_status ofishim_mutexes_free(ofishim_mutexes *mutexes) noexcept
 {
     if (mutexes == nullptr) return OFISHIM_OK;
-    return on_mutexes(__func__, mutexes, [](Window &window) { window.free(); });
+    return on_mutexes(__func__, mutexes, [](Mutexes &self) { self.free(); });
 }
 
 ofishim_status ofishim_mutex_lock(ofishim_mutexes *mutexes, int rank, size_t index) noexcept
 {
-    return on_mutexes(__func__, mutexes,
-                      [&](Window &window) { Mutexes(window).lock(rank, index); });
+    return on_mutexes(__func__, mutexes, [&](Mutexes &self) { self.lock(rank, index); });
 }
 
 ofishim_status ofishim_mutex_try_lock(ofishim_mutexes *mutexes, int rank, size_t index) noexcept
 {
-    return on_mutexes(__func__, mutexes, [&](Window &window) {
-        return Mutexes(window).try_lock(rank, index) ? OFISHIM_OK : OFISHIM_AGAIN;
+    return on_mutexes(__func__, mutexes, [&](Mutexes &self) {
+        return self.try_lock(rank, index) ? OFISHIM_OK : OFISHIM_AGAIN;
     });
 }
 
 ofishim_status ofishim_mutex_unlock(ofishim_mutexes *mutexes, int rank, size_t index) noexcept
 {
-    return on_mutexes(__func__, mutexes,
-                      [&](Window &window) { Mutexes(window).unlock(rank, index); });
+    return on_mutexes(__func__, mutexes, [&](Mutexes &self) { self.unlock(rank, index); });
+}
+
+ofishim_status ofishim_mutex_release(ofishim_mutexes *mutexes, int rank, size_t index) noexcept
+{
+    return on_mutexes(__func__, mutexes, [&](Mutexes &self) { self.release(rank, index); });
 }

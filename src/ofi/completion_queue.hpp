@@ -17,9 +17,10 @@ class CompletionQueue {
 public:
     // If the provider refuses `waiting`, the queue has no descriptor.
     //
-    // A queue with a descriptor signals it at each completion, and the signal must be cleared before
-    // sleeping: two system calls a message. With `silent`, the descriptor is that of a second, idle
-    // queue. It then shows the network's events, but not what a post or another thread completes.
+    // A queue with a descriptor signals it at each completion, and the signal must be cleared
+    // before sleeping: two system calls a message. With `silent`, the descriptor is that of a
+    // second, idle queue. It then shows the network's events, but not what a post or another thread
+    // completes.
     CompletionQueue(const Library &library, fid_fabric &fabric, fid_domain &domain, size_t size,
                     Waiting waiting, bool silent = false);
 

@@ -60,7 +60,8 @@ void Endpoint::open()
     const size_t depth = queue_depth(info().tx_attr->size) + queue_depth(info().rx_attr->size);
     queue_ = std::make_unique<CompletionQueue>(domain.library(), domain.fabric(), domain.handle(),
                                                domain.quirks().sizes_own_queue ? 0 : 2 * depth,
-                                               domain.quirks().waiting, domain.quirks().domain_wakes_all);
+                                               domain.quirks().waiting,
+                                               domain.quirks().domain_wakes_all);
     const auto open_endpoint = [&](fid_ep **endpoint) {
         return fi_endpoint(&domain.handle(), &domain.info(), endpoint, nullptr);
     };

@@ -55,7 +55,7 @@ private:
     std::atomic<bool> stopping_ = false;
     std::atomic<bool> listening_ = false;
     unsigned sleepers_ GUARDED = 0; // Those of the pollers that sleep on the descriptors.
-    unsigned streak_ GUARDED = 0; // Calls in a row with no computing between them.
+    unsigned streak_ GUARDED = 0;   // Calls in a row with no computing between them.
     Instant left_at_ GUARDED{};
     Instant timer_due_ GUARDED{};
     Instant worked_at_ GUARDED{};      // When the thread last found work.

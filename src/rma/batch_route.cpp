@@ -215,6 +215,16 @@ void BatchRoute::atomic(Issue &issue, const Segment &segment, uint64_t address,
           Note{issue.add_part(), width, 1, static_cast<std::byte *>(previous), 0});
 }
 
+void BatchRoute::compare_store(Issue &issue, const Segment &segment, uint64_t address,
+                               int64_t expected, int64_t wanted) const
+{
+    constexpr size_t length = sizeof(wire::AtomicRecord);
+    sender_.batch(issue.lock, issue.peer, {length})
+        .add(wire::AtomicRecord{wire::rma_head(Kind::compare_store, OFISHIM_INT64, length),
+                                segment.region, address, wanted, expected});
+    note_written(segment);
+}
+
 void BatchRoute::unpack_reply(wire::Bytes notes, wire::Bytes data) const noexcept
 {
     Note note{};

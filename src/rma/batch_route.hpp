@@ -27,6 +27,8 @@ public:
                const Block &previous) const LOCKED;
     void atomic(Issue &issue, const Segment &segment, uint64_t address, const Atomic &atomic,
                 void *previous) const LOCKED;
+    void compare_store(Issue &issue, const Segment &segment, uint64_t address, int64_t expected,
+                       int64_t wanted) const LOCKED;
 
     // One small write, in two steps, of which only the first can wait.
     Message &batch_for_piece(ProgressLock &lock, Peer &peer, size_t width) const LOCKED

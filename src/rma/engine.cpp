@@ -131,7 +131,8 @@ inline Route Engine::strided_on_host(const Segment &segment, const Action &actio
 
     ProgressLock lock(transport_.progress());
     Issue issue(operations_, lock, *segment.peer);
-    const Route route = enter_network(issue, segment, call, &shape);
+    const bool streams = call == Call::put && ticket == nullptr && router_.suits_streaming(shape);
+    const Route route = enter_network(issue, segment, call, streams ? nullptr : &shape);
     if (route == Route::provider && call == Call::put && shape.contiguous() && !segment.on_device &&
         provider_.can_post(shape.width())) {
         provider_.post_write(issue, segment, {local, address, 0, 0, shape.width(), 1});
@@ -357,6 +358,20 @@ inline Route Engine::atomic_on_host(const Segment &segment, uint64_t address, co
     }
     finish(issue, ticket);
     return route;
+}
+
+void Engine::compare_store(const Segment &segment, uint64_t address, int64_t expected,
+                           int64_t wanted)
+{
+    Sample sample(counters_, Call::atomic);
+    sample.add(*segment.peer, sizeof wanted);
+    {
+        ProgressLock lock(transport_.progress());
+        Issue issue(operations_, lock, *segment.peer);
+        sample.route = enter_network(issue, segment, Call::atomic, nullptr);
+        batches_.compare_store(issue, segment, address, expected, wanted);
+    }
+    send_now(*segment.peer);
 }
 
 ofishim_status Engine::on_record(Peer & /*from*/, wire::Bytes record, Reply &reply) noexcept

@@ -86,6 +86,8 @@ public:
                     size_t length, ofishim_ticket *ticket);
     void atomic(const Segment &segment, uint64_t address, const Atomic &atomic, void *previous,
                 ofishim_ticket *ticket);
+    // A compare-and-swap that leaves at once and gives no answer. Only for what batches reach.
+    void compare_store(const Segment &segment, uint64_t address, int64_t expected, int64_t wanted);
     void strided(const Segment &segment, const Action &action, uint64_t address, void *local,
                  const Shape &shape, ofishim_ticket *ticket);
     void vector(PieceSource &pieces, const Action &action, ofishim_ticket *ticket);

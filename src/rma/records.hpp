@@ -22,7 +22,8 @@ enum class Kind : uint8_t {
     barrier_arrived,
     barrier_broken,
     fetch_block,
-    put_part, // A put_block to a device, which need not land before the put's last block does.
+    put_part,      // A put_block to a device, which need not land before the put's last block does.
+    compare_store, // A compare_swap that asks for no reply.
 };
 
 // Its rows follow, packed, unless it only reads.

@@ -21,6 +21,14 @@ Route Router::network_route(const Segment &segment, Call call, const Shape *shap
                                                                                : Route::batch;
 }
 
+// Over TCP, a stream of batches that are sent from where they lie beats one long write.
+bool Router::suits_streaming(const Shape &shape) const noexcept
+{
+    const Sender &sender = transport_.sender();
+    const size_t batch = sender.batch_capacity().records;
+    return !rdma_ && sender.suits_zero_copy(batch) && shape.bytes() >= 2 * batch;
+}
+
 bool Router::suits_provider(const Segment &segment, Call call, const Shape &shape) const noexcept
 {
     if (!keys_.at(*segment.peer, segment.key).has_rma || !shape.rows_apart()) return false;
@@ -38,12 +46,8 @@ bool Router::suits_provider(const Segment &segment, Call call, const Shape &shap
     // Within a host, a software provider is slower than our rings.
     if (segment.peer->in_shared_memory) return false;
     if (call == Call::get && shape.contiguous()) return shape.width() >= worth_a_transfer;
-    // Over TCP, a stream of batches sent from where they lie is faster than one long write.
-    const size_t batch = sender.batch_capacity().records;
-    if (call == Call::put && sender.suits_zero_copy(batch) && shape.bytes() >= 2 * batch)
-        return false;
     // In software each transfer costs about what a whole batch does.
-    return shape.width() >= std::min(batch, worth_a_software_transfer);
+    return shape.width() >= std::min(sender.batch_capacity().records, worth_a_software_transfer);
 }
 
 bool Router::suits_rdma(const RmaPeerState &state, Call call, const Shape &shape) const noexcept

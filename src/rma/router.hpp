@@ -47,9 +47,11 @@ public:
                call != Call::get && !rdma_ && !is_native(call) && !segment.read_only;
     }
 
-    // For what is not direct. Vectors and atomics have no `shape`.
+    // For what is not direct. Without a `shape`, as for vectors, a put or get is batched.
     [[nodiscard]] Route network_route(const Segment &segment, Call call,
                                       const Shape *shape) const noexcept LOCKED;
+    // Whether a put is faster in batches. They wait for credit, so only if its caller waits anyway.
+    [[nodiscard]] bool suits_streaming(const Shape &shape) const noexcept;
 
 private:
     [[nodiscard]] bool suits_rdma(const RmaPeerState &state, Call call,

@@ -24,35 +24,23 @@ size_t reader_words(const Group &group)
     return (static_cast<size_t>(group.size()) + word_bits - 1) / word_bits;
 }
 
-size_t lock_bytes(const Group &group)
-{
-    return (1 + reader_words(group)) * sizeof(Word);
-}
-
 // The words of one lock, and the atomics on them.
 class LockWords {
 public:
-    LockWords(Window &window, int rank, size_t index) : engine_(window.space().engine())
+    LockWords(Window &window, int rank, size_t index)
+        : engine_(window.space().engine()), place_(RwLocks::locate(window, rank, index))
     {
-        const size_t bytes = lock_bytes(window.group());
-        const size_t count = window.part(rank).length / bytes;
-        if (index >= count) {
-            fail(OFISHIM_ERR_ARGUMENT, "there is no lock %zd on rank %d, which has %zu",
-                 static_cast<ssize_t>(index), rank, count);
-        }
-        address_ = index * bytes;
-        segment_ = window.space().locate(rank, address_, bytes);
     }
 
     void set_writer(Word word) const { update(0, OFISHIM_OP_REPLACE, word); }
     void read_writer(Word &word, ofishim_ticket *ticket) const { read(0, {&word, 1}, ticket); }
     void swap_writer(Word expected, Word wanted, Word &found, ofishim_ticket *ticket) const
     {
-        engine_.atomic(segment_, address_,
+        engine_.atomic(place_.segment, place_.address,
                        {AtomicVerb::compare_swap, OFISHIM_INT64, static_cast<int64_t>(wanted),
                         static_cast<int64_t>(expected)},
                        &found, ticket);
-        if (engine_.router().native_atomics()) engine_.flusher().fence(*segment_.peer);
+        if (engine_.router().native_atomics()) engine_.flusher().fence(*place_.segment.peer);
     }
 
     void add_reader(int rank) const { update(word_of(rank), OFISHIM_OP_BIT_OR, bit_of(rank)); }
@@ -60,7 +48,7 @@ public:
     void read_readers(std::span<Word> words) const { read(1, words, nullptr); }
 
     // Others are waiting for what we have written, so it must not linger in a batch.
-    void send() const { engine_.send_now(*segment_.peer); }
+    void send() const { engine_.send_now(*place_.segment.peer); }
 
 private:
     static size_t word_of(int rank) { return 1 + static_cast<size_t>(rank) / word_bits; }
@@ -68,19 +56,18 @@ private:
 
     void update(size_t word, ofishim_op op, Word operand) const
     {
-        engine_.contiguous(segment_, {Verb::accumulate, OFISHIM_UINT64, nullptr, op},
-                           address_ + word * sizeof(Word), &operand, sizeof operand, nullptr);
+        engine_.contiguous(place_.segment, {Verb::accumulate, OFISHIM_UINT64, nullptr, op},
+                           place_.address + word * sizeof(Word), &operand, sizeof operand, nullptr);
     }
     void read(size_t first, std::span<Word> words, ofishim_ticket *ticket) const
     {
-        engine_.fetch(segment_, {Verb::accumulate, OFISHIM_UINT64, nullptr, OFISHIM_OP_NONE},
-                      address_ + first * sizeof(Word), nullptr, words.data(), words.size_bytes(),
-                      ticket);
+        engine_.fetch(place_.segment, {Verb::accumulate, OFISHIM_UINT64, nullptr, OFISHIM_OP_NONE},
+                      place_.address + first * sizeof(Word), nullptr, words.data(),
+                      words.size_bytes(), ticket);
     }
 
     Engine &engine_;
-    Segment segment_;
-    uint64_t address_;
+    RwLocks::Place place_;
 };
 
 // Who is in the way, and on which rank's lock.
@@ -315,34 +302,9 @@ std::string describe_lock(int rank, size_t index)
 
 } // namespace
 
-RwLocks &RwLocks::make(WindowServices services, const Group &group,
-                       const std::function<size_t()> &count)
+size_t RwLocks::bytes_each(const Group &group) noexcept
 {
-    RwLocks *locks = nullptr;
-    const auto describe = [&] {
-        const size_t wanted = count();
-        if (wanted > PTRDIFF_MAX / lock_bytes(group)) {
-            fail(OFISHIM_ERR_ARGUMENT, "the count of locks is negative or too large: %zd",
-                 static_cast<ssize_t>(wanted));
-        }
-        locks = &services.handles.make<RwLocks>(services.handles);
-        return MemoryRequest{nullptr, wanted * lock_bytes(group), true};
-    };
-    try {
-        Window &window = Window::make(services, group, std::cref(describe));
-        locks->window_ = &window;
-        return *locks;
-    } catch (...) {
-        services.handles.destroy(locks);
-        throw;
-    }
-}
-
-void RwLocks::free()
-{
-    Window &window = *window_;
-    handles_.destroy(this);
-    window.free();
+    return (1 + reader_words(group)) * sizeof(Word);
 }
 
 void RwLocks::begin_taking(Name name)
@@ -360,7 +322,7 @@ void RwLocks::begin_taking(Name name)
 
 bool RwLocks::lock(int rank, size_t index, ofishim_lock_mode mode, bool wait)
 {
-    const OperationCounters::Sample sample(window_->space().engine().counters(), Call::lock);
+    const OperationCounters::Sample sample(window().space().engine().counters(), Call::lock);
     const Name name{index, rank};
     const bool shared = mode == OFISHIM_LOCK_SHARED;
     begin_taking(name);
@@ -371,8 +333,8 @@ bool RwLocks::lock(int rank, size_t index, ofishim_lock_mode mode, bool wait)
         entry->second = shared ? Hold::shared : Hold::exclusive;
         if (!taken) holds_.erase(entry);
     });
-    taken = shared ? take(*window_, index, Reader(*window_, rank, index, wait), wait, idle_)
-                   : take(*window_, index, Writer(*window_, rank, index), wait, idle_);
+    taken = shared ? take(window(), index, Reader(window(), rank, index, wait), wait, idle_)
+                   : take(window(), index, Writer(window(), rank, index), wait, idle_);
     return taken;
 }
 
@@ -394,11 +356,11 @@ void RwLocks::unlock(int rank, size_t index)
         holds_.erase(name);
     });
     if (hold == Hold::shared) {
-        Reader reader(*window_, rank, index, false);
+        Reader reader(window(), rank, index, false);
         reader.assume_held();
         return reader.give_up();
     }
-    const LockWords words(*window_, rank, index);
+    const LockWords words(window(), rank, index);
     words.set_writer(0);
     words.send();
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "progress/idle_hook.hpp"
-#include "rma/window.hpp"
+#include "rma/lock_table.hpp"
 
 #include <ofishim/rwlock.h>
 
@@ -12,19 +12,15 @@
 
 namespace ofishim {
 
-class RwLocks {
+class RwLocks : public LockTable<RwLocks> {
 public:
     // As a rank: the lock of that index on every member.
     static constexpr int every_rank = -1;
 
-    // Both collective. `count` gives this rank's, or fails for all the group.
-    static RwLocks &make(WindowServices services, const Group &group,
-                         const std::function<size_t()> &count);
-    void free();
+    static constexpr const char *noun = "lock";
+    static constexpr const char *plural = "locks";
+    static size_t bytes_each(const Group &group) noexcept;
 
-    explicit RwLocks(HandleRegistry &handles) noexcept : handles_(handles) {} // Use make().
-
-    [[nodiscard]] Window &window() const noexcept { return *window_; }
     void set_idle_hook(IdleHook idle) noexcept { idle_ = idle; }
 
     // Only one that does not wait can return false.
@@ -37,8 +33,6 @@ private:
 
     void begin_taking(Name name);
 
-    HandleRegistry &handles_;
-    Window *window_ = nullptr;
     IdleHook idle_;
     Mutex mutex_;
     std::map<Name, Hold> holds_ GUARDED_BY(mutex_);

@@ -148,9 +148,10 @@ ofishim_status Target::serve(wire::Bytes record, Reply &reply) noexcept
     case Kind::get_pieces: return serve_pieces(record, Verb::get, reply);
     case Kind::add_pieces: return serve_pieces(record, Verb::accumulate, reply);
     case Kind::fetch_block: return serve_fetch(record, reply);
-    case Kind::fetch_add: return serve_atomic(record, AtomicVerb::fetch_add, reply);
-    case Kind::swap: return serve_atomic(record, AtomicVerb::swap, reply);
-    case Kind::compare_swap: return serve_atomic(record, AtomicVerb::compare_swap, reply);
+    case Kind::fetch_add: return serve_atomic(record, AtomicVerb::fetch_add, &reply);
+    case Kind::swap: return serve_atomic(record, AtomicVerb::swap, &reply);
+    case Kind::compare_swap: return serve_atomic(record, AtomicVerb::compare_swap, &reply);
+    case Kind::compare_store: return serve_atomic(record, AtomicVerb::compare_swap, nullptr);
     case Kind::barrier_arrived: return serve_barrier(record, false);
     case Kind::barrier_broken: return serve_barrier(record, true);
     }
@@ -239,7 +240,7 @@ ofishim_status Target::serve_fetch(wire::Bytes bytes, Reply &reply) noexcept
     });
 }
 
-ofishim_status Target::serve_atomic(wire::Bytes bytes, AtomicVerb verb, Reply &reply) noexcept
+ofishim_status Target::serve_atomic(wire::Bytes bytes, AtomicVerb verb, Reply *reply) noexcept
 {
     wire::AtomicRecord record{};
     if (!wire::take(bytes, record) || !bytes.empty() || !is_atomic_word(record.head.detail)) {
@@ -247,7 +248,7 @@ ofishim_status Target::serve_atomic(wire::Bytes bytes, AtomicVerb verb, Reply &r
     }
     const auto type = static_cast<ofishim_type>(record.head.detail);
     if (record.address % size_of(type) != 0) return OFISHIM_ERR_ARGUMENT;
-    return reply_with(reply, size_of(type), [&](std::byte *previous) {
+    const auto work = [&](std::byte *previous) {
         if (!cpu_atomics_) throw Error(OFISHIM_ERR_UNSUPPORTED, {});
         const Region *region = find(record.region, places_of(record.address, 0), 1, size_of(type),
                                     {record.address, record.address}, Verb::accumulate);
@@ -262,7 +263,10 @@ ofishim_status Target::serve_atomic(wire::Bytes bytes, AtomicVerb verb, Reply &r
             direct::atomic(region->memory, record.address, atomic, previous);
         }
         return true;
-    });
+    };
+    std::array<std::byte, sizeof(int64_t)> unwanted{};
+    return reply != nullptr ? reply_with(*reply, size_of(type), work)
+                            : attempt(work, unwanted.data());
 }
 
 ofishim_status Target::serve_barrier(wire::Bytes bytes, bool broken) noexcept

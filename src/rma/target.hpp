@@ -62,7 +62,8 @@ private:
     ofishim_status serve_block(wire::Bytes bytes, Verb verb, Reply &reply) noexcept;
     ofishim_status serve_pieces(wire::Bytes bytes, Verb verb, Reply &reply) noexcept;
     ofishim_status serve_fetch(wire::Bytes bytes, Reply &reply) noexcept;
-    ofishim_status serve_atomic(wire::Bytes bytes, AtomicVerb verb, Reply &reply) noexcept;
+    // `reply` is null if none is wanted.
+    ofishim_status serve_atomic(wire::Bytes bytes, AtomicVerb verb, Reply *reply) noexcept;
     ofishim_status serve_barrier(wire::Bytes bytes, bool broken) noexcept;
     // The region that holds `count` pieces of `width` bytes, or null.
     const Region *find(uint64_t name, const Places &places, size_t count, size_t width,

@@ -97,6 +97,8 @@ void use_every_call(rank *self, ofishim_window *window, ofishim_mutexes *mutexes
     assert_ok(ofishim_accumulate_vector(window, rank, &pieces, 1, OFISHIM_INT64, nullptr, nullptr));
     add_to_word(ofishim_address_space(self->context), rank, part_of(window, rank).address, 1);
     assert_ok(ofishim_mutex_unlock(mutexes, 0, 0));
+    assert_ok(ofishim_mutex_lock(mutexes, 0, 0));
+    assert_ok(ofishim_mutex_release(mutexes, 0, 0));
     assert_ok(ofishim_window_barrier(window));
 }
 

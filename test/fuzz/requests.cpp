@@ -59,6 +59,7 @@ std::vector<std::string> seeds()
         batch(record(Kind::get_block, 0, block) + record(Kind::get_pieces, 0, pieces, places), 64),
         batch(record(Kind::fetch_add, OFISHIM_INT32, word) +
                   record(Kind::swap, OFISHIM_INT64, word) +
+                  record(Kind::compare_store, OFISHIM_INT64, word) +
                   record(Kind::compare_swap, OFISHIM_INT64, word),
               44),
         batch(record(Kind::barrier_arrived, 1, wire::BarrierRecord{{}, region, 0}), 0,

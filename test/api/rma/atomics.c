@@ -113,6 +113,46 @@ void a_mutex_guards_a_read_and_a_write(struct rank *self)
     assert_ok(ofishim_window_free(window));
 }
 
+// The count lies first on the mutex's host, where the release follows the put unflushed.
+void a_release_follows_what_it_guards(struct rank *self)
+{
+    enum { ROUNDS = 20, HOST = 2 };
+    ofishim_window *window = new_window(self, 8);
+    ofishim_mutexes *mutexes = NULL;
+    assert_ok(ofishim_mutexes_create(self->context, NULL, 1, &mutexes));
+    for (int owner = HOST; owner >= HOST - 1; owner--) {
+        for (int round = 0; round < ROUNDS; round++) {
+            assert_ok(ofishim_mutex_lock(mutexes, HOST, 0));
+            put_word(window, owner, 0, get_word(window, owner, 0) + 1);
+            assert_ok(ofishim_mutex_release(mutexes, HOST, 0));
+        }
+        assert_ok(ofishim_window_barrier(window));
+        assert_int_equal(get_word(window, owner, 0), RANKS * ROUNDS);
+    }
+    assert_ok(ofishim_mutexes_free(mutexes));
+    assert_ok(ofishim_window_free(window));
+}
+
+void any_number_of_mutexes_are_released_once(struct rank *self)
+{
+    enum { EACH = 20 };
+    ofishim_mutexes *mutexes = NULL;
+    assert_ok(ofishim_mutexes_create(self->context, NULL, (size_t)RANKS * EACH, &mutexes));
+    for (int turn = 0; turn < 2; turn++) {
+        const size_t first = (size_t)(turn == 0 ? self->rank : next_rank(self)) * EACH;
+        for (size_t i = 0; i < EACH; i++) assert_ok(ofishim_mutex_try_lock(mutexes, 1, first + i));
+        for (size_t i = 0; i < EACH; i++) {
+            assert_ok(
+                (i % 3 ? ofishim_mutex_release : ofishim_mutex_unlock)(mutexes, 1, first + i));
+            assert_error(ofishim_mutex_release(mutexes, 1, first + i), OFISHIM_ERR_ARGUMENT,
+                         "not held");
+        }
+        assert_ok(ofishim_flush_all(self->context));
+        rank_barrier(self);
+    }
+    assert_ok(ofishim_mutexes_free(mutexes));
+}
+
 void only_its_holder_has_a_mutex(struct rank *self)
 {
     ofishim_mutexes *mutexes = NULL;

@@ -156,6 +156,6 @@ int comex_lock(int mutex, int proc)
 
 int comex_unlock(int mutex, int proc)
 {
-    session().mutexes().unlock(mutex, proc);
+    session().mutexes().release(mutex, proc);
     return COMEX_SUCCESS;
 }

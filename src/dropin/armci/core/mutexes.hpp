@@ -40,6 +40,12 @@ public:
         check(ofishim_mutex_unlock(handle_, group_->rank_of(proc), index(mutex)), "ARMCI_Unlock");
     }
 
+    // Faster, but a try_lock() elsewhere may not see it yet. Only ARMCI-MPI's handles have one.
+    void release(int mutex, int proc) const
+    {
+        check(ofishim_mutex_release(handle_, group_->rank_of(proc), index(mutex)), "ARMCI_Unlock");
+    }
+
 private:
     static size_t index(int mutex) { return not_negative(mutex, "the number of a mutex"); }
 

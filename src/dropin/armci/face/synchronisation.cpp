@@ -82,6 +82,6 @@ PROFILED(Lock);
 
 void PARMCI_Unlock(int mutex, int proc)
 {
-    session().mutexes().unlock(mutex, proc);
+    session().mutexes().release(mutex, proc);
 }
 PROFILED(Unlock);
