@@ -52,7 +52,7 @@ bool is_libfabric_switch_on(const std::string &name, bool otherwise)
     return otherwise || word == "1" || word == "true" || word == "yes" || word == "on";
 }
 
-// NOLINTBEGIN(concurrency-mt-unsafe): only for RDMA providers, and jobs of mixed releases.
+// NOLINTBEGIN(concurrency-mt-unsafe): libfabric takes these settings in no other way.
 ScopedVariables::ScopedVariables(const Variables &defaults)
 {
     for (const auto &[name, value] : defaults) {

@@ -83,10 +83,9 @@ private:
     {
         rounds_ = group_.room<Round>();
         reports_ = group_.room<RankReport>();
-        start_with_defaults(library_, settings_, placement_.scale);
         // Without a free descriptor, providers would list only loopback and not say why.
         (void)Descriptor(eventfd(0, EFD_CLOEXEC), "list the network interfaces");
-        survey_ = survey_providers(library_, settings_, job());
+        survey_ = survey_providers(library_, settings_, job(), placement_.scale);
         measure_distances();
         proposals_ = make_proposals(survey_.offers, settings_);
         if (proposals_.empty()) fail_without_provider(library_, survey_, settings_);

@@ -100,12 +100,19 @@ Variables start_defaults(JobScale job, Duration timeout)
     return defaults;
 }
 
-void start_with_defaults(const Library &library, const Settings &settings, JobScale job)
+InfoList start_with_defaults(const Library &library, const Settings &settings, JobScale job)
 {
     const Lock lock(started_mutex);
-    if (!library.is_unstarted() || !may_use_rdma(settings) || others_may_start(library)) return;
-    const ScopedVariables defaults(started()[&library] = start_defaults(job, settings.timeout));
-    query_info(library, nullptr);
+    Variables defaults;
+    if (library.is_unstarted() && !others_may_start(library)) {
+        if (may_use_rdma(settings))
+            defaults = started()[&library] = start_defaults(job, settings.timeout);
+        // tcp zeroes 1,024 buffers of this size, 16 KiB by default, for messages that come before
+        // their receive. Ours seldom do, and it allocates room for a longer one.
+        if (library.version >= FI_VERSION(1, 19)) defaults["FI_TCP_MAX_RX_SIZE"] = "1024";
+    }
+    const ScopedVariables in_force(defaults);
+    return query_info(library, nullptr);
 }
 
 Variables endpoint_defaults(const Library &library, std::string_view provider, JobScale job)

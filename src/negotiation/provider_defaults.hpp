@@ -1,9 +1,10 @@
-// The defaults that we give RDMA providers, and how much memory they then pin.
+// The defaults that we give providers, and how much memory they then pin.
 #pragma once
 
 #include "base/settings.hpp"
 #include "loader/library.hpp"
 #include "negotiation/libfabric_variables.hpp"
+#include "ofi/owned.hpp"
 
 namespace ofishim {
 
@@ -18,11 +19,12 @@ struct JobScale {
 // Whether this host has an RDMA device, or the settings ask for a provider that uses one.
 bool may_use_rdma(const Settings &settings);
 
-// For the variables that libfabric reads when it starts.
+// For the variables of RDMA providers that libfabric reads when it starts.
 Variables start_defaults(JobScale job, Duration timeout);
 
-// Starts `library` with those, unless the MPI beside us has started it or may yet do so.
-void start_with_defaults(const Library &library, const Settings &settings, JobScale job);
+// Lists all that `library` offers. If that starts it, it does so with those defaults and tcp's,
+// unless the MPI beside us may yet use it.
+InfoList start_with_defaults(const Library &library, const Settings &settings, JobScale job);
 
 // For the variables that `provider` reads when an endpoint opens.
 Variables endpoint_defaults(const Library &library, std::string_view provider, JobScale job);

@@ -158,10 +158,12 @@ private:
 
 } // namespace
 
-Survey survey_providers(const Library &library, const Settings &settings, JobShape job)
+Survey survey_providers(const Library &library, const Settings &settings, JobShape job,
+                        JobScale scale)
 {
     check_interface_names(settings.interfaces);
-    Survey survey{.existing = query_info(library, nullptr), .lists = {}, .offers = {}};
+    Survey survey{
+        .existing = start_with_defaults(library, settings, scale), .lists = {}, .offers = {}};
     check_provider_names(settings.providers, survey.existing.get());
 
     Surveyor surveyor(library, survey, settings.device_access);

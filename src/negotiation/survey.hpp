@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/settings.hpp"
+#include "negotiation/provider_defaults.hpp"
 #include "negotiation/ranking.hpp"
 #include "ofi/owned.hpp"
 
@@ -19,7 +20,8 @@ struct Survey {
 };
 
 // Fails with OFISHIM_ERR_SETTING on a provider or subnet that cannot exist.
-Survey survey_providers(const Library &library, const Settings &settings, JobShape job);
+Survey survey_providers(const Library &library, const Settings &settings, JobShape job,
+                        JobScale scale);
 
 // Whether the provider of `offer` has connected endpoints that channels can use.
 bool has_channels(const Library &library, const Offer &offer);

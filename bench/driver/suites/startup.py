@@ -7,6 +7,8 @@ from ..model import Job, Placement, Runtime, Setup
 
 SIZES = (2, 32)
 FIXED_MEMORY = at_most(16, " MiB")
+# ofishim's own default. Without it, the provider's larger pool would hide our memory.
+SMALL_POOL = (("FI_TCP_MAX_RX_SIZE", "1024"),)
 
 
 def _runtimes(setup: Setup, placement: Placement) -> list[Runtime]:
@@ -28,6 +30,7 @@ def jobs(setup: Setup, placement: Placement) -> list[Job]:
             ranks=placement.spread(size),
             suffix=f" at {size} ranks",
             once=size > 2,
+            environment=SMALL_POOL if runtime in setup.bare_fabrics else (),
         )
         for size in SIZES
         for runtime in _runtimes(setup, placement)
