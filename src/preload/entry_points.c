@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { most_entries = 4096 }; // ComEx has about 350.
+
 // The lists below end with NULL.
 static bool starts_with_any(const char *name, const char *const *prefixes)
 {
@@ -121,24 +123,50 @@ bool is_replaceable(const struct elf_image *image, struct held_armci armci,
            blocked(obstacle, relink_cure, "a takeover works only on x86-64 and AArch64");
 }
 
-// ARMCI's own ARMCI_Put is weak. A strong one beside PARMCI_Put is a profiler's, which calls that.
-static bool is_profiler(const struct elf_image *image, struct symbol symbol)
+static bool has_armci_name(const char *name)
 {
-    char profiled[128] = {symbol.name[0] == 'A' ? 'P' : 'p'};
-    if (symbol.binding == STB_WEAK || strlen(symbol.name) + 2 > sizeof profiled) return false;
-    memcpy(profiled + 1, symbol.name, strlen(symbol.name) + 1);
-    const struct symbol callee = symbol_named(&image->symbols, profiled);
-    return callee.name != NULL && callee.address != symbol.address;
+    return is_reserved(name) || starts_with(name, "armci_");
 }
 
-static bool is_candidate(const struct elf_image *image, struct symbol symbol, void *counterpart,
+// The symbols that a profiler forwards to, such as PARMCI_Put. A program has too many others to
+// search them all for each entry point.
+struct profiled {
+    struct symbol *list;
+    size_t count;
+};
+
+static struct profiled list_profiled(const struct symbol_table *table)
+{
+    struct profiled profiled = {calloc(most_entries, sizeof *profiled.list), 0};
+    for (size_t index = 0; profiled.list != NULL && index < symbol_count(table); ++index) {
+        const struct symbol symbol = symbol_at(table, index);
+        if ((symbol.name[0] == 'P' || symbol.name[0] == 'p') && has_armci_name(symbol.name + 1) &&
+            strchr(symbol.name, '.') == NULL && profiled.count < most_entries)
+            profiled.list[profiled.count++] = symbol;
+    }
+    return profiled;
+}
+
+// ARMCI's own ARMCI_Put is weak. A strong one beside PARMCI_Put is a profiler's, which calls that.
+static bool is_profiler(struct profiled profiled, struct symbol symbol)
+{
+    for (size_t index = 0; symbol.binding != STB_WEAK && index < profiled.count; ++index) {
+        const struct symbol callee = profiled.list[index];
+        if (callee.name[0] == (symbol.name[0] == 'A' ? 'P' : 'p') &&
+            strcmp(callee.name + 1, symbol.name) == 0)
+            return callee.address != symbol.address;
+    }
+    return false;
+}
+
+static bool is_candidate(struct profiled profiled, struct symbol symbol, void *counterpart,
                          bool all_are_local)
 {
     // A static function can be reached only through its neighbours.
     if (counterpart == NULL)
         return !is_stateless(symbol.name) &&
                (symbol.binding != STB_LOCAL || (all_are_local && is_reserved(symbol.name)));
-    return !is_profiler(image, symbol);
+    return !is_profiler(profiled, symbol);
 }
 
 static int by_address(const void *left, const void *right)
@@ -149,21 +177,20 @@ static int by_address(const void *left, const void *right)
     return (a->counterpart == NULL) - (b->counterpart == NULL);
 }
 
-static bool collect(const struct elf_image *image, struct symbol_source drop_in,
-                    struct entry_points *entries, struct obstacle *obstacle)
+static bool collect(const struct elf_image *image, struct profiled profiled,
+                    struct symbol_source drop_in, struct entry_points *entries,
+                    struct obstacle *obstacle)
 {
-    enum { most_entries = 4096 }; // ComEx has about 350.
     const struct symbol anchor = symbol_named(&image->symbols, "PARMCI_Malloc");
     const bool all_are_local = anchor.defined && anchor.binding == STB_LOCAL;
     entries->list = calloc(most_entries, sizeof *entries->list);
-    if (entries->list == NULL) return blocked(obstacle, "free some memory", "out of memory");
+    if (entries->list == NULL || profiled.list == NULL)
+        return blocked(obstacle, "free some memory", "out of memory");
     for (size_t index = 0; index < symbol_count(&image->symbols); ++index) {
         const struct symbol symbol = symbol_at(&image->symbols, index);
-        if (!is_function(symbol) ||
-            !(is_reserved(symbol.name) || starts_with(symbol.name, "armci_")))
-            continue;
+        if (!is_function(symbol) || !has_armci_name(symbol.name)) continue;
         void *counterpart = drop_in.find(drop_in.library, symbol.name);
-        if (!is_candidate(image, symbol, counterpart, all_are_local)) continue;
+        if (!is_candidate(profiled, symbol, counterpart, all_are_local)) continue;
         const struct bytes code = elf_code_at(image, symbol.address);
         if (code.length == 0 || symbol.size > code.length)
             return blocked(obstacle, "copy or build it again",
@@ -259,7 +286,10 @@ bool find_entry_points(const struct elf_image *image, struct symbol_source drop_
                        struct entry_points *entries, struct obstacle *obstacle)
 {
     *entries = (struct entry_points){0};
-    if (!collect(image, drop_in, entries, obstacle)) return false;
+    const struct profiled profiled = list_profiled(&image->symbols);
+    const bool collected = collect(image, profiled, drop_in, entries, obstacle);
+    free(profiled.list);
+    if (!collected) return false;
     merge(entries);
     mind_other_functions(&image->symbols, entries);
     for (struct entry_point *entry = entries->list; entry < entries->list + entries->count;

@@ -181,7 +181,7 @@ void take_over(const struct loaded_file *file)
                 "it holds ARMCI, but its symbols are out of reach: %s", trouble);
         refuse(file, &obstacle);
     } else if (armci.present && !armci.ours) {
-        if (!opens_libfabric(&image) || !is_on_libfabric_drop_in()) {
+        if (!is_on_libfabric_drop_in() || !opens_libfabric(&image)) {
             if (!replace(file, &image, armci, &obstacle) &&
                 !(uses_mpi_windows(&image) && can_serve_through_mpi(file->name)))
                 refuse(file, &obstacle);

@@ -158,12 +158,10 @@ static void providers_get_defaults_that_nobody_else_sees(struct rank *self)
     setenv("TEST_FAKE_OPTIONS", "1.20", 1);
     open_and_exchange(self, NULL);
     const bool verbs = strcmp(self->argument, "verbs") == 0;
-    const char *const expected[][2] = {{"FI_MR_CACHE_MONITOR", "disabled"},
-                                       {"FI_UNIVERSE_SIZE", "16"},
-                                       {"FI_TCP_MAX_RX_SIZE", "1024"},
-                                       {"FI_PSM3_CONN_TIMEOUT", "77"},
-                                       {"FI_OFI_RXM_USE_SRX", verbs ? "1" : ""},
-                                       {"PSM3_DEVICES", verbs ? "" : "self,nic"}};
+    const char *const expected[][2] = {
+        {"FI_MR_CACHE_MONITOR", "disabled"},      {"FI_UNIVERSE_SIZE", "16"},
+        {"FI_TCP_MAX_RX_SIZE", "1024"},           {"FI_PSM3_CONN_TIMEOUT", "77"},
+        {"FI_OFI_RXM_USE_SRX", verbs ? "1" : ""}, {"PSM3_DEVICES", verbs ? "" : "self,nic"}};
     for (size_t i = 0; i < COUNT_OF(expected); i++) {
         assert_string_equal(fake_variable(expected[i][0]), expected[i][1]);
         assert_null(getenv(expected[i][0]));
