@@ -3,8 +3,8 @@
 //   ofishim_growth receive_among SENDERS    a receive from one sender, when each has 2,000 waiting
 //   ofishim_growth flush_each_of PEERS      1 KiB puts to all over TCP and one flush, for each peer
 //   ofishim_growth register_among MAPPINGS  registering and releasing a region
-//   ofishim_growth thread_among THREADS     a put and a flush, with each thread on a neighbour of
-//   its own
+//   ofishim_growth thread_among THREADS     a put and a flush, each thread to its own neighbour
+//   ofishim_growth tcp_thread_among THREADS likewise, each to its own peer over TCP
 extern "C" {
 #include "report.h"
 #include "timing.h"
@@ -145,32 +145,42 @@ double register_among(int mappings)
     return seconds;
 }
 
-// In processor time, since the threads outnumber the cores.
-double thread_among(int threads)
+double time_threads(int threads, ofishim_switch shared_memory, long calls, clockid_t clock)
 {
-    constexpr long calls = 2'000'000;
     double seconds = 0;
-    run_job(threads, OFISHIM_SWITCH_ON, [&](Rank &rank) {
+    run_job(threads, shared_memory, [&](Rank &rank) {
         ofishim_window *window = nullptr;
         must(ofishim_window_allocate(rank.context, nullptr, sizeof calls, nullptr, &window));
-        const double start = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
+        const double start = clock_seconds(clock);
         std::vector<std::jthread> workers;
         for (int peer = 1; rank.number == 0 && peer <= threads; ++peer) {
             workers.emplace_back([=] {
                 for (long call = 1; call <= calls; ++call) {
                     must(ofishim_put(window, peer, 0, &call, sizeof call, nullptr));
-                    must(ofishim_flush_window(window));
+                    must(ofishim_flush_rank(window, peer));
                 }
             });
         }
         workers.clear();
         if (rank.number == 0)
-            seconds = (clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - start) / calls / threads;
+            seconds = (clock_seconds(clock) - start) / static_cast<double>(calls * threads);
         rank.meeting.arrive_and_wait();
         require_data(rank.number == 0 || *static_cast<long *>(ofishim_window_base(window)) == calls,
                      "threads");
     });
     return seconds;
+}
+
+// In processor time, since the threads outnumber the cores.
+double thread_among(int threads)
+{
+    return time_threads(threads, OFISHIM_SWITCH_ON, 2'000'000, CLOCK_PROCESS_CPUTIME_ID);
+}
+
+// In elapsed time, which shows a thread that sleeps through its answer.
+double tcp_thread_among(int threads)
+{
+    return time_threads(threads, OFISHIM_SWITCH_OFF, 4000, CLOCK_MONOTONIC);
 }
 
 } // namespace
@@ -187,7 +197,8 @@ int main(int argc, char **argv)
     for (const auto &[name, measure] : {std::pair{"receive_among", &receive_among},
                                         {"flush_each_of", &flush_each_of},
                                         {"register_among", &register_among},
-                                        {"thread_among", &thread_among}}) {
+                                        {"thread_among", &thread_among},
+                                        {"tcp_thread_among", &tcp_thread_among}}) {
         if (cost == name) report_time((cost + '_' + argv[2]).c_str(), measure(size));
     }
     return 0;

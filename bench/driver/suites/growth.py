@@ -7,7 +7,13 @@ from ..model import Job, Placement, Setup
 
 PLACEMENT = Placement.ONE_HOST
 # Each cost, and its usual size.
-COSTS = {"receive_among": 8, "flush_each_of": 8, "register_among": 2000, "thread_among": 1}
+COSTS = {
+    "receive_among": 8,
+    "flush_each_of": 8,
+    "register_among": 2000,
+    "thread_among": 1,
+    "tcp_thread_among": 1,
+}
 FLAT = at_most(2)
 
 
