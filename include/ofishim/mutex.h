@@ -50,10 +50,9 @@ OFISHIM_API ofishim_status ofishim_mutex_unlock(ofishim_mutexes *mutexes, int ra
                                                 size_t index) OFISHIM_NOEXCEPT;
 
 /**
- * Like ofishim_mutex_unlock(), but without waiting for the rank that the mutex lives on. The next
- * holder still sees all that this rank did before. Until this rank's next flush, however,
- * ofishim_mutex_try_lock() on another rank may find the mutex taken, and a failure of the earlier
- * operations may go unreported.
+ * Like ofishim_mutex_unlock(), but after the flush it does not wait for the rank that the mutex
+ * lives on, which saves a round trip. Until this rank's next flush, ofishim_mutex_try_lock() on
+ * another rank may therefore still find the mutex taken.
  *
  * @since 1.1
  */

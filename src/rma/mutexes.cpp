@@ -94,12 +94,7 @@ void Mutexes::release(int rank, size_t index)
 {
     const Place place = locate(window(), rank, index);
     if (!note_held(place, false)) return unlock(rank, index);
-    Flusher &flusher = engine().flusher();
-    const DeferredFailure flushed([&] {
-        // The mutex's host applies those batches before the release.
-        if (!flusher.has_only_batches_to(*place.segment.peer)) return flusher.flush_all();
-        Flusher::publish_stores();
-    });
+    const DeferredFailure flushed([&] { engine().flusher().flush_all(); });
     // It compares, because a waiter that took us for dead may have passed the mutex on.
     engine().compare_store(place.segment, place.address, me(), 0);
     flushed.raise();

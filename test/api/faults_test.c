@@ -34,7 +34,10 @@ static ofishim_status use_every_route(struct rank *self, ofishim_window *window,
     static unsigned char buffer[BYTES]; // The provider may keep it after a timeout.
     const ofishim_level narrow = {1000, 8, 64};
     int64_t word = 0;
-    ofishim_status status = ofishim_put(window, rank, 64, buffer, BYTES - 64, NULL);
+    ofishim_ticket ticket = 0;
+    ofishim_status status = ofishim_put(window, rank, 64, buffer, BYTES - 64, &ticket);
+    if (!status) status = ofishim_wait(self->context, ticket);
+    if (!status) status = ofishim_put(window, rank, 64, buffer, BYTES - 64, NULL);
     if (!status)
         status = ofishim_accumulate(window, rank, 64, buffer, 65536, OFISHIM_INT64, NULL, NULL);
     if (!status) status = ofishim_get_strided(window, rank, 64, buffer, 8, &narrow, 1, NULL);

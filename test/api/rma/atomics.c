@@ -105,30 +105,10 @@ void a_mutex_guards_a_read_and_a_write(struct rank *self)
     for (int round = 0; round < ROUNDS; round++) {
         assert_ok(ofishim_mutex_lock(mutexes, HOST, 1));
         put_word(window, 1, 0, get_word(window, 1, 0) + 1);
-        assert_ok(ofishim_mutex_unlock(mutexes, HOST, 1));
+        assert_ok((round % 3 ? ofishim_mutex_release : ofishim_mutex_unlock)(mutexes, HOST, 1));
     }
     assert_ok(ofishim_window_barrier(window));
     assert_int_equal(get_word(window, 1, 0), RANKS * ROUNDS);
-    assert_ok(ofishim_mutexes_free(mutexes));
-    assert_ok(ofishim_window_free(window));
-}
-
-// The count lies first on the mutex's host, where the release follows the put unflushed.
-void a_release_follows_what_it_guards(struct rank *self)
-{
-    enum { ROUNDS = 20, HOST = 2 };
-    ofishim_window *window = new_window(self, 8);
-    ofishim_mutexes *mutexes = NULL;
-    assert_ok(ofishim_mutexes_create(self->context, NULL, 1, &mutexes));
-    for (int owner = HOST; owner >= HOST - 1; owner--) {
-        for (int round = 0; round < ROUNDS; round++) {
-            assert_ok(ofishim_mutex_lock(mutexes, HOST, 0));
-            put_word(window, owner, 0, get_word(window, owner, 0) + 1);
-            assert_ok(ofishim_mutex_release(mutexes, HOST, 0));
-        }
-        assert_ok(ofishim_window_barrier(window));
-        assert_int_equal(get_word(window, owner, 0), RANKS * ROUNDS);
-    }
     assert_ok(ofishim_mutexes_free(mutexes));
     assert_ok(ofishim_window_free(window));
 }

@@ -21,7 +21,6 @@ enum { RANKS = 4 };
     X(a_shared_counter_gives_each_number_once)                                                     \
     X(mixed_accumulates_and_fetch_adds_lose_nothing)                                               \
     X(a_mutex_guards_a_read_and_a_write)                                                           \
-    X(a_release_follows_what_it_guards)                                                            \
     X(any_number_of_mutexes_are_released_once)                                                     \
     X(only_its_holder_has_a_mutex)                                                                 \
     /* operators.c */                                                                              \

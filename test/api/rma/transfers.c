@@ -17,7 +17,11 @@ void puts_and_gets_of_any_length_move_only_their_bytes(struct rank *self)
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         const size_t length = lengths[i];
         fill_pattern(buffer + 1, length, length + (size_t)self->rank);
-        assert_ok(ofishim_put(window, next_rank(self), MARGIN, buffer + 1, length, NULL));
+        // Over TCP, a long put takes another route if it blocks.
+        ofishim_ticket ticket = OFISHIM_TICKET_DONE;
+        assert_ok(ofishim_put(window, next_rank(self), MARGIN, buffer + 1, length,
+                              self->rank % 2 ? &ticket : NULL));
+        assert_ok(ofishim_wait(self->context, ticket));
         memset(buffer + 1, 0, length);
         assert_ok(ofishim_window_barrier(window));
         assert_true(is_filled_with(base, MARGIN, 0));
