@@ -249,7 +249,7 @@ ofishim_status Target::serve_atomic(wire::Bytes bytes, AtomicVerb verb, Reply *r
     const auto type = static_cast<ofishim_type>(record.head.detail);
     if (record.address % size_of(type) != 0) return OFISHIM_ERR_ARGUMENT;
     const auto work = [&](std::byte *previous) {
-        if (!cpu_atomics_) throw Error(OFISHIM_ERR_UNSUPPORTED, {});
+        if (!cpu_atomics_) fail(OFISHIM_ERR_UNSUPPORTED, "atomics are the provider's");
         const Region *region = find(record.region, places_of(record.address, 0), 1, size_of(type),
                                     {record.address, record.address}, Verb::accumulate);
         if (region == nullptr) return false;
