@@ -107,9 +107,10 @@ Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept
     if (quirks.name == "net" && library_version < FI_VERSION(1, 18)) {
         quirks.waiting = Waiting::wait_set;
     }
-    // The manual does not promise it, so only in the releases that are known to do so.
-    quirks.domain_wakes_all =
-        (quirks.name == "net" || quirks.name == "tcp") && library_version <= FI_VERSION(2, 6);
+    // The manual does not promise it. In 1.16 a thread of net's own reads the sockets instead.
+    quirks.domain_wakes_all = (quirks.name == "net" || quirks.name == "tcp") &&
+                              library_version >= FI_VERSION(1, 17) &&
+                              library_version <= FI_VERSION(2, 6);
     // Up to 1.22 at least, rxd crashes in the fetching atomic that follows a full-sized one.
     quirks.broken_atomics = quirks.name.ends_with(";ofi_rxd");
     // Before 2.5 shm frees a plain sum's buffer twice, which corrupts data. Given a stale key, its

@@ -105,29 +105,43 @@ void ProgressEngine::begin_polling() noexcept
 {
     listen(false);
     polled_.stay_awake();
-    if (pollers_.fetch_add(1) != 0) return;
-    streak_ = Clock::now() - left_at_ < computing_gap ? std::min(streak_ + 1, long_streak) : 0;
+    const Instant now = Clock::now();
+    if (pollers_.fetch_add(1) != 0) {
+        joined_at_ = now;
+        return;
+    }
+    streak_ = now - left_at_ < computing_gap ? std::min(streak_ + 1, long_streak) : 0;
 }
 
 void ProgressEngine::end_polling() noexcept
 {
     const bool last = pollers_.load() == 1;
-    const bool handed = last && has_thread_ && streak_ < long_streak && hand_to_thread();
+    const Wake wake =
+        last && has_thread_ && streak_ < long_streak ? hand_to_thread() : Wake::by_timer;
     left_at_ = Clock::now();
     // The thread clears `timer_armed_` before it reads `pollers_`: one of us sees the other.
-    if (pollers_.fetch_sub(1) == 1 && has_thread_ && !handed) arm_batch_timer();
+    if (pollers_.fetch_sub(1) != 1 || !has_thread_) return;
+    if (wake == Wake::by_timer) arm_batch_timer();
+    if (wake == Wake::at_once) wake_thread();
 }
 
-// True if the descriptors alone will wake the thread when there is work.
-bool ProgressEngine::hand_to_thread() noexcept
+ProgressEngine::Wake ProgressEngine::hand_to_thread() noexcept
 {
-    if (polled_.has_open_batches()) return false;
+    if (polled_.has_open_batches()) return Wake::by_timer;
     if (!may_sleep()) {
         poll(Clock::now());
-        if (pollers_.load() != 1 || !may_sleep()) return false;
+        if (pollers_.load() != 1) return Wake::by_timer;
+        // Requests keep coming, and no descriptor will show the one that has just been read.
+        if (!may_sleep()) return Wake::at_once;
     }
     listen(true);
-    return !descriptors_.incomplete && !polled_.has_backlog();
+    return descriptors_.incomplete || polled_.has_backlog() ? Wake::by_timer : Wake::by_descriptor;
+}
+
+void ProgressEngine::wake_thread() noexcept
+{
+    timer_armed_.store(true);
+    set_timer(timer_.get(), 1ns);
 }
 
 // Returns how long the thread may sleep unless it is woken.
@@ -175,8 +189,7 @@ void ProgressEngine::run() noexcept
 void ProgressEngine::stop() noexcept
 {
     stopping_.store(true);
-    timer_armed_.store(true);
-    set_timer(timer_.get(), 1ns);
+    wake_thread();
 }
 
 } // namespace ofishim

@@ -35,7 +35,10 @@ private:
     Duration poll_in_background() noexcept;
     void begin_polling() noexcept LOCKED;
     void end_polling() noexcept LOCKED;
-    bool hand_to_thread() noexcept LOCKED;
+    // What must happen for the thread to notice its work.
+    enum class Wake : uint8_t { by_descriptor, by_timer, at_once };
+    Wake hand_to_thread() noexcept LOCKED;
+    void wake_thread() noexcept;
     void listen(bool on) noexcept LOCKED;
     void arm_timer(Duration delay) noexcept LOCKED;
     void arm_batch_timer() noexcept LOCKED;
@@ -57,6 +60,7 @@ private:
     unsigned sleepers_ GUARDED = 0; // Those of the pollers that sleep on the descriptors.
     unsigned streak_ GUARDED = 0;   // Calls in a row with no computing between them.
     Instant left_at_ GUARDED{};
+    Instant joined_at_ GUARDED{}; // When a second thread last began to poll.
     Instant timer_due_ GUARDED{};
     Instant worked_at_ GUARDED{};      // When the thread last found work.
     bool core_shared_ GUARDED = false; // The last yield let another thread run.

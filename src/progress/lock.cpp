@@ -27,6 +27,8 @@ constexpr Duration lost_core = 500us;
 // Either lasts this many times the loss, which bounds what trying a yield again can cost.
 constexpr int crowded_factor = 16;
 constexpr Duration longest_crowded_time = 1s;
+// A sleeper whose answer another poller takes can miss its wake-up, and so lose a whole nap.
+constexpr Duration alone_after = 100ms;
 
 // Checking an outside condition can cost as much as serving a peer, so it thins out with the wait.
 constexpr Backoff checks{16, 0us, 500us};
@@ -76,7 +78,9 @@ void ProgressLock::pause(Wait &wait, bool unannounced) noexcept
     wait.now = now;
     if (now - wait.start > shown_after) wait.shown.show(engine_.status_, wait.reason, wait.start);
     const bool naps_pay = idle > yield_time || now < engine_.crowded_until_;
-    if (!worked && (naps_pay || now < engine_.shared_until_)) {
+    const bool gives_way = now < engine_.shared_until_ && engine_.pollers_.load() == 1 &&
+                           now - engine_.joined_at_ > alone_after;
+    if (!worked && (naps_pay || gives_way)) {
         if (!unannounced && !engine_.descriptors_.incomplete && !engine_.polled_.has_backlog())
             return sleep(wait, naps.longest);
         if (naps_pay) return sleep(wait, naps.pause_after(idle));

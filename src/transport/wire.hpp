@@ -13,7 +13,7 @@
 
 namespace ofishim::wire {
 
-constexpr uint8_t version = 1;
+constexpr uint8_t version = 2;
 
 // The provider tag of batches and replies. Other tags are free for bulk data.
 constexpr uint64_t tag = 0;
