@@ -119,6 +119,15 @@ void Endpoint::shut_down() noexcept
     if (queue_) queue_->stop();
 }
 
+void Endpoint::abandon() noexcept
+{
+    if (domain_->quirks().crashes_closing_busy) {
+        // Nothing polls it again, so it touches no buffer.
+        [[maybe_unused]] const fid_ep *leaked = endpoint_.release();
+    }
+    shut_down();
+}
+
 std::string Endpoint::error_text(int error) const
 {
     return provider_error_text(domain_->library(), error);

@@ -28,6 +28,8 @@ public:
     // Closes the provider's endpoint, so that it releases all posted buffers; nothing completes
     // afterwards. Where registrations must close first, it closes them, leaving their owners empty.
     void shut_down() noexcept;
+    // Likewise, when a message may have half arrived.
+    void abandon() noexcept;
 
     [[nodiscard]] const Traits &traits() const noexcept { return traits_; }
     // Gives up what a peer with these traits cannot match.

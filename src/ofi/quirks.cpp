@@ -118,6 +118,8 @@ Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept
     if (quirks.name == "shm") quirks.broken_atomics = true;
     quirks.crashes_closing_disabled =
         quirks.name.ends_with(";ofi_rxm") && library_version >= FI_VERSION(2, 0);
+    quirks.crashes_closing_busy =
+        quirks.name == "tcp;ofi_rxm" && library_version < FI_VERSION(1, 16);
     // Without its hardware, psm3 offers itself over sockets.
     const std::string_view fabric = name_or_empty(info.fabric_attr->name);
     if (quirks.name == "psm3" && (fabric.starts_with("TCP") || fabric.starts_with("UDP"))) {

@@ -55,6 +55,7 @@ struct Quirks {
     bool stale_key_disconnects = false; // The connection does not survive a refused key.
     bool broken_atomics = false;
     bool crashes_closing_disabled = false; // fi_close after a failed fi_enable is a double free.
+    bool crashes_closing_busy = false;     // fi_close faults if a message has half arrived.
     int host_peers = 0; // If not 0, it reaches only this many peers, all on this host.
     unsigned rank = 0;  // Its place in the table.
 

@@ -26,6 +26,12 @@ static void a_dead_subnet_is_passed_over(struct rank *self)
     const ofishim_info info = open_and_exchange(self, NULL);
     assert_true(is_tcp(info.provider));
     assert_string_equal(info.domain, "eth0");
+    // Before 1.16 libfabric lists eth0 first, so only a list makes the job try eno2.
+    const bool listed = self->argument != NULL && strchr(self->argument, ',') != NULL;
+    if (info.library_version < (1U << 16 | 16) && !listed) {
+        assert_no_warning();
+        return;
+    }
     assert_one_warning(self, "on eth0; ",
                        "(eno2): a test message from rank 2 on host2 to rank 0 on host1 was not");
 }
