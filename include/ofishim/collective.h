@@ -33,8 +33,8 @@ typedef struct ofishim_team_options {
      */
     uint64_t tag;
     /**
-     * Called now and then by a thread that has been waiting in a call on the team, or null. A
-     * program that also uses MPI calls MPI_Iprobe here, so that its messages keep moving.
+     * Like the function of ofishim_while_waiting(), but only for the calls on this team, or null.
+     * To keep MPI's messages moving, use that one, which every wait calls.
      */
     void (*while_waiting)(void *user);
     void *user; /**< Passed to `while_waiting`. */

@@ -206,6 +206,21 @@ OFISHIM_API ofishim_status ofishim_progress_until(ofishim_context *context,
                                                   void *user) OFISHIM_NOEXCEPT;
 
 /**
+ * Have every wait of the context call @p function between its polls, once it has lasted 0.1 ms. A
+ * program that also uses MPI calls MPI_Iprobe there, so that its messages keep moving. Null removes
+ * the function. ofishim_channel_poll() does not call it.
+ *
+ * It runs on the thread that waits, with no lock held, and must not start operations. Since nothing
+ * announces its work, such a wait spins as MPI's own do, and sleeps only while other threads need
+ * its core.
+ *
+ * @since 1.2
+ */
+OFISHIM_API ofishim_status ofishim_while_waiting(ofishim_context *context,
+                                                 void (*function)(void *user),
+                                                 void *user) OFISHIM_NOEXCEPT;
+
+/**
  * Save this rank's statistics so far, as before an abort or ofishim_abandon(): in its file if
  * `OFISHIM_STATS` names one, and otherwise through the log hook. Without statistics it does
  * nothing. It is not collective. @since 1.1

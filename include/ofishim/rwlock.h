@@ -36,8 +36,8 @@ OFISHIM_API ofishim_status ofishim_rwlocks_create(ofishim_context *context,
 OFISHIM_API ofishim_status ofishim_rwlocks_free(ofishim_rwlocks *locks) OFISHIM_NOEXCEPT;
 
 /**
- * Have a thread that waits for one of @p locks call @p function now and then, as with
- * ofishim_team_options::while_waiting. No other thread may be using @p locks.
+ * Like ofishim_while_waiting(), but only for the waits for one of @p locks; prefer that one, which
+ * every wait calls. No other thread may be using @p locks.
  */
 OFISHIM_API ofishim_status ofishim_rwlocks_while_waiting(ofishim_rwlocks *locks,
                                                          void (*function)(void *user),

@@ -85,6 +85,15 @@ ofishim_status ofishim_progress_until(ofishim_context *context, ofishim_conditio
     });
 }
 
+ofishim_status ofishim_while_waiting(ofishim_context *context, void (*function)(void *user),
+                                     void *user) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        const ProgressGuard guard(self.transport().mutex());
+        self.transport().progress().set_idle_hook({function, user});
+    });
+}
+
 ofishim_status ofishim_save_statistics(ofishim_context *context) noexcept
 {
     return on(__func__, context, [](Context &self) { self.save_statistics(); });

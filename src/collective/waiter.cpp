@@ -1,18 +1,8 @@
 #include "collective/waiter.hpp"
 
-#include "base/backoff.hpp"
-
 #include <cstdio>
 
 namespace ofishim::collective {
-namespace {
-
-using namespace std::chrono_literals;
-
-// A call that is over within a round trip or two never pays for the hook.
-constexpr Backoff idle_calls{16, 50us, 500us};
-
-} // namespace
 
 bool Waiter::can_go_on(int awaited)
 {
@@ -23,7 +13,6 @@ bool Waiter::can_go_on(int awaited)
     const Instant now = Clock::now();
     if (since_ == Instant{}) {
         since_ = now;
-        idle_due_ = now + idle_calls.shortest;
         roll_call_due_ = now + transport.liveness().tick_period();
         roll_call_.reset();
     }
@@ -33,10 +22,6 @@ bool Waiter::can_go_on(int awaited)
         inbox.long_wait->awaited = members_.peer(awaited).number;
         lost_ = roll_call_.take(number_, awaited, inbox.long_wait->absent);
         if (lost_ != nullptr || members_.source(awaited).entered == never) return false;
-    }
-    if (idle_.function != nullptr && now >= idle_due_) {
-        idle_due_ = now + idle_calls.pause_after(now - since_);
-        transport.mutex().without_lock([&] { idle_.function(idle_.user); });
     }
     return true;
 }

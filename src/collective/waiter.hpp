@@ -43,7 +43,8 @@ public:
             return true;
         };
         const WaitReason reason{counted_as(call_.kind), members_.peer(awaited).number};
-        if (unannounced || idle_.function != nullptr) return lock.retry_until(reason, is_over);
+        lock.add_idle_hook(idle_);
+        if (unannounced) return lock.retry_until(reason, is_over);
         lock.wait_until(reason, is_over);
     }
 
@@ -63,7 +64,6 @@ private:
     Call call_;
     uint64_t number_ = 0;
     Instant since_{}; // When the call first had to wait.
-    Instant idle_due_{};
     Instant roll_call_due_{};
     const Peer *lost_ = nullptr;
     bool published_ = false; // In Inbox::long_wait.

@@ -8,6 +8,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/status_record.hpp"
+#include "progress/idle_hook.hpp"
 #include "progress/pollable.hpp"
 
 #include <atomic>
@@ -23,6 +24,7 @@ public:
     [[nodiscard]] bool has_thread() const noexcept { return has_thread_; }
     [[nodiscard]] StatusRecord &status() const noexcept { return status_; }
     [[nodiscard]] ProgressMutex &mutex() noexcept { return mutex_; }
+    void set_idle_hook(IdleHook hook) noexcept LOCKED { idle_hook_ = hook; }
 
     // The progress thread's body; returns after stop().
     void run() noexcept;
@@ -57,6 +59,7 @@ private:
     std::atomic<bool> timer_armed_ = false;
     std::atomic<bool> stopping_ = false;
     std::atomic<bool> listening_ = false;
+    IdleHook idle_hook_ GUARDED;
     unsigned sleepers_ GUARDED = 0; // Those of the pollers that sleep on the descriptors.
     unsigned streak_ GUARDED = 0;   // Calls in a row with no computing between them.
     Instant left_at_ GUARDED{};

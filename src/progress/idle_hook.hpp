@@ -1,4 +1,4 @@
-// What a thread calls now and then during a long wait, so that the caller's MPI keeps moving.
+// What a thread calls between the polls of a long wait, so that the caller's MPI keeps moving.
 #pragma once
 
 namespace ofishim {
@@ -6,6 +6,12 @@ namespace ofishim {
 struct IdleHook {
     void (*function)(void *user) = nullptr;
     void *user = nullptr;
+
+    explicit operator bool() const noexcept { return function != nullptr; }
+    void operator()() const
+    {
+        if (function != nullptr) function(user);
+    }
 };
 
 } // namespace ofishim

@@ -33,8 +33,11 @@ constexpr Duration alone_after = 100ms;
 // Checking an outside condition can cost as much as serving a peer, so it thins out with the wait.
 constexpr Backoff checks{16, 0us, 500us};
 
-// Shorter waits are over before anyone could look, and need not pay for being seen.
-constexpr Duration shown_after = 100us;
+// A shorter wait is a round trip or two. It pays neither for being seen nor for the idle hook.
+constexpr Duration long_wait = 100us;
+
+// A hook may call the library, whose waits must not call it again.
+thread_local bool in_idle_hook = false;
 
 } // namespace
 
@@ -72,17 +75,30 @@ bool ProgressLock::time_to_check(Wait &wait) noexcept
 
 void ProgressLock::pause(Wait &wait, bool unannounced) noexcept
 {
+    const bool is_long = wait.now - wait.start > long_wait;
+    if (is_long) wait.shown.show(engine_.status_, wait.reason, wait.start);
+    const bool hooked = is_long && (engine_.idle_hook_ || idle_hook_) && !in_idle_hook;
+    const bool was_away = rest(wait, unannounced, hooked);
+    if (!hooked) return;
+    // An MPI moves one fragment of a message for each call, so calls that were missed are made up.
+    call_idle_hooks(wait,
+                    was_away && wait.now - wait.active_at > yield_time ? spin_time : Duration{});
+}
+
+bool ProgressLock::rest(Wait &wait, bool unannounced, bool hooked) noexcept
+{
     const Instant now = Clock::now();
     const Duration idle = now - wait.active_at;
     const bool worked = wait.active_at == wait.now && wait.now != wait.start;
     wait.now = now;
-    if (now - wait.start > shown_after) wait.shown.show(engine_.status_, wait.reason, wait.start);
-    const bool naps_pay = idle > yield_time || now < engine_.crowded_until_;
-    const bool gives_way = now < engine_.shared_until_ && engine_.pollers_.load() == 1 &&
+    // No descriptor announces a hook's work, so silence is no reason for it to sleep.
+    const bool silent = idle > yield_time;
+    const bool naps_pay = (silent && !hooked) || now < engine_.crowded_until_;
+    const bool gives_way = !silent && now < engine_.shared_until_ && engine_.pollers_.load() == 1 &&
                            now - engine_.joined_at_ > alone_after;
     if (!worked && (naps_pay || gives_way)) {
         if (!unannounced && !engine_.descriptors_.incomplete && !engine_.polled_.has_backlog())
-            return sleep(wait, naps.longest);
+            return sleep(wait, hooked ? naps.pause_after(idle) : naps.longest);
         if (naps_pay) return sleep(wait, naps.pause_after(idle));
     }
     const bool spins =
@@ -92,20 +108,21 @@ void ProgressLock::pause(Wait &wait, bool unannounced) noexcept
         sched_yield();
         wait.now = wait.yielded_at = Clock::now();
     });
-    if (spins) return;
+    if (spins) return false;
     const Duration lost = wait.now - now;
     engine_.core_shared_ = lost > untaken_yield;
-    if (!engine_.core_shared_) return;
+    if (!engine_.core_shared_) return false;
     (lost > lost_core ? engine_.crowded_until_ : engine_.shared_until_) =
         wait.now + std::min(lost * crowded_factor, longest_crowded_time);
+    return lost > lost_core;
 }
 
-void ProgressLock::sleep(Wait &wait, Duration limit) noexcept
+bool ProgressLock::sleep(Wait &wait, Duration limit) noexcept
 {
     if (!engine_.may_sleep()) {
         // That can last, and other threads must get the lock meanwhile.
         engine_.mutex_.without_lock(sched_yield);
-        return;
+        return false;
     }
     std::array<pollfd, WaitDescriptors::most> descriptors{};
     nfds_t count = 0;
@@ -121,6 +138,21 @@ void ProgressLock::sleep(Wait &wait, Duration limit) noexcept
     wait.now = Clock::now();
     // Peers' reads and writes complete nothing here, so a wake-up is our only sign of them.
     if (woken) wait.active_at = wait.now;
+    return !woken;
+}
+
+void ProgressLock::call_idle_hooks(Wait &wait, Duration burst) noexcept
+{
+    const IdleHook of_context = engine_.idle_hook_;
+    const Instant end = wait.now + burst;
+    engine_.mutex_.without_lock([&] {
+        in_idle_hook = true;
+        do {
+            of_context();
+            idle_hook_();
+        } while (burst != Duration{} && Clock::now() < end);
+        in_idle_hook = false;
+    });
 }
 
 } // namespace ofishim

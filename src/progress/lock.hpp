@@ -35,6 +35,9 @@ public:
         engine_.poll(Clock::now());
     }
 
+    // This holder's waits call `hook` as well as the context's own.
+    void add_idle_hook(IdleHook hook) noexcept { idle_hook_ = hook; }
+
     // Whether other threads have lately wanted this core.
     [[nodiscard]] bool core_is_shared() const noexcept LOCKED
     {
@@ -96,10 +99,14 @@ private:
     void step(Wait &wait) noexcept LOCKED;
     static bool time_to_check(Wait &wait) noexcept;
     void pause(Wait &wait, bool unannounced) noexcept LOCKED;
-    void sleep(Wait &wait, Duration limit) noexcept LOCKED;
+    // These are true if the core was given up for a while, and nothing woke us.
+    bool rest(Wait &wait, bool unannounced, bool hooked) noexcept LOCKED;
+    bool sleep(Wait &wait, Duration limit) noexcept LOCKED;
+    void call_idle_hooks(Wait &wait, Duration burst) noexcept LOCKED;
     void hand_over() noexcept LOCKED;
 
     ProgressEngine &engine_;
+    IdleHook idle_hook_;
     bool polling_ = false;
 };
 

@@ -259,12 +259,12 @@ void wait_out(Window &window, size_t index, Taker &taker, std::optional<Blocker>
         std::string cause;
         {
             ProgressLock lock(transport.progress());
+            lock.add_idle_hook(idle);
             const PeerWatch watch(transport.liveness(), peer);
             lock.wait_outside({Call::lock, peer.number}, [&] {
                 const Instant now = Clock::now();
                 if (now < due) return false;
                 due = now + lock_retries.pause_after(now - start);
-                if (idle.function != nullptr) idle.function(idle.user);
                 blocker = taker.attempt();
                 const ProgressGuard guard(transport.mutex());
                 return !unchanged() || peer.failed();
