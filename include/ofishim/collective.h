@@ -43,7 +43,8 @@ typedef struct ofishim_team_options {
 /**
  * Make a team. Collective over its members alone, of which the caller is one, and which must be
  * peers of each other. It uses no all-gather of the caller's. A member that shares its host with
- * another takes 260 KiB of shared memory.
+ * another takes 260 KiB of shared memory. If the members fail together, a further try needs another
+ * tag.
  *
  * @retval OFISHIM_ERR_ARGUMENT The list lacks the caller, or has a peer twice or one that is
  * unknown. The other members cannot be told of this.
@@ -73,6 +74,13 @@ OFISHIM_API ofishim_status ofishim_team_barrier(ofishim_team *team) OFISHIM_NOEX
  * returned after the barrier, to the caller alone, and leaves the team usable.
  */
 OFISHIM_API ofishim_status ofishim_team_sync(ofishim_team *team) OFISHIM_NOEXCEPT;
+
+/**
+ * Like ofishim_team_sync(), with ofishim_flush_window() as the flush: MPI_Win_fence. A failed
+ * operation on another window does not fail it. @since 1.2
+ */
+OFISHIM_API ofishim_status ofishim_team_sync_window(ofishim_team *team,
+                                                    ofishim_window *window) OFISHIM_NOEXCEPT;
 
 /** Copy @p length bytes from the @p buffer of the member @p root to that of every other. */
 OFISHIM_API ofishim_status ofishim_team_broadcast(ofishim_team *team, void *buffer, size_t length,

@@ -184,6 +184,18 @@ public:
     {
         return check(ofishim_wait_word(get(), &word, comparison, value, peer, timeout_ms, nullptr));
     }
+    /** ofishim_while_waiting(). */
+    void while_waiting(void (*function)(void *user), void *user = nullptr) const
+    {
+        check(ofishim_while_waiting(get(), function, user));
+    }
+    /** ofishim_hold(); false if a fence on the earlier hold ran out of time. */
+    [[nodiscard]] bool hold(uint64_t name) const { return check(ofishim_hold(get(), name)); }
+    /** ofishim_fence_hold(). */
+    void fence_hold(int peer, uint64_t name, int64_t timeout_ms = OFISHIM_FOREVER) const
+    {
+        check(ofishim_fence_hold(get(), peer, name, timeout_ms));
+    }
     /** ofishim_progress(). */
     void progress() const { check(ofishim_progress(get())); }
     /** ofishim_dump(). */
@@ -420,6 +432,8 @@ public:
     void barrier() const { check(ofishim_team_barrier(get())); }
     /** ofishim_team_sync(). */
     void sync() const { check(ofishim_team_sync(get())); }
+    /** ofishim_team_sync_window(). */
+    void sync(ofishim_window *window) const { check(ofishim_team_sync_window(get(), window)); }
     /** ofishim_team_broadcast(). */
     template <Lasting Range> void broadcast(Range &&buffer, int root) const
     {

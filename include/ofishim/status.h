@@ -61,7 +61,8 @@ typedef enum ofishim_status OFISHIM_OPEN_ENUM {
     OFISHIM_ERR_ALLGATHER = 16,  /**< The caller's all-gather failed. */
     OFISHIM_ERR_SYSTEM = 17,     /**< A system call failed. */
     OFISHIM_ERR_INTERNAL = 18,   /**< A bug in this library. */
-    OFISHIM_ERR_DEVICE = 19      /**< A GPU failed, or its memory was freed too soon. Since 1.1. */
+    OFISHIM_ERR_DEVICE = 19,     /**< A GPU failed, or its memory was freed too soon. Since 1.1. */
+    OFISHIM_ERR_LOCK_LOST = 20   /**< This rank was taken for dead, and lost a lock. Since 1.2. */
 } ofishim_status;
 
 /** A short static description of @p status; never null. */

@@ -32,6 +32,40 @@ OFISHIM_API ofishim_status ofishim_flush_local(ofishim_window *window, int rank)
 OFISHIM_API ofishim_status ofishim_fence(ofishim_window *window, int rank) OFISHIM_NOEXCEPT;
 
 /**
+ * Hold back, under @p name, the operations that peers fence on that name with ofishim_fence_hold().
+ * It ends this rank's earlier hold, whose operations then take effect, and a name of 0 does only
+ * that. Nothing else is held back but what a peer sends after such operations, messages included.
+ *
+ * A rank that starts a hold before it enters a barrier can thus work on its own memory afterwards,
+ * before anything that the others issue after the barrier arrives.
+ *
+ * @retval OFISHIM_AGAIN Done, but a fence on the earlier hold ran out of time.
+ * @since 1.2
+ */
+OFISHIM_API ofishim_status ofishim_hold(ofishim_context *context, uint64_t name) OFISHIM_NOEXCEPT;
+
+/**
+ * Make the operations started on @p peer from now on take effect only once that peer does not hold
+ * under @p name. It does not wait, and it replaces a fence that no operation has followed. On the
+ * caller itself it does nothing.
+ *
+ * During the hold, puts and accumulates whose rows are at most 64 KiB are queued at the peer. Other
+ * operations and flushes wait for as long as the peer lives. If 64 MiB of one rank's writes are
+ * queued, its fence ends a second later.
+ *
+ * With manual progress, all later operations on @p peer travel as messages, even within a host, and
+ * so take effect only while the peer makes progress.
+ *
+ * @param context    The caller's.
+ * @param peer       Whose hold to wait for.
+ * @param name       Of the hold. With 0 it only shortens the timeout of the fence in force.
+ * @param timeout_ms How long operations wait for the hold, from the first, or ::OFISHIM_FOREVER.
+ * @since 1.2
+ */
+OFISHIM_API ofishim_status ofishim_fence_hold(ofishim_context *context, int peer, uint64_t name,
+                                              int64_t timeout_ms) OFISHIM_NOEXCEPT;
+
+/**
  * An ofishim_put(), and then an atomic update of the aligned ::OFISHIM_UINT64 at @p signal_offset
  * of the same rank with @p value by @p op. Whoever sees the update sees the data. Both are sent at
  * once, and need no flush to arrive. @p length may be 0.

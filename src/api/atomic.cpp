@@ -22,7 +22,7 @@ OFISHIM_INLINE inline bool is_ordinary(unsigned type, unsigned op, size_t length
     return on(function, window, [&](const TargetMap &space) {
         const Action action = checked_accumulate(type, op);
         if (length == 0) return space.require_rank(rank);
-        const Segment segment = space.locate(rank, offset, length);
+        const Segment segment = space.locate(rank, offset, length, Verb::accumulate);
         require_whole_elements(length, size_of(action.type));
         if (action.op == OFISHIM_OP_NONE) return;
         space.engine().contiguous(segment, action, offset,
@@ -38,7 +38,7 @@ OFISHIM_INLINE inline bool is_ordinary(unsigned type, unsigned op, size_t length
     return on(function, window, [&](const TargetMap &space) {
         const Action action = checked_accumulate(type, op);
         if (length == 0) return space.require_rank(rank);
-        const Segment segment = space.locate(rank, offset, length);
+        const Segment segment = space.locate(rank, offset, length, Verb::accumulate);
         require_whole_elements(length, size_of(action.type));
         if (action.op != OFISHIM_OP_NONE) required(source, "source");
         space.engine().fetch(segment, action, offset, source, required(previous, "previous"),

@@ -36,6 +36,20 @@ device::HostView on_host(ofishim_team *team, const void *buffer, size_t length)
     return {handle_of(team)->context.devices(), buffer, length};
 }
 
+template <class Flush> void sync(collective::Team &team, const Flusher &flusher, Flush &&flush)
+{
+    // The others must not be left waiting because our own flush failed.
+    std::optional<DeferredFailure> flushed;
+    const auto try_flush = [&] { flushed.emplace(flush); };
+    if (Peer *first = team.first_told(); first != nullptr && flusher.has_only_batches_to(*first)) {
+        team.barrier(std::cref(try_flush));
+    } else {
+        try_flush();
+        team.barrier();
+    }
+    flushed->raise();
+}
+
 int allgather_on_team(void *team, const void *mine, void *all, size_t length)
 {
     return static_cast<int>(
@@ -100,17 +114,15 @@ ofishim_status ofishim_team_sync(ofishim_team *team) noexcept
 {
     return on_team(__func__, team, [&](collective::Team &self) {
         Flusher &flusher = handle_of(team)->context.engine().flusher();
-        // The others must not be left waiting because our own flush failed.
-        std::optional<DeferredFailure> flushed;
-        const auto flush = [&] { flushed.emplace([&] { flusher.flush_all(); }); };
-        if (Peer *first = self.first_told();
-            first != nullptr && flusher.has_only_batches_to(*first)) {
-            self.barrier(std::cref(flush));
-        } else {
-            flush();
-            self.barrier();
-        }
-        flushed->raise();
+        sync(self, flusher, [&] { flusher.flush_all(); });
+    });
+}
+
+ofishim_status ofishim_team_sync_window(ofishim_team *team, ofishim_window *window) noexcept
+{
+    return on_team(__func__, team, [&](collective::Team &self) {
+        sync(self, handle_of(team)->context.engine().flusher(),
+             [&] { required(unwrap(window), "window")->flush(); });
     });
 }
 

@@ -9,7 +9,7 @@ struct RemoteEnd {
     RemoteEnd(const TargetMap &space, int rank, uint64_t offset, const Layout &layout,
               const Action &action)
         : base(offset + static_cast<uint64_t>(layout.lowest())),
-          segment(space.locate(rank, base, layout.extent()))
+          segment(space.locate(rank, base, layout.extent(), action.verb))
     {
         base -= static_cast<uint64_t>(layout.lowest());
         if (space.engine().router().is_native(action.call()))

@@ -19,7 +19,8 @@ OFISHIM_INLINE inline const Segment *shortcut(const ofishim_window *window, int 
                                               uint64_t &place, const void *local, size_t length)
 {
     if (window == nullptr || local == nullptr || length == 0 ||
-        unwrap(window)->engine().devices().suspected())
+        unwrap(window)->engine().devices().suspected() ||
+        unwrap(window)->engine().lease().closes_shortcuts())
         return nullptr;
     return unwrap(window)->recall_mapped(rank, place, length);
 }
@@ -35,7 +36,7 @@ inline Action checked_accumulate(unsigned type, unsigned op)
 // TargetMap::locate() of a word, which must be aligned.
 inline Segment locate_word(const TargetMap &space, int rank, uint64_t &place, size_t size)
 {
-    const Segment segment = space.locate(rank, place, size);
+    const Segment segment = space.locate(rank, place, size, Verb::accumulate);
     if (place % size != 0)
         fail(OFISHIM_ERR_ARGUMENT, "the remote word is not aligned to its %zu bytes", size);
     return segment;

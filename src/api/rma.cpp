@@ -37,7 +37,7 @@ OFISHIM_INLINE inline void *local_buffer(const Action &action, const void *local
     return on(function, window, [&](const TargetMap &space) {
         const Action action = request.action();
         if (length == 0) return space.require_rank(rank);
-        const Segment segment = space.locate(rank, place, length);
+        const Segment segment = space.locate(rank, place, length, action.verb);
         require_whole_elements(length, element_of(action));
         space.engine().contiguous(segment, action, place, local_buffer(action, local), length,
                                   ticket);
@@ -53,7 +53,7 @@ template <Verb verb>
     if (verb == Verb::put && window != nullptr && local != nullptr && length != 0) {
         uint64_t address = offset;
         const Segment segment = unwrap(window)->find(rank, address, length);
-        if (segment.peer != nullptr &&
+        if (segment.peer != nullptr && !unwrap(window)->engine().lease().has_doubts() &&
             unwrap(window)->engine().try_continue_puts(segment, address, local, length)) {
             return OFISHIM_OK;
         }
@@ -86,7 +86,7 @@ ofishim_status strided(const char *function, ofishim_window *window, int rank, u
         const Action action = request.action();
         const Shape shape(width, levels, level_count);
         if (shape.bytes() == 0) return space.require_rank(rank);
-        const Segment segment = space.locate(rank, place, shape.remote_extent());
+        const Segment segment = space.locate(rank, place, shape.remote_extent(), action.verb);
         require_whole_elements(width, element_of(action));
         space.engine().strided(segment, action, place, local_buffer(action, local), shape, ticket);
     });
@@ -104,7 +104,7 @@ ofishim_status vector(const char *function, ofishim_window *window, int rank,
                  static_cast<ssize_t>(list_count));
         }
         if (list_count != 0) required(lists, "lists");
-        PieceLists pieces(space, rank, {lists, list_count}, element_of(action));
+        PieceLists pieces(space, rank, {lists, list_count}, action.verb, element_of(action));
         space.engine().vector(pieces, action, ticket);
     });
 }
@@ -279,10 +279,7 @@ ofishim_status ofishim_flush_peer(ofishim_context *context, int peer) noexcept
 
 ofishim_status ofishim_flush_window(ofishim_window *window) noexcept
 {
-    return on(__func__, window, [](const TargetMap &space) {
-        if (space.window() == nullptr) return space.engine().flusher().flush_all();
-        space.window()->flush();
-    });
+    return on(__func__, window, [](const TargetMap &space) { space.flush(); });
 }
 
 ofishim_status ofishim_flush_all(ofishim_context *context) noexcept

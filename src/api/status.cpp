@@ -9,7 +9,7 @@ using namespace ofishim;
 
 const char *ofishim_strerror(ofishim_status status) noexcept
 {
-    return number_in(status) > OFISHIM_ERR_DEVICE ? "unknown status" : status_text(status);
+    return number_in(status) > OFISHIM_ERR_LOCK_LOST ? "unknown status" : status_text(status);
 }
 
 const char *ofishim_last_error() noexcept

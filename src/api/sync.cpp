@@ -5,14 +5,18 @@ using namespace ofishim;
 
 namespace {
 
+Peer &peer_of(Transport &transport, int number)
+{
+    if (Peer *member = transport.peers().member(number)) return *member;
+    const ProgressGuard guard(transport.mutex());
+    return transport.peers().at(number);
+}
+
 // The peer that a rank of a window, or of the address space, stands for.
 Peer &peer_of(const TargetMap &space, int rank)
 {
     if (space.window() != nullptr) return *space.window()->part(rank).peer;
-    Transport &transport = space.engine().transport();
-    if (Peer *member = transport.peers().member(rank)) return *member;
-    const ProgressGuard guard(transport.mutex());
-    return transport.peers().at(rank);
+    return peer_of(space.engine().transport(), rank);
 }
 
 // True if the rank's part is mapped here, and nothing is under way to it over the network.
@@ -43,7 +47,7 @@ ofishim_status ofishim_flush_rank(ofishim_window *window, int rank) noexcept
     return on(__func__, window, [&](const TargetMap &space) {
         Flusher &flusher = space.engine().flusher();
         Window *own = space.window();
-        if (rank == OFISHIM_ALL_RANKS) return own == nullptr ? flusher.flush_all() : own->flush();
+        if (rank == OFISHIM_ALL_RANKS) return space.flush();
         return own == nullptr ? flusher.flush_peer(rank) : own->flush(rank);
     });
 }
@@ -68,6 +72,22 @@ ofishim_status ofishim_fence(ofishim_window *window, int rank) noexcept
     });
 }
 
+ofishim_status ofishim_hold(ofishim_context *context, uint64_t name) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        return self.transport().receiver().hold().set(name) ? OFISHIM_AGAIN : OFISHIM_OK;
+    });
+}
+
+ofishim_status ofishim_fence_hold(ofishim_context *context, int peer, uint64_t name,
+                                  int64_t timeout_ms) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        self.engine().flusher().holds().set(peer_of(self.transport(), peer),
+                                            {name, duration_of(timeout_ms)});
+    });
+}
+
 ofishim_status ofishim_put_signal(ofishim_window *window, int rank, uint64_t offset,
                                   const void *source, size_t length, uint64_t signal_offset,
                                   uint64_t value, ofishim_op op, ofishim_ticket *ticket) noexcept
@@ -80,7 +100,7 @@ ofishim_status ofishim_put_signal(ofishim_window *window, int rank, uint64_t off
         Engine &engine = space.engine();
         const Segment signal = locate_word(space, rank, signal_offset, sizeof value);
         if (length != 0) {
-            const Segment data = space.locate(rank, offset, length);
+            const Segment data = space.locate(rank, offset, length, Verb::put);
             engine.put_ahead(data, offset, required(source, "source"), length, ticket);
         }
         engine.contiguous(signal, update, signal_offset, &value, sizeof value, nullptr);

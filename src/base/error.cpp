@@ -87,6 +87,7 @@ const char *status_text(ofishim_status status) noexcept
     case OFISHIM_ERR_SYSTEM: return "system call failed";
     case OFISHIM_ERR_INTERNAL: return "internal error";
     case OFISHIM_ERR_DEVICE: return "device error";
+    case OFISHIM_ERR_LOCK_LOST: return "lock lost";
     }
     return "unknown status";
 }

@@ -8,19 +8,55 @@ Dispatcher::Dispatcher(Transport &transport)
     transport.attach(wire::Family::collective, *this);
 }
 
-std::pair<TeamId, Inbox &> Dispatcher::open(uint64_t key)
+Inbox &Dispatcher::open(uint64_t key)
 {
-    uint64_t &made = made_[key];
-    const TeamId team{key, made};
-    Inbox &inbox = inboxes_[team];
-    ++made;
-    return {team, inbox};
+    Inbox &inbox = inboxes_[{key, TeamId::forming}];
+    if (std::exchange(inbox.in_use, true)) {
+        fail(OFISHIM_ERR_ARGUMENT,
+             "another thread is making a team with the same members and tag: use different tags");
+    }
+    return inbox;
 }
 
+Inbox &Dispatcher::move_to(TeamId team)
+{
+    Inbox &inbox = inboxes_[team];
+    inbox.in_use = true;
+    inbox.entered = 1;
+    end_forming(team.key);
+    return inbox;
+}
+
+void Dispatcher::close(TeamId team) noexcept
+{
+    if (team.serial == TeamId::forming) return end_forming(team.key);
+    inboxes_.erase(team);
+}
+
+// The inbox stays if a member has begun the next team already. It also stays after a failure, since
+// its leftovers could not be told from that team's data.
+void Dispatcher::end_forming(uint64_t key) noexcept
+{
+    auto entry = inboxes_.find({key, TeamId::forming});
+    Inbox &forming = entry->second;
+    forming.in_use = false;
+    forming.entered = 0;
+    const bool stays = forming.failure.call != never ||
+                       std::ranges::any_of(forming.sources, [](const auto &source) {
+                           return source.second.lane.has_early();
+                       });
+    entry = stays ? std::next(entry) : inboxes_.erase(entry);
+    // What seemed early for this team, and was late for a freed one.
+    while (entry != inboxes_.end() && entry->first.key == key)
+        entry = entry->second.in_use ? std::next(entry) : inboxes_.erase(entry);
+}
+
+// A member can be ahead of us with a team's number only while we are forming that team.
 bool Dispatcher::was_freed(TeamId team) const noexcept
 {
-    const auto made = made_.find(team.key);
-    return made != made_.end() && team.serial < made->second && !inboxes_.contains(team);
+    if (team.serial == TeamId::forming || inboxes_.contains(team)) return false;
+    const auto forming = inboxes_.find({team.key, TeamId::forming});
+    return forming == inboxes_.end() || !forming->second.in_use;
 }
 
 ofishim_status Dispatcher::on_record(Peer &from, wire::Bytes record, Reply & /*reply*/) noexcept

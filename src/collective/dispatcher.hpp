@@ -32,6 +32,7 @@ struct Inbox {
     Failure failure GUARDED;               // The earliest that is known.
     std::map<int, Source> sources GUARDED; // By peer number.
     std::optional<LongWait> long_wait GUARDED;
+    bool in_use GUARDED = false; // A team of ours has it; otherwise its records have come early.
 };
 
 class Dispatcher final : public Handler {
@@ -40,9 +41,12 @@ public:
 
     [[nodiscard]] Transport &transport() const noexcept { return transport_; }
 
-    // The next team with this key.
-    std::pair<TeamId, Inbox &> open(uint64_t key) LOCKED;
-    void close(TeamId team) noexcept LOCKED { inboxes_.erase(team); }
+    // The inbox in which teams with this key are formed, one after another. Fails if it is in use.
+    Inbox &open(uint64_t key) LOCKED;
+    [[nodiscard]] uint64_t new_serial() noexcept { return ++serials_; }
+    // Ends the forming of `team`, and gives it its own inbox.
+    Inbox &move_to(TeamId team) LOCKED;
+    void close(TeamId team) noexcept LOCKED;
     [[nodiscard]] const std::map<TeamId, Inbox> &inboxes() const noexcept LOCKED
     {
         return inboxes_;
@@ -80,12 +84,13 @@ private:
     void on_tick() noexcept override LOCKED;
 
     [[nodiscard]] bool was_freed(TeamId team) const noexcept LOCKED;
+    void end_forming(uint64_t key) noexcept LOCKED;
     ofishim_status take(Peer &from, Head head, wire::Bytes record) LOCKED;
     void answer(Peer &asker, RollRecord call) noexcept LOCKED;
 
     Transport &transport_;
     std::map<TeamId, Inbox> inboxes_ GUARDED;
-    std::map<uint64_t, uint64_t> made_ GUARDED; // How many teams, by key.
+    std::atomic<uint64_t> serials_ = 0;
     PerPeer<uint32_t> zero_copy_sends_ GUARDED;
     bool closing_ GUARDED = false;
     PeerSet told_last_ GUARDED;

@@ -25,6 +25,7 @@ public:
     void cancel() noexcept { posted_ = nullptr; }
     // `record` holds at least a DataRecord. Fails if there is no memory to keep it.
     void deliver(wire::Bytes record);
+    [[nodiscard]] bool has_early() const noexcept { return !early_.empty(); }
     // Gives back the memory that a long transfer left.
     void trim() noexcept;
 

@@ -28,9 +28,15 @@ Members::Members(Dispatcher &dispatcher, std::span<const int> peers, uint64_t ta
         identity.push_back(peer.address.token);
     }
     if (rank_ < 0) fail(OFISHIM_ERR_ARGUMENT, "the caller is not among the members of the team");
-    const auto [id, inbox] = dispatcher.open(stable_hash(std::as_bytes(std::span(identity))));
-    id_ = id;
-    inbox_ = &inbox;
+    id_ = {stable_hash(std::as_bytes(std::span(identity))), TeamId::forming};
+    inbox_ = &dispatcher.open(id_.key);
+}
+
+void Members::take_serial(uint64_t serial)
+{
+    const ProgressGuard guard(transport().mutex());
+    inbox_ = &dispatcher_.move_to({id_.key, serial});
+    id_.serial = serial;
 }
 
 Members::~Members()

@@ -17,6 +17,8 @@ public:
     [[nodiscard]] int size() const noexcept { return static_cast<int>(peers_.size()); }
     [[nodiscard]] Peer &peer(int rank) const noexcept { return *peers_[static_cast<size_t>(rank)]; }
 
+    // Once the team is formed, with the number that its first member chose.
+    void take_serial(uint64_t serial);
     [[nodiscard]] TeamId id() const noexcept { return id_; }
     [[nodiscard]] Inbox &inbox() const noexcept { return *inbox_; }
     [[nodiscard]] Source &source(int rank) const LOCKED

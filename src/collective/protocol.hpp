@@ -9,10 +9,13 @@
 
 namespace ofishim::collective {
 
-// Every member works it out alone.
+// A team is made under its key alone, which every member works out for itself. It then has the
+// number that its first member chose, so that nothing need be remembered of teams that are gone.
 struct TeamId {
+    static constexpr uint64_t forming = 0;
+
     uint64_t key;    // A hash of the members and the tag.
-    uint64_t serial; // How many teams with that key came before.
+    uint64_t serial; // Or `forming`.
 
     auto operator<=>(const TeamId &) const = default;
 };

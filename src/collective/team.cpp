@@ -69,7 +69,7 @@ void Team::connect()
 void Team::form_nodes()
 {
     const int rank = members_.rank();
-    Card own{rank, 0, {}};
+    Card own{rank, 0, services_.dispatcher.new_serial(), {}};
     for (int other = members_.size() - 1; other >= 0; --other) {
         if (other == rank || !members_.peer(other).in_shared_memory) continue;
         own.label = std::min(other, rank);
@@ -101,6 +101,8 @@ void Team::form_nodes()
             labels[static_cast<size_t>(member)] = apart[node] ? member : proposed.leader(node);
         }
     }
+    waiter_.leave();
+    members_.take_serial(cards.front().serial);
     use(Layout(labels, rank));
 }
 

@@ -41,6 +41,7 @@ private:
     struct Card {
         int label; // The first member that shares memory with this one.
         int unused;
+        uint64_t serial; // The first member's is the team's.
         Board::Place board;
     };
 

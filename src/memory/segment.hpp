@@ -11,10 +11,7 @@ class DeviceMemory;
 // What a flush of one window has to know.
 struct FlushSet {
     std::vector<bool> touched GUARDED; // By peer number: it has had operations over the network.
-    Peer *refuser GUARDED = nullptr;   // One of those that has refused a write.
-    ofishim_status refusal GUARDED = OFISHIM_OK;
-    bool dynamic = false;   // Only then can its target find that bytes are not attached.
-    bool on_device = false; // Some part of it is.
+    uint64_t region = 0;               // The window's name.
 
     [[nodiscard]] bool has_touched(const Peer &peer) const noexcept LOCKED
     {

@@ -19,6 +19,7 @@ struct Note {
     size_t count;
     std::byte *first;
     size_t stride;
+    uint64_t region;
 };
 
 BlockRecord block_record(Kind kind, const Action &action, const Segment &segment,
@@ -144,7 +145,7 @@ void BatchRoute::read(Issue &issue, const Segment &segment, const Block &block) 
         batch.add(block_record(Kind::get_block, {Verb::get}, segment, slice, 0));
         store(batch.expect(sizeof(ReplyStatus) + slice.bytes(), sizeof(Note)),
               Note{issue.add_part(), static_cast<uint32_t>(slice.width), slice.rows, slice.local,
-                   slice.local_stride});
+                   slice.local_stride, segment.region});
     }
 }
 
@@ -166,7 +167,7 @@ void BatchRoute::read(Issue &issue, const Segment &segment, const PieceRun &run)
                                   segment.region, width, static_cast<uint32_t>(count)};
         store_addresses(batch.add(record), address_bytes, run.remote.from(done), count);
         std::byte *note = batch.expect(sizeof(ReplyStatus) + count * width, sizeof(Note) + table);
-        store(note, Note{issue.add_part(), width, count, nullptr, 0});
+        store(note, Note{issue.add_part(), width, count, nullptr, 0, segment.region});
         store_addresses(note + sizeof(Note), address_bytes, run.local.from(done), count);
         done += count;
     }
@@ -196,7 +197,7 @@ void BatchRoute::fetch(Issue &issue, const Segment &segment, const Action &actio
         }
         store(batch.expect(sizeof(ReplyStatus) + result.bytes(), sizeof(Note)),
               Note{issue.add_part(), static_cast<uint32_t>(result.width), result.rows, result.local,
-                   result.local_stride});
+                   result.local_stride, segment.region});
     }
 }
 
@@ -212,7 +213,7 @@ void BatchRoute::atomic(Issue &issue, const Segment &segment, uint64_t address,
         wire::rma_head(kinds[static_cast<size_t>(atomic.verb)], atomic.type, need.records),
         segment.region, address, atomic.operand, atomic.expected});
     store(batch.expect(need.reply, need.notes),
-          Note{issue.add_part(), width, 1, static_cast<std::byte *>(previous), 0});
+          Note{issue.add_part(), width, 1, static_cast<std::byte *>(previous), 0, segment.region});
 }
 
 void BatchRoute::compare_store(Issue &issue, const Segment &segment, uint64_t address,
@@ -225,10 +226,11 @@ void BatchRoute::compare_store(Issue &issue, const Segment &segment, uint64_t ad
     note_written(segment);
 }
 
-void BatchRoute::unpack_reply(wire::Bytes notes, wire::Bytes data) const noexcept
+bool BatchRoute::unpack_reply(wire::Bytes notes, wire::Bytes data) const noexcept
 {
     Note note{};
     ReplyStatus status = 0;
+    bool barred = false;
     while (wire::take(notes, note) && wire::take(data, status)) {
         const bool listed = note.first == nullptr;
         if (status == OFISHIM_OK) {
@@ -236,11 +238,13 @@ void BatchRoute::unpack_reply(wire::Bytes notes, wire::Bytes data) const noexcep
                                  : Places::spaced(note.first, note.stride),
                           Places::spaced(data.data(), note.width), note.width, note.count, nullptr);
         }
-        operations_.finish_part(note.ticket,
-                                status == OFISHIM_OK ? OFISHIM_OK : wire::refusal(status));
+        operations_.finish_part(
+            note.ticket, status == OFISHIM_OK ? OFISHIM_OK : wire::refusal(status), note.region);
+        barred = barred || status == OFISHIM_ERR_LOCK_LOST;
         notes = notes.subspan(listed ? note.count * address_bytes : 0);
         data = data.subspan(note.count * note.width);
     }
+    return barred;
 }
 
 } // namespace ofishim

@@ -58,8 +58,8 @@ public:
         const Message *batch = sender_.open_batch(peer);
         return batch != nullptr && batch->used.reply != 0;
     }
-    // `data` is exactly as long as the notes expect.
-    void unpack_reply(wire::Bytes notes, wire::Bytes data) const noexcept LOCKED;
+    // `data` is exactly as long as the notes expect. True if it says that the peer bars us.
+    bool unpack_reply(wire::Bytes notes, wire::Bytes data) const noexcept LOCKED;
 
 private:
     static wire::Kind pieces_kind(const Action &action) noexcept

@@ -9,7 +9,7 @@ Engine::Engine(Transport &transport, LocalRanks &local_ranks, Heap &heap, const 
       kernels_(*available_kernels().back()), devices_(settings.device), states_(transport.peers()),
       keys_(transport), router_(transport, states_, keys_),
       counters_(transport.peers(), settings.stats, transport.options().log), operations_(states_),
-      flusher_(transport, states_, operations_, counters_),
+      flusher_(transport, states_, operations_, counters_), lease_(transport, states_),
       target_(kernels_, local_ranks.own_stripes(), !router_.native_atomics()),
       batches_(transport.sender(), states_, kernels_, operations_),
       provider_(transport, keys_, kernels_, operations_),
@@ -34,12 +34,24 @@ void Engine::require_word_aligned(const Action &action, uint64_t address_bits) c
     }
 }
 
-// Chooses the route, and keeps the operation behind those that took another.
-Route Engine::enter_network(Issue &issue, const Segment &segment, Call call, const Shape *shape)
+inline bool Engine::enter_direct(const Segment &segment, Call call, size_t width)
 {
-    if (segment.read_only && call != Call::get)
-        fail(OFISHIM_ERR_ARGUMENT, "that region is read-only, so it takes only gets");
-    const Route route = router_.network_route(segment, call, shape);
+    if (!router_.is_direct(segment, call)) return false;
+    if (states_[*segment.peer].unsettled.load(std::memory_order_acquire)) [[unlikely]] {
+        const ProgressGuard guard(transport_.mutex());
+        if (flusher_.holds().diverts(*segment.peer, call, width)) return false;
+    }
+    flusher_.order_direct_access(segment);
+    return true;
+}
+
+// Chooses the route, and keeps the operation behind those that took another.
+Route Engine::enter_network(Issue &issue, const Segment &segment, Call call, size_t width,
+                            const Shape *shape)
+{
+    flusher_.holds().honour(issue.lock, issue.peer, Route::batch);
+    const bool in_batch = flusher_.holds().diverts(issue.peer, call, width);
+    const Route route = router_.network_route(segment, call, in_batch ? nullptr : shape);
     flusher_.honour_fence(issue.lock, issue.peer, route);
     flusher_.mark_dirty(segment);
     if (route == Route::provider) flusher_.drain_batches(issue.lock, issue.peer);
@@ -121,8 +133,7 @@ inline Route Engine::strided_on_host(const Segment &segment, const Action &actio
                                      std::byte *local, const Shape &shape, ofishim_ticket *ticket)
 {
     const Call call = action.call();
-    if (router_.is_direct(segment, call)) {
-        flusher_.order_direct_access(segment);
+    if (enter_direct(segment, call, shape.width())) {
         shape.for_each_block(local, address, [&](const Block &block) {
             direct::transfer(kernels_, segment, action, block);
         });
@@ -132,7 +143,8 @@ inline Route Engine::strided_on_host(const Segment &segment, const Action &actio
     ProgressLock lock(transport_.progress());
     Issue issue(operations_, lock, *segment.peer);
     const bool streams = call == Call::put && ticket == nullptr && router_.suits_streaming(shape);
-    const Route route = enter_network(issue, segment, call, streams ? nullptr : &shape);
+    const Route route =
+        enter_network(issue, segment, call, shape.width(), streams ? nullptr : &shape);
     if (route == Route::provider && call == Call::put && shape.contiguous() && !segment.on_device &&
         provider_.can_post(shape.width())) {
         provider_.post_write(issue, segment, {local, address, 0, 0, shape.width(), 1});
@@ -170,19 +182,19 @@ void Engine::vector(PieceSource &pieces, const Action &action, ofishim_ticket *t
         return found;
     };
     for (const Segment *segment = next(); segment != nullptr;) {
-        if (router_.is_direct(*segment, call)) {
+        if (enter_direct(*segment, call, run.width)) {
             sample.route = Route::shared_memory;
-            flusher_.order_direct_access(*segment);
             direct::transfer(kernels_, *segment, action, run);
             segment = next();
             continue;
         }
         ProgressLock lock(transport_.progress());
         Issue issue(operations_, lock, *segment->peer);
-        for (; segment != nullptr && !router_.is_direct(*segment, call); segment = next()) {
-            sample.route = enter_network(issue, *segment, call, nullptr);
+        do {
+            sample.route = enter_network(issue, *segment, call, run.width, nullptr);
             transfer(issue, sample.route, *segment, action, run);
-        }
+            segment = next();
+        } while (segment != nullptr && !router_.is_direct(*segment, call));
         finish(issue, segment == nullptr ? ticket : nullptr);
     }
 }
@@ -202,16 +214,15 @@ void Engine::walk(const Segment &segment, const Action &action, LayoutWalk block
         device_route_.try_transfer(action, fetches, std::cref(steps), sample))
         return;
     sample.add(*segment.peer, blocks.remaining());
-    sample.route = walk_on_host(segment, action, fetches, for_each, ticket);
+    sample.route = walk_on_host(segment, action, fetches, blocks.remaining(), for_each, ticket);
 }
 
 template <class Steps>
-Route Engine::walk_on_host(const Segment &segment, const Action &action, bool fetches,
+Route Engine::walk_on_host(const Segment &segment, const Action &action, bool fetches, size_t width,
                            Steps &&for_each, ofishim_ticket *ticket)
 {
     const Call call = fetches ? Call::atomic : action.call();
-    if (router_.is_direct(segment, call)) {
-        flusher_.order_direct_access(segment);
+    if (enter_direct(segment, call, width)) {
         for_each([&](const Step &step) {
             if (!fetches) return direct::transfer(kernels_, segment, action, step.block);
             direct::fetch(kernels_, segment, action, step.block, step.previous);
@@ -221,7 +232,7 @@ Route Engine::walk_on_host(const Segment &segment, const Action &action, bool fe
 
     ProgressLock lock(transport_.progress());
     Issue issue(operations_, lock, *segment.peer);
-    const Route route = enter_network(issue, segment, call, nullptr);
+    const Route route = enter_network(issue, segment, call, width, nullptr);
     for_each([&](const Step &step) {
         assert_locked();
         const auto &[block, previous] = step;
@@ -257,7 +268,7 @@ Route Engine::carry(const Segment &segment, const Action &action, bool fetches,
     if (const Block &block = steps.front().block; steps.size() == 1 && !fetches)
         return strided_on_host(segment, action, block.remote, block.local, Shape(block), nullptr);
     const auto for_each = [&](auto &&visit) { std::ranges::for_each(steps, visit); };
-    return walk_on_host(segment, action, fetches, for_each, nullptr);
+    return walk_on_host(segment, action, fetches, steps.front().block.width, for_each, nullptr);
 }
 
 bool Engine::may_carry_in_place(const Segment &segment, const Block &block) const noexcept
@@ -274,7 +285,8 @@ bool Engine::try_carry_in_place(const Segment &segment, Verb verb, const Block &
     const Shape shape(block);
     ProgressLock lock(transport_.progress());
     Issue issue(operations_, lock, *segment.peer);
-    if (enter_network(issue, segment, Action{verb}.call(), &shape) != Route::provider) return false;
+    if (enter_network(issue, segment, Action{verb}.call(), block.width, &shape) != Route::provider)
+        return false;
     const bool moved =
         provider_.try_move_on_device(issue, segment, verb, block, local.gpu->ordinal());
     finish(issue, nullptr);
@@ -343,14 +355,13 @@ void Engine::atomic(const Segment &segment, uint64_t address, const Atomic &atom
 inline Route Engine::atomic_on_host(const Segment &segment, uint64_t address, const Atomic &atomic,
                                     void *previous, ofishim_ticket *ticket)
 {
-    if (router_.is_direct(segment, Call::atomic)) {
-        flusher_.order_direct_access(segment);
+    if (enter_direct(segment, Call::atomic, 0)) {
         direct::atomic(segment, address, atomic, previous);
         return Route::shared_memory;
     }
     ProgressLock lock(transport_.progress());
     Issue issue(operations_, lock, *segment.peer);
-    const Route route = enter_network(issue, segment, Call::atomic, nullptr);
+    const Route route = enter_network(issue, segment, Call::atomic, 0, nullptr);
     if (route == Route::provider) {
         provider_.atomic(issue, segment, address, atomic, previous);
     } else {
@@ -360,34 +371,52 @@ inline Route Engine::atomic_on_host(const Segment &segment, uint64_t address, co
     return route;
 }
 
-void Engine::compare_store(const Segment &segment, uint64_t address, int64_t expected,
+bool Engine::compare_store(const Segment &segment, uint64_t address, int64_t expected,
                            int64_t wanted)
 {
+    if (segment.local != nullptr || router_.native_atomics()) {
+        int64_t found = 0;
+        atomic(segment, address, {AtomicVerb::compare_swap, OFISHIM_INT64, wanted, expected},
+               &found, nullptr);
+        return found == expected;
+    }
     Sample sample(counters_, Call::atomic);
     sample.add(*segment.peer, sizeof wanted);
     {
         ProgressLock lock(transport_.progress());
         Issue issue(operations_, lock, *segment.peer);
-        sample.route = enter_network(issue, segment, Call::atomic, nullptr);
+        sample.route = enter_network(issue, segment, Call::atomic, 0, nullptr);
         batches_.compare_store(issue, segment, address, expected, wanted);
     }
     send_now(*segment.peer);
+    return true;
 }
 
-ofishim_status Engine::on_record(Peer & /*from*/, wire::Bytes record, Reply &reply) noexcept
+ofishim_status Engine::on_record(Peer &from, wire::Bytes record, Reply &reply) noexcept
 {
-    return target_.serve(record, reply);
+    const auto kind = static_cast<wire::Kind>(load<wire::Record>(record.data()).kind);
+    if (kind == wire::Kind::bar || kind == wire::Kind::readmit) return lease_.serve(from, record);
+    return target_.serve(record, reply, states_[from].barred);
+}
+
+// Every request has its region straight after its head.
+uint64_t Engine::region_of(wire::Bytes record) const noexcept
+{
+    wire::Record head{};
+    uint64_t region = 0;
+    return wire::take(record, head) && wire::take(record, region) ? region : 0;
 }
 
 void Engine::on_reply(Peer &from, wire::Bytes notes, wire::Bytes data) noexcept
 {
-    batches_.unpack_reply(notes, data);
+    if (batches_.unpack_reply(notes, data)) lease_.note_barred_by(from);
     if (batches_.has_unsent_reads(from)) transport_.sender().send(from);
 }
 
-void Engine::on_refusal(Peer &by, ofishim_status status) noexcept
+void Engine::on_refusal(Peer &by, uint64_t region, ofishim_status status) noexcept
 {
-    flusher_.note_refusal(by, status);
+    operations_.failures().note(by, region, status);
+    if (status == OFISHIM_ERR_LOCK_LOST) lease_.note_barred_by(by);
 }
 
 void Engine::on_zero_copy_done(Peer & /*to*/, uint64_t id) noexcept
@@ -414,6 +443,7 @@ void Engine::on_tick() noexcept
     spares_due_ = heap_.has_spares();
     if (spares_due_) transport_.request_callbacks();
     flusher_.forget_failed_peers();
+    lease_.on_tick();
     provider_.trim();
     local_ranks_.for_each_ended([this](int rank) {
         assert_locked();

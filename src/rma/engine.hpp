@@ -8,6 +8,7 @@
 #include "rma/device_route.hpp"
 #include "rma/direct_route.hpp"
 #include "rma/flusher.hpp"
+#include "rma/lease.hpp"
 #include "rma/provider_route.hpp"
 #include "rma/router.hpp"
 #include "rma/target.hpp"
@@ -86,8 +87,9 @@ public:
                     size_t length, ofishim_ticket *ticket);
     void atomic(const Segment &segment, uint64_t address, const Atomic &atomic, void *previous,
                 ofishim_ticket *ticket);
-    // A compare-and-swap that leaves at once and gives no answer. Only for what batches reach.
-    void compare_store(const Segment &segment, uint64_t address, int64_t expected, int64_t wanted);
+    // A compare-and-swap that leaves at once. False if the word differed, which is not seen where
+    // that would take a round trip.
+    bool compare_store(const Segment &segment, uint64_t address, int64_t expected, int64_t wanted);
     void strided(const Segment &segment, const Action &action, uint64_t address, void *local,
                  const Shape &shape, ofishim_ticket *ticket);
     void vector(PieceSource &pieces, const Action &action, ofishim_ticket *ticket);
@@ -114,6 +116,7 @@ public:
     [[nodiscard]] device::Devices &devices() noexcept { return devices_; }
     [[nodiscard]] KeyTable &keys() noexcept { return keys_; }
     [[nodiscard]] Flusher &flusher() noexcept { return flusher_; }
+    [[nodiscard]] Lease &lease() noexcept { return lease_; }
     [[nodiscard]] const Kernels &kernels() const noexcept { return kernels_; }
     [[nodiscard]] OperationCounters &counters() noexcept { return counters_; }
     [[nodiscard]] Target &target() noexcept LOCKED { return target_; }
@@ -149,12 +152,14 @@ private:
         return segment.stripes->try_under_one(address, length, work);
     }
 
+    // True if loads and stores are to serve an operation with rows of `width` bytes, and may begin.
+    bool enter_direct(const Segment &segment, Call call, size_t width);
     // These give the route that they took.
     Route strided_on_host(const Segment &segment, const Action &action, uint64_t address,
                           std::byte *local, const Shape &shape, ofishim_ticket *ticket);
     template <class Steps>
-    Route walk_on_host(const Segment &segment, const Action &action, bool fetches, Steps &&for_each,
-                       ofishim_ticket *ticket);
+    Route walk_on_host(const Segment &segment, const Action &action, bool fetches, size_t width,
+                       Steps &&for_each, ofishim_ticket *ticket);
     Route atomic_on_host(const Segment &segment, uint64_t address, const Atomic &atomic,
                          void *previous, ofishim_ticket *ticket);
 
@@ -166,7 +171,8 @@ private:
     bool try_carry_in_place(const Segment &segment, Verb verb, const Block &block,
                             const device::Location &local) override;
 
-    Route enter_network(Issue &issue, const Segment &segment, Call call, const Shape *shape) LOCKED;
+    Route enter_network(Issue &issue, const Segment &segment, Call call, size_t width,
+                        const Shape *shape) LOCKED;
     void transfer(Issue &issue, Route route, const Segment &segment, const Action &action,
                   const Block &block) LOCKED;
     void transfer(Issue &issue, Route route, const Segment &segment, const Action &action,
@@ -175,7 +181,8 @@ private:
 
     ofishim_status on_record(Peer &from, wire::Bytes record, Reply &reply) noexcept override LOCKED;
     void on_reply(Peer &from, wire::Bytes notes, wire::Bytes data) noexcept override LOCKED;
-    void on_refusal(Peer &by, ofishim_status status) noexcept override LOCKED;
+    void on_refusal(Peer &by, uint64_t region, ofishim_status status) noexcept override LOCKED;
+    [[nodiscard]] uint64_t region_of(wire::Bytes record) const noexcept override;
     void on_zero_copy_done(Peer &to, uint64_t id) noexcept override LOCKED;
     void on_peer_failed(Peer &peer) noexcept override LOCKED;
     void on_tick() noexcept override LOCKED;
@@ -192,6 +199,7 @@ private:
     OperationCounters counters_;
     Operations operations_;
     Flusher flusher_;
+    Lease lease_;
     bool spares_due_ GUARDED = false;
     Target target_ GUARDED;
     BatchRoute batches_;

@@ -4,56 +4,19 @@
 
 namespace ofishim {
 
-// The one failure that a flush or wait reports. Each note() is true if it leaves one for later.
-class Flusher::FirstFailure {
-public:
-    explicit FirstFailure(const Flusher &flusher) noexcept : flusher_(flusher) {}
-
-    // `written` is how far the peer had to acknowledge.
-    bool note(Peer &peer, uint64_t written) noexcept LOCKED
-    {
-        RmaPeerState &state = flusher_.states_[peer];
-        const bool lost = peer.failed() && written > flusher_.sender_.stream(peer).acknowledged;
-        if (state.unreported == 0 && !lost) return false;
-        if (peer_ != nullptr) return true;
-        peer_ = &peer;
-        status_ = state.unreported_status;
-        state.unreported = 0;
-        ++state.reports;
-        return false;
-    }
-    void report() const LOCKED
-    {
-        if (peer_ != nullptr) fail_operation(*peer_, status_);
-    }
-
-private:
-    const Flusher &flusher_;
-    Peer *peer_ = nullptr;
-    ofishim_status status_ = OFISHIM_ERR_PEER;
-};
-
 Flusher::Flusher(Transport &transport, const RmaPeerStates &states, Operations &operations,
                  OperationCounters &counters)
     : transport_(transport), sender_(transport.sender()), states_(states), operations_(operations),
-      counters_(counters), dirty_(transport.peers())
+      failures_(operations.failures()), holds_(transport, states), counters_(counters),
+      dirty_(transport.peers())
 {
 }
 
-void Flusher::note_refusal(Peer &peer, ofishim_status status) noexcept
+Failure Flusher::take_failure(const Peer &peer, uint64_t written) noexcept
 {
-    RmaPeerState &state = states_[peer];
-    ++state.unreported;
-    state.unreported_status = status;
-    // A stale key belongs to no window. Any other refusal may be that of any which used the peer.
-    if (status == OFISHIM_ERR_RANGE) return;
-    for (FlushSet *window : windows_) {
-        if (!window->has_touched(peer) || (status == OFISHIM_ERR_ARGUMENT && !window->dynamic) ||
-            (status == OFISHIM_ERR_DEVICE && !window->dynamic && !window->on_device))
-            continue;
-        window->refuser = &peer;
-        window->refusal = status;
-    }
+    const Failure failure = failures_.take(peer);
+    const bool lost = peer.failed() && written > sender_.stream(peer).acknowledged;
+    return lost ? Failure{&peer, peer.failure} : failure;
 }
 
 void Flusher::forget_failed_peers() noexcept
@@ -76,7 +39,8 @@ bool Flusher::is_busy(const Peer &peer, uint64_t written) const noexcept
 void Flusher::try_settle(const Peer &peer) noexcept
 {
     RmaPeerState &state = states_[peer];
-    if (peer.usable() && state.unreported == 0 && !is_busy(peer, state.written))
+    if (peer.usable() && state.failures == 0 && !is_busy(peer, state.written) &&
+        !holds_.in_force(peer))
         state.unsettled.store(false, std::memory_order_release);
 }
 
@@ -162,9 +126,7 @@ void Flusher::wait_all()
     if (!any_dirty_.load(std::memory_order_acquire)) return;
     ProgressLock lock(transport_.progress());
     operations_.await(lock, {});
-    FirstFailure failure(*this);
-    for (size_t index = 0; index < dirty_.size(); ++index) failure.note(dirty_[index], 0);
-    failure.report();
+    for (size_t index = 0; index < dirty_.size(); ++index) failures_.take(dirty_[index]).raise();
 }
 
 void Flusher::wait_for(Peer *peer, const FlushSet *window)
@@ -175,14 +137,7 @@ void Flusher::wait_for(Peer *peer, const FlushSet *window)
         return;
     ProgressLock lock(transport_.progress());
     operations_.await(lock, {peer, window});
-    if (window != nullptr) {
-        const auto [failed, status] = operations_.take_failure(*window, peer);
-        if (failed != nullptr) fail_operation(*failed, status);
-        return;
-    }
-    FirstFailure failure(*this);
-    failure.note(*peer, 0);
-    failure.report();
+    (window != nullptr ? failures_.take(window->region, peer) : failures_.take(*peer)).raise();
 }
 
 // Waits for the peers that `window` has used, or for all if it is null. The loops count by index,
@@ -222,10 +177,9 @@ void Flusher::flush_unsettled_peer(int number)
     sender_.await_ack(lock, peer, states_[peer].written);
     if (states_[peer].operations != 0) operations_.await(lock, {.peer = &peer});
 
-    FirstFailure failure(*this);
-    failure.note(peer, states_[peer].written);
+    const Failure failure = take_failure(peer, states_[peer].written);
     try_settle(peer);
-    failure.report();
+    failure.raise();
     require_usable(peer);
 }
 
@@ -239,13 +193,9 @@ void Flusher::flush_unsettled_segment(const Segment &segment)
     if (window.has_touched(peer)) sender_.await_ack(lock, peer, states_[peer].written);
     if (states_[peer].operations != 0) operations_.await(lock, {&peer, &window});
 
-    const auto [failed, status] = operations_.take_failure(window, &peer);
+    const Failure failure = failures_.take(window.region, &peer);
     try_settle(peer);
-    if (window.refuser == &peer) {
-        FirstFailure(*this).note(peer, 0); // So that the peer's own flush does not repeat it.
-        fail_operation(*std::exchange(window.refuser, nullptr), window.refusal);
-    }
-    if (failed != nullptr) fail_operation(peer, status);
+    failure.raise();
     require_usable(peer);
 }
 
@@ -257,23 +207,20 @@ void Flusher::flush_window(FlushSet &window)
     ProgressLock lock(transport_.progress());
     complete(lock, &window);
 
-    // Each peer's own count of failures is left for its own flush.
-    Peer *culprit = std::exchange(window.refuser, nullptr);
+    const Failure refused = failures_.take(window.region, nullptr);
+    Failure lost;
     dirty_.sweep([&](Peer &peer) LOCKED {
         const RmaPeerState &state = states_[peer];
         const bool busy = is_busy(peer, state.written);
-        if (window.has_touched(peer) && !(peer.failed() && culprit != nullptr)) {
-            if (peer.failed()) culprit = &peer;
+        if (window.has_touched(peer) && !(peer.failed() && lost)) {
+            if (peer.failed()) lost = {&peer, peer.failure};
             window.touched[static_cast<size_t>(peer.number)] = busy;
         }
         try_settle(peer);
-        return busy || flushers_ != 0 || state.unreported != 0 || peer.failed();
+        return busy || flushers_ != 0 || state.failures != 0 || peer.failed();
     });
     any_dirty_.store(!dirty_.empty(), std::memory_order_release);
-    // A refused get or atomic is known only to its operation.
-    const auto [peer, status] = operations_.take_failure(window);
-    if (culprit != nullptr) fail_operation(*culprit, window.refusal);
-    if (peer != nullptr) fail_operation(*peer, status);
+    (lost ? lost : refused).raise();
 }
 
 bool Flusher::has_only_batches_to(const Peer &peer) const noexcept
@@ -291,15 +238,18 @@ void Flusher::flush_all()
     if (!any_dirty_.load(std::memory_order_acquire)) return;
     ProgressLock lock(transport_.progress());
     complete(lock, nullptr);
-    FirstFailure failure(*this);
+    Failure failure;
     dirty_.sweep([&](Peer &peer) LOCKED {
-        const uint64_t written = states_[peer].written;
-        const bool still_to_report = failure.note(peer, written);
+        const RmaPeerState &state = states_[peer];
+        // One failure is reported, and the other peers' are left for the next flush.
+        const bool is_left =
+            failure && peer.failed() && state.written > sender_.stream(peer).acknowledged;
+        if (!failure) failure = take_failure(peer, state.written);
         try_settle(peer);
-        return still_to_report || flushers_ != 0 || is_busy(peer, written);
+        return is_left || state.failures != 0 || flushers_ != 0 || is_busy(peer, state.written);
     });
     any_dirty_.store(!dirty_.empty(), std::memory_order_release);
-    failure.report();
+    failure.raise();
 }
 
 } // namespace ofishim

@@ -3,10 +3,9 @@
 // it reports the dead.
 #pragma once
 
+#include "rma/hold_fences.hpp"
 #include "rma/operations.hpp"
 #include "transport/operation_counters.hpp"
-
-#include <unordered_set>
 
 namespace ofishim {
 
@@ -44,9 +43,11 @@ public:
     // Keeps later operations behind those that are unfinished now. Neither waits.
     void fence(Peer &peer);
     void fence_all();
+    [[nodiscard]] HoldFences &holds() noexcept { return holds_; }
     // Waits if an operation on `route` could overtake what a fence covers.
-    void honour_fence(ProgressLock &lock, const Peer &peer, Route route) LOCKED
+    void honour_fence(ProgressLock &lock, Peer &peer, Route route) LOCKED
     {
+        holds_.honour(lock, peer, route);
         if (states_[peer].fenced != 0) [[unlikely]]
             await_fenced(lock, peer, route);
     }
@@ -64,9 +65,11 @@ public:
     void unsettle(const Peer &peer) noexcept { states_[peer].unsettled = true; }
     // Unlists those that have left nothing to report, so that they can be retired.
     void forget_failed_peers() noexcept LOCKED;
-    void add_window(FlushSet &window) LOCKED { windows_.insert(&window); }
-    void remove_window(FlushSet &window) noexcept LOCKED { windows_.erase(&window); }
-    void note_refusal(Peer &peer, ofishim_status status) noexcept LOCKED;
+    void add_window(const FlushSet &window) LOCKED { failures_.add_window(window.region); }
+    void remove_window(const FlushSet &window) noexcept LOCKED
+    {
+        failures_.remove_window(window.region);
+    }
 
     // Batched and posted writes are complete for their caller before they are applied, so what
     // could overtake them must let them land first.
@@ -87,8 +90,8 @@ public:
     static void publish_stores() noexcept { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
 private:
-    class FirstFailure;
-
+    // `written` is how far the peer had to acknowledge.
+    Failure take_failure(const Peer &peer, uint64_t written) noexcept LOCKED;
     void flush_unsettled_peer(int number);
     void flush_unsettled_segment(const Segment &segment);
     void set_fence(ProgressLock &lock, Peer &peer) noexcept LOCKED;
@@ -102,9 +105,10 @@ private:
     Sender &sender_;
     const RmaPeerStates &states_;
     Operations &operations_;
+    Failures &failures_;
+    HoldFences holds_;
     OperationCounters &counters_;
     std::atomic<bool> any_dirty_ = false;
-    std::unordered_set<FlushSet *> windows_ GUARDED;
     PeerSet dirty_ GUARDED;         // With network operations since flush_all().
     unsigned flushers_ GUARDED = 0; // `dirty_` keeps its order while anyone goes through it.
 };

@@ -4,12 +4,7 @@
 
 #include "base/slot_table.hpp"
 #include "memory/segment.hpp"
-#include "rma/peer_state.hpp"
-
-#include <ofishim/rma.h>
-
-#include <deque>
-#include <unordered_map>
+#include "rma/failures.hpp"
 
 namespace ofishim {
 
@@ -59,15 +54,14 @@ public:
     }
     [[nodiscard]] size_t pending_count() const noexcept LOCKED { return active_.size(); }
     [[nodiscard]] uint64_t latest_serial() const noexcept LOCKED { return serial_; }
-    void finish_part(ofishim_ticket ticket, ofishim_status status) noexcept LOCKED;
+    // `region` is the part's, or 0 for that of the operation's first.
+    void finish_part(ofishim_ticket ticket, ofishim_status status,
+                     uint64_t region = 0) noexcept LOCKED;
     void fail_all(const Peer &peer) noexcept LOCKED;
 
     // Fails if the operation, which is not pending, did.
-    void report(ofishim_ticket ticket) LOCKED;
-    // A failure among a window's operations that neither a ticket nor this has told; all of them
-    // then count as told. Its peer is null if there is none. It looks only at `peer`, if given.
-    std::pair<Peer *, ofishim_status> take_failure(const FlushSet &window,
-                                                   const Peer *peer = nullptr) noexcept LOCKED;
+    void report(ofishim_ticket ticket) LOCKED { failures_.take(ticket).raise(); }
+    [[nodiscard]] Failures &failures() noexcept { return failures_; }
     // Waits for the operations that have been started so far.
     void await(ProgressLock &lock, Filter filter) LOCKED;
     void await_one(ProgressLock &lock, ofishim_ticket ticket) LOCKED;
@@ -77,44 +71,31 @@ private:
     static constexpr size_t slot_count = size_t{1} << index_bits;
     // A peer may hold this fraction of the free slots, so that many stalled ones still leave some.
     static constexpr size_t free_slots_per_held = 16;
-    static constexpr size_t failures_kept = 65536;
 
     struct Operation : Slot {
         bool several_windows = false;
-        ofishim_status status = OFISHIM_OK;
         size_t parts = 0;
         size_t place = 0; // In `active_`.
         uint64_t serial = 0;
         Peer *peer = nullptr;
         const FlushSet *window = nullptr;
+        uint64_t region = 0; // Of its first part, or of its first that failed.
         bool posted_write = false;
-    };
-    struct Failure {
-        Peer *peer;
-        ofishim_status status;
-        uint32_t reports;       // The peer's `reports` while it counts this as unreported.
-        const FlushSet *window; // Null if it may be any window's.
-        bool untold;            // To its window.
+        bool failed = false;
     };
 
-    ofishim_ticket begin(Peer &peer, const FlushSet *window) noexcept LOCKED;
+    ofishim_ticket begin(const Segment &segment) noexcept LOCKED;
+    void note_failure(Operation &operation, ofishim_status status, uint64_t region) noexcept LOCKED;
     void retire(Operation &operation) noexcept LOCKED;
-    void remember_failure(const Operation &operation) noexcept LOCKED;
 
     const RmaPeerStates &states_;
     SlotTable<Operation, index_bits, 31> table_ GUARDED{
         slot_count}; // ARMCI keeps tickets in an int.
     std::vector<Operation *> active_ GUARDED;
     uint64_t serial_ GUARDED = 0;
-    std::unordered_map<ofishim_ticket, Failure> failures_ GUARDED;
-    std::deque<ofishim_ticket> failure_order_ GUARDED;
-    Failure forgotten_ GUARDED{};
-    bool any_untold_ GUARDED = false;
+    Failures failures_;
 };
 
 using Issue = Operations::Issue;
-
-// Fails with what it means that `peer` refused or lost an operation with `status`.
-[[noreturn, gnu::cold]] void fail_operation(const Peer &peer, ofishim_status status) LOCKED;
 
 } // namespace ofishim

@@ -1,28 +1,32 @@
-// What the RMA layer keeps about each peer, as the origin of operations.
+// What the RMA layer keeps about each peer.
 #pragma once
 
 #include "transport/per_peer.hpp"
+#include "transport/wire.hpp"
 
 #include <atomic>
 
 namespace ofishim {
 
 struct RmaPeerState {
-    // False when no operation is unfinished, unacknowledged or unreported, and the peer is usable:
-    // then a flush, or an access to shared memory, needs no lock.
+    // False when no operation is unfinished, unacknowledged, unreported or fenced, and the peer is
+    // usable: then a flush, or an access to shared memory, needs no lock.
     std::atomic<bool> unsettled = false;
     uint64_t written GUARDED = 0; // Batched writes are visible once this position is acknowledged.
     uint64_t fenced GUARDED = 0;  // Operations up to this serial number must not be overtaken.
     uint32_t operations GUARDED = 0;    // Unfinished.
     uint32_t posted_writes GUARDED = 0; // Those of them that their callers take to be complete.
     uint32_t issuers GUARDED = 0;       // Calls that are still starting theirs.
-    uint32_t unreported GUARDED = 0;    // Failed or refused, for the next flush to report.
-    ofishim_status unreported_status GUARDED = OFISHIM_OK;
-    uint32_t reports GUARDED = 0; // How often a flush has reported them.
+    uint32_t failures GUARDED = 0;      // Regions on which a flush has some to report.
+    bool barred GUARDED = false;        // It has lost a lock here, and does not know yet.
+    struct {
+        wire::Fence fence;
+        uint64_t position = 0; // Once it has been sent, it is passed when this is acknowledged.
+    } hold GUARDED;
 
     [[nodiscard]] bool in_use() const noexcept LOCKED
     {
-        return operations != 0 || issuers != 0 || unreported != 0;
+        return operations != 0 || issuers != 0 || failures != 0;
     }
 };
 

@@ -24,6 +24,8 @@ enum class Kind : uint8_t {
     fetch_block,
     put_part,      // A put_block to a device, which need not land before the put's last block does.
     compare_store, // A compare_swap that asks for no reply.
+    bar,           // Refuse the requests of a rank that has lost a lock here,
+    readmit,       // until that rank sends this.
 };
 
 // Its rows follow, packed, unless it only reads.
@@ -56,6 +58,11 @@ struct BarrierRecord {
     Record head;
     uint64_t region;
     int64_t lost_rank; // When it is broken.
+};
+
+struct LeaseRecord {
+    Record head;
+    uint64_t holder; // Its token.
 };
 
 using ReplyStatus = uint64_t;

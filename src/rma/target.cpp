@@ -99,7 +99,8 @@ const Target::Region *Target::find(uint64_t name, const Places &places, size_t c
         if (std::ranges::count(abandoned_, name) != 0) fail(OFISHIM_ERR_CLOSED, "abandoned");
         return nullptr;
     }
-    const auto &[memory, signals, attached] = found->second;
+    const auto &[memory, signals, attached, serves_barred] = found->second;
+    if (barred_ && !serves_barred) fail(OFISHIM_ERR_LOCK_LOST, "barred");
     if (memory.read_only && verb != Verb::get) return nullptr;
     bool held = memory.holds(bounds.lowest, width) && memory.holds(bounds.highest, width);
     if (attached == nullptr) return held ? &found->second : nullptr;
@@ -135,8 +136,9 @@ ofishim_status Target::check(Verb verb, unsigned detail, size_t width) const noe
     return cpu_atomics_ ? OFISHIM_OK : OFISHIM_ERR_UNSUPPORTED;
 }
 
-ofishim_status Target::serve(wire::Bytes record, Reply &reply) noexcept
+ofishim_status Target::serve(wire::Bytes record, Reply &reply, bool barred) noexcept
 {
+    barred_ = barred;
     // Free on x86; elsewhere it keeps a flag behind its data, for a target that spins on it.
     std::atomic_thread_fence(std::memory_order_release);
     switch (static_cast<Kind>(load<wire::Record>(record.data()).kind)) {
@@ -154,6 +156,8 @@ ofishim_status Target::serve(wire::Bytes record, Reply &reply) noexcept
     case Kind::compare_store: return serve_atomic(record, AtomicVerb::compare_swap, nullptr);
     case Kind::barrier_arrived: return serve_barrier(record, false);
     case Kind::barrier_broken: return serve_barrier(record, true);
+    case Kind::bar:
+    case Kind::readmit: break;
     }
     return OFISHIM_ERR_ARGUMENT;
 }

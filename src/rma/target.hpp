@@ -25,6 +25,7 @@ public:
         Segment memory;
         BarrierSignals *signals;               // Null unless it is a window's part.
         const Attachments *attached = nullptr; // Of a dynamic window: all that peers may reach.
+        bool serves_barred = false;
 
         [[nodiscard]] bool on_device() const noexcept
         {
@@ -43,6 +44,7 @@ public:
               bool read_only = false, const DeviceMemory *device = nullptr);
     void open_dynamic(uint64_t name, uint64_t end, const Attachments &attached,
                       BarrierSignals &signals);
+    void open_to_barred(uint64_t name) { regions_.at(name).serves_barred = true; }
     void close(uint64_t name) noexcept
     {
         devices_.close(name);
@@ -56,7 +58,8 @@ public:
     }
 
     void note_lost_peer() noexcept { devices_.finish_started(); }
-    ofishim_status serve(wire::Bytes record, Reply &reply) noexcept;
+    // `barred` says that its sender has lost a lock here.
+    ofishim_status serve(wire::Bytes record, Reply &reply, bool barred) noexcept;
 
 private:
     ofishim_status serve_block(wire::Bytes bytes, Verb verb, Reply &reply) noexcept;
@@ -74,6 +77,7 @@ private:
     const Kernels &kernels_;
     const Stripes &stripes_;
     bool cpu_atomics_;
+    bool barred_ = false; // The sender of the record in hand.
     DeviceTarget devices_;
     std::unordered_map<uint64_t, Region> regions_;
     std::vector<uint64_t> abandoned_;

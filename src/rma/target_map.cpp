@@ -1,5 +1,7 @@
 #include "rma/target_map.hpp"
 
+#include "rma/window.hpp"
+
 #include <cinttypes>
 
 namespace ofishim {
@@ -15,6 +17,12 @@ void TargetMap::require_rank(int rank) const
     if (peers.member(rank) != nullptr) return;
     const ProgressGuard guard(engine_.transport().mutex());
     if (const Peer &peer = peers.at(rank); peer.removed) fail_unusable(peer);
+}
+
+void TargetMap::flush() const
+{
+    if (window_ == nullptr) return engine_.flusher().flush_all();
+    window_->flush();
 }
 
 void TargetMap::fail_to_locate(int rank, uint64_t offset, uint64_t extent) const
@@ -43,8 +51,8 @@ void TargetMap::fail_to_locate(int rank, uint64_t offset, uint64_t extent) const
 }
 
 PieceLists::PieceLists(const TargetMap &space, int rank, std::span<const ofishim_pieces> lists,
-                       size_t element)
-    : space_(space), rank_(rank), lists_(lists)
+                       Verb verb, size_t element)
+    : space_(space), rank_(rank), verb_(verb), lists_(lists)
 {
     space.require_rank(rank);
     for (const ofishim_pieces &list : lists) {
@@ -60,9 +68,10 @@ PieceLists::PieceLists(const TargetMap &space, int rank, std::span<const ofishim
             fail(OFISHIM_ERR_ARGUMENT, "list %td has a null pointer", index);
         }
         last_segment_ = whole(list, last_run_);
+        if (last_segment_.peer != nullptr) space.require_access(last_segment_, verb);
         for (size_t piece = 0; last_segment_.peer == nullptr && piece < list.count; ++piece) {
             uint64_t place = list.remote[piece];
-            (void)space.locate(rank, place, list.length);
+            (void)space.locate(rank, place, list.length, verb);
         }
     }
 }
@@ -108,7 +117,7 @@ const Segment *PieceLists::next(PieceRun &run)
     }
     // Only by address can a list reach into several segments, so there is no bias here.
     uint64_t place = list.remote[piece_];
-    current_ = space_.locate(rank_, place, list.length);
+    current_ = space_.locate(rank_, place, list.length, verb_);
     const size_t first = piece_++;
     for (; piece_ < list.count; ++piece_) {
         place = list.remote[piece_];

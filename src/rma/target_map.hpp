@@ -51,16 +51,26 @@ public:
         return part->holds(place, extent) ? part : nullptr;
     }
 
-    Segment locate(int rank, uint64_t &place, uint64_t extent) const
+    // Like find(), with all the checks that depend on the target. An operation that has several
+    // makes them for each before it starts on any.
+    Segment locate(int rank, uint64_t &place, uint64_t extent, Verb verb) const
     {
         const uint64_t offset = place;
         const Segment segment = find(rank, place, extent);
         if (segment.peer == nullptr) [[unlikely]]
             fail_to_locate(rank, offset, extent);
+        require_access(segment, verb);
         return segment;
+    }
+    void require_access(const Segment &segment, Verb verb) const
+    {
+        if (segment.read_only && verb != Verb::get) [[unlikely]]
+            fail(OFISHIM_ERR_ARGUMENT, "that region is read-only, so it takes only gets");
+        engine_.lease().require_valid();
     }
 
     void require_rank(int rank) const;
+    void flush() const;
 
 private:
     [[noreturn, gnu::cold]] void fail_to_locate(int rank, uint64_t offset, uint64_t extent) const;
@@ -75,7 +85,7 @@ private:
 class PieceLists final : public PieceSource {
 public:
     // `element` is the size that lengths must be a multiple of.
-    PieceLists(const TargetMap &space, int rank, std::span<const ofishim_pieces> lists,
+    PieceLists(const TargetMap &space, int rank, std::span<const ofishim_pieces> lists, Verb verb,
                size_t element);
 
     const Segment *next(PieceRun &run) override;
@@ -88,6 +98,7 @@ private:
 
     const TargetMap &space_;
     int rank_;
+    Verb verb_;
     std::span<const ofishim_pieces> lists_;
     size_t piece_ = 0; // Of the first list left.
     // What checking found for the last list, so that a lone one is gone through only once.

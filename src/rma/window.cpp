@@ -111,7 +111,8 @@ void Window::abandon() noexcept
 Window::Window(WindowServices services, Group group, MemoryRequest request)
     : services_(services), group_(group), space_(services.engine, services.directory, this),
       uninitialized_(request.uninitialized), on_demand_(request.on_demand),
-      cards_(group.room<Card>()), parts_(services.engine.transport().peers(), &unflushed_),
+      of_locks_(request.of_locks), cards_(group.room<Card>()),
+      parts_(services.engine.transport().peers(), &unflushed_),
       barrier_(services.engine.transport(), parts_, group.rank())
 {
     Transport &transport = services.engine.transport();
@@ -131,7 +132,6 @@ Window::Window(WindowServices services, Group group, MemoryRequest request)
         if (services.engine.router().native_atomics())
             fail(OFISHIM_ERR_UNSUPPORTED, "a dynamic window needs OFISHIM_ATOMICS=auto");
         attached_.emplace();
-        unflushed_.dynamic = true;
         own_.length = largest_part;
     } else if (request.length != 0 && request.allocate && gpu_ != nullptr) {
         device_ = std::make_unique<DeviceMemory>(services.engine.devices(), *gpu_, request.length,
@@ -230,23 +230,21 @@ void Window::open_parts()
     }
     const Peer *highest = std::ranges::max(members, {}, &Peer::number);
     unflushed_.touched.resize(static_cast<size_t>(highest->number) + 1);
+    own_.region = unflushed_.region = cards_.front().region;
     engine.flusher().add_window(unflushed_);
-
-    own_.region = cards_.front().region;
     parts_.start(own_.region, std::move(members));
     for (size_t rank = 0; rank < parts_.size(); ++rank) {
         const Card &card = cards_[rank];
         parts_.set(rank, card.base, card.length,
                    engine.keys().add(parts_.peer(rank), card.chunk_secret, card.keys));
-        if (card.on_device == 0) continue;
-        parts_.set_on_device(rank);
-        unflushed_.on_device = true;
+        if (card.on_device != 0) parts_.set_on_device(rank);
     }
     if (attached_)
         return engine.target().open_dynamic(own_.region, own_.length, *attached_,
                                             barrier_.signals());
     engine.target().open(own_.region, reinterpret_cast<void *>(own_.base), own_.length,
                          &barrier_.signals(), false, device_.get());
+    if (of_locks_) engine.target().open_to_barred(own_.region);
 }
 
 // Parts that each fit could together bring on the kernel's out-of-memory killer.

@@ -25,6 +25,7 @@ struct MemoryRequest {
     bool uninitialized = false;  // Of an allocation.
     bool on_demand = false;      // Likewise.
     bool dynamic = false;        // Then there is no memory yet.
+    bool of_locks = false;       // A rank that has lost one must still reach the others.
     std::optional<int> device{}; // The one that the options name.
 };
 
@@ -108,6 +109,7 @@ private:
     uint64_t memory_available_ = UINT64_MAX; // Before any member took its part.
     bool uninitialized_;
     bool on_demand_;
+    bool of_locks_;
     Card own_{};
     std::vector<Card> cards_;
     FlushSet unflushed_;

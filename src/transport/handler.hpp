@@ -23,7 +23,12 @@ public:
                           wire::Bytes /*data*/) noexcept LOCKED
     {
     }
-    virtual void on_refusal(Peer & /*by*/, ofishim_status /*status*/) noexcept LOCKED {}
+    virtual void on_refusal(Peer & /*by*/, uint64_t /*region*/,
+                            ofishim_status /*status*/) noexcept LOCKED
+    {
+    }
+    // The region that a refusal of this record names, or 0.
+    [[nodiscard]] virtual uint64_t region_of(wire::Bytes /*record*/) const noexcept { return 0; }
 
     // The bytes of Message::add_zero_copy() are free again. It may never come for a failed peer.
     virtual void on_zero_copy_done(Peer & /*to*/, uint64_t /*id*/) noexcept LOCKED {}

@@ -52,6 +52,7 @@ bool Liveness::tick(Instant now) noexcept
     const Duration elapsed = std::min(now - last_tick_, 4 * tick_period_);
     last_tick_ = now;
     descriptor_limit_.run(transport_.options().log, transport_.peers().size());
+    transport_.receiver().hold().on_tick();
     timed_.sweep([&](Peer &peer) LOCKED { return keep_deadline(peer, elapsed); });
     return true;
 }

@@ -5,8 +5,15 @@
 namespace ofishim {
 
 Receiver::Receiver(Transport &transport)
-    : transport_(transport), states_(transport.peers()), backlog_(transport.peers())
+    : transport_(transport), states_(transport.peers()), backlog_(transport.peers()),
+      hold_(transport)
 {
+}
+
+Notices &Receiver::notices() noexcept
+{
+    const ShmEndpoint *shm = transport_.shm_endpoint();
+    return shm != nullptr ? shm->own_notices() : unshared_notices_;
 }
 
 bool Receiver::is_connected(const Peer &peer) const noexcept
@@ -19,7 +26,24 @@ void Receiver::acknowledge_in(wire::Header &header, const Peer &peer) const noex
     const State &state = states_[peer];
     header.applied = state.applied;
     header.refused = state.refused;
-    header.refusal = static_cast<uint16_t>(state.refusal);
+    if (hold_.is_stopping(peer)) header.flags |= wire::is_holding;
+}
+
+size_t Receiver::take_refusals(const Peer &peer, std::span<std::byte> room) noexcept
+{
+    std::vector<wire::Refusal> &refusals = states_[peer].refusals;
+    size_t used = 0;
+    for (; !refusals.empty() && room.size() - used >= sizeof(wire::Refusal); refusals.pop_back()) {
+        std::memcpy(&room[used], &refusals.back(), sizeof(wire::Refusal));
+        used += sizeof(wire::Refusal);
+    }
+    return used;
+}
+
+uint64_t Receiver::credit_of(const Peer &peer) const noexcept
+{
+    const uint64_t applied = states_[peer].applied;
+    return std::max(applied + transport_.credit(), hold_.credit_end(peer)) - applied;
 }
 
 void Receiver::retry() noexcept
@@ -27,7 +51,7 @@ void Receiver::retry() noexcept
     backlog_.sweep([this](Peer &peer) LOCKED {
         apply_deferred(peer);
         const State &state = states_[peer];
-        return state.deferred.contains(state.applied);
+        return state.deferred.contains(state.applied) && hold_.is_due(peer);
     });
 }
 
@@ -50,7 +74,7 @@ void Receiver::receive(wire::Bytes message) noexcept
     Sender &sender = transport_.sender();
     const uint64_t applied = states_[*peer].applied;
     const bool is_reply = (header.flags & wire::is_reply) != 0;
-    if (!is_reply && (header.position - applied > transport_.credit() ||
+    if (!is_reply && (header.position - applied > credit_of(*peer) ||
                       header.reply_bytes > sender.batch_capacity().reply)) {
         return drop("it is a repeat, or beyond its sender's credit");
     }
@@ -60,8 +84,13 @@ void Receiver::receive(wire::Bytes message) noexcept
     transport_.liveness().heard_from(*peer);
 
     if (is_reply) return sender.take_reply(*peer, header.position, rest);
+    if ((header.flags & wire::has_fence) != 0) {
+        wire::Fence fence;
+        if (!wire::take(rest, fence)) return drop("it lacks its fence");
+        if (fence.name == 0) hold_.bound(*peer, header.position, fence.bound);
+    }
     if (header.position != applied || !try_apply(*peer, message))
-        return defer(*peer, header.position, message);
+        return defer(*peer, header, message);
     apply_deferred(*peer);
 }
 
@@ -80,13 +109,16 @@ Peer *Receiver::sender_of(const wire::Header &header, wire::Bytes &rest) noexcep
     }
 }
 
-// False, having done nothing, if there is no buffer for the reply yet.
+// False, having done nothing, if it is held, or there is no buffer for the reply yet.
 bool Receiver::try_apply(Peer &peer, wire::Bytes message) noexcept
 {
     wire::Bytes records = message;
     wire::Header header{};
     (void)wire::take(records, header);
     if ((header.flags & wire::has_address) != 0) records = records.subspan(sizeof(ofishim_address));
+    if (wire::Fence fence; (header.flags & wire::has_fence) != 0 && wire::take(records, fence) &&
+                           hold_.stops(peer, header.position, fence))
+        return false;
 
     Sender &sender = transport_.sender();
     Message *buffer = nullptr;
@@ -101,11 +133,9 @@ bool Receiver::try_apply(Peer &peer, wire::Bytes message) noexcept
     states_[peer].applied += wire::weight(message.size());
     ++transport_.counters().batches_applied;
 
-    if (buffer != nullptr) {
-        sender.send_reply(*buffer, header.position, reply.used());
-    } else if ((header.flags & wire::wants_ack) != 0) {
+    if (buffer != nullptr) sender.send_reply(*buffer, header.position, reply.used());
+    if (has_refusals(peer) || (buffer == nullptr && (header.flags & wire::wants_ack) != 0))
         sender.send_ack(peer);
-    }
     if ((header.flags & wire::disconnects) != 0)
         transport_.fail_peer(peer, OFISHIM_ERR_PEER,
                              "has closed its context, or removed this rank");
@@ -123,22 +153,35 @@ void Receiver::apply_records(Peer &peer, wire::Bytes records, Reply &reply) noex
         const ofishim_status status =
             handler != nullptr ? handler->on_record(peer, records.first(head.length), reply)
                                : OFISHIM_ERR_ARGUMENT;
-        if (status != OFISHIM_OK) {
-            State &state = states_[peer];
-            ++state.refused;
-            state.refusal = status;
-            ++transport_.counters().records_refused;
-        }
+        if (status != OFISHIM_OK)
+            refuse(peer, handler != nullptr ? handler->region_of(records) : 0, status);
         if (!whole) return;
         records = records.subspan(std::min(wire::padded(head.length), records.size()));
     }
 }
 
-void Receiver::defer(Peer &peer, uint64_t position, wire::Bytes message) noexcept
+void Receiver::refuse(Peer &peer, uint64_t region, ofishim_status status) noexcept
+{
+    ++transport_.counters().records_refused;
+    State &state = states_[peer];
+    try {
+        if (state.refusals.empty() || state.refusals.back().region != region ||
+            state.refusals.back().status != status)
+            state.refusals.push_back({region, status, 0});
+    } catch (const std::bad_alloc &) {
+        return transport_.fail_peer(peer, OFISHIM_ERR_MEMORY,
+                                    "sent a bad request that there was no memory to refuse");
+    }
+    ++state.refusals.back().count;
+    ++state.refused;
+}
+
+void Receiver::defer(Peer &peer, const wire::Header &header, wire::Bytes message) noexcept
 {
     State &state = states_[peer];
+    const uint64_t position = header.position;
     // A sender may start its last batch just short of its credit.
-    if (state.deferred_weight > transport_.credit() + wire::weight(transport_.traits().batch_size))
+    if (state.deferred_weight > credit_of(peer) + wire::weight(transport_.traits().batch_size))
         return drop("it is beyond its sender's credit");
     if (state.deferred.contains(position)) return drop("it is a repeat");
     try {
@@ -149,7 +192,12 @@ void Receiver::defer(Peer &peer, uint64_t position, wire::Bytes message) noexcep
     }
     state.deferred_weight += wire::weight(message.size());
     ++transport_.counters().batches_deferred;
-    if (position == state.applied) backlog_.add(peer);
+    if (hold_.is_stopping(peer)) {
+        hold_.note_kept(peer, state.deferred_weight);
+        // The answer grants the larger credit.
+        if ((header.flags & wire::wants_ack) != 0) transport_.sender().send_ack(peer);
+    }
+    if (state.deferred.contains(state.applied) && hold_.is_due(peer)) backlog_.add(peer);
 }
 
 void Receiver::apply_deferred(Peer &peer) noexcept
@@ -160,7 +208,9 @@ void Receiver::apply_deferred(Peer &peer) noexcept
         auto batch = state.deferred.extract(state.deferred.begin());
         if (batch.key() == state.applied && !try_apply(peer, batch.mapped())) {
             state.deferred.insert(std::move(batch));
-            return backlog_.add(peer);
+            hold_.note_kept(peer, state.deferred_weight);
+            if (hold_.is_due(peer)) backlog_.add(peer);
+            return;
         }
         state.deferred_weight -= wire::weight(batch.mapped().size());
         entries_.recycle(std::move(batch));

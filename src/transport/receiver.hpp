@@ -2,6 +2,7 @@
 // records to the handlers.
 #pragma once
 
+#include "transport/hold.hpp"
 #include "transport/message.hpp"
 #include "transport/per_peer.hpp"
 #include "transport/reorder_buffer.hpp"
@@ -24,32 +25,51 @@ public:
     }
     // Every message tells its receiver how far we are with its stream.
     void acknowledge_in(wire::Header &header, const Peer &peer) const noexcept LOCKED;
+    [[nodiscard]] bool has_refusals(const Peer &peer) const noexcept LOCKED
+    {
+        return !states_[peer].refusals.empty();
+    }
+    // Moves as many of those that the peer has not been sent into `room` as fit. Gives the bytes.
+    size_t take_refusals(const Peer &peer, std::span<std::byte> room) noexcept LOCKED;
+
+    [[nodiscard]] Hold &hold() noexcept { return hold_; }
+    // This rank's.
+    [[nodiscard]] Notices &notices() noexcept;
+    // Applies the peer's batches whose turn has come.
+    void apply_deferred(Peer &peer) noexcept LOCKED;
 
     // For the transport's poll.
     [[nodiscard]] bool has_backlog() const noexcept LOCKED { return !backlog_.empty(); }
     void retry() noexcept LOCKED;
     // Forgets the peer's stream, and expects it from its start.
-    void discard(const Peer &peer) noexcept LOCKED { states_[peer] = {}; }
+    void discard(const Peer &peer) noexcept LOCKED
+    {
+        states_[peer] = {};
+        hold_.discard(peer);
+    }
 
 private:
     struct State {
         uint64_t applied = 0;
-        ReorderBuffer deferred; // Early, or without a buffer for the reply.
+        ReorderBuffer deferred; // Early, held, or without a buffer for the reply.
         size_t deferred_weight = 0;
         uint32_t refused = 0;
-        ofishim_status refusal = OFISHIM_OK;
+        std::vector<wire::Refusal> refusals; // Not yet sent.
     };
 
     Peer *sender_of(const wire::Header &header, wire::Bytes &rest) noexcept LOCKED;
     bool try_apply(Peer &peer, wire::Bytes message) noexcept LOCKED;
     void apply_records(Peer &peer, wire::Bytes records, Reply &reply) noexcept LOCKED;
-    void defer(Peer &peer, uint64_t position, wire::Bytes message) noexcept LOCKED;
-    void apply_deferred(Peer &peer) noexcept LOCKED;
+    void refuse(Peer &peer, uint64_t region, ofishim_status status) noexcept LOCKED;
+    [[nodiscard]] uint64_t credit_of(const Peer &peer) const noexcept LOCKED;
+    void defer(Peer &peer, const wire::Header &header, wire::Bytes message) noexcept LOCKED;
 
     Transport &transport_;
     PerPeer<State> states_ GUARDED;
     PeerSet backlog_ GUARDED;
     ReorderEntries entries_ GUARDED;
+    Hold hold_;
+    Notices unshared_notices_{};
 };
 
 } // namespace ofishim

@@ -73,10 +73,9 @@ Message *Sender::start_batch(Peer &peer) noexcept
     send(peer);
     State &state = states_[peer];
     if (!is_reachable(peer)) return nullptr;
-    if (state.sent - state.acknowledged >= transport_.credit() ||
-        state.batches_held >= batches_per_peer) {
+    const uint64_t credit = std::max(transport_.credit(), state.is_held ? Hold::credit : 0);
+    if (state.sent - state.acknowledged >= credit || state.batches_held >= batches_per_peer)
         return nullptr;
-    }
     try {
         state.awaiting_reply.reserve(batches_per_peer); // So that send() cannot fail.
     } catch (...) {
@@ -114,6 +113,15 @@ Message &Sender::await_batch(ProgressLock &lock, Peer &peer, BatchSpace need)
         return batch != nullptr;
     });
     return *batch;
+}
+
+void Sender::start_fenced_batch(ProgressLock &lock, Peer &peer, wire::Fence fence)
+{
+    // No open batch has this much room, so each try starts a new one.
+    Message &batch = await_batch(lock, peer, {SIZE_MAX});
+    batch.header().flags |= wire::has_fence;
+    std::memcpy(batch.buffer.data() + batch.used.records, &fence, sizeof fence);
+    batch.used.records += sizeof fence;
 }
 
 void Sender::send(Peer &peer, bool wants_ack) noexcept
@@ -188,7 +196,8 @@ void Sender::transmit(Message &message) noexcept
     header.to = peer.address.token;
     header.from = transport_.peers().self().address.token;
     transport_.receiver().acknowledge_in(header, peer);
-    state.owes_ack = false;
+    state.owes_ack = transport_.receiver().has_refusals(peer);
+    if (state.owes_ack) backlog_.add(peer);
 
     transport_.liveness().start_timing(peer);
     if (state.first_unposted == nullptr && try_post(message)) return;
@@ -303,15 +312,35 @@ bool Sender::take_ack(Peer &peer, const wire::Header &header) noexcept
     if (header.applied > state.sent) return false;
     state.knows_us = true;
     // Messages overtake each other, so only the newest counts.
-    if (header.applied <= state.acknowledged) return true;
-    state.acknowledged = header.applied;
-    if (std::exchange(state.refusals_seen, header.refused) != header.refused)
-        transport_.handler(wire::Family::rma)->on_refusal(peer, wire::refusal(header.refusal));
+    const bool is_held = (header.flags & wire::is_holding) != 0;
+    if (header.applied == state.applied && is_held) state.is_held = true;
+    if (header.applied <= state.applied) return true;
+    state.applied = header.applied;
+    state.refused = header.refused;
+    state.is_held = is_held;
+    advance(state);
     return true;
+}
+
+void Sender::advance(State &state) noexcept
+{
+    if (static_cast<int32_t>(state.refused - state.refusals_named) <= 0)
+        state.acknowledged = state.applied;
+}
+
+void Sender::take_refusals(Peer &peer, wire::Bytes list) noexcept
+{
+    for (wire::Refusal refusal{}; wire::take(list, refusal);) {
+        transport_.handler(wire::Family::rma)
+            ->on_refusal(peer, refusal.region, wire::refusal(refusal.status));
+        states_[peer].refusals_named += refusal.count;
+        advance(states_[peer]);
+    }
 }
 
 void Sender::take_reply(Peer &peer, uint64_t position, wire::Bytes data) noexcept
 {
+    if (position == wire::no_position) return take_refusals(peer, data);
     std::vector<Message *> &waiting = states_[peer].awaiting_reply;
     const auto found = std::find_if(waiting.begin(), waiting.end(), [&](const Message *batch) {
         return batch->header().position == position;
@@ -362,7 +391,11 @@ void Sender::send_reply(Message &reply, uint64_t position, size_t bytes) noexcep
 
 void Sender::send_ack(Peer &peer) noexcept
 {
-    if (Message *reply = try_reply_buffer(peer)) return send_reply(*reply, wire::no_position, 0);
+    if (Message *reply = try_reply_buffer(peer)) {
+        const std::span room(reply->buffer.data() + sizeof(wire::Header), capacity_.reply);
+        return send_reply(*reply, wire::no_position,
+                          transport_.receiver().take_refusals(peer, room));
+    }
     states_[peer].owes_ack = true;
     backlog_.add(peer);
 }

@@ -65,6 +65,9 @@ public:
         return open != nullptr && open->fits(need) ? *open : await_batch(lock, peer, need);
     }
 
+    // Likewise for an empty one that waits at the peer's hold.
+    void start_fenced_batch(ProgressLock &lock, Peer &peer, wire::Fence fence) LOCKED;
+
     // Sends the open batch, if there is one. An application thread passes its lock.
     void send(Peer &peer, bool wants_ack = false) noexcept LOCKED;
     void send(ProgressLock &lock, Peer &peer, bool wants_ack = false) noexcept LOCKED
@@ -107,7 +110,12 @@ private:
         std::vector<Message *> awaiting_reply;
         uint32_t batches_held = 0;
         uint32_t replies_held = 0;
-        uint32_t refusals_seen = 0;
+        // An acknowledgement counts only once the refusals that it covers have been named, so that
+        // a flush finds them.
+        uint64_t applied = 0;
+        uint32_t refused = 0;
+        uint32_t refusals_named = 0;
+        bool is_held = false;
         bool knows_us = false; // It has sent us a message, so batches need not carry our address.
         bool owes_ack = false;
 
@@ -121,6 +129,8 @@ private:
     [[nodiscard]] bool needs_our_address(const Peer &peer) const noexcept LOCKED;
     Message *start_batch(Peer &peer) noexcept LOCKED;
     Message &await_batch(ProgressLock &lock, Peer &peer, BatchSpace need) LOCKED;
+    void take_refusals(Peer &peer, wire::Bytes list) noexcept LOCKED;
+    static void advance(State &state) noexcept;
     void transmit(Message &message) noexcept LOCKED;
     bool is_reachable(Peer &peer) noexcept LOCKED;
     bool try_post(Message &message) noexcept LOCKED;

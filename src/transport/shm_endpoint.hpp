@@ -9,10 +9,18 @@
 
 namespace ofishim {
 
+// What a rank and its neighbours tell each other without a message, since one may not be running.
+struct alignas(64) Notices {
+    std::atomic<uint64_t> hold;         // The name that it holds under, or 0.
+    std::atomic<uint64_t> overrun_hold; // That of the latest hold on which a fence ran out of time.
+    std::atomic<uint64_t> lease;        // Not 0 while its locks are in doubt.
+};
+
 // Zeroed memory is an idle inbox.
 struct alignas(64) InboxFlags {
     std::atomic<uint64_t> pending; // Bit N: the rings N, N + 64 and so on may have messages.
     std::atomic<bool> sleeping;    // Whoever clears it owes the owner a wake-up.
+    Notices notices;
 };
 
 struct Inbox {
@@ -34,6 +42,11 @@ public:
         ++peer_count_;
     }
     [[nodiscard]] size_t peer_count() const noexcept { return peer_count_; }
+    [[nodiscard]] Notices &own_notices() const noexcept { return own_.flags->notices; }
+    [[nodiscard]] Notices &notices(const Peer &peer) const noexcept
+    {
+        return inboxes_[peer].flags->notices;
+    }
 
     // False if the peer's ring has no room yet.
     bool try_send(const Peer &peer, std::span<const LocalBuffer> pieces) noexcept LOCKED;

@@ -1,8 +1,11 @@
 // The messages between two contexts. Both ends are taken to have the same byte order.
 //
-// A batch is a Header, then the sender's address if it is flagged `has_address`, then records, each
-// starting at a multiple of 8. A reply is a Header, then what the records of one batch asked for.
+// A batch is a Header, then the sender's address and a Fence if it is flagged so, then records,
+// each starting at a multiple of 8. A reply is a Header, then what the records of one batch asked
+// for; one that only acknowledges has any number of Refusals instead.
 #pragma once
+
+#include "base/clock.hpp"
 
 #include <ofishim/status.h>
 
@@ -13,7 +16,7 @@
 
 namespace ofishim::wire {
 
-constexpr uint8_t version = 2;
+constexpr uint8_t version = 3;
 
 // The provider tag of batches and replies. Other tags are free for bulk data.
 constexpr uint64_t tag = 0;
@@ -23,6 +26,8 @@ enum Flag : uint8_t {
     wants_ack = 2, // Acknowledge this batch at once.
     has_address = 4,
     disconnects = 8, // The last batch: its sender is closing.
+    has_fence = 16,
+    is_holding = 32, // The sender holds the receiver's stream, which may use the larger credit.
 };
 
 // Batches are numbered by their position in the sender's stream, so that one number both orders
@@ -36,8 +41,21 @@ struct Header {
     uint32_t reply_bytes; // The data that a batch asks for.
     uint8_t version;
     uint8_t flags;
-    uint16_t refusal; // The status of the latest refusal.
-    uint32_t unused;
+    uint16_t unused[3];
+};
+
+// This batch and those behind it wait while their receiver holds under `name`, for at most `bound`.
+// With a name of 0 it waits for nothing, and at its arrival bounds the fences ahead of it.
+struct Fence {
+    uint64_t name = 0;
+    Duration bound = Duration::max();
+};
+
+// Writes that were refused alike. Each is named once.
+struct Refusal {
+    uint64_t region;
+    uint32_t status;
+    uint32_t count;
 };
 
 // In a reply that only acknowledges.
@@ -52,7 +70,7 @@ constexpr uint64_t weight(size_t message_bytes)
 // A failure's status as a peer gave it, which may be anything.
 constexpr ofishim_status refusal(uint64_t status)
 {
-    const bool known = status > OFISHIM_AGAIN && status <= OFISHIM_ERR_DEVICE;
+    const bool known = status > OFISHIM_AGAIN && status <= OFISHIM_ERR_LOCK_LOST;
     return known ? static_cast<ofishim_status>(status) : OFISHIM_ERR_PEER;
 }
 

@@ -117,6 +117,24 @@ void operations_allocate_nothing(rank *self)
     rank_close(self);
 }
 
+void freed_teams_leave_nothing_behind(rank *self)
+{
+    constexpr uint64_t rounds = 200;
+    rank_open(self);
+    long before = 0;
+    for (uint64_t tag = 0; tag < 2 * rounds; tag++) {
+        if (tag == rounds) before = live;
+        const ofishim_team_options options = {sizeof options, nullptr, 0, tag, nullptr, nullptr};
+        ofishim_team *team = nullptr;
+        assert_ok(ofishim_team_create(self->context, &options, &team));
+        assert_ok(ofishim_team_barrier(team));
+        ofishim_team_free(team);
+    }
+    // A few blocks belong to the last teams, which a neighbour may still have.
+    assert_true(live - before < static_cast<long>(rounds / 10));
+    rank_close(self);
+}
+
 // They ask for more answers than the target has buffers for, so it has to keep some requests.
 void long_narrow_gets_allocate_only_at_first(rank *self)
 {
@@ -242,6 +260,7 @@ int main()
     static const rank_case cases[] = {
         CASE(operations_allocate_nothing),
         CASE(long_narrow_gets_allocate_only_at_first),
+        CASE(freed_teams_leave_nothing_behind),
         CASE(each_allocation_of_open_fails_in_turn),
         CASE(each_allocation_of_a_window_fails_in_turn),
     };

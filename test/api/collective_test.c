@@ -214,6 +214,20 @@ static void threads_use_teams_of_their_own_at_once(struct rank *self)
     assert_int_equal(pthread_join(thread, NULL), 0);
 }
 
+static void one_tag_serves_team_after_team(struct rank *self)
+{
+    // Members drift apart, since they free at different times and some teams get no call.
+    ofishim_team *kept = NULL;
+    for (int round = 0; round < 24; round++) {
+        ofishim_team *team = everyone(self);
+        if (round % 3 == 0) check_broadcast(team, 8, round % self->size);
+        ofishim_team_free(kept);
+        kept = (round + self->rank) % 2 == 0 ? team : NULL;
+        if (kept == NULL) ofishim_team_free(team);
+    }
+    ofishim_team_free(kept);
+}
+
 static void count_call(void *counter)
 {
     ++*(atomic_int *)counter;
@@ -419,6 +433,7 @@ int main(void)
         CASE(no_call_ends_before_all_have_entered),
         CASE(a_sync_completes_everyones_writes),
         CASE(threads_use_teams_of_their_own_at_once),
+        CASE(one_tag_serves_team_after_team),
         CASE(a_waiting_member_calls_the_hook),
         CASE(bad_lists_are_refused),
         CASE(one_members_mistake_fails_all)};

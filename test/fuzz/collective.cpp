@@ -36,7 +36,7 @@ bool run(std::string_view input)
     collective::Inbox *inbox = nullptr;
     {
         const ProgressGuard guard(context.transport().mutex());
-        inbox = &context.team_services().dispatcher.open(team.key).second;
+        inbox = &context.team_services().dispatcher.open(team.key);
         inbox->sources[0].lane.post(receive);
     }
     const bool accepted = lone.deliver(wire::Family::collective, input);

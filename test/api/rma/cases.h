@@ -32,10 +32,16 @@ enum { RANKS = 4 };
     X(a_signal_or_a_fenced_flag_follows_its_data)                                                  \
     X(a_flush_of_one_rank_makes_its_writes_visible)                                                \
     X(waits_on_words_and_conditions_time_out)                                                      \
+    X(every_wait_calls_the_idle_hook)                                                              \
     /* rwlocks.c */                                                                                \
     X(readers_never_see_a_writer_half_done)                                                        \
     X(a_lock_is_shared_by_all_or_held_by_one)                                                      \
     X(a_waiting_writer_does_not_deadlock_readers)                                                  \
+    /* holds.c */                                                                                  \
+    X(a_hold_queues_small_writes_on_every_route)                                                   \
+    X(a_hold_makes_reads_locks_and_flushes_wait)                                                   \
+    X(a_hold_stops_only_what_is_fenced_on_its_name)                                                \
+    X(a_fence_on_a_hold_can_run_out_of_time)                                                       \
     /* order.c */                                                                                  \
     X(blocking_operations_keep_their_order_across_routes)                                          \
     X(a_flushed_write_is_never_stale_for_a_third_rank)                                             \
@@ -52,11 +58,13 @@ enum { RANKS = 4 };
     X(a_dynamic_window_serves_only_what_is_attached)                                               \
     X(memory_on_demand_is_taken_by_touch_and_wiped)                                                \
     X(a_window_flush_reports_a_refused_get_once)                                                   \
+    X(a_refused_write_fails_only_its_own_windows_flush)                                            \
     /* regions.c */                                                                                \
     X(an_imported_region_is_reached_by_address)                                                    \
     X(a_stale_key_is_an_error_and_never_a_write)                                                   \
     X(the_newest_region_that_holds_the_bytes_serves_them)                                          \
     X(a_read_only_region_takes_only_gets)                                                          \
+    X(a_call_that_is_refused_in_part_moves_nothing)                                                \
     X(a_damaged_key_is_refused)                                                                    \
     X(a_region_released_under_fire_stops_changing)                                                 \
     /* bad_input.c */                                                                              \

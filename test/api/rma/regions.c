@@ -218,3 +218,38 @@ void a_read_only_region_takes_only_gets(struct rank *self)
     munmap(memory, length);
     munmap(copy, length);
 }
+
+void a_call_that_is_refused_in_part_moves_nothing(struct rank *self)
+{
+    static int64_t words[2];
+    const ofishim_memory_options options = {.struct_size = sizeof options,
+                                            .flags = OFISHIM_MEMORY_READ_ONLY};
+    struct exchange writable = share(self, (unsigned char *)&words[0], 8);
+    struct exchange read_only = {.theirs.struct_size = sizeof read_only.theirs};
+    ofishim_key *keys = self->shared;
+    assert_ok(ofishim_region_register(self->context, &words[1], 8, &options, &read_only.region));
+    assert_ok(ofishim_region_export(read_only.region, &keys[self->rank]));
+    rank_barrier(self);
+    const int next = next_rank(self);
+    read_only.key = keys[next];
+    assert_ok(ofishim_key_import(self->context, &read_only.key, &read_only.theirs));
+
+    ofishim_window *space = ofishim_address_space(self->context);
+    int64_t value = 42;
+    void *const from[] = {&value, &value};
+    const uint64_t to[] = {writable.theirs.address, read_only.theirs.address};
+    const ofishim_pieces together = {from, to, 2, 8};
+    const ofishim_pieces apart[] = {{from, to, 1, 8}, {from, to + 1, 1, 8}};
+    const ofishim_status bad = OFISHIM_ERR_ARGUMENT;
+    assert_error(ofishim_put_vector(space, next, &together, 1, NULL), bad, "read-only");
+    assert_error(ofishim_put_vector(space, next, apart, 2, NULL), bad, "read-only");
+    assert_error(ofishim_accumulate_vector(space, next, apart, 2, OFISHIM_INT64, NULL, NULL), bad,
+                 "read-only");
+    assert_error(ofishim_put_signal(space, next, to[0], &value, 8, to[1], 1, OFISHIM_OP_SUM, NULL),
+                 bad, "read-only");
+    assert_ok(ofishim_flush_all(self->context));
+    rank_barrier(self);
+    assert_true(is_filled_with(words, sizeof words, 0));
+    unshare_region(self, &read_only);
+    unshare_region(self, &writable);
+}

@@ -1,6 +1,8 @@
 // The calls of sync.h.
 #include "cases.h"
 
+#include <stdatomic.h>
+
 #include <stdlib.h>
 #include <time.h>
 
@@ -109,4 +111,50 @@ void waits_on_words_and_conditions_time_out(struct rank *self)
                  "not a comparison");
     assert_error(ofishim_wait_word(context, words, OFISHIM_EQUAL, 0, 99, 0, NULL), bad, "99");
     rank_barrier(self);
+}
+
+static void count_call(void *counter)
+{
+    ++*(atomic_int *)counter;
+}
+
+// Rank 1 goes on only once rank 0's hook has run often, as a blocked MPI_Send would.
+void every_wait_calls_the_idle_hook(struct rank *self)
+{
+    enum { WAYS = 5, CALLS = 20 };
+    atomic_int *calls = self->shared;
+    ofishim_window *window = new_window(self, 8);
+    ofishim_mutexes *mutexes = NULL;
+    assert_ok(ofishim_mutexes_create(self->context, NULL, 1, &mutexes));
+    if (self->rank == 0) assert_ok(ofishim_while_waiting(self->context, count_call, calls));
+    for (int way = 0; way < WAYS; way++) {
+        if (self->rank == 1 && way == 0) assert_ok(ofishim_mutex_lock(mutexes, 2, 0));
+        rank_barrier(self);
+        for (const int before = *calls; self->rank == 1 && *calls < before + CALLS;) {
+            assert_ok(ofishim_progress(self->context));
+            sleep_ms(1);
+        }
+        if (way == 0 && self->rank <= 1) {
+            if (self->rank == 0) assert_ok(ofishim_mutex_lock(mutexes, 2, 0));
+            assert_ok(ofishim_mutex_unlock(mutexes, 2, 0));
+        } else if (way == 1 && self->rank == 0) {
+            assert_ok(ofishim_wait_word(self->context, ofishim_window_base(window), OFISHIM_EQUAL,
+                                        1, 1, OFISHIM_FOREVER, NULL));
+        } else if (way == 1 && self->rank == 1) {
+            assert_ok(ofishim_put_signal(window, 0, 0, NULL, 0, 0, 1, OFISHIM_OP_SUM, NULL));
+        } else if (way == 2 && self->rank == 0) {
+            assert_ok(ofishim_receive(self->context, 1, 9, OFISHIM_EXACT_TAG, NULL, 0, NULL));
+        } else if (way == 2 && self->rank == 1) {
+            assert_ok(ofishim_send(self->context, 0, 9, NULL, 0));
+        } else if (way == 3) {
+            assert_ok(ofishim_window_barrier(window));
+        } else if (way == 4) {
+            ofishim_team *team = NULL;
+            assert_ok(ofishim_team_create(self->context, NULL, &team));
+            ofishim_team_free(team);
+        }
+    }
+    assert_ok(ofishim_while_waiting(self->context, NULL, NULL));
+    assert_ok(ofishim_mutexes_free(mutexes));
+    assert_ok(ofishim_window_free(window));
 }

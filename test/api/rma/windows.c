@@ -227,3 +227,40 @@ void memory_on_demand_is_taken_by_touch_and_wiped(struct rank *self)
         assert_ok(ofishim_window_free(window));
     }
 }
+
+void a_refused_write_fails_only_its_own_windows_flush(struct rank *self)
+{
+    enum { WINDOWS = 3, GOOD = 1 };
+    if (info_of(self->context).atomics == OFISHIM_SUPPORT_NATIVE) {
+        rank_skip("dynamic windows need the CPU's atomics");
+        return;
+    }
+    int64_t word = 0;
+    uint64_t *addresses = self->shared;
+    addresses[self->rank] = (uintptr_t)&word;
+    ofishim_window *windows[WINDOWS];
+    for (int i = 0; i < WINDOWS; i++)
+        assert_ok(ofishim_window_create_dynamic(self->context, NULL, &windows[i]));
+    assert_ok(ofishim_window_attach(windows[GOOD], &word, sizeof word));
+    ofishim_team *team = NULL;
+    assert_ok(ofishim_team_create(self->context, NULL, &team));
+
+    const int next = next_rank(self);
+    const ofishim_status bad = OFISHIM_ERR_ARGUMENT;
+    for (int way = 0; way < 3; way++) {
+        for (int i = 0; i < WINDOWS; i++) put_word(windows[i], next, addresses[next], way);
+        // That the peer's flush has told of them does not excuse their windows.
+        if (way == 1) assert_error(ofishim_flush_peer(self->context, next), bad, "not attached");
+        for (int turn = 0; turn < 2 * WINDOWS; turn++) {
+            ofishim_window *window = windows[(GOOD + turn) % WINDOWS];
+            assert_status(way == 0   ? ofishim_flush_rank(window, next)
+                          : way == 1 ? ofishim_flush_window(window)
+                                     : ofishim_team_sync_window(team, window),
+                          turn == 0 || turn >= WINDOWS ? OFISHIM_OK : bad);
+        }
+    }
+    assert_status(ofishim_flush_all(self->context), bad);
+    assert_int_equal(word, 2);
+    ofishim_team_free(team);
+    for (int i = 0; i < WINDOWS; i++) assert_ok(ofishim_window_free(windows[i]));
+}

@@ -1,7 +1,6 @@
-#include "rma/rwlocks.hpp"
+#include "rma/lock_protocol.hpp"
 
 #include "base/backoff.hpp"
-#include "base/scope.hpp"
 
 namespace ofishim {
 namespace {
@@ -19,36 +18,63 @@ constexpr Backoff lock_retries{8, {}, 1ms};
 // another reader, which waits for this one.
 constexpr Duration patience = 100ms;
 
-size_t reader_words(const Group &group)
+Word writer_word(int rank)
 {
-    return (static_cast<size_t>(group.size()) + word_bits - 1) / word_bits;
+    return static_cast<Word>(rank) + 1;
+}
+
+size_t reader_words(LockKind kind, const Group &group)
+{
+    return kind == LockKind::mutex
+               ? 0
+               : (static_cast<size_t>(group.size()) + word_bits - 1) / word_bits;
 }
 
 // The words of one lock, and the atomics on them.
 class LockWords {
 public:
-    LockWords(Window &window, int rank, size_t index)
-        : engine_(window.space().engine()), place_(RwLocks::locate(window, rank, index))
+    LockWords(const LockTable &table, int rank, size_t index)
+        : engine_(table.window.space().engine()), segment_(table.window.part(rank))
     {
+        const size_t bytes = LockTable::bytes_each(table.kind, table.window.group());
+        if (index >= segment_.length / bytes) {
+            fail(OFISHIM_ERR_ARGUMENT, "there is no %s %zd on rank %d, which has %zu", table.noun(),
+                 static_cast<ssize_t>(index), rank, segment_.length / bytes);
+        }
+        address_ = segment_.base + index * bytes;
     }
 
-    void set_writer(Word word) const { update(0, OFISHIM_OP_REPLACE, word); }
+    [[nodiscard]] Peer &home() const noexcept { return *segment_.peer; }
+
+    // It compares, because a waiter that took us for dead may have passed the lock on.
+    bool change_writer(Word ours, Word wanted) const
+    {
+        return engine_.compare_store(segment_, address_, static_cast<int64_t>(ours),
+                                     static_cast<int64_t>(wanted));
+    }
     void read_writer(Word &word, ofishim_ticket *ticket) const { read(0, {&word, 1}, ticket); }
     void swap_writer(Word expected, Word wanted, Word &found, ofishim_ticket *ticket) const
     {
-        engine_.atomic(place_.segment, place_.address,
+        engine_.atomic(segment_, address_,
                        {AtomicVerb::compare_swap, OFISHIM_INT64, static_cast<int64_t>(wanted),
                         static_cast<int64_t>(expected)},
                        &found, ticket);
-        if (engine_.router().native_atomics()) engine_.flusher().fence(*place_.segment.peer);
+        if (ticket != nullptr && engine_.router().native_atomics())
+            engine_.flusher().fence(*segment_.peer);
     }
 
     void add_reader(int rank) const { update(word_of(rank), OFISHIM_OP_BIT_OR, bit_of(rank)); }
     void remove_reader(int rank) const { update(word_of(rank), OFISHIM_OP_BIT_AND, ~bit_of(rank)); }
     void read_readers(std::span<Word> words) const { read(1, words, nullptr); }
+    [[nodiscard]] bool is_held_by(int rank, ofishim_lock_mode mode) const
+    {
+        Word word = 0;
+        read(mode == OFISHIM_LOCK_SHARED ? word_of(rank) : 0, {&word, 1}, nullptr);
+        return mode == OFISHIM_LOCK_SHARED ? (word & bit_of(rank)) != 0 : word == writer_word(rank);
+    }
 
     // Others are waiting for what we have written, so it must not linger in a batch.
-    void send() const { engine_.send_now(*place_.segment.peer); }
+    void send() const { engine_.send_now(*segment_.peer); }
 
 private:
     static size_t word_of(int rank) { return 1 + static_cast<size_t>(rank) / word_bits; }
@@ -56,19 +82,27 @@ private:
 
     void update(size_t word, ofishim_op op, Word operand) const
     {
-        engine_.contiguous(place_.segment, {Verb::accumulate, OFISHIM_UINT64, nullptr, op},
-                           place_.address + word * sizeof(Word), &operand, sizeof operand, nullptr);
+        engine_.contiguous(segment_, {Verb::accumulate, OFISHIM_UINT64, nullptr, op},
+                           address_ + word * sizeof(Word), &operand, sizeof operand, nullptr);
     }
     void read(size_t first, std::span<Word> words, ofishim_ticket *ticket) const
     {
-        engine_.fetch(place_.segment, {Verb::accumulate, OFISHIM_UINT64, nullptr, OFISHIM_OP_NONE},
-                      place_.address + first * sizeof(Word), nullptr, words.data(),
-                      words.size_bytes(), ticket);
+        engine_.fetch(segment_, {Verb::accumulate, OFISHIM_UINT64, nullptr, OFISHIM_OP_NONE},
+                      address_ + first * sizeof(Word), nullptr, words.data(), words.size_bytes(),
+                      ticket);
     }
 
     Engine &engine_;
-    RwLocks::Place place_;
+    Segment segment_;
+    uint64_t address_;
 };
+
+// The first rank that the lock lives on, and the one after the last.
+std::pair<int, int> homes_of(const LockTable &table, LockName name)
+{
+    if (name.rank == LockName::every_rank) return {0, table.window.group().size()};
+    return {name.rank, name.rank + 1};
+}
 
 // Who is in the way, and on which rank's lock.
 struct Blocker {
@@ -85,9 +119,10 @@ struct Blocker {
 // One rank's attempts at an exclusive lock.
 class Writer {
 public:
-    Writer(Window &window, int rank, size_t index)
-        : words_(window, rank, index), flusher_(window.space().engine().flusher()), rank_(rank),
-          me_(static_cast<Word>(window.group().rank()) + 1), readers_(reader_words(window.group()))
+    Writer(const LockTable &table, LockName name)
+        : words_(table, name.rank, name.index), flusher_(table.window.space().engine().flusher()),
+          rank_(name.rank), me_(writer_word(table.window.group().rank())),
+          readers_(reader_words(table.kind, table.window.group()))
     {
     }
 
@@ -99,8 +134,10 @@ public:
         }
         ofishim_ticket ticket = OFISHIM_TICKET_DONE;
         Word found = 0;
-        words_.swap_writer(mark_, me_, found, &ticket);
-        const DeferredFailure read([&] { words_.read_readers(readers_); });
+        words_.swap_writer(mark_, me_, found, readers_.empty() ? nullptr : &ticket);
+        const DeferredFailure read([&] {
+            if (!readers_.empty()) words_.read_readers(readers_);
+        });
         flusher_.wait(ticket);
         mark_ = found == mark_ ? me_ : 0;
         read.raise();
@@ -117,12 +154,7 @@ public:
     }
 
 private:
-    void mark(Word word)
-    {
-        mark_ = word;
-        words_.set_writer(word);
-        words_.send();
-    }
+    void mark(Word word) { words_.change_writer(std::exchange(mark_, word), word); }
     [[nodiscard]] std::optional<Blocker> first_reader() const
     {
         for (size_t word = 0; word < readers_.size(); ++word) {
@@ -145,17 +177,14 @@ private:
 // One rank's attempts at a shared lock on one rank or all.
 class Reader {
 public:
-    Reader(Window &window, int rank, size_t index, bool gives_way)
-        : flusher_(window.space().engine().flusher()), me_(window.group().rank()),
+    Reader(const LockTable &table, LockName name, bool gives_way)
+        : flusher_(table.window.space().engine().flusher()), me_(table.window.group().rank()),
           gives_way_(gives_way)
     {
-        const bool every = rank == RwLocks::every_rank;
-        const int count = every ? window.group().size() : 1;
-        locks_.reserve(static_cast<size_t>(count));
-        for (int next = 0; next < count; ++next) {
-            const int owner = every ? next : rank;
-            locks_.push_back({LockWords(window, owner, index), owner});
-        }
+        const auto [first, end] = homes_of(table, name);
+        locks_.reserve(static_cast<size_t>(end - first));
+        for (int rank = first; rank < end; ++rank)
+            locks_.push_back({LockWords(table, rank, name.index), rank});
     }
 
     std::optional<Blocker> attempt()
@@ -229,32 +258,37 @@ private:
     std::vector<Entry> locks_;
 };
 
-[[noreturn]] void evict(Window &window, size_t index, const Blocker &lost, ofishim_status failure,
-                        const std::string &cause)
+[[noreturn]] void evict(const LockTable &table, size_t index, const Blocker &lost,
+                        ofishim_status failure, const std::string &cause)
 {
-    const LockWords words(window, lost.rank, index);
-    Word found = 0;
+    const LockWords words(table, lost.rank, index);
+    Lease &lease = table.window.space().engine().lease();
+    const Peer &holder = *table.window.part(lost.holder).peer;
+    lease.revoke(words.home(), holder);
     if (lost.writer != 0) {
-        words.swap_writer(lost.writer, 0, found, nullptr);
+        words.change_writer(lost.writer, 0);
     } else {
         words.remove_reader(lost.holder);
-        words.send();
     }
-    fail(failure, "a holder of lock %zu on rank %d is lost: %s", index, lost.rank, cause.c_str());
+    // A holder that resumed in between has found its lock whole, and must look again.
+    lease.revoke(words.home(), holder);
+    fail(failure, "%s holder of %s %zu on rank %d is lost: %s",
+         table.kind == LockKind::mutex ? "the" : "a", table.noun(), index, lost.rank,
+         cause.c_str());
 }
 
 // Repeats the attempt, watching whoever is in the way, until nobody is.
 template <class Taker>
-void wait_out(Window &window, size_t index, Taker &taker, std::optional<Blocker> blocker,
+void wait_out(const LockTable &table, size_t index, Taker &taker, std::optional<Blocker> blocker,
               IdleHook idle)
 {
-    Transport &transport = window.space().engine().transport();
+    Transport &transport = table.window.space().engine().transport();
     const Instant start = Clock::now();
     Instant due = start;
     while (blocker) {
         const int holder = blocker->holder;
         const auto unchanged = [&] { return blocker && blocker->holder == holder; };
-        Peer &peer = *window.part(holder).peer;
+        Peer &peer = *table.window.part(holder).peer;
         ofishim_status failure = OFISHIM_OK;
         std::string cause;
         {
@@ -269,21 +303,22 @@ void wait_out(Window &window, size_t index, Taker &taker, std::optional<Blocker>
                 const ProgressGuard guard(transport.mutex());
                 return !unchanged() || peer.failed();
             });
+            transport.progress().status().note_synchronisation();
             failure = peer.failure;
             if (peer.failed()) cause = describe(peer) + " " + peer.failure_text;
         }
-        if (unchanged()) evict(window, index, *blocker, failure, cause);
+        if (unchanged()) evict(table, index, *blocker, failure, cause);
     }
 }
 
 template <class Taker>
-bool take(Window &window, size_t index, Taker taker, bool wait, IdleHook idle)
+bool take(const LockTable &table, size_t index, Taker taker, bool wait, IdleHook idle)
 {
     try {
         const std::optional<Blocker> blocker = taker.attempt();
         if (!blocker) return true;
         if (wait) {
-            wait_out(window, index, taker, blocker, idle);
+            wait_out(table, index, taker, blocker, idle);
             return true;
         }
     } catch (...) {
@@ -294,75 +329,56 @@ bool take(Window &window, size_t index, Taker taker, bool wait, IdleHook idle)
     return false;
 }
 
-std::string describe_lock(int rank, size_t index)
-{
-    return "lock " + std::to_string(static_cast<ssize_t>(index)) + " on " +
-           (rank == RwLocks::every_rank ? "every rank" : "rank " + std::to_string(rank));
-}
-
 } // namespace
 
-size_t RwLocks::bytes_each(const Group &group) noexcept
+size_t LockTable::bytes_each(LockKind kind, const Group &group) noexcept
 {
-    return (1 + reader_words(group)) * sizeof(Word);
+    return (1 + reader_words(kind, group)) * sizeof(Word);
 }
 
-void RwLocks::begin_taking(Name name)
+void require_lock(const LockTable &table, LockName name)
 {
-    const auto [index, rank] = name;
-    const Lock lock(mutex_);
-    const auto first = holds_.lower_bound({index, every_rank});
-    const bool overlaps = first != holds_.end() && first->first.first == index &&
-                          (rank == every_rank || first->first.second == every_rank);
-    if (overlaps || !holds_.emplace(name, Hold::taking).second) {
-        fail(OFISHIM_ERR_ARGUMENT, "this rank already holds or is taking %s",
-             describe_lock(overlaps ? first->first.second : rank, index).c_str());
-    }
+    (void)LockWords(table, name.rank, name.index);
 }
 
-bool RwLocks::lock(int rank, size_t index, ofishim_lock_mode mode, bool wait)
+bool take_lock(const LockTable &table, LockName name, ofishim_lock_mode mode, bool wait,
+               IdleHook idle)
 {
-    const OperationCounters::Sample sample(window().space().engine().counters(), Call::lock);
-    const Name name{index, rank};
-    const bool shared = mode == OFISHIM_LOCK_SHARED;
-    begin_taking(name);
-    bool taken = false;
-    const ScopeExit record([&] {
-        const Lock lock(mutex_);
-        const auto entry = holds_.find(name);
-        entry->second = shared ? Hold::shared : Hold::exclusive;
-        if (!taken) holds_.erase(entry);
-    });
-    taken = shared ? take(window(), index, Reader(window(), rank, index, wait), wait, idle_)
-                   : take(window(), index, Writer(window(), rank, index), wait, idle_);
-    return taken;
+    return mode == OFISHIM_LOCK_SHARED
+               ? take(table, name.index, Reader(table, name, wait), wait, idle)
+               : take(table, name.index, Writer(table, name), wait, idle);
 }
 
-void RwLocks::unlock(int rank, size_t index)
+bool release_lock(const LockTable &table, LockName name, ofishim_lock_mode mode, bool confirm)
 {
-    const Name name{index, rank};
-    Hold hold = Hold::taking;
-    {
-        const Lock lock(mutex_);
-        const auto entry = holds_.find(name);
-        if (entry != holds_.end()) hold = std::exchange(entry->second, Hold::taking);
-    }
-    if (hold == Hold::taking)
-        fail(OFISHIM_ERR_ARGUMENT, "%s is not held by this rank",
-             describe_lock(rank, index).c_str());
-    // Only then may another thread take it, or our release would undo its mark.
-    const ScopeExit forget([&] {
-        const Lock lock(mutex_);
-        holds_.erase(name);
-    });
-    if (hold == Hold::shared) {
-        Reader reader(window(), rank, index, false);
+    if (mode == OFISHIM_LOCK_SHARED) {
+        Reader reader(table, name, false);
         reader.assume_held();
-        return reader.give_up();
+        reader.give_up();
+        return true;
     }
-    const LockWords words(window(), rank, index);
-    words.set_writer(0);
-    words.send();
+    const LockWords words(table, name.rank, name.index);
+    const Word me = writer_word(table.window.group().rank());
+    if (!confirm) return words.change_writer(me, 0);
+    Word found = 0;
+    words.swap_writer(me, 0, found, nullptr);
+    return found == me;
+}
+
+Peer *find_eviction(const LockTable &table, LockName name, ofishim_lock_mode mode)
+{
+    Transport &transport = table.window.space().engine().transport();
+    const auto [first, end] = homes_of(table, name);
+    for (int rank = first; rank < end; ++rank) {
+        const LockWords words(table, rank, name.index);
+        if (const ProgressGuard guard(transport.mutex()); words.home().failed()) continue;
+        // A home that falls silent now may be the waiter that took us for dead.
+        bool held = false;
+        const DeferredFailure read(
+            [&] { held = words.is_held_by(table.window.group().rank(), mode); });
+        if (!held) return &words.home();
+    }
+    return nullptr;
 }
 
 } // namespace ofishim
