@@ -2,6 +2,9 @@
  * @file
  * Mutexes between ranks. A mutex is held by a rank, not a thread, and is neither recursive nor
  * fair. A rank or index that names no mutex is ::OFISHIM_ERR_ARGUMENT.
+ *
+ * A mutex is a lock of rwlock.h that is only ever exclusive, and a silent holder is evicted in the
+ * same way. It takes 8 bytes whatever the group's size, and its unlock flushes.
  */
 #ifndef OFISHIM_MUTEX_H
 #define OFISHIM_MUTEX_H

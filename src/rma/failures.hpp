@@ -25,7 +25,7 @@ struct Failure {
 
 class Failures {
 public:
-    explicit Failures(const RmaPeerStates &states) noexcept : states_(states) {}
+    explicit Failures(const RmaPeerStates &states) : states_(states) {}
 
     void add_window(uint64_t region) LOCKED { windows_.insert(region); }
     void remove_window(uint64_t region) noexcept LOCKED;

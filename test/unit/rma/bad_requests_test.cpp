@@ -63,7 +63,7 @@ void assert_refused(const Aim &aim, const Record &record, size_t length, ofishim
         std::memcpy(start, &record, std::min(sizeof record, length));
         batch.used.records += length;
         sender.await_ack(lock, peer, sender.stream(peer).sent + 1);
-        aim.context.engine().flusher().unsettle(peer);
+        aim.context.engine().flusher().mark_dirty(aim.part);
     }
     assert_error(guarded("flush", [&] { aim.context.engine().flusher().flush_peer(0); }), expected,
                  "peer 0");
@@ -119,6 +119,12 @@ void send_bad_records(const Aim &aim)
         aim.part.base, 1, 0};
     assert_refused(aim, without_room_to_answer, sizeof without_room_to_answer,
                    OFISHIM_ERR_ARGUMENT);
+    // The window that those records named hears of them too, once.
+    const auto flush_window = [&] {
+        aim.context.engine().flusher().flush_window(*aim.part.window);
+    };
+    assert_error(guarded("flush", flush_window), OFISHIM_ERR_ARGUMENT, "peer 0");
+    assert_ok(guarded("flush", flush_window));
 }
 
 void malformed_and_out_of_range_records_are_refused(rank *self)
