@@ -3,6 +3,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace ofishim::tool {
 
@@ -30,6 +31,20 @@ struct RunOptions {
     char **command = nullptr; // The program and its arguments, ending in a null pointer.
 };
 [[noreturn]] void run(const RunOptions &options);
+
+struct CompareOptions {
+    std::vector<std::string> patterns;
+    std::vector<std::string> inputs;
+    std::vector<std::string> outputs; // Empty: the standard output and error.
+    std::string standard_input;
+    std::string reference; // Empty: run the job on its own runtime too.
+    std::string provider;
+    double tolerance = 1e-6;
+    double relative_tolerance = 1e-9;
+    bool json = false;
+    char **command = nullptr; // As for run.
+};
+int compare(const CompareOptions &options);
 
 struct DoctorOptions {
     std::string program; // Empty: only the machine.

@@ -15,6 +15,7 @@ namespace {
 struct Request {
     InfoOptions info;
     RunOptions run;
+    CompareOptions compare;
     DoctorOptions doctor;
     PingOptions ping;
     ReportOptions report;
@@ -55,6 +56,41 @@ void add_run(CLI::App &app, Request &request)
         ->transform(CLI::IsMember(dropin_names(), CLI::ignore_case));
     command.footer("The program and its arguments follow the options:\n"
                    "  mpirun -n 4 ofishim run [OPTIONS] -- PROGRAM [ARGUMENT...]");
+}
+
+void add_compare(CLI::App &app, Request &request)
+{
+    CompareOptions &options = request.compare;
+    CLI::App &command = add_command(app, request, "compare",
+                                    "Run a job with and without ofishim, and compare its answers",
+                                    [&options] { return compare(options); });
+    const auto add_list = [&](const char *name, Words &list, const char *type, const char *help) {
+        return command.add_option(name, list, help)->type_name(type)->allow_extra_args(false);
+    };
+    add_list("--match", options.patterns, "PATTERN",
+             "Compare the lines that this matches, as grep -E")
+        ->required();
+    add_list("--input", options.inputs, "FILE", "Copy this file or folder to where the job runs");
+    add_list("--output", options.outputs, "FILE",
+             "Read this file of the job's, not what it prints");
+    command.add_option("--stdin", options.standard_input, "Give the job this standard input")
+        ->type_name("FILE");
+    command.add_option("--tolerance", options.tolerance, "By how much two numbers may differ")
+        ->capture_default_str()
+        ->check(CLI::NonNegativeNumber);
+    command
+        .add_option("--relative-tolerance", options.relative_tolerance,
+                    "And by what fraction of their size, beyond that")
+        ->capture_default_str()
+        ->check(CLI::NonNegativeNumber);
+    command
+        .add_option("--reference", options.reference,
+                    "Take the run on its own runtime from an earlier comparison")
+        ->type_name("FOLDER");
+    add_provider_option(command, options.provider);
+    command.add_flag("--json", options.json, "Print JSON instead of text");
+    command.footer("The job follows the options:\n"
+                   "  ofishim compare --match 'Total .* energy' -- mpirun -n 4 nwchem input.nw");
 }
 
 void add_doctor(CLI::App &app, Request &request)
@@ -117,7 +153,7 @@ void add_report(CLI::App &app, Request &request)
         ->type_name("FILE");
 }
 
-// Where the program of `ofishim run` starts. The parser must not see it or what follows.
+// Where the program of `run` or `compare` starts. The parser must not see it or what follows.
 int program_index(const CLI::App &command, int argc, char **argv)
 {
     int index = 2;
@@ -137,16 +173,17 @@ int dispatch(int argc, char **argv)
     Request request;
     add_info(app, request);
     add_run(app, request);
+    add_compare(app, request);
     add_doctor(app, request);
     add_ping(app, request);
     add_command(app, request, "status", "Show what the ranks of your jobs on this host are doing",
                 status);
     add_report(app, request);
 
-    if (argc > 1 && std::string_view(argv[1]) == "run") {
-        const int index = program_index(*app.get_subcommand("run"), argc, argv);
+    if (const std::string name = argc > 1 ? argv[1] : ""; name == "run" || name == "compare") {
+        const int index = program_index(*app.get_subcommand(name), argc, argv);
         const bool separated = index < argc && std::string_view(argv[index]) == "--";
-        request.run.command = argv + index + (separated ? 1 : 0);
+        request.run.command = request.compare.command = argv + index + (separated ? 1 : 0);
         argc = index;
     }
     try {

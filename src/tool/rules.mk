@@ -1,7 +1,7 @@
 ifeq ($(WITH_TOOL),yes)
 TOOL := $(BUILD)/bin/ofishim
-TOOL_OBJECTS := $(call objects,$(call unit,src/tool src/tool/cluster))
-UNIT_FOLDERS += src/tool src/tool/cluster
+TOOL_OBJECTS := $(call objects,$(call unit,src/tool src/tool/cluster src/tool/compare))
+UNIT_FOLDERS += src/tool src/tool/cluster src/tool/compare
 PRODUCTS += $(TOOL)
 
 BIN_TO_LIB = $(call relative,$(bindir),$(libdir))
