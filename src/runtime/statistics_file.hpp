@@ -2,11 +2,9 @@
 // is killed, and it never takes the place of an earlier job's.
 #pragma once
 
-#include "base/descriptor.hpp"
-#include "base/group.hpp"
-#include "base/log.hpp"
 #include "base/mutex.hpp"
 #include "base/thread.hpp"
+#include "runtime/statistics_names.hpp"
 
 #include <future>
 #include <optional>
@@ -16,7 +14,7 @@ namespace ofishim {
 
 class StatisticsFile {
 public:
-    // So that a mistyped path stops a job at its start, and does not lose its figures at the end.
+    // It first makes a folder that the setting asks for.
     static void require_writable(const std::string &setting, const Group &group);
 
     // `snapshot` gives the text so far, on a thread of this object's own.
@@ -34,11 +32,11 @@ private:
     void write_snapshots(Duration shortest_interval) noexcept;
     bool try_write(const std::string &text) REQUIRES(mutex_);
 
-    const std::string path_;
+    // It stays open, so that if a later job moves it aside, we follow it there.
+    const StatisticsNames::File file_;
     const Log log_;
     const std::function<std::string()> snapshot_;
     Mutex mutex_;
-    Descriptor file_; // None for a stream, which is opened to append to it.
     bool warned_ GUARDED_BY(mutex_) = false;
     std::promise<void> stop_;
     std::future<void> stopped_ = stop_.get_future();

@@ -1,6 +1,9 @@
 // OFISHIM_STATS, as a summary and as a file.
 #include "support/suite.h"
 
+#include <fcntl.h>
+#include <ftw.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -91,6 +94,153 @@ static void an_unwritable_path_is_refused_at_open(void **state)
     assert_non_null(strstr(ofishim_last_error(), "/no/such/folder/run.json"));
 }
 
+// The cases below run in a new folder, which has a file "other". A hang ends the program.
+static char home[4096];
+static const char precious[] = "precious";
+
+static void write_text(const char *path, const char *content)
+{
+    FILE *file = fopen(path, "w");
+    assert_true(file != NULL && fputs(content, file) >= 0 && fclose(file) == 0);
+}
+
+static int enter_folder(void **state)
+{
+    (void)state;
+    char folder[] = "/tmp/ofishim-stats-XXXXXX";
+    if (getcwd(home, sizeof home) == NULL || mkdtemp(folder) == NULL || chdir(folder) != 0)
+        return -1;
+    write_text("other", precious);
+    ofishim_set_log_hook(keep, NULL);
+    alarm(60);
+    return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+static int leave_folder(void **state)
+{
+    (void)state;
+    char folder[4096];
+    alarm(0);
+    ofishim_set_log_hook(NULL, NULL);
+    if (getcwd(folder, sizeof folder) == NULL || chdir(home) != 0) return -1;
+    return nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+// Of the one entry that matches, and not of what it links to. A plain file's bytes go to `text`.
+static mode_t kind_of(const char *pattern)
+{
+    glob_t found;
+    struct stat status;
+    assert_int_equal(glob(pattern, 0, NULL, &found), 0);
+    assert_int_equal(found.gl_pathc, 1);
+    assert_int_equal(lstat(found.gl_pathv[0], &status), 0);
+    memset(text, 0, sizeof text);
+    if (S_ISREG(status.st_mode)) {
+        const int file = open(found.gl_pathv[0], O_RDONLY | O_CLOEXEC);
+        assert_true(read(file, text, sizeof text - 1) >= 0);
+        close(file);
+    }
+    globfree(&found);
+    return status.st_mode & S_IFMT;
+}
+
+static void assert_file_holds(const char *pattern, const char *words)
+{
+    assert_int_equal(kind_of(pattern), S_IFREG);
+    assert_non_null(strstr(text, words));
+}
+
+// The job runs, and what had its file's name is kept.
+static void assert_moved_aside(mode_t kind)
+{
+    assert_int_equal(put_twice("./"), OFISHIM_OK);
+    assert_file_holds("other", precious);
+    assert_file_holds("stats.0.json", "\"bytes\": 123");
+    assert_int_equal(kind_of("stats.before-*/stats.0.json"), kind);
+}
+
+static void a_link_is_not_followed(void **state)
+{
+    (void)state;
+    assert_int_equal(symlink("other", "stats.0.json"), 0);
+    assert_moved_aside(S_IFLNK);
+    assert_int_equal(symlink("other", "run.json"), 0);
+    assert_int_equal(put_twice("run.json"), OFISHIM_OK);
+    assert_file_holds("other", precious);
+}
+
+static void a_link_to_nothing_makes_no_file(void **state)
+{
+    (void)state;
+    assert_int_equal(symlink("absent", "stats.0.json"), 0);
+    assert_moved_aside(S_IFLNK);
+    assert_int_equal(access("absent", F_OK), -1);
+}
+
+static void a_link_to_a_device_is_not_followed(void **state)
+{
+    (void)state;
+    assert_int_equal(symlink("/dev/null", "stats.0.json"), 0);
+    assert_moved_aside(S_IFLNK);
+}
+
+static void an_empty_file_with_a_second_name_stays_empty(void **state)
+{
+    (void)state;
+    write_text("empty", "");
+    assert_int_equal(link("empty", "stats.0.json"), 0);
+    assert_moved_aside(S_IFREG);
+    assert_int_equal(kind_of("empty"), S_IFREG);
+    assert_string_equal(text, "");
+}
+
+static void another_users_empty_file_is_not_filled(void **state)
+{
+    (void)state;
+    write_text("stats.0.json", "");
+    if (chown("stats.0.json", geteuid() + 1, getegid()) != 0) {
+        print_message("# only root can make another user's file\n");
+        skip();
+    }
+    assert_moved_aside(S_IFREG);
+}
+
+static void a_fifo_is_not_waited_for(void **state)
+{
+    (void)state;
+    assert_int_equal(mkfifo("stats.0.json", 0600), 0);
+    assert_moved_aside(S_IFIFO);
+}
+
+static void a_fifo_that_is_named_gets_json_if_it_has_a_reader(void **state)
+{
+    (void)state;
+    assert_int_equal(mkfifo("pipe", 0600), 0);
+    assert_int_equal(put_twice("./pipe"), OFISHIM_OK);
+    assert_non_null(strstr(text, "traffic summary"));
+    const int reader = open("pipe", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    assert_int_equal(put_twice("./pipe"), OFISHIM_OK);
+    assert_true(read(reader, text, 1) == 1 && text[0] == '{');
+    close(reader);
+}
+
+static void a_name_that_cannot_be_freed_gives_way_to_another(void **state)
+{
+    (void)state;
+    assert_int_equal(mkdir("stats.0.json", 0700), 0);
+    assert_int_equal(put_twice("./"), OFISHIM_OK);
+    assert_non_null(strstr(text, "stats.0.json is taken"));
+    assert_file_holds("stats.0-*.json", "\"bytes\": 123");
+}
+
+#define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, enter_folder, leave_folder)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -99,6 +249,14 @@ int main(void)
         cmocka_unit_test(a_relative_path_does_not_follow_chdir),
         cmocka_unit_test(a_stream_keeps_what_it_holds),
         cmocka_unit_test(an_unwritable_path_is_refused_at_open),
+        IN_FOLDER(a_link_is_not_followed),
+        IN_FOLDER(a_link_to_nothing_makes_no_file),
+        IN_FOLDER(a_link_to_a_device_is_not_followed),
+        IN_FOLDER(an_empty_file_with_a_second_name_stays_empty),
+        IN_FOLDER(another_users_empty_file_is_not_filled),
+        IN_FOLDER(a_fifo_is_not_waited_for),
+        IN_FOLDER(a_fifo_that_is_named_gets_json_if_it_has_a_reader),
+        IN_FOLDER(a_name_that_cannot_be_freed_gives_way_to_another),
     };
     return cmocka_run_group_tests_name("statistics", tests, NULL, NULL);
 }
