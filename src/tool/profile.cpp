@@ -17,6 +17,39 @@ std::string describe(const char *title, const RankProfile &rank)
                    time_text(rank.time.waiting).c_str());
 }
 
+std::string describe_calls(const std::string &operation, const std::string &route,
+                           const TimedVolume &volume, const Profile &profile)
+{
+    const bool moves_data = route != "-";
+    return operation + (moves_data ? " (" + route + "): " : ": ") +
+           count_text(volume.calls, "call") + (moves_data ? ", " + bytes_text(volume.bytes) : "") +
+           ", " + time_text(profile.per_rank(volume.seconds)) + " per rank.";
+}
+
+std::vector<std::string> findings_from_calls(const Profile &profile)
+{
+    std::vector<std::string> sentences;
+    for (const auto &[name, operation] : profile.operations) {
+        for (const auto &[route, volume] : operation.routes) {
+            sentences.push_back(describe_calls(name, route, volume, profile));
+        }
+    }
+    if (sentences.empty()) return {"The ranks made no one-sided calls."};
+    if (const std::vector<const RankProfile *> sorted = profile.ranks_by_work();
+        sorted.size() > 1) {
+        sentences.push_back(
+            printed("Rank %d spent the most time in these calls, %s, and rank %d the least, %s.",
+                    sorted.front()->rank, time_text(sorted.front()->seconds_in_calls).c_str(),
+                    sorted.back()->rank, time_text(sorted.back()->seconds_in_calls).c_str()));
+    }
+    if (!profile.busiest.empty()) {
+        const Flow &flow = profile.busiest.front();
+        sentences.push_back(printed("The busiest pair is rank %d with peer %d: %s.", flow.from,
+                                    flow.to, bytes_text(flow.bytes).c_str()));
+    }
+    return sentences;
+}
+
 } // namespace
 
 TimeSpent Profile::total_time() const
@@ -31,13 +64,15 @@ std::vector<const RankProfile *> Profile::ranks_by_work() const
     std::vector<const RankProfile *> sorted;
     sorted.reserve(ranks.size());
     for (const RankProfile &rank : ranks) sorted.push_back(&rank);
-    std::ranges::stable_sort(sorted, std::greater(),
-                             [](const RankProfile *rank) { return rank->time.working(); });
+    std::ranges::stable_sort(sorted, std::greater(), [this](const RankProfile *rank) {
+        return calls_only ? rank->seconds_in_calls : rank->time.working();
+    });
     return sorted;
 }
 
 std::vector<std::string> Profile::findings() const
 {
+    if (calls_only) return findings_from_calls(*this);
     const TimeSpent total = total_time();
     const double percent = total.elapsed() > 0 ? 100 / total.elapsed() : 0;
     std::vector<std::string> sentences{printed(

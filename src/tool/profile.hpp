@@ -29,6 +29,7 @@ struct RankProfile {
     int rank;
     std::string host;
     TimeSpent time;
+    double seconds_in_calls = 0;
 };
 
 // Bytes are kept as real numbers, since their sum over ranks need not fit 64 bits.
@@ -37,9 +38,20 @@ struct Volume {
     double bytes = 0;
 };
 
-struct OperationProfile : Volume {
+struct TimedVolume : Volume {
     double seconds = 0;
-    std::map<std::string, double> bytes_by_route;
+
+    TimedVolume &operator+=(const TimedVolume &more)
+    {
+        calls += more.calls;
+        bytes += more.bytes;
+        seconds += more.seconds;
+        return *this;
+    }
+};
+
+struct OperationProfile : TimedVolume {
+    std::map<std::string, TimedVolume> routes; // "-" stands for none.
     std::map<int, Volume> sizes; // By the power of two that a call's bytes do not exceed.
 };
 
@@ -56,11 +68,18 @@ struct Profile {
     // The ranks that share a row or column of the traffic map.
     [[nodiscard]] int ranks_per_cell() const { return (size + map_side - 1) / map_side; }
     [[nodiscard]] TimeSpent total_time() const;
-    // Slowest first.
+    // Slowest first. Without the time of the run, by the time in calls.
     [[nodiscard]] std::vector<const RankProfile *> ranks_by_work() const;
+    [[nodiscard]] double per_rank(double sum) const
+    {
+        return sum / static_cast<double>(ranks.size());
+    }
     // What a user acts on, in sentences.
     [[nodiscard]] std::vector<std::string> findings() const;
 
+    // Release 1.0 recorded only the operations and each rank's five busiest peers. Its runs have no
+    // `job`, `program`, `traffic` or sizes, and their ranks no `host` or `time`.
+    bool calls_only = false;
     std::string job;
     std::string program;
     std::string provider;

@@ -7,10 +7,12 @@
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
-#include <fstream>
+#include <random>
 
 namespace ofishim::tool {
 namespace {
+
+namespace fs = std::filesystem;
 
 // A larger job lists half as many of its slowest ranks, and of its fastest.
 constexpr size_t most_listed_ranks = 10;
@@ -90,15 +92,29 @@ std::string table(const std::vector<Words> &rows, std::initializer_list<size_t> 
     return html + "</table></div>\n";
 }
 
+std::string title(const Profile &profile)
+{
+    return profile.calls_only ? "A run of ofishim 1.0" : profile.program;
+}
+
 std::string facts(const Profile &profile)
 {
     double longest = 0;
     for (const RankProfile &rank : profile.ranks) longest = std::max(longest, rank.time.elapsed());
     return count_text(static_cast<uint64_t>(profile.size), "rank") + " on " +
-           count_text(static_cast<uint64_t>(profile.host_count), "host") + " for " +
-           time_text(longest) + ", over " +
-           (profile.provider == "none" ? "shared memory" : profile.provider) + "; job " +
-           profile.job;
+           count_text(static_cast<uint64_t>(profile.host_count), "host") +
+           (profile.calls_only ? "" : " for " + time_text(longest)) + ", over " +
+           (profile.provider == "none" ? "shared memory" : profile.provider) +
+           (profile.calls_only ? "" : "; job " + profile.job);
+}
+
+// For a run without the time of its ranks, and so without their chart.
+std::string time_in_calls_section(const Profile &profile)
+{
+    std::vector<Words> rows{{"Rank", "Time in calls"}};
+    for (const RankProfile *rank : profile.ranks_by_work())
+        rows.push_back({std::to_string(rank->rank), time_text(rank->seconds_in_calls)});
+    return element("h2", "Time in one-sided calls, waits and flushes") + table(rows);
 }
 
 std::string time_section(const Profile &profile)
@@ -131,30 +147,42 @@ std::string time_section(const Profile &profile)
     return html + element("h3", "From the slowest to the fastest") + table(rows, {1});
 }
 
+std::string busiest_pairs(const Profile &profile)
+{
+    std::vector<Words> rows{{"Rank", "Peer", "Bytes"}};
+    for (const Flow &flow : profile.busiest)
+        rows.push_back(
+            {std::to_string(flow.from), std::to_string(flow.to), bytes_text(flow.bytes)});
+    return element("h3", "Busiest pairs") + table(rows);
+}
+
 std::string traffic_section(const Profile &profile)
 {
     std::string html = element("h2", "Traffic between ranks");
+    // A map would show the pairs that were not recorded as idle.
+    if (profile.calls_only) {
+        return html +
+               aside("Each rank recorded only its five busiest peers, of which it may itself be "
+                     "one. A pair that is not listed may have moved data too.") +
+               busiest_pairs(profile);
+    }
     if (profile.traffic.empty()) return html + aside("No rank moved data to or from another.");
     html +=
         aside("The bytes of each rank's one-sided calls and messages, by peer. Collectives, and "
               "what a rank does to its own memory, are left out.");
     if (const int width = profile.ranks_per_cell(); width > 1)
         html += aside(printed("Each row and column is the sum of %d ranks.", width));
-    std::vector<Words> rows{{"Rank", "Peer", "Bytes"}};
-    for (const Flow &flow : profile.busiest)
-        rows.push_back(
-            {std::to_string(flow.from), std::to_string(flow.to), bytes_text(flow.bytes)});
     return html + R"(<div class="row"><div>)" + traffic_map(profile) +
-           R"(</div><div class="narrow">)" + element("h3", "Busiest pairs") + table(rows) +
-           "</div></div>\n";
+           R"(</div><div class="narrow">)" + busiest_pairs(profile) + "</div></div>\n";
 }
 
 std::string routes_of(const OperationProfile &operation)
 {
     Words shares;
-    for (const auto &[route, bytes] : operation.bytes_by_route) {
-        if (route != "-" && bytes > 0)
-            shares.push_back(printed("%s %.0f%%", route.c_str(), 100 * bytes / operation.bytes));
+    for (const auto &[route, volume] : operation.routes) {
+        if (route != "-" && volume.bytes > 0)
+            shares.push_back(
+                printed("%s %.0f%%", route.c_str(), 100 * volume.bytes / operation.bytes));
     }
     return join(shares, ", ");
 }
@@ -170,8 +198,7 @@ std::string operations_section(const Profile &profile)
     int highest = 0;
     for (const auto &[name, operation] : sorted) {
         rows.push_back({name, count_text(operation.calls), bytes_text(operation.bytes),
-                        time_text(operation.seconds / static_cast<double>(profile.ranks.size())),
-                        routes_of(operation)});
+                        time_text(profile.per_rank(operation.seconds)), routes_of(operation)});
         if (operation.sizes.empty()) continue;
         lowest = std::min(lowest, operation.sizes.begin()->first);
         highest = std::max(highest, operation.sizes.rbegin()->first);
@@ -193,13 +220,46 @@ std::string operations_section(const Profile &profile)
 
 std::string page(const Profile &profile)
 {
-    std::string html = head + element("title", profile.program + ": where the time went") + '\n' +
-                       element("h1", profile.program) + aside(facts(profile));
+    std::string html = head + element("title", title(profile) + ": where the time went") + '\n' +
+                       element("h1", title(profile)) + aside(facts(profile));
     for (const std::string &notice : profile.notices) html += element("p", notice, "notice");
     html += R"(<ul class="findings">)";
     for (const std::string &finding : profile.findings()) html += element("li", finding);
-    return html + "</ul>\n" + time_section(profile) + traffic_section(profile) +
-           operations_section(profile) + "</html>\n";
+    return html + "</ul>\n" +
+           (profile.calls_only ? time_in_calls_section(profile) : time_section(profile)) +
+           traffic_section(profile) + operations_section(profile) + "</html>\n";
+}
+
+[[noreturn]] void fail_to_write(const fs::path &path, int error)
+{
+    throw std::system_error(error, std::generic_category(),
+                            "cannot write " + printable(path.native()));
+}
+
+// False, with errno set, if that fails.
+bool write_file(const fs::path &path, const char *mode, const std::string &text)
+{
+    FILE *file = std::fopen(path.c_str(), mode);
+    if (file == nullptr) return false;
+    const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size();
+    return std::fclose(file) == 0 && written;
+}
+
+// For a name of our choosing, in a folder that others may write to. What has that name is never
+// opened, since it may be a link to another file.
+void replace_file(const fs::path &path, const std::string &text)
+{
+    std::error_code unknown;
+    if (const fs::file_status found = fs::symlink_status(path, unknown);
+        exists(found) && !is_regular_file(found)) {
+        throw std::runtime_error(printable(path.native()) +
+                                 " is not a plain file; name the page with --output");
+    }
+    const fs::path draft = path.native() + printed(".%08x", std::random_device()());
+    if (write_file(draft, "wxe", text) && std::rename(draft.c_str(), path.c_str()) == 0) return;
+    const int error = errno;
+    if (error != EEXIST) fs::remove(draft, unknown);
+    fail_to_write(path, error);
 }
 
 } // namespace
@@ -207,18 +267,15 @@ std::string page(const Profile &profile)
 int report(const ReportOptions &options)
 {
     const Profile profile = read_profile(options.path);
-    std::filesystem::path output = options.output;
+    fs::path output = options.output;
     if (output.empty()) {
-        const std::filesystem::path given = options.path;
+        const fs::path given = options.path;
         output = (is_directory(given) ? given : given.parent_path()) / "ofishim-report.html";
+        replace_file(output, page(profile));
+    } else if (!write_file(output, "we", page(profile))) {
+        fail_to_write(output, errno);
     }
-    std::ofstream file(output);
-    file << page(profile) << std::flush;
-    if (!file) {
-        throw std::system_error(errno, std::generic_category(),
-                                "cannot write " + printable(output.native()));
-    }
-    std::printf("%s: %s\n", profile.program.c_str(), facts(profile).c_str());
+    std::printf("%s: %s\n", title(profile).c_str(), facts(profile).c_str());
     for (const Words &sentences : {profile.notices, profile.findings()}) {
         for (const std::string &sentence : sentences) std::puts(sentence.c_str());
     }
