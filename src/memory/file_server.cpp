@@ -1,7 +1,8 @@
 #include "memory/file_server.hpp"
 
 #include "base/backoff.hpp"
-#include "base/socket_name.hpp"
+#include "base/private_socket.hpp"
+#include "base/random.hpp"
 
 #include <array>
 #include <cerrno>
@@ -18,8 +19,12 @@ using namespace std::chrono_literals;
 // server drops a reply rather than wait for a client.
 constexpr Backoff resend_backoff{.divisor = 4, .shortest = 20ms, .longest = 250ms};
 
-// A secret, with room for one item of control data: a request's credentials or a reply's
-// descriptor.
+struct Payload {
+    uint64_t password; // The receiver's.
+    uint64_t secret;
+};
+
+// With room for one item of control data: a request's credentials or a reply's descriptor.
 template <int type, class Item> struct Datagram {
     Datagram()
     {
@@ -52,19 +57,13 @@ template <int type, class Item> struct Datagram {
         std::memcpy(CMSG_DATA(header), &value, sizeof value);
     }
 
-    uint64_t secret = 0;
-    iovec piece{&secret, sizeof secret};
+    Payload payload{};
+    iovec piece{&payload, sizeof payload};
     alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(Item))> control{};
     msghdr message{};
 };
 using FileRequest = Datagram<SCM_CREDENTIALS, ucred>;
 using FileReply = Datagram<SCM_RIGHTS, int>;
-
-// With datagrams the server accepts no connection, so it answers even when out of descriptors.
-Descriptor open_socket()
-{
-    return {socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a local socket"};
-}
 
 void set_timeout(const Descriptor &socket, Duration timeout)
 {
@@ -75,14 +74,14 @@ void set_timeout(const Descriptor &socket, Duration timeout)
 
 } // namespace
 
-FileServer::FileServer(uint64_t name, pthread_mutex_t &liveness) : socket_(open_socket())
+// With datagrams the server accepts no connection, so it answers even when out of descriptors.
+FileServer::FileServer(pthread_mutex_t &liveness)
+    : address_{random_token(), random_token(), random_token()},
+      socket_(open_private_socket({"memory", address_.name}, address_.request_password))
 {
-    const SocketName address("memory", name);
     const int on = 1;
-    if (setsockopt(socket_.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on) != 0 ||
-        bind(socket_.get(), address.get(), address.size) != 0) {
+    if (setsockopt(socket_.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on) != 0)
         fail_system("listen on a local socket");
-    }
     // Neighbours see the mutex only after this thread has answered them, and so has locked it.
     thread_.emplace("ofishim-memory", [this, &liveness] {
         pthread_mutex_lock(&liveness);
@@ -116,14 +115,19 @@ void FileServer::answer_request() noexcept
     FileRequest request;
     request.message.msg_name = &client;
     request.message.msg_namelen = sizeof client;
-    if (recvmsg(socket_.get(), &request.message, 0) != sizeof request.secret) return;
+    // A stranger gets no refusal: each one that stayed unread would take room from our replies.
+    if (recvmsg(socket_.get(), &request.message, 0) != sizeof request.payload ||
+        request.payload.password != address_.request_password) {
+        return;
+    }
     const auto credentials = request.item();
 
     FileReply reply;
+    reply.payload = {address_.reply_password, request.payload.secret};
     reply.message.msg_name = &client;
     reply.message.msg_namelen = request.message.msg_namelen;
     const Lock lock(mutex_);
-    const auto found = files_.find(request.secret);
+    const auto found = files_.find(request.payload.secret);
     if (found != files_.end() && credentials && credentials->uid == getuid()) {
         reply.set_item(found->second);
     } else {
@@ -132,24 +136,24 @@ void FileServer::answer_request() noexcept
     sendmsg(socket_.get(), &reply.message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-Descriptor fetch_file(uint64_t server_name, uint64_t secret, Duration timeout)
+Descriptor fetch_file(const FileServer::Address &server, uint64_t secret, Duration timeout)
 {
-    const Descriptor socket = open_socket();
-    const SocketName server("memory", server_name);
-    // Binding to an empty name has the kernel choose one, for the reply.
-    if (bind(socket.get(), server.get(), sizeof(sa_family_t)) != 0 ||
-        connect(socket.get(), server.get(), server.size) != 0) {
-        fail_system("ask for its memory");
-    }
+    const Descriptor socket = open_private_socket({"reply", random_token()}, server.reply_password);
+    const SocketName name("memory", server.name);
+    if (connect(socket.get(), name.get(), name.size) != 0) fail_system("ask for its memory");
+    const Payload request{server.request_password, secret};
     for (Duration waited{}; timeout == Duration::zero() || waited < timeout;) {
         const Duration pause = resend_backoff.pause_after(waited);
         const Instant start = Clock::now();
         set_timeout(socket, pause);
         FileReply reply;
-        if ((send(socket.get(), &secret, sizeof secret, MSG_NOSIGNAL) >= 0 || errno == EAGAIN) &&
+        if ((send(socket.get(), &request, sizeof request, MSG_NOSIGNAL) >= 0 || errno == EAGAIN) &&
             recvmsg(socket.get(), &reply.message, MSG_CMSG_CLOEXEC) >= 0) {
-            if (const auto file = reply.item()) return {*file, "receive its memory"};
-            fail(OFISHIM_ERR_SYSTEM, "its memory did not arrive; check `ulimit -n`");
+            const auto item = reply.item();
+            if (!item) fail(OFISHIM_ERR_SYSTEM, "its memory did not arrive; check `ulimit -n`");
+            Descriptor file(*item, "receive its memory");
+            if (reply.payload.password == server.reply_password) return file;
+            fail(OFISHIM_ERR_PEER, "another process answers in its place");
         }
         if (errno != EAGAIN && errno != EINTR) fail_system("ask for its memory");
         // Time for which we were stopped ourselves does not count against the server.

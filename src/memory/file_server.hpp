@@ -16,20 +16,31 @@ namespace ofishim {
 
 class FileServer {
 public:
-    // `name` is not secret. `liveness` is a robust mutex that the thread holds while it runs, so
-    // that other ranks can detect this one's death.
-    FileServer(uint64_t name, pthread_mutex_t &liveness);
+    // Every user of the host sees the name, and may take it once the server has ended. Only the job
+    // knows the passwords, and a request does not give away that of its reply.
+    struct Address {
+        uint64_t name;
+        uint64_t request_password;
+        uint64_t reply_password;
+    };
+
+    // `liveness` is a robust mutex that the thread holds while it runs, so that other ranks can
+    // detect this one's death.
+    explicit FileServer(pthread_mutex_t &liveness);
     FileServer(const FileServer &) = delete;
     FileServer &operator=(const FileServer &) = delete;
     ~FileServer();
 
-    // `secret` is random and known only to the job.
+    [[nodiscard]] const Address &address() const noexcept { return address_; }
+
+    // `secret` is the name by which the job asks for the file.
     void offer(uint64_t secret, const Descriptor &file);
     void withdraw(uint64_t secret) noexcept;
 
 private:
     void answer_request() noexcept;
 
+    const Address address_;
     Descriptor socket_;
     Mutex mutex_;
     std::map<uint64_t, int> files_ GUARDED_BY(mutex_); // By secret.
@@ -38,6 +49,6 @@ private:
 };
 
 // Fails if the server has died, or does not answer within `timeout`, unless that is zero.
-Descriptor fetch_file(uint64_t server_name, uint64_t secret, Duration timeout);
+Descriptor fetch_file(const FileServer::Address &server, uint64_t secret, Duration timeout);
 
 } // namespace ofishim

@@ -3,13 +3,20 @@
 #include "base/random.hpp"
 
 namespace ofishim {
+namespace {
+
+// No chunk of the heap has it, since theirs are random tokens.
+constexpr uint64_t control_secret = 0;
+
+} // namespace
 
 LocalRanks::LocalRanks(Identity self, Duration timeout, Log log, StatusRecord &status)
-    : self_(self), name_(random_token()), timeout_(timeout), log_(log), status_(status),
+    : self_(self), timeout_(timeout), log_(log), status_(status),
       control_file_(create_memory_file(ring_offset(self.count))), control_(control_file_),
       own_stripes_(stripes_in(control_, self.rank))
 {
     commit_pages(control_file_, 0, sizeof(Control));
+    control_in(control_).doorbell_name = random_token();
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -42,28 +49,26 @@ void LocalRanks::warn_of_fallback(int rank, const char *cause) noexcept
 
 LocalRanks::Card LocalRanks::start_sharing()
 {
-    const Card card{name_, random_token()};
     try {
-        server_.emplace(card.server_name, control_in(control_).life);
+        server_.emplace(control_in(control_).life);
     } catch (const Error &) {
         warn_of_fallback(self_.rank, caught().message);
         return {};
     }
-    offer(card.control_secret, control_file_);
-    return card;
+    offer(control_secret, control_file_);
+    return server_->address();
 }
 
 bool LocalRanks::attach(int rank, Card card) noexcept
 {
     // Without a server we show no sign of life, so we must not hold another's locks.
-    if (card.server_name == 0 || !server_) return false;
+    if (card.name == 0 || !server_) return false;
     try {
-        const Descriptor file = fetch_file(card.server_name, card.control_secret, timeout_);
+        const Descriptor file = fetch_file(card, control_secret, timeout_);
         auto control = std::make_unique<Mapping>(file, 0, ring_offset(0));
         auto ring = std::make_unique<Mapping>(file, ring_offset(self_.place), sizeof(Ring));
         const Stripes stripes = stripes_in(*control, rank);
-        neighbours_.emplace(
-            rank, Neighbour{card.server_name, std::move(control), std::move(ring), stripes});
+        neighbours_.emplace(rank, Neighbour{card, std::move(control), std::move(ring), stripes});
         return true;
     } catch (const std::exception &) {
         warn_of_fallback(rank, caught().message);
@@ -74,21 +79,21 @@ bool LocalRanks::attach(int rank, Card card) noexcept
 Inbox LocalRanks::own_inbox() const noexcept
 {
     auto *rings = reinterpret_cast<Ring *>(control_.data() + ring_offset(0));
-    return {&control_in(control_).inbox, {rings, self_.count}, name_};
+    return {&control_in(control_).inbox, {rings, self_.count}, control_in(control_).doorbell_name};
 }
 
 Inbox LocalRanks::inbox(int rank) const noexcept
 {
     if (rank == self_.rank) {
         const Inbox own = own_inbox();
-        return {own.flags, own.rings.subspan(self_.place, 1), name_};
+        return {own.flags, own.rings.subspan(self_.place, 1), own.name};
     }
     const auto found = neighbours_.find(rank);
     if (found == neighbours_.end()) return {};
     const Neighbour &neighbour = found->second;
     return {&control_in(*neighbour.control).inbox,
             {reinterpret_cast<Ring *>(neighbour.ring->data()), 1},
-            neighbour.server_name};
+            control_in(*neighbour.control).doorbell_name};
 }
 
 const Stripes *LocalRanks::stripes(int rank) const noexcept
@@ -131,8 +136,10 @@ std::shared_ptr<Mapping> LocalRanks::map(int rank, uint64_t secret)
     if (auto mapping = mapped_[secret].lock()) return mapping;
     std::erase_if(mapped_, [](const auto &entry) { return entry.second.expired(); });
     try {
+        // Whoever has the name of its socket now would let us wait for the whole timeout.
+        if (has_ended(rank)) fail(OFISHIM_ERR_PEER, "it has ended");
         auto mapping =
-            std::make_shared<Mapping>(fetch_file(found->second.server_name, secret, timeout_));
+            std::make_shared<Mapping>(fetch_file(found->second.server, secret, timeout_));
         mapped_[secret] = mapping;
         return mapping;
     } catch (const Error &) {

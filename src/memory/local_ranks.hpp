@@ -16,10 +16,7 @@ namespace ofishim {
 class LocalRanks {
 public:
     // How the others find a rank's shared memory; all zeros if it shares none.
-    struct Card {
-        uint64_t server_name;
-        uint64_t control_secret;
-    };
+    using Card = FileServer::Address;
 
     struct Identity {
         int rank;
@@ -68,9 +65,10 @@ private:
         StripeTable stripes;
         pthread_mutex_t life; // Robust: the kernel marks it when its holder dies.
         std::atomic<bool> ended;
+        uint64_t doorbell_name;
     };
     struct Neighbour {
-        uint64_t server_name;
+        Card server;
         std::unique_ptr<Mapping> control;
         std::unique_ptr<Mapping> ring;
         Stripes stripes;
@@ -82,7 +80,6 @@ private:
     void warn_of_fallback(int rank, const char *cause) noexcept;
 
     Identity self_;
-    uint64_t name_; // Of our sockets.
     Duration timeout_;
     Log log_;
     StatusRecord &status_;

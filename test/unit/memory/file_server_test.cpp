@@ -1,0 +1,48 @@
+// Passing descriptors, and whose word a rank takes for them.
+#include "memory/file_server.hpp"
+#include "memory/mapping.hpp"
+
+#include "support/unit.h"
+
+namespace {
+
+using namespace ofishim;
+using namespace std::chrono_literals;
+
+struct Served {
+    Served() { server.offer(7, file); }
+
+    pthread_mutex_t liveness = PTHREAD_MUTEX_INITIALIZER;
+    Descriptor file = create_memory_file(12345);
+    FileServer server{liveness};
+};
+
+void a_file_is_passed_until_it_is_withdrawn(void ** /*state*/)
+{
+    Served served;
+    assert_int_equal(Mapping(fetch_file(served.server.address(), 7, 60s)).size(), 12345);
+    served.server.withdraw(7);
+    assert_fails(fetch_file(served.server.address(), 7, 60s), OFISHIM_ERR_SYSTEM, "did not arrive");
+}
+
+// As when a process has taken a dead rank's name, and answers each request with memory of its own.
+void a_reply_without_the_password_is_not_taken(void ** /*state*/)
+{
+    const Served served;
+    for (const uint64_t bit : {uint64_t{1}, uint64_t{1} << 63U}) {
+        FileServer::Address expected = served.server.address();
+        expected.reply_password ^= bit;
+        assert_fails(fetch_file(expected, 7, 50ms), OFISHIM_ERR_TIMEOUT, "has not answered");
+    }
+}
+
+} // namespace
+
+int main()
+{
+    const CMUnitTest tests[] = {
+        cmocka_unit_test(a_file_is_passed_until_it_is_withdrawn),
+        cmocka_unit_test(a_reply_without_the_password_is_not_taken),
+    };
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
+}
