@@ -1,6 +1,7 @@
 #include "device/driver.hpp"
 #include "loader/cuda.hpp"
 
+#include <cinttypes>
 #include <map>
 
 namespace ofishim::device {
@@ -54,6 +55,14 @@ public:
         return address;
     }
     void free(uint64_t address) noexcept override { attempt(calls_.free, address); }
+
+    uint64_t end_of_piece(uint64_t address) override
+    {
+        cuda::Pointer start = 0;
+        size_t length = 0;
+        require("measure mapped memory", calls_.address_range, &start, &length, address);
+        return start + length;
+    }
 
     void *allocate_pinned(size_t length) override
     {
@@ -114,7 +123,8 @@ public:
     }
     void close_ipc(uint64_t start) noexcept override { attempt(calls_.close_ipc, start); }
 
-    // Memory that was mapped with cuMemMap refuses this, and does not need it.
+    // Memory that was mapped with cuMemMap refuses this, so there the program must wait for its own
+    // copies, as the manual asks. CU_CTX_SYNC_MEMOPS would cover it, but slows the whole context.
     void prepare_for_nic(uint64_t address) noexcept override
     {
         const unsigned on = 1;
@@ -137,7 +147,12 @@ private:
     {
         if (const cuda::Result pushed = calls_.push_context(context_); pushed != cuda::success)
             return pushed;
+        // In the default mode, a graph that any thread is capturing forbids some of our calls, and
+        // is spoilt by them. Our streams are never part of one.
+        int mode = cuda::capture_relaxed;
+        calls_.exchange_capture_mode(&mode);
         const cuda::Result result = call(arguments...);
+        calls_.exchange_capture_mode(&mode);
         cuda::Context ours = nullptr;
         calls_.pop_context(&ours);
         return result;
@@ -172,25 +187,34 @@ public:
         return calls_.device_count(&count) == cuda::success && count != 0;
     }
 
-    [[nodiscard]] std::optional<Allocation> find(uint64_t address) const noexcept override
+    [[nodiscard]] std::optional<Allocation> find(uint64_t address) const override
     {
         Allocation found;
         unsigned type = 0;
         unsigned managed = 0;
+        unsigned mapped = 0;
         std::array attributes{cuda::pointer_memory_type, cuda::pointer_is_managed,
                               cuda::pointer_range_start, cuda::pointer_range_size,
                               cuda::pointer_buffer_id,   cuda::pointer_context,
-                              cuda::pointer_ordinal};
-        std::array<void *, attributes.size()> values{&type,         &managed,  &found.start,
-                                                     &found.length, &found.id, &found.context,
-                                                     &found.ordinal};
-        // It fails where the driver has not been started, and then there is no device memory.
-        if (calls_.pointer_attributes(attributes.size(), attributes.data(), values.data(),
-                                      address) != cuda::success ||
-            (type != cuda::memory_type_device && managed == 0)) {
+                              cuda::pointer_ordinal,     cuda::pointer_mapped};
+        std::array<void *, attributes.size()> values{&type,          &managed,  &found.start,
+                                                     &found.length,  &found.id, &found.context,
+                                                     &found.ordinal, &mapped};
+        const cuda::Result result =
+            calls_.pointer_attributes(attributes.size(), attributes.data(), values.data(), address);
+        if (result == cuda::not_initialized || result == cuda::no_device ||
+            result == cuda::stub_library) {
             return {};
         }
+        if (result != cuda::success) {
+            fail(OFISHIM_ERR_DEVICE,
+                 "cannot use the memory at %#" PRIx64 ", because CUDA has failed or shut down in "
+                 "this process: %s (CUDA error %d)",
+                 address, text_of(calls_, result), result);
+        }
+        if (type != cuda::memory_type_device && managed == 0) return {};
         found.managed = managed != 0;
+        found.mapped = mapped != 0;
         return found;
     }
 

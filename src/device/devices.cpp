@@ -2,16 +2,36 @@
 
 #include "kernels/kernels.hpp"
 
+#include <cerrno>
 #include <cinttypes>
+#include <sys/uio.h>
 
 namespace ofishim::device {
+namespace {
 
-bool wants_provider_access(DeviceUse use)
+std::unique_ptr<Driver> driver_in_process()
 {
-    if (use == DeviceUse::on) return load_driver()->start() != 0;
-    if (use != DeviceUse::automatic || !LoadWatch(driver_file).is_loaded()) return false;
-    const std::unique_ptr<Driver> driver = driver_if_loaded();
-    return driver != nullptr && driver->is_started();
+    return LoadWatch(driver_file).is_loaded() ? driver_if_loaded() : nullptr;
+}
+
+// The kernel reads the byte as the CPU would, but with an error in place of a signal.
+bool cpu_can_read(const void *address) noexcept
+{
+    char byte = 0;
+    const iovec from{const_cast<void *>(address), 1};
+    const iovec to{&byte, 1};
+    return process_vm_writev(getpid(), &from, 1, &to, 1, 0) == 1 || errno != EFAULT;
+}
+
+// Host memory must stay usable after a kernel's fault, and in exit handlers that follow CUDA's.
+std::optional<Allocation> allocation_at(const Driver &driver, const void *address)
+{
+    try {
+        return driver.find(reinterpret_cast<uint64_t>(address));
+    } catch (const Error &) {
+        if (cpu_can_read(address)) return {};
+        throw;
+    }
 }
 
 void require_within(const Allocation &allocation, uint64_t start, size_t length)
@@ -21,6 +41,41 @@ void require_within(const Allocation &allocation, uint64_t start, size_t length)
          "%zu bytes at %#" PRIx64 " run past the end of their allocation on device %d, which has "
          "%" PRIu64 " bytes from %#" PRIx64,
          length, start, allocation.ordinal, allocation.length, allocation.start);
+}
+
+// Of the pieces of a reservation that hold these bytes. A kernel that touched a gap between them
+// would end all of the program's work on the device.
+uint64_t end_of_pieces(const Driver &driver, Gpu &gpu, uint64_t start, size_t length)
+{
+    uint64_t end = start;
+    while (end - start < length) {
+        const std::optional<Allocation> piece = driver.find(end);
+        const uint64_t next = piece && piece->mapped ? gpu.context().end_of_piece(end) : end;
+        if (next <= end) {
+            fail(OFISHIM_ERR_ARGUMENT,
+                 "%zu bytes at %#" PRIx64 " run past the end of what is mapped on device %d, which "
+                 "has nothing at %#" PRIx64,
+                 length, start, gpu.ordinal(), end);
+        }
+        end = next;
+    }
+    return end;
+}
+
+} // namespace
+
+bool wants_provider_access(DeviceUse use)
+{
+    if (use == DeviceUse::on) return load_driver()->start() != 0;
+    if (use != DeviceUse::automatic) return false;
+    const std::unique_ptr<Driver> driver = driver_in_process();
+    return driver != nullptr && driver->is_started();
+}
+
+bool is_managed(const void *address)
+{
+    const std::unique_ptr<Driver> driver = driver_in_process();
+    return driver != nullptr && allocation_at(*driver, address).value_or(Allocation{}).managed;
 }
 
 Driver *Devices::loaded_driver()
@@ -76,17 +131,22 @@ Location Devices::ask_driver(const void *start, size_t length)
 {
     const Driver *driver = length == 0 ? nullptr : loaded_driver();
     const auto address = reinterpret_cast<uint64_t>(start);
-    const std::optional<Allocation> found = driver ? driver->find(address) : std::nullopt;
+    const std::optional<Allocation> found = driver ? allocation_at(*driver, start) : std::nullopt;
     if (!found) return {};
     require_within(*found, address, length);
-    const Lock lock(mutex_);
-    return {&gpu_of(found->context, found->ordinal), *found};
+    Gpu &gpu = [&]() -> Gpu & {
+        const Lock lock(mutex_);
+        return gpu_of(found->context, found->ordinal);
+    }();
+    // A reservation belongs to no context.
+    if (found->context == nullptr && !found->managed)
+        return {&gpu, *found, address, end_of_pieces(*driver, gpu, address, length)};
+    return {&gpu, *found, found->start, found->start + found->length};
 }
 
-bool Devices::is_alive(const Allocation &allocation) const noexcept
+bool Devices::is_alive(const Allocation &allocation, uint64_t address) const
 {
-    const std::optional<Allocation> now =
-        driver_.load(std::memory_order_acquire)->find(allocation.start);
+    const std::optional<Allocation> now = driver_.load(std::memory_order_acquire)->find(address);
     return now && now->id == allocation.id;
 }
 

@@ -13,6 +13,13 @@ namespace ofishim::device {
 struct Location {
     Gpu *gpu = nullptr;
     Allocation allocation{};
+    uint64_t usable_start = 0; // The buffer lies between these, and so may others.
+    uint64_t usable_end = 0;
+
+    [[nodiscard]] bool covers(uint64_t start, size_t length) const noexcept
+    {
+        return start >= usable_start && start < usable_end && length <= usable_end - start;
+    }
 };
 
 class Devices {
@@ -27,12 +34,14 @@ public:
     // The same, after a closer look.
     [[nodiscard]] bool in_use() { return suspected() && loaded_driver() != nullptr; }
 
-    // Fails with OFISHIM_ERR_ARGUMENT if the bytes run past the end of a device allocation.
+    // Fails with OFISHIM_ERR_ARGUMENT if the bytes run past the end of a device allocation, and
+    // with OFISHIM_ERR_DEVICE if neither the driver nor the CPU can use them.
     Location locate(const void *start, size_t length)
     {
         return suspected() ? ask_driver(start, length) : Location{};
     }
-    [[nodiscard]] bool is_alive(const Allocation &allocation) const noexcept;
+    // `allocation` is what was found at `address`.
+    [[nodiscard]] bool is_alive(const Allocation &allocation, uint64_t address) const;
 
     // These load and start the driver. They fail if it or that device is missing.
     Gpu &primary(int ordinal);
@@ -60,7 +69,7 @@ private:
 // Whether a context that opens now should ask providers for FI_HMEM, which has a cost of its own.
 bool wants_provider_access(DeviceUse use);
 
-// Fails with OFISHIM_ERR_ARGUMENT unless the bytes, which start in `allocation`, end there.
-void require_within(const Allocation &allocation, uint64_t start, size_t length);
+// Whether it is managed memory, whatever OFISHIM_DEVICE says. Too slow for each transfer.
+bool is_managed(const void *address);
 
 } // namespace ofishim::device

@@ -11,14 +11,16 @@
 
 namespace ofishim::device {
 
-// What the driver knows of the allocation that holds an address.
+// What the driver knows of the allocation that holds an address. It may be a reservation of
+// addresses, into which the program maps pieces of memory.
 struct Allocation {
     uint64_t start = 0;
     uint64_t length = 0;
-    uint64_t id = 0;         // No later allocation has it.
+    uint64_t id = 0;         // Of the piece at that address. No later one has it.
     void *context = nullptr; // Null if any context of its device will do.
     int ordinal = 0;
     bool managed = false; // The CPU can use it too, and its pages move.
+    bool mapped = false;  // That address has memory behind it.
 
     [[nodiscard]] bool holds(uint64_t address) const noexcept { return address - start < length; }
 };
@@ -34,6 +36,8 @@ public:
 
     virtual uint64_t allocate(size_t length) = 0;
     virtual void free(uint64_t address) noexcept = 0;
+    // Where the piece of a reservation that is mapped at `address` ends.
+    virtual uint64_t end_of_piece(uint64_t address) = 0;
     // Host memory that every device reaches by the same address.
     virtual void *allocate_pinned(size_t length) = 0;
     virtual void free_pinned(void *memory) noexcept = 0;
@@ -68,7 +72,8 @@ public:
 
     // These two never start the driver. Host memory, pinned or not, has no Allocation.
     [[nodiscard]] virtual bool is_started() const noexcept = 0;
-    [[nodiscard]] virtual std::optional<Allocation> find(uint64_t address) const noexcept = 0;
+    // Fails with OFISHIM_ERR_DEVICE if the driver no longer answers.
+    [[nodiscard]] virtual std::optional<Allocation> find(uint64_t address) const = 0;
 
     // Starts it, and gives the number of devices. Fails with OFISHIM_ERR_UNSUPPORTED if it is 0.
     virtual int start() = 0;

@@ -26,6 +26,7 @@ struct IpcHandle {
     X(success, CUDA_SUCCESS, 0)                                                                    \
     X(out_of_memory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                                  \
     X(not_initialized, CUDA_ERROR_NOT_INITIALIZED, 3)                                              \
+    X(stub_library, CUDA_ERROR_STUB_LIBRARY, 34)                                                   \
     X(no_device, CUDA_ERROR_NO_DEVICE, 100)                                                        \
     X(pointer_context, CU_POINTER_ATTRIBUTE_CONTEXT, 1)                                            \
     X(pointer_memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                                    \
@@ -35,10 +36,12 @@ struct IpcHandle {
     X(pointer_ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                                     \
     X(pointer_range_start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                              \
     X(pointer_range_size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)                                     \
+    X(pointer_mapped, CU_POINTER_ATTRIBUTE_MAPPED, 13)                                             \
     X(memory_type_device, CU_MEMORYTYPE_DEVICE, 2)                                                 \
     X(host_portable, CU_MEMHOSTALLOC_PORTABLE, 1)                                                  \
     X(host_mapped, CU_MEMHOSTALLOC_DEVICEMAP, 2)                                                   \
     X(stream_non_blocking, CU_STREAM_NON_BLOCKING, 1)                                              \
+    X(capture_relaxed, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                          \
     X(ipc_lazy_peer_access, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, 1)                                 \
     X(handle_dmabuf, CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 1)
 
@@ -54,6 +57,7 @@ struct IpcHandle {
     X(release_primary, cuDevicePrimaryCtxRelease_v2, int)                                          \
     X(push_context, cuCtxPushCurrent_v2, Context)                                                  \
     X(pop_context, cuCtxPopCurrent_v2, Context *)                                                  \
+    X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, int *)                             \
     X(priority_range, cuCtxGetStreamPriorityRange, int *, int *)                                   \
     X(memory_info, cuMemGetInfo_v2, size_t *, size_t *)                                            \
     X(allocate, cuMemAlloc_v2, Pointer *, size_t)                                                  \
@@ -61,6 +65,7 @@ struct IpcHandle {
     X(allocate_host, cuMemHostAlloc, void **, size_t, unsigned)                                    \
     X(free_host, cuMemFreeHost, void *)                                                            \
     X(pointer_attributes, cuPointerGetAttributes, unsigned, int *, void **, Pointer)               \
+    X(address_range, cuMemGetAddressRange_v2, Pointer *, size_t *, Pointer)                        \
     X(set_pointer_attribute, cuPointerSetAttribute, const void *, int, Pointer)                    \
     X(create_stream, cuStreamCreateWithPriority, Stream *, unsigned, int)                          \
     X(destroy_stream, cuStreamDestroy_v2, Stream)                                                  \

@@ -45,7 +45,7 @@ DeviceMemory::Share DeviceMemory::share() const
 
 void DeviceMemory::require_alive() const
 {
-    if (origin_ != Origin::borrowed || devices_.is_alive(location_.allocation)) return;
+    if (origin_ != Origin::borrowed || devices_.is_alive(location_.allocation, address_)) return;
     fail(OFISHIM_ERR_DEVICE,
          "the memory at %#" PRIx64 " on device %d was freed while peers could still reach it: free "
          "its window or release its region first",

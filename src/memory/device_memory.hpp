@@ -31,7 +31,7 @@ public:
 
     // Fails if the driver cannot share this kind of memory.
     [[nodiscard]] Share share() const;
-    // Fails with OFISHIM_ERR_DEVICE if the caller has freed it.
+    // Fails with OFISHIM_ERR_DEVICE if the caller has freed its start, or the driver has failed.
     void require_alive() const;
     // Keeps an allocation until the context closes.
     void quarantine() noexcept { quarantined_ = true; }

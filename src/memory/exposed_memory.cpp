@@ -23,10 +23,16 @@ ExposedMemory::ExposedMemory(Transport &transport, void *base, size_t length, Us
                              const DeviceMemory *device)
     : transport_(transport), base_(base)
 {
+    // A NIC would keep using the pages that such memory leaves when a kernel touches it.
+    if (transport.endpoint() != nullptr && use != Use::heap && device::is_managed(base)) {
+        if (transport.atomics_endpoint() == nullptr) return;
+        fail(OFISHIM_ERR_UNSUPPORTED,
+             "peers can reach managed memory only with OFISHIM_ATOMICS=auto");
+    }
     Descriptor dmabuf;
     DeviceRange range{};
     if (device != nullptr) {
-        if (!transport.traits().device_memory || device->location().allocation.managed) return;
+        if (!transport.traits().device_memory) return;
         const auto page = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
         const uint64_t start = device->address() / page * page;
         device::DriverContext &driver = device->gpu().context();

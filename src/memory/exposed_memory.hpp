@@ -11,9 +11,9 @@ struct RemoteKeys {
     RemoteKey atomics; // Only for a separate endpoint.
 };
 
-// Memory that cannot be pinned, or that is on a device which the provider cannot reach, has no
-// keys, and so is reached by messages. With native atomics that is an error instead. Takes the
-// progress lock to come and to go.
+// Memory that cannot be pinned, that is managed, or that is on a device which the provider cannot
+// reach, has no keys, and so is reached by messages. With native atomics that is an error instead.
+// Takes the progress lock to come and to go.
 class ExposedMemory {
 public:
     enum class Use {

@@ -10,10 +10,9 @@ public:
 
     const device::Location &operator()(const Block &block)
     {
-        const auto start = reinterpret_cast<uint64_t>(block.local);
         const size_t extent = block.local_extent();
-        if (!last_.allocation.holds(start)) return last_ = devices_.locate(block.local, extent);
-        device::require_within(last_.allocation, start, extent);
+        if (!last_.covers(reinterpret_cast<uint64_t>(block.local), extent))
+            last_ = devices_.locate(block.local, extent);
         return last_;
     }
 

@@ -31,6 +31,8 @@ static const struct rank_case providers[] = {
     PROVIDER_CASE("staged_if_registration_fails", "hmem,no-peer-memory", "auto", NULL),
     PROVIDER_CASE("staged_without_hmem", "", "auto", NULL),
     PROVIDER_CASE("staged_on_request", "hmem", "staged", NULL),
+    {"managed_memory_never_meets_verbs", managed_memory_never_meets_the_nic, "verbs"},
+    {"managed_memory_never_meets_cxi", managed_memory_never_meets_the_nic, "cxi"},
 };
 
 int main(void)
@@ -46,6 +48,9 @@ int main(void)
         CASE(a_strided_transfer_is_one_kernel),
         CASE(regions_serve_until_released),
         CASE(managed_memory_is_either_kind),
+        CASE(managed_memory_serves_large_transfers),
+        CASE(pieces_of_a_reservation_serve_as_one),
+        CASE(gaps_in_a_reservation_are_refused),
         CASE(attachments_may_be_on_a_device),
         CASE(windows_share_one_allocation),
         CASE(tagged_messages_use_device_buffers),
@@ -59,9 +64,11 @@ int main(void)
         CASE(a_missing_device_is_named),
         CASE(settings_can_rule_devices_out),
         CASE(each_failed_driver_call_is_an_error_without_a_leak),
+        CASE(a_faulting_kernel_loses_only_the_device),
         CASE(neighbours_map_each_other_unless_the_driver_refuses),
     };
-    static const struct rank_case late[] = {CASE(a_driver_that_comes_late_is_noticed)};
+    static const struct rank_case late[] = {CASE(a_driver_that_comes_late_is_noticed),
+                                            CASE(a_capture_survives_requests)};
     const struct suite suites[] = {
         {.ranks = RANKS,
          .placements = EVERYWHERE,

@@ -16,9 +16,12 @@ long fake_cuda_count(const char *name);
 void fake_cuda_fail_call(long number);
 
 struct fake_cuda_view {
-    void *bytes; /* Where a NIC reaches them; null unless they are live device memory. */
+    void *bytes; /* Where a NIC reaches them; null unless they are live, and device or managed
+                    memory. */
     int ordinal;
-    int synchronous; /* CU_POINTER_ATTRIBUTE_SYNC_MEMOPS is set. */
+    /* CU_POINTER_ATTRIBUTE_SYNC_MEMOPS has been asked for. Never so of managed memory, which
+     * therefore cannot be registered as either kind. */
+    int synchronous;
 };
 struct fake_cuda_view fake_cuda_view(const void *start, size_t length);
 

@@ -3,6 +3,7 @@
 #include "fake_cuda/memory.hpp"
 
 #include "fake_cuda/fake_cuda.h"
+#include "fake_cuda/pieces.hpp"
 
 #include <atomic>
 #include <cstring>
@@ -13,7 +14,7 @@
 namespace fake_cuda {
 namespace {
 
-enum class Kind { device, managed, pinned, imported };
+enum class Kind { device, managed, pinned, imported, reserved };
 
 struct Export {
     pid_t process;
@@ -34,7 +35,6 @@ struct Memory {
 
 std::map<Pointer, Memory> memories;
 std::map<int, size_t> used_bytes;
-unsigned long long last_id = 0;
 
 size_t whole_pages(size_t length)
 {
@@ -69,6 +69,7 @@ Pointer map_file(Kind kind, Context context, const Export &source, int file)
 Result allocate(Kind kind, Pointer *address, size_t length)
 {
     return fallible([&](Context context) {
+        if (forbidden_by_capture()) return capture_unsupported;
         if (length == 0) return invalid_value;
         if (kind == Kind::device) {
             if (length > device_bytes - used_bytes[context->ordinal]) return out_of_memory;
@@ -77,8 +78,8 @@ Result allocate(Kind kind, Pointer *address, size_t length)
         const int file = memfd_create("fake-cuda", MFD_CLOEXEC);
         require(ftruncate(file, static_cast<off_t>(file_size(length))) == 0,
                 "the fake has no file");
-        *address =
-            map_file(kind, context, {getpid(), file, length, ++last_id, context->ordinal}, file);
+        *address = map_file(kind, kind == Kind::reserved ? nullptr : context,
+                            {getpid(), file, length, ++state().last_id, context->ordinal}, file);
         std::memset(memories.at(*address).bytes, 0xcd, length); // New memory is not zeroed.
         return success;
     });
@@ -87,6 +88,7 @@ Result allocate(Kind kind, Pointer *address, size_t length)
 Result release(Pointer address, Kind kind, Kind other_kind)
 {
     return in_context([&](Context /*context*/) {
+        if (forbidden_by_capture()) return capture_unsupported;
         const auto found = memories.find(address);
         require(found != memories.end() &&
                     (found->second.kind == kind || found->second.kind == other_kind),
@@ -120,7 +122,12 @@ std::pair<const Pointer, Memory> *holder_of(Pointer address)
 
 bool is_on_device(const Memory &memory)
 {
-    return memory.kind == Kind::device || memory.kind == Kind::imported;
+    return memory.kind != Kind::managed && memory.kind != Kind::pinned;
+}
+
+bool is_unmapped(const Memory &memory, Pointer start, size_t length)
+{
+    return memory.kind == Kind::reserved && !pieces_cover(start, length);
 }
 
 } // namespace
@@ -132,6 +139,7 @@ std::byte *reach_for_copy(Pointer start, size_t length)
     const auto &[base, memory] = *holder;
     require(length <= base + memory.source.length - start,
             "work runs past the end of an allocation");
+    require(!is_unmapped(memory, start, length), "work touched a gap in a reservation");
     return memory.bytes + (start - base);
 }
 
@@ -139,7 +147,9 @@ std::byte *reach_for_kernel(Context context, Pointer start, size_t length)
 {
     const auto *holder = holder_of(start);
     require(holder != nullptr, "a kernel touched memory that is neither a device's nor pinned");
-    require(!is_on_device(holder->second) || holder->second.context == context,
+    const Memory &memory = holder->second;
+    require(!is_on_device(memory) || memory.context == context ||
+                (memory.context == nullptr && memory.source.ordinal == context->ordinal),
             "a kernel touched the memory of another context");
     return reach_for_copy(start, length);
 }
@@ -183,12 +193,39 @@ Result cuMemFreeHost(void *memory)
     return release(Pointer(memory), Kind::pinned, Kind::pinned);
 }
 
+Result cuMemAddressReserve(Pointer *address, size_t length, size_t /*alignment*/, Pointer /*hint*/,
+                           unsigned long long /*flags*/)
+{
+    return allocate(Kind::reserved, address, length);
+}
+
+Result cuMemAddressFree(Pointer address, size_t /*length*/)
+{
+    return release(address, Kind::reserved, Kind::reserved);
+}
+
+Result cuMemGetAddressRange_v2(Pointer *start, size_t *length, Pointer address)
+{
+    return fallible([&](Context /*context*/) {
+        const auto *holder = holder_of(address);
+        if (holder == nullptr || is_unmapped(holder->second, address, 1)) return not_found;
+        const Piece *piece = piece_at(address);
+        *start = piece != nullptr ? piece->start : holder->first;
+        *length = piece != nullptr ? piece->length : holder->second.source.length;
+        return success;
+    });
+}
+
+// Of a reservation, the range is the whole, but the ID is that of one piece.
 Result cuPointerGetAttributes(unsigned count, int *attributes, void **values, Pointer address)
 {
     return started([&] {
         const auto *holder = holder_of(address);
         const Memory memory = holder != nullptr ? holder->second : Memory{};
-        const unsigned type = holder == nullptr ? 0 : memory.kind == Kind::pinned ? 1 : 2;
+        const bool mapped = holder != nullptr && !is_unmapped(memory, address, 1);
+        const unsigned type = !mapped ? 0 : memory.kind == Kind::pinned ? 1 : 2;
+        const Piece *piece = piece_at(address);
+        const unsigned long long id = !mapped ? 0 : piece != nullptr ? piece->id : memory.source.id;
         for (unsigned index = 0; index < count; ++index) {
             const auto give = [&](auto value) {
                 std::memcpy(values[index], &value, sizeof(decltype(value)));
@@ -196,7 +233,8 @@ Result cuPointerGetAttributes(unsigned count, int *attributes, void **values, Po
             switch (attributes[index]) {
             case pointer_context: give(static_cast<void *>(memory.context)); break;
             case pointer_memory_type: give(type); break;
-            case pointer_buffer_id: give(memory.source.id); break;
+            case pointer_buffer_id: give(id); break;
+            case pointer_mapped: give(mapped); break;
             case pointer_is_managed: give(memory.kind == Kind::managed); break;
             case pointer_ordinal: give(holder == nullptr ? -2 : memory.source.ordinal); break;
             case pointer_range_start: give(holder == nullptr ? 0 : holder->first); break;
@@ -214,7 +252,7 @@ Result cuPointerSetAttribute(const void *value, int attribute, Pointer address)
         auto *holder = holder_of(address);
         if (holder == nullptr || attribute != pointer_sync_memops) return invalid_value;
         holder->second.synchronous = *static_cast<const unsigned *>(value) != 0;
-        return success;
+        return holder->second.kind == Kind::reserved ? not_supported : success;
     });
 }
 
@@ -282,7 +320,10 @@ struct fake_cuda_view fake_cuda_view(const void *start, size_t length)
     using namespace fake_cuda;
     const ofishim::Lock lock(state().mutex);
     const auto *holder = holder_of(Pointer(start));
-    if (holder == nullptr || !is_on_device(holder->second)) return {};
+    if (holder == nullptr || holder->second.kind == Kind::pinned ||
+        is_unmapped(holder->second, Pointer(start), 1)) {
+        return {};
+    }
     return {reach_for_copy(Pointer(start), length), holder->second.source.ordinal,
-            holder->second.synchronous ? 1 : 0};
+            holder->second.synchronous && is_on_device(holder->second) ? 1 : 0};
 }

@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <functional>
+#include <memory>
 #include <random>
 #include <utility>
 
@@ -13,6 +14,7 @@ struct CUstream_st {
 };
 struct CUfunc_st {
     fake_cuda::Context context;
+    bool faults = false;
 };
 struct CUmod_st {
     CUfunc_st kernel;
@@ -25,6 +27,16 @@ namespace {
 using namespace ofishim::device;
 
 std::minstd_rand chance;
+// After a fault nothing can be destroyed, and that is no leak of the caller's.
+std::map<void *, std::shared_ptr<void>> objects;
+
+template <class Object> Object *create(Object object)
+{
+    const auto made = std::make_shared<Object>(std::move(object));
+    objects.emplace(made.get(), made);
+    ++state().counters["objects"];
+    return made.get();
+}
 
 void run_waiting(Stream stream)
 {
@@ -79,10 +91,10 @@ void run_kernel(Context context, Launch launch, Grid threads)
     }
 }
 
-template <class Object> Result destroy(Object *object)
+Result destroy(void *object)
 {
     return in_context([&](Context /*context*/) {
-        delete object;
+        objects.erase(object);
         --state().counters["objects"];
         return success;
     });
@@ -103,8 +115,7 @@ Result cuStreamCreateWithPriority(Stream *stream, unsigned flags, int /*priority
 {
     require(flags == stream_non_blocking, "a stream would wait for the program's default one");
     return fallible([&](Context context) {
-        *stream = new CUstream_st{context};
-        ++state().counters["objects"];
+        *stream = create(CUstream_st{context});
         return success;
     });
 }
@@ -118,12 +129,13 @@ Result cuStreamDestroy_v2(Stream stream)
 // After a failure nothing is left running either.
 Result cuStreamSynchronize(Stream stream)
 {
-    if (stream == nullptr) return success;
+    if (stream == nullptr) return started([] { return success; });
     in_context([&](Context /*context*/) {
         run_waiting(stream);
         return success;
     });
-    return fallible([](Context /*context*/) { return success; });
+    return fallible(
+        [](Context /*context*/) { return forbidden_by_capture() ? capture_unsupported : success; });
 }
 
 // It is on the default stream, and so does not wait for any other.
@@ -149,8 +161,8 @@ Result cuMemsetD8Async(Pointer address, unsigned char value, size_t length, Stre
 Result cuModuleLoadData(Module *module, const void *image)
 {
     return fallible([&](Context context) {
-        *module = new CUmod_st{{context}, static_cast<const char *>(image)};
-        ++state().counters["objects"];
+        if (forbidden_by_capture()) return capture_unsupported;
+        *module = create(CUmod_st{{context}, static_cast<const char *>(image)});
         return success;
     });
 }
@@ -160,13 +172,17 @@ Result cuModuleUnload(Module module)
     return destroy(module);
 }
 
-// The PTX must have that kernel, with a parameter of the size that the host passes.
+// The PTX must have that kernel, with a parameter of the size that the host passes. The only other
+// kernel that the fake knows is the tests' "fault".
 Result cuModuleGetFunction(Function *function, Module module, const char *name)
 {
     return fallible([&](Context /*context*/) {
         const std::string parameter = name + ("_param_0[" + std::to_string(sizeof(Launch)) + "]");
         *function = &module->kernel;
-        return module->text.find(parameter) != std::string::npos ? success : not_found;
+        module->kernel.faults = std::strcmp(name, "fault") == 0;
+        return module->kernel.faults || module->text.find(parameter) != std::string::npos
+                   ? success
+                   : not_found;
     });
 }
 
@@ -181,6 +197,12 @@ Result cuLaunchKernel(Function function, unsigned blocks_x, unsigned blocks_y, u
     }
     require(stream == nullptr || function->context == stream->context,
             "a kernel of another context was launched");
+    if (function->faults) {
+        return started([] {
+            state().lasting_error = illegal_address;
+            return success;
+        });
+    }
     const Launch launch = *static_cast<const Launch *>(parameters[0]);
     return enqueue(stream, "kernels", [=] { run_kernel(function->context, launch, threads); });
 }

@@ -21,6 +21,7 @@ int cuCtxPushCurrent_v2(void *context);
 int cuStreamCreateWithPriority(void **stream, unsigned flags, int priority);
 int cuMemcpyAsync(void *to, const void *from, size_t length, void *stream);
 int cuStreamSynchronize(void *stream);
+int cuMemAlloc_v2(unsigned char **memory, size_t length);
 
 static void *stream_on(int device)
 {
@@ -72,6 +73,33 @@ static void registered_as_host_memory(unsigned char *memory)
     struct rig rig;
     rig_open(&rig);
     rig_register(&rig, memory, 8, RIG_ACCESS);
+}
+
+static void copy_across_a_gap(unsigned char *memory)
+{
+    unsigned char *reserved = gpu_reserve(0, 2);
+    gpu_map_piece(0, reserved);
+    gpu_copy(reserved + GPU_PIECE - 4, memory, 8);
+}
+
+static void allocation_spoils_a_capture(unsigned char *memory)
+{
+    void *capture = gpu_begin_capture();
+    stream_on(0);
+    EXPECT(cuMemAlloc_v2(&memory, 8) == 900 && !gpu_end_capture(capture));
+}
+
+static void a_fault_lasts(unsigned char *memory)
+{
+    void *stream = stream_on(0);
+    gpu_fault();
+    EXPECT(cuMemcpyAsync(memory, "1", 1, stream) == 700 && cuMemAlloc_v2(&memory, 8) == 700);
+}
+
+static void managed_memory_registered(unsigned char *memory)
+{
+    gpu_free(memory);
+    registered_as_host_memory(gpu_allocate_managed(64));
 }
 
 static void registered_without_hmem(unsigned char *memory)
@@ -141,6 +169,10 @@ int main(void)
         ENDS(copy_onto_itself, SIGABRT, "overlaps itself"),
         ENDS(stream_of_another_context, SIGABRT, "from another context"),
         ENDS(registered_as_host_memory, SIGABRT, "wrong kind of memory"),
+        ENDS(copy_across_a_gap, SIGABRT, "gap in a reservation"),
+        ENDS(allocation_spoils_a_capture, 0, ""),
+        ENDS(a_fault_lasts, 0, ""),
+        ENDS(managed_memory_registered, SIGABRT, "wrong kind of memory"),
         ENDS(registered_without_hmem, SIGABRT, "without FI_HMEM"),
         ENDS(sent_without_a_descriptor, SIGABRT, "on a device has no descriptor"),
         ENDS(injected, SIGABRT, "was injected"),

@@ -22,3 +22,17 @@ void gpu_copy(void *to, const void *from, size_t length);
 unsigned char *gpu_allocate_in_new_context(size_t length);
 void *gpu_current_context(void);
 void gpu_pop_context(void);
+
+// Addresses for that many pieces, which are mapped one by one, as in PyTorch's expandable segments.
+#define GPU_PIECE ((size_t)2 << 20)
+unsigned char *gpu_reserve(int number, size_t pieces);
+void gpu_map_piece(int number, unsigned char *start);
+void gpu_unmap_piece(unsigned char *start);
+void gpu_free_reservation(unsigned char *start, size_t pieces);
+
+// Captures a graph in the global mode. Ending gives false if something has spoilt it.
+void *gpu_begin_capture(void);
+bool gpu_end_capture(void *capture);
+
+// Runs a kernel on the first device that stores to address 0, which ends this process's use of it.
+void gpu_fault(void);

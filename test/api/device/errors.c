@@ -140,6 +140,25 @@ void each_failed_driver_call_is_an_error_without_a_leak(struct rank *self)
     }
 }
 
+// A real driver may still describe pointers then, and fail only the copy.
+void a_faulting_kernel_loses_only_the_device(struct rank *self)
+{
+    unsigned char *memory = gpu_allocate(0, KIB);
+    rank_open(self);
+    ofishim_window *window = new_window(self, KIB);
+    ofishim_region *region = NULL;
+    assert_ok(ofishim_region_register(self->context, memory, KIB, NULL, &region));
+    gpu_fault();
+    const int next = next_rank(self);
+    assert_error(ofishim_put(window, next, 0, memory, KIB, NULL), OFISHIM_ERR_DEVICE, "error 700");
+    assert_error(ofishim_get(window, next, 0, memory, 8, NULL), OFISHIM_ERR_DEVICE, "error 700");
+    assert_error(ofishim_send(self->context, next, 0, memory, 8), OFISHIM_ERR_DEVICE, "error 700");
+    const ofishim_status released = ofishim_region_release(region);
+    if (gpu_is_fake()) assert_error(released, OFISHIM_ERR_DEVICE, "error 700");
+    assert_ok(ofishim_window_free(window));
+    exercise(self);
+}
+
 void a_missing_driver_is_named(struct rank *self)
 {
     if (dlopen("libcuda.so.1", RTLD_LAZY) != NULL) return rank_skip("this host has a CUDA driver");
@@ -200,4 +219,7 @@ void settings_can_rule_devices_out(struct rank *self)
     setenv("OFISHIM_ATOMICS", "native", 1);
     rank_open(self);
     assert_error(try_allocate(self, 8, 0), OFISHIM_ERR_UNSUPPORTED, "OFISHIM_ATOMICS=auto");
+    ofishim_region *region = NULL;
+    assert_error(ofishim_region_register(self->context, gpu_allocate_managed(8), 8, NULL, &region),
+                 OFISHIM_ERR_UNSUPPORTED, "OFISHIM_ATOMICS=auto");
 }

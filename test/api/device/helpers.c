@@ -56,6 +56,46 @@ ofishim_region *exchange_keys(struct rank *self, void *base, size_t length,
     return region;
 }
 
+static void exchange(struct rank *self, ofishim_window *window, uint64_t place,
+                     const unsigned char *memory, unsigned char *buffer, size_t length)
+{
+    static uint64_t seed;
+    const int next = next_rank(self);
+    unsigned char *pattern = new_device_pattern(self, length, ++seed);
+    gpu_copy(buffer, pattern, length);
+    assert_ok(ofishim_put(window, next, place, buffer, length, NULL));
+    assert_ok(ofishim_flush_peer(self->context, next));
+    rank_barrier(self);
+    assert_true(device_has_pattern(memory, length, seed));
+    gpu_copy(buffer, pattern + 1, length - 1);
+    assert_ok(ofishim_get(window, next, place, buffer, length, NULL));
+    assert_true(device_has_pattern(buffer, length, seed));
+    rank_barrier(self);
+    gpu_free(pattern);
+}
+
+void exchange_in_each_way(struct rank *self, ofishim_window *window, unsigned char *memory,
+                          size_t length, unsigned char *(*allocate)(size_t))
+{
+    unsigned char *buffer = allocate(length);
+    exchange(self, window, 0, memory, buffer, length);
+    assert_ok(ofishim_window_barrier(window));
+
+    ofishim_key_info next;
+    ofishim_region *region = exchange_keys(self, memory, length, NULL, &next);
+    exchange(self, ofishim_address_space(self->context), next.address, memory, buffer, length);
+    assert_ok(ofishim_key_forget(self->context, (ofishim_key *)self->shared + next_rank(self)));
+    assert_ok(ofishim_region_release(region));
+
+    ofishim_window *dynamic = NULL;
+    assert_ok(ofishim_window_create_dynamic(self->context, NULL, &dynamic));
+    assert_ok(ofishim_window_attach(dynamic, memory, length));
+    rank_barrier(self);
+    exchange(self, dynamic, next.address, memory, buffer, length);
+    assert_ok(ofishim_window_free(dynamic));
+    gpu_free(buffer);
+}
+
 bool skipped_without_fake(void)
 {
     if (!gpu_is_fake()) rank_skip("it needs the fake CUDA driver");

@@ -111,3 +111,14 @@ void windows_share_one_allocation(struct rank *self)
     gpu_free(memory);
     assert_int_equal(gpu_fake_count("freed_while_mapped"), freed_while_mapped);
 }
+
+// They are long enough for a provider's RMA, and to be used in place.
+void managed_memory_serves_large_transfers(struct rank *self)
+{
+    unsigned char *memory = gpu_allocate_managed(MIB);
+    ofishim_window *window = NULL;
+    assert_ok(ofishim_window_create(self->context, NULL, memory, MIB, NULL, &window));
+    exchange_in_each_way(self, window, memory, MIB, gpu_allocate_managed);
+    assert_ok(ofishim_window_free(window));
+    gpu_free(memory);
+}

@@ -55,3 +55,14 @@ void a_provider_with_hmem_moves_the_data_itself(struct rank *self)
     assert_int_equal(write_and_read(self, window) == 0, given->counter != NULL);
     assert_ok(ofishim_window_free(window));
 }
+
+// The fakes abort if it is registered, or is the buffer of any operation.
+void managed_memory_never_meets_the_nic(struct rank *self)
+{
+    if (skipped_without_fake()) return;
+    use_fake(self->argument);
+    setenv("TEST_FAKE_OPTIONS", "hmem", 1);
+    rank_open(self);
+    managed_memory_serves_large_transfers(self);
+    tagged_messages_use_device_buffers(self);
+}

@@ -207,3 +207,21 @@ void a_strided_transfer_is_one_kernel(struct rank *self)
     assert_ok(ofishim_window_free(window));
     gpu_free(buffer);
 }
+
+// Rank 1 captures a graph, while its progress thread serves rank 0 and it makes calls of its own.
+void a_capture_survives_requests(struct rank *self)
+{
+    rank_open(self);
+    ofishim_window *window = new_device_window(self, 8);
+    void *capture = self->rank == 1 ? gpu_begin_capture() : NULL;
+    rank_barrier(self);
+    if (self->rank == 0) {
+        put_word(window, 1, 0, 40);
+        assert_int_equal(add_to_word(window, 1, 0, 2), 40);
+    }
+    assert_ok(ofishim_window_barrier(window));
+    assert_int_equal(get_word(window, 1, 0), 42);
+    assert_ok(ofishim_window_free(new_device_window(self, 8)));
+    if (self->rank == 1) assert_true(gpu_end_capture(capture));
+    assert_ok(ofishim_window_free(window));
+}
