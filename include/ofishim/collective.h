@@ -43,8 +43,7 @@ typedef struct ofishim_team_options {
 /**
  * Make a team. Collective over its members alone, of which the caller is one, and which must be
  * peers of each other. It uses no all-gather of the caller's. A member that shares its host with
- * another takes 260 KiB of shared memory. If the members fail together, a further try needs another
- * tag.
+ * another takes 260 KiB of shared memory.
  *
  * @retval OFISHIM_ERR_ARGUMENT The list lacks the caller, or has a peer twice or one that is
  * unknown. The other members cannot be told of this.

@@ -210,7 +210,7 @@ OFISHIM_API ofishim_status ofishim_progress_until(ofishim_context *context,
  * program that also uses MPI calls MPI_Iprobe there, so that its messages keep moving. Null removes
  * the function. ofishim_channel_poll() does not call it.
  *
- * It runs on the thread that waits, with no lock held, and must not start operations. Since nothing
+ * It runs on the thread that waits, and must not start operations. Since nothing
  * announces its work, such a wait spins as MPI's own do, and sleeps only while other threads need
  * its core.
  *

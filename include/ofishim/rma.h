@@ -25,7 +25,7 @@
  * context is closed. A write that its target refuses is reported once: by the next flush of that
  * peer, or sooner by an ofishim_wait_all() that finds the refusal has arrived, whichever thread
  * makes it. The next flush of the window that it was on reports it too, and no other window's does.
- * A rank that has lost a lock gets ::OFISHIM_ERR_LOCK_LOST until it has unlocked it: see rwlock.h.
+ * A rank that has lost a lock gets ::OFISHIM_ERR_LOCK_LOST from then on: see rwlock.h.
  */
 #ifndef OFISHIM_RMA_H
 #define OFISHIM_RMA_H

@@ -6,9 +6,10 @@
  * one that it does not hold, and naming one that does not exist are ::OFISHIM_ERR_ARGUMENT. Locks
  * are not fair, but a rank that wants a shared lock gives way to an exclusive waiter for 0.1 s.
  *
- * A holder that does not answer for the timeout is evicted by a waiter. If it was only stopped,
- * each one-sided operation and lock that it starts afterwards gives ::OFISHIM_ERR_LOCK_LOST and
- * changes nothing. So does its unlock of that lock, after which it may go on.
+ * A holder that does not answer for the timeout is evicted by a waiter. That is final. If it was
+ * only stopped, each one-sided operation and lock that it starts afterwards gives
+ * ::OFISHIM_ERR_LOCK_LOST and changes nothing. Its unlocks give that too, and release only what is
+ * still its own.
  *
  * @since 1.1
  */

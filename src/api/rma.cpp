@@ -53,7 +53,7 @@ template <Verb verb>
     if (verb == Verb::put && window != nullptr && local != nullptr && length != 0) {
         uint64_t address = offset;
         const Segment segment = unwrap(window)->find(rank, address, length);
-        if (segment.peer != nullptr && !unwrap(window)->engine().lease().has_doubts() &&
+        if (segment.peer != nullptr && !unwrap(window)->engine().lease().closes_shortcuts() &&
             unwrap(window)->engine().try_continue_puts(segment, address, local, length)) {
             return OFISHIM_OK;
         }

@@ -8,8 +8,9 @@ Dispatcher::Dispatcher(Transport &transport)
     transport.attach(wire::Family::collective, *this);
 }
 
-Inbox &Dispatcher::open(uint64_t key)
+Inbox &Dispatcher::open(uint64_t &key)
 {
+    while (inboxes_[{key, TeamId::forming}].broken) ++key;
     Inbox &inbox = inboxes_[{key, TeamId::forming}];
     if (std::exchange(inbox.in_use, true)) {
         fail(OFISHIM_ERR_ARGUMENT,

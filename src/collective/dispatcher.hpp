@@ -42,7 +42,8 @@ public:
     [[nodiscard]] Transport &transport() const noexcept { return transport_; }
 
     // The inbox in which teams with this key are formed, one after another. Fails if it is in use.
-    Inbox &open(uint64_t key) LOCKED;
+    // After a failure all members take the next key, which this gives too.
+    Inbox &open(uint64_t &key) LOCKED;
     [[nodiscard]] uint64_t new_serial() noexcept { return ++serials_; }
     // Ends the forming of `team`, and gives it its own inbox.
     Inbox &move_to(TeamId team) LOCKED;

@@ -395,7 +395,7 @@ bool Engine::compare_store(const Segment &segment, uint64_t address, int64_t exp
 ofishim_status Engine::on_record(Peer &from, wire::Bytes record, Reply &reply) noexcept
 {
     const auto kind = static_cast<wire::Kind>(load<wire::Record>(record.data()).kind);
-    if (kind == wire::Kind::bar || kind == wire::Kind::readmit) return lease_.serve(from, record);
+    if (kind == wire::Kind::bar) return lease_.serve(record);
     return target_.serve(record, reply, states_[from].barred);
 }
 
@@ -409,14 +409,14 @@ uint64_t Engine::region_of(wire::Bytes record) const noexcept
 
 void Engine::on_reply(Peer &from, wire::Bytes notes, wire::Bytes data) noexcept
 {
-    if (batches_.unpack_reply(notes, data)) lease_.note_barred_by(from);
+    if (batches_.unpack_reply(notes, data)) lease_.note_lost();
     if (batches_.has_unsent_reads(from)) transport_.sender().send(from);
 }
 
 void Engine::on_refusal(Peer &by, uint64_t region, ofishim_status status) noexcept
 {
     operations_.failures().note(by, region, status);
-    if (status == OFISHIM_ERR_LOCK_LOST) lease_.note_barred_by(by);
+    if (status == OFISHIM_ERR_LOCK_LOST) lease_.note_lost();
 }
 
 void Engine::on_zero_copy_done(Peer & /*to*/, uint64_t id) noexcept

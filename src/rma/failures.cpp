@@ -13,7 +13,7 @@ void Failure::raise() const
     if (status == OFISHIM_ERR_DEVICE)
         cause = "it has freed that device memory too soon, or its device has failed";
     if (status == OFISHIM_ERR_LOCK_LOST)
-        cause = "this rank held a lock there, and lost it by not answering within the timeout";
+        cause = "this rank held a lock, and lost it by not answering within the timeout";
     if (status == OFISHIM_ERR_PEER || status == OFISHIM_ERR_TIMEOUT) {
         cause = "a rank of its host died or stopped while updating that memory";
     }

@@ -18,9 +18,8 @@ void HoldFences::set(Peer &peer, wire::Fence fence)
     if (&peer == &transport_.peers().self()) return;
     RmaPeerState &state = states_[peer];
     const Notices *notices = notices_of(peer);
-    if (fence.name == 0 ? !state.unsettled.load()
-                        : notices != nullptr && notices->hold.load() != fence.name)
-        return;
+    const bool is_over = fence.name == 0 || (notices != nullptr && notices->hold != fence.name);
+    if (is_over && !state.unsettled.load()) return;
     ProgressLock lock(transport_.progress());
     if (fence.name == 0) return shorten(lock, peer, fence.bound);
     require_usable(peer);

@@ -5,26 +5,24 @@
 namespace ofishim {
 namespace {
 
-// Half, because a waiter's silence counts from our last answer, which may precede our last tick.
+// A waiter may count a tick or two of silence before we fell silent.
 Duration term_for(Duration timeout)
 {
-    return timeout == Duration::zero() ? Duration::max() : timeout / 2;
+    return timeout == Duration::zero() ? Duration::max() : timeout - timeout / 5;
 }
 
 } // namespace
 
 Lease::Lease(Transport &transport, const RmaPeerStates &states)
     : transport_(transport), states_(states), word_(transport.receiver().notices().lease),
-      term_(term_for(transport.options().timeout)), barred_by_(transport.peers())
+      term_(term_for(transport.options().timeout)), expires_at_(later_by(coarse_now(), term_))
 {
-    extend();
 }
 
 void Lease::add(Holdings &holdings)
 {
     const std::lock_guard lock(mutex_);
     holdings_.push_back(&holdings);
-    has_holdings_ = true;
 }
 
 void Lease::remove(Holdings &holdings) noexcept
@@ -33,101 +31,88 @@ void Lease::remove(Holdings &holdings) noexcept
     std::erase(holdings_, &holdings);
 }
 
+void Lease::begin_holding() noexcept
+{
+    // Otherwise the ticks keep it up to date.
+    if (held_++ == 0 && !transport_.progress().has_thread())
+        expires_at_ = later_by(coarse_now(), term_);
+}
+
+// is_lost() reads the expiry before the word, and so sees one of the two signs.
 void Lease::on_tick() noexcept
 {
-    if (has_holdings_ && coarse_now() > expires_at_.load()) ++word_;
-    extend();
+    const Instant now = coarse_now();
+    if (held_ != 0 && now > expires_at_.load()) word_ |= expired;
+    expires_at_ = later_by(now, term_);
 }
 
-void Lease::renew()
+bool Lease::renew_or_lose()
 {
     const std::lock_guard renewal(mutex_);
-    if (renewing_ || !is_due()) return;
-    renewing_ = true;
-    const ScopeExit done([this] { renewing_ = false; });
-    // Our own warning keeps other threads out until the locks have been read.
-    const uint64_t warnings = ++word_ % closer;
-    extend();
-    for (size_t index = 0; index < holdings_.size(); ++index) holdings_[index]->verify();
-
-    // From here on we refuse our own operations, and those sent before are ahead of this record.
-    ProgressLock lock(transport_.progress());
-    for (size_t index = 0; index < barred_by_.size(); ++index)
-        send(lock, barred_by_[index], wire::Kind::readmit, transport_.peers().self());
-    barred_by_.sweep([](const Peer &) { return false; });
-    word_ -= warnings;
-}
-
-void Lease::note_loss(Peer &home, std::string lock)
-{
-    close_shortcuts();
-    ++losses_;
-    latest_loss_ = std::move(lock);
-    const ProgressGuard guard(transport_.mutex());
-    barred_by_.add(home);
-}
-
-void Lease::forget_loss() noexcept
-{
-    --losses_;
-    reopen_shortcuts();
-}
-
-void Lease::note_barred_by(Peer &home) noexcept
-{
-    barred_by_.add(home);
-    ++word_;
+    on_tick();
+    if (word_ == expired && !std::exchange(renewing_, true)) {
+        const ScopeExit done([this] { renewing_ = false; });
+        ProgressLock(transport_.progress()).poll(); // A home's notice may have come meanwhile.
+        for (size_t index = 0; index < holdings_.size() && (word_ & lost) == 0; ++index)
+            if (!holdings_[index]->are_intact()) note_lost();
+        word_ &= ~expired;
+    }
+    return (word_ & lost) != 0;
 }
 
 void Lease::fail_for_loss()
 {
-    const std::lock_guard lock(mutex_);
-    fail_for_loss(latest_loss_);
-}
-
-void Lease::fail_for_loss(const std::string &lock)
-{
     fail(OFISHIM_ERR_LOCK_LOST,
-         "this rank has lost %s: it was stopped or cut off for longer than OFISHIM_TIMEOUT, so a "
-         "waiter took it for dead. Its operations fail until it has unlocked that",
-         lock.c_str());
+         "this rank has lost its locks: it was stopped or cut off for longer than OFISHIM_TIMEOUT "
+         "while it held one, so a waiter took it for dead. It can start no further operation");
 }
 
-void Lease::send(ProgressLock &lock, Peer &home, wire::Kind kind, const Peer &holder)
+bool Lease::try_send(Peer &to, const Peer &holder, bool notifies) noexcept
 {
-    Sender &sender = transport_.sender();
-    const wire::LeaseRecord record{wire::rma_head(kind, 0, sizeof record), holder.address.token};
-    lock.wait_until({Call::lock, home.number}, [&]() LOCKED {
-        Message *batch = sender.try_batch(home, {sizeof record});
-        if (batch != nullptr) batch->add(record);
-        return batch != nullptr || home.failed();
-    });
-    sender.send(lock, home);
+    const wire::BarRecord record{wire::rma_head(wire::Kind::bar, notifies ? 1 : 0, sizeof record),
+                                 holder.address.token};
+    Message *batch = transport_.sender().try_batch(to, {sizeof record});
+    if (batch == nullptr) return to.failed();
+    batch->add(record);
+    transport_.sender().send(to);
+    return true;
 }
 
-void Lease::revoke(Peer &home, const Peer &holder)
+// No member is asked for an answer, since one that computes under manual progress would give none.
+// The news has a tick to arrive instead.
+void Lease::revoke(const PartTable &group, const Peer &home, Peer &holder)
 {
     ProgressLock lock(transport_.progress());
-    if (&home == &transport_.peers().self()) return bar(holder);
-    send(lock, home, wire::Kind::bar, holder);
-    transport_.sender().await_ack(lock, home, transport_.sender().stream(home).sent);
-}
-
-void Lease::bar(const Peer &holder) noexcept
-{
-    if (!holder.failed()) states_[holder].barred = true;
-    if (holder.in_shared_memory) ++transport_.shm_endpoint()->notices(holder).lease;
-}
-
-ofishim_status Lease::serve(Peer &from, wire::Bytes bytes) noexcept
-{
-    wire::LeaseRecord record{};
-    if (!wire::take(bytes, record) || !bytes.empty()) return OFISHIM_ERR_ARGUMENT;
-    if (record.head.kind == static_cast<uint8_t>(wire::Kind::readmit)) {
-        states_[from].barred = false;
-    } else if (const Peer *holder = transport_.peers().find(record.holder)) {
-        bar(*holder);
+    if (holder.failure != OFISHIM_ERR_TIMEOUT) return; // It has ended.
+    bar(holder, false);
+    lock.begin_polling();
+    const WaitReason reason{Call::lock, holder.number};
+    for (size_t rank = 0; rank < group.size(); ++rank) {
+        Peer &member = group.peer(rank);
+        if (&member == &transport_.peers().self()) continue;
+        lock.wait_until(reason,
+                        [&]() LOCKED { return try_send(member, holder, &member == &home); });
     }
+    const Instant arrived = Clock::now() + transport_.liveness().tick_period();
+    lock.retry_until(reason, [&] { return Clock::now() > arrived; });
+}
+
+void Lease::bar(Peer &holder, bool notifies) noexcept
+{
+    if (&holder == &transport_.peers().self()) return note_lost();
+    if (holder.in_shared_memory) transport_.shm_endpoint()->notices(holder).lease |= lost;
+    if (holder.failed()) return;
+    states_[holder].barred = true;
+    // If this cannot be sent, the holder learns from the first request that is refused.
+    if (notifies) try_send(holder, holder, false);
+}
+
+ofishim_status Lease::serve(wire::Bytes bytes) noexcept
+{
+    wire::BarRecord record{};
+    if (!wire::take(bytes, record) || !bytes.empty()) return OFISHIM_ERR_ARGUMENT;
+    if (Peer *holder = transport_.peers().find(record.holder))
+        bar(*holder, record.head.detail != 0);
     return OFISHIM_OK;
 }
 

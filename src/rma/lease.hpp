@@ -1,11 +1,13 @@
 // A rank holds its locks only for as long as it answers: a waiter evicts a holder that has been
 // silent for the timeout. If that holder was only stopped, it must change nothing when it resumes.
 //
-// So the lock's home bars the holder's batches, and tells it through shared memory if they are
-// neighbours. The holder also notices by the clock that it has been away. It then reads its locks
-// before its next operation, and starts none until it has unlocked those that it has lost.
+// So the waiter first has the lock's group bar the holder's batches. The holder's neighbours tell
+// it so through shared memory, and the lock's home by a message. The holder also sees by the clock
+// that it has been away, and then reads its locks before its next operation. An eviction is final,
+// because the waiter, to whom the holder is a failed peer, would evict it from any other lock too.
 #pragma once
 
+#include "memory/part_table.hpp"
 #include "rma/peer_state.hpp"
 #include "rma/records.hpp"
 #include "transport/transport.hpp"
@@ -19,8 +21,7 @@ public:
     // A set of locks, of which this rank may hold some.
     class Holdings {
     public:
-        // Calls note_loss() for each lock that is newly found to be lost.
-        virtual void verify() = 0;
+        virtual bool are_intact() = 0;
 
     protected:
         ~Holdings() = default;
@@ -31,74 +32,54 @@ public:
     // --- The holder's side. ---
     void add(Holdings &holdings);
     void remove(Holdings &holdings) noexcept;
+    // Around each lock that is held or being taken.
+    void begin_holding() noexcept;
+    void end_holding() noexcept { --held_; }
 
-    // Shortcuts read no clock, so they are closed wherever no neighbour would warn us.
+    // It reads no clock, which neighbours' warnings make up for.
     [[nodiscard, gnu::always_inline]] bool closes_shortcuts() const noexcept
     {
         return word_.load(std::memory_order_relaxed) != 0;
     }
-    void close_shortcuts() noexcept { word_ += closer; }
-    void reopen_shortcuts() noexcept { word_ -= closer; }
-
-    [[nodiscard]] bool has_doubts() const noexcept
-    {
-        return word_.load(std::memory_order_relaxed) % closer != 0 ||
-               losses_.load(std::memory_order_relaxed) != 0;
-    }
-    // Before an operation. Fails while a lock is lost.
+    [[nodiscard]] bool is_lost() { return (has_expired() || word_.load() != 0) && renew_or_lose(); }
     void require_valid()
     {
-        renew_if_due();
-        if (losses_.load(std::memory_order_relaxed) != 0) [[unlikely]]
+        if (is_lost()) [[unlikely]]
             fail_for_loss();
     }
-    void renew_if_due()
-    {
-        if (has_holdings_.load(std::memory_order_relaxed) && is_due()) [[unlikely]]
-            renew();
-    }
-    // `lock` names it for messages. forget_loss() follows when it has been unlocked.
-    void note_loss(Peer &home, std::string lock);
-    void forget_loss() noexcept;
-    [[noreturn, gnu::cold]] static void fail_for_loss(const std::string &lock);
-    // The peer has refused an operation because it bars us.
-    void note_barred_by(Peer &home) noexcept LOCKED;
+    void note_lost() noexcept { word_ |= lost; }
+    [[noreturn, gnu::cold]] static void fail_for_loss();
     void on_tick() noexcept;
 
-    // --- The evicting waiter's side. Returns once `home` bars `holder`, or has failed. ---
-    void revoke(Peer &home, const Peer &holder);
+    // --- The side of the waiter, before it evicts `holder` from a lock of `group` on `home`. ---
+    void revoke(const PartTable &group, const Peer &home, Peer &holder);
 
-    // --- The home's side. ---
-    ofishim_status serve(Peer &from, wire::Bytes bytes) noexcept LOCKED;
+    // --- The side of the group's other members. ---
+    ofishim_status serve(wire::Bytes bytes) noexcept LOCKED;
 
 private:
-    // The low half of the word counts warnings, and the high half what else closes the shortcuts.
-    static constexpr uint64_t closer = uint64_t{1} << 32;
+    // The bits of the word.
+    static constexpr uint64_t lost = 1;
+    static constexpr uint64_t expired = 2;
 
-    [[nodiscard]] bool is_due() const noexcept
+    [[nodiscard]] bool has_expired() const noexcept
     {
-        return word_.load(std::memory_order_relaxed) % closer != 0 ||
-               coarse_now() > expires_at_.load(std::memory_order_relaxed);
+        return held_.load(std::memory_order_relaxed) != 0 && coarse_now() > expires_at_.load();
     }
-    void extend() noexcept { expires_at_ = later_by(coarse_now(), term_); }
-    [[gnu::cold]] void renew();
-    [[noreturn, gnu::cold]] void fail_for_loss();
-    void bar(const Peer &holder) noexcept LOCKED;
-    void send(ProgressLock &lock, Peer &home, wire::Kind kind, const Peer &holder) LOCKED;
+    [[gnu::cold]] bool renew_or_lose();
+    void bar(Peer &holder, bool notifies) noexcept LOCKED;
+    bool try_send(Peer &to, const Peer &holder, bool notifies) noexcept LOCKED;
 
     Transport &transport_;
     const RmaPeerStates &states_;
     std::atomic<uint64_t> &word_;
     const Duration term_;
     std::atomic<Instant> expires_at_;
-    std::atomic<bool> has_holdings_ = false;
-    std::atomic<unsigned> losses_ = 0;
-    PeerSet barred_by_ GUARDED;
+    std::atomic<size_t> held_ = 0;
 
-    // Recursive, because a wait in renew() may run callbacks that start operations.
+    // Recursive, because a wait for a lock's home may run callbacks that start operations.
     std::recursive_mutex mutex_;
     std::vector<Holdings *> holdings_;
-    std::string latest_loss_;
     bool renewing_ = false;
 };
 

@@ -262,16 +262,14 @@ private:
                         ofishim_status failure, const std::string &cause)
 {
     const LockWords words(table, lost.rank, index);
-    Lease &lease = table.window.space().engine().lease();
-    const Peer &holder = *table.window.part(lost.holder).peer;
-    lease.revoke(words.home(), holder);
+    table.window.space().engine().lease().revoke(table.window.parts(), words.home(),
+                                                 *table.window.part(lost.holder).peer);
     if (lost.writer != 0) {
         words.change_writer(lost.writer, 0);
     } else {
         words.remove_reader(lost.holder);
+        words.send();
     }
-    // A holder that resumed in between has found its lock whole, and must look again.
-    lease.revoke(words.home(), holder);
     fail(failure, "%s holder of %s %zu on rank %d is lost: %s",
          table.kind == LockKind::mutex ? "the" : "a", table.noun(), index, lost.rank,
          cause.c_str());
@@ -365,20 +363,24 @@ bool release_lock(const LockTable &table, LockName name, ofishim_lock_mode mode,
     return found == me;
 }
 
-Peer *find_eviction(const LockTable &table, LockName name, ofishim_lock_mode mode)
+bool was_evicted(const LockTable &table, LockName name, ofishim_lock_mode mode)
 {
     Transport &transport = table.window.space().engine().transport();
+    const bool exclusive = mode == OFISHIM_LOCK_EXCLUSIVE;
+    // Under manual progress the homes may be computing, and a reader may hold a lock on each.
+    if (!exclusive && !transport.progress().has_thread()) return false;
     const auto [first, end] = homes_of(table, name);
     for (int rank = first; rank < end; ++rank) {
         const LockWords words(table, rank, name.index);
         if (const ProgressGuard guard(transport.mutex()); words.home().failed()) continue;
-        // A home that falls silent now may be the waiter that took us for dead.
-        bool held = false;
+        // A home that falls silent now may be the waiter that took us for dead. A reader may go on,
+        // since its operations on that home fail.
+        bool held = !exclusive;
         const DeferredFailure read(
             [&] { held = words.is_held_by(table.window.group().rank(), mode); });
-        if (!held) return &words.home();
+        if (!held) return true;
     }
-    return nullptr;
+    return false;
 }
 
 } // namespace ofishim

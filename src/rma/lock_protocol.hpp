@@ -43,7 +43,7 @@ bool take_lock(const LockTable &table, LockName name, ofishim_lock_mode mode, bo
 // It changes nobody else's share. False if the lock was not ours, which it is sure to see only if
 // asked to `confirm`, at the price of a round trip.
 bool release_lock(const LockTable &table, LockName name, ofishim_lock_mode mode, bool confirm);
-// The peer on which this rank's share of the lock has been evicted, or null.
-Peer *find_eviction(const LockTable &table, LockName name, ofishim_lock_mode mode);
+// Whether this rank, which took the lock, has been evicted from it.
+bool was_evicted(const LockTable &table, LockName name, ofishim_lock_mode mode);
 
 } // namespace ofishim

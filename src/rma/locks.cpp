@@ -48,7 +48,7 @@ Locks::Locks(WindowServices services, LockKind kind)
 Locks::~Locks()
 {
     engine_.lease().remove(*this);
-    for (const Holding &holding : holdings_) settle_with_lease(holding);
+    for (size_t left = holdings_.size(); left != 0; --left) engine_.lease().end_holding();
 }
 
 LockName Locks::name(int rank, size_t index) const
@@ -69,7 +69,7 @@ Locks::Holdings::iterator Locks::find(LockName name, bool changing) noexcept
 {
     auto found = std::ranges::lower_bound(holdings_, name, {}, &Holding::name);
     for (; found != holdings_.end() && found->name == name; ++found) {
-        if ((found->state == Holding::State::changing) == changing) return found;
+        if (found->changing == changing) return found;
     }
     return holdings_.end();
 }
@@ -92,6 +92,13 @@ void Locks::begin_taking(LockName name, ofishim_lock_mode mode)
         }
     }
     holdings_.insert(place, {name, mode});
+    engine_.lease().begin_holding();
+}
+
+void Locks::forget(LockName name) noexcept
+{
+    holdings_.erase(find(name, true));
+    engine_.lease().end_holding();
 }
 
 bool Locks::lock(LockName name, ofishim_lock_mode mode, bool wait)
@@ -102,13 +109,8 @@ bool Locks::lock(LockName name, ofishim_lock_mode mode, bool wait)
     bool taken = false;
     const ScopeExit record([&] {
         const Lock lock(mutex_);
-        const auto holding = find(name, true);
-        if (!taken) return (void)holdings_.erase(holding);
-        holding->state = Holding::State::held;
-        // It may guard memory of this host, while its home is too far away to warn us in time.
-        holding->closes_shortcuts =
-            mode == OFISHIM_LOCK_EXCLUSIVE && window_->space().mapped_part(name.rank) == nullptr;
-        if (holding->closes_shortcuts) engine_.lease().close_shortcuts();
+        if (!taken) return forget(name);
+        find(name, true)->changing = false;
     });
     taken = take_lock(table(), name, mode, wait, idle_);
     return taken;
@@ -116,7 +118,7 @@ bool Locks::lock(LockName name, ofishim_lock_mode mode, bool wait)
 
 void Locks::unlock(LockName name, bool confirm)
 {
-    engine_.lease().renew_if_due();
+    const bool lost = engine_.lease().is_lost();
     const Holding holding = [&] {
         const Lock lock(mutex_);
         const auto found = find(name, false);
@@ -125,42 +127,30 @@ void Locks::unlock(LockName name, bool confirm)
         fail(OFISHIM_ERR_ARGUMENT, "%s is not held by this rank", describe(name).c_str());
     }();
     // Only then may another thread take it, or our release would undo its mark.
-    const ScopeExit forget([&] {
-        settle_with_lease(holding);
+    const ScopeExit done([&] {
         const Lock lock(mutex_);
-        holdings_.erase(find(name, true));
+        forget(name);
     });
-    const bool lost = holding.state == Holding::State::lost;
     bool was_ours = true;
     const DeferredFailure released(
         [&] { was_ours = release_lock(table(), name, holding.mode, confirm); });
-    if (lost || !was_ours) Lease::fail_for_loss(describe(name));
+    if (!was_ours) engine_.lease().note_lost();
+    if (lost || !was_ours) Lease::fail_for_loss();
     released.raise();
 }
 
-void Locks::settle_with_lease(const Holding &holding) const noexcept
-{
-    if (holding.closes_shortcuts) engine_.lease().reopen_shortcuts();
-    if (holding.state == Holding::State::lost) engine_.lease().forget_loss();
-}
-
-// Other threads' locks and unlocks wait for the lease meanwhile.
-void Locks::verify()
+// Other threads' locks and unlocks wait for the lease meanwhile, but for those under way.
+bool Locks::are_intact()
 {
     const Holdings before = [this] {
         const Lock lock(mutex_);
         return holdings_;
     }();
-    for (const Holding &holding : before) {
-        if (holding.state != Holding::State::held) continue;
-        Peer *home = find_eviction(table(), holding.name, holding.mode);
-        if (home == nullptr) continue;
+    return std::ranges::all_of(before, [&](const Holding &holding) {
+        if (holding.changing || !was_evicted(table(), holding.name, holding.mode)) return true;
         const Lock lock(mutex_);
-        const auto found = find(holding.name, false);
-        if (found == holdings_.end()) continue;
-        engine_.lease().note_loss(*home, describe(holding.name));
-        found->state = Holding::State::lost;
-    }
+        return find(holding.name, false) == holdings_.end();
+    });
 }
 
 } // namespace ofishim

@@ -31,12 +31,9 @@ public:
 
 private:
     struct Holding {
-        enum class State : uint8_t { changing, held, lost };
-
         LockName name;
         ofishim_lock_mode mode;
-        State state = State::changing;
-        bool closes_shortcuts = false;
+        bool changing = true; // It is being taken or released.
     };
     using Holdings = std::vector<Holding>;
 
@@ -44,8 +41,8 @@ private:
     [[nodiscard]] std::string describe(LockName name) const;
     Holdings::iterator find(LockName name, bool changing) noexcept REQUIRES(mutex_);
     void begin_taking(LockName name, ofishim_lock_mode mode);
-    void settle_with_lease(const Holding &holding) const noexcept;
-    void verify() override;
+    void forget(LockName name) noexcept REQUIRES(mutex_);
+    bool are_intact() override;
 
     Engine &engine_;
     HandleRegistry &handles_;

@@ -18,7 +18,7 @@ struct RmaPeerState {
     uint32_t posted_writes GUARDED = 0; // Those of them that their callers take to be complete.
     uint32_t issuers GUARDED = 0;       // Calls that are still starting theirs.
     uint32_t failures GUARDED = 0;      // Regions on which a flush has some to report.
-    bool barred GUARDED = false;        // It has lost a lock here, and does not know yet.
+    bool barred GUARDED = false;        // It has been evicted from a lock.
     struct {
         wire::Fence fence;
         uint64_t position = 0; // Once it has been sent, it is passed when this is acknowledged.

@@ -24,8 +24,7 @@ enum class Kind : uint8_t {
     fetch_block,
     put_part,      // A put_block to a device, which need not land before the put's last block does.
     compare_store, // A compare_swap that asks for no reply.
-    bar,           // Refuse the requests of a rank that has lost a lock here,
-    readmit,       // until that rank sends this.
+    bar,           // Refuse all further requests of a rank that has lost a lock.
 };
 
 // Its rows follow, packed, unless it only reads.
@@ -60,7 +59,8 @@ struct BarrierRecord {
     int64_t lost_rank; // When it is broken.
 };
 
-struct LeaseRecord {
+// With a `detail` of 1, its receiver passes it on to the holder.
+struct BarRecord {
     Record head;
     uint64_t holder; // Its token.
 };

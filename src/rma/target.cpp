@@ -156,8 +156,7 @@ ofishim_status Target::serve(wire::Bytes record, Reply &reply, bool barred) noex
     case Kind::compare_store: return serve_atomic(record, AtomicVerb::compare_swap, nullptr);
     case Kind::barrier_arrived: return serve_barrier(record, false);
     case Kind::barrier_broken: return serve_barrier(record, true);
-    case Kind::bar:
-    case Kind::readmit: break;
+    case Kind::bar: break;
     }
     return OFISHIM_ERR_ARGUMENT;
 }

@@ -58,7 +58,7 @@ public:
     }
 
     void note_lost_peer() noexcept { devices_.finish_started(); }
-    // `barred` says that its sender has lost a lock here.
+    // `barred` says that its sender has been evicted from a lock.
     ofishim_status serve(wire::Bytes record, Reply &reply, bool barred) noexcept;
 
 private:

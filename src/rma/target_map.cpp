@@ -52,7 +52,7 @@ void TargetMap::fail_to_locate(int rank, uint64_t offset, uint64_t extent) const
 
 PieceLists::PieceLists(const TargetMap &space, int rank, std::span<const ofishim_pieces> lists,
                        Verb verb, size_t element)
-    : space_(space), rank_(rank), verb_(verb), lists_(lists)
+    : space_(space), rank_(rank), lists_(lists)
 {
     space.require_rank(rank);
     for (const ofishim_pieces &list : lists) {
@@ -117,7 +117,9 @@ const Segment *PieceLists::next(PieceRun &run)
     }
     // Only by address can a list reach into several segments, so there is no bias here.
     uint64_t place = list.remote[piece_];
-    current_ = space_.locate(rank_, place, list.length, verb_);
+    current_ = space_.find(rank_, place, list.length);
+    if (current_.peer == nullptr)
+        fail(OFISHIM_ERR_RANGE, "another thread has freed a region while a vector was using it");
     const size_t first = piece_++;
     for (; piece_ < list.count; ++piece_) {
         place = list.remote[piece_];

@@ -98,7 +98,6 @@ private:
 
     const TargetMap &space_;
     int rank_;
-    Verb verb_;
     std::span<const ofishim_pieces> lists_;
     size_t piece_ = 0; // Of the first list left.
     // What checking found for the last list, so that a lone one is gone through only once.

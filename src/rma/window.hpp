@@ -25,7 +25,7 @@ struct MemoryRequest {
     bool uninitialized = false;  // Of an allocation.
     bool on_demand = false;      // Likewise.
     bool dynamic = false;        // Then there is no memory yet.
-    bool of_locks = false;       // A rank that has lost one must still reach the others.
+    bool of_locks = false;       // A rank that has lost one must still release the others.
     std::optional<int> device{}; // The one that the options name.
 };
 
@@ -50,6 +50,7 @@ public:
 
     [[nodiscard]] TargetMap &space() noexcept { return space_; }
     [[nodiscard]] const Group &group() const noexcept { return group_; }
+    [[nodiscard]] const PartTable &parts() const noexcept { return parts_; }
     [[nodiscard]] Segment part(int rank) const;
     [[nodiscard]] void *base() const noexcept
     {

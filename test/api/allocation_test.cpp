@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <execinfo.h>
 #include <new>
+#include <sys/resource.h>
 
 namespace {
 
@@ -132,6 +133,23 @@ void freed_teams_leave_nothing_behind(rank *self)
     }
     // A few blocks belong to the last teams, which a neighbour may still have.
     assert_true(live - before < static_cast<long>(rounds / 10));
+    rank_close(self);
+}
+
+void a_team_can_be_made_after_a_failed_try(rank *self)
+{
+    rank_open(self);
+    ofishim_team *team = nullptr;
+    rlimit limit{};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    // Rank 1 can make no shared memory for its board.
+    const rlimit none = {0, limit.rlim_max};
+    if (self->rank == 1) setrlimit(RLIMIT_FSIZE, &none);
+    const ofishim_status status = ofishim_team_create(self->context, nullptr, &team);
+    setrlimit(RLIMIT_FSIZE, &limit);
+    assert_int_equal(status, OFISHIM_ERR_MEMORY);
+    assert_ok(ofishim_team_create(self->context, nullptr, &team));
+    assert_ok(ofishim_team_barrier(team));
     rank_close(self);
 }
 
@@ -261,6 +279,7 @@ int main()
         CASE(operations_allocate_nothing),
         CASE(long_narrow_gets_allocate_only_at_first),
         CASE(freed_teams_leave_nothing_behind),
+        CASE(a_team_can_be_made_after_a_failed_try),
         CASE(each_allocation_of_open_fails_in_turn),
         CASE(each_allocation_of_a_window_fails_in_turn),
     };

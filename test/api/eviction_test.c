@@ -50,7 +50,7 @@ static void assert_every_operation_fails(ofishim_window *window, int rank)
     void *const from[] = {&word};
     const uint64_t to[] = {0};
     const ofishim_pieces pieces = {from, to, 1, sizeof word};
-    assert_error(ofishim_put(window, rank, 0, &word, sizeof word, NULL), lost, "0 on rank 0");
+    assert_error(ofishim_put(window, rank, 0, &word, sizeof word, NULL), lost, "lost its locks");
     assert_status(ofishim_put(window, rank, 0, buffer, LONG, NULL), lost);
     assert_status(ofishim_put_vector(window, rank, &pieces, 1, NULL), lost);
     assert_status(ofishim_accumulate(window, rank, 0, &word, 8, OFISHIM_INT64, NULL, NULL), lost);
@@ -68,9 +68,7 @@ static void an_evicted_holder_changes_nothing(struct rank *self)
                            : ofishim_rwlocks_create(self->context, NULL, 2, &locks.rwlocks));
     if (self->rank == EVICTED) {
         assert_ok(lock(locks, 0, scene->mode));
-        // A shared lock on another host leaves the shortcuts to this one open.
-        if (scene->mode == OFISHIM_LOCK_EXCLUSIVE)
-            assert_ok(lock(locks, 1, OFISHIM_LOCK_EXCLUSIVE));
+        assert_ok(lock(locks, 1, OFISHIM_LOCK_EXCLUSIVE));
     }
     rank_barrier(self);
     if (self->rank == WAITER) {
@@ -83,52 +81,56 @@ static void an_evicted_holder_changes_nothing(struct rank *self)
         // It spins, so that its first operation races with its progress thread.
         while (!*resumed) {
         }
-        if (scene->mode == OFISHIM_LOCK_EXCLUSIVE) assert_every_operation_fails(window, BYSTANDER);
+        assert_every_operation_fails(window, BYSTANDER);
         assert_every_operation_fails(window, HOME);
         assert_error(unlock(locks, 0), OFISHIM_ERR_LOCK_LOST, "took it for dead");
         assert_error(unlock(locks, 0), OFISHIM_ERR_ARGUMENT, "not held");
-        // The lock that nobody wanted is still its own, and it may go on.
-        if (scene->mode == OFISHIM_LOCK_EXCLUSIVE) assert_ok(unlock(locks, 1));
-        put_word(window, HOME, LONG - 8, 7);
+        // The lock that nobody wanted is released, and the waiter could take no new one from it.
+        assert_status(unlock(locks, 1), OFISHIM_ERR_LOCK_LOST);
+        assert_status(lock(locks, 1, OFISHIM_LOCK_EXCLUSIVE), OFISHIM_ERR_LOCK_LOST);
+        assert_every_operation_fails(window, HOME);
         assert_ok(ofishim_flush_all(self->context));
     }
     rank_barrier(self);
     if (self->rank == BYSTANDER) {
         assert_status(try_lock(locks, 0), OFISHIM_AGAIN);
         assert_ok(try_lock(locks, 1));
-        assert_int_equal(get_word(window, HOME, LONG - 8), 7);
     }
-    assert_true(is_filled_with(ofishim_window_base(window), LONG - 8, 0));
+    assert_true(is_filled_with(ofishim_window_base(window), LONG, 0));
     rank_barrier(self);
     if (self->rank == EVICTED) rank_kill(EVICTED);
     rank_await_death(EVICTED);
 }
 
-// The write is still in the holder's open batch when it is stopped, and leaves when it resumes.
-static void a_write_from_before_the_eviction_is_refused(struct rank *self)
+// The writes are on their way when the holder is stopped.
+static void writes_from_before_the_eviction_are_refused(struct rank *self)
 {
     atomic_bool *written = self->shared;
     ofishim_window *window = new_window(self, 8);
     struct locks locks = {NULL, NULL};
     assert_ok(ofishim_rwlocks_create(self->context, NULL, 1, &locks.rwlocks));
     if (self->rank == EVICTED) assert_ok(lock(locks, 0, OFISHIM_LOCK_EXCLUSIVE));
-    // Whatever the timing, the home keeps the write aside until after the eviction.
-    if (self->rank == HOME) assert_ok(ofishim_hold(self->context, 1));
+    // Whatever the timing, their targets keep them aside until after the eviction.
+    const bool is_target = self->rank == HOME || self->rank == BYSTANDER;
+    if (is_target) assert_ok(ofishim_hold(self->context, 1));
     rank_barrier(self);
     if (self->rank == EVICTED) {
-        assert_ok(ofishim_fence_hold(self->context, HOME, 1, OFISHIM_FOREVER));
-        put_word(window, HOME, 0, 1);
+        for (int target = HOME; target <= BYSTANDER; target += BYSTANDER - HOME) {
+            assert_ok(ofishim_fence_hold(self->context, target, 1, OFISHIM_FOREVER));
+            put_word(window, target, 0, 1);
+        }
         *written = true;
     } else if (self->rank == WAITER) {
         while (!*written) sleep_ms(1);
         rank_stop(EVICTED);
         assert_error(lock(locks, 0, OFISHIM_LOCK_EXCLUSIVE), OFISHIM_ERR_TIMEOUT, "peer 2");
+        (void)get_word(window, BYSTANDER, 0); // The news has reached it, however busy the machine.
         assert_int_equal(kill(rank_pid(EVICTED), SIGCONT), 0);
     }
     rank_barrier(self);
-    if (self->rank == HOME) assert_ok(ofishim_hold(self->context, 0));
+    if (is_target) assert_ok(ofishim_hold(self->context, 0));
     if (self->rank == EVICTED) {
-        assert_error(ofishim_flush_window(window), OFISHIM_ERR_LOCK_LOST, "peer 0");
+        assert_error(ofishim_flush_window(window), OFISHIM_ERR_LOCK_LOST, "lost it");
         assert_status(unlock(locks, 0), OFISHIM_ERR_LOCK_LOST);
     }
     rank_barrier(self);
@@ -137,9 +139,40 @@ static void a_write_from_before_the_eviction_is_refused(struct rank *self)
     rank_await_death(EVICTED);
 }
 
+// To the waiter it is a failed peer already, from a time when it held nothing.
+static void a_holder_that_runs_is_told_of_its_eviction(struct rank *self)
+{
+    ofishim_window *window = new_window(self, 8);
+    struct locks locks = {NULL, NULL};
+    assert_ok(ofishim_rwlocks_create(self->context, NULL, 1, &locks.rwlocks));
+    rank_barrier(self);
+    int64_t word = 0;
+    if (self->rank == WAITER) {
+        rank_stop(EVICTED);
+        assert_status(ofishim_fetch_add(window, EVICTED, 0, OFISHIM_INT64, 0, &word, NULL),
+                      OFISHIM_ERR_TIMEOUT);
+        assert_int_equal(kill(rank_pid(EVICTED), SIGCONT), 0);
+    }
+    rank_barrier(self);
+    if (self->rank == EVICTED) assert_ok(lock(locks, 0, OFISHIM_LOCK_EXCLUSIVE));
+    rank_barrier(self);
+    if (self->rank == WAITER)
+        assert_error(lock(locks, 0, OFISHIM_LOCK_EXCLUSIVE), OFISHIM_ERR_TIMEOUT, "peer 2");
+    rank_barrier(self);
+    // Its own memory, about which no other rank could tell it.
+    while (self->rank == EVICTED && ofishim_get(window, EVICTED, 0, &word, 8, NULL) == OFISHIM_OK)
+        sleep_ms(1);
+    if (self->rank == EVICTED) {
+        assert_status(unlock(locks, 0), OFISHIM_ERR_LOCK_LOST);
+        rank_kill(EVICTED);
+    }
+    rank_await_death(EVICTED);
+}
+
 static void a_holder_that_was_stopped_but_not_evicted_goes_on(struct rank *self)
 {
     ofishim_window *window = new_window(self, 8);
+    ofishim_window *other = new_window(self, 8);
     ofishim_rwlocks *locks = NULL;
     assert_ok(ofishim_rwlocks_create(self->context, NULL, 1, &locks));
     if (self->rank == EVICTED) assert_ok(ofishim_rwlock_lock_all(locks, 0));
@@ -147,17 +180,23 @@ static void a_holder_that_was_stopped_but_not_evicted_goes_on(struct rank *self)
     rank_barrier(self);
     if (self->rank == WAITER) {
         rank_stop(EVICTED);
-        sleep_ms(2 * short_timeout_ms() / 3);
+        sleep_ms(short_timeout_ms());
         assert_int_equal(kill(rank_pid(EVICTED), SIGCONT), 0);
     }
     rank_barrier(self);
     if (self->rank == EVICTED) {
-        put_word(window, HOME, 0, 1);
+        // Pieces in two windows are looked up one by one.
+        int64_t one = 1;
+        void *const from[] = {&one, &one};
+        const uint64_t to[] = {part_of(window, HOME).address, part_of(other, HOME).address};
+        const ofishim_pieces pieces = {from, to, 2, sizeof one};
+        assert_ok(ofishim_put_vector(ofishim_address_space(self->context), HOME, &pieces, 1, NULL));
         assert_ok(ofishim_rwlock_unlock_all(locks, 0));
     }
     assert_ok(ofishim_window_barrier(window));
     assert_int_equal(get_word(window, HOME, 0), 1);
     assert_ok(ofishim_rwlocks_free(locks));
+    assert_ok(ofishim_window_free(other));
     assert_ok(ofishim_window_free(window));
 }
 
@@ -173,10 +212,11 @@ int main(void)
     };
     static const struct rank_case apart[] = {
         CASE(a_holder_that_was_stopped_but_not_evicted_goes_on),
-        CASE(a_write_from_before_the_eviction_is_refused)};
+        CASE(writes_from_before_the_eviction_are_refused),
+        CASE(a_holder_that_runs_is_told_of_its_eviction)};
     const struct suite suites[] = {
         {RANKS, ONE_HOST | MIXED, CASES(anywhere), .configure = shorten_timeout},
-        {RANKS, MIXED, CASES(apart), .configure = shorten_timeout},
+        {RANKS, HOSTS, CASES(apart), .configure = shorten_timeout},
     };
     preload_libfabric();
     return run_suites(suites, COUNT_OF(suites));

@@ -36,7 +36,8 @@ bool run(std::string_view input)
     collective::Inbox *inbox = nullptr;
     {
         const ProgressGuard guard(context.transport().mutex());
-        inbox = &context.team_services().dispatcher.open(team.key);
+        uint64_t key = team.key;
+        inbox = &context.team_services().dispatcher.open(key);
         inbox->sources[0].lane.post(receive);
     }
     const bool accepted = lone.deliver(wire::Family::collective, input);
