@@ -1,7 +1,5 @@
 #include "memory/local_ranks.hpp"
 
-#include "base/random.hpp"
-
 namespace ofishim {
 namespace {
 
@@ -16,7 +14,6 @@ LocalRanks::LocalRanks(Identity self, Duration timeout, Log log, StatusRecord &s
       own_stripes_(stripes_in(control_, self.rank))
 {
     commit_pages(control_file_, 0, sizeof(Control));
-    control_in(control_).doorbell_name = random_token();
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -79,21 +76,20 @@ bool LocalRanks::attach(int rank, Card card) noexcept
 Inbox LocalRanks::own_inbox() const noexcept
 {
     auto *rings = reinterpret_cast<Ring *>(control_.data() + ring_offset(0));
-    return {&control_in(control_).inbox, {rings, self_.count}, control_in(control_).doorbell_name};
+    return {&control_in(control_).inbox, {rings, self_.count}};
 }
 
 Inbox LocalRanks::inbox(int rank) const noexcept
 {
     if (rank == self_.rank) {
         const Inbox own = own_inbox();
-        return {own.flags, own.rings.subspan(self_.place, 1), own.name};
+        return {own.flags, own.rings.subspan(self_.place, 1)};
     }
     const auto found = neighbours_.find(rank);
     if (found == neighbours_.end()) return {};
     const Neighbour &neighbour = found->second;
     return {&control_in(*neighbour.control).inbox,
-            {reinterpret_cast<Ring *>(neighbour.ring->data()), 1},
-            control_in(*neighbour.control).doorbell_name};
+            {reinterpret_cast<Ring *>(neighbour.ring->data()), 1}};
 }
 
 const Stripes *LocalRanks::stripes(int rank) const noexcept

@@ -65,7 +65,6 @@ private:
         StripeTable stripes;
         pthread_mutex_t life; // Robust: the kernel marks it when its holder dies.
         std::atomic<bool> ended;
-        uint64_t doorbell_name;
     };
     struct Neighbour {
         Card server;

@@ -2,19 +2,20 @@
 
 #include "kernels/kernels.hpp"
 
-#include "base/socket_name.hpp"
+#include "base/private_socket.hpp"
+#include "base/random.hpp"
 
 #include <algorithm>
 
 namespace ofishim {
 
 ShmEndpoint::ShmEndpoint(PeerTable &peers, Inbox own, size_t place)
-    : own_(own), own_bit_(uint64_t{1} << place % 64),
-      socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "open a local socket"),
-      inboxes_(peers)
+    : own_(own), own_bit_(uint64_t{1} << place % 64), inboxes_(peers)
 {
-    const SocketName name("inbox", own.name);
-    if (bind(socket_.get(), name.get(), name.size) != 0) fail_system("listen on a local socket");
+    InboxFlags &flags = *own.flags;
+    flags.socket_name = random_token();
+    flags.password = random_token();
+    socket_ = open_private_socket({"inbox", flags.socket_name}, flags.password, SOCK_NONBLOCK);
 }
 
 bool ShmEndpoint::try_send(const Peer &peer, std::span<const LocalBuffer> pieces) noexcept
@@ -37,8 +38,9 @@ void ShmEndpoint::wake(const Peer &peer) noexcept
     inbox.flags->pending.fetch_or(own_bit_);
     if (inbox.flags->sleeping.load() && inbox.flags->sleeping.exchange(false)) {
         // If this is lost, the owner still polls at its next tick.
-        const SocketName name("inbox", inbox.name);
-        sendto(socket_.get(), "", 1, MSG_NOSIGNAL, name.get(), name.size);
+        const SocketName name("inbox", inbox.flags->socket_name);
+        sendto(socket_.get(), &inbox.flags->password, sizeof inbox.flags->password, MSG_NOSIGNAL,
+               name.get(), name.size);
     }
 }
 

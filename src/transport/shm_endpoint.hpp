@@ -20,13 +20,14 @@ struct alignas(64) Notices {
 struct alignas(64) InboxFlags {
     std::atomic<uint64_t> pending; // Bit N: the rings N, N + 64 and so on may have messages.
     std::atomic<bool> sleeping;    // Whoever clears it owes the owner a wake-up.
+    uint64_t socket_name;          // These two are set before `sleeping` ever is.
+    uint64_t password;
     Notices notices;
 };
 
 struct Inbox {
     InboxFlags *flags = nullptr;
     std::span<Ring> rings; // By the sender's place on the host; a sender sees only its own.
-    uint64_t name = 0;     // Of the socket. It is not secret.
 };
 
 class ShmEndpoint {

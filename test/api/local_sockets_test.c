@@ -17,7 +17,7 @@ struct name {
     socklen_t size;
 };
 
-static const char *const purposes[] = {"memory"};
+static const char *const purposes[] = {"memory", "inbox"};
 
 // False if this process has no such socket.
 static bool find_own_socket(const char *purpose, struct name *name)
