@@ -5,6 +5,7 @@
 // The drop-in is loaded by the first of these.
 #define MPI_WINDOW_MAKERS(X)                                                                       \
     X(Win_allocate, 6) X(Win_allocate_shared, 6) X(Win_create, 6) X(Win_create_dynamic, 3)
+#define MPI_SPAWNERS(X) X(Comm_spawn, 8) X(Comm_spawn_multiple, 9)
 
 // clang-format off
 #define MPI_WINDOW_USERS(X)                                                                        \
@@ -29,8 +30,11 @@
     X(Get_accumulate_c, 12) X(Rput_c, 9) X(Rget_c, 9) X(Raccumulate_c, 10) X(Rget_accumulate_c, 13)
 
 // Fortran's MPI_WIN_GET_ATTR calls no C binding. These are its names in Open MPI and MPICH.
+// clang-format off
 #define MPI_FORTRAN_ATTRIBUTE_GETTERS(X)                                                           \
-    X(mpi_win_get_attr_) X(pmpi_win_get_attr_) X(ompi_win_get_attr_f) X(mpi_win_get_attr_f08_)
+    X(mpi_win_get_attr_) X(pmpi_win_get_attr_) X(ompi_win_get_attr_f) X(mpi_win_get_attr_f08_)     \
+    X(pmpir_win_get_attr_f08_)
+// clang-format on
 
 // The drop-in's file in lib/ofishim/MPI, and its one export:
 //   void *find(const char *name, void *(*find_original)(const char *name))

@@ -1,9 +1,13 @@
 // Stands in for MPI's one-sided functions under both of their names, since Fortran bindings and
-// profilers call the PMPI_ ones. Each passes its arguments on untouched: to the MPI drop-in once a
-// window has been made, and otherwise to the MPI.
+// profilers call the PMPI_ ones. Each passes its arguments on untouched: to a tool that comes after
+// us, if one defines that name, and else to the function's last stub. That one passes them to the
+// MPI drop-in once it is loaded, and otherwise to the MPI.
+#include "preload/mpi_stubs.h"
+
 #include "preload/drop_in.h"
 #include "preload/launcher.h"
 #include "preload/mpi_calls.h"
+#include "preload/mpi_chain.h"
 #include "preload/mpi_setting.h"
 #include "preload/original.h"
 
@@ -11,6 +15,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 
 #define EXPORT __attribute__((visibility("default")))
 
@@ -21,36 +26,35 @@ static void load(void)
 {
     struct obstacle obstacle;
     if (!is_mpi_drop_in_wanted()) return;
-    find_served = load_mpi_drop_in(find_original("PMPI_Win_free"), &obstacle);
+    find_served = load_mpi_drop_in(find_in_mpi("PMPI_Win_free"), &obstacle);
     if (find_served == NULL && launcher_rank() <= 0)
         (void)fprintf(stderr, "ofishim: warning: windows are left to MPI: %s\n", obstacle.cause);
 }
 
-// `name` is "PMPI_" and the function's. The answer is kept once it cannot change.
-static void *served_or_original(_Atomic(void *) *kept, const char *name, bool makes_window)
+// The answer is kept once it cannot change.
+static void *served_or_original(_Atomic(void *) *kept, const char *name, bool loads)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     static atomic_bool settled;
-    if (makes_window) {
+    if (loads) {
         pthread_once(&once, load);
         settled = true;
     }
     const bool final = settled;
     const finder find = find_served;
-    void *target = find != NULL ? find(name + sizeof "PMPI", find_original) : NULL;
+    void *target = find != NULL ? find(strchr(name, '_') + 1, find_in_mpi) : NULL;
+    if (target == NULL) target = find_in_mpi(name);
     if (target == NULL) target = require_original(name);
     if (final) *kept = target;
     return target;
 }
 
-// A profiler's own MPI_ function comes first, and reaches us again through PMPI_.
-static void *profiled_or_served(_Atomic(void *) *kept, const char *name, bool makes_window)
+static void *tool_or_served(_Atomic(void *) *kept, const char *name, bool loads)
 {
-    void *plain = require_original(name + 1);
-    if (is_same_file(plain, find_original(name)))
-        return served_or_original(kept, name, makes_window);
-    *kept = plain;
-    return plain;
+    void *tool = find_in_tool(name);
+    if (tool == NULL) return served_or_original(kept, name, loads);
+    *kept = tool;
+    return tool;
 }
 
 #define LIST_0(X)
@@ -70,24 +74,37 @@ static void *profiled_or_served(_Atomic(void *) *kept, const char *name, bool ma
 #define PARAMETER(n) uintptr_t word_##n
 #define ARGUMENT(n) word_##n
 
-#define STUB(symbol, name, count, resolve, makes_window)                                           \
-    EXPORT int symbol(LIST_##count(PARAMETER))                                                     \
+#define STUB(linkage, symbol, name, count, resolve, loads)                                         \
+    linkage int symbol(LIST_##count(PARAMETER))                                                    \
     {                                                                                              \
         static _Atomic(void *) kept;                                                               \
         void *target = atomic_load_explicit(&kept, memory_order_acquire);                          \
-        if (__builtin_expect(target == NULL, 0)) target = resolve(&kept, name, makes_window);      \
+        if (__builtin_expect(target == NULL, 0)) target = resolve(&kept, name, loads);             \
         return ((__typeof__(symbol) *)target)(LIST_##count(ARGUMENT));                             \
     }
-#define STUBS(name, count, makes_window)                                                           \
-    STUB(PMPI_##name, "PMPI_" #name, count, served_or_original, makes_window)                      \
-    STUB(MPI_##name, "PMPI_" #name, count, profiled_or_served, makes_window)
-#define MAKER(name, count) STUBS(name, count, true)
+#define STUBS(name, count, loads)                                                                  \
+    STUB(EXPORT, MPI_##name, "MPI_" #name, count, tool_or_served, loads)                           \
+    STUB(EXPORT, PMPI_##name, "PMPI_" #name, count, tool_or_served, loads)                         \
+    STUB(static, last_##name, "PMPI_" #name, count, served_or_original, loads)
+#define LOADER(name, count) STUBS(name, count, true)
 #define USER(name, count) STUBS(name, count, false)
+#define LOADERS(X) MPI_WINDOW_MAKERS(X) MPI_LARGE_WINDOW_MAKERS(X) MPI_SPAWNERS(X)
+#define USERS(X) MPI_WINDOW_USERS(X) MPI_LARGE_WINDOW_USERS(X)
 
-MPI_WINDOW_MAKERS(MAKER)
-MPI_LARGE_WINDOW_MAKERS(MAKER)
-MPI_WINDOW_USERS(USER)
-MPI_LARGE_WINDOW_USERS(USER)
+LOADERS(LOADER)
+USERS(USER)
+
+void *last_stub(const char *function)
+{
+#define ENTRY(name, count) {#name, (void *)last_##name},
+    static const struct {
+        const char *function;
+        void *stub;
+    } stubs[] = {LOADERS(ENTRY) USERS(ENTRY)};
+    for (size_t i = 0; i < sizeof stubs / sizeof *stubs; ++i)
+        if (strcmp(stubs[i].function, function) == 0) return stubs[i].stub;
+    return NULL;
+}
 
 // The MPI answers for the window's handle, and the drop-in then corrects what it knows better.
 #define GETTER(symbol)                                                                             \
@@ -96,8 +113,8 @@ MPI_LARGE_WINDOW_USERS(USER)
         ((__typeof__(symbol) *)require_original(#symbol))(window, key, value, flag, error);        \
         const finder find = find_served;                                                           \
         if (find == NULL) return;                                                                  \
-        ((void (*)(void *, void *, void *))find("fortran_attribute", find_original))(window, key,  \
-                                                                                     value);       \
+        ((void (*)(void *, void *, void *))find("fortran_attribute", find_in_mpi))(window, key,    \
+                                                                                   value);         \
     }
 
 MPI_FORTRAN_ATTRIBUTE_GETTERS(GETTER)

@@ -1,11 +1,12 @@
 #include "preload/original.h"
 
 #include "preload/launcher.h"
+#include "preload/mpi_lookup.h"
 
 #include <dlfcn.h>
 #include <link.h>
-#include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 bool is_same_file(const void *one, const void *other)
 {
@@ -13,13 +14,6 @@ bool is_same_file(const void *one, const void *other)
     Dl_info second;
     return dladdr(one, &first) != 0 && dladdr(other, &second) != 0 &&
            first.dli_fbase == second.dli_fbase;
-}
-
-// A library's scope is itself and what it needs.
-static void *find_in(void *library, const char *name)
-{
-    void *found = library != NULL ? dlsym(library, name) : NULL;
-    return found != NULL && !is_same_file(found, (const void *)find_in) ? found : NULL;
 }
 
 struct nth_file {
@@ -35,21 +29,40 @@ static int name_file(struct dl_phdr_info *info, size_t size, void *user)
     return file->skip-- == 0;
 }
 
-void *find_original(const char *name)
+// dlsym also looks in the libraries that this one needs.
+static void *defined_by(const char *path, const char *name)
 {
-    static _Atomic(void *) last_holder;
-    void *found = dlsym(RTLD_NEXT, name);
-    if (found == NULL) found = find_in(last_holder, name);
+    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (library == NULL) return NULL;
+    void *found = plain_dlsym(library, name);
+    Dl_info place;
+    if (found != NULL && dladdr(found, &place) != 0 && strcmp(place.dli_fname, path) == 0)
+        return found;
+    dlclose(library);
+    return NULL;
+}
+
+void *find_after(const void *address, const char *name)
+{
+    Dl_info place;
+    struct link_map *holder = NULL;
+    if (dladdr1(address, &place, (void **)&holder, RTLD_DL_LINKMAP) == 0) return NULL;
+    void *found = NULL;
+    bool passed = false;
     // dlopen cannot be called inside dl_iterate_phdr.
-    for (size_t index = 1; found == NULL; ++index) {
+    for (size_t index = 0; found == NULL; ++index) {
         struct nth_file file = {index, NULL};
         if (dl_iterate_phdr(name_file, &file) == 0) break;
-        void *library = dlopen(file.name, RTLD_LAZY | RTLD_NOLOAD);
-        found = find_in(library, name);
-        if (found != NULL) last_holder = library;
-        if (found == NULL && library != NULL) dlclose(library);
+        if (passed) found = defined_by(file.name, name);
+        passed = passed || strcmp(file.name, holder->l_name) == 0;
     }
     return found;
+}
+
+void *find_original(const char *name)
+{
+    void *found = plain_dlsym(RTLD_NEXT, name);
+    return found != NULL ? found : find_after((const void *)find_after, name);
 }
 
 void *require_original(const char *name)
