@@ -6,6 +6,10 @@ OFISHIM=$TEST_BUILD/bin/ofishim
 read -ra cc <<<"$TEST_CC"
 export OFISHIM_STATS=on DROP_INS=/nonexistent
 ours='^ +put +[a-z]+ +[1-9]'
+everyday=(windows memory epochs progress datatypes operators misuse)
+preload=$TEST_BUILD/lib/ofishim/libofishim-preload.so
+profiler=$SCRATCH/profiler.so
+"${cc[@]}" -D_GNU_SOURCE -fno-sanitize=all -shared -fPIC test/dropin/mpi/tool/profiler.c -ldl -o "$profiler"
 
 # holds NAME MPI PLACES SCENARIO...
 holds() {
@@ -16,11 +20,17 @@ holds() {
     unlike 'all of it' "$OUTPUT" 'left to MPI'
 }
 
+# profiled NAME MPI PRELOAD: each rank's profiler sees each call once, and we serve it.
+profiled() {
+    check_output "$1" "$ours" launch "$2" 2 "$OFISHIM" run -- env LD_PRELOAD="$3" "$TEST_BUILD/test/dropin/mpi/$2" counted
+    is 'which sees each call once' "$(grep -cx 'fence 2, put 1, get 1, lock 1, unlock 1' <<<"$OUTPUT")" 2
+}
+
 for mpi in "${MPIS[@]}"; do
     job=$TEST_BUILD/test/dropin/mpi/$mpi
     # MPICH spins, so it gets no more ranks than a small machine has cores.
     ranks=$([[ $mpi == openmpi ]] && echo 3 || echo 2)
-    OMPI_MCA_mpi_yield_when_idle=1 holds "$mpi, one host" "$mpi" "$ranks" windows epochs datatypes operators misuse
+    OMPI_MCA_mpi_yield_when_idle=1 holds "$mpi, one host" "$mpi" "$ranks" "${everyday[@]}"
     holds "$mpi, MPI_THREAD_MULTIPLE" "$mpi" 2 threads
     check_output "$mpi: doctor names the way" 'serves its one-sided MPI calls' \
         "$OFISHIM" doctor --program-only "$job"
@@ -31,28 +41,51 @@ for mpi in "${MPIS[@]}"; do
         launch "$mpi" 2 "$OFISHIM" run -- "$job" fallback
     is 'with one line that says why' "$(grep -c 'window is left to MPI: .*not all mapped' <<<"$OUTPUT")" 1
 
+    profiled "$mpi: a profiler after us" "$mpi" "$preload:$profiler"
+    profiled "$mpi: a profiler before us" "$mpi" "$profiler:$preload"
+
+    OFISHIM_TIMEOUT=0.6 OMPI_MCA_mpi_yield_when_idle=1 check_stops \
+        "$mpi: a lost rank fails new windows and loses its lock; a late one does not" '^all got their errors' \
+        launch "$mpi" "$ranks" "$OFISHIM" run -- "$job" threads lost
+    OFISHIM_TIMEOUT=0.1 check_stops "$mpi: a job with a rank that is not served stops" \
+        '^ofishim: MPI_Win_create on rank 1: only some ranks run on ofishim' \
+        launch "$mpi" 1 "$job" counted : -n 1 "$OFISHIM" run -- "$job" counted
+
+    OMPI_MCA_mpi_yield_when_idle=1 run launch "$mpi" 1 "$OFISHIM" run -- "$job" spawn
+    if [[ $OUTPUT == *'Error in spawn call'* ]] && run launch "$mpi" 1 "$job" spawn &&
+        [[ $OUTPUT == *'Error in spawn call'* ]]; then
+        skip "$mpi: spawned workers" 'this MPI cannot spawn'
+    else
+        like "$mpi: spawned workers are served, and end when they are done" "$OUTPUT" '^spawn holds'
+        is 'and their jobs end cleanly' "$STATUS" 0
+        like 'and the traffic was ours' "$OUTPUT" "$ours"
+    fi
+
     wrapper=TEST_MPICC_$mpi
     for binding in mpi mpi_f08; do
         run "${!wrapper/mpicc/mpif90}" -DBINDING=$binding -DMODERN=$((${#binding} > 3)) \
-            test/dropin/mpi/ring.F90 -o "$SCRATCH/ring"
+            test/dropin/mpi/ring.F90 -Wl,--no-as-needed "$profiler" -o "$SCRATCH/ring"
         if ((STATUS != 0)) || [[ -n $TEST_SANITIZE ]]; then
             skip "$mpi: Fortran's $binding" 'there is no Fortran compiler for this MPI and build'
             continue
         fi
         check_output "$mpi: Fortran's $binding" "$ours" launch "$mpi" 2 "$OFISHIM" run -- "$SCRATCH/ring"
+        like 'behind a profiler that is linked in' "$OUTPUT" '^fence 2,'
     done
 done
 
 if have_mpi openmpi 'the remaining cases'; then
     job=$TEST_BUILD/test/dropin/mpi/openmpi
     if have_hosts 'two hosts'; then
-        OMPI_MCA_mpi_yield_when_idle=1 holds 'two hosts' openmpi host1:2,host2:1 windows epochs datatypes operators misuse
+        OMPI_MCA_mpi_yield_when_idle=1 holds 'two hosts' openmpi host1:2,host2:1 "${everyday[@]}"
         holds 'two hosts, MPI_THREAD_MULTIPLE' openmpi host1,host2 threads
     fi
 
     OFISHIM_MPI=$' "Off"\r' check_output 'OFISHIM_MPI=off' '^windows holds' \
         launch openmpi 2 env OMPI_MCA_osc=sm,pt2pt "$OFISHIM" run -- "$job" windows
     unlike 'leaves windows to MPI' "$OUTPUT" 'ofishim'
+    OFISHIM_MPI=on check_stops 'ranks that differ in OFISHIM_MPI stop' 'only some ranks run on ofishim' \
+        launch openmpi 1 "$OFISHIM" run -- "$job" counted : -n 1 env OFISHIM_MPI=off "$OFISHIM" run -- "$job" counted
     OFISHIM_MPI=maybe check_stops 'a bad value is named' 'OFISHIM_MPI is "maybe"' \
         launch openmpi 2 "$OFISHIM" run -- "$job" operators
 
@@ -68,19 +101,16 @@ END
     check_output 'an MPI that is loaded privately is served' "$ours" \
         launch openmpi 2 "$OFISHIM" run -- "$SCRATCH/interpreter" "$job.so" windows
 
-    cat >"$SCRATCH/profiler.c" <<'END'
-#include <stdio.h>
-int PMPI_Win_fence(int assertions, void *window);
-int MPI_Win_fence(int assertions, void *window)
-{
-    puts("profiled");
-    return PMPI_Win_fence(assertions, window);
-}
-END
-    "${cc[@]}" -shared -fPIC "$SCRATCH/profiler.c" -o "$SCRATCH/profiler.so"
-    # shellcheck disable=SC2016 # The inner shell expands these.
-    check_output 'a profiler that comes after us sees the calls' '^profiled' launch openmpi 2 \
-        "$OFISHIM" run -- sh -c 'LD_PRELOAD=$LD_PRELOAD:$0 exec "$@"' "$SCRATCH/profiler.so" "$job" windows
-    like 'which are still served' "$OUTPUT" "$ours"
+    wrapper=TEST_MPICC_openmpi
+    for runtime in -lcaf_openmpi -l:libcaf_openmpi.a; do
+        run "${!wrapper/mpicc/mpif90}" -fcoarray=lib -s test/dropin/mpi/convert.f90 \
+            -L"/usr/lib/$("${cc[@]}" -print-multiarch)/open-coarrays/openmpi/lib" $runtime -o "$SCRATCH/convert"
+        if [[ $OUTPUT == *"cannot find $runtime"* || $STATUS == 127 || -n $TEST_SANITIZE ]]; then
+            skip "OpenCoarrays, $runtime" 'there is no OpenCoarrays for this MPI and build'
+            continue
+        fi
+        OFISHIM_SHARED_MEMORY=off check_output "OpenCoarrays, $runtime: a get is complete when it returns" "$ours" \
+            launch openmpi 2 "$OFISHIM" run -- "$SCRATCH/convert"
+    done
 fi
 done_testing

@@ -1,5 +1,7 @@
 #include "dropin/mpi/access.hpp"
 
+#include "dropin/mpi/coarrays.hpp"
+
 #include <ofishim/device.h>
 
 #include <cstring>
@@ -77,11 +79,12 @@ void Access::get(const Buffer &origin, const Buffer &remote) const
 {
     require_room(remote, require_base(origin));
     const auto [memory, part, offset] = target_;
+    ofishim_ticket *ticket = gets_must_block.load(std::memory_order_relaxed) ? nullptr : ticket_;
     if (origin.type.contiguous && remote.type.contiguous)
-        return check(ofishim_get(memory, part, offset, origin.base, remote.bytes, ticket_));
+        return check(ofishim_get(memory, part, offset, origin.base, remote.bytes, ticket));
     const ofishim_layout there = remote.layout();
     const ofishim_layout here = origin.layout();
-    check(ofishim_get_layout(memory, part, offset, &there, origin.base, &here, ticket_));
+    check(ofishim_get_layout(memory, part, offset, &there, origin.base, &here, ticket));
 }
 
 void Access::accumulate(const Buffer *origin, const Buffer *result, const Buffer &remote,

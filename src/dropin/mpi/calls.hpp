@@ -7,9 +7,10 @@
 
 #if MPI_VERSION >= 4
 #define SERVED_CALLS(X)                                                                            \
-    MPI_WINDOW_MAKERS(X) MPI_WINDOW_USERS(X) MPI_LARGE_WINDOW_MAKERS(X) MPI_LARGE_WINDOW_USERS(X)
+    MPI_WINDOW_MAKERS(X)                                                                           \
+    MPI_SPAWNERS(X) MPI_WINDOW_USERS(X) MPI_LARGE_WINDOW_MAKERS(X) MPI_LARGE_WINDOW_USERS(X)
 #else
-#define SERVED_CALLS(X) MPI_WINDOW_MAKERS(X) MPI_WINDOW_USERS(X)
+#define SERVED_CALLS(X) MPI_WINDOW_MAKERS(X) MPI_SPAWNERS(X) MPI_WINDOW_USERS(X)
 #endif
 
 namespace ofishim::mpi {

@@ -1,27 +1,18 @@
 #include "dropin/mpi/contexts.hpp"
 
 #include "base/mutex.hpp"
+#include "dropin/mpi/progress.hpp"
 
-#include <array>
 #include <climits>
 #include <cstdio>
 #include <map>
-#include <random>
+#include <memory>
 
 namespace ofishim::mpi {
 namespace {
 
-ofishim_team *make_team(ofishim_context *context, const std::vector<int> &peers, uint64_t tag)
-{
-    const ofishim_team_options options{sizeof options,   peers.data(), peers.size(), tag,
-                                       let_mpi_progress, nullptr};
-    ofishim_team *team = nullptr;
-    check(ofishim_team_create(context, &options, &team));
-    return team;
-}
-
 struct OpenContext {
-    explicit OpenContext(MPI_Comm comm) : group(comm), opening_on(comm) {}
+    OpenContext(MPI_Comm comm, Sharing how) : group(comm), opening_on(comm), sharing(how) {}
 
     static int gather(void *user, const void *mine, void *all, size_t length)
     {
@@ -33,36 +24,45 @@ struct OpenContext {
         return PMPI_Allgather(mine, count, MPI_BYTE, all, count, MPI_BYTE, self.opening_on);
     }
 
+    void close() const noexcept
+    {
+        if (ofishim_close(context) != OFISHIM_OK)
+            (void)std::fprintf(stderr, "ofishim: warning: %s\n", ofishim_last_error());
+    }
+
     Group group;
     MPI_Comm opening_on; // The program's own, which it may free once its call has returned.
+    Sharing sharing;
     ofishim_context *context = nullptr;
     ofishim_team *everyone = nullptr;
 };
 
 Mutex contexts_mutex;
-std::atomic<bool> mpi_finalized = false;
 
-// By a name that all of a context's ranks share. Never destroyed, since exit handlers may use MPI.
+// By name. Never destroyed, since exit handlers may use MPI.
 std::map<uint64_t, std::unique_ptr<OpenContext>> &contexts() REQUIRES(contexts_mutex)
 {
     static auto &open = *new std::map<uint64_t, std::unique_ptr<OpenContext>>;
     return open;
 }
 
-// Gives the name 0 if no context has all of `members`.
-std::pair<uint64_t, ofishim_context *> find_context(const Group &members, std::vector<int> &peers)
+} // namespace
+
+std::vector<SharedContext> shared_contexts(const Group &members)
 {
+    std::vector<SharedContext> found;
     const Lock lock(contexts_mutex);
     for (const auto &[name, open] : contexts()) {
-        if (open->group.find(members.handle(), peers)) return {name, open->context};
+        if (open->sharing == Sharing::none) continue;
+        found.push_back({name, open->context, {}});
+        open->group.find(members.handle(), found.back().peers);
     }
-    return {};
+    return found;
 }
 
-// Gives null if it does not open. ofishim_last_error() then has the cause.
-ofishim_context *open_context(MPI_Comm comm, uint64_t name, std::vector<int> &peers)
+ofishim_context *open_context(MPI_Comm comm, uint64_t name, Sharing sharing)
 {
-    auto open = std::make_unique<OpenContext>(comm);
+    auto open = std::make_unique<OpenContext>(comm, sharing);
     ofishim_group members{sizeof members, 0, 0, OpenContext::gather, open.get()};
     PMPI_Comm_rank(comm, &members.rank);
     PMPI_Comm_size(comm, &members.size);
@@ -76,89 +76,38 @@ ofishim_context *open_context(MPI_Comm comm, uint64_t name, std::vector<int> &pe
     if (status == OFISHIM_ERR_SETTING) fail_library(status);
     if (status != OFISHIM_OK) return nullptr;
 
-    open->group.find(open->group.handle(), peers);
-    open->everyone = make_team(open->context, peers, 0);
+    check(ofishim_while_waiting(open->context, let_mpi_progress, nullptr));
+    open->everyone = make_team(open->context, open->group.ranks(), 0);
     const Lock lock(contexts_mutex);
     return (contexts()[name] = std::move(open))->context;
 }
 
-uint64_t random_name()
+void close_context(uint64_t name) noexcept
 {
-    std::random_device source;
-    return uint64_t{source()} << 30 | source() | 1U;
-}
-
-int forget_team(MPI_Comm /*comm*/, int /*key*/, void *team, void * /*unused*/)
-{
-    delete static_cast<std::shared_ptr<Team> *>(team);
-    return MPI_SUCCESS;
-}
-
-int team_key()
-{
-    static const int key = [] {
-        int made = MPI_KEYVAL_INVALID;
-        check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget_team, &made, nullptr));
-        return made;
+    const auto entry = [&] {
+        const Lock lock(contexts_mutex);
+        return contexts().extract(name);
     }();
-    return key;
-}
-
-} // namespace
-
-void let_mpi_progress(void * /*unused*/)
-{
-    constexpr int unlikely_tag = 32767;
-    int found = 0;
-    if (!mpi_finalized)
-        PMPI_Iprobe(MPI_ANY_SOURCE, unlikely_tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
-}
-
-std::shared_ptr<Team> Team::of(MPI_Comm comm)
-{
-    std::shared_ptr<Team> *kept = nullptr;
-    int found = 0;
-    check_mpi(PMPI_Comm_get_attr(comm, team_key(), static_cast<void *>(&kept), &found));
-    auto team = found != 0 ? *kept : std::make_shared<Team>(comm);
-    if (found == 0 && (!team->threaded_ || team->context_ == nullptr))
-        check_mpi(PMPI_Comm_set_attr(comm, team_key(), new std::shared_ptr<Team>(team)));
-    if (team->context_ == nullptr) throw Unservable{team->refusal_};
-    return team;
-}
-
-Team::Team(MPI_Comm comm) : group_(comm)
-{
-    int level = 0;
-    PMPI_Query_thread(&level);
-    PMPI_Comm_rank(comm, &rank_);
-    const auto [known, context] = find_context(group_, peers_);
-    // Another thread may be opening a context, which only some of the ranks have listed yet.
-    constexpr uint64_t top = INT64_MAX;
-    std::array<uint64_t, 4> votes{known, top - known, level == MPI_THREAD_MULTIPLE ? 1U : 0U,
-                                  rank_ == 0 ? random_name() : 0};
-    check_mpi(PMPI_Allreduce(MPI_IN_PLACE, votes.data(), votes.size(), MPI_INT64_T, MPI_MAX, comm));
-    const auto [highest, lowest_from_top, threaded, name] = votes;
-    threaded_ = threaded != 0;
-    name_ = name;
-    const bool agreed = known != 0 && highest == top - lowest_from_top;
-    context_ = agreed ? context : open_context(comm, name, peers_);
-    if (context_ != nullptr) {
-        team_ = make_team(context_, peers_, name);
-    } else {
-        refusal_ = ofishim_last_error();
-    }
+    if (entry) entry.mapped()->close();
 }
 
 // In the order of their names, which is the same on all ranks.
 void close_contexts() noexcept
 {
-    mpi_finalized = true;
     const Lock lock(contexts_mutex);
     for (const auto &[name, open] : contexts()) {
-        if (ofishim_close(open->context) != OFISHIM_OK)
-            (void)std::fprintf(stderr, "ofishim: warning: %s\n", ofishim_last_error());
+        (void)ofishim_while_waiting(open->context, nullptr, nullptr);
+        open->close();
     }
     contexts().clear();
+}
+
+ofishim_team *make_team(ofishim_context *context, const std::vector<int> &peers, uint64_t tag)
+{
+    const ofishim_team_options options{sizeof options, peers.data(), peers.size(), tag, {}, {}};
+    ofishim_team *team = nullptr;
+    check(ofishim_team_create(context, &options, &team));
+    return team;
 }
 
 } // namespace ofishim::mpi

@@ -1,56 +1,36 @@
 // The library's contexts behind the windows. Only a window's own ranks are known to be making a
-// call, so a context is opened among those, and later serves any subset of them.
+// call, so a context is opened among those.
 #pragma once
 
 #include "dropin/mpi/group.hpp"
 
 #include <ofishim/collective.h>
 
-#include <memory>
-#include <string>
-
 namespace ofishim::mpi {
 
-// Lets the MPI move its messages, on which the rank that we wait for may depend.
-void let_mpi_progress(void *unused = nullptr);
-
-// Thrown on all of a communicator's ranks alike, whose window then goes to the MPI.
-struct Unservable {
-    std::string cause;
+enum class Sharing : uint8_t {
+    with_subsets, // It serves any subset of its ranks, and so lasts until MPI_Finalize.
+    none          // Its opener closes it.
 };
 
-// The ranks of a communicator, as the library knows them.
-class Team {
-public:
-    // Collective. A communicator's windows share one, unless threads might use it at once.
-    static std::shared_ptr<Team> of(MPI_Comm comm);
-
-    explicit Team(MPI_Comm comm); // Use of().
-    Team(const Team &) = delete;
-    Team &operator=(const Team &) = delete;
-    ~Team() { ofishim_team_free(team_); }
-
-    [[nodiscard]] ofishim_context *context() const noexcept { return context_; }
-    [[nodiscard]] ofishim_team *handle() const noexcept { return team_; }
-    [[nodiscard]] const Group &group() const noexcept { return group_; }
-    [[nodiscard]] int rank() const noexcept { return rank_; }
-    [[nodiscard]] size_t size() const noexcept { return peers_.size(); }
-    [[nodiscard]] int peer(int rank) const { return peers_[static_cast<size_t>(rank)]; }
-    // The same on all members, and different each time.
-    uint64_t next_name() noexcept { return name_++; }
-
-private:
-    Group group_;
-    int rank_ = 0;
-    std::vector<int> peers_;
-    ofishim_context *context_ = nullptr;
-    ofishim_team *team_ = nullptr;
-    uint64_t name_ = 0;
-    bool threaded_ = false;
-    std::string refusal_; // Why no context opened.
+struct SharedContext {
+    uint64_t name; // The same on all of its ranks, and never 0.
+    ofishim_context *context;
+    std::vector<int> peers; // Of the members that were asked for; MPI_UNDEFINED if it lacks one.
 };
 
-// Collective over each context's ranks. It needs no MPI.
+// The contexts that serve subsets, in the order of their names.
+std::vector<SharedContext> shared_contexts(const Group &members);
+
+// Collective. Its peers are the ranks of `comm`. Null if it does not open, and ofishim_last_error()
+// then has the cause.
+ofishim_context *open_context(MPI_Comm comm, uint64_t name, Sharing sharing);
+
+// These are collective over each context's ranks. The second is for when MPI has ended.
+void close_context(uint64_t name) noexcept;
 void close_contexts() noexcept;
+
+// Collective over `peers`.
+ofishim_team *make_team(ofishim_context *context, const std::vector<int> &peers, uint64_t tag);
 
 } // namespace ofishim::mpi

@@ -26,10 +26,7 @@ struct SignalWait {
         auto &[pending, status] = *static_cast<SignalWait *>(user);
         for (; !pending.empty() && status == OFISHIM_OK; pending.pop_back()) {
             const ofishim_status result = ofishim_request_test(pending.back(), nullptr);
-            if (result == OFISHIM_AGAIN) {
-                let_mpi_progress();
-                return 0;
-            }
+            if (result == OFISHIM_AGAIN) return 0;
             status = result;
         }
         return 1;
@@ -38,11 +35,12 @@ struct SignalWait {
 
 } // namespace
 
-Epochs::Epochs(const Team &team, uint64_t name) : team_(team), name_(name), access_(team.size())
+void Epochs::make_locks(ofishim_window *memory, bool all_in_first_part)
 {
-    const ofishim_group members = ofishim_team_group(team.handle());
-    check(ofishim_rwlocks_create(team.context(), &members, lock_count, &locks_));
-    check(ofishim_rwlocks_while_waiting(locks_, let_mpi_progress, nullptr));
+    memory_ = memory;
+    all_in_first_part_ = all_in_first_part;
+    const ofishim_group members = ofishim_team_group(team_.handle());
+    check(ofishim_rwlocks_create(team_.context(), &members, lock_count, &locks_));
 }
 
 void Epochs::free_locks()
@@ -94,7 +92,7 @@ void Epochs::fence(int assertions)
                        MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED);
     require_closed();
     fence_ = (assertions & MPI_MODE_NOSUCCEED) != 0 ? Fence::none : Fence::passed;
-    check(ofishim_team_sync(team_.handle()));
+    check(ofishim_team_sync_window(team_.handle(), memory_));
 }
 
 std::vector<int> Epochs::ranks_of(MPI_Group group) const
@@ -108,8 +106,13 @@ std::vector<int> Epochs::ranks_of(MPI_Group group) const
 void Epochs::send(Signal signal, const std::vector<int> &ranks) const
 {
     const uint64_t tag = 2 * name_ + static_cast<uint64_t>(signal);
-    for (const int rank : ranks)
-        check(ofishim_send(team_.context(), team_.peer(rank), tag, nullptr, 0));
+    ofishim_status status = OFISHIM_OK; // One that is lost must not leave the others waiting.
+    for (const int rank : ranks) {
+        const ofishim_status sent =
+            ofishim_send(team_.context(), team_.peer(rank), tag, nullptr, 0);
+        if (sent != OFISHIM_OK) status = sent;
+    }
+    check(status);
 }
 
 std::vector<ofishim_request *> Epochs::expect(Signal signal, const std::vector<int> &ranks) const
@@ -128,8 +131,8 @@ bool Epochs::take(std::vector<ofishim_request *> &signals, bool wait) const
     SignalWait state{signals};
     if (wait) {
         check(ofishim_progress_until(team_.context(), SignalWait::is_over, &state));
-    } else {
-        SignalWait::is_over(&state);
+    } else if (SignalWait::is_over(&state) == 0) {
+        let_mpi_progress();
     }
     check(state.status);
     return signals.empty();

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "base/mutex.hpp"
-#include "dropin/mpi/contexts.hpp"
+#include "dropin/mpi/progress.hpp"
+#include "dropin/mpi/team.hpp"
 
 #include <ofishim/rwlock.h>
 #include <ofishim/tagged.h>
@@ -15,15 +16,11 @@ namespace ofishim::mpi {
 
 class Epochs {
 public:
-    // Collective. `name` is the window's among those of its context.
-    Epochs(const Team &team, uint64_t name);
-    // Collective, and so a barrier.
+    // `name` is the window's among those of its context.
+    Epochs(const Team &team, uint64_t name) : team_(team), name_(name), access_(team.size()) {}
+    // Both are collective, and so barriers.
+    void make_locks(ofishim_window *memory, bool all_in_first_part);
     void free_locks();
-    void set_memory(ofishim_window *memory, bool all_in_first_part) noexcept
-    {
-        memory_ = memory;
-        all_in_first_part_ = all_in_first_part;
-    }
 
     // `rank` has been checked.
     void require_access(int rank)
@@ -104,14 +101,5 @@ private:
     std::optional<std::vector<ofishim_request *>> exposure_; // The completions still to come.
     Mutex serial_mutex_;
 };
-
-// For the calls that programs poll with, each of which must let MPI's own messages move in the end.
-inline void let_mpi_progress_sometimes()
-{
-    static std::atomic<uint8_t> calls; // Threads may lose each other's counts, which is harmless.
-    const auto count = static_cast<uint8_t>(calls.load(std::memory_order_relaxed) + 1);
-    calls.store(count, std::memory_order_relaxed);
-    if (count == 0) let_mpi_progress();
-}
 
 } // namespace ofishim::mpi

@@ -23,13 +23,14 @@ public:
 
     [[nodiscard]] MPI_Group handle() const noexcept { return handle_; }
 
+    // 0, 1, and so on.
+    [[nodiscard]] std::vector<int> ranks() const { return ranks_of(handle_); }
+
     // The ranks here of the members of `other`, or false if one of them is not here.
     bool find(MPI_Group other, std::vector<int> &ranks) const
     {
-        int size = 0;
-        check_mpi(PMPI_Group_size(other, &size));
-        std::vector<int> theirs(static_cast<size_t>(size));
-        std::iota(theirs.begin(), theirs.end(), 0);
+        const std::vector<int> theirs = ranks_of(other);
+        const auto size = static_cast<int>(theirs.size());
         ranks.resize(theirs.size());
         if (size != 0)
             check_mpi(
@@ -38,6 +39,15 @@ public:
     }
 
 private:
+    static std::vector<int> ranks_of(MPI_Group group)
+    {
+        int size = 0;
+        check_mpi(PMPI_Group_size(group, &size));
+        std::vector<int> ranks(static_cast<size_t>(size));
+        std::iota(ranks.begin(), ranks.end(), 0);
+        return ranks;
+    }
+
     MPI_Group handle_ = MPI_GROUP_NULL;
 };
 

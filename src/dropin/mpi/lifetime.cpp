@@ -1,5 +1,6 @@
 // The MPI functions that make, describe and free windows.
 #include "dropin/launch.hpp"
+#include "dropin/mpi/coarrays.hpp"
 #include "dropin/mpi/window_table.hpp"
 
 #include <cstdio>
@@ -159,6 +160,7 @@ int Win_shared_query_c(MPI_Win handle, int rank, MPI_Aint *size, MPI_Aint *unit,
 
 int Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *handle)
 {
+    look_for_opencoarrays();
     void *unwanted = nullptr;
     return make_window("Win_create_dynamic", {MPI_WIN_FLAVOR_DYNAMIC, MPI_BOTTOM, 0, 1, info}, comm,
                        static_cast<void *>(&unwanted), handle,

@@ -1,27 +1,29 @@
 #include "dropin/mpi/window.hpp"
 
-#include <array>
+#include "dropin/mpi/info.hpp"
+
+#include <cstring>
 #include <strings.h>
 
 namespace ofishim::mpi {
 namespace {
 
-// Programs count on MPI's memory costing nothing until they touch it, and on its then lying near
-// the rank that did. For a small window of one rank's, speed matters more.
-ofishim_memory_options options_for(int flavor, uint64_t length)
+// Any number is honoured. As with other hints, a value that makes no sense is ignored.
+MPI_Aint alignment_in(MPI_Info info)
 {
-    constexpr uint64_t large = uint64_t{32} << 20;
-    const bool on_demand = flavor == MPI_WIN_FLAVOR_SHARED || length > large;
-    return {sizeof(ofishim_memory_options), OFISHIM_MEMORY_HOST, 0,
-            on_demand ? OFISHIM_MEMORY_ON_DEMAND : OFISHIM_MEMORY_UNINITIALIZED};
+    constexpr long long library_gives = 64;
+    constexpr long long largest = 1LL << 40;
+    const long long asked =
+        std::strtoll(hint(info, "mpi_minimum_memory_alignment").c_str(), nullptr, 10);
+    return asked <= 0 || asked > largest || library_gives % asked == 0
+               ? 1
+               : std::lcm(asked, library_gives);
 }
 
-bool is_true(MPI_Info info, const char *key)
+uint64_t bytes_to_align(uint64_t address, MPI_Aint alignment)
 {
-    std::array<char, 8> value{};
-    int found = 0;
-    if (info != MPI_INFO_NULL) PMPI_Info_get(info, key, value.size() - 1, value.data(), &found);
-    return found != 0 && strcasecmp(value.data(), "true") == 0;
+    const auto unit = static_cast<uint64_t>(alignment);
+    return (unit - address % unit) % unit;
 }
 
 } // namespace
@@ -32,58 +34,106 @@ Window::Window(const WindowRequest &request, MPI_Comm comm)
       short_unit_(static_cast<int>(request.unit))
 {
     const bool shared = flavor_ == MPI_WIN_FLAVOR_SHARED;
-    const Card own{size_, unit_, shared && is_true(request.info, "alloc_shared_noncontig") ? 1 : 0};
+    const bool allocates = shared || flavor_ == MPI_WIN_FLAVOR_ALLOCATE;
+    const bool may_have_gaps =
+        !shared || strcasecmp(hint(request.info, "alloc_shared_noncontig").c_str(), "true") == 0;
+    const Card own{size_, unit_, may_have_gaps ? 1 : 0,
+                   allocates && size_ != 0 ? alignment_in(request.info) : 1};
     std::vector<Card> cards(team_->size());
     check(ofishim_team_allgather(team_->handle(), &own, cards.data(), sizeof own));
     if (std::ranges::any_of(cards, [&](const Card &card) { return card.unit != unit_; })) {
         for (const Card &card : cards) units_.push_back(card.unit);
     }
-    const ofishim_status status = shared ? make_shared_memory(cards) : make_memory();
-    if (status == OFISHIM_OK) {
-        epochs_.set_memory(memory_, !starts_.empty());
-        return;
+    const ofishim_status status = allocates ? allocate_memory(cards) : borrow_memory();
+    if (status != OFISHIM_OK) {
+        const std::string cause = status == OFISHIM_ERR_UNSUPPORTED
+                                      ? "its ranks cannot all map each other's memory"
+                                      : ofishim_last_error();
+        // A lost rank would hang the MPI's own function too, and has broken the team.
+        if (status == OFISHIM_ERR_ALLGATHER) throw Failure(MPI_ERR_OTHER, cause.c_str());
+        free_memory();
+        throw Unservable{cause};
     }
-    const std::string cause = status == OFISHIM_ERR_UNSUPPORTED
-                                  ? "its ranks cannot all map each other's memory"
-                                  : ofishim_last_error();
-    epochs_.free_locks();
-    free_memory();
-    throw Unservable{cause};
+    // This comes last, so that no rank writes to a part that its owner has yet to clear.
+    epochs_.make_locks(memory_, in_one_part_);
 }
 
-ofishim_status Window::make_memory()
+ofishim_status Window::borrow_memory()
 {
     const ofishim_group members = ofishim_team_group(team_->handle());
-    ofishim_context *context = team_->context();
-    const auto length = static_cast<size_t>(size_);
     if (flavor_ == MPI_WIN_FLAVOR_DYNAMIC)
-        return ofishim_window_create_dynamic(context, &members, &memory_);
-    if (flavor_ == MPI_WIN_FLAVOR_CREATE)
-        return ofishim_window_create(context, &members, base_, length, nullptr, &memory_);
-    const ofishim_memory_options options = options_for(flavor_, length);
+        return ofishim_window_create_dynamic(team_->context(), &members, &memory_);
+    return ofishim_window_create(team_->context(), &members, base_, static_cast<size_t>(size_),
+                                 nullptr, &memory_);
+}
+
+ofishim_status Window::allocate_memory(const std::vector<Card> &cards)
+{
+    in_one_part_ = !std::ranges::all_of(cards, &Card::may_have_gaps);
+    const ofishim_status status = in_one_part_ ? allocate_together(cards) : allocate_apart(cards);
+    if (status != OFISHIM_OK) return status;
+    if (flavor_ == MPI_WIN_FLAVOR_SHARED && !is_mapped_everywhere()) return OFISHIM_ERR_UNSUPPORTED;
+    base_ = shared_part(team_->rank()).base;
+    return OFISHIM_OK;
+}
+
+// Programs count on MPI's memory holding zeros, on its costing nothing until they touch it, and on
+// its then lying near the rank that did. For a small window of one rank's speed matters more, and
+// clearing a freed window's pages is several times faster than touching new ones.
+ofishim_status Window::allocate_part(uint64_t length)
+{
+    constexpr uint64_t large = uint64_t{32} << 20;
+    const bool on_demand = flavor_ == MPI_WIN_FLAVOR_SHARED || length > large;
+    const ofishim_memory_options options{sizeof options, OFISHIM_MEMORY_HOST, 0,
+                                         on_demand ? OFISHIM_MEMORY_ON_DEMAND
+                                                   : OFISHIM_MEMORY_UNINITIALIZED};
+    const ofishim_group members = ofishim_team_group(team_->handle());
     const ofishim_status status =
-        ofishim_window_allocate(context, &members, length, &options, &memory_);
-    base_ = ofishim_window_base(memory_);
+        ofishim_window_allocate(team_->context(), &members, length, &options, &memory_);
+    if (status == OFISHIM_OK && !on_demand && length != 0)
+        std::memset(ofishim_window_base(memory_), 0, length);
     return status;
 }
 
-ofishim_status Window::make_shared_memory(const std::vector<Card> &cards)
+ofishim_status Window::allocate_apart(const std::vector<Card> &cards)
 {
-    ofishim_status status = OFISHIM_OK;
-    if (std::ranges::all_of(cards, &Card::may_have_gaps)) {
-        status = make_memory();
-    } else {
-        starts_.push_back(0);
-        for (const Card &card : cards)
-            starts_.push_back(starts_.back() + static_cast<uint64_t>(card.size));
-        const ofishim_group members = ofishim_team_group(team_->handle());
-        const ofishim_memory_options options = options_for(flavor_, starts_.back());
-        status =
-            ofishim_window_allocate(team_->context(), &members,
-                                    team_->rank() == 0 ? starts_.back() : 0, &options, &memory_);
+    const MPI_Aint slack = cards[static_cast<size_t>(team_->rank())].alignment - 1;
+    const ofishim_status status =
+        allocate_part(static_cast<uint64_t>(size_) + static_cast<uint64_t>(slack));
+    if (status != OFISHIM_OK || std::ranges::max(cards, {}, &Card::alignment).alignment == 1)
+        return status;
+    for (const Card &card : cards) {
+        const uint64_t address = library_part(static_cast<int>(places_.size())).address;
+        places_.push_back(
+            {bytes_to_align(address, card.alignment), static_cast<uint64_t>(card.size)});
     }
-    if (status != OFISHIM_OK) return status;
+    return OFISHIM_OK;
+}
 
+// Without gaps only the first rank that has any bytes can be aligned, where it has them mapped.
+ofishim_status Window::allocate_together(const std::vector<Card> &cards)
+{
+    uint64_t total = 0;
+    for (const Card &card : cards) {
+        places_.push_back({total, static_cast<uint64_t>(card.size)});
+        total += places_.back().length;
+    }
+    const auto first = std::ranges::find_if(cards, &Card::size);
+    const MPI_Aint alignment = first != cards.end() ? first->alignment : 1;
+    const ofishim_status status =
+        allocate_part(team_->rank() == 0 ? total + static_cast<uint64_t>(alignment - 1) : 0);
+    if (status != OFISHIM_OK || alignment == 1) return status;
+    uint64_t padding =
+        bytes_to_align(reinterpret_cast<uintptr_t>(library_part(0).local), alignment);
+    check(ofishim_team_broadcast(team_->handle(), &padding, sizeof padding,
+                                 static_cast<int>(first - cards.begin())));
+    for (Place &place : places_) place.start += padding;
+    return OFISHIM_OK;
+}
+
+// Collective.
+bool Window::is_mapped_everywhere() const
+{
     int32_t unmapped = 0;
     for (int rank = 0; rank < static_cast<int>(team_->size()); ++rank) {
         const ofishim_window_part part = library_part(rank);
@@ -91,9 +141,7 @@ ofishim_status Window::make_shared_memory(const std::vector<Card> &cards)
     }
     check(ofishim_team_reduce(team_->handle(), &unmapped, &unmapped, 1, OFISHIM_INT32,
                               OFISHIM_OP_MAX));
-    if (unmapped != 0) return OFISHIM_ERR_UNSUPPORTED;
-    base_ = shared_part(team_->rank()).base;
-    return OFISHIM_OK;
+    return unmapped == 0;
 }
 
 void Window::free_memory()
@@ -119,12 +167,11 @@ Window::Part Window::shared_part(int rank) const
         return {nullptr, 0, unit_};
     }
     require_rank(rank);
-    const ofishim_window_part part = library_part(starts_.empty() ? rank : 0);
+    const ofishim_window_part part = library_part(in_one_part_ ? 0 : rank);
     if (part.local == nullptr) return {nullptr, 0, unit_of(rank)};
-    if (starts_.empty()) return {part.local, static_cast<MPI_Aint>(part.length), unit_of(rank)};
-    const uint64_t start = starts_[static_cast<size_t>(rank)];
-    const uint64_t end = starts_[static_cast<size_t>(rank) + 1];
-    return {static_cast<std::byte *>(part.local) + start, static_cast<MPI_Aint>(end - start),
+    const Place place =
+        places_.empty() ? Place{0, part.length} : places_[static_cast<size_t>(rank)];
+    return {static_cast<std::byte *>(part.local) + place.start, static_cast<MPI_Aint>(place.length),
             unit_of(rank)};
 }
 

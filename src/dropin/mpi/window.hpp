@@ -44,8 +44,9 @@ public:
         uint64_t offset = 0;
         if (__builtin_mul_overflow(displacement, unit_of(rank), &offset)) [[unlikely]]
             fail(MPI_ERR_DISP, "the displacement %ld is negative or too large", displacement);
-        if (starts_.empty()) return {memory_, rank, offset};
-        return {memory_, 0, starts_[static_cast<size_t>(rank)] + offset};
+        if (places_.empty()) return {memory_, rank, offset};
+        return {memory_, in_one_part_ ? 0 : rank,
+                places_[static_cast<size_t>(rank)].start + offset};
     }
 
     struct Part {
@@ -66,14 +67,24 @@ private:
         MPI_Aint size;
         MPI_Aint unit;
         MPI_Aint may_have_gaps;
+        MPI_Aint alignment; // 1 if the library's own will do.
+    };
+    // A rank's bytes within the library's part.
+    struct Place {
+        uint64_t start;
+        uint64_t length;
     };
 
     [[nodiscard]] MPI_Aint unit_of(int rank) const noexcept
     {
         return units_.empty() ? unit_ : units_[static_cast<size_t>(rank)];
     }
-    ofishim_status make_memory();
-    ofishim_status make_shared_memory(const std::vector<Card> &cards);
+    ofishim_status borrow_memory();
+    ofishim_status allocate_memory(const std::vector<Card> &cards);
+    ofishim_status allocate_part(uint64_t length);
+    ofishim_status allocate_apart(const std::vector<Card> &cards);
+    ofishim_status allocate_together(const std::vector<Card> &cards);
+    [[nodiscard]] bool is_mapped_everywhere() const;
     [[nodiscard]] ofishim_window_part library_part(int rank) const;
 
     std::shared_ptr<Team> team_;
@@ -83,9 +94,8 @@ private:
     MPI_Aint size_;
     MPI_Aint unit_;
     std::vector<MPI_Aint> units_; // Empty if all are the same.
-    // A shared window without gaps is one part of rank 0's. These are where each rank's bytes start
-    // in it, and its end.
-    std::vector<uint64_t> starts_;
+    std::vector<Place> places_;   // Empty if each rank's bytes are a whole part.
+    bool in_one_part_ = false;    // A shared window without gaps is one part of rank 0's.
     int flavor_;
     int short_unit_;
     int model_ = MPI_WIN_UNIFIED;

@@ -3,16 +3,7 @@
 
 #include <pthread.h>
 #include <sched.h>
-
-static MPI_Group group_of(int member)
-{
-    MPI_Group world = MPI_GROUP_NULL;
-    MPI_Group group = MPI_GROUP_NULL;
-    MPI_Comm_group(MPI_COMM_WORLD, &world);
-    MPI_Group_incl(world, 1, &member, &group);
-    MPI_Group_free(&world);
-    return group;
-}
+#include <unistd.h>
 
 static void check_active_target(const struct window *window)
 {
@@ -81,26 +72,6 @@ static void check_exclusion(void)
     close_window(&window);
 }
 
-// The lock's holder lets go only once its long message has reached the rank that waits.
-static void check_messages_move_during_a_wait(void)
-{
-    enum { LONG = 1 << 20 };
-    struct window window = open_window(MPI_WIN_FLAVOR_ALLOCATE, 8);
-    char *message = calloc(LONG, 1);
-    MPI_Request receive = MPI_REQUEST_NULL;
-    if (rank == 0) MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window.handle);
-    MPI_Barrier(MPI_COMM_WORLD);
-    if (rank == 0) MPI_Ssend(message, LONG, MPI_CHAR, 1, 0, MPI_COMM_WORLD);
-    if (rank == 1) {
-        MPI_Irecv(message, LONG, MPI_CHAR, 0, 0, MPI_COMM_WORLD, &receive);
-        MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window.handle);
-        MPI_Wait(&receive, MPI_STATUS_IGNORE);
-    }
-    if (rank <= 1) assert_int_equal(MPI_Win_unlock(0, window.handle), MPI_SUCCESS);
-    free(message);
-    close_window(&window);
-}
-
 void check_epochs(void)
 {
     const int flavors[] = {MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_ALLOCATE, MPI_WIN_FLAVOR_DYNAMIC};
@@ -112,7 +83,23 @@ void check_epochs(void)
         close_window(&window);
     }
     check_exclusion();
-    check_messages_move_during_a_wait();
+}
+
+// The calls that tool/profiler.c counts.
+void make_counted_calls(void)
+{
+    struct window window = open_window(MPI_WIN_FLAVOR_CREATE, sizeof(int));
+    const int value = 1 + rank;
+    int found = 0;
+    MPI_Win_fence(0, window.handle);
+    MPI_Put(&value, 1, MPI_INT, next, 0, 1, MPI_INT, window.handle);
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, window.handle);
+    MPI_Win_lock(MPI_LOCK_SHARED, next, 0, window.handle);
+    MPI_Get(&found, 1, MPI_INT, next, 0, 1, MPI_INT, window.handle);
+    MPI_Win_unlock(next, window.handle);
+    assert_true(*(int *)window.base == 1 + previous && found == value);
+    assert_int_equal(getpgrp(), getpgid(0));
+    close_window(&window);
 }
 
 enum { THREADS = 3, ADDITIONS = 200 };

@@ -35,6 +35,16 @@ void close_window(struct window *window)
     if (window->flavor != MPI_WIN_FLAVOR_ALLOCATE) free(window->base);
 }
 
+MPI_Group group_of(int member)
+{
+    MPI_Group world = MPI_GROUP_NULL;
+    MPI_Group group = MPI_GROUP_NULL;
+    MPI_Comm_group(MPI_COMM_WORLD, &world);
+    MPI_Group_incl(world, 1, &member, &group);
+    MPI_Group_free(&world);
+    return group;
+}
+
 // Exported, so that a test can also load this program as an interpreter loads a module.
 __attribute__((visibility("default"))) int main(int argc, char **argv)
 {
@@ -45,7 +55,10 @@ __attribute__((visibility("default"))) int main(int argc, char **argv)
                      {"datatypes", check_datatypes}, {"operators", check_operators},
                      {"misuse", check_misuse},       {"threads", check_threads},
                      {"fallback", check_fallback},   {"fatal", commit_fatal_misuse},
-                     {"devices", check_devices}};
+                     {"devices", check_devices},     {"memory", check_memory},
+                     {"progress", check_progress},   {"counted", make_counted_calls},
+                     {"lost", lose_a_rank},          {"spawn", check_spawn},
+                     {"worker", serve_as_worker}};
     int provided = 0;
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     const bool threads = argc > 1 && strcmp(argv[1], "threads") == 0;

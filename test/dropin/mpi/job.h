@@ -26,6 +26,7 @@ struct window {
 };
 struct window open_window(int flavor, size_t bytes);
 void close_window(struct window *window);
+MPI_Group group_of(int member);
 
 void check_windows(void);
 void check_epochs(void);
@@ -35,4 +36,10 @@ void check_misuse(void);
 void check_threads(void);
 void check_fallback(void);
 void check_devices(void);
+void check_memory(void);
+void check_progress(void);
+void check_spawn(void);
+void serve_as_worker(void);
+void make_counted_calls(void);
+void lose_a_rank(void);
 void commit_fatal_misuse(void);

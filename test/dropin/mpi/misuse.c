@@ -57,6 +57,20 @@ static void check_bad_arguments(MPI_Win handle)
     MPI_Win_unlock_all(handle);
 }
 
+// A put that its target refuses fails the fence of its own window, and of no other.
+static void check_other_window_is_spared(const struct window *dynamic)
+{
+    struct window other = open_window(MPI_WIN_FLAVOR_DYNAMIC, 8);
+    MPI_Win_fence(0, other.handle);
+    MPI_Win_fence(0, dynamic->handle);
+    MPI_Put(&rank, 1, MPI_INT, next, other.next_start, 1, MPI_INT, other.handle);
+    MPI_Put(&rank, 1, MPI_INT, next, dynamic->next_start + 8, 1, MPI_INT, dynamic->handle);
+    assert_int_equal(MPI_Win_fence(0, other.handle), MPI_SUCCESS);
+    assert_class(MPI_Win_fence(0, dynamic->handle), MPI_ERR_RMA_RANGE);
+    assert_int_equal(*(int *)other.base, previous);
+    close_window(&other);
+}
+
 void check_misuse(void)
 {
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
@@ -74,6 +88,7 @@ void check_misuse(void)
     MPI_Win_lock(MPI_LOCK_SHARED, next, 0, window.handle);
     MPI_Put(&rank, 1, MPI_INT, next, window.next_start + 8, 1, MPI_INT, window.handle);
     assert_class(MPI_Win_unlock(next, window.handle), MPI_ERR_RMA_RANGE);
+    check_other_window_is_spared(&window);
     close_window(&window);
     MPI_Errhandler_free(&handler);
 }

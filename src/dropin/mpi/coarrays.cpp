@@ -1,0 +1,46 @@
+#include "dropin/mpi/coarrays.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <dlfcn.h>
+#include <link.h>
+#include <span>
+#include <string_view>
+
+namespace ofishim::mpi {
+namespace {
+
+// `caf` links the runtime in, and a stripped program keeps no symbol of it. This is a message of
+// all its releases.
+bool holds_its_message(const dl_phdr_info &file)
+{
+    constexpr std::string_view message = "Fortran runtime error on image %d";
+    const std::span segments(file.dlpi_phdr, file.dlpi_phnum);
+    const auto is_loaded_as = [](unsigned flags) {
+        return [flags](const auto &one) { return one.p_type == PT_LOAD && one.p_flags == flags; };
+    };
+    // Constants lie among the code only if they have no segment of their own.
+    const bool apart = std::ranges::any_of(segments, is_loaded_as(PF_R));
+    return std::ranges::any_of(segments, [&](const auto &segment) {
+        const auto *start = reinterpret_cast<const void *>(file.dlpi_addr + segment.p_vaddr);
+        return is_loaded_as(apart ? PF_R : PF_R | PF_X)(segment) &&
+               memmem(start, segment.p_filesz, message.data(), message.size()) != nullptr;
+    });
+}
+
+// The program is the first file. It is searched once, since it cannot change.
+int is_opencoarrays(dl_phdr_info *file, size_t /*size*/, void * /*unused*/)
+{
+    static const bool in_program = holds_its_message(*file);
+    return in_program || std::strstr(file->dlpi_name, "/libcaf_") != nullptr ? 1 : 0;
+}
+
+} // namespace
+
+void look_for_opencoarrays()
+{
+    static const bool exported = dlsym(RTLD_DEFAULT, "_gfortran_caf_sendget") != nullptr;
+    if (exported || dl_iterate_phdr(is_opencoarrays, nullptr) != 0) gets_must_block = true;
+}
+
+} // namespace ofishim::mpi

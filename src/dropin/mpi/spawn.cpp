@@ -1,0 +1,131 @@
+// The MPI functions that start workers. The launcher starts those, and gives them nothing of this
+// process's environment, so each command is put behind `ofishim run` with this rank's settings.
+#include "dropin/mpi/failure.hpp"
+#include "dropin/mpi/info.hpp"
+
+#include <algorithm>
+#include <dlfcn.h>
+#include <filesystem>
+#include <list>
+#include <sstream>
+#include <unistd.h>
+#include <vector>
+
+namespace ofishim::mpi {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_program(const fs::path &path)
+{
+    std::error_code ignored;
+    return access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path, ignored);
+}
+
+// This file is in LIBDIR/ofishim/MPI. A build tree has bin beside lib, whatever is configured.
+fs::path find_tool()
+{
+    Dl_info place{};
+    dladdr(&original, &place);
+    const fs::path libdir = fs::path(place.dli_fname).parent_path() / "../..";
+    const fs::path installed = libdir / OFISHIM_LIB_TO_BIN / "ofishim";
+    std::error_code ignored;
+    return fs::canonical(is_program(installed) ? installed : libdir / "../bin/ofishim", ignored);
+}
+
+// The command as `ofishim run` will find it, or empty. The launchers look in more places than PATH.
+std::string locate(const std::string &command, MPI_Info info)
+{
+    std::error_code ignored;
+    const fs::path folder = fs::current_path(ignored) / hint(info, "wdir");
+    if (command.find('/') != std::string::npos) return is_program(folder / command) ? command : "";
+    const char *path = std::getenv("PATH"); // NOLINT(concurrency-mt-unsafe)
+    std::istringstream places(hint(info, "path") + ":" + (path != nullptr ? path : "") + ":.");
+    for (std::string place; std::getline(places, place, ':');) {
+        if (!place.empty() && is_program(folder / place / command)) return folder / place / command;
+    }
+    return {};
+}
+
+// One command of a spawn, with its arguments. One that is not found here is left as it is, so that
+// the MPI finds it on another host or gives its own error. So is one that Open MPI is to copy.
+class Command {
+public:
+    Command(const char *command, char **arguments, MPI_Info info)
+    {
+        const std::string found = locate(command, info);
+        const fs::path tool = find_tool();
+        if (found.empty() || tool.empty() || !hint(info, "ompi_preload_binary").empty()) {
+            words_ = {command};
+        } else {
+            words_ = {"/usr/bin/env"};
+            for (char **variable = environ; *variable != nullptr; ++variable) {
+                if (std::string_view(*variable).starts_with("OFISHIM_"))
+                    words_.emplace_back(*variable);
+            }
+            words_.insert(words_.end(), {tool, "run", "--", found});
+        }
+        for (; arguments != MPI_ARGV_NULL && *arguments != nullptr; ++arguments)
+            words_.emplace_back(*arguments);
+        for (std::string &word : words_) pointers_.push_back(word.data());
+        pointers_.push_back(nullptr);
+    }
+
+    char *program() noexcept { return pointers_.front(); }
+    char **arguments() noexcept { return pointers_.data() + 1; }
+
+private:
+    std::vector<std::string> words_;
+    std::vector<char *> pointers_;
+};
+
+// The commands mean nothing on any other rank.
+bool is_root(int root, MPI_Comm comm)
+{
+    int rank = 0;
+    return comm != MPI_COMM_NULL && PMPI_Comm_rank(comm, &rank) == MPI_SUCCESS && rank == root;
+}
+
+} // namespace
+
+int Comm_spawn(const char *command, char **arguments, int count, MPI_Info info, int root,
+               MPI_Comm comm, MPI_Comm *workers, int *errors)
+{
+    if (!is_root(root, comm) || command == nullptr)
+        return original.Comm_spawn(command, arguments, count, info, root, comm, workers, errors);
+    try {
+        Command served(command, arguments, info);
+        return original.Comm_spawn(served.program(), served.arguments(), count, info, root, comm,
+                                   workers, errors);
+    } catch (...) {
+        return raise_on_communicator(__func__, comm);
+    }
+}
+
+int Comm_spawn_multiple(int kinds, char **commands, char ***arguments, const int *counts,
+                        const MPI_Info *infos, int root, MPI_Comm comm, MPI_Comm *workers,
+                        int *errors)
+{
+    if (!is_root(root, comm) || kinds <= 0 || commands == nullptr || infos == nullptr ||
+        std::count(commands, commands + kinds, nullptr) != 0) {
+        return original.Comm_spawn_multiple(kinds, commands, arguments, counts, infos, root, comm,
+                                            workers, errors);
+    }
+    try {
+        std::list<Command> served;
+        std::vector<char *> programs;
+        std::vector<char **> lists;
+        for (int kind = 0; kind < kinds; ++kind) {
+            char **given = arguments == MPI_ARGVS_NULL ? MPI_ARGV_NULL : arguments[kind];
+            Command &command = served.emplace_back(commands[kind], given, infos[kind]);
+            programs.push_back(command.program());
+            lists.push_back(command.arguments());
+        }
+        return original.Comm_spawn_multiple(kinds, programs.data(), lists.data(), counts, infos,
+                                            root, comm, workers, errors);
+    } catch (...) {
+        return raise_on_communicator(__func__, comm);
+    }
+}
+
+} // namespace ofishim::mpi

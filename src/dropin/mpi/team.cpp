@@ -1,0 +1,143 @@
+#include "dropin/mpi/team.hpp"
+
+#include "dropin/mpi/roll_call.hpp"
+#include "dropin/mpi/vote.hpp"
+
+#include <random>
+
+namespace ofishim::mpi {
+namespace {
+
+// A name has 61 bits, and is voted on in two halves.
+constexpr unsigned low_bits = 30;
+int32_t high_half(uint64_t name)
+{
+    return static_cast<int32_t>(name >> low_bits);
+}
+int32_t low_half(uint64_t name)
+{
+    return static_cast<int32_t>(name & ((1U << low_bits) - 1));
+}
+
+uint64_t random_name()
+{
+    std::random_device source;
+    return uint64_t{source() >> 1} << low_bits | source() >> 2 | 1U;
+}
+
+// What the ranks of a communicator agree on at its first window. It is kept as an attribute.
+class Agreement {
+public:
+    explicit Agreement(MPI_Comm comm);
+    std::shared_ptr<Team> team(MPI_Comm comm);
+
+private:
+    uint64_t next_name_ = 0;
+    bool threaded_ = false;
+    // Ranks of different MPI_COMM_WORLDs may disconnect and end at different times, so their
+    // context must close with their last window.
+    bool spans_jobs_ = false;
+    ofishim_context *context_ = nullptr; // One that lasts until MPI_Finalize.
+    std::vector<int> peers_;
+    std::string refusal_; // Why no context opened.
+    std::weak_ptr<Team> current_;
+    std::shared_ptr<Team> kept_; // For the next window.
+};
+
+Agreement::Agreement(MPI_Comm comm)
+{
+    const Group group(comm);
+    const bool in_one_job = Group(MPI_COMM_WORLD).find(group.handle(), peers_);
+    std::vector<SharedContext> contexts = shared_contexts(group);
+    const auto covering = std::ranges::find_if(contexts, [](const SharedContext &shared) {
+        return std::ranges::count(shared.peers, MPI_UNDEFINED) == 0;
+    });
+    const uint64_t known = covering != contexts.end() ? covering->name : 0;
+    require_all_served(comm, known != 0);
+
+    int level = 0;
+    int rank = 0;
+    PMPI_Query_thread(&level);
+    PMPI_Comm_rank(comm, &rank);
+    const uint64_t proposed = rank == 0 ? random_name() : 0;
+    enum { threaded, spans_jobs, name_high, name_low, most_high, most_low, least_high, least_low };
+    Vote vote(comm, {level == MPI_THREAD_MULTIPLE ? 1 : 0, in_one_job ? 0 : 1, high_half(proposed),
+                     low_half(proposed), high_half(known), low_half(known), -high_half(known),
+                     -low_half(known)});
+    const std::vector<int32_t> &most = vote.result();
+    threaded_ = most[threaded] != 0;
+    spans_jobs_ = most[spans_jobs] != 0;
+    next_name_ =
+        static_cast<uint64_t>(most[name_high]) << low_bits | static_cast<uint64_t>(most[name_low]);
+    // Another thread may be opening a context, which only some of the ranks have listed yet.
+    if (known != 0 && most[most_high] == -most[least_high] && most[most_low] == -most[least_low]) {
+        context_ = covering->context;
+        peers_ = std::move(covering->peers);
+    } else {
+        peers_ = group.ranks();
+    }
+}
+
+std::shared_ptr<Team> Agreement::team(MPI_Comm comm)
+{
+    if (std::shared_ptr<Team> current = current_.lock()) return current;
+    const uint64_t name = next_name_++;
+    ofishim_context *context = context_;
+    if (context == nullptr && refusal_.empty()) {
+        context = open_context(comm, name, spans_jobs_ ? Sharing::none : Sharing::with_subsets);
+        if (context == nullptr) refusal_ = ofishim_last_error();
+    }
+    if (context == nullptr) throw Unservable{refusal_};
+    if (!spans_jobs_) context_ = context;
+    auto team = std::make_shared<Team>(comm, context, peers_, name, spans_jobs_);
+    if (!threaded_) current_ = team;
+    if (!threaded_ && !spans_jobs_) kept_ = team;
+    return team;
+}
+
+int forget_agreement(MPI_Comm /*comm*/, int /*key*/, void *agreement, void * /*unused*/)
+{
+    delete static_cast<Agreement *>(agreement);
+    return MPI_SUCCESS;
+}
+
+int agreement_key()
+{
+    static const int key = [] {
+        int made = MPI_KEYVAL_INVALID;
+        check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget_agreement, &made, nullptr));
+        return made;
+    }();
+    return key;
+}
+
+} // namespace
+
+std::shared_ptr<Team> Team::of(MPI_Comm comm)
+{
+    Agreement *agreement = nullptr;
+    int found = 0;
+    check_mpi(PMPI_Comm_get_attr(comm, agreement_key(), static_cast<void *>(&agreement), &found));
+    if (found == 0) {
+        auto made = std::make_unique<Agreement>(comm);
+        check_mpi(PMPI_Comm_set_attr(comm, agreement_key(), made.get()));
+        agreement = made.release();
+    }
+    return agreement->team(comm);
+}
+
+Team::Team(MPI_Comm comm, ofishim_context *context, std::vector<int> peers, uint64_t name,
+           bool owns_context)
+    : group_(comm), peers_(std::move(peers)), context_(context),
+      team_(make_team(context, peers_, name)), name_(name), owns_context_(owns_context)
+{
+    PMPI_Comm_rank(comm, &rank_);
+}
+
+Team::~Team()
+{
+    ofishim_team_free(team_);
+    if (owns_context_) close_context(name_);
+}
+
+} // namespace ofishim::mpi
