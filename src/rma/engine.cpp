@@ -52,6 +52,7 @@ Route Engine::enter_network(Issue &issue, const Segment &segment, Call call, siz
     flusher_.holds().honour(issue.lock, issue.peer, Route::batch);
     const bool in_batch = flusher_.holds().diverts(issue.peer, call, width);
     const Route route = router_.network_route(segment, call, in_batch ? nullptr : shape);
+    issue.kind = {call, route};
     flusher_.honour_fence(issue.lock, issue.peer, route);
     flusher_.mark_dirty(segment);
     if (route == Route::provider) flusher_.drain_batches(issue.lock, issue.peer);

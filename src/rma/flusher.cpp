@@ -104,9 +104,11 @@ void Flusher::await_fenced(ProgressLock &lock, const Peer &peer, Route route)
 void Flusher::wait(ofishim_ticket ticket)
 {
     if (ticket == OFISHIM_TICKET_DONE) return;
-    const OperationCounters::Sample sample(counters_, Call::wait);
     ProgressLock lock(transport_.progress());
-    operations_.await_one(lock, ticket);
+    if (const Operations::Kind *kind = operations_.find_kind(ticket)) {
+        const OperationCounters::Stopwatch stopwatch(counters_, kind->call, kind->route);
+        operations_.await_one(lock, ticket);
+    }
     operations_.report(ticket);
 }
 
@@ -120,23 +122,30 @@ bool Flusher::test(ofishim_ticket ticket)
     return true;
 }
 
+// In the statistics, a wait for several operations counts towards one of them.
+void Flusher::await_charged(ProgressLock &lock, Operations::Filter filter)
+{
+    const Operations::Kind *kind = operations_.find_kind(filter);
+    if (kind == nullptr) return;
+    const OperationCounters::Stopwatch stopwatch(counters_, kind->call, kind->route);
+    operations_.await(lock, filter);
+}
+
 void Flusher::wait_all()
 {
-    const OperationCounters::Sample sample(counters_, Call::wait);
     if (!any_dirty_.load(std::memory_order_acquire)) return;
     ProgressLock lock(transport_.progress());
-    operations_.await(lock, {});
+    await_charged(lock, {});
     for (size_t index = 0; index < dirty_.size(); ++index) failures_.take(dirty_[index]).raise();
 }
 
 void Flusher::wait_for(Peer *peer, const FlushSet *window)
 {
     if (peer == nullptr && window == nullptr) return wait_all();
-    const OperationCounters::Sample sample(counters_, Call::wait);
     if (!(peer != nullptr ? states_[*peer].unsettled : any_dirty_).load(std::memory_order_acquire))
         return;
     ProgressLock lock(transport_.progress());
-    operations_.await(lock, {peer, window});
+    await_charged(lock, {peer, window});
     (window != nullptr ? failures_.take(window->region, peer) : failures_.take(*peer)).raise();
 }
 

@@ -96,6 +96,7 @@ private:
     void flush_unsettled_segment(const Segment &segment);
     void set_fence(ProgressLock &lock, Peer &peer) noexcept LOCKED;
     void await_fenced(ProgressLock &lock, const Peer &peer, Route route) LOCKED;
+    void await_charged(ProgressLock &lock, Operations::Filter filter) LOCKED;
     void complete(ProgressLock &lock, const FlushSet *window) LOCKED;
     [[nodiscard]] bool is_busy(const Peer &peer, uint64_t written) const noexcept LOCKED;
     void settle(Peer &peer);

@@ -28,7 +28,7 @@ void Operations::Issue::open(const Segment &segment)
         require_usable(peer);
         return operations_.table_.free_count() > free_slots_per_held * state.operations;
     });
-    ticket_ = operations_.begin(segment);
+    ticket_ = operations_.begin(segment, kind);
 }
 
 ofishim_ticket Operations::Issue::add_part() noexcept
@@ -57,11 +57,11 @@ Operations::Operations(const RmaPeerStates &states) : states_(states), failures_
     active_.reserve(slot_count);
 }
 
-ofishim_ticket Operations::begin(const Segment &segment) noexcept
+ofishim_ticket Operations::begin(const Segment &segment, Kind kind) noexcept
 {
     Operation &operation = table_.take();
-    operation = {{operation.id, true}, false,         1, active_.size(), ++serial_, segment.peer,
-                 segment.window,       segment.region};
+    operation = {{operation.id, true}, false,          1,   active_.size(), ++serial_, segment.peer,
+                 segment.window,       segment.region, kind};
     active_.push_back(&operation);
     ++states_[*segment.peer].operations;
     const auto ticket = static_cast<ofishim_ticket>(operation.id);
@@ -114,19 +114,38 @@ void Operations::await_one(ProgressLock &lock, ofishim_ticket ticket)
                         [&]() LOCKED { return !pending(ticket); });
 }
 
+const Operations::Operation *Operations::find(Filter filter) const noexcept
+{
+    const auto found = std::ranges::find_if(active_, [&](const Operation *operation) {
+        return operation->serial <= filter.latest &&
+               (operation->posted_write || !filter.only_posted_writes) &&
+               (filter.peer == nullptr || operation->peer == filter.peer) &&
+               (filter.window == nullptr || operation->window == filter.window ||
+                operation->several_windows);
+    });
+    return found == active_.end() ? nullptr : *found;
+}
+
+const Operations::Kind *Operations::find_kind(ofishim_ticket ticket) const noexcept
+{
+    const Operation *operation = table_.find(ticket);
+    return operation == nullptr ? nullptr : &operation->kind;
+}
+
+const Operations::Kind *Operations::find_kind(Filter filter) const noexcept
+{
+    const Operation *operation = find(filter);
+    return operation == nullptr ? nullptr : &operation->kind;
+}
+
 void Operations::await(ProgressLock &lock, Filter filter)
 {
-    const uint64_t latest = std::min(serial_, filter.latest);
+    filter.latest = std::min(serial_, filter.latest);
     WaitReason reason{Call::wait};
     lock.wait_until(reason, [&]() LOCKED {
-        return std::none_of(active_.begin(), active_.end(), [&](const Operation *operation) {
-            reason.peer = operation->peer->number;
-            return operation->serial <= latest &&
-                   (operation->posted_write || !filter.only_posted_writes) &&
-                   (filter.peer == nullptr || operation->peer == filter.peer) &&
-                   (filter.window == nullptr || operation->window == filter.window ||
-                    operation->several_windows);
-        });
+        const Operation *operation = find(filter);
+        if (operation != nullptr) reason.peer = operation->peer->number;
+        return operation == nullptr;
     });
 }
 

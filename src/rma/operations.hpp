@@ -2,6 +2,7 @@
 // id, so it holds nothing, and any ticket that is not in the table is complete.
 #pragma once
 
+#include "base/call.hpp"
 #include "base/slot_table.hpp"
 #include "memory/segment.hpp"
 #include "rma/failures.hpp"
@@ -16,6 +17,12 @@ public:
         const FlushSet *window = nullptr;
         bool only_posted_writes = false;
         uint64_t latest = UINT64_MAX; // By serial number.
+    };
+
+    // The row of the statistics that an operation belongs to.
+    struct Kind {
+        Call call = Call::put;
+        Route route = Route::none;
     };
 
     // One call's use of the network to one peer. It holds its operation open while the parts are
@@ -40,6 +47,7 @@ public:
 
         ProgressLock &lock;
         Peer &peer;
+        Kind kind; // Set before open().
 
     private:
         Operations &operations_;
@@ -52,6 +60,9 @@ public:
     {
         return table_.find(ticket) != nullptr;
     }
+    // Of one that is pending, or null if there is none.
+    [[nodiscard]] const Kind *find_kind(ofishim_ticket ticket) const noexcept LOCKED;
+    [[nodiscard]] const Kind *find_kind(Filter filter) const noexcept LOCKED;
     [[nodiscard]] size_t pending_count() const noexcept LOCKED { return active_.size(); }
     [[nodiscard]] uint64_t latest_serial() const noexcept LOCKED { return serial_; }
     // `region` is the part's, or 0 for that of the operation's first.
@@ -80,11 +91,13 @@ private:
         Peer *peer = nullptr;
         const FlushSet *window = nullptr;
         uint64_t region = 0; // Of its first part, or of its first that failed.
+        Kind kind{};
         bool posted_write = false;
         bool failed = false;
     };
 
-    ofishim_ticket begin(const Segment &segment) noexcept LOCKED;
+    ofishim_ticket begin(const Segment &segment, Kind kind) noexcept LOCKED;
+    [[nodiscard]] const Operation *find(Filter filter) const noexcept LOCKED;
     void note_failure(Operation &operation, ofishim_status status, uint64_t region) noexcept LOCKED;
     void retire(Operation &operation) noexcept LOCKED;
 

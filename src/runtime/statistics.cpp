@@ -162,8 +162,9 @@ void Statistics::print(std::span<const Figures> ranks) const
 
     const std::string who = whole_job ? "The ranks" : format("Rank %d", context_.rank());
     std::string text = format(
-        "traffic summary\n%s ran for %.3f s: %.1f%% communicating, and %.1f%% waiting for other "
-        "ranks.\n",
+        "traffic summary\n%s ran for %.3f s: %.1f%% communicating through ofishim, and %.1f%% "
+        "waiting for other "
+        "ranks.\nThe program's own MPI calls are not counted, so their time shows as work.\n",
         who.c_str(), elapsed / static_cast<double>(ranks.size()), 100 * communicating / elapsed,
         100 * waiting / elapsed);
     const auto add_rank = [&](const char *title, const Figures &figures) {

@@ -75,9 +75,11 @@ std::vector<std::string> Profile::findings() const
     if (calls_only) return findings_from_calls(*this);
     const TimeSpent total = total_time();
     const double percent = total.elapsed() > 0 ? 100 / total.elapsed() : 0;
-    std::vector<std::string> sentences{printed(
-        "The ranks spent %.1f%% of the run communicating, and %.1f%% waiting for other ranks.",
-        total.communicating * percent, total.waiting * percent)};
+    std::vector<std::string> sentences{
+        printed("The ranks spent %.1f%% of the run communicating through ofishim, and %.1f%% "
+                "waiting for other ranks. "
+                "The program's own MPI calls are not counted, so their time shows as computing.",
+                total.communicating * percent, total.waiting * percent)};
     if (ranks.size() == 1) return sentences;
 
     const std::vector<const RankProfile *> sorted = ranks_by_work();

@@ -58,8 +58,8 @@ public:
     // The time of a call whose work is counted apart, by count(), whenever it completes.
     class Stopwatch {
     public:
-        Stopwatch(OperationCounters &counters, Call call) noexcept
-            : counters_(counters.on_ ? &counters : nullptr), call_(call)
+        Stopwatch(OperationCounters &counters, Call call, Route route = Route::none) noexcept
+            : counters_(counters.on_ ? &counters : nullptr), call_(call), route_(route)
         {
             if (counters_ != nullptr) start_ = begin();
         }
@@ -67,12 +67,13 @@ public:
         Stopwatch &operator=(const Stopwatch &) = delete;
         ~Stopwatch()
         {
-            if (counters_ != nullptr) counters_->end(call_, Route::none, start_);
+            if (counters_ != nullptr) counters_->end(call_, route_, start_);
         }
 
     private:
         OperationCounters *counters_;
         Call call_;
+        Route route_;
         Instant start_;
     };
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <glob.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,6 +46,48 @@ static void a_summary_goes_to_the_log_hook(void **state)
     assert_int_equal(put_twice("on"), OFISHIM_OK);
     ofishim_set_log_hook(NULL, NULL);
     assert_non_null(strstr(text, "put        shared      2    123"));
+    assert_non_null(strstr(text, "own MPI calls are not counted"));
+}
+
+static void note_waiting(void *flag)
+{
+    *(atomic_bool *)flag = true;
+}
+
+// Rank 1 holds for a while, so that rank 0's get takes that long.
+static void wait_for_a_slow_get(struct rank *self)
+{
+    enum { DELAY_MS = 40 };
+    ofishim_options options = rank_options(self);
+    options.stats = "on";
+    ofishim_window *window = NULL;
+    assert_ok(ofishim_open(&options, &self->context));
+    assert_ok(ofishim_window_allocate(self->context, NULL, 8, NULL, &window));
+    assert_ok(ofishim_hold(self->context, (uint64_t)self->rank));
+    assert_ok(ofishim_fence_hold(self->context, 1, 1, OFISHIM_FOREVER));
+    rank_barrier(self);
+    ofishim_ticket ticket = OFISHIM_TICKET_DONE;
+    if (self->rank == 0) assert_ok(ofishim_get(window, 1, 0, text, 8, &ticket));
+    // It ends the hold only once the wait has begun.
+    assert_ok(ofishim_while_waiting(self->context, note_waiting, self->shared));
+    if (self->rank == 0) assert_ok(ofishim_wait(self->context, ticket));
+    while (!*(atomic_bool *)self->shared) sleep_ms(1);
+    if (self->rank == 1) sleep_ms(DELAY_MS);
+    assert_ok(ofishim_hold(self->context, 0));
+    ofishim_set_log_hook(keep, NULL);
+    rank_close(self);
+    if (self->rank != 0) return;
+    assert_null(strstr(text, "  wait  "));
+    char *row = strstr(strstr(text, "  get  "), "batch");
+    assert_int_equal(strtol(row + strlen("batch"), &row, 10), 1);
+    assert_int_equal(strtol(row, &row, 10), 8);
+    assert_true(strtol(row, NULL, 10) >= DELAY_MS * 1000L);
+}
+
+static void a_wait_is_charged_to_its_operation(void **state)
+{
+    (void)state;
+    job_once(2, NO_SHARED, wait_for_a_slow_get, NULL);
 }
 
 static void a_path_gets_json(void **state)
@@ -245,6 +288,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_summary_goes_to_the_log_hook),
+        cmocka_unit_test(a_wait_is_charged_to_its_operation),
         cmocka_unit_test(a_path_gets_json),
         cmocka_unit_test(a_relative_path_does_not_follow_chdir),
         cmocka_unit_test(a_stream_keeps_what_it_holds),
