@@ -18,7 +18,7 @@ template <class Vector, class T, size_t... lane>
 OFISHIM_INLINE void multiply_complex(Vector &value, const T *scale,
                                      std::index_sequence<lane...> /*lanes*/)
 {
-    const Vector swapped = __builtin_shufflevector(value, value, (lane ^ 1)...);
+    const Vector swapped = {value[lane ^ 1]...};
     const Vector imaginary = {(lane % 2 == 0 ? -scale[1] : scale[1])...};
     value = value * scale[0] + swapped * imaginary;
 }

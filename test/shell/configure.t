@@ -9,7 +9,9 @@ cd "$SCRATCH" || exit
 configure() { "$TEST_SOURCE/configure" --disable-tool CC="$TEST_CC" CXX="$TEST_CXX" "$@"; }
 
 mkdir -p fabric/include/rdma
-touch fabric/include/rdma/fabric.h
+# headers MAJOR MINOR
+headers() { printf '#define FI_%s_VERSION %s\n' MAJOR "$1" MINOR "$2" >fabric/include/rdma/fabric.h; }
+headers 1 15
 check 'without MPI, and with a libfabric elsewhere' \
     configure --without-mpi --with-libfabric=fabric --libdir=/opt/o/lib/arch --prefix=/opt/o
 check_output 'those headers are used' "-isystem $SCRATCH/fabric/include " make --dry-run install
@@ -24,5 +26,10 @@ check_fails 'a prefix without libfabric is named' "no $SCRATCH/include/rdma/fabr
     configure --with-libfabric="$SCRATCH"
 check_fails 'so is an MPI that does not work' 'absent/mpicc is no working compiler' \
     configure --with-libfabric=fabric --with-mpi="$SCRATCH/absent/mpicc"
+headers 1 11
+check_fails 'headers that are too old are refused' 'older than 1.15' configure --with-libfabric=fabric
+mkdir -p conda/conda-meta
+check_fails "conda's libfabric 2, which has none, gets its own cure" 'conda create .*libfabric=1.22' \
+    configure --with-libfabric=conda
 
 done_testing
