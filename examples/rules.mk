@@ -1,6 +1,17 @@
-# The Global Arrays job, for each MPI that has the distribution's Global Arrays, and `make demo`.
+# The examples that need an MPI, and `make demo`.
 .PHONY: demo
 
+# $(call plain_runtime,MPI,NAME,OUR LIBRARY,FURTHER LIBRARIES)
+define plain_runtime
+$(BUILD)/examples/$1/$2: private EXTRA_LIBS += $4 $$(MPI_LIBS_$1)
+$(BUILD)/examples/$1/$2: $(call mpi_objects,$1,examples/plain_runtime.c) $3 ; $$(link_program)
+TEST_NEEDS += $(BUILD)/examples/$1/$2
+examples: $(BUILD)/examples/$1/$2
+endef
+$(foreach mpi,$(MPIS),$(eval $(call plain_runtime,$(mpi),plain_runtime,$(LIB_SHARED)))\
+    $(eval $(call plain_runtime,$(mpi),plain_runtime-static,$(LIB_STATIC),$(FABRIC_LIBS) -ldl)))
+
+# The Global Arrays job, for each MPI that has the distribution's Global Arrays.
 ga_archive = $(filter /%,$(shell $(CC) -print-file-name=libga-$1.a))
 GA_MPIS := $(foreach mpi,$(MPIS),$(if $(call ga_archive,$(mpi)),$(mpi)))
 TEST_ENV += TEST_GA_MPIS='$(strip $(GA_MPIS))'
@@ -29,6 +40,7 @@ ifeq ($(DEMO_MPI),)
 demo:
 	$(error The demo needs an MPI and its Global Arrays, which ./bootstrap demo installs)
 else
-demo: $(addprefix $(BUILD)/examples/$(DEMO_MPI)/,ga_tasks ga_tasks-armci-mpi)
+demo: $(addprefix $(BUILD)/examples/$(DEMO_MPI)/,ga_tasks ga_tasks-armci-mpi) \
+      | $(BUILD)/examples/$(DEMO_MPI)/plain_runtime
 	$(Q)examples/demo '$(MPIEXEC_$(DEMO_MPI))' $^
 endif

@@ -1,6 +1,6 @@
 # libofishim: shared, archived, and archived in static link mode.
-LAYERS := base kernels device ofi negotiation progress transport memory rma tagged channel \
-          collective runtime api
+LAYERS := base kernels device ofi negotiation shim progress transport memory rma tagged \
+          channel collective runtime api
 UNIT_FOLDERS += $(LAYERS:%=src/%)
 # The loader's files differ between the two link modes, and so are compiled one by one.
 LIBRARY_SOURCES := $(call unit,$(LAYERS:%=src/%)) $(sort $(wildcard src/loader/*.cpp))

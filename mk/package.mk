@@ -6,7 +6,7 @@ SHARE_TO_LIB = $(call relative,$(datarootdir),$(libdir))
 SHARE_TO_BIN = $(call relative,$(datarootdir),$(bindir))
 SHARE_TO_MAN = $(call relative,$(datarootdir),$(mandir))
 TEMPLATE_NAMES := VERSION CXX_RUNTIME MPIS ARMCI_ABIS LIB_TO_INCLUDE SHARE_TO_LIB SHARE_TO_BIN \
-                  SHARE_TO_MAN
+                  SHARE_TO_MAN FABRIC_WRAP
 
 # $(call from_template,PLACE UNDER $(BUILD),TEMPLATE,FURTHER SED ARGUMENTS)
 define template_rule
@@ -17,7 +17,7 @@ $(BUILD)/$1: $2 $(CONFIGURED)/config.mk mk/package.mk
 endef
 from_template = $(eval $(template_rule))
 
-$(foreach name,ofishim.pc ofishim-static.pc,\
+$(foreach name,ofishim.pc ofishim-static.pc ofishim-fabric.pc ofishim-fabric-static.pc,\
     $(call from_template,lib/pkgconfig/$(name),mk/templates/$(name).in))
 $(foreach mpi,$(MPIS),$(foreach abi,$(ARMCI_ABIS),\
     $(call from_template,lib/pkgconfig/ofishim-$(abi)-$(mpi).pc,mk/templates/armci.pc.in,\
@@ -31,7 +31,8 @@ $(foreach page,$(notdir $(wildcard docs/man/*.[1-8])),\
 $(call from_template,share/bash-completion/completions/ofishim,mk/templates/completion.bash)
 
 # Laid out as in the source, so that their links hold.
-GUIDES := README.md LICENSE CONTRIBUTING.md $(wildcard docs/*.md docs/performance/* examples/nwchem/*)
+GUIDES := LICENSE $(wildcard *.md docs/*.md docs/performance/* bench/README.md test/*/README.md \
+                             examples/*.c examples/*.cpp examples/nwchem/*)
 PRODUCTS += $(addprefix $(BUILD)/share/doc/ofishim/,$(GUIDES))
 $(BUILD)/share/doc/ofishim/%: %
 	$(copy)

@@ -21,8 +21,12 @@ OFISHIM_BEGIN_DECLS
  * long as the process, and only ever grows.
  *
  * Every `fi_info` that these return is at least as large as the caller's headers declare; members
- * that the library is too old to know are zero. Make hints with `allocinfo` or `dupinfo`, and ask
- * `getinfo` for an API version no higher than `version()`.
+ * that the library is too old to know are zero. Make hints with `allocinfo` or `dupinfo`.
+ *
+ * `getinfo` gives libfabric's own list in libfabric's own order, narrowed and ordered by
+ * `OFISHIM_PROVIDER` and `OFISHIM_INTERFACE` if they are set. It replaces hints that the library is
+ * too new for, and lowers an API version that it is too old for. With `OFISHIM_COMPAT=off` it does
+ * none of this. Those variables are read once in a process.
  */
 typedef struct ofishim_fi_table {
     size_t struct_size;        /**< Bytes of this struct that the running ofishim fills. */
@@ -47,7 +51,7 @@ typedef struct ofishim_fi_table {
     /** `fi_open`; null if the library lacks it. */
     int (*open)(uint32_t version, const char *name, void *attr, size_t attr_len, uint64_t flags,
                 struct fid **fid, void *context);
-    /** `fi_fabric2`; null if the library lacks it, as all before 2.0 do. */
+    /** `fi_fabric2`; null if both the library and the caller's headers are older than 2.0. */
     int (*fabric2)(struct fi_info *info, struct fid_fabric **fabric, uint64_t flags, void *context);
 } ofishim_fi_table;
 
@@ -61,6 +65,7 @@ typedef struct ofishim_fi_table {
  * system's.
  * @param table Receives the table; null after a failure.
  * @retval OFISHIM_ERR_LIBRARY The message says what is missing.
+ * @retval OFISHIM_ERR_SETTING A variable has a bad value.
  */
 OFISHIM_API ofishim_status ofishim_load(uint32_t header_version, const char *library,
                                         const ofishim_fi_table **table) OFISHIM_NOEXCEPT;

@@ -1,6 +1,7 @@
 /**
  * @file
- * All of ofishim's C ABI, except loader.h and mpi.h, which need libfabric's and MPI's headers.
+ * All of ofishim's C ABI, except loader.h and negotiation.h, which need libfabric's headers, and
+ * mpi.h, which needs MPI's.
  */
 #ifndef OFISHIM_OFISHIM_H
 #define OFISHIM_OFISHIM_H

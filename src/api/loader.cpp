@@ -2,8 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/settings.hpp"
-#include "loader/source.hpp"
-#include "loader/table.hpp"
+#include "shim/shim.hpp"
 
 using namespace ofishim;
 
@@ -13,10 +12,6 @@ ofishim_status ofishim_load(uint32_t header_version, const char *library,
     return guarded(__func__, [&] {
         if (table == nullptr) fail(OFISHIM_ERR_ARGUMENT, "`table` is null");
         *table = nullptr;
-        if (header_version < FI_VERSION(1, 0)) {
-            fail(OFISHIM_ERR_ARGUMENT, "%u is no libfabric version; pass OFISHIM_FI_HEADER_VERSION",
-                 header_version);
-        }
-        *table = &table_for(open_source(read_library_setting(library)), header_version);
+        *table = &shim::table_for(load_binding(header_version, read_library_setting(library)));
     });
 }

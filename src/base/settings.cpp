@@ -266,14 +266,15 @@ Settings read_settings(const ofishim_options &options)
     return settings;
 }
 
-DropInSettings read_drop_in_settings()
+ShimSettings read_shim_settings()
 {
-    DropInSettings settings;
+    ShimSettings settings;
     settings.library = path({path_variable("OFISHIM_LIBRARY")});
     const Value compat = variable("OFISHIM_COMPAT");
     settings.compat = !compat || compat->as_switch();
     if (!settings.compat) return settings;
     settings.providers = names({variable("OFISHIM_PROVIDER")});
+    settings.providers.tcp_includes_net = false; // A program need not cope with net's faults.
     settings.interfaces = names({variable("OFISHIM_INTERFACE")});
     if (variable("OFISHIM_LOG")) settings.log_level = log_level(OFISHIM_LOG_DEFAULT);
     settings.warnings = unknown_variables();

@@ -16,6 +16,8 @@ struct NameList {
     std::vector<std::string> names;
     bool excludes = false;
     std::string origin; // The variable or option that gave it, for messages.
+    bool tcp_includes_net =
+        true; // Of providers. Otherwise "tcp" means what it does in FI_PROVIDER.
 
     [[nodiscard]] bool asks() const noexcept { return !names.empty() && !excludes; }
 
@@ -60,9 +62,9 @@ Settings read_settings(const ofishim_options &options);
 // Settings::library alone, given the option or null.
 std::string read_library_setting(const char *option);
 
-// What the libfabric drop-in obeys. ComEx's variables are not among them: it may be the caller, and
-// COMEX_OFI_LIBRARY is then how it finds the drop-in.
-struct DropInSettings {
+// What the shim obeys for a program that calls libfabric itself. ComEx's variables are not among
+// them: it may be that program, and COMEX_OFI_LIBRARY is then how it finds the drop-in.
+struct ShimSettings {
     std::string library;
     bool compat = true; // When off, the rest is not read.
     NameList providers;
@@ -71,6 +73,6 @@ struct DropInSettings {
     std::vector<std::string> warnings;
 };
 
-DropInSettings read_drop_in_settings();
+ShimSettings read_shim_settings();
 
 } // namespace ofishim

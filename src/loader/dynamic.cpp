@@ -5,6 +5,7 @@
 #include "base/mutex.hpp"
 #include "base/text.hpp"
 #include "loader/dynamic_search.hpp"
+#include "loader/loaded_files.hpp"
 #include "loader/signal_guard.hpp"
 
 #include <algorithm>
@@ -21,6 +22,20 @@ namespace {
 
 Mutex sources_mutex;
 const Source *default_source GUARDED_BY(sources_mutex) = nullptr;
+
+std::vector<std::string> loaded_libfabrics()
+{
+    return loaded_files("libfabric.so");
+}
+
+// There libfabric would come with a second C library, whose heap is not the program's.
+void refuse_static_program()
+{
+    if (dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return;
+    fail(OFISHIM_ERR_LIBRARY,
+         "a program that is linked with -static cannot load libfabric; link it with "
+         "ofishim-static in place of ofishim, or ofishim-fabric-static in place of ofishim-fabric");
+}
 
 bool is_drop_in(void *handle)
 {
@@ -189,6 +204,7 @@ void *Source::find(const char *name, const char *node) const noexcept
 
 const Source &open_source(const std::string &location)
 {
+    refuse_static_program();
     const Lock lock(sources_mutex);
     const std::vector<std::string> loaded = loaded_libfabrics();
     if (!location.empty()) return source_of(open_named(location), loaded);

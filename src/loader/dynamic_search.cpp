@@ -1,12 +1,12 @@
 #include "loader/dynamic_search.hpp"
 
 #include "loader/dynamic_cache.hpp"
+#include "loader/loaded_files.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <dlfcn.h>
-#include <link.h>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <unistd.h>
@@ -14,14 +14,16 @@
 namespace ofishim {
 namespace {
 
-// LD_LIBRARY_PATH, the program's run paths and the system's folders, in that order.
+// The run paths, LD_LIBRARY_PATH and the system's folders, in the linker's order. The run paths are
+// those of the file that asked for libfabric, which may be a plug-in of an MPI.
 std::vector<std::string> search_folders()
 {
-    void *program = dlopen(nullptr, RTLD_LAZY);
+    const std::unique_ptr<void, int (*)(void *)> user(
+        dlopen(first_library_needing(libfabric_soname), RTLD_LAZY | RTLD_NOLOAD), dlclose);
     Dl_serinfo size{};
-    if (dlinfo(program, RTLD_DI_SERINFOSIZE, &size) != 0) return {};
+    if (!user || dlinfo(user.get(), RTLD_DI_SERINFOSIZE, &size) != 0) return {};
     std::vector<Dl_serinfo> room(size.dls_size / sizeof size + 1, size);
-    if (dlinfo(program, RTLD_DI_SERINFO, room.data()) != 0) return {};
+    if (dlinfo(user.get(), RTLD_DI_SERINFO, room.data()) != 0) return {};
     std::vector<std::string> folders;
     for (const Dl_serpath &entry : std::span(&room[0].dls_serpath[0], size.dls_cnt)) {
         folders.emplace_back(entry.dls_name);
@@ -63,26 +65,6 @@ size_t first_system_folder(const std::vector<std::string> &folders)
 }
 
 } // namespace
-
-std::vector<std::string> loaded_libfabrics()
-{
-    // Nothing may throw while the dynamic linker holds its lock.
-    struct Found {
-        std::array<const char *, 16> paths;
-        size_t count;
-    } found{};
-    dl_iterate_phdr(
-        [](dl_phdr_info *object, size_t, void *user) {
-            auto &[paths, count] = *static_cast<Found *>(user);
-            const std::string_view path = object->dlpi_name;
-            if (path.substr(path.rfind('/') + 1).starts_with("libfabric.so")) {
-                paths[count++] = object->dlpi_name;
-            }
-            return count == paths.size() ? 1 : 0;
-        },
-        &found);
-    return {found.paths.begin(), found.paths.begin() + found.count};
-}
 
 std::vector<std::string> installed_libfabrics()
 {

@@ -9,9 +9,6 @@ namespace ofishim {
 
 constexpr const char *libfabric_soname = "libfabric.so.1";
 
-// The objects in this process that are named like libfabric, in the order that they were loaded.
-std::vector<std::string> loaded_libfabrics();
-
 // Every libfabric.so.1 that the dynamic linker could find, in its own order, except builds
 // that need particular processor features.
 std::vector<std::string> installed_libfabrics();

@@ -26,7 +26,7 @@ std::forward_list<Library> &loaded_libraries() REQUIRES(libraries_mutex)
 const Library &load_library(const std::string &location)
 {
     const Source &source = open_source(location);
-    const ofishim_fi_table &calls = table_for(source, own_version);
+    const ofishim_fi_table &calls = binding_for(source, own_version).calls;
 
     const Lock lock(libraries_mutex);
     auto &libraries = loaded_libraries();
@@ -48,7 +48,7 @@ bool Library::is_unstarted() const noexcept
 
 uint32_t Library::api_version() const noexcept
 {
-    return std::min(version, own_version);
+    return std::min(version, callers_api != 0 ? callers_api : own_version);
 }
 
 } // namespace ofishim

@@ -15,6 +15,7 @@ struct Library {
     std::string path;              // "(static)" in static link mode.
     uint32_t version;              // fi_version().
     const Source *source = nullptr;
+    uint32_t callers_api = 0; // Set, with a program's own `calls`, to ask on that program's behalf.
 
     // It is known to have yet to read its variables, which it does only once.
     [[nodiscard]] bool is_unstarted() const noexcept;

@@ -8,6 +8,10 @@
 
 #include <string_view>
 
+// Only a link with ofishim-fabric-static has these. Its --wrap gives the plain names to the shim.
+extern "C" [[gnu::weak]] decltype(fi_getinfo) __real_fi_getinfo;
+extern "C" [[gnu::weak]] decltype(fi_fabric) __real_fi_fabric;
+
 namespace ofishim {
 
 void *Source::find(const char *name, const char *node) const noexcept
@@ -18,10 +22,10 @@ void *Source::find(const char *name, const char *node) const noexcept
         if (its_name == name) found = reinterpret_cast<void *>(function);
     };
     offer("fi_version", fi_version);
-    offer("fi_getinfo", fi_getinfo);
+    offer("fi_getinfo", __real_fi_getinfo != nullptr ? __real_fi_getinfo : fi_getinfo);
     offer("fi_freeinfo", fi_freeinfo);
     offer("fi_dupinfo", fi_dupinfo);
-    offer("fi_fabric", fi_fabric);
+    offer("fi_fabric", __real_fi_fabric != nullptr ? __real_fi_fabric : fi_fabric);
     offer("fi_strerror", fi_strerror);
     offer("fi_tostr", fi_tostr);
     offer("fi_tostr_r", fi_tostr_r);

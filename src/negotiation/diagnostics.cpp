@@ -40,19 +40,6 @@ template <class Counts> std::vector<std::string> rejections(const Survey &survey
     return lines;
 }
 
-// Of the first `count` names that were asked for.
-std::vector<std::string> absent_providers(const Survey &survey, const NameList &providers,
-                                          size_t count)
-{
-    std::vector<std::string> lines;
-    for (size_t place = 0; providers.asks() && place < count; ++place) {
-        const std::string &name = providers.names[place];
-        const std::string reason = why_absent(name, survey.existing.get());
-        if (!reason.empty()) lines.push_back(format("%s: %s", name.c_str(), reason.c_str()));
-    }
-    return lines;
-}
-
 // Why `chosen` is not on one of the interfaces that the user's list prefers. One that merely has a
 // slower provider is not missed.
 std::vector<std::string> skipped_interfaces(const Survey &survey, const NameList &interfaces,
@@ -60,21 +47,18 @@ std::vector<std::string> skipped_interfaces(const Survey &survey, const NameList
 {
     std::vector<std::string> lines;
     for (size_t place = 0; interfaces.asks() && place < chosen.interface_place; ++place) {
-        const NameList name{.names = {interfaces.names[place]}, .excludes = false, .origin = {}};
-        const auto matches = [&](const Offer &offer) {
-            return offer.interface.preference(name).has_value();
-        };
         const auto same_provider = std::ranges::find_if(survey.offers, [&](const Offer &offer) {
-            return offer.provider == chosen.provider && matches(offer);
+            return offer.provider == chosen.provider &&
+                   offer.interface.is_named(interfaces.names[place]);
         });
         if (same_provider != survey.offers.end()) {
             const std::string &reason = same_provider->reason;
             lines.push_back(format("%s (%s): %s", chosen.provider.c_str(),
                                    same_provider->interface.domain.c_str(),
                                    reason.empty() ? never_proposed : reason.c_str()));
-        } else if (std::ranges::none_of(survey.offers, matches)) {
-            lines.push_back(format("%s names %.100s, which matches no interface that is up here",
-                                   interfaces.origin.c_str(), name.names[0].c_str()));
+        } else if (auto line = unmatched_interface(interfaces, place, survey.offers);
+                   !line.empty()) {
+            lines.push_back(std::move(line));
         }
     }
     return lines;
@@ -139,7 +123,9 @@ std::string fallback_warning(const Survey &survey, const Settings &settings, Job
         return much_better && !offer.unwanted && offer.provider_place == chosen.provider_place;
     };
     std::string reasons;
-    append_new(reasons, absent_providers(survey, settings.providers, chosen.provider_place), "; ");
+    append_new(reasons,
+               absent_providers(settings.providers, chosen.provider_place, survey.existing.get()),
+               "; ");
     append_new(reasons, rejections(survey, missed), "; ");
     append_new(reasons, survey.failed_checks, "; ");
     append_new(reasons, skipped_interfaces(survey, settings.interfaces, chosen), "; ");
@@ -160,7 +146,8 @@ void fail_without_provider(const Library &library, const Survey &survey, const S
         return !providers.asks() || offer.provider_place < providers.names.size();
     };
     std::string lines;
-    append_new(lines, absent_providers(survey, providers, providers.names.size()), "\n  ");
+    append_new(lines, absent_providers(providers, providers.names.size(), survey.existing.get()),
+               "\n  ");
     append_new(lines, rejections(survey, asked_for), "\n  ");
     append_new(lines, survey.failed_checks, "\n  ");
     if (lines.empty()) lines = "\n  it lists no provider";

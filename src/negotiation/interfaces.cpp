@@ -140,15 +140,18 @@ Interface::Interface(const fi_info &info, const std::vector<HostAddress> &host)
     reach = reach_of(*this);
 }
 
+bool Interface::is_named(const std::string &name) const
+{
+    const auto named_subnet = parse_subnet(name);
+    if (named_subnet && address.family != 0) return named_subnet->holds(address);
+    return std::ranges::any_of(std::array{&domain, &link, &device, &fabric}, [&](auto *own) {
+        return !own->empty() && fnmatch(name.c_str(), lower_case(*own).c_str(), 0) == 0;
+    });
+}
+
 std::optional<size_t> Interface::preference(const NameList &list) const
 {
-    return list.preference([&](const std::string &name) {
-        const auto subnet = parse_subnet(name);
-        if (subnet && address.family != 0) return subnet->holds(address);
-        return std::ranges::any_of(std::array{&domain, &link, &device, &fabric}, [&](auto *own) {
-            return !own->empty() && fnmatch(name.c_str(), lower_case(*own).c_str(), 0) == 0;
-        });
-    });
+    return list.preference([&](const std::string &name) { return is_named(name); });
 }
 
 void check_interface_names(const NameList &list)

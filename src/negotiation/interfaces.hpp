@@ -34,9 +34,11 @@ std::vector<HostAddress> host_addresses();
 struct Interface {
     Interface(const fi_info &info, const std::vector<HostAddress> &host);
 
+    // A name is an interface, domain, device or fabric, with shell wildcards; or an address or
+    // subnet.
+    [[nodiscard]] bool is_named(const std::string &name) const;
     // The place of the first name that fits: 0 if the list prefers none, and nothing if it leaves
-    // this interface out. A name is an interface, domain, device or fabric, with shell wildcards;
-    // or an address or subnet.
+    // this interface out.
     [[nodiscard]] std::optional<size_t> preference(const NameList &list) const;
 
     std::string fabric;

@@ -33,6 +33,7 @@ struct Round {
 // What a rank tells the others once its endpoints are open.
 struct RankReport {
     Traits traits;
+    uint64_t caps = 0;
     uint64_t address = 0; // A hash of its IP address, if that must be unique among hosts.
     WireFormat wire{};
     WireFormat atomics_wire{};
@@ -49,8 +50,9 @@ struct RankReport {
 class Negotiation {
 public:
     Negotiation(const Library &library, const Settings &settings, Placement placement,
-                const Group &group, const Log &log) noexcept
-        : library_(library), settings_(settings), placement_(placement), group_(group), log_(log)
+                const Group &group, const Log &log, const PlainCaller *plain) noexcept
+        : library_(library), settings_(settings), placement_(placement), group_(group), log_(log),
+          plain_(plain)
     {
     }
 
@@ -85,9 +87,9 @@ private:
         reports_ = group_.room<RankReport>();
         // Without a free descriptor, providers would list only loopback and not say why.
         (void)Descriptor(eventfd(0, EFD_CLOEXEC), "list the network interfaces");
-        survey_ = survey_providers(library_, settings_, job(), placement_.scale);
+        survey_ = survey_providers(library_, settings_, job(), placement_.scale, plain_);
         measure_distances();
-        proposals_ = make_proposals(survey_.offers, settings_);
+        proposals_ = make_proposals(survey_.offers, settings_, plain_ != nullptr);
         if (proposals_.empty()) fail_without_provider(library_, survey_, settings_);
     }
 
@@ -115,7 +117,7 @@ private:
     // A provider that runs short later fails a healthy peer, or hangs.
     void reserve_pins(const Offer &offer)
     {
-        if (placement_.lockable == unlimited_pins) return;
+        if (placement_.lockable == unlimited_pins || plain_ != nullptr) return;
         const PinNeed need = pin_need(library_, offer.provider, placement_.scale);
         agreement_.pin_reserve += need.later;
         if (need.at_open + need.later <= placement_.lockable) return;
@@ -208,14 +210,20 @@ private:
         fail(OFISHIM_ERR_NO_PROVIDER, "%s", reason);
     }
 
-    std::unique_ptr<Endpoint> open_endpoint(Offer &offer, Role role, WireFormat &wire)
+    // None for a plain caller, whose own endpoints will open without them.
+    [[nodiscard]] Variables variables_for(const Offer &offer) const
     {
+        if (plain_ != nullptr) return {};
         const uint32_t newest =
             std::ranges::max(rounds_, {}, &Round::library_version).library_version;
-        const ScopedVariables compatible(
-            newest_wire_format(offer.provider, library_.version, newest));
-        const ScopedVariables defaults(
-            endpoint_defaults(library_, offer.provider, placement_.scale));
+        Variables variables = newest_wire_format(offer.provider, library_.version, newest);
+        variables.merge(endpoint_defaults(library_, offer.provider, placement_.scale));
+        return variables;
+    }
+
+    std::unique_ptr<Endpoint> open_endpoint(Offer &offer, Role role, WireFormat &wire)
+    {
+        const ScopedVariables in_force(variables_for(offer));
         wire = wire_format_of(offer.provider, library_);
         Variant &variant = offer.as(role);
         try {
@@ -252,8 +260,15 @@ private:
             agreement_.atomics_endpoint =
                 open_endpoint(*atomics_, Role::atomics, report_.atomics_wire);
         }
+        if (plain_ != nullptr) {
+            agreement_.info = copy_info(plain_->library, chosen_->as(proposal.role).info);
+            if (atomics_ != nullptr)
+                agreement_.atomics_info =
+                    copy_info(plain_->library, atomics_->as(Role::atomics).info);
+        }
         warning_ = fallback_warning(survey_, settings_, job(), *chosen_);
         report_.traits = agreement_.endpoint->traits();
+        report_.caps = chosen_->as(proposal.role).caps;
         report_.address = address_to_check();
         report_.host = placement_.host;
         report_.nic = digest(chosen_->interface.domain + ' ' + chosen_->interface.fabric);
@@ -303,7 +318,9 @@ private:
     void reconcile()
     {
         Endpoint &endpoint = *agreement_.endpoint;
+        agreement_.caps = report_.caps;
         for (const RankReport &theirs : reports_) {
+            agreement_.caps &= theirs.caps;
             endpoint.narrow_to(theirs.traits);
             if (theirs.traits.tagged != endpoint.traits().tagged) {
                 fail(OFISHIM_ERR_NO_PROVIDER, "it has tagged messages on only some ranks");
@@ -312,7 +329,7 @@ private:
         require_own_address();
         require_one_wire_format(&RankReport::wire);
         require_one_wire_format(&RankReport::atomics_wire);
-        if (settings_.rma == OFISHIM_NEED_NATIVE && !endpoint.traits().rma) {
+        if (plain_ == nullptr && settings_.rma == OFISHIM_NEED_NATIVE && !endpoint.traits().rma) {
             fail(OFISHIM_ERR_NO_PROVIDER, "its native RMA cannot be used on every rank");
         }
         agreement_.channels = std::ranges::all_of(reports_, &RankReport::channels);
@@ -363,6 +380,7 @@ private:
     Placement placement_;
     const Group &group_;
     const Log &log_;
+    const PlainCaller *plain_;
 
     Survey survey_;
     uint64_t numa_nodes_ = 0;
@@ -387,9 +405,9 @@ private:
 } // namespace
 
 Agreement negotiate(const Library &library, const Settings &settings, Placement placement,
-                    const Group &group, const Log &log)
+                    const Group &group, const Log &log, const PlainCaller *plain)
 {
-    return Negotiation(library, settings, placement, group, log).run();
+    return Negotiation(library, settings, placement, group, log, plain).run();
 }
 
 } // namespace ofishim

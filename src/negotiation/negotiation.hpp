@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "base/settings.hpp"
 #include "loader/library.hpp"
+#include "negotiation/plain_caller.hpp"
 #include "negotiation/provider_defaults.hpp"
 #include "ofi/endpoint.hpp"
 
@@ -37,10 +38,14 @@ struct Agreement {
     bool channels = false;                      // The provider has connected endpoints too.
     uint64_t pin_reserve = 0;          // What the provider will pin later, if that is limited.
     std::vector<Candidate> candidates; // Best first.
+    // For a PlainCaller: what the endpoints were opened from, fit for its headers.
+    InfoList info;
+    InfoList atomics_info;
+    uint64_t caps = 0; // Those that the first endpoint was asked for on every rank.
 };
 
 // Collective. Throws on every rank or on none.
 Agreement negotiate(const Library &library, const Settings &settings, Placement placement,
-                    const Group &group, const Log &log);
+                    const Group &group, const Log &log, const PlainCaller *plain = nullptr);
 
 } // namespace ofishim

@@ -31,12 +31,12 @@ bool supports(const Offer &offer, Role role)
 }
 
 // Null if the offer meets every need of the caller.
-const char *unmet_need(const Offer &offer, Role role, const Settings &settings)
+const char *unmet_need(const Offer &offer, Role role, const Settings &settings, bool plain)
 {
     const uint64_t caps = offer.as(role).caps;
     if (settings.rma == OFISHIM_NEED_NATIVE) {
         if ((caps & FI_RMA) == 0) return "it has no native RMA";
-        if (offer.quirks.delivery == Delivery::unconfirmed) {
+        if (!plain && offer.quirks.delivery == Delivery::unconfirmed) {
             return "its native RMA cannot tell when a write has arrived";
         }
     }
@@ -84,7 +84,8 @@ uint32_t digest(std::string_view bytes) noexcept
     return static_cast<uint32_t>(stable_hash(std::as_bytes(std::span(bytes)))) | 1U;
 }
 
-std::vector<Proposal> make_proposals(std::vector<Offer> &offers, const Settings &settings)
+std::vector<Proposal> make_proposals(std::vector<Offer> &offers, const Settings &settings,
+                                     bool plain)
 {
     std::vector<std::pair<Order, Proposal>> ranked;
     size_t provider_start = 0;
@@ -105,7 +106,7 @@ std::vector<Proposal> make_proposals(std::vector<Offer> &offers, const Settings 
             settings.native_atomics ? "it has no native atomics that work" : "it has no messages";
         for (const Role role : {Role::everything, Role::transfers}) {
             if (!supports(offer, role)) continue;
-            if (const char *fault = unmet_need(offer, role, settings)) {
+            if (const char *fault = unmet_need(offer, role, settings, plain)) {
                 lack = fault;
                 offer.as(role).failure = fault;
             } else if (role == Role::everything || !settings.native_atomics) {

@@ -33,7 +33,9 @@ struct Proposal {
 uint32_t digest(std::string_view bytes) noexcept;
 
 // Best first. Gives a reason to each usable offer that cannot meet the caller's needs.
-std::vector<Proposal> make_proposals(std::vector<Offer> &offers, const Settings &settings);
+// `plain` says that it is a PlainCaller.
+std::vector<Proposal> make_proposals(std::vector<Offer> &offers, const Settings &settings,
+                                     bool plain = false);
 
 // This rank's offers that fit, one for each NIC, best first. If some are on the network of `spec`,
 // only those.

@@ -51,20 +51,25 @@ bool names_any(std::string_view name, const std::vector<std::string_view> &provi
     return std::ranges::any_of(providers, [&](auto each) { return names_provider(name, each); });
 }
 
+bool names_layer(std::string_view name, std::string_view provider)
+{
+    const std::string wanted = without_prefixes(name);
+    const std::string whole = without_prefixes(provider);
+    return wanted == whole || wanted == core_of(whole) || whole.ends_with(";" + wanted);
+}
+
 } // namespace
 
 bool names_provider(std::string_view name, std::string_view provider)
 {
-    const std::string wanted = without_prefixes(name);
-    const std::string whole = without_prefixes(provider);
-    const std::string_view core = core_of(whole);
-    return wanted == whole || wanted == core || whole.ends_with(";" + wanted) ||
-           (wanted == "tcp" && core == "net");
+    return names_layer(name, provider) ||
+           (without_prefixes(name) == "tcp" && names_layer("net", provider));
 }
 
 std::optional<size_t> provider_preference(const NameList &list, std::string_view provider)
 {
-    return list.preference([&](const std::string &name) { return names_provider(name, provider); });
+    const auto fits = list.tcp_includes_net ? names_provider : names_layer;
+    return list.preference([&](const std::string &name) { return fits(name, provider); });
 }
 
 bool is_requested(const NameList &list, std::string_view provider)
@@ -118,6 +123,18 @@ std::string why_absent(const std::string &name, const fi_info *existing)
     }
     return format("this libfabric lacks it or finds no device for it (it has %s)",
                   present.empty() ? "none" : comma_list(present).c_str());
+}
+
+std::vector<std::string> absent_providers(const NameList &list, size_t count,
+                                          const fi_info *existing)
+{
+    std::vector<std::string> lines;
+    for (size_t place = 0; list.asks() && place < count; ++place) {
+        const std::string &name = list.names[place];
+        const std::string reason = why_absent(name, existing);
+        if (!reason.empty()) lines.push_back(format("%.100s: %s", name.c_str(), reason.c_str()));
+    }
+    return lines;
 }
 
 std::string libfabric_filter_mistake()

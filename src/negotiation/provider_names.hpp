@@ -31,6 +31,10 @@ void check_provider_names(const NameList &list, const fi_info *existing);
 // Why none of `existing` goes by `name`; empty if one does.
 std::string why_absent(const std::string &name, const fi_info *existing);
 
+// "name: why it is absent", for each absent one among the first `count` that `list` asks for.
+std::vector<std::string> absent_providers(const NameList &list, size_t count,
+                                          const fi_info *existing);
+
 // What FI_PROVIDER holds that its author cannot have meant, such as a carriage return; or empty.
 std::string libfabric_filter_mistake();
 

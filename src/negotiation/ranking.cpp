@@ -24,7 +24,9 @@ void apply_limits(Offer &offer, const NameList &providers, JobShape job)
     if (offer.quirks.tier == Tier::on_request && !is_requested(providers, offer.provider)) {
         reject(offer, "it is used only when OFISHIM_PROVIDER names it", true);
     }
-    if (std::ranges::none_of(offer.variants, [](const Variant &each) { return each.info; })) {
+    if (!offer.ruled_out_by.empty())
+        reject(offer, "it is ruled out by " + offer.ruled_out_by, false);
+    if (!offer.has_variant()) {
         reject(offer, "it offers no reliable-datagram endpoint in a mode that we handle", false);
     }
     const int peers = offer.quirks.host_peers;
@@ -81,6 +83,16 @@ void apply_reach(std::vector<Offer> &offers, bool private_job)
     }
 }
 
+bool ranks_before(const Offer &one, const Offer &other)
+{
+    const auto key = [](const Offer &offer) {
+        return std::tuple(offer.provider_place, offer.quirks.tier, offer.quirks.rank,
+                          std::string_view(offer.provider), !offer.usable, offer.interface_place,
+                          offer.interface.reach, offer.interface.address.family == AF_INET6);
+    };
+    return key(one) < key(other);
+}
+
 } // namespace
 
 Offer make_offer(const fi_info &info, uint32_t library_version,
@@ -102,14 +114,14 @@ void apply_name_lists(Offer &offer, const NameList &providers, const NameList &i
     if (!interface_place) reject(offer, interfaces.origin + " leaves it out", true);
 }
 
-bool ranks_before(const Offer &one, const Offer &other)
+std::string unmatched_interface(const NameList &interfaces, size_t place,
+                                const std::vector<Offer> &offers)
 {
-    const auto key = [](const Offer &offer) {
-        return std::tuple(offer.provider_place, offer.quirks.tier, offer.quirks.rank,
-                          std::string_view(offer.provider), !offer.usable, offer.interface_place,
-                          offer.interface.reach, offer.interface.address.family == AF_INET6);
-    };
-    return key(one) < key(other);
+    const std::string &name = interfaces.names[place];
+    const auto matches = [&](const Offer &offer) { return offer.interface.is_named(name); };
+    if (std::ranges::any_of(offers, matches)) return {};
+    return format("%s names %.100s, which matches no interface that is up here",
+                  interfaces.origin.c_str(), name.c_str());
 }
 
 void rank_offers(std::vector<Offer> &offers, const Settings &settings, JobShape job)

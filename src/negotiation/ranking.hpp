@@ -5,6 +5,7 @@
 #include "negotiation/interfaces.hpp"
 #include "ofi/quirks.hpp"
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
@@ -35,12 +36,17 @@ struct Offer {
     size_t interface_place = 0; // In the user's list of interfaces.
     unsigned distance = 0;      // From this rank's cores.
     bool usable = true;
-    bool unwanted = false;     // Unusable only because of a setting or the job's shape.
-    bool failed_check = false; // It was part of a choice that failed the connectivity check.
-    std::string reason{};      // Why it is unusable, or why it lost an attempt.
+    bool unwanted = false;      // Unusable only because of a setting or the job's shape.
+    bool failed_check = false;  // It was part of a choice that failed the connectivity check.
+    std::string reason{};       // Why it is unusable, or why it lost an attempt.
+    std::string ruled_out_by{}; // A hint of the caller's, if that is why it has no variant.
 
     Variant &as(Role role) { return variants[static_cast<size_t>(role)]; }
     [[nodiscard]] const Variant &as(Role role) const { return variants[static_cast<size_t>(role)]; }
+    [[nodiscard]] bool has_variant() const
+    {
+        return std::ranges::any_of(variants, [](const Variant &each) { return each.info; });
+    }
 };
 
 struct JobShape {
@@ -55,7 +61,9 @@ Offer make_offer(const fi_info &info, uint32_t library_version,
 // Gives `offer` its places in the user's lists, or makes it unusable if they leave it out.
 void apply_name_lists(Offer &offer, const NameList &providers, const NameList &interfaces);
 
-bool ranks_before(const Offer &one, const Offer &other);
+// A sentence that says so, if the name at `place` fits none of `offers`. Otherwise empty.
+std::string unmatched_interface(const NameList &interfaces, size_t place,
+                                const std::vector<Offer> &offers);
 
 // Sorts best first, and gives each offer that may not be used its reason.
 void rank_offers(std::vector<Offer> &offers, const Settings &settings, JobShape job);

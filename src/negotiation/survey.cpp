@@ -1,9 +1,9 @@
 #include "negotiation/survey.hpp"
 
+#include "negotiation/hint_replay.hpp"
 #include "negotiation/provider_names.hpp"
+#include "negotiation/survey_hints.hpp"
 #include "ofi/connection.hpp"
-
-#include <rdma/fi_domain.h>
 
 #include <algorithm>
 #include <map>
@@ -16,22 +16,6 @@ namespace {
 constexpr std::array<uint64_t, 4> capability_sets{FI_TAGGED | FI_RMA, FI_MSG | FI_RMA, FI_TAGGED,
                                                   FI_MSG};
 
-// Offers every mode that we handle and asks for no sizes or order, which would rule providers out.
-InfoList hints_for(const Library &library, uint64_t caps)
-{
-    InfoList hints = copy_info(library, nullptr);
-    hints->caps = caps;
-    hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV | FI_RX_CQ_DATA;
-    hints->ep_attr->type = FI_EP_RDM;
-    fi_domain_attr &domain = *hints->domain_attr;
-    domain.threading = FI_THREAD_DOMAIN;
-    domain.data_progress = FI_PROGRESS_MANUAL; // Anything else starts threads that spin.
-    domain.resource_mgmt = FI_RM_ENABLED;
-    domain.mr_mode = FI_MR_LOCAL | FI_MR_RAW | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY |
-                     FI_MR_ENDPOINT;
-    return hints;
-}
-
 // efa's two fabrics differ in their capabilities, and so are surveyed apart.
 std::string_view kind_of(const fi_info &info, uint32_t library_version)
 {
@@ -40,8 +24,8 @@ std::string_view kind_of(const fi_info &info, uint32_t library_version)
 
 class Surveyor {
 public:
-    Surveyor(const Library &library, Survey &survey, bool device_access)
-        : library_(library), survey_(survey), device_access_(device_access)
+    Surveyor(const Library &library, Survey &survey, bool device_access, const PlainCaller *plain)
+        : library_(library), survey_(survey), device_access_(device_access), plain_(plain)
     {
     }
 
@@ -51,16 +35,18 @@ public:
         const uint64_t atomics = role == Role::transfers ? 0 : FI_ATOMIC;
         std::set<std::string_view> met;
         for (const uint64_t step : capability_sets) {
-            const uint64_t caps = (role == Role::atomics ? 0 : step) | atomics;
             std::set<std::string_view> meeting;
-            const InfoList hints = hints_for(library_, caps);
+            const InfoList hints = hints_for((role == Role::atomics ? 0 : step) | atomics);
+            const uint64_t caps = hints->caps;
             for (const fi_info *info = query(*hints); info != nullptr; info = info->next) {
                 const std::string_view provider = kind_of(*info, library_.version);
-                if (met.contains(provider) || is_helper_provider(provider)) continue;
+                if (met.contains(provider) || is_helper_provider(provider) ||
+                    lost_remote_access(*hints, *info))
+                    continue;
                 meeting.insert(provider);
                 Offer &offer = offer_of(*info);
                 if (offer.as(role).info != nullptr) continue;
-                if (atomics != 0 && offer.quirks.broken_atomics) continue;
+                if ((caps & FI_ATOMIC) != 0 && offer.quirks.broken_atomics) continue;
                 // Atomics on a device are never the provider's.
                 const bool for_devices = device_access_ && atomics == 0 && (caps & FI_RMA) != 0;
                 const fi_info *best =
@@ -86,7 +72,30 @@ public:
         }
     }
 
+    // Those that the caller's own hints rule out get the hint as their reason.
+    void blame_hints()
+    {
+        std::optional<HintEffects> effects;
+        const InfoList least = hints_for(capability_sets.back());
+        for (Offer &offer : survey_.offers) {
+            if (offer.has_variant()) continue;
+            if (!effects) {
+                effects = replay_hints({.calls = library_.calls,
+                                        .version = library_.api_version(),
+                                        .hints = least.get()},
+                                       survey_.existing.get());
+            }
+            const std::string &hint = effects->ruled_out_by[offer.provider];
+            if (!hint.empty()) offer.ruled_out_by = hint;
+        }
+    }
+
 private:
+    [[nodiscard]] InfoList hints_for(uint64_t caps) const
+    {
+        return survey_hints(library_, caps, plain_ != nullptr ? plain_->hints : nullptr);
+    }
+
     const fi_info *query(const fi_info &hints)
     {
         return survey_.lists.emplace_back(query_info(library_, &hints)).get();
@@ -98,15 +107,17 @@ private:
                            uint64_t more_caps)
     {
         const uint64_t order = (hints.caps & FI_RMA) != 0 ? quirks.order : 0;
-        if (order == 0 && !quirks.has_local_path && more_caps == 0) return nullptr;
+        const bool remote_only = quirks.has_local_path && plain_ == nullptr;
+        if (order == 0 && !remote_only && more_caps == 0) return nullptr;
         const auto [answer, is_new] =
             refined_.try_emplace({provider_of(info), hints.caps | more_caps});
         if (is_new) {
             const InfoList narrow = copy_info(library_, &hints);
-            narrow->tx_attr->msg_order = narrow->rx_attr->msg_order = order;
+            narrow->tx_attr->msg_order |= order;
+            narrow->rx_attr->msg_order |= order;
             narrow->caps |= more_caps;
             if ((more_caps & FI_HMEM) != 0) narrow->domain_attr->mr_mode |= FI_MR_HMEM;
-            if (quirks.has_local_path) narrow->caps |= FI_REMOTE_COMM;
+            if (remote_only) narrow->caps |= FI_REMOTE_COMM;
             set_name(narrow->fabric_attr->prov_name, info.fabric_attr->prov_name);
             answer->second = query(*narrow);
         }
@@ -151,6 +162,7 @@ private:
     const Library &library_;
     Survey &survey_;
     bool device_access_;
+    const PlainCaller *plain_;
     std::vector<HostAddress> host_ = host_addresses();
     // By provider and capabilities, so that one query serves all of its interfaces.
     std::map<std::pair<std::string_view, uint64_t>, const fi_info *> refined_;
@@ -159,20 +171,21 @@ private:
 } // namespace
 
 Survey survey_providers(const Library &library, const Settings &settings, JobShape job,
-                        JobScale scale)
+                        JobScale scale, const PlainCaller *plain)
 {
     check_interface_names(settings.interfaces);
-    Survey survey{
-        .existing = start_with_defaults(library, settings, scale), .lists = {}, .offers = {}};
+    Survey survey;
+    survey.existing = plain != nullptr ? query_info(library, nullptr)
+                                       : start_with_defaults(library, settings, scale);
     check_provider_names(settings.providers, survey.existing.get());
 
-    Surveyor surveyor(library, survey, settings.device_access);
+    Surveyor surveyor(plain != nullptr ? plain->library : library, survey, settings.device_access,
+                      plain);
     surveyor.collect(Role::transfers);
-    if (settings.native_atomics) {
-        surveyor.collect(Role::everything);
-        surveyor.collect(Role::atomics);
-    }
+    if (settings.native_atomics || plain != nullptr) surveyor.collect(Role::everything);
+    if (settings.native_atomics) surveyor.collect(Role::atomics);
     surveyor.add_unsuitable();
+    if (plain != nullptr && plain->hints != nullptr) surveyor.blame_hints();
     rank_offers(survey.offers, settings, job);
     return survey;
 }

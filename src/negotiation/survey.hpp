@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/settings.hpp"
+#include "negotiation/plain_caller.hpp"
 #include "negotiation/provider_defaults.hpp"
 #include "negotiation/ranking.hpp"
 #include "ofi/owned.hpp"
@@ -21,7 +22,7 @@ struct Survey {
 
 // Fails with OFISHIM_ERR_SETTING on a provider or subnet that cannot exist.
 Survey survey_providers(const Library &library, const Settings &settings, JobShape job,
-                        JobScale scale);
+                        JobScale scale, const PlainCaller *plain = nullptr);
 
 // Whether the provider of `offer` has connected endpoints that channels can use.
 bool has_channels(const Library &library, const Offer &offer);

@@ -7,24 +7,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-static long number_in(const char *variable)
-{
-    const char *text = getenv(variable);
-    return text != NULL && *text >= '0' && *text <= '9' ? strtol(text, NULL, 10) : -1;
-}
-
-long launcher_rank(void)
-{
-    // Slurm's comes last: under mpirun it is inherited from the batch script or from a daemon.
-    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK",   "PMI_RANK",
-                                            "MV2_COMM_WORLD_RANK",  "PALS_RANKID", "ALPS_APP_PE",
-                                            "SLURM_PROCID"};
-    long rank = -1;
-    for (size_t i = 0; rank < 0 && i < sizeof variables / sizeof *variables; ++i)
-        rank = number_in(variables[i]);
-    return rank;
-}
-
 void word_refusal(char message[REFUSAL_SIZE], const char *path, const struct obstacle *obstacle)
 {
     (void)snprintf(message, REFUSAL_SIZE, "cannot serve %s: %s\nCure: %s", path, obstacle->cause,
@@ -35,7 +17,7 @@ void word_refusal(char message[REFUSAL_SIZE], const char *path, const struct obs
 static void abort_through_pmi(void)
 {
     static const char request[] = "cmd=abort exitcode=125\n";
-    const long descriptor = number_in("PMI_FD");
+    const long descriptor = launcher_number("PMI_FD");
     if (descriptor < 0) return;
     usleep(300000); // It drops output that it has not read yet.
     send((int)descriptor, request, sizeof request - 1, MSG_NOSIGNAL);

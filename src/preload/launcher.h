@@ -1,14 +1,12 @@
 // What a rank can learn from its launcher, and do through it, without MPI.
 #pragma once
 
+#include "base/launcher_rank.h"
 #include "preload/obstacle.h"
 
 #include <stddef.h>
 
 enum { REFUSED_STATUS = 125, REFUSAL_SIZE = 6144 };
-
-// This process's rank, or -1 if no launcher started it.
-long launcher_rank(void);
 
 void word_refusal(char message[REFUSAL_SIZE], const char *path, const struct obstacle *obstacle);
 

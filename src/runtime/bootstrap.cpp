@@ -14,7 +14,7 @@ namespace {
 const char *disagreement(const Hello &one, const Hello &other)
 {
     if (one.wire_version != other.wire_version) return "the release of ofishim";
-    if (one.native_atomics != other.native_atomics) return "OFISHIM_ATOMICS";
+    if (one.native_atomics != other.native_atomics) return "OFISHIM_ATOMICS or the option atomics";
     if (one.open_membership != other.open_membership) return "the option open_membership";
     return nullptr;
 }
@@ -66,8 +66,12 @@ struct NameSizes {
 
 } // namespace
 
-Hello hello_for(const Settings &settings)
+Hello start_bootstrap(const Group &group, const Settings &settings, std::vector<Hello> &hellos)
 {
+    for (const std::string &warning : settings.warnings) {
+        if (group.rank() == 0) Log{settings.log_level}(OFISHIM_LOG_WARN, "%s", warning.c_str());
+    }
+    hellos = group.room<Hello>();
     Hello hello{random_token(),
                 host_identity(),
                 may_use_rdma(settings) ? lockable_memory() : unlimited_pins,

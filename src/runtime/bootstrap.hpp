@@ -25,7 +25,9 @@ struct Hello {
     std::array<char, 70> host_name;
 };
 
-Hello hello_for(const Settings &settings);
+// The step before the ranks gather their Hellos, for use inside Group::together(). It makes room in
+// `hellos`, gives the settings' warnings on rank 0, and returns this rank's Hello.
+Hello start_bootstrap(const Group &group, const Settings &settings, std::vector<Hello> &hellos);
 
 // The job, as its Hellos show it.
 struct JobLayout {

@@ -38,16 +38,11 @@ std::unique_ptr<Context> Context::open(const Group &group,
     std::vector<Hello> hellos;
     group.together([&] {
         Settings settings = read_settings(read_options());
-        const Log log{settings.log_level};
-        for (const std::string &warning : settings.warnings) {
-            if (group.rank() == 0) log(OFISHIM_LOG_WARN, "%s", warning.c_str());
-        }
         settings.device_access = device::wants_provider_access(settings.device);
         if (!settings.stats_path.empty())
             StatisticsFile::require_writable(settings.stats_path, group);
         context = std::make_unique<Context>(group, std::move(settings));
-        hello = hello_for(context->settings_);
-        hellos = group.room<Hello>();
+        hello = start_bootstrap(group, context->settings_, hellos);
     });
     const Group &shown = context->group_; // Its waits show in the status.
     shown.gather(hello, hellos);

@@ -10,6 +10,23 @@ namespace {
 
 constexpr const char *libfabric_name = "libfabric.so.1";
 
+std::string libfabric_drop_in()
+{
+    return dropin_folder("libfabric") + "/" + libfabric_name;
+}
+
+Finding missing(const std::string &dropin)
+{
+    return {Verdict::fault, dropin + " is missing", "install ofishim again"};
+}
+
+// Of one of the loader's variables. An empty entry would add the working folder.
+void put_first(std::string &list, const std::string &entry)
+{
+    if (list != entry && !list.starts_with(entry + ":"))
+        list = entry + (list.empty() ? "" : ":") + list;
+}
+
 class Planner {
 public:
     Planner(const ElfFile &file, const LinkMap &program, Purpose purpose)
@@ -35,9 +52,12 @@ private:
 
     void choose()
     {
+        plan_.reads_settings = armci_.holder != nullptr || uses_ofishim(file_) ||
+                               program_.named("libofishim.so.1") != nullptr;
         if (armci_.holder != nullptr && (armci_.shared || !armci_.ours)) return replace_armci();
-        if (armci_.ours || uses_ofishim(file_) || program_.named("libofishim.so.1") != nullptr)
-            return use_own_library();
+        if (plan_.reads_settings) return use_own_library();
+        // A name in libfabric's list of providers, which stripping leaves alone.
+        plan_.holds_libfabric = file_.mentions("ofi_hook_noop");
         const std::optional<Finding> windows = find_window_user();
         if (windows && purpose_ == Purpose::explain) return plan_.findings.push_back(*windows);
         if (program_.named(libfabric_name) != nullptr || file_.mentions("libfabric.so"))
@@ -134,7 +154,7 @@ private:
 
     void replace_libfabric()
     {
-        const std::string path = dropin_folder("libfabric") + "/" + libfabric_name;
+        const std::string path = libfabric_drop_in();
         if (!is_installed(path)) return;
         if (gains_privilege(file_.path().c_str()))
             return note(Verdict::fault,
@@ -145,18 +165,16 @@ private:
             note(Verdict::fine, "libfabric: opened by the program at run time");
             return replace(Dependency{libfabric_name}, path);
         }
-        if (library->file && !uses_ofishim(*library->file)) {
+        if (library->file && !uses_ofishim(*library->file))
             note(Verdict::fine, "libfabric: " + library->file->path() + ", needed by " +
                                     base_name(library->user->name));
-            plan_.libfabric = real_path(library->file->path());
-        }
         replace(*library, path);
     }
 
     bool is_installed(const std::string &dropin)
     {
         if (access(dropin.c_str(), R_OK) == 0) return true;
-        note(Verdict::fault, dropin + " is missing", "install ofishim again");
+        plan_.findings.push_back(missing(dropin));
         return false;
     }
 
@@ -194,11 +212,10 @@ private:
                        ? take_over()
                        : note(Verdict::fault, text, cure);
         note(Verdict::warning, text, "use `ofishim run`, which preloads the drop-in; or\n" + cure);
-        std::string &list = plan_.search.preload;
-        list = dropin + (list.empty() ? "" : ":") + list;
+        plan_.preload_first(dropin);
         // Our libcomex needs our libarmci, which the same RPATH would otherwise supply.
         if (base_name(dropin) == "libcomex.so.0")
-            list = folder_of(dropin) + "/libarmci.so.0:" + list;
+            plan_.preload_first(folder_of(dropin) + "/libarmci.so.0");
     }
 
     // Whether the program would start with the plan in force. Only a warning if not, since its own
@@ -255,8 +272,22 @@ void Plan::search_first(const std::string &folder)
     if (folder.find_first_of(":;") != std::string::npos)
         findings.push_back({Verdict::fault, "LD_LIBRARY_PATH cannot name " + folder,
                             "move ofishim to a folder with no colon or semicolon in its path"});
-    // An empty entry would add the working folder.
-    search.library_path = folder + (search.library_path.empty() ? "" : ":") + search.library_path;
+    put_first(search.library_path, folder);
+}
+
+void Plan::preload_first(const std::string &library)
+{
+    put_first(search.preload, library);
+}
+
+void Plan::force_libfabric_drop_in()
+{
+    const std::string dropin = libfabric_drop_in();
+    if (access(dropin.c_str(), R_OK) != 0) return findings.push_back(missing(dropin));
+    // The preload beats every RPATH. The folder serves a dlopen of libfabric.so, and a script that
+    // sets LD_PRELOAD anew.
+    search_first(folder_of(dropin));
+    if (dropin.find(' ') == std::string::npos) preload_first(dropin); // LD_PRELOAD cannot quote.
 }
 
 Plan plan_for(const std::string &path, Purpose purpose)

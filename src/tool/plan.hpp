@@ -13,9 +13,13 @@ enum class Purpose { run, explain };
 struct Plan {
     Findings findings; // With a fault among them, the program cannot be served.
     Search search;
-    std::string libfabric; // For OFISHIM_LIBRARY: the one that the program would have loaded.
+    bool reads_settings = false;  // The program will run on ofishim, which chooses its provider.
+    bool holds_libfabric = false; // It is linked into the program, where no drop-in can reach it.
 
     void search_first(const std::string &folder);
+    void preload_first(const std::string &library);
+    // Puts the libfabric drop-in before any other libfabric, for every process that is started.
+    void force_libfabric_drop_in();
 };
 
 // Reads the program and its libraries; runs none of them.

@@ -29,6 +29,25 @@ void set_variable(const char *name, const std::string &value)
     refuse_without_mpi(text.c_str());
 }
 
+void warn(const std::string &path, const char *text)
+{
+    if (launcher_rank() <= 0)
+        std::cerr << "ofishim: warning: " << shell_quote(path) << ' ' << text << '\n';
+}
+
+// The command's files do not show every libfabric that it will start or load.
+void apply_choice_of_network(Plan &plan, const RunOptions &options, const std::string &path)
+{
+    const bool chosen = !options.provider.empty() || !environment("OFISHIM_PROVIDER").empty() ||
+                        !environment("OFISHIM_INTERFACE").empty();
+    if (!chosen || plan.reads_settings) return;
+    plan.force_libfabric_drop_in();
+    if (plan.holds_libfabric)
+        warn(path,
+             "has libfabric linked into it, where the choice of provider and interface cannot "
+             "reach; set FI_PROVIDER, or link it with ofishim-fabric-static");
+}
+
 // It goes last, so that the user's own libraries keep their place.
 void add_preloaded_library(Plan &plan)
 {
@@ -72,18 +91,17 @@ void run(const RunOptions &options)
     const std::string path = locate(options.command[0]);
     Plan plan =
         options.dropin.empty() ? plan_for(path, Purpose::run) : plan_with(path, options.dropin);
+    apply_choice_of_network(plan, options, path);
     add_preloaded_library(plan);
     if (has_fault(plan.findings)) refuse(path, plan.findings);
-    if (gains_privilege(path.c_str()) && launcher_rank() <= 0)
-        std::cerr << "ofishim: warning: " << shell_quote(path)
-                  << " is setuid or setgid, so what it starts will not run on ofishim; put "
-                     "`ofishim run` after it\n";
+    if (gains_privilege(path.c_str()))
+        warn(path, "is setuid or setgid, so what it starts will not run on ofishim; put "
+                   "`ofishim run` after it");
 
     placate_sanitizer();
     set_variable("LD_LIBRARY_PATH", plan.search.library_path);
     set_variable("LD_PRELOAD", plan.search.preload);
     set_variable("OFISHIM_PROVIDER", options.provider);
-    if (environment("OFISHIM_LIBRARY").empty()) set_variable("OFISHIM_LIBRARY", plan.libfabric);
     execvp(path.c_str(), options.command);
     const std::string reason = std::generic_category().message(errno);
     throw Exit(cannot_execute_status, "cannot run " + shell_quote(path) + ": " + reason);

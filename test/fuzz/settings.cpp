@@ -30,7 +30,7 @@ void read_all()
     check_interface_names(settings.interfaces);
     check_provider_names(settings.providers, nullptr);
     (void)is_requested(settings.providers, "tcp;ofi_rxm");
-    (void)read_drop_in_settings();
+    (void)read_shim_settings();
 }
 
 bool run(std::string_view input)

@@ -102,7 +102,10 @@ static void structs_are_widened_for_newer_headers(void **state)
     struct fi_info *copy = fi->dupinfo(hints);
     assert_memory_equal(copy->domain_attr, hints->domain_attr, DOMAIN_2_7);
 
+    // A demand that the library would not see is refused.
     struct fi_info *info = NULL;
+    assert_int_equal(fi->getinfo(fi->version(), NULL, NULL, 0, hints, &info), -FI_ENODATA);
+    ((char *)hints->domain_attr)[DOMAIN_2_7 - 1] = 0;
     assert_int_equal(fi->getinfo(fi->version(), NULL, NULL, 0, hints, &info), 0);
     assert_int_equal(info->domain_attr->mr_cnt, 9);
     assert_memory_equal((char *)info->domain_attr + DOMAIN_1_15, zeros, DOMAIN_2_7 - DOMAIN_1_15);

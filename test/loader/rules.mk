@@ -25,4 +25,5 @@ $(call program_rules,test/loader/loader_test.c,$(call objects,test/loader/plain.
 $(LOADER_BUILD)/loader_test: private EXTRA_LIBS += $(CMOCKA_LIBS) -ldl
 $(LOADER_BUILD)/loader_test: | $(FABRIC_USERS) $(FABRIC_DROP_IN)
 TEST_PROGRAMS += $(LOADER_BUILD)/loader_test
+TEST_ENV += TEST_OWN_CXX_RUNTIME='$(OWN_CXX_RUNTIME)'
 TEST_ENV += TEST_FABRIC_STATIC_LIBS='$(patsubst -lfabric,-l:libfabric.a,$(FABRIC_STATIC_LIBS))'

@@ -38,7 +38,7 @@ try_provider() {
 
 compiles_against() {
     # shellcheck disable=SC2086 # A command with its flags.
-    printf '%s\n' "$TEST_BUILD"/src/{ofi,negotiation,transport,rma,channel,runtime}/*.cpp \
+    printf '%s\n' "$TEST_BUILD"/src/{ofi,negotiation,shim,transport,rma,channel,runtime}/*.cpp \
         src/{loader,dropin/libfabric}/*.cpp |
         xargs -P "$(nproc)" -n 1 ${TEST_COMPILE/ / -I$1 } -fsyntax-only
 }

@@ -67,6 +67,10 @@ if command -v cmake >/dev/null; then
     for target in ofishim archive static; do
         check_output "ofishim::$target runs" '^got 42' "$SCRATCH/cmake/by-$target"
     done
+    for target in fabric fabric-static; do
+        run env OFISHIM_PROVIDER=sockets "$SCRATCH/cmake/by-$target"
+        is "ofishim::$target obeys the settings" "$(uniq <<<"$OUTPUT")" 'offer sockets lo'
+    done
 else
     skip 'the CMake package' 'cmake is not installed'
 fi

@@ -10,7 +10,7 @@ includes_only() {
 }
 
 below=()
-for level in base kernels loader device ofi negotiation progress transport memory \
+for level in base kernels loader device ofi negotiation shim progress transport memory \
     'rma tagged channel collective' runtime api; do
     read -r -a folders <<<"$level"
     for folder in "${folders[@]}"; do includes_only "$folder" "${below[@]}"; done
@@ -18,11 +18,11 @@ for level in base kernels loader device ofi negotiation progress transport memor
 done
 
 # These are clients of the C ABI. Only the libfabric drop-in shares the library's code; the
-# annotated locks and the status record are headers alone.
+# annotated locks, the status record and the launcher's rank are headers alone.
 includes_only dropin/armci base/mutex dropin/launch preload
 includes_only dropin/mpi base/mutex dropin/launch preload
-includes_only dropin/libfabric base loader negotiation ofi
-includes_only preload
+includes_only dropin/libfabric base loader shim
+includes_only preload base/launcher_rank
 includes_only tool base/mutex base/status_record dropin/launch preload
 
 is 'every folder has a place' "$(cd src && printf '%s\n' * dropin/* | sort)" \

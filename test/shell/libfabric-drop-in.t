@@ -25,8 +25,6 @@ real=$(sed -n 's/^ofishim: forwarding to .* at //p' <<<"$OUTPUT")
 is "it exports all that the real one does" \
     "$(comm -13 <(exports "$DROP_IN/libfabric.so") <(exports "$real"))" ""
 is "it exports 39 versioned symbols" "$(exports "$DROP_IN/libfabric.so.1" | wc -l)" 39
-like "tcp ranks first, and sockets and shm after it" "$(providers)" "^(net|tcp) .*sockets.* shm"
-is "loopback is a provider's last interface" "$(awk '$1 == "sockets" { last = $2 } END { print last }' <<<"$OUTPUT")" lo
 
 for node in 1.0:1.4 1.1:1.5 1.2:1.7 1.7:1.22 1.8:2.0 1.9:2.6 1.10:2.7; do
     check_output "a caller at FABRIC_${node%:*} is served" "^sockets lo" \
@@ -60,6 +58,14 @@ check_fails "or by our setting" "sockets: ruled out by OFISHIM_PROVIDER" \
 check_fails "or by libfabric's" 'sockets: FI_PROVIDER="tcp" hides it' \
     client FI_PROVIDER=tcp FABRIC_1.3 1.15 provider=sockets
 
+# An MPI probes with queries that it expects to fail.
+echo 'int nothing;' | $TEST_CC -shared -fPIC -x c -o "$SCRATCH/libmpi.so" -
+in_mpi() { client LD_PRELOAD="$SCRATCH/libmpi.so" ASAN_OPTIONS=verify_asan_link_order=0 "$@"; }
+run in_mpi FABRIC_1.3 1.15 $RDM inject=1000000
+is "beside an MPI, no data gets no warning" "$OUTPUT" "fi_getinfo: No data available"
+check_fails "unless the settings leave nothing at all" "efa: this libfabric lacks it" \
+    in_mpi OFISHIM_PROVIDER=efa FABRIC_1.3 1.15
+
 check_output "FI_THREAD_ENDPOINT becomes FI_THREAD_SAFE on 2.x" "^stub - threading=1" \
     on_stub 2.6 FABRIC_1.3 1.17 threading=5 buffered=4096
 check_output "and stays on 1.x" "^stub - threading=5" on_stub 1.15 FABRIC_1.3 1.15 threading=5
@@ -92,6 +98,7 @@ elif have_mpi openmpi "$name" && have_hosts "$name"; then
             "${TEST_MPIEXEC_openmpi:?}" --host host1,host2 -x LD_LIBRARY_PATH="$DROP_IN" -x OFISHIM_LOG=info \
             --mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include 'tcp;ofi_rxm' "$SCRATCH/exchange"
         like "through the drop-in" "$OUTPUT" "^ofishim: forwarding to libfabric"
+        unlike "which has nothing to warn of" "$OUTPUT" "^ofishim: (warning|error)"
     else
         skip "$name" "this Open MPI was built without libfabric"
     fi

@@ -11,12 +11,13 @@ for page in docs/settings.md docs/man/ofishim-settings.7; do
 done
 
 broken=
-for page in README.md docs/*.md; do
+# The installed manual holds only a part of the source tree.
+for page in "$TEST_BUILD"/share/doc/ofishim/{,docs/,bench/,test/*/}*.md; do
     while read -r target; do
         [[ -e $(dirname "$page")/$target ]] || broken+=" $page:$target"
     done < <(grep -oP '\]\(\K[^):#]+(?=[)#])' "$page")
 done
-is 'every link leads to a file' "$broken" ''
+is 'every link of the installed manual leads to a file' "$broken" ''
 
 # All the library's text, with adjacent literals joined.
 find src \( -name '*.[ch]pp' -o -name '*.c' \) -exec cat {} + | perl -0777 -pe 's/"\s*(PRI\w+\s*)?"//g' >"$SCRATCH/messages"

@@ -1,5 +1,5 @@
 // libfabric's exported symbols, at each of their versions.
-#include "dropin/libfabric/query.hpp"
+#include "dropin/libfabric/real.hpp"
 
 #include <rdma/fi_errno.h>
 
@@ -18,37 +18,16 @@ using namespace ofishim::drop_in;
 
 namespace {
 
-// Calls a member of the real library's table, or gives `otherwise` if there is none to call.
-template <class Result, class Table, class Function, class... Arguments>
-Result call(Result otherwise, Function Table::*member, Arguments... arguments) noexcept
+// Calls `function`, or gives `otherwise` if the library has none.
+template <class Result, class Function, class... Arguments>
+Result call(Result otherwise, Function *function, Arguments... arguments) noexcept
 {
-    const RealLibrary *library = real();
-    if (library == nullptr) return otherwise;
-    Function function = nullptr;
-    if constexpr (std::is_same_v<Table, ProviderCalls>) {
-        function = library->provider_calls.*member;
-    } else {
-        function = library->calls().*member;
-    }
-    if (function == nullptr) return otherwise;
-    if constexpr (std::is_void_v<decltype(function(arguments...))>) {
-        function(arguments...);
-        return otherwise;
-    } else {
-        return function(arguments...);
-    }
+    return function != nullptr ? function(arguments...) : otherwise;
 }
 
-const ofishim_fi_table *table(size_t layout) noexcept
+const ofishim_fi_table &calls() noexcept
 {
-    const RealLibrary *library = real();
-    return library != nullptr ? library->tables[layout] : nullptr;
-}
-
-int open_fabric(size_t layout, fi_fabric_attr *attr, fid_fabric **fabric, void *context) noexcept
-{
-    const ofishim_fi_table *calls = table(layout);
-    return calls != nullptr ? calls->fabric(attr, fabric, context) : -FI_ENOSYS;
+    return calls_for(layouts.size() - 1);
 }
 
 // A variadic call cannot be forwarded, so its text is. libfabric's own limit on a log line is 1024.
@@ -65,17 +44,16 @@ extern "C" OFISHIM_API const int ofishim_libfabric_drop_in = 1;
     EXPORT(getinfo_##layout, "fi_getinfo" at node_name, int, uint32_t version, const char *node,   \
            const char *service, uint64_t flags, const fi_info *hints, fi_info **list)              \
     {                                                                                              \
-        return getinfo({layout, version, node, service, flags, hints}, list,                       \
-                       __builtin_return_address(0));                                               \
+        return calls_for(layout, __builtin_return_address(0))                                      \
+            .getinfo(version, node, service, flags, hints, list);                                  \
     }                                                                                              \
     EXPORT(dupinfo_##layout, "fi_dupinfo" at node_name, fi_info *, const fi_info *info)            \
     {                                                                                              \
-        const ofishim_fi_table *calls = table(layout);                                             \
-        return calls != nullptr ? calls->dupinfo(info) : nullptr;                                  \
+        return calls_for(layout).dupinfo(info);                                                    \
     }                                                                                              \
     EXPORT(freeinfo_##layout, "fi_freeinfo" at node_name, void, fi_info *list)                     \
     {                                                                                              \
-        if (const ofishim_fi_table *calls = table(layout)) calls->freeinfo(list);                  \
+        calls_for(layout).freeinfo(list);                                                          \
     }
 
 // The default is that of the headers that we are built with, as in the libfabric beside them.
@@ -112,76 +90,68 @@ EXPORT_INFO_CALLS(7, "@", "FABRIC_1.10")
 EXPORT(fabric_0, "fi_fabric@FABRIC_1.0", int, fi_fabric_attr *attr, fid_fabric **fabric,
        void *context)
 {
-    return open_fabric(0, attr, fabric, context);
+    return calls_for(0, __builtin_return_address(0)).fabric(attr, fabric, context);
 }
 
 EXPORT(fabric_1, "fi_fabric@@FABRIC_1.1", int, fi_fabric_attr *attr, fid_fabric **fabric,
        void *context)
 {
-    return open_fabric(1, attr, fabric, context);
+    return calls_for(1, __builtin_return_address(0)).fabric(attr, fabric, context);
 }
 
 EXPORT(forward_fabric2, "fi_fabric2@@FABRIC_1.8", int, fi_info *info, fid_fabric **fabric,
        uint64_t flags, void *context)
 {
-    const RealLibrary *library = real();
-    if (library == nullptr || library->calls().fabric2 != nullptr || !library->settings.compat) {
-        return call(-FI_ENOSYS, &ofishim_fi_table::fabric2, info, fabric, flags, context);
-    }
-    if (info == nullptr || flags != 0) return -FI_EINVAL;
-    return open_fabric(1, info->fabric_attr, fabric, context);
+    return call(-FI_ENOSYS, calls().fabric2, info, fabric, flags, context);
 }
 
 EXPORT(forward_open, "fi_open@@FABRIC_1.5", int, uint32_t version, const char *name, void *attr,
        size_t length, uint64_t flags, fid **object, void *context)
 {
-    if (const RealLibrary *library = real()) version = lowered_version(*library, version);
-    return call(-FI_ENOSYS, &ofishim_fi_table::open, version, name, attr, length, flags, object,
-                context);
+    return call(-FI_ENOSYS, calls().open, version, name, attr, length, flags, object, context);
 }
 
 EXPORT(forward_version, "fi_version@@FABRIC_1.0", uint32_t)
 {
-    return call(0U, &ofishim_fi_table::version);
+    return calls().version();
 }
 
 EXPORT(forward_strerror, "fi_strerror@@FABRIC_1.0", const char *, int number)
 {
-    return call(status_text(OFISHIM_ERR_LIBRARY), &ofishim_fi_table::strerror, number);
+    return calls().strerror(number);
 }
 
 EXPORT(forward_tostr, "fi_tostr@@FABRIC_1.0", char *, const void *data, fi_type type)
 {
-    static char nothing = '\0';
-    return call(&nothing, &ofishim_fi_table::tostr, data, type);
+    return calls().tostr(data, type);
 }
 
 EXPORT(forward_tostr_r, "fi_tostr_r@@FABRIC_1.4", char *, char *text, size_t length,
        const void *data, fi_type type)
 {
-    return call<char *>(nullptr, &ofishim_fi_table::tostr_r, text, length, data, type);
+    return call<char *>(nullptr, calls().tostr_r, text, length, data, type);
 }
 
 EXPORT(forward_getparams, "fi_getparams@@FABRIC_1.0", int, fi_param **params, int *count)
 {
-    return call(-FI_ENOSYS, &ofishim_fi_table::getparams, params, count);
+    return call(-FI_ENOSYS, calls().getparams, params, count);
 }
 
 EXPORT(forward_freeparams, "fi_freeparams@@FABRIC_1.0", void, fi_param *params)
 {
-    call(0, &ofishim_fi_table::freeparams, params);
+    if (calls().freeparams != nullptr) calls().freeparams(params);
 }
 
 EXPORT(forward_log_enabled, "fi_log_enabled@@FABRIC_1.0", int, const void *provider, int level,
        int subsystem)
 {
-    return call(0, &ProviderCalls::log_enabled, provider, level, subsystem);
+    return call(0, provider_calls().log_enabled, provider, level, subsystem);
 }
 
 EXPORT(forward_log_ready, "fi_log_ready@@FABRIC_1.6", int, const void *provider, int level,
        int subsystem, uint64_t *showtime)
 {
-    return call(0, &ProviderCalls::log_ready, provider, level, subsystem, showtime);
+    return call(0, provider_calls().log_ready, provider, level, subsystem, showtime);
 }
 
 EXPORT(forward_log, "fi_log@@FABRIC_1.0", void, const void *provider, int level, int subsystem,
@@ -192,7 +162,8 @@ EXPORT(forward_log, "fi_log@@FABRIC_1.0", void, const void *provider, int level,
     va_start(arguments, pattern);
     (void)std::vsnprintf(text.data(), text.size(), pattern, arguments);
     va_end(arguments);
-    call(0, &ProviderCalls::log, provider, level, subsystem, function, line, "%s", text.data());
+    if (const auto log = provider_calls().log)
+        log(provider, level, subsystem, function, line, "%s", text.data());
 }
 
 EXPORT(forward_param_define, "fi_param_define@@FABRIC_1.0", int, const void *provider,
@@ -204,11 +175,11 @@ EXPORT(forward_param_define, "fi_param_define@@FABRIC_1.0", int, const void *pro
     va_start(arguments, pattern);
     (void)std::vsnprintf(text.data(), text.size(), pattern, arguments);
     va_end(arguments);
-    return call(-FI_ENOSYS, &ProviderCalls::param_define, provider, name, type, "%s", text.data());
+    return call(-FI_ENOSYS, provider_calls().param_define, provider, name, type, "%s", text.data());
 }
 
 EXPORT(forward_param_get, "fi_param_get@@FABRIC_1.0", int, void *provider, const char *name,
        void *value)
 {
-    return call(-FI_ENOSYS, &ProviderCalls::param_get, provider, name, value);
+    return call(-FI_ENOSYS, provider_calls().param_get, provider, name, value);
 }

@@ -1,6 +1,9 @@
 #include "dropin/libfabric/real.hpp"
 
-#include "base/error.hpp"
+#include "dropin/libfabric/absent.h"
+#include "loader/loaded_files.hpp"
+#include "shim/process_settings.hpp"
+#include "shim/shim.hpp"
 
 #include <dlfcn.h>
 #include <memory>
@@ -8,20 +11,34 @@
 namespace ofishim::drop_in {
 namespace {
 
+struct RealLibrary {
+    const void *base = nullptr; // Where it is mapped.
+    // For each layout of caller: the library's own calls, and those that the program gets.
+    std::array<const ofishim_fi_table *, layouts.size()> own{};
+    std::array<const ofishim_fi_table *, layouts.size()> served{};
+    ProviderCalls provider_calls{};
+};
+
 // A constructor in the real library may call us while we are still loading it.
 thread_local bool loading = false;
+
+// There the settings are meant for ARMCI, and the MPI beside it keeps its own choice of provider.
+bool runs_our_armci()
+{
+    return has_loaded("libofishim.so") &&
+           (has_loaded("takeover-") || has_loaded("libarmci.so") || has_loaded("libcomex.so"));
+}
 
 std::unique_ptr<RealLibrary> load()
 {
     auto real = std::make_unique<RealLibrary>();
-    real->settings = read_drop_in_settings();
-    real->log.level = real->settings.log_level;
-    const Source &source = open_source(real->settings.library);
+    const Source &source = open_source(shim::process_settings().library);
+    const bool only_forwards = runs_our_armci();
     for (size_t at = 0; at < layouts.size(); ++at) {
-        real->tables[at] = &table_for(source, layouts[at].since);
+        const Binding &binding = binding_for(source, layouts[at].since);
+        real->own[at] = &binding.calls;
+        real->served[at] = only_forwards ? &binding.calls : &shim::table_for(binding);
     }
-    real->version = real->calls().version();
-    real->layout = &newest_layout(source, real->version);
     Dl_info place{};
     if (dladdr(source.find("fi_version", nullptr), &place) != 0) real->base = place.dli_fbase;
 
@@ -32,11 +49,10 @@ std::unique_ptr<RealLibrary> load()
     look_up(calls.param_define, source, "fi_param_define", "FABRIC_1.0");
     look_up(calls.param_get, source, "fi_param_get", "FABRIC_1.0");
 
-    for (const std::string &warning : real->settings.warnings) {
-        real->log(OFISHIM_LOG_WARN, "%s", warning.c_str());
-    }
-    real->log(OFISHIM_LOG_INFO, "forwarding to libfabric %u.%u at %s", FI_MAJOR(real->version),
-              FI_MINOR(real->version), source.path.c_str());
+    const uint32_t version = real->own.back()->version();
+    shim::process_log()(OFISHIM_LOG_INFO, "forwarding to libfabric %u.%u at %s%s",
+                        FI_MAJOR(version), FI_MINOR(version), source.path.c_str(),
+                        only_forwards ? ", unchanged: the settings apply to ARMCI" : "");
     return real;
 }
 
@@ -53,13 +69,36 @@ const RealLibrary *load_or_log() noexcept
     return loaded;
 }
 
-} // namespace
-
 const RealLibrary *real() noexcept
 {
     if (loading) return nullptr;
     static const RealLibrary *const loaded = load_or_log();
     return loaded;
+}
+
+// The real library and its plug-ins reach their own exports through ours.
+bool is_libfabric_itself(const RealLibrary &library, const void *caller) noexcept
+{
+    Dl_info place{};
+    return caller != nullptr && dladdr(caller, &place) != 0 &&
+           (place.dli_fbase == library.base ||
+            std::string_view(place.dli_fname).ends_with("-fi.so"));
+}
+
+} // namespace
+
+const ofishim_fi_table &calls_for(size_t layout, const void *caller) noexcept
+{
+    const RealLibrary *library = real();
+    if (library == nullptr) return ofishim_absent_libfabric;
+    return *(is_libfabric_itself(*library, caller) ? library->own : library->served)[layout];
+}
+
+const ProviderCalls &provider_calls() noexcept
+{
+    static constexpr ProviderCalls none{};
+    const RealLibrary *library = real();
+    return library != nullptr ? library->provider_calls : none;
 }
 
 } // namespace ofishim::drop_in

@@ -1,12 +1,9 @@
 // The libfabric that the drop-in forwards to.
 #pragma once
 
-#include "base/log.hpp"
-#include "base/settings.hpp"
 #include "loader/layout.hpp"
-#include "loader/table.hpp"
 
-#include <array>
+#include <ofishim/loader.h>
 
 namespace ofishim::drop_in {
 
@@ -20,19 +17,10 @@ struct ProviderCalls {
     int (*param_get)(void *provider, const char *name, void *value);
 };
 
-struct RealLibrary {
-    DropInSettings settings;
-    Log log;
-    uint32_t version = 0;
-    const AbiLayout *layout = nullptr;                             // The library's own.
-    const void *base = nullptr;                                    // Where it is mapped.
-    std::array<const ofishim_fi_table *, layouts.size()> tables{}; // For each layout of caller.
-    ProviderCalls provider_calls{};
+// The first call of either loads the library. If that fails, it logs why, and all calls then fail.
 
-    [[nodiscard]] const ofishim_fi_table &calls() const noexcept { return *tables.back(); }
-};
-
-// Loads it on the first call. Null if that failed, which has then been logged.
-const RealLibrary *real() noexcept;
+// For a caller whose headers have that index in `layouts`, and whose code is at `caller`.
+const ofishim_fi_table &calls_for(size_t layout, const void *caller = nullptr) noexcept;
+const ProviderCalls &provider_calls() noexcept;
 
 } // namespace ofishim::drop_in

@@ -1,8 +1,6 @@
-#include "dropin/libfabric/explanation.hpp"
+#include "negotiation/hint_replay.hpp"
 
-#include "base/setting_value.hpp"
 #include "base/text.hpp"
-#include "dropin/libfabric/selection.hpp"
 #include "negotiation/provider_names.hpp"
 #include "ofi/quirks.hpp"
 
@@ -11,11 +9,10 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstring>
-#include <map>
 #include <optional>
 #include <utility>
 
-namespace ofishim::drop_in {
+namespace ofishim {
 namespace {
 
 // FI_ORDER_DATA, which fi_tostr does not name, and whose use is a warning from libfabric 2.0 on.
@@ -31,19 +28,19 @@ std::vector<uint64_t> bits_of(uint64_t bits)
 
 class Replay {
 public:
-    Replay(const RealLibrary &real, const Query &asked)
-        : real_(real), asked_(asked), probe_(copy_hints(real, asked.layout, nullptr)),
-          query_{asked.layout, asked.version, nullptr, nullptr, 0, probe_.get()}
+    explicit Replay(const Query &asked)
+        : asked_(asked), probe_(copy_hints(*asked.calls, nullptr)), query_{.calls = asked.calls,
+                                                                           .version = asked.version,
+                                                                           .hints = probe_.get()}
     {
         // In a mode, zero is the strictest value.
         probe_->mode = ~uint64_t{0};
         if (asked.version >= FI_VERSION(1, 5)) probe_->domain_attr->mr_mode = ~3;
     }
 
-    std::string run()
+    HintEffects run(const fi_info *existing) &&
     {
-        const InfoList existing = all_providers(real_, asked_.version);
-        for (const fi_info *info = existing.get(); info != nullptr; info = info->next) {
+        for (const fi_info *info = existing; info != nullptr; info = info->next) {
             if (is_helper_provider(provider_of(*info))) continue;
             excluded_by_.emplace(provider_of(*info), "");
         }
@@ -52,25 +49,14 @@ public:
         add_address();
         query_ = asked_;
         retry("another hint, such as an address or a rare attribute");
-
-        std::string text = "\n  asked for: " + comma_list(hints_added_);
-        for (const auto &[provider, cause] : excluded_by_) {
-            const DropInSettings &settings = real_.settings;
-            const NameList &list = provider_preference(settings.providers, provider)
-                                       ? settings.interfaces
-                                       : settings.providers;
-            text += format("\n  %s: ruled out by %s", provider.c_str(),
-                           (cause.empty() ? list.origin : cause).c_str());
-        }
-        return text + absent_providers(existing.get());
+        return {std::move(hints_added_), std::move(excluded_by_)};
     }
 
 private:
     // A provider is excluded by the step after the last one that it survived.
     void retry(const std::string &hint)
     {
-        int ignored = 0;
-        const InfoList found = forward(real_, query_, ignored);
+        const InfoList found = query_.ask();
         for (auto &[provider, cause] : excluded_by_) {
             const fi_info *info = found.get();
             while (info != nullptr && provider_of(*info) != provider) info = info->next;
@@ -93,7 +79,7 @@ private:
     std::string name_of(const Value &value, std::optional<fi_type> type) const
     {
         std::array<char, 512> text{};
-        const auto tostr = real_.calls().tostr_r;
+        const auto tostr = asked_.calls->tostr_r;
         if (type && tostr != nullptr) tostr(text.data(), text.size(), &value, *type);
         const std::string name = text.data();
         return name == "Unknown" ? "" : name;
@@ -217,25 +203,6 @@ private:
                     asked_.service != nullptr ? asked_.service : ""));
     }
 
-    // Of the providers that the caller or the settings name.
-    std::string absent_providers(const fi_info *existing) const
-    {
-        const NameList &providers = real_.settings.providers;
-        std::vector<std::string> names = providers.asks() ? providers.names : decltype(names){};
-        const char *hinted = probe_->fabric_attr->prov_name;
-        if (hinted != nullptr && *hinted != '^') names.emplace_back(hinted);
-        std::string text;
-        for (const std::string &name : names) {
-            const std::string reason = why_absent(name, existing);
-            if (!reason.empty()) text += format("\n  %.100s: %s", name.c_str(), reason.c_str());
-        }
-        if (const std::string mistake = libfabric_filter_mistake(); !mistake.empty()) {
-            text += "\n  " + mistake;
-        }
-        return text + libfabric_filter_note(text);
-    }
-
-    const RealLibrary &real_;
     const Query &asked_;
     InfoList probe_;
     Query query_;
@@ -245,9 +212,9 @@ private:
 
 } // namespace
 
-std::string explain_no_data(const RealLibrary &real, const Query &query)
+HintEffects replay_hints(const Query &query, const fi_info *existing)
 {
-    return Replay(real, query).run();
+    return Replay(query).run(existing);
 }
 
-} // namespace ofishim::drop_in
+} // namespace ofishim

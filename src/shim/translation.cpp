@@ -1,9 +1,13 @@
-#include "dropin/libfabric/translation.hpp"
+#include "shim/translation.hpp"
+
+#include "negotiation/query.hpp"
+#include "shim/process_settings.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
-namespace ofishim::drop_in {
+namespace ofishim::shim {
 namespace {
 
 // By number, since each is deprecated or missing in some headers.
@@ -25,13 +29,11 @@ bool any_set(const void *attr, size_t from, size_t to)
            std::any_of(bytes + from, bytes + to, [](unsigned char byte) { return byte != 0; });
 }
 
-} // namespace
-
-void translate_hints(const RealLibrary &real, fi_info &hints) noexcept
+void replace_rejected(fi_info &hints, uint32_t library_version, const Log &log) noexcept
 {
-    const auto note = [&](const char *change) { real.log(OFISHIM_LOG_INFO, "hints: %s", change); };
+    const auto note = [&](const char *change) { log(OFISHIM_LOG_INFO, "hints: %s", change); };
     fi_domain_attr *domain = hints.domain_attr;
-    if (real.version >= FI_VERSION(2, 0)) {
+    if (library_version >= FI_VERSION(2, 0)) {
         const int threading = domain != nullptr ? number_of(domain->threading) : 0;
         if (threading == thread_fid || threading == thread_endpoint) {
             domain->threading = FI_THREAD_SAFE;
@@ -44,18 +46,39 @@ void translate_hints(const RealLibrary &real, fi_info &hints) noexcept
         }
     }
     // It is a promise by the caller, which an older library has no use for.
-    if (real.version < FI_VERSION(1, 22) && domain != nullptr &&
+    if (library_version < FI_VERSION(1, 22) && domain != nullptr &&
         number_of(domain->control_progress) == progress_control_unified) {
         domain->control_progress = FI_PROGRESS_MANUAL;
         note("FI_PROGRESS_MANUAL stands in for FI_PROGRESS_CONTROL_UNIFIED");
     }
 }
 
-bool sets_unknown_members(const fi_info &hints, const AbiLayout &library,
-                          const AbiLayout &caller) noexcept
+} // namespace
+
+InfoList translated_hints(const Binding &binding, const fi_info &hints, const Log &log)
 {
-    return any_set(hints.domain_attr, library.domain_attr, caller.domain_attr) ||
-           any_set(hints.ep_attr, library.ep_attr, caller.ep_attr);
+    InfoList copy = copy_hints(binding.calls, &hints);
+    const AbiLayout &library = *binding.library;
+    const AbiLayout &caller = *binding.caller;
+    if (any_set(copy->domain_attr, library.domain_attr, caller.domain_attr) ||
+        any_set(copy->ep_attr, library.ep_attr, caller.ep_attr))
+        return nullptr;
+    replace_rejected(*copy, binding.calls.version(), log);
+    return copy;
 }
 
-} // namespace ofishim::drop_in
+uint32_t lowered_version(const ofishim_fi_table &calls, uint32_t wanted) noexcept
+{
+    const uint32_t own = calls.version();
+    if (wanted <= own) return wanted;
+    static std::atomic<bool> warned{false};
+    if (!warned.exchange(true)) {
+        process_log()(job_warning(),
+                      "the program asks for libfabric's API %u.%u, but %s is %u.%u and will serve "
+                      "it as that; OFISHIM_COMPAT=off refuses instead",
+                      FI_MAJOR(wanted), FI_MINOR(wanted), calls.path, FI_MAJOR(own), FI_MINOR(own));
+    }
+    return own;
+}
+
+} // namespace ofishim::shim

@@ -1,0 +1,63 @@
+#include "loader/loaded_files.hpp"
+
+#include <algorithm>
+#include <array>
+#include <link.h>
+#include <span>
+
+namespace ofishim {
+namespace {
+
+// Until `visit` returns true. It must not throw, since the dynamic linker holds its lock.
+template <class Visit> void visit_loaded(Visit visit) noexcept
+{
+    const auto call = [](dl_phdr_info *file, size_t /*size*/, void *user) {
+        return (*static_cast<Visit *>(user))(*file) ? 1 : 0;
+    };
+    dl_iterate_phdr(call, &visit);
+}
+
+bool needs(const dl_phdr_info &file, std::string_view soname) noexcept
+{
+    const std::span segments(file.dlpi_phdr, file.dlpi_phnum);
+    const auto dynamic = std::ranges::find(segments, uint32_t{PT_DYNAMIC}, &Elf64_Phdr::p_type);
+    if (dynamic == segments.end()) return false;
+    const std::span entries(reinterpret_cast<const Elf64_Dyn *>(file.dlpi_addr + dynamic->p_vaddr),
+                            dynamic->p_memsz / sizeof(Elf64_Dyn));
+    const auto table = std::ranges::find(entries, DT_STRTAB, &Elf64_Dyn::d_tag);
+    if (table == entries.end()) return false;
+    // The dynamic linker relocates this entry only where it may write to it.
+    const uintptr_t address = table->d_un.d_ptr;
+    const auto *names =
+        reinterpret_cast<const char *>(address + (address < file.dlpi_addr ? file.dlpi_addr : 0));
+    return std::ranges::any_of(entries, [&](const Elf64_Dyn &entry) {
+        return entry.d_tag == DT_NEEDED && soname == names + entry.d_un.d_val;
+    });
+}
+
+} // namespace
+
+std::vector<std::string> loaded_files(std::string_view prefix)
+{
+    std::array<const char *, 16> paths{};
+    size_t count = 0;
+    visit_loaded([&](const dl_phdr_info &file) {
+        const std::string_view path = file.dlpi_name;
+        if (path.substr(path.rfind('/') + 1).starts_with(prefix)) paths[count++] = file.dlpi_name;
+        return count == paths.size();
+    });
+    return {paths.begin(), paths.begin() + count};
+}
+
+const char *first_library_needing(std::string_view soname) noexcept
+{
+    const char *path = nullptr;
+    visit_loaded([&](const dl_phdr_info &file) {
+        if (!needs(file, soname)) return false;
+        if (*file.dlpi_name != '\0') path = file.dlpi_name;
+        return true;
+    });
+    return path;
+}
+
+} // namespace ofishim

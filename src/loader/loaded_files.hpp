@@ -1,0 +1,22 @@
+// The files that the dynamic linker has brought into this process.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ofishim {
+
+// The paths of the first 16 whose names start with `prefix`, in the order that they were loaded.
+std::vector<std::string> loaded_files(std::string_view prefix);
+
+inline bool has_loaded(std::string_view prefix)
+{
+    return !loaded_files(prefix).empty();
+}
+
+// The path of the first library that is linked to `soname`. Null if the program itself is, or if
+// nothing is.
+const char *first_library_needing(std::string_view soname) noexcept;
+
+} // namespace ofishim
