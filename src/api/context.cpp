@@ -1,3 +1,4 @@
+#include "api/choice.hpp"
 #include "api/handles.hpp"
 #include "base/scope.hpp"
 #include "runtime/dump.hpp"
@@ -6,24 +7,17 @@ using namespace ofishim;
 
 ofishim_status ofishim_open(const ofishim_options *options, ofishim_context **context) noexcept
 {
-    Group group;
     clear_result(context);
-    return guarded(
-        __func__, [&] { return group.size() == 1 ? no_rank : group.rank(); },
-        [&] {
-            // Once the group is known, every other fault can be told to all of it.
-            if (const ofishim_group *given = read_known(options, "options").group) {
-                group = Group(read_struct(given, "group"));
-            }
-            auto opened = Context::open(group, [&] {
-                required(context, "context");
-                const ofishim_options known = read_struct(options, "options");
-                if (known.reserved != 0)
-                    fail(OFISHIM_ERR_UNSUPPORTED, "`options->reserved` is not zero");
-                return known;
-            });
-            *context = reinterpret_cast<ofishim_context *>(opened.release());
+    return on_group_of(__func__, options, [&](const Group &group) {
+        auto opened = Context::open(group, [&] {
+            required(context, "context");
+            const ofishim_options known = read_struct(options, "options");
+            if (known.reserved != 0)
+                fail(OFISHIM_ERR_UNSUPPORTED, "`options->reserved` is not zero");
+            return known;
         });
+        *context = reinterpret_cast<ofishim_context *>(opened.release());
+    });
 }
 
 ofishim_status ofishim_close(ofishim_context *context) noexcept
@@ -52,16 +46,7 @@ ofishim_status ofishim_get_candidate(const ofishim_context *context, size_t inde
                                      ofishim_candidate *candidate) noexcept
 {
     return on(__func__, context, [&](Context &self) {
-        const auto &candidates = self.available_provider().candidates;
-        if (index >= candidates.size()) {
-            fail(OFISHIM_ERR_ARGUMENT, "there is no candidate %zu: there are %zu", index,
-                 candidates.size());
-        }
-        const Candidate &found = candidates[index];
-        write_struct(candidate,
-                     {0, found.provider.c_str(), found.fabric.c_str(), found.domain.c_str(),
-                      found.reason.empty() ? nullptr : found.reason.c_str()},
-                     "candidate");
+        write_candidate(self.available_provider().candidates, index, candidate);
     });
 }
 
