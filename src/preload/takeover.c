@@ -1,6 +1,7 @@
 #include "preload/takeover.h"
 
 #include "preload/code_pages.h"
+#include "preload/comex_runtime.h"
 #include "preload/drop_in.h"
 #include "preload/launcher.h"
 #include "preload/mpi_setting.h"
@@ -114,6 +115,9 @@ static bool replace(const struct loaded_file *file, const struct elf_image *imag
                       is_unstarted(file, &entries, obstacle) &&
                       redirect_all(file, &entries, start, obstacle);
     free(entries.list);
+    void (*note_runtime)(enum comex_runtime) =
+        drop_in.find(drop_in.library, "ofishim_takeover_note_runtime");
+    if (done && note_runtime != NULL) note_runtime(recognise_comex_runtime(image));
     return done;
 }
 

@@ -1,5 +1,9 @@
 #include "tool/program.hpp"
 
+extern "C" {
+#include "preload/comex_runtime.h"
+}
+
 #include <algorithm>
 
 namespace ofishim::tool {
@@ -83,7 +87,10 @@ std::string describe(const Armci &armci)
     const char *abi = armci.abi == ABI_COMEX       ? "ComEx ABI"
                       : armci.abi == ABI_ARMCI_MPI ? "ARMCI-MPI ABI"
                                                    : "an unknown ABI";
+    const auto &file = armci.holder->file;
+    const bool is_two_sided = file && recognise_comex_runtime(&file->image()) == RUNTIME_TWO_SIDED;
     return std::string("ARMCI: ") + (armci.ours ? "ofishim's, " : "") + abi +
+           (is_two_sided ? " on MPI-TS, whose order is kept" : "") +
            (armci.shared ? ", in " : ", linked statically into ") + place_of(*armci.holder);
 }
 

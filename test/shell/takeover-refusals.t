@@ -9,12 +9,16 @@
     make_script by-rank 'shift "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"' 'eval "exec $1"'
 }
 
-# A rank that is not ours shows only by its silence, so these wait in the background.
+# Except in Open MPI, a rank that is not ours shows only by its silence, like a slow one. So these
+# wait in the background.
+launch "${MPIS[0]}" 2 env "LD_LIBRARY_PATH=$DROPINS/${MPIS[0]}:${LD_LIBRARY_PATH:-}" \
+    "$TEST_BUILD/test/dropin/armci/${MPIS[0]}-comex" one_rank_starts_slowly >"$SCRATCH/slow" 2>&1 &
 for mpi in "${MPIS[@]}"; do
     make_armci_mpi "$mpi-real" "$mpi" || continue
     ours="'$OFISHIM' run '$SCRATCH/$mpi-real'"
     theirs="'$SCRATCH/$mpi-real'"
     (
+        [[ $mpi == openmpi ]] || export OFISHIM_TIMEOUT=5
         OMPI_MCA_mpi_yield_when_idle=1 run launch "$mpi" 4 nice -n 19 "$SCRATCH/by-rank" \
             "$theirs" "$ours" "$theirs" "$ours"
         declare -p STATUS OUTPUT >"$SCRATCH/$mpi.mixed"
@@ -89,7 +93,13 @@ else
     skip 'a system that forbids writable code' 'this kernel cannot forbid it'
 fi
 
+# MPI-TS greets every rank, and so needs no timeout to be noticed.
+with_mpi "$mpi" -o "$SCRATCH/greeter" test/takeover/greeter.c
+OFISHIM_TIMEOUT=0 refuses 'a rank that runs on MPI-TS' 'rank 0 does, and rank 1 does not$' "$mpi" 2 \
+    "$SCRATCH/by-rank" "'$OFISHIM' run '$SCRATCH/sound'" "'$SCRATCH/greeter'"
+
 wait
+like 'a rank that is slow in ARMCI_Init is waited for' "$(<"$SCRATCH/slow")" '^finished$'
 for mpi in "${MPIS[@]}"; do
     [[ -f $SCRATCH/$mpi.mixed ]] || continue
     # shellcheck source=/dev/null

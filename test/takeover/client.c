@@ -2,6 +2,7 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 int ARMCI_Init(void), ARMCI_Malloc(void **, long), ARMCI_Put(void *, void *, int, int);
 void ARMCI_Barrier(void), ARMCI_Finalize(void);
@@ -24,6 +25,11 @@ int run(int calls_novelty)
     if (calls_novelty) ARMCI_Novelty();
     void **words = calloc((size_t)size, sizeof *words);
     ARMCI_Malloc(words, sizeof size);
+#ifdef CLEARS_LATE // Right only on MPI-TS, where the neighbour's put waits for this rank's next
+                   // call.
+    if (rank == 0) usleep(300000);
+    *(int *)words[rank] = 0;
+#endif
     int value = rank + 1;
     ARMCI_Put(&value, words[(rank + 1) % size], sizeof value, (rank + 1) % size);
     ARMCI_Barrier();

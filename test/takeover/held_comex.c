@@ -25,3 +25,6 @@ PROFILED(Barrier)
 PROFILED(Finalize)
 FUNCTION(ARMCI_Novelty)
 FUNCTION(TRAIT)
+#ifdef TWO_SIDED
+FUNCTION(comex_make_progress)
+#endif

@@ -2,6 +2,7 @@
 ARMCI := src/dropin/armci
 UNIT_FOLDERS += $(ARMCI)/core $(ARMCI)/face
 ARMCI_CORE := $(call unit,$(ARMCI)/core)
+ARMCI_SWAP := $(call objects,$(ARMCI)/swap/original.cpp src/preload/comex_runtime.c src/preload/elf_image.c)
 ARMCI_ABIS := comex armci-mpi
 ARMCI_SONAME_comex := libarmci.so.0
 ARMCI_SONAME_armci-mpi := libarmci.so.1
@@ -37,8 +38,8 @@ $4 $3/lib/libofishim-armci.a $(dir $4)takeover-$2.so: \
     $(call mpi_objects,$1,$(ARMCI_CORE) $(ARMCI)/state.cpp) \
     $(call armci_objects,$1,$2,$(call unit,$(ARMCI)/face) $(sort $(wildcard $(ARMCI)/$2/*.cpp)))
 $4: private EXTRA_LIBS += $$(ARMCI_RPATH) $$(MPI_LIBS_$1) -ldl
-$4: $(LIB_SHARED) $(ARMCI)/libarmci.map ; $$(call link_shared)
-$3/lib/libofishim-armci.a: ; $$(archive)
+$4: $(ARMCI_SWAP) $(LIB_SHARED) $(ARMCI)/libarmci.map ; $$(call link_shared)
+$3/lib/libofishim-armci.a: $(call objects,$(ARMCI)/relink/original.cpp) ; $$(archive)
 
 # What a takeover loads. It names no MPI library, and so fits each one of a family. Its calls to
 # itself stay inside it, although the process has other functions of those names.
@@ -70,7 +71,7 @@ PRODUCTS += $3/libcomex.so.0
 $3/libcomex.so.0: private EXTRA_LIBS += $3/libarmci.so.0 $$(ARMCI_RPATH) $$(MPI_LIBS_$1) -ldl
 $3/libcomex.so.0: $(call mpi_objects,$1,$(ARMCI_CORE)) \
     $(call armci_objects,$1,comex,$(sort $(wildcard $(ARMCI)/comex/comex_*.cpp))) \
-    $3/libarmci.so.0 $(LIB_SHARED) $(ARMCI)/libarmci.map ; $$(call link_shared)
+    $(ARMCI_SWAP) $3/libarmci.so.0 $(LIB_SHARED) $(ARMCI)/libarmci.map ; $$(call link_shared)
 $(call armci_link,$2/lib/libcomex.so.0,$3/libcomex.so.0)
 $(call armci_link,$2/lib/libcomex.so,$2/lib/libcomex.so.0)
 $(call armci_link,$2/lib/libcomex.a,$2/lib/libarmci.a)

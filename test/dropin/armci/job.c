@@ -1,4 +1,4 @@
-/* job surface | job LIFETIME | job MISTAKE | job LOSS */
+/* job surface | job LIFETIME | job WAIT | job MISTAKE | job LOSS | job ORDER */
 #include "job.h"
 
 #include <stdio.h>
@@ -68,16 +68,18 @@ int main(int argc, char **argv)
     setvbuf(stdout, NULL, _IOLBF, 0);
     assert_int_equal(argc, 2);
     const struct step *lifetime = find(lifetimes, argv[1]);
-    const struct step *mistake = find(mistakes, argv[1]);
-    if (mistake == NULL) mistake = find(losses, argv[1]);
+    if (lifetime == NULL) lifetime = find(waits, argv[1]);
+    const struct step *step = find(mistakes, argv[1]);
+    if (step == NULL) step = find(losses, argv[1]);
+    if (step == NULL) step = find(orders, argv[1]);
     if (lifetime != NULL) {
         lifetime->run();
     } else {
         MPI_Init(&argc, &argv);
         assert_int_equal(ARMCI_Init(), 0);
         learn_ranks();
-        if (mistake != NULL) {
-            mistake->run();
+        if (step != NULL) {
+            step->run();
         } else if (strcmp(argv[1], "devices") == 0) {
             use_device_buffers();
         } else {

@@ -25,6 +25,8 @@ struct step {
 extern const struct step transfer_steps[], group_steps[], message_steps[], abi_steps[];
 /* A job runs one of these alone: a lifetime starts MPI itself, and the others must end the job. */
 extern const struct step lifetimes[], mistakes[], losses[];
+/* So it does with these, which end well. Those of `waits` start MPI themselves. */
+extern const struct step orders[], waits[];
 void use_device_buffers(void);
 
 extern int me, ranks, next, previous;

@@ -1,4 +1,5 @@
 // The ARMCI calls that only ComEx has, or that behave in its own way.
+#include "dropin/armci/core/completion.hpp"
 #include "dropin/armci/core/session.hpp"
 #include "dropin/armci/face/face.hpp"
 
@@ -64,7 +65,7 @@ int ARMCI_Same_node(int /*proc*/)
 // A fence costs by the peers written to, so choosing among them would gain nothing.
 void PARMCI_GroupFence(ARMCI_Group * /*group*/)
 {
-    check(ofishim_flush_all(state.context));
+    fence_all();
 }
 PROFILED(GroupFence);
 
@@ -83,6 +84,7 @@ WEAK_ALIAS(armci_notify, parmci_notify);
 
 int parmci_notify_wait(int proc, int *number)
 {
+    const MpiProgress::Turn turn(session().world().mpi_progress());
     const int received = session().notifier().wait(session().world().world_rank(proc));
     if (number != nullptr) *number = received;
     return received;

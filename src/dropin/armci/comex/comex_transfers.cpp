@@ -1,4 +1,5 @@
 // ComEx's one-sided calls.
+#include "dropin/armci/core/completion.hpp"
 #include "dropin/armci/core/session.hpp"
 #include "dropin/armci/face/face.hpp"
 
@@ -144,24 +145,24 @@ int comex_test(comex_request_t *request, int *pending)
 
 int comex_wait_proc(int proc, comex_group_t group)
 {
-    check(ofishim_flush_peer(state.context, peer(proc, group)));
+    wait_peer(peer(proc, group));
     return COMEX_SUCCESS;
 }
 
 int comex_wait_all(comex_group_t /*group*/)
 {
-    check(ofishim_wait_all(state.context));
+    wait_all();
     return COMEX_SUCCESS;
 }
 
 int comex_fence_proc(int proc, comex_group_t group)
 {
-    check(ofishim_flush_peer(state.context, peer(proc, group)));
+    fence_peer(peer(proc, group));
     return COMEX_SUCCESS;
 }
 
 int comex_fence_all(comex_group_t /*group*/)
 {
-    check(ofishim_flush_all(state.context));
+    fence_all();
     return COMEX_SUCCESS;
 }

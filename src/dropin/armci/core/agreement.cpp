@@ -4,7 +4,6 @@
 #include "dropin/armci/core/waiting.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <string>
 #include <vector>
@@ -13,22 +12,9 @@ namespace ofishim::armci {
 namespace {
 
 constexpr int refused_status = 125; // As `ofishim run` has it.
-// MPI guarantees tags up to 32767.
-constexpr int roll_tag = 32766;
-constexpr int refusal_tag = 32767;
 constexpr int first_error_tag = 16384;
 // Ranks that share an error meet it at nearly the same time, and a lone one should not wait long.
 constexpr double error_round = 0.1;
-
-struct Place {
-    explicit Place(MPI_Comm comm)
-    {
-        MPI_Comm_rank(comm, &rank);
-        MPI_Comm_size(comm, &size);
-    }
-    int rank = 0;
-    int size = 1;
-};
 
 // Tells the ranks from `first` up to `end` that a lower rank will speak.
 std::vector<MPI_Request> claim(MPI_Comm comm, int claim_tag, int first, int end)
@@ -56,15 +42,14 @@ bool is_lowest_to_stop(MPI_Comm comm, int claim_tag, double round_seconds)
     return place.rank == 0 || !wait_at_most(round_seconds, {&lower, 1});
 }
 
-// MPI may still have our claims to deliver.
+} // namespace
+
 void wait_to_be_ended(MPI_Comm comm, double seconds)
 {
     MPI_Request never = MPI_REQUEST_NULL;
     MPI_Irecv(nullptr, 0, MPI_BYTE, Place(comm).rank, refusal_tag, comm, &never);
     wait_at_most(seconds, {&never, 1});
 }
-
-} // namespace
 
 void stop_job_once(MPI_Comm comm, const char *message)
 {
@@ -86,37 +71,6 @@ void await_turn_to_report(std::string_view error)
 void let_others_report()
 {
     if (Place(MPI_COMM_WORLD).size > 1) wait_to_be_ended(MPI_COMM_WORLD, 2.5 * error_round);
-}
-
-MPI_Comm call_roll(MPI_Comm comm, int abi)
-{
-    // Every rank has just been in the same call, so one that is ours answers at once.
-    constexpr double patience = 10;
-    const Place place(comm);
-    const int next = (place.rank + 1) % place.size;
-    const int previous = (place.rank + place.size - 1) % place.size;
-    int its_abi = abi;
-    std::array<MPI_Request, 2> requests{};
-    auto &[answer, greeting] = requests;
-    check_mpi(MPI_Irecv(&its_abi, 1, MPI_INT, next, roll_tag, comm, &answer), "receive");
-    check_mpi(MPI_Isend(&abi, 1, MPI_INT, previous, roll_tag, comm, &greeting), "send");
-    const bool answered = wait_at_most(patience + place.size / 1000.0, {&answer, 1});
-    if (!answered || its_abi != abi) {
-        const std::string ranks =
-            "rank " + std::to_string(place.rank) + " and rank " + std::to_string(next);
-        const std::string message =
-            answered ? ranks + " hold different ARMCIs, ComEx and ARMCI-MPI\n"
-                               "Cure: run programs that were built with the same one"
-                     : "only some ranks run on ofishim: rank " + std::to_string(place.rank) +
-                           " does, and rank " + std::to_string(next) +
-                           " does not\nCure: start every rank through `ofishim run`, which goes "
-                           "after mpirun or srun, and use the same ofishim on every host";
-        stop_job_once(comm, message.c_str());
-    }
-    // A rank whose neighbours are ours must not go on either, until all are known to be.
-    wait_for(greeting);
-    check_mpi(MPI_Barrier(comm), "hold a barrier");
-    return comm;
 }
 
 } // namespace ofishim::armci

@@ -1,4 +1,4 @@
-// Either every rank of a job runs on ofishim, or the job stops with one message.
+// The ranks that stop a job agree on which of them says why.
 #pragma once
 
 #include <mpi.h>
@@ -7,14 +7,26 @@
 
 namespace ofishim::armci {
 
-// Returns `comm` once all its ranks have shown that they run on a drop-in of the same `abi`. It
-// must be the first copy that ARMCI_Init makes of its communicator: ComEx and ARMCI-MPI begin with
-// that call too, so it completes whoever takes part, and tells us that every rank has arrived.
-MPI_Comm call_roll(MPI_Comm comm, int abi);
+// MPI guarantees tags up to 32767.
+constexpr int roll_tag = 32766;
+constexpr int refusal_tag = 32767;
+
+struct Place {
+    explicit Place(MPI_Comm comm)
+    {
+        MPI_Comm_rank(comm, &rank);
+        MPI_Comm_size(comm, &size);
+    }
+    int rank = 0;
+    int size = 1;
+};
 
 // Ends the job. Of the ranks that call this at about the same time, the lowest prints its message.
 // Not collective.
 [[noreturn]] void stop_job_once(MPI_Comm comm, const char *message);
+
+// For a rank that leaves the message to another. MPI may still have its claims to deliver.
+void wait_to_be_ended(MPI_Comm comm, double seconds);
 
 // Returns on the lowest of the ranks that have just met this error, whatever numbers its text has
 // on each. The others wait to be ended. Not collective.

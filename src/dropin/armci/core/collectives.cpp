@@ -78,6 +78,8 @@ template <class T> int winner(const Group &group, const void *record, bool contr
         mine.contributes = 1;
     }
     std::vector<Bid> bids(group.members().size());
+    const Group::Call call(group);
+    fence();
     group.gather(&mine, bids.data(), sizeof mine);
     const Bid *best = nullptr;
     for (const Bid &bid : bids) {
@@ -93,6 +95,7 @@ template <class T> int winner(const Group &group, const void *record, bool contr
 
 void barrier(const Group &group)
 {
+    const Group::Call call(group);
     check_collective(ofishim_team_sync(group.team()), "a barrier");
 }
 
@@ -100,6 +103,7 @@ void broadcast(const Group &group, void *buffer, int bytes, int root)
 {
     (void)group.world_rank(root);
     const size_t length = not_negative(bytes, "the length of a broadcast");
+    const Group::Call call(group);
     fence();
     check_collective(ofishim_team_broadcast(group.team(), buffer, length, root), "a broadcast");
 }
@@ -113,6 +117,7 @@ void reduce(const Group &group, void *values, int count, const char *operation, 
             fail("the reduction \"%.16s\" needs integers", operation);
         }
         if (found.name.starts_with("abs")) make_absolute<T>({static_cast<T *>(values), length});
+        const Group::Call call(group);
         fence();
         check_collective(
             ofishim_team_reduce(group.team(), values, values, length, element, found.op),
@@ -131,7 +136,6 @@ void select_record(const Group &group, void *record, int bytes, const char *oper
         if (bytes < static_cast<int>(sizeof(T))) {
             fail("a record of %d bytes cannot hold the number to select by", bytes);
         }
-        fence();
         const int root = winner<T>(group, record, contributes, lowest);
         if (root != Group::outside) broadcast(group, record, bytes, root);
     });

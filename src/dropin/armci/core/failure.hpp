@@ -22,6 +22,8 @@ inline void check(ofishim_status status, const char *call = __builtin_FUNCTION()
         fail_call(call);
 }
 
+// For ARMCI_Init, which has no session yet.
+void check_start(ofishim_status status);
 void check_mpi(int code, const char *action);
 
 inline size_t not_negative(long value, const char *what)

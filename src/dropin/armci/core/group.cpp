@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <random>
 
 namespace ofishim::armci {
 namespace {
@@ -31,15 +32,6 @@ int gather_for_ofishim(void *group, const void *mine, void *all, size_t length)
 {
     static_cast<const Group *>(group)->gather(mine, all, length);
     return 0;
-}
-
-// MPI moves the program's own messages only while it is being called, and another rank may need one
-// of them to get here. Nothing is sent on the communicator with this tag.
-void let_mpi_progress(void *job)
-{
-    int found = 0;
-    MPI_Iprobe(MPI_ANY_SOURCE, 0, static_cast<const Job *>(job)->control, &found,
-               MPI_STATUS_IGNORE);
 }
 
 std::vector<int> members_in_domain(const Group &group, int domain_size)
@@ -93,18 +85,47 @@ void Group::form_team()
     options.struct_size = sizeof options;
     options.peers = members_.data();
     options.peer_count = members_.size();
-    options.while_waiting = let_mpi_progress;
-    options.user = const_cast<Job *>(job_.get());
+    const MpiProgress::Turn turn(mpi_progress());
+    serve_peers();
     check_collective(ofishim_team_create(job_->context, &options, &team_),
                      "the creation of a group");
+    name_calls();
+}
+
+// From a random start, so that no two groups' names meet.
+void Group::name_calls()
+{
+    if (state.holds == nullptr) return;
+    std::vector<int> sorted = members_;
+    std::ranges::sort(sorted);
+    calls_.members = std::make_shared<const std::vector<int>>(std::move(sorted));
+    if (rank_ == 0) {
+        std::random_device source;
+        calls_.name = uint64_t{source()} << 31 ^ source();
+    }
+    check_collective(ofishim_team_broadcast(team_, &calls_.name, sizeof calls_.name, 0),
+                     "the creation of a group");
+}
+
+Group::Call::Call(const Group &group) : group_(group), turn_(group.mpi_progress())
+{
+    group.require_member();
+    if (state.holds != nullptr) state.holds->enter(group.calls_);
+}
+
+Group::Call::~Call()
+{
+    if (state.holds != nullptr) state.holds->leave(group_.calls_);
 }
 
 std::shared_ptr<Group> Group::create(std::shared_ptr<const Job> job, std::vector<int> members)
 {
-    const auto [world, context] = *job;
+    const MPI_Comm world = job->control;
+    ofishim_context *context = job->context;
     auto group = std::make_shared<Group>(std::move(job), std::move(members));
     if (group->rank_ == outside) return group;
     group->form_team();
+    const Call call(*group);
     const PeerGuard guard(context, group->next_member(), "creating a group");
     check_mpi(
         MPI_Comm_create_group(world, MpiGroup(MpiGroup(world), group->members_), 0, &group->comm_),

@@ -1,6 +1,9 @@
 // A list of ranks, with the team and the communicator that its members share.
 #pragma once
 
+#include "dropin/armci/core/holds.hpp"
+#include "dropin/armci/core/mpi_progress.hpp"
+
 #include <ofishim/collective.h>
 
 #include <memory>
@@ -13,13 +16,29 @@ enum class Scope { all, domain, masters };
 
 // What groups are made from. It outlives them all.
 struct Job {
-    MPI_Comm control = MPI_COMM_NULL;   // All ranks; for creating groups and taking leave.
+    explicit Job(MPI_Comm all) : control(all) {}
+
+    MPI_Comm control;                   // All ranks; for creating groups and taking leave.
     ofishim_context *context = nullptr; // Null before it is open and once it is closed.
+    mutable MpiProgress mpi_progress;
 };
 
 class Group {
 public:
     static constexpr int outside = -1;
+
+    // Surrounds a collective call, which no member may leave before all have entered it.
+    class Call {
+    public:
+        explicit Call(const Group &group);
+        Call(const Call &) = delete;
+        Call &operator=(const Call &) = delete;
+        ~Call();
+
+    private:
+        const Group &group_;
+        MpiProgress::Turn turn_;
+    };
 
     // The world ranks `members`, with neither team nor communicator yet.
     Group(std::shared_ptr<const Job> job, std::vector<int> members);
@@ -35,6 +54,7 @@ public:
     void form_team();
 
     [[nodiscard]] MPI_Comm comm() const { return comm_; }
+    [[nodiscard]] MpiProgress &mpi_progress() const { return job_->mpi_progress; }
     [[nodiscard]] int rank() const { return rank_; }
     [[nodiscard]] int size() const { return static_cast<int>(members_.size()); }
     [[nodiscard]] const std::vector<int> &members() const { return members_; }
@@ -59,12 +79,14 @@ public:
 
 private:
     void require_member() const;
+    void name_calls();
 
     std::shared_ptr<const Job> job_;
     MPI_Comm comm_ = MPI_COMM_NULL;
     ofishim_team *team_ = nullptr;
     int rank_ = outside;
     std::vector<int> members_;
+    mutable CallSeries calls_;
     std::shared_ptr<Group> domain_;
     std::shared_ptr<Group> masters_;
 };

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dropin/armci/core/failure.hpp"
-#include "dropin/armci/core/state.hpp"
+#include "dropin/armci/core/holds.hpp"
 
 #include <ofishim/rma.h>
 
@@ -37,6 +37,7 @@ public:
 
     void wait() const
     {
+        serve_peers();
         const uint32_t held = load();
         if (held == OFISHIM_TICKET_DONE) return;
         check(is_ticket(held) ? ofishim_wait(state.context, held) : ofishim_wait_all(state.context),
@@ -47,6 +48,7 @@ public:
     // Several operations cannot be polled as one, so those are waited for.
     [[nodiscard]] bool is_pending() const
     {
+        serve_peers();
         const uint32_t held = load();
         if (held != OFISHIM_TICKET_DONE && is_ticket(held) && is_pending(held)) return true;
         wait();

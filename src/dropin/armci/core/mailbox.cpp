@@ -1,23 +1,25 @@
 #include "dropin/armci/core/mailbox.hpp"
 
 #include "dropin/armci/core/failure.hpp"
+#include "dropin/armci/core/holds.hpp"
 #include "dropin/armci/core/peer_guard.hpp"
-#include "dropin/armci/core/state.hpp"
 #include "dropin/armci/core/waiting.hpp"
 
 #include <algorithm>
-#include <optional>
+#include <cmath>
+#include <deque>
 
 namespace ofishim::armci {
 namespace {
+
+constexpr const char *awaiting_letter = "waiting for a message";
 
 void wait_for_letter(MPI_Request &request, size_t bytes, int peer, MPI_Status *status)
 {
     int complete = 0;
     check_mpi(MPI_Test(&request, &complete, status), "complete a message");
     if (complete != 0) return;
-    std::optional<PeerGuard> guard;
-    if (peer != MPI_ANY_SOURCE) guard.emplace(state.context, peer, "waiting for a message");
+    const PeerGuard guard(state.context, peer, awaiting_letter);
     if (bytes <= longest_in_background) return wait_for(request, status);
     check_mpi(MPI_Wait(&request, status), "complete a message");
 }
@@ -28,6 +30,7 @@ Mailbox::Mailbox(MPI_Comm own) : comm_(own)
 {
     MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
     MPI_Comm_rank(comm_, &rank_);
+    MPI_Comm_size(comm_, &size_);
 }
 
 Mailbox::~Mailbox()
@@ -38,6 +41,7 @@ Mailbox::~Mailbox()
 void Mailbox::send(int tag, const void *buffer, int bytes, int to)
 {
     const size_t length = not_negative(bytes, "the length of a message");
+    serve_peers();
     if (to == rank_) {
         const auto *first = static_cast<const char *>(buffer);
         to_self_.push_back({tag, {first, first + length}});
@@ -48,9 +52,32 @@ void Mailbox::send(int tag, const void *buffer, int bytes, int to)
     wait_for_letter(request, length, to, MPI_STATUS_IGNORE);
 }
 
+// Any rank may be the one that was to send. Watching all is costly, so that waits for a long wait.
+int Mailbox::await_sender(int tag) const
+{
+    MPI_Status status{};
+    const auto has_arrived = [&] {
+        int found = 0;
+        check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, tag, comm_, &found, &status), "look for a message");
+        return found != 0;
+    };
+    ofishim_job_info job{};
+    job.struct_size = sizeof job;
+    check(ofishim_get_job_info(state.context, &job), "armci_msg_rcvany");
+    if (wait_until(state.context, timeout_in_seconds(job.timeout_ms), has_arrived))
+        return status.MPI_SOURCE;
+    std::deque<PeerGuard> guards;
+    for (int peer = 0; peer < size_; ++peer) {
+        if (peer != rank_) guards.emplace_back(state.context, peer, awaiting_letter);
+    }
+    wait_until(state.context, HUGE_VAL, has_arrived);
+    return status.MPI_SOURCE;
+}
+
 int Mailbox::receive(int tag, void *buffer, int capacity, int *received, int from)
 {
     const size_t room = not_negative(capacity, "the room for a message");
+    serve_peers();
     const auto letter = std::find_if(to_self_.begin(), to_self_.end(),
                                      [&](const Letter &waiting) { return waiting.tag == tag; });
     if (letter != to_self_.end() && (from == rank_ || from == MPI_ANY_SOURCE)) {
@@ -62,6 +89,7 @@ int Mailbox::receive(int tag, void *buffer, int capacity, int *received, int fro
         return rank_;
     }
     if (from == rank_) fail("this rank waits for a message with tag %d that it never sent", tag);
+    if (from == MPI_ANY_SOURCE) from = await_sender(tag);
 
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Status status{};

@@ -25,8 +25,11 @@ private:
         std::vector<char> bytes;
     };
 
+    [[nodiscard]] int await_sender(int tag) const;
+
     MPI_Comm comm_ = MPI_COMM_NULL;
     int rank_ = 0;
+    int size_ = 1;
     std::list<Letter> to_self_; // MPI may hold a send until its receive, which comes only later.
 };
 

@@ -15,15 +15,23 @@ public:
     Mutexes(std::shared_ptr<Group> group, int count) : group_(std::move(group))
     {
         const ofishim_group members = group_->for_ofishim();
+        const Group::Call call(*group_);
         check(ofishim_mutexes_create(state.context, &members,
                                      not_negative(count, "the count of mutexes"), &handle_),
               "ARMCI_Create_mutexes");
     }
 
-    void destroy() const { check(ofishim_mutexes_free(handle_), "ARMCI_Destroy_mutexes"); }
+    void destroy() const
+    {
+        const Group::Call call(*group_);
+        check(ofishim_mutexes_free(handle_), "ARMCI_Destroy_mutexes");
+    }
 
     void lock(int mutex, int proc) const
     {
+        const MpiProgress::Turn turn(group_->mpi_progress());
+        serve_peers(); // The holder of our own mutex has to reach it.
+        const Access access(proc);
         check(ofishim_mutex_lock(handle_, group_->rank_of(proc), index(mutex)), "ARMCI_Lock");
     }
 
@@ -43,6 +51,7 @@ public:
     // Faster, but a try_lock() elsewhere may not see it yet. Only ARMCI-MPI's handles have one.
     void release(int mutex, int proc) const
     {
+        serve_peers_and_bound_fences();
         check(ofishim_mutex_release(handle_, group_->rank_of(proc), index(mutex)), "ARMCI_Unlock");
     }
 

@@ -1,27 +1,15 @@
 #include "dropin/armci/core/notifier.hpp"
 
-#include "dropin/armci/core/failure.hpp"
-#include "dropin/armci/core/state.hpp"
+#include "dropin/armci/core/completion.hpp"
 
-#include <ofishim/rma.h>
+#include <ofishim/sync.h>
 
 namespace ofishim::armci {
 namespace {
 
 uint64_t offset_for(int sender)
 {
-    return static_cast<uint64_t>(sender) * sizeof(int32_t);
-}
-
-struct Awaited {
-    const int32_t *counter;
-    int number;
-};
-
-int has_arrived(void *user)
-{
-    const auto &awaited = *static_cast<const Awaited *>(user);
-    return __atomic_load_n(awaited.counter, __ATOMIC_ACQUIRE) >= awaited.number;
+    return static_cast<uint64_t>(sender) * sizeof(uint64_t);
 }
 
 } // namespace
@@ -35,19 +23,23 @@ Notifier::Notifier(int rank, int size) : rank_(rank), taken_(static_cast<size_t>
 int Notifier::notify(int proc)
 {
     // Non-blocking writes are not ordered until they are complete.
-    check(ofishim_flush_peer(state.context, proc), "armci_notify");
-    int32_t sent = 0;
-    check(ofishim_fetch_add(counters_, proc, offset_for(rank_), OFISHIM_INT32, 1, &sent, nullptr),
+    fence_peer(proc, "armci_notify");
+    const Access access(proc);
+    int64_t sent = 0;
+    check(ofishim_fetch_add(counters_, proc, offset_for(rank_), OFISHIM_INT64, 1, &sent, nullptr),
           "armci_notify");
-    return sent + 1;
+    return static_cast<int>(sent + 1);
 }
 
 int Notifier::wait(int proc)
 {
-    Awaited awaited{static_cast<const int32_t *>(ofishim_window_base(counters_)) + proc,
-                    ++taken_[static_cast<size_t>(proc)]};
-    check(ofishim_progress_until(state.context, has_arrived, &awaited), "armci_notify_wait");
-    return awaited.number;
+    const auto *counter = static_cast<const uint64_t *>(ofishim_window_base(counters_)) + proc;
+    const uint64_t number = ++taken_[static_cast<size_t>(proc)];
+    serve_peers();
+    check(ofishim_wait_word(state.context, counter, OFISHIM_AT_LEAST, number, proc, OFISHIM_FOREVER,
+                            nullptr),
+          "armci_notify_wait");
+    return static_cast<int>(number);
 }
 
 } // namespace ofishim::armci

@@ -20,7 +20,7 @@ public:
 private:
     int rank_;
     ofishim_window *counters_ = nullptr;
-    std::vector<std::atomic<int>> taken_; // By sender.
+    std::vector<std::atomic<uint64_t>> taken_; // By sender.
 };
 
 } // namespace ofishim::armci

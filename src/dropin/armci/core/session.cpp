@@ -1,6 +1,7 @@
 #include "dropin/armci/core/session.hpp"
 
-#include "dropin/armci/core/agreement.hpp"
+#include "dropin/armci/core/original.hpp"
+#include "dropin/armci/core/roll_call.hpp"
 #include "dropin/armci/core/waiting.hpp"
 #include "dropin/launch.hpp"
 
@@ -10,6 +11,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <utility>
 
 namespace ofishim::armci {
@@ -18,14 +20,7 @@ namespace {
 // How long ARMCI_Finalize waits for the other ranks, in seconds.
 constexpr double finalize_patience = 3;
 
-MPI_Comm duplicate(MPI_Comm comm)
-{
-    MPI_Comm copy = MPI_COMM_NULL;
-    check_mpi(MPI_Comm_dup(comm, &copy), "copy a communicator");
-    return copy;
-}
-
-ofishim_context *open(Group &world, ofishim_progress_mode progress)
+ofishim_context *open(Group &world, ofishim_progress_mode progress, int64_t timeout_ms = 0)
 {
     const ofishim_group members = world.for_ofishim();
     ofishim_options options{};
@@ -34,11 +29,29 @@ ofishim_context *open(Group &world, ofishim_progress_mode progress)
     options.rma = OFISHIM_NEED_REQUIRED;
     options.atomics = OFISHIM_NEED_REQUIRED;
     options.progress = progress;
+    options.timeout_ms = timeout_ms;
     ofishim_context *context = nullptr;
-    if (ofishim_open(&options, &context) != OFISHIM_OK) {
-        fail("ARMCI_Init: %s", ofishim_last_error());
-    }
+    check_start(ofishim_open(&options, &context));
     return context;
+}
+
+// The callers of a one-sided ARMCI wait in plain MPI, where only the thread can serve their peers.
+ofishim_context *open_despite_manual(Group &world)
+{
+    if (world.rank() == 0) {
+        (void)std::fputs("ofishim: warning: ignoring manual progress: the program's own ARMCI is "
+                         "one-sided, so it needs the thread\n",
+                         stderr);
+    }
+    return open(world, OFISHIM_PROGRESS_THREAD);
+}
+
+// A rank that computes is then as silent as a lost one, and MPI-TS would wait for it.
+ofishim_context *open_manual(Group &world)
+{
+    const char *timeout = std::getenv("OFISHIM_TIMEOUT"); // NOLINT(concurrency-mt-unsafe)
+    const bool is_set = timeout != nullptr && *timeout != '\0';
+    return open(world, OFISHIM_PROGRESS_MANUAL, is_set ? 0 : OFISHIM_FOREVER);
 }
 
 void close(ofishim_context *context)
@@ -85,13 +98,17 @@ Session &Session::start(Dialect dialect, MPI_Comm comm)
 void Session::stop()
 {
     Session *session = state.session;
-    if (session == nullptr || !session->take_leave(finalize_patience)) return;
+    if (session == nullptr) return;
+    // Without the thread, a rank that has returned serves nobody.
+    const bool is_manual = state.holds != nullptr && state.holds->mode() == Holds::Mode::manual;
+    if (!session->take_leave(is_manual ? HUGE_VAL : finalize_patience)) return;
     check_mpi(MPI_Comm_delete_attr(MPI_COMM_SELF, session->finalize_key_), "delete an attribute");
 }
 
 // Returns whether every rank saw all the others arrive.
 bool Session::take_leave(double patience)
 {
+    serve_peers();
     check(ofishim_flush_all(job_->context), "ARMCI_Finalize");
     leave_guard_.emplace(job_->context, world().next_member(), "finalizing");
     auto &[arrival, verdict] = farewells_;
@@ -113,13 +130,13 @@ int Session::on_mpi_finalize(MPI_Comm /*self*/, int /*key*/, void *session, void
 }
 
 Session::Session(Dialect dialect, MPI_Comm comm)
-    : dialect_(dialect),
-      job_(std::make_shared<Job>(Job{call_roll(duplicate(comm), static_cast<int>(dialect))})),
+    : dialect_(dialect), job_(std::make_shared<Job>(call_roll(comm, static_cast<int>(dialect)))),
       groups_(Group::adopt(job_, duplicate(comm))), mailbox_(duplicate(comm))
 {
-    job_->context = open_context();
+    open_context();
+    state = {ofishim_address_space(job_->context), job_->context, this, holds_.get()};
     world().form_team();
-    state = {ofishim_address_space(job_->context), job_->context, this};
+    const Group::Call call(world());
     if (dialect == Dialect::comex) {
         domain_size_ = find_domain_size();
         notifier_ = std::make_unique<Notifier>(rank(), size());
@@ -133,31 +150,43 @@ Session::Session(Dialect dialect, MPI_Comm comm)
 Session::~Session()
 {
     if (state.session == this) take_leave(HUGE_VAL);
-    wait_for(farewells_);
+    wait_until(job_->context, HUGE_VAL, [this] { return are_complete(farewells_); });
     leave_guard_.reset();
     close(std::exchange(job_->context, nullptr));
     MPI_Comm_free(&job_->control);
     MPI_Comm_free_keyval(&finalize_key_);
 }
 
-// ARMCI's callers wait in plain MPI, where only the thread can serve their peers.
-ofishim_context *Session::open_context() const
+// Rank 0 alone looks for the program's own runtime, since that may take it to the file system.
+void Session::open_context()
 {
+    struct Vote {
+        comex_runtime original;
+        ofishim_progress_mode progress;
+    };
     ofishim_context *context = open(world(), OFISHIM_PROGRESS_DEFAULT);
     ofishim_job_info info{};
     info.struct_size = sizeof info;
-    const int manual = ofishim_get_job_info(context, &info) == OFISHIM_OK &&
-                       info.progress == OFISHIM_PROGRESS_MANUAL;
-    std::vector<int> manual_ranks(world().members().size());
-    world().gather(&manual, manual_ranks.data(), sizeof manual);
-    if (std::count(manual_ranks.begin(), manual_ranks.end(), 0) == size()) return context;
+    check_start(ofishim_get_job_info(context, &info));
+    const bool looks = dialect_ == Dialect::comex && rank() == 0;
+    const Vote mine{looks ? original_runtime() : RUNTIME_ONE_SIDED, info.progress};
+    std::vector<Vote> votes(world().members().size());
+    world().gather(&mine, votes.data(), sizeof mine);
+    const comex_runtime original = votes.front().original;
+    const bool manual = std::ranges::count(votes, OFISHIM_PROGRESS_MANUAL, &Vote::progress) > 0;
 
-    if (rank() == 0) {
-        (void)std::fputs("ofishim: warning: ignoring manual progress: ARMCI needs the thread\n",
-                         stderr);
+    if (manual) {
+        close(context);
+        context =
+            original == RUNTIME_ONE_SIDED ? open_despite_manual(world()) : open_manual(world());
     }
-    close(context);
-    return open(world(), OFISHIM_PROGRESS_THREAD);
+    job_->context = context;
+    job_->mpi_progress.attach(context, job_->control, original == RUNTIME_TWO_SIDED);
+    if (original == RUNTIME_ONE_SIDED) return;
+    const Holds::Mode mode = manual                          ? Holds::Mode::manual
+                             : original == RUNTIME_TWO_SIDED ? Holds::Mode::strict
+                                                             : Holds::Mode::bounded;
+    holds_ = std::make_unique<Holds>(context, mode, rank(), size());
 }
 
 // Global Arrays merges mirrored arrays wrongly unless domains are equal blocks of consecutive
@@ -203,6 +232,7 @@ int Session::create_group(const Group &parent, int count, const int *ranks)
 
 int Session::split_group(const Group &parent, int color, int key)
 {
+    const Group::Call call(parent);
     check_collective(ofishim_team_barrier(parent.team()), "the splitting of a group");
     MPI_Comm comm = MPI_COMM_NULL;
     {

@@ -4,6 +4,7 @@
 #include "dropin/armci/core/allocations.hpp"
 #include "dropin/armci/core/failure.hpp"
 #include "dropin/armci/core/group_table.hpp"
+#include "dropin/armci/core/holds.hpp"
 #include "dropin/armci/core/mailbox.hpp"
 #include "dropin/armci/core/mutexes.hpp"
 #include "dropin/armci/core/notifier.hpp"
@@ -62,13 +63,14 @@ private:
     Session(Dialect dialect, MPI_Comm comm);
     ~Session();
 
-    [[nodiscard]] ofishim_context *open_context() const;
+    void open_context();
     [[nodiscard]] int find_domain_size() const;
     bool take_leave(double patience);
     static int on_mpi_finalize(MPI_Comm self, int key, void *session, void *unused);
 
     Dialect dialect_;
     std::shared_ptr<Job> job_;
+    std::unique_ptr<Holds> holds_;
     GroupTable groups_;
     int default_group_ = world_group;
     int domain_size_ = 1;

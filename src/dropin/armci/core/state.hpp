@@ -5,6 +5,7 @@
 
 namespace ofishim::armci {
 
+class Holds;
 class Session;
 
 // All null while ARMCI is not running. ofishim refuses null handles, so transfers need not check.
@@ -12,6 +13,7 @@ struct State {
     ofishim_window *space;
     ofishim_context *context;
     Session *session;
+    Holds *holds; // Also null if the program's own runtime is one-sided.
 };
 
 // Exported, so that libcomex.so.0 shares the one in libarmci.so.0.

@@ -6,8 +6,8 @@
 
 #include "dropin/armci/core/failure.hpp"
 #include "dropin/armci/core/handle.hpp"
+#include "dropin/armci/core/holds.hpp"
 #include "dropin/armci/core/list_room.hpp"
-#include "dropin/armci/core/state.hpp"
 
 #include <ofishim/rma.h>
 
@@ -83,15 +83,18 @@ struct Accumulate : Outward {
 struct Blocking {};
 
 template <class Start>
-[[gnu::always_inline]] inline int complete(Blocking /*unused*/, const char *call, Start &&start)
+[[gnu::always_inline]] inline int complete(Blocking /*unused*/, int proc, const char *call,
+                                           Start &&start)
 {
+    const Access access(proc);
     check(start(nullptr), call);
     return 0;
 }
 
 template <class Start>
-[[gnu::always_inline]] inline int complete(Handle handle, const char *call, Start &&start)
+[[gnu::always_inline]] inline int complete(Handle handle, int proc, const char *call, Start &&start)
 {
+    const Access access(proc);
     ofishim_ticket ticket = OFISHIM_TICKET_DONE;
     check(start(&ticket), call);
     handle.add(ticket);
@@ -104,7 +107,7 @@ template <class Kind, class Completion>
                                              const char *call = __builtin_FUNCTION())
 {
     const size_t length = not_negative(bytes, "the count of bytes in a transfer");
-    return complete(completion, call, [&](ofishim_ticket *ticket) {
+    return complete(completion, proc, call, [&](ofishim_ticket *ticket) {
         return kind.contiguous(ticket, proc, remote_address(Kind::remote(src, dst)),
                                Kind::local(src, dst), length);
     });
@@ -143,7 +146,7 @@ template <class Kind, class Completion>
     Levels shape; // Only what is used is written.
     const size_t width = describe_levels(shape, Kind::local(src_strides, dst_strides),
                                          Kind::remote(src_strides, dst_strides), count, levels);
-    return complete(completion, call, [&](ofishim_ticket *ticket) {
+    return complete(completion, proc, call, [&](ofishim_ticket *ticket) {
         return kind.strided(ticket, proc, remote_address(Kind::remote(src, dst)),
                             Kind::local(src, dst), width, shape.data(),
                             static_cast<size_t>(levels));
@@ -188,7 +191,7 @@ int vectored(Kind kind, const List *lists, int list_count, int proc, Completion 
             not_negative(list.count, "the count of pieces in a list"),
             not_negative(list.bytes, "the count of bytes in a piece")};
     }
-    return complete(completion, call, [&](ofishim_ticket *ticket) {
+    return complete(completion, proc, call, [&](ofishim_ticket *ticket) {
         return kind.vector(ticket, proc, count > 0 ? described : nullptr, count);
     });
 }

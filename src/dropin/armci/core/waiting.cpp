@@ -10,31 +10,12 @@
 namespace ofishim::armci {
 namespace {
 
-struct Wait {
-    std::span<MPI_Request> requests;
-    MPI_Status *statuses;
-    double deadline;
-    int complete;
-};
-
-int is_over(void *user)
-{
-    auto &wait = *static_cast<Wait *>(user);
-    int code = MPI_Testall(static_cast<int>(wait.requests.size()), wait.requests.data(),
-                           &wait.complete, wait.statuses);
-    if (code == MPI_ERR_IN_STATUS && wait.statuses != MPI_STATUSES_IGNORE) {
-        code = wait.statuses->MPI_ERROR;
-    }
-    check_mpi(code, "complete a message");
-    return wait.complete != 0 || (std::isfinite(wait.deadline) && MPI_Wtime() > wait.deadline);
-}
-
 // While the context opens or closes.
-void wait_without_context(Wait &wait)
+void wait_without_context(ofishim_condition is_over, void *user)
 {
     constexpr int yields = 200;
     constexpr useconds_t nap = 100;
-    for (int tries = 0; is_over(&wait) == 0;) {
+    for (int tries = 0; is_over(user) == 0;) {
         if (tries < yields) {
             ++tries;
             sched_yield();
@@ -46,20 +27,43 @@ void wait_without_context(Wait &wait)
 
 } // namespace
 
-bool wait_at_most(double seconds, std::span<MPI_Request> requests, MPI_Status *statuses)
+double timeout_in_seconds(int64_t timeout_ms)
 {
-    Wait wait{requests, statuses, std::isfinite(seconds) ? MPI_Wtime() + seconds : seconds, 0};
-    if (state.context != nullptr) {
-        check(ofishim_progress_until(state.context, is_over, &wait), "waiting for other ranks");
-    } else {
-        wait_without_context(wait);
-    }
-    return wait.complete != 0;
+    return timeout_ms == OFISHIM_FOREVER ? HUGE_VAL : static_cast<double>(timeout_ms) / 1000;
 }
 
-void wait_for(std::span<MPI_Request> requests)
+bool wait_until(ofishim_context *context, double seconds, const std::function<bool()> &is_over)
 {
-    wait_at_most(HUGE_VAL, requests);
+    struct Wait {
+        const std::function<bool()> &is_over;
+        double deadline;
+        bool over;
+    } wait{is_over, std::isfinite(seconds) ? MPI_Wtime() + seconds : seconds, false};
+    const auto may_end = [](void *user) -> int {
+        auto &self = *static_cast<Wait *>(user);
+        self.over = self.is_over();
+        return self.over || (std::isfinite(self.deadline) && MPI_Wtime() > self.deadline);
+    };
+    if (context != nullptr) {
+        check(ofishim_progress_until(context, may_end, &wait), "waiting for other ranks");
+    } else {
+        wait_without_context(may_end, &wait);
+    }
+    return wait.over;
+}
+
+bool are_complete(std::span<MPI_Request> requests, MPI_Status *statuses)
+{
+    int complete = 0;
+    int code = MPI_Testall(static_cast<int>(requests.size()), requests.data(), &complete, statuses);
+    if (code == MPI_ERR_IN_STATUS && statuses != MPI_STATUSES_IGNORE) code = statuses->MPI_ERROR;
+    check_mpi(code, "complete a message");
+    return complete != 0;
+}
+
+bool wait_at_most(double seconds, std::span<MPI_Request> requests, MPI_Status *statuses)
+{
+    return wait_until(state.context, seconds, [&] { return are_complete(requests, statuses); });
 }
 
 void wait_for(MPI_Request &request, MPI_Status *status)

@@ -1,6 +1,9 @@
 // Waiting for MPI without its spinning, and without ceasing to serve peers.
 #pragma once
 
+#include <ofishim/context.h>
+
+#include <functional>
 #include <mpi.h>
 #include <span>
 
@@ -10,11 +13,19 @@ namespace ofishim::armci {
 // pause.
 constexpr size_t longest_in_background = 2048;
 
+// Infinite for OFISHIM_FOREVER.
+double timeout_in_seconds(int64_t timeout_ms);
+
+// Returns false if `is_over` is still false after `seconds`. Serves the peers of `context`, if any.
+bool wait_until(ofishim_context *context, double seconds, const std::function<bool()> &is_over);
+
+// `statuses` is filled once all are complete.
+bool are_complete(std::span<MPI_Request> requests, MPI_Status *statuses = MPI_STATUSES_IGNORE);
+
 // Returns false if the requests are still incomplete after `seconds`.
 bool wait_at_most(double seconds, std::span<MPI_Request> requests,
                   MPI_Status *statuses = MPI_STATUSES_IGNORE);
 
-void wait_for(std::span<MPI_Request> requests);
 void wait_for(MPI_Request &request, MPI_Status *status = MPI_STATUSES_IGNORE);
 
 } // namespace ofishim::armci

@@ -40,6 +40,7 @@ namespace ofishim::armci {
                                                     const char *call = __builtin_FUNCTION())
 {
     const auto apply = [&](auto *function, ofishim_type type, int64_t operand) {
+        const Access access(proc);
         check(function(state.space, proc, remote_address(remote), type, operand, local, nullptr),
               call);
         return 0;

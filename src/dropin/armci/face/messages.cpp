@@ -73,6 +73,7 @@ void exchange_addresses(const Group &group, void **addresses, int count)
 {
     if (count < group.size()) fail("%d addresses are too few for %d ranks", count, group.size());
     required(addresses, "the array of addresses");
+    const Group::Call call(group);
     group.gather(addresses + std::max(group.rank(), 0), addresses, sizeof *addresses);
 }
 

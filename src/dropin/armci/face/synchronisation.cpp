@@ -1,5 +1,6 @@
 // ARMCI's waits, fences and mutexes.
 #include "dropin/armci/core/collectives.hpp"
+#include "dropin/armci/core/completion.hpp"
 #include "dropin/armci/core/session.hpp"
 #include "dropin/armci/face/face.hpp"
 
@@ -30,27 +31,27 @@ void ARMCI_UNSET_AGGREGATE_HANDLE(armci_hdl_t *handle)
 
 int PARMCI_WaitProc(int proc)
 {
-    check(ofishim_flush_peer(state.context, proc));
+    wait_peer(proc);
     return 0;
 }
 PROFILED(WaitProc);
 
 int PARMCI_WaitAll()
 {
-    check(ofishim_wait_all(state.context));
+    wait_all();
     return 0;
 }
 PROFILED(WaitAll);
 
 void PARMCI_Fence(int proc)
 {
-    check(ofishim_flush_peer(state.context, proc));
+    fence_peer(proc);
 }
 PROFILED(Fence);
 
 void PARMCI_AllFence()
 {
-    check(ofishim_flush_all(state.context));
+    fence_all();
 }
 PROFILED(AllFence);
 

@@ -1,5 +1,6 @@
 // What the preloaded library, which knows no MPI, asks of a drop-in. Compiled for each ABI.
 #include "dropin/armci/core/agreement.hpp"
+#include "dropin/armci/core/original.hpp"
 
 #include <armci.h>
 
@@ -8,7 +9,20 @@
 #include <string>
 #include <unistd.h>
 
+static comex_runtime replaced_runtime = RUNTIME_UNKNOWN;
+
+comex_runtime ofishim::armci::original_runtime()
+{
+    return replaced_runtime;
+}
+
 ARMCI_BEGIN_DECLS
+
+// Called for each file that is taken over. One that has only ComEx's ARMCI layer tells nothing.
+void ofishim_takeover_note_runtime(comex_runtime runtime)
+{
+    if (runtime != RUNTIME_UNKNOWN) replaced_runtime = runtime;
+}
 
 // Ends the job with one message. Returns if MPI is not running, unless it may and can be started:
 // only through MPI can every launcher be made to end the other ranks.
