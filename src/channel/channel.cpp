@@ -132,11 +132,14 @@ bool Channel::check_send(Gather message)
     if (state_ == State::ended) fail(OFISHIM_ERR_CLOSED, "%s", reason_.c_str());
     if (state_ == State::closing)
         fail(OFISHIM_ERR_CLOSED, "the channel with %s is being shut down", peer_text_.c_str());
-    if (message.length > max_message_)
+    if (message.length > max_message_) {
+        const bool at_limit = max_message_ == largest_message(shared_.domain.limits().max_message);
         fail(OFISHIM_ERR_ARGUMENT,
-             "the message has %zu bytes, and the channel's max_message is %zu; raise it at both "
-             "ends",
-             message.length, max_message_);
+             "the message has %zu bytes, and the channel's max_message is %zu%s", message.length,
+             max_message_,
+             at_limit ? ", which is the most that its provider carries"
+                      : "; raise it at both ends");
+    }
     if (state_ != State::open) return false;
     if (!sends_->has_room()) shared_.domain.poll_transfers();
     return true;

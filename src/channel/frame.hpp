@@ -66,4 +66,9 @@ constexpr size_t frame_size(size_t max_message) noexcept
     return sizeof(Entry) + max_message;
 }
 
+constexpr size_t largest_message(size_t largest_frame) noexcept
+{
+    return largest_frame - sizeof(Entry);
+}
+
 } // namespace ofishim::channel

@@ -22,11 +22,12 @@ constexpr Duration yield_after = 30us;
 // Looking for connection events costs system calls, which a busy poller makes only this often.
 constexpr Duration connection_interval = 1ms;
 
-size_t choose(const char *name, size_t asked, size_t usual, size_t most)
+// A program cannot know the provider's limit beforehand, so that one narrows and never fails.
+size_t choose(const char *name, size_t asked, size_t usual, size_t most, size_t providers_most)
 {
     if (asked > most)
         fail(OFISHIM_ERR_ARGUMENT, "%s is %zu, and the limit is %zu", name, asked, most);
-    return asked == 0 ? std::min(usual, most) : asked;
+    return std::min(asked == 0 ? usual : asked, providers_most);
 }
 
 // OFISHIM_FOREVER becomes a century, which cannot overflow a deadline.
@@ -172,9 +173,8 @@ Options Manager::resolve(const ofishim_channel_options &options) const
     return {
         .user = options.user,
         .max_message = choose("max_message", options.max_message, default_max_message,
-                              std::min(largest_max_message, limits.max_message - sizeof(Entry))),
-        .depth =
-            choose("depth", options.depth, default_depth, std::min(largest_depth, limits.depth)),
+                              largest_max_message, largest_message(limits.max_message)),
+        .depth = choose("depth", options.depth, default_depth, largest_depth, limits.depth),
         .timeout = options.timeout_ms == 0 ? default_timeout_ : to_duration(options.timeout_ms),
         // Bytes on a device are always copied, and so need no registration.
         .source = {static_cast<const std::byte *>(options.source),

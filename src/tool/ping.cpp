@@ -51,6 +51,17 @@ void echo(Client &client, std::span<const std::byte> bytes)
     }
 }
 
+// A client that cannot be served, as when its buffers cannot be pinned, must not end the server.
+bool admit(Client &client, ofishim_channel *channel, int timeout_seconds)
+try {
+    client.channel = Channel(channel);
+    client.channel.accept(channel_options(longest_ping, timeout_seconds));
+    return true;
+} catch (const Error &error) {
+    std::printf("refused a client: %s\n", error.what());
+    return false;
+}
+
 int serve(const PingOptions &options, const std::optional<Address> &address)
 {
     const ofishim::Context context = open(options);
@@ -65,8 +76,9 @@ int serve(const PingOptions &options, const std::optional<Address> &address)
         Client &client = clients[event->channel];
         switch (event->kind) {
         case OFISHIM_EVENT_INCOMING:
-            client.channel = Channel(event->channel);
-            client.channel.accept(channel_options(longest_ping, options.timeout_seconds));
+            if (admit(client, event->channel, options.timeout_seconds)) break;
+            clients.erase(event->channel);
+            if (options.once) return 1;
             break;
         case OFISHIM_EVENT_MESSAGE: echo(client, message(*event)); break;
         case OFISHIM_EVENT_WRITABLE: echo(client, std::exchange(client.unsent, {})); break;

@@ -29,7 +29,8 @@ int main(void)
         CASE(the_descriptor_loses_no_wake_up_and_then_rests),
         CASE(a_killed_peer_closes_the_channel_and_completes_its_sends),
     };
-    static const struct rank_case on_loopback[] = {CASE(a_listener_may_name_another_family),
+    static const struct rank_case on_loopback[] = {CASE(the_providers_limit_narrows_a_channel),
+                                                   CASE(a_listener_may_name_another_family),
                                                    CASE(only_hardware_limits_the_buffers_in_all)};
     static const struct rank_case memory[] = {CASE(memory_is_flat_as_clients_come_and_go),
                                               CASE(a_burst_of_clients_leaves_no_buffers_behind)};

@@ -11,6 +11,18 @@ fi
 . test/matrix/cells.sh
 export OFISHIM_PROVIDER='verbs;ofi_rxm'
 
+# Pings a new server with these options, which must then end well.
+ping_once() {
+    local line server status
+    exec 3< <(exec timeout 300 "$TEST_BUILD/bin/ofishim" ping --listen --once)
+    server=$!
+    read -r line <&3
+    line=${line##* }
+    "$TEST_BUILD/bin/ofishim" ping "$@" "${line//\'/}"
+    status=$?
+    wait $server && return $status
+}
+
 for place in $TEST_LIBFABRICS; do
     # Its own libibverbs must be found before the system's.
     export LD_LIBRARY_PATH=
@@ -18,6 +30,9 @@ for place in $TEST_LIBFABRICS; do
     check_output "$place: verbs opens" '^provider +verbs;ofi_rxm' "$TEST_BUILD/bin/ofishim" info
     name="$(awk '$1 == "libfabric" { print $2 }' <<<"$OUTPUT") verbs"
     is 'and no candidate is listed twice' "$(grep verbs <<<"$OUTPUT" | sort | uniq -d)" ''
+
+    check_output "ofishim ping on $name" '^3 echoes of 65536 bytes .* all intact' \
+        ping_once --count 3 --size 64KiB
 
     cell rdma "$name"
     if [[ -n ${TEST_SHORT:-} ]]; then

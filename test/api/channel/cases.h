@@ -5,6 +5,7 @@
 
 // connecting.c
 void ends_know_each_other(struct rank *self);
+void the_providers_limit_narrows_a_channel(struct rank *self);
 void connections_are_refused(struct rank *self);
 void a_listener_that_never_polled_refuses_as_it_closes(struct rank *self);
 void one_listener_serves_many_and_its_port_is_free_again(struct rank *self);

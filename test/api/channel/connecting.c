@@ -1,6 +1,7 @@
 // Listening, connecting and being refused.
 #include "cases.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 void ends_know_each_other(struct rank *self)
@@ -18,6 +19,23 @@ void ends_know_each_other(struct rank *self)
     assert_int_equal(ends[self->rank].max_message, 1000);
     const struct iovec too_long = {text_of(0), 1001};
     assert_error(ofishim_channel_send(channel, &too_long, 1, 0), OFISHIM_ERR_ARGUMENT, "1000");
+    part(self, channel);
+}
+
+// The fake's verbs carries 1 MiB, and Soft-RoCE 8 MiB.
+void the_providers_limit_narrows_a_channel(struct rank *self)
+{
+    enum { ASKED = 9 << 20 };
+    if (skipped(self)) return;
+    ofishim_channel *channel =
+        pair_with(self, (ofishim_channel_options){.max_message = ASKED, .depth = 1});
+    ofishim_channel_info info = {.struct_size = sizeof info};
+    assert_ok(ofishim_channel_get_info(channel, &info));
+    assert_in_range(info.max_message, on_verbs(self) ? LONGEST : ASKED, ASKED - on_verbs(self));
+    const struct iovec too_long = {malloc(ASKED + 1), info.max_message + 1};
+    assert_error(ofishim_channel_send(channel, &too_long, 1, 0), OFISHIM_ERR_ARGUMENT,
+                 on_verbs(self) ? "the most that its provider carries" : "at both ends");
+    free(too_long.iov_base);
     part(self, channel);
 }
 
