@@ -94,9 +94,8 @@ Variables start_defaults(JobScale job, Duration timeout)
         {buffer_variable, std::to_string(buffer)},
         {"FI_PSM3_CONN_TIMEOUT",
          std::to_string(patience == 0 ? INT32_MAX : std::clamp<int64_t>(patience, 10, INT32_MAX))}};
-    // The default monitor patches mmap and free, which disables the hooks of the MPI's UCX. cxi
-    // cannot do without a cache, and the MPI beside it uses libfabric too.
-    if (access("/sys/class/cxi", F_OK) != 0) defaults["FI_MR_CACHE_MONITOR"] = "disabled";
+    // The default monitor patches mmap and free, which disables the hooks of the MPI's UCX.
+    if (!has_monitored_nic()) defaults["FI_MR_CACHE_MONITOR"] = "disabled";
     return defaults;
 }
 
@@ -105,8 +104,14 @@ InfoList start_with_defaults(const Library &library, const Settings &settings, J
     const Lock lock(started_mutex);
     Variables defaults;
     if (library.is_unstarted() && !others_may_start(library)) {
-        if (may_use_rdma(settings))
+        if (may_use_rdma(settings)) {
             defaults = started()[&library] = start_defaults(job, settings.timeout);
+        } else {
+            // In microseconds. ofi_rxm accepts one connection in each, so at its default of 10 ms a
+            // peer waits long behind strangers. Beside RDMA's latency, more system calls would
+            // show.
+            defaults["FI_OFI_RXM_CM_PROGRESS_INTERVAL"] = "200";
+        }
         // tcp zeroes 1,024 buffers of this size, 16 KiB by default, for messages that come before
         // their receive. Ours seldom do, and it allocates room for a longer one.
         if (library.version >= FI_VERSION(1, 19)) defaults["FI_TCP_MAX_RX_SIZE"] = "1024";

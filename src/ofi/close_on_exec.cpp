@@ -1,12 +1,7 @@
 #include "ofi/close_on_exec.hpp"
 
 #include <algorithm>
-#include <charconv>
-#include <cstring>
-#include <dirent.h>
 #include <fcntl.h>
-#include <memory>
-#include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -18,20 +13,6 @@ constexpr unsigned scans_after_watch = 256;
 // every descriptor finds. Each new peer causes such a scan, up to this many peers.
 constexpr size_t max_prompt_scans = 256;
 constexpr Duration full_scan_interval = std::chrono::seconds(1);
-
-template <class Visit> bool for_each_descriptor(Visit &&visit)
-{
-    const auto close = [](DIR *folder) { (void)closedir(folder); };
-    const std::unique_ptr<DIR, decltype(close)> folder(opendir("/proc/self/fd"), close);
-    if (!folder) return false;
-    while (const dirent *entry = readdir(folder.get())) { // NOLINT(concurrency-mt-unsafe)
-        const std::string_view name = static_cast<const char *>(entry->d_name);
-        int fd = 0;
-        const bool number = std::from_chars(name.begin(), name.end(), fd).ec == std::errc{};
-        if (number && fd != dirfd(folder.get())) visit(fd);
-    }
-    return true;
-}
 
 void set_close_on_exec(int fd)
 {
@@ -58,35 +39,17 @@ CloseOnExecScope::~CloseOnExecScope()
     for_each_descriptor([&](int fd) {
         const auto index = static_cast<size_t>(fd);
         if (index < was_open_.size() && was_open_[index]) return;
-        // Files and pipes are another thread's. Event descriptors have no type.
+        // Files and pipes are another thread's.
         struct stat status {};
         if (fstat(fd, &status) != 0) return;
-        if (S_ISSOCK(status.st_mode) || (status.st_mode & S_IFMT) == 0) set_close_on_exec(fd);
+        if (S_ISSOCK(status.st_mode) || is_event_descriptor(fd)) set_close_on_exec(fd);
     });
-}
-
-SocketMarker::Key SocketMarker::key_of(const void *address, size_t length) noexcept
-{
-    sockaddr_in6 wide{};
-    std::memcpy(&wide, address, std::min(length, sizeof wide));
-    Key key{};
-    if (wide.sin6_family == AF_INET6) {
-        std::memcpy(&key[2], &wide.sin6_addr, sizeof wide.sin6_addr);
-    } else if (wide.sin6_family == AF_INET) {
-        sockaddr_in narrow{};
-        std::memcpy(&narrow, &wide, sizeof narrow);
-        std::memcpy(&key[2], &narrow.sin_addr, sizeof narrow.sin_addr);
-    } else {
-        return key;
-    }
-    std::memcpy(key.data(), &wide.sin6_port, sizeof wide.sin6_port);
-    return key;
 }
 
 void SocketMarker::watch(std::span<const std::byte> address)
 {
-    const Key key = key_of(address.data(), address.size());
-    if (key == Key{}) return;
+    const SocketAddress key(address.data(), address.size());
+    if (!key.is_ip()) return;
     watched_.insert(key);
     scans_left_ = scans_after_watch;
     if (watched_.size() <= max_prompt_scans) next_full_scan_ = {};
@@ -94,7 +57,7 @@ void SocketMarker::watch(std::span<const std::byte> address)
 
 void SocketMarker::unwatch(std::span<const std::byte> address) noexcept
 {
-    const auto found = watched_.find(key_of(address.data(), address.size()));
+    const auto found = watched_.find(SocketAddress(address.data(), address.size()));
     if (found != watched_.end()) watched_.erase(found);
 }
 
@@ -109,8 +72,8 @@ bool SocketMarker::mark_if_watched(int fd) const noexcept
     // Unlike getpeername, this answers while connecting; it wants the exact length.
     sockaddr_storage peer{};
     (void)getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &peer, &length);
-    if (watched_.contains(key_of(&own, sizeof own)) ||
-        watched_.contains(key_of(&peer, sizeof peer))) {
+    if (watched_.contains(SocketAddress(&own, sizeof own)) ||
+        watched_.contains(SocketAddress(&peer, sizeof peer))) {
         set_close_on_exec(fd);
     }
     return true;

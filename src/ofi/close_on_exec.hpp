@@ -3,10 +3,10 @@
 #pragma once
 
 #include "base/clock.hpp"
+#include "ofi/sockets.hpp"
 
 #include <rdma/fabric.h>
 
-#include <array>
 #include <cstddef>
 #include <set>
 #include <span>
@@ -43,12 +43,9 @@ public:
     void scan_all() noexcept;
 
 private:
-    using Key = std::array<std::byte, 18>; // Port and host.
-
-    static Key key_of(const void *address, size_t length) noexcept;
     bool mark_if_watched(int fd) const noexcept;
 
-    std::multiset<Key> watched_;
+    std::multiset<SocketAddress> watched_;
     unsigned scans_left_ = 0;
     int first_free_ = 0; // The kernel gives out the lowest number that is free.
     Instant next_full_scan_{};

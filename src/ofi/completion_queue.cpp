@@ -59,7 +59,7 @@ size_t CompletionQueue::poll()
         if (stopped_) return 0;
         const ssize_t code = read_entries();
         if (code == -FI_EAGAIN) return 0;
-        if (code < 0) return report_error(code);
+        if (code < 0) return report_errors(code);
     }
     const size_t count = count_ - next_;
     while (next_ != count_) {
@@ -70,20 +70,28 @@ size_t CompletionQueue::poll()
     return count;
 }
 
-size_t CompletionQueue::report_error(ssize_t code)
+size_t CompletionQueue::report_errors(ssize_t code)
 {
     if (code == -FI_EINTR) return 0;
     if (code != -FI_EAVAIL) fail_provider(library_, code, "read completions");
+    size_t count = 0;
+    while (count < entries_per_poll && !stopped_ && report_error()) ++count;
+    return count;
+}
+
+// False if the next entry is not an error.
+bool CompletionQueue::report_error()
+{
     Padded<fi_cq_err_entry> entry;
-    code = fi_cq_readerr(queue_.get(), &entry.value, 0);
-    if (code == -FI_EAGAIN || code == 0) return 0;
+    const ssize_t code = fi_cq_readerr(queue_.get(), &entry.value, 0);
+    if (code == -FI_EAGAIN || code == 0) return false;
     check(library_, code, "read a failed completion");
     // A failed inject has no context; and shm's codes can be negative.
     if (auto *posted = static_cast<Posted *>(entry.value.op_context)) {
         const int error = entry.value.err == 0 ? FI_EOTHER : std::abs(entry.value.err);
         posted->finished(*posted, error, entry.value.len);
     }
-    return 1;
+    return true;
 }
 
 bool CompletionQueue::may_sleep() noexcept

@@ -15,6 +15,9 @@ namespace ofishim {
 // Every operation's context must be a Posted, or null.
 class CompletionQueue {
 public:
+    // ofi_rxm takes in up to 32 messages at each poll, and only more than that reduces a backlog.
+    static constexpr size_t entries_per_poll = 64;
+
     // If the provider refuses `waiting`, the queue has no descriptor.
     //
     // A queue with a descriptor signals it at each completion, and the signal must be cleared
@@ -45,7 +48,8 @@ private:
     bool open_waitable(fid_domain &domain, size_t size, Waiting waiting);
     int open(fid_domain &domain, size_t size, fi_wait_obj wait);
     ssize_t read_entries() noexcept;
-    size_t report_error(ssize_t code);
+    size_t report_errors(ssize_t code);
+    bool report_error();
 
     const Library &library_;
     fid_fabric &fabric_;
@@ -57,7 +61,7 @@ private:
     bool stopped_ = false;
     size_t next_ = 0;
     size_t count_ = 0;
-    std::array<fi_cq_msg_entry, 32> entries_{};
+    std::array<fi_cq_msg_entry, entries_per_poll> entries_{};
 };
 
 } // namespace ofishim

@@ -6,6 +6,7 @@
 #include "ofi/address.hpp"
 #include "ofi/completion_queue.hpp"
 #include "ofi/event_queue.hpp"
+#include "ofi/idle_connections.hpp"
 
 #include <memory>
 #include <optional>
@@ -53,7 +54,11 @@ public:
 
     // These return how many entries they read. The first runs Posted::finished, and the second
     // tells observers; neither of those may destroy a Connection.
-    size_t poll_transfers() { return completions_->poll(); }
+    size_t poll_transfers()
+    {
+        idle_connections_.note_poll();
+        return completions_->poll();
+    }
     size_t poll_connections();
     // One of them is readable when there is work, once may_sleep() has said yes.
     [[nodiscard]] std::array<int, 2> wait_descriptors() const noexcept
@@ -88,6 +93,7 @@ private:
     std::optional<CompletionQueue> completions_;
     std::unordered_map<const fid *, Connection *> connections_;
     std::vector<PassiveEndpoint *> listeners_;
+    IdleConnections idle_connections_;
     bool joined_ = false;
     size_t queue_entries_ = 0;
     size_t reserved_entries_ = 0;

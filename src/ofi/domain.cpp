@@ -10,6 +10,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -36,8 +37,8 @@ struct Dmabuf {
     uint64_t start;
 };
 
-// FI_OPT_CXI_SET_MR_MATCH_EVENTS and FI_OPT_CXI_SET_PROV_KEY_CACHE, of fi_cxi_ext.h.
-constexpr int cxi_match_events = -(0xccc << 16) + 3;
+// FI_OPT_CXI_SET_OPTIMIZED_MRS and FI_OPT_CXI_SET_PROV_KEY_CACHE, of fi_cxi_ext.h.
+constexpr int cxi_optimized_regions = -(0xccc << 16) + 5;
 constexpr int cxi_key_cache = -(0xccc << 16) + 7;
 
 uint64_t random_key(size_t bytes)
@@ -112,13 +113,19 @@ Domain::Domain(const Library &library, const fi_info &offer)
                       "--network=single_node_vni`, and which a container must inherit in "
                       "SLINGSHOT_VNIS");
     }
+    if (code == -FI_ENOMEM && quirks_.monitored_nics != nullptr &&
+        // NOLINTNEXTLINE(concurrency-mt-unsafe)
+        name_or_empty(std::getenv("FI_MR_CACHE_MONITOR")) == "disabled") {
+        fail(OFISHIM_ERR_PROVIDER, "cannot open the domain with FI_MR_CACHE_MONITOR=disabled");
+    }
     check_created(code, "open the domain");
-    if (quirks_.key_cache != KeyCache::disabled_by_control) return;
-    const auto set = [&](int control, bool value) {
-        check(library_, fi_control(&domain_->fid, control, &value), "make closed keys invalid");
-    };
-    set(cxi_match_events, true);
-    if (has_mode(FI_MR_PROV_KEY)) set(cxi_key_cache, false);
+    if (quirks_.key_cache != KeyCache::disabled_by_control || !has_mode(FI_MR_PROV_KEY)) return;
+    // An optimized region's key is an index, which the next registration reuses. The manual also
+    // suggests match events, but those only speed up closing, and abort a target that polls late.
+    for (const int control : {cxi_optimized_regions, cxi_key_cache}) {
+        bool enabled = false;
+        check(library_, fi_control(&domain_->fid, control, &enabled), "make closed keys invalid");
+    }
 }
 
 // Queues and registrations on RDMA hardware count against the limit on locked memory.
@@ -191,14 +198,14 @@ int Domain::register_on_device(fi_mr_attr attributes, const DeviceRange &device,
     padded.value.iov_count = 1;
     padded.value.iface = FI_HMEM_CUDA;
     padded.value.device.cuda = device.ordinal;
-    if (device.dmabuf >= 0 && library_.version >= FI_VERSION(1, 20)) {
+    if (device.dmabuf >= 0 && quirks_.takes_dmabuf) {
         const iovec &piece = *attributes.mr_iov;
         const Dmabuf dmabuf{device.dmabuf,
                             reinterpret_cast<uint64_t>(piece.iov_base) - device.dmabuf_start,
                             piece.iov_len, device.dmabuf_start};
         Padded<fi_mr_attr> exported = padded;
         exported.value.mr_iov = reinterpret_cast<const iovec *>(&dmabuf); // A union, since 1.20.
-        // A provider that refuses it may still take the address.
+        // A NIC that refuses it may still take the address.
         if (fi_mr_regattr(domain_.get(), &exported.value, flags | by_dmabuf, region) == 0) return 0;
     }
     return fi_mr_regattr(domain_.get(), &padded.value, flags, region);

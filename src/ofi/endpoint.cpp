@@ -20,7 +20,7 @@ constexpr size_t scratch_bytes = 4096;
 } // namespace
 
 Endpoint::Endpoint(const Library &library, const fi_info &offer, uint64_t caps)
-    : scratch_(scratch_bytes)
+    : caps_(caps), scratch_(scratch_bytes)
 {
     const CloseOnExecScope close_on_exec;
     domain_ = std::make_unique<Domain>(library, offer);
@@ -70,6 +70,11 @@ void Endpoint::open()
                          "bind the address vector");
     domain.check_created(fi_ep_bind(endpoint_.get(), &queue_->handle(), FI_TRANSMIT | FI_RECV),
                          "bind the completion queue");
+    if (domain.quirks().may_emulate_rma) {
+        errors_.emplace(domain.library(), domain.fabric(), Waiting::none);
+        domain.check_created(fi_ep_bind(endpoint_.get(), &errors_->handle(), 0),
+                             "bind the event queue");
+    }
     const int code = fi_enable(endpoint_.get());
     if (code != 0 && domain.quirks().crashes_closing_disabled) {
         // It is leaked. Its queue and domain then refuse to close, which is harmless.
@@ -94,7 +99,9 @@ void Endpoint::read_name()
     }
     check(domain_->library(), code, "get the endpoint's address");
     name_.resize(length);
-    if (domain_->quirks().over_tcp()) socket_marker_.watch(name_);
+    if (!domain_->quirks().over_tcp()) return;
+    socket_marker_.watch(name_);
+    idle_connections_.watch(name_, domain_->quirks());
 }
 
 // A provider that cannot register memory must fail now, while another can still be chosen.
@@ -211,10 +218,19 @@ ssize_t Endpoint::send(fi_addr_t peer, uint64_t tag, std::span<const LocalBuffer
 ssize_t Endpoint::receive(uint64_t tag, LocalBuffer buffer, Posted &posted) noexcept
 {
     const auto &[data, length, descriptor] = buffer;
+    if (tag != 0 && unexpected_) unexpected_->make_way_for(tag);
     return traits_.tagged
                ? fi_trecv(endpoint_.get(), data, length, descriptor, FI_ADDR_UNSPEC, tag, 0,
                           &posted)
                : fi_recv(endpoint_.get(), data, length, descriptor, FI_ADDR_UNSPEC, &posted);
+}
+
+bool Endpoint::discard_unexpected()
+{
+    if (!domain_->quirks().hoards_messages) return false;
+    if (!unexpected_)
+        unexpected_ = std::make_unique<UnexpectedMessages>(*endpoint_, caps_, traits_.batch_size);
+    return true;
 }
 
 ssize_t Endpoint::write(RemotePlace place, LocalBuffer buffer, Posted &posted,
@@ -284,9 +300,21 @@ size_t Endpoint::max_atomic_count(fi_datatype datatype, fi_op op, bool fetches) 
     return std::min(count, std::max<size_t>(room / sizeof(int64_t), 1));
 }
 
+int Endpoint::take_unattributed_error() noexcept
+try {
+    int error = 0;
+    if (!errors_) return error;
+    EventQueue::Buffer buffer;
+    while (const auto event = errors_->read(buffer)) error = event->error;
+    return error;
+} catch (const std::exception &) {
+    return FI_EOTHER;
+}
+
 bool Endpoint::may_sleep() noexcept
 {
     socket_marker_.scan();
+    idle_connections_.note_poll();
     return !(read_back_ && read_back_->has_reads_to_post()) && queue_->may_sleep();
 }
 

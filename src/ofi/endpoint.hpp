@@ -5,9 +5,12 @@
 #include "ofi/close_on_exec.hpp"
 #include "ofi/completion_queue.hpp"
 #include "ofi/domain.hpp"
+#include "ofi/event_queue.hpp"
+#include "ofi/idle_connections.hpp"
 #include "ofi/operation.hpp"
 #include "ofi/read_back.hpp"
 #include "ofi/traits.hpp"
+#include "ofi/unexpected_messages.hpp"
 
 #include <memory>
 #include <span>
@@ -61,6 +64,9 @@ public:
                   uint64_t flags = 0) noexcept;
     ssize_t read(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept;
     ssize_t atomic(RemotePlace place, const AtomicRequest &request, Posted &posted) noexcept;
+    // From now on, a message whose tag is not 0 may be discarded if it comes before its receive.
+    // Returns whether the provider needs that, because it would keep any number of them.
+    bool discard_unexpected();
     void cancel(Posted &posted) noexcept;
     // Fails the writes to a lost peer that still need a read, which might never be accepted.
     void give_up_on(fi_addr_t peer) noexcept;
@@ -74,6 +80,7 @@ public:
     {
         if (socket_marker_.expects_connection()) [[unlikely]]
             socket_marker_.scan();
+        idle_connections_.note_poll();
         if (!read_back_) return queue_->poll();
         const size_t count = queue_->poll();
         return count + read_back_->post_reads();
@@ -87,6 +94,8 @@ public:
     {
         return wait_descriptor() < 0 || domain_->quirks().waiting == Waiting::lossy;
     }
+    // The latest error since the last call that belongs to no operation of ours, or 0.
+    int take_unattributed_error() noexcept;
     // A peer's first message has come, so its connection now exists.
     void note_first_contact() noexcept { socket_marker_.scan_all(); }
 
@@ -95,6 +104,7 @@ private:
     void read_name();
     void test_registration();
 
+    const uint64_t caps_;
     Traits traits_;
     AtomicLimits max_sums_{};
     std::vector<std::byte> name_;
@@ -103,12 +113,15 @@ private:
     std::vector<std::byte> first_peer_name_;
     fi_addr_t first_peer_ = FI_ADDR_NOTAVAIL;
     SocketMarker socket_marker_;
+    IdleConnections idle_connections_;
     std::vector<std::byte> scratch_; // Takes the results that are fetched only to prove delivery.
-    std::unique_ptr<ReadBack> read_back_; // Null unless the provider needs it.
+    std::unique_ptr<ReadBack> read_back_;            // Null unless the provider needs it.
+    std::unique_ptr<UnexpectedMessages> unexpected_; // Likewise.
 
     std::unique_ptr<Domain> domain_;
     Owned<fid_av> addresses_;
     std::unique_ptr<CompletionQueue> queue_;
+    std::optional<EventQueue> errors_; // Where the provider would abort without one.
     Registration scratch_registration_;
     Owned<fid_ep> endpoint_;
 };

@@ -1,4 +1,4 @@
-// A queue of connection events that a thread can sleep on.
+// A queue of connection events and endpoints' errors that a thread can sleep on.
 #pragma once
 
 #include "ofi/owned.hpp"

@@ -46,12 +46,15 @@ PassiveEndpoint::PassiveEndpoint(ConnectionDomain &domain, const Address *addres
     std::optional<Address> name = name_of(endpoint_->fid, info_->addr_format);
     if (!name) fail_provider(domain.library_, FI_EADDRNOTAVAIL, action.c_str());
     address_ = std::move(*name);
+    domain.listeners_.reserve(domain.listeners_.size() + 1); // So that nothing fails afterwards.
+    if (domain.quirks_.over_tcp()) domain.idle_connections_.watch(address_.name, domain.quirks_);
     domain.listeners_.push_back(this);
 }
 
 PassiveEndpoint::~PassiveEndpoint()
 {
     std::erase(domain_.listeners_, this);
+    domain_.idle_connections_.unwatch(address_.name);
     domain_.unwatch(events_->wait_descriptor());
 }
 
@@ -70,6 +73,7 @@ size_t PassiveEndpoint::dispatch_events()
 {
     EventQueue::Buffer buffer;
     size_t count = 0;
+    domain_.idle_connections_.note_poll();
     for (; auto event = events_->read(buffer); ++count) {
         if (event->kind != FI_CONNREQ) continue;
         observer_.requested({*endpoint_, std::move(event->request)}, event->private_data);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <glob.h>
 
 namespace ofishim {
 namespace {
@@ -29,6 +30,7 @@ constexpr std::array table{
            .waiting = Waiting::lossy,
            .batch_size = 16 * kib,
            .key_cache = KeyCache::disabled_by_control,
+           .monitored_nics = "/sys/class/cxi",
            .stale_key_error = EIO,
            .sizes_own_queue = true},
     Quirks{.name = "efa",
@@ -36,11 +38,13 @@ constexpr std::array table{
            .waiting = Waiting::trywait,
            .batch_size = 8 * kib,
            .fabric_is_nic = true,
-           .has_local_path = true},
+           .has_local_path = true,
+           .may_emulate_rma = true},
     Quirks{.name = "opx",
            .tier = Tier::hardware,
            .delivery = Delivery::unconfirmed,
            .batch_size = 8 * kib,
+           .monitored_nics = "/sys/class/infiniband/hfi1_*",
            .software = true},
     // Waiting on psm2 or psm3 starts a thread that spins.
     Quirks{.name = "psm2", .tier = Tier::hardware, .batch_size = 16 * kib, .software = true},
@@ -52,6 +56,7 @@ constexpr std::array table{
            .order = FI_ORDER_RMA_RAW | FI_ORDER_RMA_WAW,
            .key_cache = KeyCache::bypassed_by_flag,
            .channels = true,
+           .takes_dmabuf = true,
            .stale_key_disconnects = true},
     Quirks{.name = "psm3", .tier = Tier::hardware, .batch_size = 16 * kib, .software = true},
     Quirks{.name = "ucx", .tier = Tier::hardware, .delivery = Delivery::unconfirmed},
@@ -118,6 +123,9 @@ Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept
     if (quirks.name == "shm") quirks.broken_atomics = true;
     quirks.crashes_closing_disabled =
         quirks.name.ends_with(";ofi_rxm") && library_version >= FI_VERSION(2, 0);
+    quirks.hoards_messages = quirks.over_tcp() && quirks.name.ends_with(";ofi_rxm");
+    quirks.forgets_sockets = quirks.tier == Tier::tcp && library_version >= FI_VERSION(1, 17) &&
+                             library_version < FI_VERSION(2, 2);
     quirks.crashes_closing_busy =
         quirks.name == "tcp;ofi_rxm" && library_version < FI_VERSION(1, 16);
     // Without its hardware, psm3 offers itself over sockets.
@@ -126,9 +134,23 @@ Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept
         quirks.tier = Tier::on_request;
     }
     quirks.direct = fabric == "efa-direct";
+    if (quirks.direct) quirks.may_emulate_rma = false;
+    if (library_version < FI_VERSION(1, 20)) quirks.takes_dmabuf = false;
     // Software providers drop the connection too, or do not check the key at all.
     if (quirks.software) quirks.stale_key_disconnects = true;
     return quirks;
+}
+
+bool has_monitored_nic() noexcept
+{
+    return std::ranges::any_of(table, [](const Quirks &row) {
+        if (row.monitored_nics == nullptr) return false;
+        glob_t found{};
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): only its expansion of ~ is unsafe.
+        const bool present = glob(row.monitored_nics, GLOB_NOSORT, nullptr, &found) == 0;
+        globfree(&found);
+        return present;
+    });
 }
 
 std::vector<std::string_view> known_providers()

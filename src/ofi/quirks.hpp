@@ -32,7 +32,7 @@ enum class Waiting {
 enum class KeyCache {
     none,
     bypassed_by_flag,    // libfabric's common cache, which has a flag for its own providers.
-    disabled_by_control, // cxi's, which has controls on the domain.
+    disabled_by_control, // cxi's, which like its reuse of keys has a control on the domain.
 };
 
 struct Quirks {
@@ -43,6 +43,8 @@ struct Quirks {
     size_t batch_size = 8192;
     uint64_t order = 0; // Worth asking for: a provider need keep only the order that was asked.
     KeyCache key_cache = KeyCache::none;
+    const char *monitored_nics =
+        nullptr;                   // A glob for them, if it cannot do without a memory monitor.
     int stale_key_error = 0;       // Beside the codes that the manual names.
     bool software = false;         // The target's CPU carries out RMA.
     bool pins_pages = true;        // A registration is tied to the pages that it found.
@@ -52,7 +54,11 @@ struct Quirks {
     bool has_local_path = false;   // It uses /dev/shm, and has no descriptor, unless told not to.
     bool sizes_own_queue = false;  // Its default completion queue is far deeper than ours.
     bool domain_wakes_all = false; // Any queue's descriptor shows all of the domain's traffic.
+    bool may_emulate_rma = false; // Its options say when. A bad key is then an event at the target.
+    bool takes_dmabuf = false;    // Others refuse FI_MR_DMABUF, or take it for an empty region.
     bool stale_key_disconnects = false; // The connection does not survive a refused key.
+    bool hoards_messages = false; // It keeps every message that no receive matches, from anyone.
+    bool forgets_sockets = false; // It may never close one that hung up without a request.
     bool broken_atomics = false;
     bool crashes_closing_disabled = false; // fi_close after a failed fi_enable is a double free.
     bool crashes_closing_busy = false;     // fi_close faults if a message has half arrived.
@@ -63,6 +69,9 @@ struct Quirks {
 };
 
 Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept;
+
+// Whether this host has a NIC whose provider needs libfabric's memory monitor.
+bool has_monitored_nic() noexcept;
 
 // Every provider in the table, best first.
 std::vector<std::string_view> known_providers();

@@ -16,7 +16,11 @@ constexpr size_t max_depth = 256;
 constexpr size_t max_length = size_t{1} << 30;
 constexpr size_t smallest_batch = 2048;
 constexpr size_t largest_batch = size_t{128} << 10;
-constexpr int option_max_msg_size = 12; // FI_OPT_MAX_MSG_SIZE, which 1.x headers lack.
+// FI_OPT_MAX_MSG_SIZE, FI_OPT_INJECT_RMA_SIZE and FI_OPT_EFA_EMULATED_*, which older headers lack.
+constexpr int option_max_msg_size = 12;
+constexpr int option_inject_rma_size = 18;
+constexpr int option_emulated_read = -(0xefa << 16) + 1;
+constexpr int option_emulated_write = -(0xefa << 16) + 2;
 
 size_t size_option(fid_ep &endpoint, int option, size_t otherwise)
 {
@@ -26,16 +30,32 @@ size_t size_option(fid_ep &endpoint, int option, size_t otherwise)
     return code == 0 && value != 0 ? value : otherwise;
 }
 
+// Releases before 1.18 do not say, and emulate every write.
+bool emulates_rma(fid_ep &endpoint)
+{
+    return std::ranges::any_of(
+        std::array{option_emulated_read, option_emulated_write}, [&](int option) {
+            bool emulated = true;
+            size_t length = sizeof emulated;
+            return fi_getopt(&endpoint.fid, FI_OPT_ENDPOINT, option, &emulated, &length) != 0 ||
+                   emulated;
+        });
+}
+
 } // namespace
 
 void Traits::narrow_to(const Traits &peer) noexcept
 {
     rma = rma && peer.rma;
+    // efa uses its NIC's reads and writes only if both ends have them.
+    software = software || peer.software;
+    refuses_stale_keys = refuses_stale_keys && peer.refuses_stale_keys;
     keeps_order = keeps_order && peer.keeps_order;
     max_message = std::min(max_message, peer.max_message);
     max_transfer = std::min(max_transfer, peer.max_transfer);
     batch_size = std::min(batch_size, peer.batch_size);
     inject_size = std::min(inject_size, batch_size);
+    write_inject_size = std::min(write_inject_size, batch_size);
     tag_bits = std::min(tag_bits, peer.tag_bits);
 }
 
@@ -48,11 +68,12 @@ Traits probe_traits(const Domain &domain, fid_ep &endpoint, uint64_t caps)
 {
     const fi_info &info = domain.info();
     const Quirks &quirks = domain.quirks();
+    const bool emulated = quirks.may_emulate_rma && emulates_rma(endpoint);
     Traits traits{.atomics = (caps & FI_ATOMIC) != 0,
-                  .software = quirks.software,
+                  .software = quirks.software || emulated,
                   .pins_pages = quirks.pins_pages,
                   .registers_local = domain.registers_local(),
-                  .refuses_stale_keys = !quirks.stale_key_disconnects,
+                  .refuses_stale_keys = !quirks.stale_key_disconnects && !emulated,
                   .send_depth = queue_depth(info.tx_attr->size),
                   .receive_depth = queue_depth(info.rx_attr->size)};
     traits.rma = (caps & FI_RMA) != 0 && quirks.delivery != Delivery::unconfirmed;
@@ -69,6 +90,9 @@ Traits probe_traits(const Domain &domain, fid_ep &endpoint, uint64_t caps)
     traits.batch_size =
         std::min(std::clamp(eager, smallest_batch, largest_batch), traits.max_message);
     traits.inject_size = std::min(info.tx_attr->inject_size, traits.batch_size);
+    traits.write_inject_size =
+        std::min(quirks.direct ? size_option(endpoint, option_inject_rma_size, 0) : SIZE_MAX,
+                 traits.inject_size);
 
     // FI_ASYNC_IOV wants a list of several pieces to outlive the call.
     const bool one_piece = (info.mode & FI_ASYNC_IOV) != 0;

@@ -24,7 +24,8 @@ struct Traits {
     bool device_memory = false;      // It has FI_HMEM, and so may register a device's memory.
     size_t max_message = 0;          // Of one send.
     size_t max_transfer = 0;         // Of one read or write.
-    size_t inject_size = 0;
+    size_t inject_size = 0;          // Of a send.
+    size_t write_inject_size = 0;
     size_t iov_limit = 1;
     size_t send_depth = 0;    // Sends, reads, writes and atomics in flight, together.
     size_t receive_depth = 0; // Receives posted at once.

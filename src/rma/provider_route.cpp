@@ -149,7 +149,7 @@ void ProviderRoute::transfer(Issue &issue, const Segment &segment, const Action 
 
 void ProviderRoute::post_write(Issue &issue, const Segment &segment, const Block &row)
 {
-    if (row.width <= transport_.traits().inject_size) {
+    if (row.width <= transport_.traits().write_inject_size) {
         Transfer &transfer = take(transfers_, issue, segment);
         const RemotePlace place{segment.peer->destination, row.remote, keys_of(segment).rma};
         post(issue, transfer, [&] {

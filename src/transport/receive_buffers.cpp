@@ -16,6 +16,10 @@ ReceiveBuffers::ReceiveBuffers(Transport &transport)
                                        : std::max<size_t>(transport.traits().receive_depth / 2, 1))
 {
     grow_to(usual_count);
+    for (Endpoint *endpoint : transport.endpoints()) {
+        if (endpoint->discard_unexpected() && endpoint == transport.endpoint())
+            provider_hoards_ = true;
+    }
 }
 
 void ReceiveBuffers::grow_to(size_t count)
@@ -33,6 +37,13 @@ void ReceiveBuffers::grow_to(size_t count)
     }
 }
 
+void ReceiveBuffers::try_growing_to(size_t count) noexcept
+try {
+    grow_to(count);
+} catch (const std::exception &error) {
+    transport_.options().log(OFISHIM_LOG_DEBUG, "no more receive buffers: %s", error.what());
+}
+
 bool ReceiveBuffers::post(Posting &posting) noexcept
 {
     const LocalBuffer whole = posting.buffer.first(transport_.traits().batch_size);
@@ -42,11 +53,14 @@ bool ReceiveBuffers::post(Posting &posting) noexcept
 void ReceiveBuffers::on_received(Posting &posting, int error, size_t length) noexcept
 {
     received_ = true;
+    const uint64_t dropped = transport_.counters().messages_dropped;
     if (error != 0 || length > transport_.traits().batch_size) {
         transport_.receiver().drop("the provider could not deliver it whole");
     } else if (length != sizeof probe) {
         transport_.receiver().receive({posting.buffer.data(), length});
     }
+    if (provider_hoards_ && transport_.counters().messages_dropped != dropped)
+        try_growing_to(CompletionQueue::entries_per_poll);
     repost_spent();
     spent_ = &posting;
     if (all_.size() < usual_count) repost_spent();
@@ -72,12 +86,7 @@ void ReceiveBuffers::on_tick() noexcept
     if (!silent || senders <= all_.size() || !transport_.traits().software) return;
 
     if (probing_) {
-        try {
-            grow_to(std::min(2 * all_.size(), senders + usual_count));
-        } catch (const std::exception &error) {
-            transport_.options().log(OFISHIM_LOG_DEBUG, "no more receive buffers: %s",
-                                     error.what());
-        }
+        try_growing_to(std::min(2 * all_.size(), senders + usual_count));
     } else if (Peer &self = transport_.peers().self(); transport_.resolve(self)) {
         probing_ =
             transport_.endpoint()->inject(self.destination, wire::tag, &probe, sizeof probe) == 0;

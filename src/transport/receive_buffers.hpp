@@ -4,6 +4,9 @@
 // arrived. The ranks of a host that is cut off could thus hold them all, and silence every healthy
 // peer. So while nothing arrives we send ourselves a byte, and post more buffers if that does not
 // arrive either.
+//
+// Credit bounds what peers send, but not what strangers do. Where the provider keeps all that no
+// buffer takes, a stranger's message makes us post as many buffers as one poll can fill.
 #pragma once
 
 #include "transport/message.hpp"
@@ -30,10 +33,12 @@ private:
     };
 
     void grow_to(size_t count) LOCKED;
+    void try_growing_to(size_t count) noexcept LOCKED;
     bool post(Posting &posting) noexcept LOCKED;
     void on_received(Posting &posting, int error, size_t length) noexcept LOCKED;
 
     Transport &transport_;
+    bool provider_hoards_ = false;
     const size_t most_; // Half of the provider's queue is left for tagged messages.
     std::vector<std::unique_ptr<Posting>> all_ GUARDED;
     std::vector<Posting *> unposted_ GUARDED;

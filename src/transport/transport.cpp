@@ -118,6 +118,7 @@ void Transport::tick() noexcept
     for (Handler *handler : handlers_) handler->on_tick();
     receive_buffers_.on_tick();
     sender_.trim();
+    log_unattributed_errors();
     peers_.retire_failed([this](Peer &peer) LOCKED {
         if (peer.destination == FI_ADDR_NOTAVAIL) return;
         endpoint_->remove(peer.destination, peer.address.name);
@@ -125,6 +126,21 @@ void Transport::tick() noexcept
             atomics_->remove(peer.atomics_destination, peer.address.atomics_name);
         peer.destination = peer.atomics_destination = FI_ADDR_NOTAVAIL;
     });
+}
+
+void Transport::log_unattributed_errors() noexcept
+try {
+    for (Endpoint *endpoint : endpoints_) {
+        const int error = endpoint->take_unattributed_error();
+        if (error == 0) continue;
+        options_.log(
+            OFISHIM_LOG_WARN,
+            "the provider dropped a request with \"%s\", so a peer may time out. One cause "
+            "is an access to a window that this rank has abandoned",
+            endpoint->error_text(error).c_str());
+    }
+} catch (const std::bad_alloc &) {
+    return; // Only the warning is lost.
 }
 
 size_t Transport::poll_endpoints() noexcept

@@ -57,6 +57,7 @@ public:
 
     [[nodiscard]] Endpoint *endpoint() const noexcept { return endpoint_; }
     [[nodiscard]] Endpoint *atomics_endpoint() const noexcept { return atomics_; }
+    [[nodiscard]] const std::vector<Endpoint *> &endpoints() const noexcept { return endpoints_; }
     [[nodiscard]] ShmEndpoint *shm_endpoint() noexcept { return shm_ ? &*shm_ : nullptr; }
     // The endpoint's, or else those of shared memory, which has neither RMA nor tags of its own.
     [[nodiscard]] const Traits &traits() const noexcept { return traits_; }
@@ -109,6 +110,7 @@ private:
     size_t poll_endpoints() noexcept LOCKED;
     void retry() noexcept LOCKED;
     void tick() noexcept LOCKED;
+    void log_unattributed_errors() noexcept LOCKED;
 
     Endpoint *const endpoint_;
     Endpoint *const atomics_;

@@ -2,14 +2,18 @@
 // TEST_RDMA_DEVICE on the real device that OFISHIM_PROVIDER names.
 #include "support/choice.h"
 #include "support/data.h"
+#include "support/gpu.h"
 #include "support/network.h"
 #include "support/process.h"
 
 #include <linux/capability.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -17,7 +21,7 @@ static void choose(const struct rank *self)
 {
     if (has_rdma_device()) return;
     use_fake(self->argument);
-    setenv("OFISHIM_PROVIDER", self->argument, 1);
+    if (strcmp(self->argument, "efa-direct") != 0) setenv("OFISHIM_PROVIDER", self->argument, 1);
 }
 
 static long batches_sent(const struct rank *self)
@@ -62,11 +66,9 @@ static void gets_and_puts_of_any_size_need_no_message(struct rank *self)
     assert_ok(ofishim_window_free(window));
 }
 
-static void a_released_key_never_writes(struct rank *self)
+static void put_with_a_released_key(struct rank *self)
 {
     enum { BYTES = 200000 };
-    choose(self);
-    open_and_exchange(self, NULL);
     unsigned char *memory = memset(malloc(BYTES), self->rank, BYTES);
     ofishim_region *region = NULL;
     ofishim_key_info place = {.struct_size = sizeof place};
@@ -74,6 +76,8 @@ static void a_released_key_never_writes(struct rank *self)
         assert_ok(ofishim_region_register(self->context, memory, BYTES, NULL, &region));
         assert_ok(ofishim_region_export(region, self->shared));
         assert_ok(ofishim_region_release(region));
+        // A provider may give this one the same key.
+        assert_ok(ofishim_region_register(self->context, memory, BYTES, NULL, &region));
     }
     rank_barrier(self);
     if (self->rank == 1) {
@@ -86,7 +90,15 @@ static void a_released_key_never_writes(struct rank *self)
     rank_barrier(self);
     assert_true(is_filled_with(memory, BYTES, (unsigned char)self->rank));
     exercise(self);
+    if (self->rank == 0) assert_ok(ofishim_region_release(region));
     free(memory);
+}
+
+static void a_released_key_never_writes(struct rank *self)
+{
+    choose(self);
+    open_and_exchange(self, NULL);
+    put_with_a_released_key(self);
 }
 
 static void an_abandoned_window_is_never_written(struct rank *self)
@@ -170,6 +182,14 @@ static void providers_get_defaults_that_nobody_else_sees(struct rank *self)
     assert_string_equal(getenv("FI_OFI_RXM_MSG_RX_SIZE"), "300");
 }
 
+static void rxm_accepts_promptly_where_there_is_no_rdma(struct rank *self)
+{
+    choose(self);
+    open_and_exchange(self, NULL);
+    assert_string_equal(fake_variable("FI_OFI_RXM_CM_PROGRESS_INTERVAL"),
+                        access("/dev/infiniband", F_OK) == 0 ? "" : "200");
+}
+
 static void a_libfabric_that_others_have_loaded_keeps_its_defaults(struct rank *self)
 {
     choose(self);
@@ -207,6 +227,102 @@ static void the_heap_is_not_registered_twice(struct rank *self)
     assert_ok(ofishim_window_free(window));
 }
 
+static void opx_keeps_its_memory_monitor(struct rank *self)
+{
+    if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0 ||
+        mount("none", "/sys/class", "tmpfs", 0, NULL) != 0) {
+        rank_skip("it needs a mount namespace");
+        return;
+    }
+    assert_int_equal(mkdir("/sys/class/infiniband", 0700), 0);
+    assert_int_equal(mkdir("/sys/class/infiniband/hfi1_0", 0700), 0);
+    use_fake("opx,verbs");
+    setenv("OFISHIM_PROVIDER", "opx,verbs", 1);
+    setenv("TEST_FAKE_OPTIONS", "1.20", 1);
+    assert_string_equal(open_and_exchange(self, NULL).provider, "opx");
+    assert_string_equal(fake_variable("FI_UNIVERSE_SIZE"), "16");
+}
+
+static void a_monitor_that_the_user_disabled_is_named(struct rank *self)
+{
+    choose(self);
+    setenv("TEST_FAKE_OPTIONS", "1.20", 1);
+    setenv("FI_MR_CACHE_MONITOR", "disabled", 1);
+    assert_open_fails(self, OFISHIM_ERR_NO_PROVIDER, "FI_MR_CACHE_MONITOR=disabled");
+}
+
+static void a_target_with_many_regions_may_poll_late(struct rank *self)
+{
+    static int64_t words[100];
+    choose(self);
+    setenv("OFISHIM_PROGRESS", "manual", 1);
+    open_and_exchange(self, NULL);
+    ofishim_window *window = NULL;
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        words[i] = 7;
+        assert_ok(ofishim_window_create(self->context, NULL, &words[i], 8, NULL, &window));
+    }
+    assert_ok(ofishim_window_barrier(window));
+    rank_barrier(self);
+    for (int i = 0; self->rank == 1 && i < 300; i++) assert_int_equal(get_word(window, 0, 0), 7);
+    rank_meet(self, NULL);
+    rank_close(self);
+}
+
+// Only rank 0's NIC lacks the operation, which rank 1 must learn.
+static void emulated_rma_counts_as_software(struct rank *self)
+{
+    use_fake("efa");
+    if (self->rank == 0) setenv("TEST_FAKE_OPTIONS", self->argument, 1);
+    open_and_exchange(self, NULL);
+    put_with_a_released_key(self);
+    ofishim_window *window = new_window(self, 8);
+    const long transfers = fake_count("reads") + fake_count("writes");
+    put_word(window, next_rank(self), 0, 3);
+    assert_int_equal(get_word(window, next_rank(self), 0), 3);
+    assert_int_equal(fake_count("reads") + fake_count("writes"), transfers);
+    assert_ok(ofishim_window_free(window));
+}
+
+static void a_bad_key_does_not_abort_an_emulating_target(struct rank *self)
+{
+    static unsigned char memory[200000];
+    choose(self);
+    setenv("TEST_FAKE_OPTIONS", "emulated-writes", 1);
+    open_and_exchange(self, NULL);
+    ofishim_window *window = NULL;
+    assert_ok(ofishim_window_create(self->context, NULL, memory, sizeof memory, NULL, &window));
+    if (self->rank == 0) ofishim_window_abandon(window);
+    rank_barrier(self);
+    ofishim_ticket ticket = 0;
+    if (self->rank == 1) assert_ok(ofishim_put(window, 0, 0, memory, sizeof memory, &ticket));
+    while (self->rank == 0 && fake_count("error_events") == 0) sleep_ms(1);
+    rank_barrier(self);
+    ofishim_abandon(self->context);
+    self->context = NULL;
+    assert_one_warning(self, "dropped a request", "abandoned");
+}
+
+static ofishim_window *open_with_a_device_window(struct rank *self, size_t length)
+{
+    choose(self);
+    setenv("TEST_FAKE_OPTIONS", "hmem,1.20,dmabuf", 1);
+    assert_true(gpu_count() > 0); // So that the provider is asked for FI_HMEM.
+    open_and_exchange(self, NULL);
+    const ofishim_memory_options options = {sizeof options, OFISHIM_MEMORY_DEVICE, 0, 0};
+    ofishim_window *window = NULL;
+    assert_ok(ofishim_window_allocate(self->context, NULL, length, &options, &window));
+    return window;
+}
+
+static void only_verbs_is_given_a_dmabuf(struct rank *self)
+{
+    ofishim_window *window = open_with_a_device_window(self, MIB);
+    assert_int_equal(fake_count("dmabufs"), 0);
+    assert_int_equal(fake_count("device_addresses"), 1);
+    assert_ok(ofishim_window_free(window));
+}
+
 static void efa_direct_is_found_beside_efa(struct rank *self)
 {
     use_fake("efa-direct,efa");
@@ -230,10 +346,21 @@ int main(void)
     static const struct rank_case on_the_fake[] = {
         ON("cxi", gets_and_puts_of_any_size_need_no_message),
         ON("efa", gets_and_puts_of_any_size_need_no_message),
+        ON("efa-direct", gets_and_puts_of_any_size_need_no_message),
         ON("cxi", a_released_key_never_writes),
+        ON("cxi", a_target_with_many_regions_may_poll_late),
+        ON("emulated-reads", emulated_rma_counts_as_software),
+        ON("emulated-writes", emulated_rma_counts_as_software),
+        ON("efa", a_bad_key_does_not_abort_an_emulating_target),
+        ON("cxi", only_verbs_is_given_a_dmabuf),
+        ON("psm3", only_verbs_is_given_a_dmabuf),
+        ON("efa", only_verbs_is_given_a_dmabuf),
+        CASE(opx_keeps_its_memory_monitor),
+        ON("opx", a_monitor_that_the_user_disabled_is_named),
         ON("cxi", an_abandoned_window_is_never_written),
         ON("verbs", providers_get_defaults_that_nobody_else_sees),
         ON("psm3", providers_get_defaults_that_nobody_else_sees),
+        ON("tcp", rxm_accepts_promptly_where_there_is_no_rdma),
         ON("verbs", a_libfabric_that_others_have_loaded_keeps_its_defaults),
         ON("cxi", one_domain_serves_native_atomics_too),
         ON("opx", one_domain_serves_native_atomics_too),

@@ -17,4 +17,4 @@ soak: $(BUILD)/test/api/huge_sizes $(BUILD)/test/api/model_test $(BUILD)/test/ap
 
 # These need both the library's internals and several ranks.
 $(addprefix $(BUILD)/test/unit/,rma/bad_requests_test tagged/bad_messages_test \
-    transport/departed_peers_test): $(SUPPORT_OBJECTS)
+    transport/departed_peers_test ofi/strangers_test): $(SUPPORT_OBJECTS)

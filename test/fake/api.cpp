@@ -40,6 +40,7 @@ long fake_fabric_count(const char *name)
     if (wanted == "registrations") return counters().registrations;
     if (wanted == "dmabufs") return counters().dmabufs;
     if (wanted == "device_addresses") return counters().device_addresses;
+    if (wanted == "error_events") return counters().error_events;
     if (wanted == "waitable_queues") return counters().waitable_queues;
     if (wanted == "sized_queues") return counters().sized_queues;
     broken("there is no counter '%s'", name);

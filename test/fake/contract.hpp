@@ -39,6 +39,7 @@ struct Counters {
     long registrations = 0;
     long dmabufs = 0;
     long device_addresses = 0;
+    long error_events = 0;
     long waitable_queues = 0;
     long sized_queues = 0;
 };

@@ -39,6 +39,12 @@ bool can_wait_by(const Profile &profile, fi_wait_obj kind)
            (profile.wait_descriptor && (kind == FI_WAIT_FD || kind == FI_WAIT_UNSPEC));
 }
 
+bool monitor_is_disabled()
+{
+    const auto found = noted_variables().find("FI_MR_CACHE_MONITOR");
+    return found != noted_variables().end() && found->second == "disabled";
+}
+
 int try_wait(fid_fabric * /*fabric*/, fid **queues, int count)
 {
     const Lock lock(state_lock());
@@ -57,6 +63,9 @@ fi_ops_fabric fabric_calls()
     table.domain = [](fid_fabric *handle, fi_info *info, fid_domain **result, void *context) {
         return on_fabric(handle, "fi_domain", [&](Fabric &fabric) {
             if (fabric.profile.lacks_vni) return -FI_ENOSYS;
+            if (fabric.profile.needs_monitor && library_version() >= FI_VERSION(1, 19) &&
+                monitor_is_disabled())
+                return -FI_ENOMEM;
             ++counters().domains;
             *result = new Domain(fabric, *info, context);
             return 0;
@@ -186,9 +195,13 @@ int Domain::control(int command, void *argument)
     constexpr int first_of_cxi = -(0xccc << 16);
     if (profile.key_cache == KeyCache::unless_controlled && command < 0) {
         require(regions.empty(), "a control of cxi's came after a registration");
-        const bool keys = command == first_of_cxi + 7 && demands(FI_MR_PROV_KEY);
-        if (!keys && command != first_of_cxi + 3) return -FI_EINVAL;
-        (keys ? caches_keys : counts_matches) = *static_cast<bool *>(argument);
+        bool *setting = command == first_of_cxi + 3   ? &counts_matches
+                        : !demands(FI_MR_PROV_KEY)    ? nullptr
+                        : command == first_of_cxi + 5 ? &optimizes_regions
+                        : command == first_of_cxi + 7 ? &caches_keys
+                                                      : nullptr;
+        if (setting == nullptr) return -FI_EINVAL;
+        *setting = *static_cast<bool *>(argument);
         return 0;
     }
     if (!demands(FI_MR_RAW)) return -FI_ENOSYS;
@@ -204,6 +217,12 @@ int Domain::control(int command, void *argument)
     *raw.key = ofishim::random_token();
     mapped_keys[*raw.key] = *key;
     return 0;
+}
+
+uint64_t Domain::optimized_keys() const
+{
+    const bool is_cxi = profile.key_cache == KeyCache::unless_controlled;
+    return is_cxi && optimizes_regions && demands(FI_MR_PROV_KEY) ? 92 : 0;
 }
 
 bool Domain::can_lock(size_t bytes) const

@@ -38,6 +38,8 @@ struct Domain : fid_domain, Object {
 
     int control(int command, void *argument);
     [[nodiscard]] bool demands(int mode) const { return (info->domain_attr->mr_mode & mode) != 0; }
+    // The keys below this are indexes, of which a new region takes the lowest that is free.
+    [[nodiscard]] uint64_t optimized_keys() const;
     [[nodiscard]] bool can_lock(size_t bytes) const;
 
     // Checks a local buffer against its descriptor, which may be null where none is demanded.
@@ -52,6 +54,7 @@ struct Domain : fid_domain, Object {
     std::map<uint64_t, uint64_t> mapped_keys; // What fi_mr_map_raw returned, and the key inside.
     std::set<uint64_t> cached_keys; // Of closed regions that real hardware would still serve.
     bool counts_matches = false;    // cxi's controls.
+    bool optimizes_regions = true;
     bool caches_keys = true;
     std::vector<Endpoint *> endpoints;
     std::atomic<int> data_callers = 0;

@@ -128,6 +128,7 @@ void Endpoint::disconnect(int error, std::string data)
 void Endpoint::progress()
 {
     if (!is_enabled()) return;
+    match_events_ = 0;
     transmit();
     port_.pump();
     for (; !for_software_.empty(); for_software_.pop_front())

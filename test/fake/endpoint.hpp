@@ -83,6 +83,7 @@ private:
     void deliver(Arrival &message, OperationPtr receive);
     void take_message(Arrival message);
     void serve(Arrival request);
+    void refuse(const Arrival &request);
     [[nodiscard]] std::byte *locate(const Packet &request) const;
     void land(const Packet &request);
     void land_writes_before(const Arrival &later);
@@ -98,6 +99,7 @@ private:
     std::map<uint64_t, LinkId> links_; // By the peer's label.
     LinkId connection_ = no_link;
 
+    size_t match_events_ = 0; // In cxi's control queue, which polling empties.
     size_t sends_in_flight_ = 0;
     size_t receives_in_flight_ = 0;
     std::set<const void *> contexts_;

@@ -62,6 +62,7 @@ ssize_t EventQueue::read_error(fi_eq_err_entry &entry)
     if (ready_.empty() || ready_.front().error == 0) return -FI_EAGAIN;
     const Event event = std::move(ready_.front());
     ready_.pop_front();
+    ++counters().error_events;
     entry.fid = event.source;
     entry.context = event.source->context;
     entry.err = entry.prov_errno = event.error;

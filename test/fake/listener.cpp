@@ -12,7 +12,11 @@ namespace fake {
 namespace {
 
 constexpr size_t max_connection_data = 55;
-constexpr int max_message_option = 12; // FI_OPT_MAX_MSG_SIZE, which old headers lack.
+// FI_OPT_MAX_MSG_SIZE, FI_OPT_INJECT_RMA_SIZE and FI_OPT_EFA_EMULATED_*, which old headers lack.
+constexpr int max_message_option = 12;
+constexpr int write_inject_option = 18;
+constexpr int emulated_read_option = -(0xefa << 16) + 1;
+constexpr int emulated_write_option = -(0xefa << 16) + 2;
 
 } // namespace
 
@@ -24,14 +28,21 @@ std::string_view connection_data(const void *data, size_t length)
 
 int give_option(const Profile &profile, int option, void *value, size_t *length)
 {
-    const bool connected = profile.type == FI_EP_MSG;
-    const bool has_two_limits = profile.max_message != profile.max_transfer;
-    if (!(option == FI_OPT_CM_DATA_SIZE && connected) &&
-        !(option == max_message_option && has_two_limits))
-        return -FI_ENOPROTOOPT;
-    if (std::exchange(*length, sizeof(size_t)) < sizeof(size_t)) return -FI_ETOOSMALL;
-    *static_cast<size_t *>(value) = connected ? max_connection_data : profile.max_message;
-    return 0;
+    const auto give = [&](auto answer) {
+        if (std::exchange(*length, sizeof answer) < sizeof answer) return -FI_ETOOSMALL;
+        std::memcpy(value, &answer, sizeof answer);
+        return 0;
+    };
+    if (option == FI_OPT_CM_DATA_SIZE && profile.type == FI_EP_MSG)
+        return give(max_connection_data);
+    if (option == max_message_option && profile.max_message != profile.max_transfer)
+        return give(profile.max_message);
+    if (option == write_inject_option && !profile.injects_writes) return give(size_t{0});
+    if (option == emulated_read_option && profile.tells_emulation)
+        return give(profile.emulates_reads);
+    if (option == emulated_write_option && profile.tells_emulation)
+        return give(profile.emulates_writes);
+    return -FI_ENOPROTOOPT;
 }
 
 Listener::Listener(Fabric &fabric, const fi_info &info, void *context)

@@ -70,6 +70,8 @@ ssize_t Endpoint::post(Operation &&operation)
     check(operation);
     Packet &request = operation.request;
     const bool receives = request.kind == Kind::receive;
+    if (request.kind == Kind::write && (request.flags & FI_INJECT) != 0 && !profile.injects_writes)
+        return -FI_ENOSYS;
     size_t &in_flight = receives ? receives_in_flight_ : sends_in_flight_;
     if (in_flight == (receives ? info->rx_attr->size : info->tx_attr->size)) return -FI_EAGAIN;
     if (!receives) {

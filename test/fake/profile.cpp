@@ -41,7 +41,8 @@ constexpr std::array profiles{
             .key_cache = KeyCache::unless_controlled,
             .bad_key_error = FI_EIO,
             .hardware = true,
-            .hardware_atomics = true},
+            .hardware_atomics = true,
+            .ignores_dmabuf_flag = true},
     Profile{.name = "efa",
             .provider = "efa",
             .fabric = "efa",
@@ -57,7 +58,9 @@ constexpr std::array profiles{
             .eager_size = 65536,
             .atomic_bytes = 8192,
             .has_local_path = true,
-            .order_on_request = true},
+            .order_on_request = true,
+            .tells_emulation = true,
+            .dmabuf_needs_api = true},
     Profile{.name = "efa-direct",
             .provider = "efa",
             .fabric = "efa-direct",
@@ -69,6 +72,7 @@ constexpr std::array profiles{
             .address_format = efa_address,
             .name_size = 32,
             .inject_size = 32,
+            .injects_writes = false,
             .iov_limit = 2,
             .max_message = 8928,
             .eager_size = 0,
@@ -122,7 +126,8 @@ constexpr std::array profiles{
             .dead_peer = DeadPeer::silence,
             .pins_pages = false,
             .wait_descriptor = false,
-            .query_atomic = false},
+            .query_atomic = false,
+            .needs_monitor = true},
     Profile{.name = "psm3",
             .provider = "psm3",
             .fabric = "RoCE-192.0.2.0/24",
@@ -134,7 +139,8 @@ constexpr std::array profiles{
             .order_size = 4096,
             .atomic_bytes = 512,
             .tag_bits = 60,
-            .pins_pages = false},
+            .pins_pages = false,
+            .ignores_dmabuf_flag = true},
     Profile{.name = "ucx",
             .provider = "ucx",
             .fabric = "ucx",
@@ -186,6 +192,10 @@ void apply(const std::string &option, Profile &profile)
         profile.caps |= FI_HMEM;
     } else if (option == "dmabuf") {
         profile.takes_dmabuf = true;
+    } else if (option == "emulated-reads") {
+        profile.emulates_reads = profile.tells_emulation;
+    } else if (option == "emulated-writes") {
+        profile.emulates_writes = profile.tells_emulation;
     } else if (option == "no-peer-memory") {
         profile.refuses_devices = true;
     } else if (option == "1.20") {

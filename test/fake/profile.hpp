@@ -21,7 +21,7 @@ enum class DeadPeer {
 enum class KeyCache {
     none,
     unless_flagged,   // By OFI_MR_NOCACHE.
-    unless_controlled // By cxi's two controls on the domain.
+    unless_controlled // By a control of cxi's on the domain.
 };
 
 struct Profile {
@@ -40,6 +40,7 @@ struct Profile {
     uint64_t order = 0;
     size_t order_size = SIZE_MAX; // Longer reads and writes escape the generic order.
     size_t inject_size = 64;
+    bool injects_writes = true;
     size_t iov_limit = 1;
     size_t max_message = size_t{1} << 20;
     size_t max_transfer = size_t{1} << 20;
@@ -63,7 +64,13 @@ struct Profile {
     bool split_atomics = false; // No endpoint has both RMA and atomics.
     bool limits_locked_memory = false;
     bool lacks_vni = false;
+    bool needs_monitor = false;   // From 1.19, fi_domain fails with FI_MR_CACHE_MONITOR=disabled.
+    bool tells_emulation = false; // It has efa's two options,
+    bool emulates_reads = false;  // and with one of these, a bad key is an event at the target.
+    bool emulates_writes = false;
     bool takes_dmabuf = false;
+    bool ignores_dmabuf_flag = false; // It reads the dmabuf's description as an iovec.
+    bool dmabuf_needs_api = false;
     bool refuses_devices = false; // Although it offers FI_HMEM.
 };
 

@@ -31,6 +31,11 @@ int Region::open(Domain &domain, fi_mr_attr attributes, uint64_t flags, fid_mr *
 {
     require(attributes.iov_count == 1 && attributes.offset == 0,
             "a registration has one piece and no offset");
+    require((flags & dmabuf_flag) == 0 || !domain.profile.ignores_dmabuf_flag,
+            "this provider ignores FI_MR_DMABUF, and would register an empty region");
+    require((flags & dmabuf_flag) == 0 || !domain.profile.dmabuf_needs_api ||
+                domain.info->fabric_attr->api_version >= FI_VERSION(1, 20),
+            "this provider refuses FI_MR_DMABUF with a warning, unless API 1.20 was requested");
     const iovec range = registered_range(domain, attributes, flags);
     attributes.mr_iov = &range;
     const auto [base, length] = range;
@@ -48,15 +53,19 @@ int Region::open(Domain &domain, fi_mr_attr attributes, uint64_t flags, fid_mr *
 
     uint64_t key = attributes.requested_key;
     if (domain.demands(FI_MR_PROV_KEY)) {
-        do key = ofishim::random_token() % key_limit(domain);
-        while (domain.regions.contains(key));
+        const bool remote = (attributes.access & (FI_REMOTE_READ | FI_REMOTE_WRITE)) != 0;
+        for (key = 0; domain.regions.contains(key);) ++key;
+        if (!remote || key >= domain.optimized_keys()) {
+            do key = ofishim::random_token() % key_limit(domain);
+            while (domain.regions.contains(key));
+        }
     }
     require(key < key_limit(domain), "the key %#" PRIx64 " is longer than mr_key_size", key);
     if (domain.regions.contains(key)) return -FI_ENOKEY;
     constexpr uint64_t no_cache = uint64_t{1} << 60;
     bool cached = domain.profile.key_cache == KeyCache::unless_flagged && (flags & no_cache) == 0;
     if (domain.profile.key_cache == KeyCache::unless_controlled)
-        cached = !domain.counts_matches || (domain.caches_keys && domain.demands(FI_MR_PROV_KEY));
+        cached = !domain.counts_matches && domain.caches_keys && domain.demands(FI_MR_PROV_KEY);
     if (cached && (attributes.access & FI_REMOTE_WRITE) != 0) domain.cached_keys.insert(key);
     ++counters().registrations;
     *result = new Region(domain, attributes, key);

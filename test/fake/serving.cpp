@@ -1,6 +1,7 @@
 // The target's side of an endpoint: matching messages, and peers' access to registered memory.
 #include "fake/atomic.hpp"
 #include "fake/endpoint.hpp"
+#include "fake/events.hpp"
 #include "fake/hmem.hpp"
 #include "fake/region.hpp"
 
@@ -11,6 +12,8 @@ namespace {
 
 // How late a write lands when neither its flags nor a later operation hurry it.
 constexpr auto landing_delay = std::chrono::milliseconds(20);
+
+constexpr size_t control_queue_depth = 256;
 
 bool matches(const Operation &receive, const Header &message)
 {
@@ -72,7 +75,10 @@ void Endpoint::serve(Arrival request)
 {
     const Packet &packet = request.packet;
     const std::byte *const target = locate(packet);
-    if (target == nullptr) return answer(request, profile.bad_key_error);
+    if (target == nullptr) return refuse(request);
+    if (domain.counts_matches && packet.key >= domain.optimized_keys())
+        require(++match_events_ <= control_queue_depth,
+                "match events overflowed the control queue");
 
     const bool only_writes = packet.kind == Kind::write || packet.kind == Kind::atomic;
     const bool delivers = (packet.flags & FI_DELIVERY_COMPLETE) != 0 &&
@@ -93,6 +99,16 @@ void Endpoint::serve(Arrival request)
     } else {
         answer(request, 0, apply_atomic(locate(packet), packet));
     }
+}
+
+void Endpoint::refuse(const Arrival &request)
+{
+    const Kind kind = request.packet.kind;
+    const bool emulated = (kind == Kind::read && profile.emulates_reads) ||
+                          (kind == Kind::write && profile.emulates_writes);
+    if (!emulated) return answer(request, profile.bad_key_error);
+    if (events_ == nullptr) broken("a bad key aborts a target that has no event queue");
+    events_->push({FI_NOTIFY, &fid, FI_EINVAL});
 }
 
 // Null unless a region allows the whole request.
