@@ -33,8 +33,8 @@ typedef struct ofishim_team_options {
      */
     uint64_t tag;
     /**
-     * Called now and then by a thread that has been waiting in a call on the team, or null. A
-     * program that also uses MPI calls MPI_Iprobe here, so that its messages keep moving.
+     * Like the function of ofishim_while_waiting(), but only for the calls on this team, or null.
+     * To keep MPI's messages moving, use that one, which every wait calls.
      */
     void (*while_waiting)(void *user);
     void *user; /**< Passed to `while_waiting`. */
@@ -73,6 +73,13 @@ OFISHIM_API ofishim_status ofishim_team_barrier(ofishim_team *team) OFISHIM_NOEX
  * returned after the barrier, to the caller alone, and leaves the team usable.
  */
 OFISHIM_API ofishim_status ofishim_team_sync(ofishim_team *team) OFISHIM_NOEXCEPT;
+
+/**
+ * Like ofishim_team_sync(), with ofishim_flush_window() as the flush: MPI_Win_fence. A failed
+ * operation on another window does not fail it. @since 1.2
+ */
+OFISHIM_API ofishim_status ofishim_team_sync_window(ofishim_team *team,
+                                                    ofishim_window *window) OFISHIM_NOEXCEPT;
 
 /** Copy @p length bytes from the @p buffer of the member @p root to that of every other. */
 OFISHIM_API ofishim_status ofishim_team_broadcast(ofishim_team *team, void *buffer, size_t length,

@@ -6,6 +6,11 @@
  * one that it does not hold, and naming one that does not exist are ::OFISHIM_ERR_ARGUMENT. Locks
  * are not fair, but a rank that wants a shared lock gives way to an exclusive waiter for 0.1 s.
  *
+ * A holder that does not answer for the timeout is evicted by a waiter. That is final. If it was
+ * only stopped, each one-sided operation and lock that it starts afterwards gives
+ * ::OFISHIM_ERR_LOCK_LOST and changes nothing. Its unlocks give that too, and release only what is
+ * still its own.
+ *
  * @since 1.1
  */
 #ifndef OFISHIM_RWLOCK_H
@@ -36,8 +41,8 @@ OFISHIM_API ofishim_status ofishim_rwlocks_create(ofishim_context *context,
 OFISHIM_API ofishim_status ofishim_rwlocks_free(ofishim_rwlocks *locks) OFISHIM_NOEXCEPT;
 
 /**
- * Have a thread that waits for one of @p locks call @p function now and then, as with
- * ofishim_team_options::while_waiting. No other thread may be using @p locks.
+ * Like ofishim_while_waiting(), but only for the waits for one of @p locks; prefer that one, which
+ * every wait calls. No other thread may be using @p locks.
  */
 OFISHIM_API ofishim_status ofishim_rwlocks_while_waiting(ofishim_rwlocks *locks,
                                                          void (*function)(void *user),

@@ -25,6 +25,7 @@ struct MemoryRequest {
     bool uninitialized = false;  // Of an allocation.
     bool on_demand = false;      // Likewise.
     bool dynamic = false;        // Then there is no memory yet.
+    bool of_locks = false;       // A rank that has lost one must still release the others.
     std::optional<int> device{}; // The one that the options name.
 };
 
@@ -49,6 +50,7 @@ public:
 
     [[nodiscard]] TargetMap &space() noexcept { return space_; }
     [[nodiscard]] const Group &group() const noexcept { return group_; }
+    [[nodiscard]] const PartTable &parts() const noexcept { return parts_; }
     [[nodiscard]] Segment part(int rank) const;
     [[nodiscard]] void *base() const noexcept
     {
@@ -108,6 +110,7 @@ private:
     uint64_t memory_available_ = UINT64_MAX; // Before any member took its part.
     bool uninitialized_;
     bool on_demand_;
+    bool of_locks_;
     Card own_{};
     std::vector<Card> cards_;
     FlushSet unflushed_;

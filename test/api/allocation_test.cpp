@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <execinfo.h>
 #include <new>
+#include <sys/resource.h>
 
 namespace {
 
@@ -114,6 +115,41 @@ void operations_allocate_nothing(rank *self)
     for (size_t i = 0; i < 30; i++) use_every_call(self, window, mutexes, size_t{8} << i % 15);
     assert_int_equal(allocations, before);
     rank_barrier(self);
+    rank_close(self);
+}
+
+void freed_teams_leave_nothing_behind(rank *self)
+{
+    constexpr uint64_t rounds = 200;
+    rank_open(self);
+    long before = 0;
+    for (uint64_t tag = 0; tag < 2 * rounds; tag++) {
+        if (tag == rounds) before = live;
+        const ofishim_team_options options = {sizeof options, nullptr, 0, tag, nullptr, nullptr};
+        ofishim_team *team = nullptr;
+        assert_ok(ofishim_team_create(self->context, &options, &team));
+        assert_ok(ofishim_team_barrier(team));
+        ofishim_team_free(team);
+    }
+    // A few blocks belong to the last teams, which a neighbour may still have.
+    assert_true(live - before < static_cast<long>(rounds / 10));
+    rank_close(self);
+}
+
+void a_team_can_be_made_after_a_failed_try(rank *self)
+{
+    rank_open(self);
+    ofishim_team *team = nullptr;
+    rlimit limit{};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    // Rank 1 can make no shared memory for its board.
+    const rlimit none = {0, limit.rlim_max};
+    if (self->rank == 1) setrlimit(RLIMIT_FSIZE, &none);
+    const ofishim_status status = ofishim_team_create(self->context, nullptr, &team);
+    setrlimit(RLIMIT_FSIZE, &limit);
+    assert_int_equal(status, OFISHIM_ERR_MEMORY);
+    assert_ok(ofishim_team_create(self->context, nullptr, &team));
+    assert_ok(ofishim_team_barrier(team));
     rank_close(self);
 }
 
@@ -242,6 +278,8 @@ int main()
     static const rank_case cases[] = {
         CASE(operations_allocate_nothing),
         CASE(long_narrow_gets_allocate_only_at_first),
+        CASE(freed_teams_leave_nothing_behind),
+        CASE(a_team_can_be_made_after_a_failed_try),
         CASE(each_allocation_of_open_fails_in_turn),
         CASE(each_allocation_of_a_window_fails_in_turn),
     };

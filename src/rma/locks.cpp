@@ -1,0 +1,156 @@
+#include "rma/locks.hpp"
+
+#include "base/scope.hpp"
+#include "base/text.hpp"
+
+namespace ofishim {
+
+Locks &Locks::make(WindowServices services, const Group &group, LockKind kind,
+                   const std::function<size_t()> &count)
+{
+    Locks *locks = nullptr;
+    const auto describe = [&] {
+        const size_t wanted = count();
+        const size_t each = LockTable::bytes_each(kind, group);
+        if (wanted > PTRDIFF_MAX / each) {
+            fail(OFISHIM_ERR_ARGUMENT, "the count of %s is negative or too large: %zd",
+                 kind == LockKind::mutex ? "mutexes" : "locks", static_cast<ssize_t>(wanted));
+        }
+        locks = &services.handles.make<Locks>(services, kind);
+        return MemoryRequest{
+            .base = nullptr, .length = wanted * each, .allocate = true, .of_locks = true};
+    };
+    try {
+        Window &window = Window::make(services, group, std::cref(describe));
+        locks->window_ = &window;
+        return *locks;
+    } catch (...) {
+        services.handles.destroy(locks);
+        throw;
+    }
+}
+
+void Locks::free()
+{
+    Window &window = *window_;
+    handles_.destroy(this);
+    window.free();
+}
+
+Locks::Locks(WindowServices services, LockKind kind)
+    : engine_(services.engine), handles_(services.handles), kind_(kind)
+{
+    constexpr size_t usually_held = 8;
+    holdings_.reserve(usually_held);
+    engine_.lease().add(*this);
+}
+
+Locks::~Locks()
+{
+    engine_.lease().remove(*this);
+    for (size_t left = holdings_.size(); left != 0; --left) engine_.lease().end_holding();
+}
+
+LockName Locks::name(int rank, size_t index) const
+{
+    window_->space().require_rank(rank);
+    return {index, rank};
+}
+
+std::string Locks::describe(LockName name) const
+{
+    const auto index = static_cast<ssize_t>(name.index);
+    return name.rank == LockName::every_rank
+               ? format("%s %zd on every rank", table().noun(), index)
+               : format("%s %zd on rank %d", table().noun(), index, name.rank);
+}
+
+Locks::Holdings::iterator Locks::find(LockName name, bool changing) noexcept
+{
+    auto found = std::ranges::lower_bound(holdings_, name, {}, &Holding::name);
+    for (; found != holdings_.end() && found->name == name; ++found) {
+        if (found->changing == changing) return found;
+    }
+    return holdings_.end();
+}
+
+// A rank has one reader's bit in each lock, which two of its threads cannot share. A thread that
+// wants a mutex waits for the other like any rank.
+void Locks::begin_taking(LockName name, ofishim_lock_mode mode)
+{
+    constexpr int every_rank = LockName::every_rank;
+    const Lock lock(mutex_);
+    const auto place = std::ranges::lower_bound(holdings_, name, {}, &Holding::name);
+    if (kind_ == LockKind::rwlock) {
+        const auto first = std::ranges::lower_bound(holdings_, LockName{name.index, every_rank}, {},
+                                                    &Holding::name);
+        const bool overlaps = first != holdings_.end() && first->name.index == name.index &&
+                              (name.rank == every_rank || first->name.rank == every_rank);
+        if (overlaps || (place != holdings_.end() && place->name == name)) {
+            fail(OFISHIM_ERR_ARGUMENT, "this rank already holds or is taking %s",
+                 describe(overlaps ? first->name : name).c_str());
+        }
+    }
+    holdings_.insert(place, {name, mode});
+    engine_.lease().begin_holding();
+}
+
+void Locks::forget(LockName name) noexcept
+{
+    holdings_.erase(find(name, true));
+    engine_.lease().end_holding();
+}
+
+bool Locks::lock(LockName name, ofishim_lock_mode mode, bool wait)
+{
+    const OperationCounters::Sample sample(engine_.counters(), Call::lock);
+    engine_.lease().require_valid();
+    begin_taking(name, mode);
+    bool taken = false;
+    const ScopeExit record([&] {
+        const Lock lock(mutex_);
+        if (!taken) return forget(name);
+        find(name, true)->changing = false;
+    });
+    taken = take_lock(table(), name, mode, wait, idle_);
+    return taken;
+}
+
+void Locks::unlock(LockName name, bool confirm)
+{
+    const bool lost = engine_.lease().is_lost();
+    const Holding holding = [&] {
+        const Lock lock(mutex_);
+        const auto found = find(name, false);
+        if (found != holdings_.end()) return std::exchange(*found, {name, found->mode});
+        if (name.rank != LockName::every_rank) require_lock(table(), name);
+        fail(OFISHIM_ERR_ARGUMENT, "%s is not held by this rank", describe(name).c_str());
+    }();
+    // Only then may another thread take it, or our release would undo its mark.
+    const ScopeExit done([&] {
+        const Lock lock(mutex_);
+        forget(name);
+    });
+    bool was_ours = true;
+    const DeferredFailure released(
+        [&] { was_ours = release_lock(table(), name, holding.mode, confirm); });
+    if (!was_ours) engine_.lease().note_lost();
+    if (lost || !was_ours) Lease::fail_for_loss();
+    released.raise();
+}
+
+// Other threads' locks and unlocks wait for the lease meanwhile, but for those under way.
+bool Locks::are_intact()
+{
+    const Holdings before = [this] {
+        const Lock lock(mutex_);
+        return holdings_;
+    }();
+    return std::ranges::all_of(before, [&](const Holding &holding) {
+        if (holding.changing || !was_evicted(table(), holding.name, holding.mode)) return true;
+        const Lock lock(mutex_);
+        return find(holding.name, false) == holdings_.end();
+    });
+}
+
+} // namespace ofishim
