@@ -60,6 +60,8 @@ for place in $TEST_LIBFABRICS; do
     if [[ -n $library ]]; then
         check "$release: the endpoint's unit tests" \
             env OFISHIM_LIBRARY="$library" "$TEST_BUILD/test/unit/ofi/endpoint_test"
+        check "$release: strangers at its port" \
+            env OFISHIM_LIBRARY="$library" "$TEST_BUILD/test/unit/ofi/strangers_test"
         cell site_variables "$release" OFISHIM_LIBRARY="$library" TEST_PLACEMENTS=hosts
         cell connectivity "$release" OFISHIM_LIBRARY="$library" TEST_FILTER='*/a_*'
     fi

@@ -18,7 +18,8 @@ $(call program_rules,test/matrix/mixed_releases.c,$(SUPPORT) $(LIB_SHARED))
 $(BUILD)/test/matrix/mixed_releases: private EXTRA_LIBS += $(CMOCKA_LIBS) -ldl
 check-matrix: $(filter-out system,$(LIBFABRICS)) $(BUILD)/bin/ofishim $(MATRIX_TESTS) \
               $(BUILD)/test/api/site_variables_test $(BUILD)/test/api/connectivity_test \
-              $(BUILD)/test/unit/ofi/endpoint_test $(BUILD)/test/matrix/mixed_releases $(TEST_NEEDS)
+              $(BUILD)/test/unit/ofi/endpoint_test $(BUILD)/test/unit/ofi/strangers_test \
+              $(BUILD)/test/matrix/mixed_releases $(TEST_NEEDS)
 	$(Q)$(TEST_ENV) TEST_TIMEOUT=0 TEST_COMPILE='$(COMPILE_CXX)' \
 	    TEST_LIBFABRICS='$(foreach place,$(LIBFABRICS),$(if $(filter system,$(place)),system,$(abspath $(place))))' \
 	    TEST_LIBFABRIC_HEADERS='$(LIBFABRIC_HEADERS)' TEST_MATRIX_PLACEMENTS='$(MATRIX_PLACEMENTS)' \
