@@ -21,7 +21,7 @@ SHIM_LIBFABRIC
 SHIM_MPI
 
 AC_ARG_ENABLE([tool], AS_HELP_STRING([--disable-tool],
-    [do not build bin/ofishim, which needs CLI11, nlohmann-json and libelf]), [], [enable_tool=yes])
+    [do not build bin/ofishim, which needs CLI11 and nlohmann-json]), [], [enable_tool=yes])
 AS_IF([test "$enable_tool" = yes], [
     AC_LANG_PUSH([C++])
     m4_define([shim_tool_cure], [Install it, or pass --disable-tool.])
@@ -29,8 +29,6 @@ AS_IF([test "$enable_tool" = yes], [
         [AC_MSG_ERROR([CLI11 (libcli11-dev) is missing. shim_tool_cure])])
     SHIM_PACKAGE([JSON], [nlohmann_json], [nlohmann/json.hpp], [], [],
         [AC_MSG_ERROR([nlohmann-json (nlohmann-json3-dev) is missing. shim_tool_cure])])
-    SHIM_PACKAGE([ELF], [libelf], [gelf.h], [-lelf], [],
-        [AC_MSG_ERROR([libelf (libelf-dev) is missing. shim_tool_cure])])
     AC_LANG_POP([C++])
 ])
 AC_SUBST([enable_tool])

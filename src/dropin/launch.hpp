@@ -2,9 +2,9 @@
 // one rank from each process, and only this shows it.
 #pragma once
 
-#include <array>
+#include "base/launchers.h"
+
 #include <cstdio>
-#include <cstdlib>
 #include <optional>
 #include <string>
 
@@ -19,20 +19,9 @@ struct Launch {
     // Empty if no launcher that we know started this process.
     static std::optional<Launch> find()
     {
-        struct Variables {
-            const char *size, *rank, *rank_on_host;
-            bool of_slurm;
-        };
-        // Inside an allocation, mpirun's ranks inherit Slurm's variables from its daemons.
-        constexpr std::array<Variables, 4> launchers{{
-            {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", false},
-            {"PMI_SIZE", "PMI_RANK", "MPI_LOCALRANKID", false},
-            {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_LOCALID", true},
-            {"PMI_SIZE", "PMI_RANK", "PMI_LOCAL_RANK", false},
-        }};
-        for (const Variables &names : launchers) {
+        for (const launcher &names : launchers) {
             const Launch launch{number_in(names.size), number_in(names.rank),
-                                number_in(names.rank_on_host), names.of_slurm};
+                                number_in(names.rank_on_host), names.kind == LAUNCHER_SLURM};
             // What is typed into the shell of `srun --pty` runs once, however many tasks there are.
             const bool is_typed = launch.by_slurm && number_in("SLURM_PTY_PORT") >= 0;
             if (launch.size > 0 && launch.rank >= 0 && launch.rank_on_host >= 0 && !is_typed)
@@ -58,9 +47,7 @@ struct Launch {
 private:
     static int number_in(const char *variable)
     {
-        const char *text = std::getenv(variable); // NOLINT(concurrency-mt-unsafe)
-        const bool is_number = text != nullptr && *text >= '0' && *text <= '9';
-        return is_number ? static_cast<int>(std::strtol(text, nullptr, 10)) : -1;
+        return static_cast<int>(launcher_number(variable));
     }
 };
 

@@ -3,6 +3,7 @@
 #include "preload/jump.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -21,13 +22,24 @@ static void *map(uintptr_t hint, size_t length)
     return mmap((void *)hint, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
-bool may_write_code(struct obstacle *obstacle)
+static bool may_run_changed(char *page, struct obstacle *obstacle)
 {
-    void *page = map(0, 1);
     if (page == MAP_FAILED) return blocked(obstacle, "free some memory", "out of memory");
+    *(volatile char *)page = 0;
     const bool allowed = protect(page, 1, PROT_READ | PROT_EXEC, obstacle);
     munmap(page, 1);
     return allowed;
+}
+
+// SELinux has a right for each: execmem, and execmod, which depends on the file.
+bool may_write_code(const char *path, struct obstacle *obstacle)
+{
+    if (!may_run_changed(map(0, 1), obstacle)) return false;
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return blocked(obstacle, "check its permissions", "it cannot be opened");
+    char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, 0);
+    close(file);
+    return may_run_changed(page, obstacle);
 }
 
 static bool reaches(uintptr_t from, uintptr_t to)
@@ -79,20 +91,21 @@ static bool seal(void *start, size_t length, struct obstacle *obstacle)
     return protect(start, length, PROT_READ | PROT_EXEC, obstacle);
 }
 
-bool write_jumps(uintptr_t base, const struct entry_points *entries, const struct route *routes,
-                 struct obstacle *obstacle)
+enum patching write_jumps(uintptr_t base, const struct entry_points *entries,
+                          const struct route *routes, struct obstacle *obstacle)
 {
-    if (entries->count == 0) return true;
+    if (entries->count == 0) return PATCHED;
     const uintptr_t low = base + entries->list[0].address;
     const uintptr_t high = base + entries->list[entries->count - 1].spare_end;
     const size_t length = entries->count * TRAMPOLINE_SIZE;
     unsigned char *trampolines = map_near(low, high, length);
-    if (trampolines == NULL)
-        return blocked(obstacle, relink_cure, "there is no free memory within a jump of its ARMCI");
+    if (trampolines == NULL) {
+        blocked(obstacle, relink_cure, "there is no free memory within a jump of its ARMCI");
+        return UNTOUCHED;
+    }
     for (size_t i = 0; i < entries->count; ++i)
         write_trampoline(trampolines + i * TRAMPOLINE_SIZE, routes[i].target, routes[i].third);
-    // A system that forbids this says so here, before any of the program has changed.
-    if (!seal(trampolines, length, obstacle)) return false;
+    if (!seal(trampolines, length, obstacle)) return UNTOUCHED;
 
     const uintptr_t page = (uintptr_t)getpagesize();
     for (size_t i = 0; i < entries->count;) {
@@ -102,10 +115,10 @@ bool write_jumps(uintptr_t base, const struct entry_points *entries, const struc
         const size_t first = i;
         for (; i < entries->count && base + entries->list[i].address < end + 2 * page; ++i)
             end = base + entries->list[i].spare_end;
-        if (!protect((void *)start, end - start, PROT_READ | PROT_WRITE, obstacle)) return false;
+        if (!protect((void *)start, end - start, PROT_READ | PROT_WRITE, obstacle)) return BROKEN;
         for (size_t k = first; k < i; ++k)
             redirect(base, &entries->list[k], (uintptr_t)(trampolines + k * TRAMPOLINE_SIZE));
-        if (!seal((void *)start, end - start, obstacle)) return false;
+        if (!seal((void *)start, end - start, obstacle)) return BROKEN;
     }
-    return true;
+    return PATCHED;
 }

@@ -9,10 +9,15 @@ struct route {
     const void *third;
 };
 
-// Whether this process may execute memory that it has written.
-bool may_write_code(struct obstacle *obstacle);
+// Whether this process may execute memory that it has written, both its own and that file's.
+bool may_write_code(const char *path, struct obstacle *obstacle);
+
+enum patching {
+    PATCHED,
+    UNTOUCHED, // It failed before any of the program had changed.
+    BROKEN,    // Some of the program's code cannot execute, so the process must end.
+};
 
 // `base` is what the loader added to the file's addresses. There is one route for each entry.
-// After a failure the code is unusable, and the process must end.
-bool write_jumps(uintptr_t base, const struct entry_points *entries, const struct route *routes,
-                 struct obstacle *obstacle);
+enum patching write_jumps(uintptr_t base, const struct entry_points *entries,
+                          const struct route *routes, struct obstacle *obstacle);

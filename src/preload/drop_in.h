@@ -1,18 +1,13 @@
-// Loads the drop-in that fits this process's MPI, and ends the job through it when that must be.
+// Loads the drop-ins into this process, and ends the job through one when that must be.
 #pragma once
 
-#include "preload/obstacle.h"
-#include "preload/recognise.h"
+#include "preload/decide.h"
 
-// `library` is the path of the library that holds ARMCI, or empty for the program.
-bool load_drop_in(const char *library, enum armci_abi abi, struct symbol_source *drop_in,
-                  struct obstacle *obstacle);
+// This process, as the code of `library` sees it. That is a path, or empty for the program.
+struct process this_process(const char *library);
 
 // Ends the whole job, and prints `message` once however many ranks call this.
 __attribute__((noreturn)) void stop_job(const char *library, const char *message);
 
 // Gives the MPI drop-in's finder, for the MPI that has that function, or NULL.
 void *load_mpi_drop_in(const void *mpi_function, struct obstacle *obstacle);
-
-// Whether the one-sided MPI calls of that library, or of the program, will be served.
-bool can_serve_through_mpi(const char *library);

@@ -45,6 +45,47 @@ static const char *name_at(struct bytes names, uint64_t offset)
     return offset < names.length ? names.start + offset : "";
 }
 
+// The file's bytes from `address` to the end of its segment, which must have those flags.
+static struct bytes loaded_at(const struct elf_image *image, uint64_t address, uint32_t flags)
+{
+    Elf64_Phdr segment;
+    struct bytes rest = {0};
+    for (size_t i = 0; read_record(image->program_headers, i, &segment, sizeof segment); ++i) {
+        const uint64_t offset = address - segment.p_vaddr;
+        if (segment.p_type == PT_LOAD && (segment.p_flags & flags) == flags &&
+            offset < segment.p_filesz &&
+            slice(image->file, segment.p_offset + offset, segment.p_filesz - offset, &rest))
+            break;
+    }
+    return rest;
+}
+
+static bool read_linkage(const struct elf_image *image, size_t index, Elf64_Dyn *entry)
+{
+    return read_record(image->linkage, index, entry, sizeof *entry) && entry->d_tag != DT_NULL;
+}
+
+static bool find_linkage(const struct elf_image *image, int64_t tag, size_t skip, Elf64_Dyn *entry)
+{
+    for (size_t i = 0; read_linkage(image, i, entry); ++i)
+        if (entry->d_tag == tag && skip-- == 0) return true;
+    return false;
+}
+
+static const char *linked_name(const struct elf_image *image, Elf64_Dyn entry)
+{
+    Elf64_Dyn names;
+    if (!find_linkage(image, DT_STRTAB, 0, &names)) return NULL;
+    const struct bytes rest = loaded_at(image, names.d_un.d_ptr + entry.d_un.d_val, 0);
+    return rest.length > 0 && memchr(rest.start, '\0', rest.length) != NULL ? rest.start : NULL;
+}
+
+const char *elf_linked_name(const struct elf_image *image, int64_t tag, size_t index)
+{
+    Elf64_Dyn entry;
+    return find_linkage(image, tag, index, &entry) ? linked_name(image, entry) : NULL;
+}
+
 static const char *read_segments(const Elf64_Ehdr *header, struct elf_image *image)
 {
     if (header->e_phentsize != sizeof(Elf64_Phdr) ||
@@ -53,13 +94,20 @@ static const char *read_segments(const Elf64_Ehdr *header, struct elf_image *ima
         return "it ends before its tables do";
     Elf64_Phdr segment;
     for (size_t i = 0; read_record(image->program_headers, i, &segment, sizeof segment); ++i) {
-        struct bytes contents;
-        if (segment.p_type == PT_INTERP) image->has_interpreter = true;
-        if (segment.p_type == PT_LOAD &&
-            (!slice(image->file, segment.p_offset, segment.p_filesz, &contents) ||
-             segment.p_vaddr > INT64_MAX - segment.p_filesz))
+        struct bytes contents = {0};
+        const bool fits = slice(image->file, segment.p_offset, segment.p_filesz, &contents);
+        if (segment.p_type == PT_DYNAMIC) image->linkage = contents;
+        if (segment.p_type == PT_INTERP) {
+            image->interpreter = contents;
+            image->has_interpreter = true;
+        }
+        if (segment.p_type == PT_LOAD && (!fits || segment.p_vaddr > INT64_MAX - segment.p_filesz))
             return "it ends before its contents do";
     }
+    Elf64_Dyn entry;
+    for (size_t i = 0; read_linkage(image, i, &entry); ++i)
+        if (entry.d_tag == DT_NEEDED && linked_name(image, entry) == NULL)
+            return "a library's name lies outside it";
     return NULL;
 }
 
@@ -94,14 +142,14 @@ const char *elf_parse(struct bytes file, struct elf_image *image)
 {
     const int byte_order = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? ELFDATA2LSB : ELFDATA2MSB;
     *image = (struct elf_image){.file = file, .constants = file};
-    Elf64_Ehdr header;
-    if (!read_record(file, 0, &header, sizeof header) ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+    Elf64_Ehdr *header = &image->header;
+    if (!read_record(file, 0, header, sizeof *header) ||
+        memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
         return "it has no ELF header";
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != byte_order)
+    if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != byte_order)
         return "it is built for another kind of processor";
-    const char *damage = read_segments(&header, image);
-    return damage != NULL ? damage : read_sections(&header, image);
+    const char *damage = read_segments(header, image);
+    return damage != NULL ? damage : read_sections(header, image);
 }
 
 const char *elf_open(const char *path, struct elf_image *image)
@@ -155,14 +203,5 @@ struct symbol symbol_named(const struct symbol_table *table, const char *name)
 
 struct bytes elf_code_at(const struct elf_image *image, uint64_t address)
 {
-    Elf64_Phdr segment;
-    struct bytes code = {0};
-    for (size_t i = 0; read_record(image->program_headers, i, &segment, sizeof segment); ++i) {
-        const uint64_t offset = address - segment.p_vaddr;
-        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0 &&
-            offset < segment.p_filesz &&
-            slice(image->file, segment.p_offset + offset, segment.p_filesz - offset, &code))
-            break;
-    }
-    return code;
+    return loaded_at(image, address, PF_X);
 }

@@ -1,5 +1,5 @@
-// Reads the symbols and code of an ELF file. Any bytes are safe to pass, and nothing is allocated,
-// so this also works between vfork and exec.
+// Reads an ELF file's linkage, symbols and code. Any bytes are safe to pass, and nothing is
+// allocated, so this also works between vfork and exec.
 #pragma once
 
 #include <elf.h>
@@ -25,7 +25,10 @@ struct symbol {
 
 struct elf_image {
     struct bytes file;
+    Elf64_Ehdr header;
     struct bytes program_headers;
+    struct bytes linkage;        // The dynamic section.
+    struct bytes interpreter;    // The path of the loader that it asks for.
     struct bytes constants;      // .rodata; the whole file if that cannot be found.
     struct symbol_table dynamic; // What the file imports and exports.
     struct symbol_table symbols; // All of them; the dynamic ones if it was stripped.
@@ -43,6 +46,10 @@ size_t symbol_count(const struct symbol_table *table);
 struct symbol symbol_at(const struct symbol_table *table, size_t index);
 // The symbol of that name, defined or imported. Its name is NULL if there is none.
 struct symbol symbol_named(const struct symbol_table *table, const char *name);
+
+// The name in the dynamic section's entry number `index` of those with that tag, such as DT_NEEDED.
+// NULL if there are fewer.
+const char *elf_linked_name(const struct elf_image *image, int64_t tag, size_t index);
 
 // The file's bytes from `address` to the end of its executable segment. Empty if it is in none.
 struct bytes elf_code_at(const struct elf_image *image, uint64_t address);

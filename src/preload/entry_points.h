@@ -3,6 +3,7 @@
 
 #include "preload/obstacle.h"
 #include "preload/recognise.h"
+#include "preload/symbol_source.h"
 
 struct entry_point {
     const char *name;

@@ -1,7 +1,7 @@
 // What a rank can learn from its launcher, and do through it, without MPI.
 #pragma once
 
-#include "base/launcher_rank.h"
+#include "base/launchers.h"
 #include "preload/obstacle.h"
 
 #include <stddef.h>

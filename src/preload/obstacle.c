@@ -7,6 +7,7 @@ const char relink_cure[] = "use another build of it, or relink it with ofishim; 
                            "`ofishim doctor` on that file prints the flags";
 const char rebuild_with_mpi_cure[] =
     "build ofishim with the program's MPI: ./configure --with-mpi=/path/to/its/mpicc";
+const char reinstall_cure[] = "install ofishim again";
 
 bool blocked(struct obstacle *obstacle, const char *cure, const char *cause, ...)
 {

@@ -11,6 +11,7 @@ struct obstacle {
 // The cure for most obstacles. `ofishim doctor` puts the linker's flags in its place.
 extern const char relink_cure[];
 extern const char rebuild_with_mpi_cure[];
+extern const char reinstall_cure[];
 
 // Fills `obstacle` and returns false, for the caller to return in turn.
 __attribute__((format(printf, 3, 4))) bool blocked(struct obstacle *obstacle, const char *cure,

@@ -1,6 +1,5 @@
 #include "preload/recognise.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 static const char our_symbol[] = "ofishim_armci_state";
@@ -80,15 +79,4 @@ bool opens_libfabric(const struct elf_image *image)
 const char *takeover_module(enum armci_abi abi)
 {
     return abi == ABI_COMEX ? "takeover-comex.so" : "takeover-armci-mpi.so";
-}
-
-const char *recognise_mpi(const char *path, struct symbol_source symbols)
-{
-    const char *name = basename(path);
-    if (starts_with(name, "libmpi_abi.")) return "mpiabi";
-    if (symbols.find(symbols.library, "ompi_mpi_comm_world") != NULL) return "openmpi";
-    // The members of the MPICH ABI initiative all have version 12: libmpi.so.12 of MPICH, Intel MPI
-    // and MVAPICH, Debian's libmpich.so.12, and Cray's libmpi_COMPILER.so.12.
-    if (fnmatch("libmpi*.so.12*", name, 0) == 0) return "mpich";
-    return symbols.find(symbols.library, "MPIR_Dup_fn") != NULL ? "mpich" : NULL;
 }

@@ -1,4 +1,4 @@
-// Recognises the ARMCI that a file holds, and the MPI that a library is.
+// Recognises the ARMCI that a file holds.
 #pragma once
 
 #include "preload/elf_image.h"
@@ -22,12 +22,3 @@ bool opens_libfabric(const struct elf_image *image);
 
 // The file in lib/ofishim/MPI that takes over an ARMCI of that ABI.
 const char *takeover_module(enum armci_abi abi);
-
-// Gives the address of a library's symbol, or NULL.
-struct symbol_source {
-    void *(*find)(void *library, const char *name);
-    void *library;
-};
-
-// The folder in lib/ofishim that fits the MPI library at `path`, or NULL if none can.
-const char *recognise_mpi(const char *path, struct symbol_source symbols);

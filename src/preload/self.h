@@ -3,5 +3,7 @@
 
 #define PRELOAD_NAME "libofishim-preload.so"
 
-// As the loader found it. The drop-ins' folders are beside it.
+// As the loader found it.
 const char *own_path(void);
+// Which holds the drop-ins' folders too.
+const char *own_folder(void);

@@ -4,7 +4,6 @@
 #include "preload/comex_runtime.h"
 #include "preload/drop_in.h"
 #include "preload/launcher.h"
-#include "preload/mpi_setting.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -69,8 +68,9 @@ static bool is_writable(const struct loaded_file *file, struct symbol variable)
     return false;
 }
 
-static bool redirect_all(const struct loaded_file *file, const struct entry_points *entries,
-                         struct start start, struct obstacle *obstacle)
+static enum patching redirect_all(const struct loaded_file *file,
+                                  const struct entry_points *entries, struct start start,
+                                  struct obstacle *obstacle)
 {
     struct route *routes = calloc(entries->count + 1, sizeof *routes);
     bool done = routes != NULL;
@@ -78,10 +78,11 @@ static bool redirect_all(const struct loaded_file *file, const struct entry_poin
         routes[i] = route_of(&entries->list[i], start);
         done = routes[i].target != NULL;
     }
-    done = done ? write_jumps(file->base, entries, routes, obstacle)
-                : blocked(obstacle, "free some memory", "out of memory");
+    if (!done) blocked(obstacle, "free some memory", "out of memory");
+    const enum patching outcome =
+        done ? write_jumps(file->base, entries, routes, obstacle) : UNTOUCHED;
     free(routes);
-    return done;
+    return outcome;
 }
 
 // A library's constructor may have run before ours.
@@ -97,28 +98,24 @@ static bool is_unstarted(const struct loaded_file *file, const struct entry_poin
     return true;
 }
 
-static bool replace(const struct loaded_file *file, const struct elf_image *image,
-                    struct held_armci armci, struct obstacle *obstacle)
+static enum patching replace(const struct loaded_file *file, const struct elf_image *image,
+                             struct decision *decision)
 {
-    struct symbol_source drop_in;
-    if (!is_replaceable(image, armci, obstacle) ||
-        !load_drop_in(file->name, armci.abi, &drop_in, obstacle))
-        return false;
-    const struct symbol world = symbol_named(
-        &image->symbols, armci.abi == ABI_COMEX ? "ARMCI_COMM_WORLD" : "ARMCI_GROUP_WORLD");
+    if (!is_unstarted(file, &decision->entries, &decision->obstacle)) return UNTOUCHED;
+    const struct symbol_source drop_in = decision->drop_in.symbols;
+    const bool is_comex = decision->armci.abi == ABI_COMEX;
+    const struct symbol world =
+        symbol_named(&image->symbols, is_comex ? "ARMCI_COMM_WORLD" : "ARMCI_GROUP_WORLD");
     const struct start start = {
         .copy_world = drop_in.find(drop_in.library, "ofishim_takeover_copy_world"),
         .world = is_writable(file, world) ? (void *)(file->base + world.address) : NULL,
         .world_size = world.size};
-    struct entry_points entries;
-    const bool done = find_entry_points(image, drop_in, &entries, obstacle) &&
-                      is_unstarted(file, &entries, obstacle) &&
-                      redirect_all(file, &entries, start, obstacle);
-    free(entries.list);
+    const enum patching outcome =
+        redirect_all(file, &decision->entries, start, &decision->obstacle);
     void (*note_runtime)(enum comex_runtime) =
         drop_in.find(drop_in.library, "ofishim_takeover_note_runtime");
-    if (done && note_runtime != NULL) note_runtime(recognise_comex_runtime(image));
-    return done;
+    if (outcome == PATCHED && note_runtime != NULL) note_runtime(recognise_comex_runtime(image));
+    return outcome;
 }
 
 // Returns as elf_open does.
@@ -147,14 +144,8 @@ static bool holds_armci_in_memory(const struct loaded_file *file)
     return false;
 }
 
-// Then the user, or `ofishim run` for want of a better way, chose to serve ComEx's own port.
-static bool is_on_libfabric_drop_in(void)
-{
-    const char *folders = getenv("LD_LIBRARY_PATH");
-    return folders != NULL && strstr(folders, "/ofishim/libfabric") != NULL;
-}
-
-static void refuse(const struct loaded_file *file, const struct obstacle *obstacle)
+static void refuse(const struct loaded_file *file, const struct obstacle *obstacle,
+                   enum patching state)
 {
     char message[REFUSAL_SIZE];
     char path[PATH_MAX];
@@ -165,36 +156,50 @@ static void refuse(const struct loaded_file *file, const struct obstacle *obstac
                  : *file->name != '\0' ? file->name
                                        : program_invocation_name,
                  obstacle);
+    if (state == BROKEN) refuse_without_mpi(message); // MPI may call the program's code.
     stop_job(file->name, message);
+}
+
+static void serve(const struct loaded_file *file, const char *path, const struct elf_image *image)
+{
+    static enum armci_abi abi_taken_over;
+    struct process process = this_process(file->name);
+    process.abi = abi_taken_over;
+    struct decision decision;
+    decide(path, image, &process, &decision);
+    if (decision.way == WAY_TAKEOVER) {
+        const enum patching outcome = replace(file, image, &decision);
+        if (outcome == PATCHED) abi_taken_over = process.abi;
+        if (outcome == UNTOUCHED) decide_without_takeover(image, &process, &decision);
+        if (outcome == BROKEN) refuse(file, &decision.obstacle, BROKEN);
+    }
+    free(decision.entries.list);
+    if (decision.way == WAY_REFUSED) refuse(file, &decision.obstacle, UNTOUCHED);
+    if (decision.way == WAY_LIBFABRIC && launcher_rank() <= 0)
+        (void)fprintf(stderr,
+                      "ofishim: warning: %s keeps its own ARMCI, and only its libfabric is "
+                      "replaced; `ofishim doctor` says how to replace ARMCI too\n",
+                      *file->name == '\0' ? program_invocation_name : file->name);
 }
 
 void take_over(const struct loaded_file *file)
 {
     const bool is_program = *file->name == '\0';
+    const char *path = is_program ? "/proc/self/exe" : file->name;
     struct elf_image image;
-    struct obstacle obstacle;
-    const char *trouble = open_image(file, is_program ? "/proc/self/exe" : file->name, &image);
+    const char *trouble = open_image(file, path, &image);
     if (trouble != NULL && is_program) { // There is no /proc, or ld.so was run by hand.
         elf_close(&image);
-        trouble = open_image(file, program_invocation_name, &image);
+        path = program_invocation_name;
+        trouble = open_image(file, path, &image);
     }
-    const struct held_armci armci =
-        trouble == NULL ? recognise_armci(&image) : (struct held_armci){0};
-    if (trouble != NULL && holds_armci_in_memory(file)) {
+    if (trouble == NULL) {
+        serve(file, path, &image);
+    } else if (holds_armci_in_memory(file)) {
+        struct obstacle obstacle;
         blocked(&obstacle, "use a sound copy that you may read",
                 "it holds ARMCI, but its symbols are out of reach: %s", trouble);
-        refuse(file, &obstacle);
-    } else if (armci.present && !armci.ours) {
-        if (!is_on_libfabric_drop_in() || !opens_libfabric(&image)) {
-            if (!replace(file, &image, armci, &obstacle) &&
-                !(uses_mpi_windows(&image) && can_serve_through_mpi(file->name)))
-                refuse(file, &obstacle);
-        } else if (launcher_rank() <= 0) {
-            (void)fprintf(stderr,
-                          "ofishim: warning: %s keeps its own ARMCI, and only its libfabric is "
-                          "replaced; `ofishim doctor` says how to replace ARMCI too\n",
-                          is_program ? program_invocation_name : file->name);
-        }
+        refuse(file, &obstacle, UNTOUCHED);
     }
     elf_close(&image);
 }

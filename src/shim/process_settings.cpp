@@ -1,6 +1,6 @@
 #include "shim/process_settings.hpp"
 
-#include "base/launcher_rank.h"
+#include "base/launchers.h"
 
 #include <atomic>
 

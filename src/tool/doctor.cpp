@@ -1,8 +1,9 @@
 // ofishim doctor: the findings on the machines and on the program, each with its cure.
 #include "tool/checkup_json.hpp"
 #include "tool/cluster/cluster.hpp"
+#include "tool/forecast.hpp"
+#include "tool/link_map.hpp"
 #include "tool/machine.hpp"
-#include "tool/plan.hpp"
 
 #include <cstdio>
 
@@ -14,7 +15,7 @@ constexpr int warning_status = 3;
 Findings check_program(const std::string &program)
 {
     try {
-        return plan_for(find_program(program), Purpose::explain).findings;
+        return foresee(find_program(program));
     } catch (const BadFile &error) {
         return {
             {Verdict::fault, error.what(), "give its path, which must be the same on every host"}};

@@ -34,7 +34,10 @@ bool has_dropin(const std::string &name)
 
 Words dropin_names()
 {
-    return {"openmpi", "mpich", "mpiabi", "libfabric"};
+    Words names;
+    for (const mpi_family &family : mpi_families) names.emplace_back(family.folder);
+    names.emplace_back("libfabric");
+    return names;
 }
 
 Words installed_dropins()
@@ -50,11 +53,6 @@ std::string any_armci_dropin()
     for (const std::string &name : installed_dropins())
         if (name != "libfabric") return name;
     return "";
-}
-
-std::string rebuild_cure()
-{
-    return rebuild_with_mpi_cure;
 }
 
 } // namespace ofishim::tool

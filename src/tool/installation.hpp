@@ -16,7 +16,4 @@ bool has_dropin(const std::string &name);
 // The name of one for some MPI; empty if there is none.
 std::string any_armci_dropin();
 
-// How to get a drop-in that is missing, or that was built for another MPI.
-std::string rebuild_cure();
-
 } // namespace ofishim::tool

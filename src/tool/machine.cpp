@@ -3,6 +3,7 @@
 #include "base/mutex.hpp"
 #include "tool/installation.hpp"
 #include "tool/loopback.hpp"
+#include "tool/preload.hpp"
 #include "tool/survey.hpp"
 
 #include <algorithm>
@@ -50,7 +51,8 @@ void check_installation(Findings &findings)
                                            library_folder() +
                                            "\ndrop-ins: " + join(dropins, ", ")});
     if (any_armci_dropin().empty())
-        findings.push_back({Verdict::warning, "there is no Global Arrays drop-in", rebuild_cure()});
+        findings.push_back(
+            {Verdict::warning, "there is no Global Arrays drop-in", rebuild_with_mpi_cure});
 }
 
 void check_settings(Host &host)

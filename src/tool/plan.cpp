@@ -1,7 +1,8 @@
 #include "tool/plan.hpp"
 
 #include "tool/installation.hpp"
-#include "tool/takeover.hpp"
+#include "tool/rehearsal.hpp"
+#include "tool/start.hpp"
 
 #include <unistd.h>
 
@@ -15,9 +16,11 @@ std::string libfabric_drop_in()
     return dropin_folder("libfabric") + "/" + libfabric_name;
 }
 
-Finding missing(const std::string &dropin)
+bool is_installed(const std::string &file, Plan &plan)
 {
-    return {Verdict::fault, dropin + " is missing", "install ofishim again"};
+    if (access(file.c_str(), R_OK) == 0) return true;
+    plan.findings.push_back({Verdict::fault, file + " is missing", reinstall_cure});
+    return false;
 }
 
 // Of one of the loader's variables. An empty entry would add the working folder.
@@ -29,19 +32,18 @@ void put_first(std::string &list, const std::string &entry)
 
 class Planner {
 public:
-    Planner(const ElfFile &file, const LinkMap &program, Purpose purpose)
-        : file_(file), program_(program), purpose_(purpose), mpi_(find_mpi(program_)),
-          armci_(find_armci(program_))
+    Planner(const LinkMap &program, Plan &plan)
+        : file_(*plan.file), program_(program), mpi_(find_mpi(program_)),
+          armci_(find_armci(program_)), rehearsal_(program, Search{}), plan_(plan)
     {
     }
 
-    Plan decide() &&
+    void fill()
     {
         if (mpi_.holder != nullptr) note(Verdict::fine, describe(mpi_));
         if (armci_.holder != nullptr) note(Verdict::fine, describe(armci_));
         choose();
-        if (purpose_ == Purpose::explain || armci_.holder != nullptr) check_libraries();
-        return std::move(plan_);
+        if (mpi_.family != nullptr) check_for_second_mpi();
     }
 
 private:
@@ -56,30 +58,8 @@ private:
                                program_.named("libofishim.so.1") != nullptr;
         if (armci_.holder != nullptr && (armci_.shared || !armci_.ours)) return replace_armci();
         if (plan_.reads_settings) return use_own_library();
-        // A name in libfabric's list of providers, which stripping leaves alone.
-        plan_.holds_libfabric = file_.mentions("ofi_hook_noop");
-        const std::optional<Finding> windows = find_window_user();
-        if (windows && purpose_ == Purpose::explain) return plan_.findings.push_back(*windows);
-        if (program_.named(libfabric_name) != nullptr || file_.mentions("libfabric.so"))
-            return replace_libfabric();
-        if (purpose_ == Purpose::run) return;
-        if (file_.linkage().needed.empty())
-            return note(Verdict::fault,
-                        "the program is linked statically, so no library of it can be replaced",
-                        "link it dynamically, then ask again");
-        note(Verdict::fault, "the program uses neither ARMCI, MPI's windows nor libfabric",
-             "if it starts or loads something that does, `ofishim run` serves that;\n"
-             "ask `ofishim doctor` about that program or library");
-    }
-
-    [[nodiscard]] std::optional<Finding> find_window_user() const
-    {
-        for (const Dependency &entry : program_.entries()) {
-            if (entry.file && !base_name(entry.name).starts_with("libmpi") &&
-                uses_mpi_windows(&entry.file->image()))
-                return examine_mpi_windows(mpi_);
-        }
-        return std::nullopt;
+        if (program_.named(libfabric_name) != nullptr || opens_libfabric(&file_.image()))
+            replace_libfabric();
     }
 
     void use_own_library()
@@ -92,74 +72,56 @@ private:
     void replace_armci()
     {
         if (obstacle obstacle{}; !is_within_reach(file_.path().c_str(), &obstacle))
-            return plan_.findings.push_back(to_finding(obstacle, armci_, mpi_));
-        if (!armci_.shared) return take_over();
-        const std::optional<Finding> fault = swap_obstacle();
-        if (!fault) {
-            const std::string dropin = armci_dropin();
-            if (is_installed(dropin)) replace(*armci_.holder, dropin);
-        } else if (armci_.holder->file && !armci_.ours) {
-            take_over();
-        } else {
-            plan_.findings.push_back(*fault);
-        }
+            return plan_.findings.push_back(rehearsal_.to_fault(obstacle, armci_.abi));
+        if (!armci_.shared) return leave_to_takeover();
+        std::string dropin;
+        const std::optional<Finding> fault = find_swap(dropin);
+        if (!fault) return replace(*armci_.holder, dropin);
+        if (armci_.holder->file && !armci_.ours) return leave_to_takeover();
+        plan_.findings.push_back(*fault);
     }
 
-    [[nodiscard]] std::string armci_dropin() const
-    {
-        return dropin_folder(mpi_.family) + "/" + base_name(armci_.holder->name);
-    }
-
-    [[nodiscard]] std::optional<Finding> swap_obstacle() const
+    [[nodiscard]] std::optional<Finding> find_swap(std::string &dropin) const
     {
         const std::string name = base_name(armci_.holder->name);
         const bool matches = armci_.abi == ABI_COMEX
                                  ? name == "libarmci.so.0" || name == "libcomex.so.0"
                                  : armci_.abi == ABI_ARMCI_MPI && name == "libarmci.so.1";
-        if (!matches)
-            return Finding{Verdict::fault, "no drop-in has both that ABI and the name " + name,
-                           relink_advice(armci_, mpi_)};
-        if (auto fault = mpi_obstacle(mpi_)) return fault;
-        if (access(armci_dropin().c_str(), R_OK) != 0) return std::nullopt;
+        if (obstacle obstacle{}; !matches) {
+            blocked(&obstacle, relink_cure, "no drop-in has both that ABI and the name %s",
+                    name.c_str());
+            return rehearsal_.to_fault(obstacle, armci_.abi);
+        }
+        if (auto fault = rehearsal_.find(name, dropin)) return fault;
         // One family has several library names, and a process must not load two of them.
-        const ElfFile dropin(armci_dropin());
-        for (const std::string &needed : dropin.linkage().needed) {
-            if (!needed.starts_with("libmpi") || program_.named(needed) != nullptr) continue;
+        const ElfFile file(dropin);
+        for (const std::string &needed : file.needed()) {
+            if (!is_mpi_library(needed.c_str()) || program_.named(needed) != nullptr) continue;
             return Finding{Verdict::fault,
                            "the program is built for another MPI: it has " +
                                base_name(mpi_.holder->name) + ", and the drop-in needs " + needed,
-                           rebuild_cure()};
+                           rebuild_with_mpi_cure};
         }
         return std::nullopt;
     }
 
-    void take_over()
+    // The libfabric drop-in can serve ComEx's own port to libfabric, where nothing else can.
+    void leave_to_takeover()
     {
-        // ComEx's own libfabric port, which the libfabric drop-in can serve if a takeover cannot.
-        const bool has_port = opens_libfabric(&armci_.holder->file->image());
-        if (purpose_ == Purpose::run && !has_port) return;
-        Finding finding = examine_takeover(armci_, mpi_);
-        if (finding.verdict == Verdict::fault && uses_mpi_windows(&armci_.holder->file->image())) {
-            if (Finding windows = examine_mpi_windows(mpi_); windows.verdict == Verdict::fine) {
-                note(Verdict::warning,
-                     "a takeover, which is faster, is not possible: " + finding.text, finding.cure);
-                return plan_.findings.push_back(std::move(windows));
-            }
-        }
-        const bool falls_back = has_port && finding.verdict == Verdict::fault;
-        if (falls_back) finding.verdict = Verdict::warning;
-        plan_.findings.push_back(std::move(finding));
-        if (falls_back) replace_libfabric();
+        if (!opens_libfabric(&armci_.holder->file->image())) return;
+        const LinkMap bound(file_, Search{}, Binding::checked);
+        Findings findings;
+        if (Rehearsal(bound, Search{}).decide_on(*armci_.holder, findings) != WAY_REFUSED) return;
+        note(Verdict::warning, findings.back().text);
+        replace_libfabric();
     }
 
     void replace_libfabric()
     {
         const std::string path = libfabric_drop_in();
-        if (!is_installed(path)) return;
+        if (!is_installed(path, plan_)) return;
         if (gains_privilege(file_.path().c_str()))
-            return note(Verdict::fault,
-                        "the program is setuid or setgid, so the loader ignores LD_LIBRARY_PATH",
-                        "run a copy without those bits");
+            return plan_.findings.push_back(privilege_fault());
         const Dependency *library = program_.named(libfabric_name);
         if (library == nullptr) {
             note(Verdict::fine, "libfabric: opened by the program at run time");
@@ -168,18 +130,14 @@ private:
         if (library->file && !uses_ofishim(*library->file))
             note(Verdict::fine, "libfabric: " + library->file->path() + ", needed by " +
                                     base_name(library->user->name));
+        if (mpi_.holder != nullptr)
+            note(Verdict::fine, "`ofishim run` puts the libfabric drop-in under its MPI");
         replace(*library, path);
-    }
-
-    bool is_installed(const std::string &dropin)
-    {
-        if (access(dropin.c_str(), R_OK) == 0) return true;
-        plan_.findings.push_back(missing(dropin));
-        return false;
     }
 
     void replace(const Dependency &library, const std::string &dropin)
     {
+        plan_.replaces_library = true;
         plan_.search_first(folder_of(dropin));
         const LinkMap planned(file_, plan_.search);
         const Dependency *taken = planned.named(library.name);
@@ -196,7 +154,7 @@ private:
     {
         const bool by_path = library.name.find('/') != std::string::npos;
         const Dependency *pinner = library.user;
-        while (!by_path && !pinner->file->linkage().has_rpath && pinner->user != nullptr)
+        while (!by_path && !pinner->file->has_rpath() && pinner->user != nullptr)
             pinner = pinner->user;
         const std::string &owner = pinner->file->path();
         const std::string text = base_name(library.name) + " is pinned by " +
@@ -209,60 +167,92 @@ private:
         // LD_PRELOAD has no way to quote a space. ARMCI can be taken over instead.
         if (dropin.find(' ') != std::string::npos)
             return &library == armci_.holder && library.file && !armci_.ours
-                       ? take_over()
+                       ? leave_to_takeover()
                        : note(Verdict::fault, text, cure);
         note(Verdict::warning, text, "use `ofishim run`, which preloads the drop-in; or\n" + cure);
-        plan_.preload_first(dropin);
+        put_first(plan_.search.preload, dropin);
         // Our libcomex needs our libarmci, which the same RPATH would otherwise supply.
         if (base_name(dropin) == "libcomex.so.0")
-            plan_.preload_first(folder_of(dropin) + "/libarmci.so.0");
+            put_first(plan_.search.preload, folder_of(dropin) + "/libarmci.so.0");
     }
 
-    // Whether the program would start with the plan in force. Only a warning if not, since its own
-    // loader may know of other places than ours.
-    void check_libraries()
+    // A program without ARMCI is started all the same, since it may keep the two apart.
+    void check_for_second_mpi()
     {
-        constexpr const char *cure =
-            "load its module, or put the folder of a sound copy on LD_LIBRARY_PATH";
-        const LinkMap planned(file_, plan_.search);
-        if (!planned.failure().empty()) note(Verdict::warning, planned.failure(), cure);
-        for (const Dependency &entry : planned.entries()) {
-            if (!entry.file)
-                note(Verdict::warning, entry.trouble, cure);
-            else if (const std::string family = mpi_family(*entry.file);
-                     !family.empty() && !mpi_.family.empty() && family != mpi_.family)
-                note(Verdict::fault,
-                     base_name(entry.user->name) + " is built for another MPI: it needs " +
-                         entry.file->path(),
-                     "build the program and all its libraries with one MPI");
+        for (const Dependency &entry : program_.entries()) {
+            const mpi_family *family = entry.file ? family_of(*entry.file) : nullptr;
+            if (family == nullptr || std::string_view(family->folder) == mpi_.family->folder)
+                continue;
+            note(armci_.holder != nullptr ? Verdict::fault : Verdict::warning,
+                 base_name(entry.user->name) + " is built for another MPI: it needs " +
+                     entry.file->path(),
+                 "build the program and all its libraries with one MPI");
         }
     }
 
     const ElfFile &file_;
     const LinkMap &program_;
-    const Purpose purpose_;
     const Mpi mpi_;
     const Armci armci_;
-    Plan plan_;
+    const Rehearsal rehearsal_;
+    Plan &plan_;
 };
 
-Plan plan_for(const ElfFile &file, Purpose purpose)
+void choose_drop_in(Plan &plan)
 {
-    const LinkMap program(file, Search{});
+    const LinkMap program(*plan.file, Search{});
     if (program.failure().empty() || any_armci_dropin().empty())
-        return Planner(file, program, purpose).decide();
+        return Planner(program, plan).fill();
     // If the damaged library is one that we replace, the loader gets past it with ours in its
     // place.
-    Plan trial;
-    trial.search_first(dropin_folder(any_armci_dropin()));
-    return Planner(file, LinkMap(file, trial.search), purpose).decide();
+    Search trial;
+    put_first(trial.library_path, dropin_folder(any_armci_dropin()));
+    Planner(LinkMap(*plan.file, trial), plan).fill();
 }
 
-Plan with_finding(Finding finding)
+void take_chosen_drop_in(const std::string &path, const std::string &dropin, Plan &plan)
 {
-    Plan plan;
-    plan.findings.push_back(std::move(finding));
-    return plan;
+    if (!has_dropin(dropin))
+        plan.findings.push_back(
+            {Verdict::fault, "this ofishim has no drop-in for " + dropin, rebuild_with_mpi_cure});
+    else if (obstacle obstacle{}; !is_within_reach(path.c_str(), &obstacle))
+        plan.findings.push_back({Verdict::fault, obstacle.cause, obstacle.cure});
+    plan.search_first(dropin_folder(dropin));
+}
+
+// The command's files do not show every libfabric that it will start or load.
+void force_libfabric_drop_in(Plan &plan)
+{
+    const std::string dropin = libfabric_drop_in();
+    if (!is_installed(dropin, plan)) return;
+    // The preload beats every RPATH. The folder serves a dlopen of libfabric.so, and a script that
+    // sets LD_PRELOAD anew.
+    plan.search_first(folder_of(dropin));
+    if (dropin.find(' ') == std::string::npos) // LD_PRELOAD cannot quote.
+        put_first(plan.search.preload, dropin);
+    plan.findings.push_back(
+        {Verdict::fine, "a provider or an interface is chosen, so `ofishim run` puts the libfabric "
+                        "drop-in\nunder all that the command starts or loads, an MPI included"});
+    // A name in libfabric's list of providers.
+    if (plan.file && plan.file->mentions("ofi_hook_noop"))
+        plan.warnings.emplace_back(
+            "has libfabric linked into it, where the choice of provider and interface cannot "
+            "reach; set FI_PROVIDER, or link it with ofishim-fabric-static");
+}
+
+// It goes last, so that the user's own libraries keep their place.
+void add_preloaded_library(Plan &plan)
+{
+    const std::string folder = library_folder() + "/ofishim";
+    std::string library = folder + "/" PRELOAD_NAME;
+    is_installed(library, plan);
+    // LD_PRELOAD has no way to quote these.
+    if (folder.find_first_of(" :") != std::string::npos) {
+        plan.search_first(folder);
+        library = PRELOAD_NAME;
+    }
+    std::string &list = plan.search.preload;
+    if (list.find(PRELOAD_NAME) == std::string::npos) list += (list.empty() ? "" : ":") + library;
 }
 
 } // namespace
@@ -275,45 +265,33 @@ void Plan::search_first(const std::string &folder)
     put_first(search.library_path, folder);
 }
 
-void Plan::preload_first(const std::string &library)
+Finding privilege_fault()
 {
-    put_first(search.preload, library);
+    return {Verdict::fault,
+            "the program is setuid or setgid, so the loader ignores LD_PRELOAD and LD_LIBRARY_PATH",
+            "run a copy without those bits"};
 }
 
-void Plan::force_libfabric_drop_in()
+Plan plan_for(const std::string &path, const std::string &dropin, const std::string &provider)
 {
-    const std::string dropin = libfabric_drop_in();
-    if (access(dropin.c_str(), R_OK) != 0) return findings.push_back(missing(dropin));
-    // The preload beats every RPATH. The folder serves a dlopen of libfabric.so, and a script that
-    // sets LD_PRELOAD anew.
-    search_first(folder_of(dropin));
-    if (dropin.find(' ') == std::string::npos) preload_first(dropin); // LD_PRELOAD cannot quote.
-}
-
-Plan plan_for(const std::string &path, Purpose purpose)
-{
-    try {
-        const ElfFile file(path);
-        if (!file.is_native())
-            throw BadFile(path + " is built for another kind of processor",
-                          "build it for this machine");
-        return plan_for(file, purpose);
-    } catch (const OpaqueProgram &error) {
-        return with_finding({Verdict::warning, error.what(), error.cure()});
-    } catch (const BadFile &error) {
-        return with_finding({Verdict::fault, error.what(), error.cure()});
-    }
-}
-
-Plan plan_with(const std::string &path, const std::string &dropin)
-{
-    if (!has_dropin(dropin))
-        return with_finding(
-            {Verdict::fault, "this ofishim has no drop-in for " + dropin, rebuild_cure()});
-    if (obstacle obstacle{}; !is_within_reach(path.c_str(), &obstacle))
-        return with_finding({Verdict::fault, obstacle.cause, obstacle.cure});
     Plan plan;
-    plan.search_first(dropin_folder(dropin));
+    try {
+        plan.obstacle_to_start = obstacle_to_program(plan.file.emplace(path));
+        if (dropin.empty()) choose_drop_in(plan);
+    } catch (const OpaqueProgram &error) {
+        plan.findings.push_back({Verdict::warning, error.what(), error.cure()});
+        plan.obstacle_to_start = obstacle_to_script(path, plan.warnings);
+    } catch (const BadFile &error) {
+        if (dropin.empty()) plan.findings.push_back({Verdict::fault, error.what(), error.cure()});
+    }
+    if (!dropin.empty()) take_chosen_drop_in(path, dropin, plan);
+    const bool has_choice = !provider.empty() || !environment("OFISHIM_PROVIDER").empty() ||
+                            !environment("OFISHIM_INTERFACE").empty();
+    if (has_choice && !plan.reads_settings) force_libfabric_drop_in(plan);
+    add_preloaded_library(plan);
+    if (gains_privilege(path.c_str()))
+        plan.warnings.emplace_back("is setuid or setgid, so what it starts will not run on "
+                                   "ofishim; put `ofishim run` after it");
     return plan;
 }
 

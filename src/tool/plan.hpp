@@ -1,4 +1,5 @@
-// Which way serves a program, and the environment that makes it take effect.
+// The environment in which `ofishim run` starts a command. What happens to an ARMCI that this does
+// not replace is left to the preloaded library, which can refuse through the job's MPI.
 #pragma once
 
 #include "tool/finding.hpp"
@@ -6,26 +7,21 @@
 
 namespace ofishim::tool {
 
-// To run, a plan leaves out all that the preloaded library decides inside the real process. That
-// library can refuse through the job's MPI, which ends the job most cleanly.
-enum class Purpose { run, explain };
-
 struct Plan {
-    Findings findings; // With a fault among them, the program cannot be served.
+    std::optional<ElfFile> file; // Absent for a script.
     Search search;
-    bool reads_settings = false;  // The program will run on ofishim, which chooses its provider.
-    bool holds_libfabric = false; // It is linked into the program, where no drop-in can reach it.
+    Findings findings;             // With a fault among them, the program cannot be served.
+    Words warnings;                // Those that `run` prints too. Each continues "The program".
+    std::string obstacle_to_start; // With or without ofishim.
+    bool reads_settings = false;   // The program will run on ofishim, which chooses its provider.
+    bool replaces_library = false;
 
     void search_first(const std::string &folder);
-    void preload_first(const std::string &library);
-    // Puts the libfabric drop-in before any other libfabric, for every process that is started.
-    void force_libfabric_drop_in();
 };
 
-// Reads the program and its libraries; runs none of them.
-Plan plan_for(const std::string &path, Purpose purpose);
+// Reads the program and its libraries; runs none of them. The user's choices may be empty.
+Plan plan_for(const std::string &path, const std::string &dropin, const std::string &provider);
 
-// The plan with the user's choice of drop-in.
-Plan plan_with(const std::string &path, const std::string &dropin);
+Finding privilege_fault();
 
 } // namespace ofishim::tool

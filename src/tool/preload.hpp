@@ -3,7 +3,8 @@
 #pragma once
 
 extern "C" {
-#include "preload/code_pages.h"
+#include "preload/comex_runtime.h"
+#include "preload/decide.h"
 #include "preload/launcher.h"
 #include "preload/mpi_calls.h"
 #include "preload/mpi_setting.h"

@@ -1,9 +1,5 @@
 #include "tool/program.hpp"
 
-extern "C" {
-#include "preload/comex_runtime.h"
-}
-
 #include <algorithm>
 
 namespace ofishim::tool {
@@ -17,10 +13,7 @@ bool is_armci_library(const Dependency &entry)
 
 held_armci held_by(const Dependency &entry)
 {
-    if (!entry.file) return {};
-    const elf_image &image = entry.file->image();
-    return may_hold_armci(image.dynamic.names, entry.user == nullptr) ? recognise_armci(&image)
-                                                                      : held_armci{};
+    return is_suspect(entry) ? recognise_armci(&entry.file->image()) : held_armci{};
 }
 
 bool embeds_armci(const Dependency &entry)
@@ -42,43 +35,50 @@ std::string place_of(const Dependency &entry)
 
 } // namespace
 
+bool is_suspect(const Dependency &entry)
+{
+    const bool is_program = entry.user == nullptr;
+    return entry.file && (is_program || !is_mpi_library(entry.name.c_str())) &&
+           may_hold_armci(entry.file->image().dynamic.names, is_program);
+}
+
 bool uses_ofishim(const ElfFile &file)
 {
-    const Words &needed = file.linkage().needed;
+    const Words &needed = file.needed();
     return std::any_of(needed.begin(), needed.end(),
                        [](const std::string &name) { return name.starts_with("libofishim.so"); }) ||
            file.mentions("OFISHIM_SHARED_MEMORY");
 }
 
-std::string mpi_family(const ElfFile &file)
+const mpi_family *family_of(const ElfFile &file)
 {
-    if (!file.defines("PMPI_Init")) return "";
-    const char *family = recognise_mpi(file.path().c_str(), file.symbols());
-    return family != nullptr ? family : "";
+    return file.defines("PMPI_Init") ? recognise_mpi(file.path().c_str(), file.symbols()) : nullptr;
 }
 
 Mpi find_mpi(const LinkMap &program)
 {
     const Dependency *holder = program.defining("PMPI_Init");
-    return {holder, holder != nullptr ? mpi_family(*holder->file) : ""};
+    return {holder, holder != nullptr ? family_of(*holder->file) : nullptr};
 }
 
 Armci find_armci(const LinkMap &program)
 {
     const Dependency *holder = program.find(embeds_armci);
     if (holder == nullptr) holder = program.find(is_armci_library);
-    if (holder == nullptr) return {};
-    if (!holder->file) return {holder, abi_of(base_name(holder->name)), true, false};
-    const held_armci held = held_by(*holder);
-    return {holder, held.abi, is_armci_library(*holder), held.ours};
+    return holder != nullptr ? armci_in(*holder) : Armci{};
+}
+
+Armci armci_in(const Dependency &holder)
+{
+    if (!holder.file) return {&holder, abi_of(base_name(holder.name)), true, false};
+    const held_armci held = held_by(holder);
+    return {&holder, held.abi, is_armci_library(holder), held.ours};
 }
 
 std::string describe(const Mpi &mpi)
 {
-    const char *name = mpi.family == "openmpi"  ? "Open MPI"
-                       : mpi.family == "mpich"  ? "MPICH family"
-                       : mpi.family == "mpiabi" ? "the standard ABI of MPI 5"
-                                                : "neither Open MPI nor of the MPICH family";
+    const char *name =
+        mpi.family != nullptr ? mpi.family->name : "neither Open MPI nor of the MPICH family";
     return std::string("MPI: ") + name + ", in " + place_of(*mpi.holder);
 }
 

@@ -7,7 +7,7 @@ namespace ofishim::tool {
 
 struct Mpi {
     const Dependency *holder = nullptr; // Null: the program has none.
-    std::string family;                 // The name of its drop-in, or empty if none can fit.
+    const mpi_family *family = nullptr; // Null: no drop-in can fit.
 };
 
 struct Armci {
@@ -19,9 +19,12 @@ struct Armci {
 
 Mpi find_mpi(const LinkMap &program);
 Armci find_armci(const LinkMap &program);
+Armci armci_in(const Dependency &holder);
+// Whether the preloaded library would open that file, to look for ARMCI.
+bool is_suspect(const Dependency &entry);
 
-// Empty unless `file` is, or has linked into it, an MPI that we have a drop-in for.
-std::string mpi_family(const ElfFile &file);
+// Null unless `file` is, or has linked into it, an MPI that we have a drop-in for.
+const mpi_family *family_of(const ElfFile &file);
 std::string describe(const Mpi &mpi);
 std::string describe(const Armci &armci);
 

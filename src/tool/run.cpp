@@ -1,6 +1,5 @@
 // ofishim run: become the program, with all that it and its descendants need to run on ofishim.
 #include "tool/commands.hpp"
-#include "tool/installation.hpp"
 #include "tool/plan.hpp"
 
 #include <cstdlib>
@@ -29,41 +28,6 @@ void set_variable(const char *name, const std::string &value)
     refuse_without_mpi(text.c_str());
 }
 
-void warn(const std::string &path, const char *text)
-{
-    if (launcher_rank() <= 0)
-        std::cerr << "ofishim: warning: " << shell_quote(path) << ' ' << text << '\n';
-}
-
-// The command's files do not show every libfabric that it will start or load.
-void apply_choice_of_network(Plan &plan, const RunOptions &options, const std::string &path)
-{
-    const bool chosen = !options.provider.empty() || !environment("OFISHIM_PROVIDER").empty() ||
-                        !environment("OFISHIM_INTERFACE").empty();
-    if (!chosen || plan.reads_settings) return;
-    plan.force_libfabric_drop_in();
-    if (plan.holds_libfabric)
-        warn(path,
-             "has libfabric linked into it, where the choice of provider and interface cannot "
-             "reach; set FI_PROVIDER, or link it with ofishim-fabric-static");
-}
-
-// It goes last, so that the user's own libraries keep their place.
-void add_preloaded_library(Plan &plan)
-{
-    const std::string folder = library_folder() + "/ofishim";
-    std::string library = folder + "/" PRELOAD_NAME;
-    if (access(library.c_str(), R_OK) != 0)
-        plan.findings.push_back({Verdict::fault, library + " is missing", "install ofishim again"});
-    // LD_PRELOAD has no way to quote these.
-    if (folder.find_first_of(" :") != std::string::npos) {
-        plan.search_first(folder);
-        library = PRELOAD_NAME;
-    }
-    std::string &list = plan.search.preload;
-    if (list.find(PRELOAD_NAME) == std::string::npos) list += (list.empty() ? "" : ":") + library;
-}
-
 // AddressSanitizer stops a program unless its own library is the first, and we do not disturb it.
 void placate_sanitizer()
 {
@@ -89,14 +53,15 @@ void run(const RunOptions &options)
         throw Exit(usage_status,
                    "run needs a program: ofishim run [OPTIONS] -- PROGRAM [ARGUMENT...]");
     const std::string path = locate(options.command[0]);
-    Plan plan =
-        options.dropin.empty() ? plan_for(path, Purpose::run) : plan_with(path, options.dropin);
-    apply_choice_of_network(plan, options, path);
-    add_preloaded_library(plan);
+    const Plan plan = plan_for(path, options.dropin, options.provider);
+    if (!plan.obstacle_to_start.empty())
+        throw Exit(cannot_execute_status,
+                   "cannot run " + shell_quote(path) + ": " + plan.obstacle_to_start);
     if (has_fault(plan.findings)) refuse(path, plan.findings);
-    if (gains_privilege(path.c_str()))
-        warn(path, "is setuid or setgid, so what it starts will not run on ofishim; put "
-                   "`ofishim run` after it");
+    if (launcher_rank() <= 0) {
+        for (const std::string &warning : plan.warnings)
+            std::cerr << "ofishim: warning: " << shell_quote(path) << ' ' << warning << '\n';
+    }
 
     placate_sanitizer();
     set_variable("LD_LIBRARY_PATH", plan.search.library_path);

@@ -18,13 +18,13 @@ for level in base kernels loader device ofi negotiation shim progress transport 
 done
 
 # These are clients of the C ABI. Only the libfabric drop-in shares the library's code; the
-# annotated locks, the status record and the launcher's rank are headers alone.
-includes_only dropin/armci base/mutex dropin/launch preload
-includes_only dropin/mpi base/mutex dropin/launch preload
+# annotated locks, the status record and the table of launchers are headers alone.
+includes_only dropin/armci base/launchers base/mutex dropin/launch dropin/timeout preload
+includes_only dropin/mpi base/launchers base/mutex dropin/launch dropin/timeout preload
 includes_only dropin/libfabric base loader shim
-includes_only preload base/launcher_rank
+includes_only preload base/launchers
 includes_only tool base/mutex base/status_record dropin/launch preload
 
 is 'every folder has a place' "$(cd src && printf '%s\n' * dropin/* | sort)" \
-    "$(printf '%s\n' "${below[@]}" dropin dropin/{armci,launch.hpp,libfabric,mpi} preload tool | sort)"
+    "$(printf '%s\n' "${below[@]}" dropin dropin/{armci,launch.hpp,libfabric,mpi,timeout.hpp} preload tool | sort)"
 done_testing

@@ -62,6 +62,7 @@ if have_mpi openmpi 'two MPIs' && have_mpi mpich 'two MPIs'; then
     mkdir -p "$SCRATCH/prefix/bin" "$SCRATCH/prefix/lib/ofishim"
     cp -P "$TEST_BUILD"/lib/libofishim.so* "$SCRATCH/prefix/lib"
     cp "$OFISHIM" "$SCRATCH/prefix/bin"
+    cp "$DROPINS/libofishim-preload.so" "$SCRATCH/prefix/lib/ofishim"
     ln -s "$DROPINS/openmpi" "$SCRATCH/prefix/lib/ofishim/openmpi"
     OFISHIM=$SCRATCH/prefix/bin/ofishim check_fails 'an MPI without a drop-in is named' \
         'built for another MPI: .*no drop-in for mpich' examine foreign

@@ -5,6 +5,7 @@
 #include "tool/machine.hpp"
 #include "tool/program.hpp"
 
+#include <algorithm>
 #include <dlfcn.h>
 #include <thread>
 #include <unistd.h>
@@ -34,21 +35,30 @@ std::string load_mpi_of(const std::string &program)
         const ElfFile file(find_program(program));
         const LinkMap libraries(file, Search{});
         const Mpi mpi = find_mpi(libraries);
-        if (mpi.family.empty() || mpi.holder->user == nullptr || !has_dropin(mpi.family)) return "";
+        if (mpi.family == nullptr || mpi.holder->user == nullptr || !has_dropin(mpi.family->folder))
+            return "";
         load(mpi.holder->file->path());
-        return mpi.family;
+        return mpi.family->folder;
     } catch (const BadFile &) {
         return ""; // The check of the program says what is wrong with it.
     }
 }
 
+bool is_started_by(launcher_kind kind)
+{
+    return std::ranges::any_of(launchers, [kind](const launcher &names) {
+        return names.kind == kind && launcher_number(names.rank) >= 0;
+    });
+}
+
 // Open MPI ends the process if it cannot reach its launcher, so it is tried only where it may.
 std::string family_for(const Launch &launch)
 {
-    const bool has_pmi = !environment("PMI_RANK").empty();
-    Words families{"mpich", "mpiabi"};
-    if (!environment("PMIX_RANK").empty() || !environment("OMPI_COMM_WORLD_RANK").empty())
-        families.insert(has_pmi ? families.end() : families.begin(), "openmpi");
+    const auto folder = [](int family) { return mpi_families[family].folder; };
+    Words families{folder(FAMILY_MPICH), folder(FAMILY_STANDARD_ABI)};
+    if (is_started_by(LAUNCHER_PMIX) || is_started_by(LAUNCHER_OPEN_MPI))
+        families.insert(is_started_by(LAUNCHER_PMI) ? families.end() : families.begin(),
+                        folder(FAMILY_OPEN_MPI));
     for (const std::string &family : families)
         if (has_dropin(family)) return family;
     throw JobFault("this ofishim has no MPI that works with the launcher, so it cannot join the " +
@@ -63,7 +73,7 @@ const mpi_calls *load_calls(const Launch &launch, const std::string &program)
     if (family.empty()) family = family_for(launch);
     const std::string path = dropin_folder(family) + "/" MPI_CALLS_FILE;
     const void *calls = dlsym(load(path), MPI_CALLS_SYMBOL);
-    if (calls == nullptr) throw JobFault(path + " is not ofishim's", "install ofishim again");
+    if (calls == nullptr) throw JobFault(path + " is not ofishim's", reinstall_cure);
     return static_cast<const mpi_calls *>(calls);
 }
 

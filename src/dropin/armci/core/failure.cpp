@@ -2,6 +2,7 @@
 
 #include "dropin/armci/core/agreement.hpp"
 #include "dropin/armci/core/state.hpp"
+#include "preload/families.h"
 
 #include <array>
 #include <atomic>
@@ -18,34 +19,25 @@
 namespace ofishim::armci {
 namespace {
 
-struct Family {
-    const char *name;
-    const char *folder;
-    const char *marker; // A symbol of its ABI that the others lack.
-};
-constexpr Family open_mpi{"Open MPI", "openmpi", "ompi_mpi_comm_world"};
-constexpr Family mpich{"MPICH", "mpich", "MPIR_Dup_fn"};
-constexpr Family standard_abi{"the MPI 5 standard ABI", "mpiabi", nullptr};
 #if defined OPEN_MPI
-constexpr const Family &ours = open_mpi;
+const mpi_family &ours = mpi_families[FAMILY_OPEN_MPI];
 #elif defined MPICH_VERSION
-constexpr const Family &ours = mpich;
+const mpi_family &ours = mpi_families[FAMILY_MPICH];
 #else
-constexpr const Family &ours = standard_abi;
+const mpi_family &ours = mpi_families[FAMILY_STANDARD_ABI];
 #endif
 
-// Our own MPI is loaded too, as a dependency.
-const Family &family_of_program()
+// Our own MPI is loaded too, as a dependency, so only the signs of another one count.
+const mpi_family &family_of_program()
 {
+    const auto find_foreign = [](void *, const char *marker) {
+        return marker != ours.marker ? dlsym(RTLD_DEFAULT, marker) : nullptr;
+    };
     Dl_info place{};
-    if (dladdr(dlsym(RTLD_DEFAULT, "PMPI_Init"), &place) != 0 &&
-        std::strstr(place.dli_fname, "/libmpi_abi.") != nullptr) {
-        return standard_abi;
-    }
-    for (const Family *family : {&open_mpi, &mpich}) {
-        if (family != &ours && dlsym(RTLD_DEFAULT, family->marker) != nullptr) return *family;
-    }
-    return ours;
+    const bool has_path = dladdr(dlsym(RTLD_DEFAULT, "PMPI_Init"), &place) != 0;
+    const mpi_family *family =
+        recognise_mpi(has_path ? place.dli_fname : "", {find_foreign, nullptr});
+    return family != nullptr ? *family : ours;
 }
 
 // Whether MPI can be given handles.
@@ -95,7 +87,7 @@ void let_launcher_read(int descriptor)
 
 void refuse_foreign_mpi()
 {
-    const Family &foreign = family_of_program();
+    const mpi_family &foreign = family_of_program();
     if (&foreign == &ours) return;
     (void)std::fprintf(stderr,
                        "ofishim: this ARMCI was built for %s, but the program uses %s; take the "
