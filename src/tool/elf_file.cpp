@@ -8,17 +8,12 @@
 namespace ofishim::tool {
 namespace {
 
-bool is_executable(const std::string &path)
-{
-    return access(path.c_str(), X_OK) == 0;
-}
-
 void require_readable(const std::string &path)
 {
     struct stat status {};
     if (stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) {
         const std::string reason = std::generic_category().message(errno);
-        if (is_executable(path)) throw OpaqueProgram(path + " may be run but not read");
+        if (is_executable(path.c_str())) throw OpaqueProgram(path + " may be run but not read");
         throw BadFile("cannot read " + path + ": " + reason, "check its path and its permissions");
     }
     if (!S_ISREG(status.st_mode)) throw BadFile(path + " is not a regular file");
@@ -46,7 +41,7 @@ ElfFile::ElfFile(std::string path) : path_(std::move(path)), image_(new elf_imag
     require_readable(path_);
     const char *damage = elf_open(path_.c_str(), image_.get());
     const std::string_view bytes(image_->file.start, image_->file.length);
-    if (bytes.starts_with("#!") || (!bytes.starts_with(ELFMAG) && is_executable(path_)))
+    if (bytes.starts_with("#!") || (!bytes.starts_with(ELFMAG) && is_executable(path_.c_str())))
         throw OpaqueProgram(path_ + " is a script, so what it runs cannot be seen");
     if (!bytes.starts_with(ELFMAG)) throw BadFile(path_ + " is not an ELF program");
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <dlfcn.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 namespace ofishim::tool {
@@ -135,14 +134,8 @@ std::string find_program(const std::string &command)
             throw BadFile("there is no file " + shell_quote(command));
         return command;
     }
-    const std::string folders = environment("PATH");
-    for (const std::string &folder : split(folders.empty() ? "/bin:/usr/bin" : folders, ":")) {
-        std::string path = (folder.empty() ? "." : folder) + "/" + command;
-        struct stat status {};
-        if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
-            access(path.c_str(), X_OK) == 0)
-            return path;
-    }
+    if (std::array<char, PATH_MAX> path{}; find_on_path(command.c_str(), path.data()))
+        return path.data();
     // mpirun looks in the working folder too, so its users leave out the "./".
     if (!command.empty() && access(command.c_str(), F_OK) == 0) return "./" + command;
     throw BadFile("there is no " + shell_quote(command) + " on PATH or in this folder");

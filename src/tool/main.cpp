@@ -55,7 +55,8 @@ void add_run(CLI::App &app, Request &request)
                     "Put this drop-in on LD_LIBRARY_PATH, without looking at the program")
         ->transform(CLI::IsMember(dropin_names(), CLI::ignore_case));
     command.footer("The program and its arguments follow the options:\n"
-                   "  mpirun -n 4 ofishim run [OPTIONS] -- PROGRAM [ARGUMENT...]");
+                   "  mpirun -n 4 ofishim run [OPTIONS] -- PROGRAM [ARGUMENT...]\n"
+                   "  ofishim run [OPTIONS] -- mpirun -n 4 PROGRAM [ARGUMENT...]");
 }
 
 void add_compare(CLI::App &app, Request &request)

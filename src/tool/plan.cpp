@@ -287,7 +287,8 @@ Plan plan_for(const std::string &path, const std::string &dropin, const std::str
     if (!dropin.empty()) take_chosen_drop_in(path, dropin, plan);
     const bool has_choice = !provider.empty() || !environment("OFISHIM_PROVIDER").empty() ||
                             !environment("OFISHIM_INTERFACE").empty();
-    if (has_choice && !plan.reads_settings) force_libfabric_drop_in(plan);
+    if (has_choice && !plan.reads_settings && !is_switched_off("OFISHIM_COMPAT"))
+        force_libfabric_drop_in(plan);
     add_preloaded_library(plan);
     if (gains_privilege(path.c_str()))
         plan.warnings.emplace_back("is setuid or setgid, so what it starts will not run on "

@@ -38,6 +38,11 @@ void placate_sanitizer()
 
 std::string locate(const char *command)
 {
+    // Open MPI 4 leaves its --path to the agent that starts a rank.
+    for (const std::string &folder : split(environment("OMPI_exec_path"), ":")) {
+        std::string path = folder + "/" + command;
+        if (base_name(command) == command && is_executable(path.c_str())) return path;
+    }
     try {
         return find_program(command);
     } catch (const BadFile &error) {
@@ -53,7 +58,9 @@ void run(const RunOptions &options)
         throw Exit(usage_status,
                    "run needs a program: ofishim run [OPTIONS] -- PROGRAM [ARGUMENT...]");
     const std::string path = locate(options.command[0]);
-    const Plan plan = plan_for(path, options.dropin, options.provider);
+    take_handed_settings();
+    set_variable(HANDED_DROP_IN, options.dropin);
+    const Plan plan = plan_for(path, environment(HANDED_DROP_IN), options.provider);
     if (!plan.obstacle_to_start.empty())
         throw Exit(cannot_execute_status,
                    "cannot run " + shell_quote(path) + ": " + plan.obstacle_to_start);

@@ -11,4 +11,4 @@ $(BUILD)/nwchem-%:
 
 check-nwchem: all $(NWCHEMS)
 	$(Q)$(TEST_ENV) TEST_TIMEOUT=0 TEST_NWCHEMS='$(abspath $(NWCHEMS))' \
-	    test/harness/run-tests --verbose test/nwchem/nwchem.t
+	    test/harness/run-tests --verbose $(sort $(wildcard test/nwchem/*.t))

@@ -19,7 +19,7 @@ done
 
 # These are clients of the C ABI. Only the libfabric drop-in shares the library's code; the
 # annotated locks, the status record and the table of launchers are headers alone.
-includes_only dropin/armci base/launchers base/mutex dropin/launch dropin/timeout preload
+includes_only dropin/armci base/launchers base/mutex base/search_path dropin/launch dropin/timeout preload
 includes_only dropin/mpi base/launchers base/mutex dropin/launch dropin/timeout preload
 includes_only dropin/libfabric base loader shim
 includes_only preload base/launchers

@@ -39,6 +39,25 @@ check_output 'srun ofishim doctor checks both hosts' '^  ok +2 of the 2 one-way 
     "${srun[@]}" --mpi=pmix "$OFISHIM" doctor
 check_output 'Open MPI runs with --mpi=pmix' '^rank 1 of 2' \
     "${srun[@]}" --mpi=pmix "$OFISHIM" run -- "$TEST_BUILD/test/tool/troubled-openmpi" unbalanced
+
+# ofishim run before srun, however the job chooses what to export.
+job=("$TEST_BUILD/test/tool/troubled-openmpi" unbalanced)
+OFISHIM_STATS=on check_output 'a script under ofishim run calls srun' '^ +2 +2 +[a-z]' \
+    "$OFISHIM" run --dropin openmpi sh -c '"$@"' sh "${srun[@]}" --mpi=pmix "${job[@]}"
+# shellcheck disable=SC2016 # Expanded by the tasks.
+show=(/bin/sh -c 'echo "<$OFISHIM_LOG> <$LD_PRELOAD> <$*>"' sh --export x)
+export OFISHIM_LOG=warn
+for option in --export=NONE '--export HOME' --export=ALL,LD_PRELOAD=libm.so.6 --export=LD_PRELOAD=libm.so.6,HOME; do
+    # shellcheck disable=SC2086 # A list of words.
+    check_output "so it does with $option" '^<warn> <.*libofishim-preload.so> <--export x>$' \
+        "$OFISHIM" run "${srun[@]}" $option "${show[@]}"
+done
+SLURM_EXPORT_ENV=NONE check_output 'and after sbatch --export=NONE' '^<warn> <.*libofishim-preload.so>' \
+    "$OFISHIM" run "${srun[@]}" "${show[@]}"
+check_output 'a line that cannot be read is told of' '^ofishim: warning: .*--export=NONE may keep' \
+    "$OFISHIM" run "${srun[@]}" -J env --export=NONE /bin/true
+unset OFISHIM_LOG
+
 if have_mpi mpich 'MPICH'; then
     check_output 'MPICH without --mpi is warned of' '^ofishim: warning: Slurm launched 2 processes' \
         "${srun[@]}" --mpi=none "$OFISHIM" run -- "$TEST_BUILD/test/tool/troubled-mpich" unbalanced

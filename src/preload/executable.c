@@ -1,0 +1,27 @@
+#include "preload/executable.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool is_executable(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+bool find_on_path(const char *command, char path[PATH_MAX])
+{
+    if (strchr(command, '/') != NULL) return false;
+    const char *folders = getenv("PATH");
+    for (const char *folder = folders != NULL ? folders : "/bin:/usr/bin"; folder != NULL;) {
+        const char *end = strchrnul(folder, ':');
+        (void)snprintf(path, PATH_MAX, "%.*s%s/%s", (int)(end - folder), folder,
+                       end == folder ? "." : "", command);
+        if (is_executable(path)) return true;
+        folder = *end == '\0' ? NULL : end + 1;
+    }
+    return false;
+}

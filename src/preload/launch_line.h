@@ -1,0 +1,12 @@
+// Reads a launcher's command line, without knowing which of its options take values.
+#pragma once
+
+#include <stdbool.h>
+
+// With one dash or two, and with or without "=VALUE".
+bool is_option(const char *word, const char *name);
+
+enum owner { OWNER_LAUNCHER, OWNER_PROGRAM, OWNER_UNKNOWN };
+
+// Whose option that word of `arguments` is. A program follows one that is the launcher's.
+enum owner owner_of(char *const *arguments, char *const *word);
