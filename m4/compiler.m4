@@ -24,13 +24,14 @@ AC_DEFUN([SHIM_REQUIRE_CXX20], [
 ])
 
 # SHIM_OWN_CXX_RUNTIME
-# Sets OWN_CXX_RUNTIME, the flags that link the C++ run time into a shared library. They stay empty
-# where its archive is a package of its own, as on RHEL, and is not installed.
+# Sets OWN_CXX_RUNTIME, the flag that links the C++ library into a file. It stays empty where that
+# library's archive is a package of its own, as on RHEL, and is not installed. libgcc_s stays shared:
+# any release of it will do, and an exception cannot pass between two unwinders.
 AC_DEFUN([SHIM_OWN_CXX_RUNTIME], [
     AC_LANG_PUSH([C++])
     AC_MSG_CHECKING([for a static C++ run time])
     shim_saved=$LDFLAGS
-    OWN_CXX_RUNTIME='-static-libstdc++ -static-libgcc'
+    OWN_CXX_RUNTIME=-static-libstdc++
     LDFLAGS="$OWN_CXX_RUNTIME $LDFLAGS"
     AC_LINK_IFELSE([AC_LANG_PROGRAM([], [[throw 0;]])],
         [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no]); OWN_CXX_RUNTIME=])

@@ -30,6 +30,10 @@ LINK = $(CXX) -pthread $(SANITIZE_FLAGS) $(CXXFLAGS) -Wl,--as-needed,--enable-ne
 # the program, so they cannot be required here.
 SHARED_FLAGS := -shared -Wl,-z,nodelete -Wl,-z,relro $(if $(SANITIZE),,-z defs)
 
+# What is loaded into other people's processes must not depend on their libstdc++, which may be older.
+# A sanitizer intercepts the shared one.
+CXX_RUNTIME_FLAGS := $(if $(SANITIZE),,$(OWN_CXX_RUNTIME) -Wl,--gc-sections,--exclude-libs=libstdc++.a)
+
 # $(call objects,SOURCES) and $(call mpi_objects,MPI,SOURCES)
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1:$(BUILD)/%=%))
 mpi_objects = $(patsubst %,$(BUILD)/obj/$1/%.o,$(2:$(BUILD)/%=%))
@@ -56,6 +60,7 @@ endef
 define link_shared
 $(call say,LINK)
 $(Q)$(LINK) $(SHARED_FLAGS) -Wl,-soname,$(or $1,$(@F)) \
+    $(if $(filter $(BUILD)/lib/%,$@),$(CXX_RUNTIME_FLAGS)) \
     $(patsubst %,-Xlinker --version-script=%,$(filter %.map,$^)) -o $@ $(linked)
 endef
 define archive

@@ -17,7 +17,10 @@ API_TESTS := $(call programs,$(API_SOURCES))
 $(call program_rules,$(UNIT_SOURCES),$(LIB_ARCHIVE))
 # An archive, so that a test links only the support that it uses.
 $(SUPPORT): $(SUPPORT_OBJECTS) ; $(archive)
-$(call program_rules,$(API_SOURCES),$(SUPPORT) $(LIB_SHARED))
+# This one replaces operator new, of which the shared library has its own.
+ALLOCATION_TEST := test/api/allocation_test.cpp
+$(call program_rules,$(ALLOCATION_TEST),$(SUPPORT) $(LIB_ARCHIVE))
+$(call program_rules,$(filter-out $(ALLOCATION_TEST),$(API_SOURCES)),$(SUPPORT) $(LIB_SHARED))
 $(BUILD)/obj/test/%.o: private EXTRA_FLAGS += $(CMOCKA_CFLAGS)
 $(UNIT_TESTS) $(API_TESTS): private EXTRA_LIBS += $(CMOCKA_LIBS) -ldl
 

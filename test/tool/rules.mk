@@ -5,6 +5,9 @@ $(BUILD)/test/tool/cluster_test: private EXTRA_LIBS += $(CMOCKA_LIBS)
 TEST_PROGRAMS += $(BUILD)/test/tool/cluster_test
 endif
 
+$(call program_rules,test/tool/thrower.cpp,$(LIB_SHARED))
+TEST_NEEDS += $(BUILD)/test/tool/thrower
+
 # `make check-slurm`: doctor and a job under a Slurm that runs on the test hosts.
 .PHONY: check-slurm
 check-slurm: all $(TEST_NEEDS)

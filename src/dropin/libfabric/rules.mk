@@ -2,9 +2,9 @@
 fabric_objects = $(call objects,$(addprefix src/dropin/libfabric/,absent.c $1))
 
 # It takes the shim from the archive, so that a program that only wants libfabric loads nothing else
-# of ours. `ofishim run` preloads it into programs that may bring a libstdc++ of their own.
+# of ours.
 FABRIC_DROP_IN := $(BUILD)/lib/ofishim/libfabric/libfabric.so.1
-$(FABRIC_DROP_IN): private EXTRA_LIBS += -ldl $(OWN_CXX_RUNTIME)
+$(FABRIC_DROP_IN): private EXTRA_LIBS += -ldl
 $(FABRIC_DROP_IN): $(call fabric_objects,exports.cpp real.cpp) $(LIB_ARCHIVE) \
                    src/dropin/libfabric/libfabric.map
 	$(call link_shared)
