@@ -33,6 +33,7 @@ gives 'nor does an infinity with a number' 1 different 'E Infinity' 'E 5'
 gives 'other words differ' 1 different 'E converged 1' 'E failed 1'
 gives 'as does a missing line' 1 different 'E 1\nE 2' 'E 1'
 gives 'groups choose the numbers' 0 same 'x 1.5 took 3' 'x 1.5 took 9' --match 'x ([0-9.]+) took'
+gives "ofishim's own lines are left out" 0 same 'rank 0: 1' 'rank 0: 1' --match 'rank 0'
 gives 'no matching line proves nothing' 3 inconclusive 'F 1' 'F 1'
 
 run "$OFISHIM" compare --match . -- echo 1
@@ -55,7 +56,7 @@ cat >reader <<'END'
 #!/bin/sh
 cat 'my data/a' "$1" - >>result && echo spoilt >"$1" && echo 'ofishim: rank 0: served'
 END
-chmod +x reader
+chmod +x reader b # Some file systems give every file that bit.
 reads=("$OFISHIM" compare --match E --input 'my data' --stdin c --output result)
 check_output 'inputs are copied, and an output file is read' 'among 3 numbers in 3 lines' "${reads[@]}" -- reader b
 is 'the originals are left alone' "$(cat b) $(echo result*)" 'E 2 result*'

@@ -88,6 +88,15 @@ std::vector<Reading> read_files(const Words &paths, const std::vector<Pattern> &
     return readings;
 }
 
+std::vector<Reading> read_answers(const Trial &trial, const CompareOptions &options,
+                                  const std::vector<Pattern> &patterns)
+{
+    std::vector<Reading> readings = read_files(outputs_of(trial, options), patterns);
+    std::erase_if(readings,
+                  [](const Reading &reading) { return reading.line.starts_with("ofishim: "); });
+    return readings;
+}
+
 // Equal answers prove nothing if the job kept its own runtime. The log says when a drop-in starts.
 bool was_served(const Trial &trial, const CompareOptions &options)
 {
@@ -105,7 +114,7 @@ Judgement run_and_judge(const CompareOptions &options, const PortableJob &job,
     if (own.status != 0)
         return inconclusive(printed("the job fails on its own runtime, with status %d; see %s",
                                     own.status, own.standard_error().c_str()));
-    comparison.own_readings = read_files(outputs_of(own, options), patterns);
+    comparison.own_readings = read_answers(own, options, patterns);
     if (comparison.own_readings.empty())
         return inconclusive("no line of " + join(outputs_of(own, options), " or ") + " matches");
 
@@ -121,7 +130,7 @@ Judgement run_and_judge(const CompareOptions &options, const PortableJob &job,
                         ours.standard_error().c_str())};
 
     const Agreement &agreement = comparison.agreement =
-        compare_readings(comparison.own_readings, read_files(outputs_of(ours, options), patterns),
+        compare_readings(comparison.own_readings, read_answers(ours, options, patterns),
                          {options.tolerance, options.relative_tolerance});
     if (!agreement.differences.empty())
         return {"different", 1,

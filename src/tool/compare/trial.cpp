@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include <chrono>
+#include <elf.h>
 #include <fcntl.h>
 #include <fstream>
 #include <spawn.h>
@@ -36,6 +37,14 @@ void require_input(const std::string &input)
         throw Exit(usage_status, "cannot read the input " + shell_quote(input) + ": " +
                                      std::generic_category().message(errno));
     }
+}
+
+// On some file systems every file may be executed.
+bool is_program(const std::string &path)
+{
+    std::string start(SELFMAG, '\0');
+    std::ifstream(path).read(start.data(), SELFMAG);
+    return access(path.c_str(), X_OK) == 0 && (start == ELFMAG || start.starts_with("#!"));
 }
 
 std::string record_of(const fs::path &folder)
@@ -86,7 +95,7 @@ PortableJob::PortableJob(Words words, const Words &named_inputs, const std::stri
     for (std::string &word : command) {
         std::error_code no_such_file;
         if (fs::path(word).is_absolute() || !fs::is_regular_file(word, no_such_file)) continue;
-        if (access(word.c_str(), X_OK) == 0) {
+        if (is_program(word)) {
             word = fs::absolute(find_program(word)).lexically_normal();
         } else {
             inputs.emplace_back(word);
