@@ -15,7 +15,7 @@ namespace ofishim {
 namespace {
 
 constexpr int deferral_seconds = 3600;
-// A request to connect is a header of this size, and then some data.
+// A request to connect begins with a header of this size.
 constexpr uint64_t request_header_bytes = 32;
 constexpr Duration sweep_interval = std::chrono::seconds(1);
 
@@ -34,11 +34,10 @@ std::optional<tcp_info> tcp_state_of(int fd)
     return state;
 }
 
-// The kernel counts the other side's FIN as a byte.
+// A socket that has had a whole header may belong to an endpoint by now, and is left alone.
 bool lacks_request(const tcp_info &state)
 {
-    return state.tcpi_state != state_listening &&
-           state.tcpi_bytes_received <= request_header_bytes + 1;
+    return state.tcpi_state != state_listening && state.tcpi_bytes_received < request_header_bytes;
 }
 
 // Without them, deferred connections that fill the kernel's queue would keep real peers out.
@@ -147,7 +146,7 @@ void IdleConnections::sweep()
         } else {
             reset(fd); // Before 2.2, tcp can miss the end of such a stream, but not an error.
             if (state->tcpi_state != state_closed) vacant.push_back(fd);
-            if (state->tcpi_bytes_received < request_header_bytes) ended.push_back(fd);
+            ended.push_back(fd);
         }
     }
     highest_swept_ = fd;

@@ -43,8 +43,8 @@ struct Quirks {
     size_t batch_size = 8192;
     uint64_t order = 0; // Worth asking for: a provider need keep only the order that was asked.
     KeyCache key_cache = KeyCache::none;
-    const char *monitored_nics =
-        nullptr;                   // A glob for them, if it cannot do without a memory monitor.
+    // A glob for its NICs, if it cannot do without a memory monitor.
+    const char *monitored_nics = nullptr;
     int stale_key_error = 0;       // Beside the codes that the manual names.
     bool software = false;         // The target's CPU carries out RMA.
     bool pins_pages = true;        // A registration is tied to the pages that it found.
