@@ -29,21 +29,16 @@ ExposedMemory::ExposedMemory(Transport &transport, void *base, size_t length, Us
         fail(OFISHIM_ERR_UNSUPPORTED,
              "peers can reach managed memory only with OFISHIM_ATOMICS=auto");
     }
-    Descriptor dmabuf;
-    DeviceRange range{};
+    std::optional<DeviceRange> range;
     if (device != nullptr) {
         if (!transport.traits().device_memory) return;
-        const auto page = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
-        const uint64_t start = device->address() / page * page;
         device::DriverContext &driver = device->gpu().context();
         driver.prepare_for_nic(device->address());
-        dmabuf = driver.export_dmabuf(start, (device->address() + length - start + page - 1) /
-                                                 page * page);
-        range = {device->gpu().ordinal(), dmabuf.get(), start};
+        range.emplace(DeviceRange{device->gpu().ordinal(), driver});
     }
     const ProgressGuard guard(transport.mutex());
     try {
-        register_with_endpoints(length, use, device != nullptr ? &range : nullptr);
+        register_with_endpoints(length, use, range ? &*range : nullptr);
     } catch (const Error &error) {
         const bool needed = transport.atomics_endpoint() != nullptr;
         if (device == nullptr && (error.status() != OFISHIM_ERR_MEMORY || needed)) throw;

@@ -192,17 +192,23 @@ Registration Domain::register_memory(void *base, size_t length, Access access, f
 }
 
 int Domain::register_on_device(fi_mr_attr attributes, const DeviceRange &device, uint64_t flags,
-                               fid_mr **region) const noexcept
+                               fid_mr **region) const
 {
     Padded<fi_mr_attr> padded{attributes};
     padded.value.iov_count = 1;
     padded.value.iface = FI_HMEM_CUDA;
     padded.value.device.cuda = device.ordinal;
-    if (device.dmabuf >= 0 && quirks_.takes_dmabuf) {
-        const iovec &piece = *attributes.mr_iov;
-        const Dmabuf dmabuf{device.dmabuf,
-                            reinterpret_cast<uint64_t>(piece.iov_base) - device.dmabuf_start,
-                            piece.iov_len, device.dmabuf_start};
+    const auto page = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+    const auto address = reinterpret_cast<uint64_t>(attributes.mr_iov->iov_base);
+    const size_t length = attributes.mr_iov->iov_len;
+    const uint64_t offset = address % page;
+    // Given an address, verbs exports a dmabuf itself, and never closes its descriptor.
+    const Descriptor pages = quirks_.takes_dmabuf
+                                 ? device.driver.export_dmabuf(
+                                       address - offset, (offset + length + page - 1) / page * page)
+                                 : Descriptor();
+    if (pages.get() >= 0) {
+        const Dmabuf dmabuf{pages.get(), offset, length, address - offset};
         Padded<fi_mr_attr> exported = padded;
         exported.value.mr_iov = reinterpret_cast<const iovec *>(&dmabuf); // A union, since 1.20.
         // A NIC that refuses it may still take the address.

@@ -2,6 +2,7 @@
 // Callers serialise all use of a domain and of its registrations.
 #pragma once
 
+#include "device/driver.hpp"
 #include "ofi/owned.hpp"
 #include "ofi/quirks.hpp"
 
@@ -63,8 +64,7 @@ enum class Access {
 // Says of memory to be registered that it is a CUDA device's.
 struct DeviceRange {
     int ordinal;
-    int dmabuf = -1;           // If the driver has exported it.
-    uint64_t dmabuf_start = 0; // The address of its first page.
+    device::DriverContext &driver;
 };
 
 class Domain {
@@ -98,7 +98,7 @@ public:
 private:
     [[nodiscard]] bool has_mode(int mr_mode) const noexcept { return (mr_mode_ & mr_mode) != 0; }
     int register_on_device(fi_mr_attr attributes, const DeviceRange &device, uint64_t flags,
-                           fid_mr **region) const noexcept;
+                           fid_mr **region) const;
     [[nodiscard]] RemoteKey export_key(fid_mr &region, const void *base) const;
 
     const Library &library_;

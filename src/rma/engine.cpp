@@ -288,8 +288,7 @@ bool Engine::try_carry_in_place(const Segment &segment, Verb verb, const Block &
     Issue issue(operations_, lock, *segment.peer);
     if (enter_network(issue, segment, Action{verb}.call(), block.width, &shape) != Route::provider)
         return false;
-    const bool moved =
-        provider_.try_move_on_device(issue, segment, verb, block, local.gpu->ordinal());
+    const bool moved = provider_.try_move_on_device(issue, segment, verb, block, *local.gpu);
     finish(issue, nullptr);
     return moved;
 }

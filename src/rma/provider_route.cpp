@@ -174,9 +174,9 @@ void ProviderRoute::move_row(Issue &issue, const Segment &segment, Verb verb, co
 }
 
 bool ProviderRoute::try_move_on_device(Issue &issue, const Segment &segment, Verb verb,
-                                       const Block &block, int ordinal)
+                                       const Block &block, device::Gpu &gpu)
 {
-    const DeviceRange device{ordinal};
+    const DeviceRange device{gpu.ordinal(), gpu.context()};
     const size_t longest = std::min({transport_.traits().max_transfer, longest_part, block.width});
     for (Slicer parts(block); parts.remaining() != 0;) {
         if (!try_move_in_place(issue, segment, verb, parts.next(longest), &device)) return false;

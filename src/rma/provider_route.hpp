@@ -2,6 +2,7 @@
 // visible at the target. On RDMA, small transfers pass through buffers that stay registered.
 #pragma once
 
+#include "device/gpu.hpp"
 #include "kernels/shape.hpp"
 #include "rma/action.hpp"
 #include "rma/operations.hpp"
@@ -33,7 +34,7 @@ public:
     // A put or get whose local rows are on that device. False if the provider cannot register one,
     // in which case those before it are under way.
     bool try_move_on_device(Issue &issue, const Segment &segment, Verb verb, const Block &block,
-                            int ordinal) LOCKED;
+                            device::Gpu &gpu) LOCKED;
     // Fetches into `previous`, unless that is null.
     void accumulate(Issue &issue, const Segment &segment, const Action &action, const Block &block,
                     const Block *previous) LOCKED;

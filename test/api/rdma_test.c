@@ -323,6 +323,20 @@ static void only_verbs_is_given_a_dmabuf(struct rank *self)
     assert_ok(ofishim_window_free(window));
 }
 
+static void a_local_device_buffer_leaks_no_descriptor(struct rank *self)
+{
+    ofishim_window *window = open_with_a_device_window(self, MIB);
+    unsigned char *source = gpu_allocate(0, 2 * MIB);
+    const int descriptors = count_descriptors();
+    for (size_t offset = 0; offset < 800; offset += 100)
+        assert_ok(ofishim_put(window, next_rank(self), 0, source + offset, MIB, NULL));
+    assert_ok(ofishim_window_barrier(window));
+    assert_int_equal(count_descriptors(), descriptors);
+    assert_int_equal(fake_count("dmabufs"), 1 + 8);
+    assert_ok(ofishim_window_free(window));
+    gpu_free(source);
+}
+
 static void efa_direct_is_found_beside_efa(struct rank *self)
 {
     use_fake("efa-direct,efa");
@@ -355,6 +369,7 @@ int main(void)
         ON("cxi", only_verbs_is_given_a_dmabuf),
         ON("psm3", only_verbs_is_given_a_dmabuf),
         ON("efa", only_verbs_is_given_a_dmabuf),
+        ON("verbs", a_local_device_buffer_leaks_no_descriptor),
         CASE(opx_keeps_its_memory_monitor),
         ON("opx", a_monitor_that_the_user_disabled_is_named),
         ON("cxi", an_abandoned_window_is_never_written),

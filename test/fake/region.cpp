@@ -6,6 +6,7 @@
 #include "fake/hmem.hpp"
 
 #include <cinttypes>
+#include <sys/eventfd.h>
 
 namespace fake {
 namespace {
@@ -43,6 +44,10 @@ int Region::open(Domain &domain, fi_mr_attr attributes, uint64_t flags, fid_mr *
     if (attributes.iface == FI_HMEM_CUDA) {
         if (by_dmabuf && !domain.profile.takes_dmabuf) return -FI_EBADFLAGS;
         if (domain.profile.refuses_devices) return -FI_EFAULT;
+        // verbs exports the memory itself, and leaks the descriptor.
+        if (!by_dmabuf && domain.profile.takes_dmabuf &&
+            core_name(domain.profile.provider) == "verbs")
+            (void)eventfd(0, EFD_CLOEXEC);
         ++(by_dmabuf ? counters().dmabufs : counters().device_addresses);
     } else if (domain.profile.pins_pages) {
         if (length == 0) return -FI_EINVAL;
