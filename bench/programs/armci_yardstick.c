@@ -2,8 +2,8 @@
  *
  *   mpirun -n 2 armci_yardstick [yardstick|sizes|widths]
  *
- * Rank 1 waits in ARMCI_Barrier, except for the busy_* rows, where it computes without calling
- * ARMCI or MPI.
+ * Rank 1 waits in ARMCI_Barrier, except for the busy_* rows, where it makes one call and
+ * then computes without calling ARMCI or MPI.
  */
 #include "armci_job.h"
 
@@ -32,6 +32,8 @@ static void run(const Case *c)
     if (origin) {
         seconds = c->busy ? time_busy(c, &calls) : time_step(issue, c, c->pace, &calls);
     } else if (c->busy && target) {
+        ARMCI_WaitAll(); /* Until its first call after a collective, MPI-TS's order holds others
+                            back. */
         for (const double end = now() + busy_seconds; now() < end;) {
         }
     }
