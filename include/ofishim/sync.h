@@ -49,9 +49,9 @@ OFISHIM_API ofishim_status ofishim_hold(ofishim_context *context, uint64_t name)
  * under @p name. It does not wait, and it replaces a fence that no operation has followed. On the
  * caller itself it does nothing.
  *
- * During the hold, puts and accumulates whose rows are at most 64 KiB are queued at the peer. Other
- * operations and flushes wait for as long as the peer lives. If 64 MiB of one rank's writes are
- * queued, its fence ends a second later.
+ * During the hold, puts and accumulates are queued at the peer; the first with rows of more than
+ * 64 KiB waits up to 10 ms before that. Other operations, native atomics and flushes wait for as
+ * long as the peer lives. If 64 MiB of one rank's writes are queued, its fence ends a second later.
  *
  * With manual progress, all later operations on @p peer travel as messages, even within a host, and
  * so take effect only while the peer makes progress.

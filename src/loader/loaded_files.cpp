@@ -1,7 +1,6 @@
 #include "loader/loaded_files.hpp"
 
 #include <algorithm>
-#include <array>
 #include <link.h>
 #include <span>
 
@@ -39,14 +38,16 @@ bool needs(const dl_phdr_info &file, std::string_view soname) noexcept
 
 std::vector<std::string> loaded_files(std::string_view prefix)
 {
-    std::array<const char *, 16> paths{};
     size_t count = 0;
+    visit_loaded([&](const dl_phdr_info &) { return ++count == 0; });
+    std::vector<const char *> paths;
+    paths.reserve(count);
     visit_loaded([&](const dl_phdr_info &file) {
         const std::string_view path = file.dlpi_name;
-        if (path.substr(path.rfind('/') + 1).starts_with(prefix)) paths[count++] = file.dlpi_name;
-        return count == paths.size();
+        if (path.substr(path.rfind('/') + 1).starts_with(prefix)) paths.push_back(file.dlpi_name);
+        return paths.size() == count;
     });
-    return {paths.begin(), paths.begin() + count};
+    return {paths.begin(), paths.end()};
 }
 
 const char *first_library_needing(std::string_view soname) noexcept

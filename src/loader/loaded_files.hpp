@@ -7,7 +7,7 @@
 
 namespace ofishim {
 
-// The paths of the first 16 whose names start with `prefix`, in the order that they were loaded.
+// The paths of those whose names start with `prefix`, in the order that they were loaded.
 std::vector<std::string> loaded_files(std::string_view prefix);
 
 inline bool has_loaded(std::string_view prefix)

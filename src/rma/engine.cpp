@@ -38,8 +38,8 @@ inline bool Engine::enter_direct(const Segment &segment, Call call, size_t width
 {
     if (!router_.is_direct(segment, call)) return false;
     if (states_[*segment.peer].unsettled.load(std::memory_order_acquire)) [[unlikely]] {
-        const ProgressGuard guard(transport_.mutex());
-        if (flusher_.holds().diverts(*segment.peer, call, width)) return false;
+        ProgressLock lock(transport_.progress());
+        if (flusher_.holds().diverts(lock, *segment.peer, call, width)) return false;
     }
     flusher_.order_direct_access(segment);
     return true;
@@ -49,8 +49,9 @@ inline bool Engine::enter_direct(const Segment &segment, Call call, size_t width
 Route Engine::enter_network(Issue &issue, const Segment &segment, Call call, size_t width,
                             const Shape *shape)
 {
+    const bool in_batch = flusher_.holds().diverts(issue.lock, issue.peer, call, width);
+    // The router must know that a fence is among the batched writes.
     flusher_.holds().honour(issue.lock, issue.peer, Route::batch);
-    const bool in_batch = flusher_.holds().diverts(issue.peer, call, width);
     const Route route = router_.network_route(segment, call, in_batch ? nullptr : shape);
     issue.kind = {call, route};
     flusher_.honour_fence(issue.lock, issue.peer, route);

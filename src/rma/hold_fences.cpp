@@ -3,8 +3,10 @@
 namespace ofishim {
 namespace {
 
-// The largest eager limit of the usual MPIs, which is Open MPI's over TCP.
-constexpr size_t widest_queued_row = size_t{64} << 10;
+// Queueing costs two copies, so a write of wider rows waits this long first. It cannot wait for
+// good: MPI over libfabric's tcp sends any length eagerly, and the holder may be waiting for us.
+constexpr size_t wide_row = size_t{64} << 10;
+constexpr Duration patience_of_wide_writes = std::chrono::milliseconds(10);
 
 } // namespace
 
@@ -33,9 +35,9 @@ void HoldFences::shorten(ProgressLock &lock, Peer &peer, Duration bound) const
 {
     if (!in_force(peer)) return;
     Sender &sender = transport_.sender();
-    auto &[fence, position] = states_[peer].hold;
-    fence.bound = std::min(fence.bound, bound);
-    if (position <= sender.stream(peer).acknowledged) return;
+    auto &hold = states_[peer].hold;
+    hold.fence.bound = std::min(hold.fence.bound, bound);
+    if (hold.position <= sender.stream(peer).acknowledged) return;
     sender.start_fenced_batch(lock, peer, {0, bound});
     sender.send(lock, peer);
 }
@@ -52,10 +54,19 @@ bool HoldFences::end_if_over(const Peer &peer) const noexcept
     return true;
 }
 
-bool HoldFences::diverts(const Peer &peer, Call call, size_t width) const noexcept
+bool HoldFences::must_queue(ProgressLock &lock, Peer &peer, Call call, size_t width) const
 {
-    const bool writes = call == Call::put || call == Call::accumulate;
-    return in_force(peer) && (manual_ || (writes && width <= widest_queued_row));
+    if (manual_) return true;
+    if (call != Call::put && call != Call::accumulate) return false;
+    if (width <= wide_row || std::exchange(states_[peer].hold.has_waited, true)) return true;
+    const PeerWatch watch(transport_.liveness(), peer);
+    if (notices_of(peer) == nullptr) enforce(lock, peer, Route::batch);
+    const Instant until = Clock::now() + patience_of_wide_writes;
+    lock.retry_until({Call::wait, peer.number}, [&]() LOCKED {
+        transport_.sender().request_ack(peer, states_[peer].hold.position);
+        return !in_force(peer) || peer.failed() || Clock::now() >= until;
+    });
+    return in_force(peer);
 }
 
 void HoldFences::enforce(ProgressLock &lock, Peer &peer, Route route) const

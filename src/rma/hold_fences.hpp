@@ -1,6 +1,6 @@
-// Keeps this rank's operations on a peer behind that peer's hold. Writes that MPI would send
-// eagerly are queued at the peer; everything else waits. A neighbour's hold is read in shared
-// memory, and any other peer is sent the fence ahead of the next operation.
+// Keeps this rank's operations on a peer behind that peer's hold. Writes are queued at the peer,
+// and everything else waits. A neighbour's hold is read in shared memory, and any other peer is
+// sent the fence ahead of the next operation.
 #pragma once
 
 #include "base/call.hpp"
@@ -24,8 +24,11 @@ public:
         return states_[peer].hold.fence.name != 0 && !end_if_over(peer);
     }
     // Whether an operation with rows of `width` bytes must travel in a batch, wherever its memory
-    // is.
-    [[nodiscard]] bool diverts(const Peer &peer, Call call, size_t width) const noexcept LOCKED;
+    // is. A wide write first gives the hold a moment to end.
+    bool diverts(ProgressLock &lock, Peer &peer, Call call, size_t width) const LOCKED
+    {
+        return in_force(peer) && must_queue(lock, peer, call, width);
+    }
     // Before an operation on `route`. Afterwards it need only stay behind the batched writes.
     void honour(ProgressLock &lock, Peer &peer, Route route) const LOCKED
     {
@@ -36,6 +39,7 @@ public:
 private:
     [[nodiscard]] Notices *notices_of(const Peer &peer) const noexcept;
     bool end_if_over(const Peer &peer) const noexcept LOCKED;
+    bool must_queue(ProgressLock &lock, Peer &peer, Call call, size_t width) const LOCKED;
     void enforce(ProgressLock &lock, Peer &peer, Route route) const LOCKED;
     void shorten(ProgressLock &lock, Peer &peer, Duration bound) const LOCKED;
 

@@ -52,7 +52,10 @@ bool Lease::renew_or_lose()
     on_tick();
     if (word_ == expired && !std::exchange(renewing_, true)) {
         const ScopeExit done([this] { renewing_ = false; });
-        ProgressLock(transport_.progress()).poll(); // A home's notice may have come meanwhile.
+        {
+            ProgressLock lock(transport_.progress());
+            lock.poll(); // A home's notice may have come meanwhile.
+        }
         for (size_t index = 0; index < holdings_.size() && (word_ & lost) == 0; ++index)
             if (!holdings_[index]->are_intact()) note_lost();
         word_ &= ~expired;

@@ -21,7 +21,8 @@ struct RmaPeerState {
     bool barred GUARDED = false;        // It has been evicted from a lock.
     struct {
         wire::Fence fence;
-        uint64_t position = 0; // Once it has been sent, it is passed when this is acknowledged.
+        uint64_t position = 0;   // Once it has been sent, it is passed when this is acknowledged.
+        bool has_waited = false; // A wide write has, so later ones are queued at once.
     } hold GUARDED;
 
     [[nodiscard]] bool in_use() const noexcept LOCKED

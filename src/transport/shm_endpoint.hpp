@@ -10,7 +10,7 @@
 namespace ofishim {
 
 // What a rank and its neighbours tell each other without a message, since one may not be running.
-struct alignas(64) Notices {
+struct Notices {
     std::atomic<uint64_t> hold;         // The name that it holds under, or 0.
     std::atomic<uint64_t> overrun_hold; // That of the latest hold on which a fence ran out of time.
     std::atomic<uint64_t> lease;        // Not 0 while its locks are in doubt.
@@ -22,7 +22,7 @@ struct alignas(64) InboxFlags {
     std::atomic<bool> sleeping;    // Whoever clears it owes the owner a wake-up.
     uint64_t socket_name;          // These two are set before `sleeping` ever is.
     uint64_t password;
-    Notices notices;
+    alignas(64) Notices notices;
 };
 
 struct Inbox {

@@ -71,6 +71,7 @@ if command -v cmake >/dev/null; then
         run env OFISHIM_PROVIDER=sockets "$SCRATCH/cmake/by-$target"
         is "ofishim::$target obeys the settings" "$(uniq <<<"$OUTPUT")" 'offer sockets lo'
     done
+    check "ofishim::fabric records the target's own headers" "$SCRATCH/cmake/own-headers"
 else
     skip 'the CMake package' 'cmake is not installed'
 fi

@@ -126,6 +126,9 @@ reaches() {
 reaches 'a program with an RPATH' "$SCRATCH/pinned"
 reaches 'one behind a script' sh -c "$SCRATCH/pinned"
 reaches 'a component that is loaded later' "$SCRATCH/opener" "$SCRATCH/component.so"
+perl -0777 -pe 's/libfabric\.so\.1/libfab-x2.so.1/g' "$TEST_FAKE_LIBRARY" >"$SCRATCH/libfab-x2.so.1"
+build wheel.so -shared -fPIC "$SCRATCH/libfab-x2.so.1" -Wl,-rpath,"$SCRATCH"
+reaches 'a libfabric under another name' "$SCRATCH/opener" "$SCRATCH/wheel.so"
 run env OFISHIM_INTERFACE=nic1 "$OFISHIM" run sh -c "$SCRATCH/pinned"
 is 'and so do the variables' "$(xargs <<<"${OUTPUT//offer/}")" 'psm3 nic1 cxi nic1'
 if [[ -n $TEST_OWN_CXX_RUNTIME ]]; then

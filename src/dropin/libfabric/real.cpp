@@ -2,6 +2,7 @@
 
 #include "dropin/libfabric/absent.h"
 #include "loader/loaded_files.hpp"
+#include "loader/source.hpp"
 #include "shim/process_settings.hpp"
 #include "shim/shim.hpp"
 
@@ -29,10 +30,29 @@ bool runs_our_armci()
            (has_loaded("takeover-") || has_loaded("libarmci.so") || has_loaded("libcomex.so"));
 }
 
+// A libfabric under another name, as in a Python wheel, reaches even its own exports through ours
+// once we are preloaded. Gives its path, or nothing.
+std::string renamed_libfabric()
+{
+    for (const std::string &path : loaded_files("")) {
+        if (path.empty() || path.find("/libfabric.so") != std::string::npos) continue;
+        void *handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+        if (handle == nullptr) continue;
+        // dlsym also looks in the libraries that this one needs.
+        Dl_info place{};
+        const bool is_one = dladdr(dlsym(handle, "fi_param_define"), &place) != 0 &&
+                            path == place.dli_fname && dlsym(handle, drop_in_marker) == nullptr;
+        dlclose(handle);
+        if (is_one) return path;
+    }
+    return {};
+}
+
 std::unique_ptr<RealLibrary> load()
 {
     auto real = std::make_unique<RealLibrary>();
-    const Source &source = open_source(shim::process_settings().library);
+    const std::string &named = shim::process_settings().library;
+    const Source &source = open_source(named.empty() ? renamed_libfabric() : named);
     const bool only_forwards = runs_our_armci();
     for (size_t at = 0; at < layouts.size(); ++at) {
         const Binding &binding = binding_for(source, layouts[at].since);

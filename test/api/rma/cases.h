@@ -38,7 +38,7 @@ enum { RANKS = 4 };
     X(a_lock_is_shared_by_all_or_held_by_one)                                                      \
     X(a_waiting_writer_does_not_deadlock_readers)                                                  \
     /* holds.c */                                                                                  \
-    X(a_hold_queues_small_writes_on_every_route)                                                   \
+    X(a_hold_queues_writes_on_every_route)                                                         \
     X(a_hold_makes_reads_locks_and_flushes_wait)                                                   \
     X(a_hold_stops_only_what_is_fenced_on_its_name)                                                \
     X(a_fence_on_a_hold_can_run_out_of_time)                                                       \

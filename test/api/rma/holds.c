@@ -21,10 +21,10 @@ static bool skipped_for_manual_progress(struct rank *self)
     return true;
 }
 
-void a_hold_queues_small_writes_on_every_route(struct rank *self)
+void a_hold_queues_writes_on_every_route(struct rank *self)
 {
     // More rows than the usual credit allows.
-    enum { ROW = 1024, ROWS = 2560, LANE = 64 + ROW * ROWS };
+    enum { ROW = 1024, ROWS = 2560, WIDE = 100, LANE = 64 + ROW * ROWS };
     static unsigned char rows[ROW * ROWS];
     if (skipped_for_manual_progress(self)) return;
     // The provider's atomics cannot be queued.
@@ -44,9 +44,12 @@ void a_hold_queues_small_writes_on_every_route(struct rank *self)
         const ofishim_pieces pieces = {from, to, 1, 8};
         assert_ok(ofishim_put_vector(window, HOLDER, &pieces, 1, NULL));
         fill_pattern(rows, sizeof rows, (uint64_t)self->rank);
-        for (size_t row = 0; row < ROWS; row++)
+        for (size_t row = 0; row < ROWS - WIDE; row++)
             assert_ok(
                 ofishim_put(window, HOLDER, lane + 64 + row * ROW, rows + row * ROW, ROW, NULL));
+        const size_t rest = (size_t)(ROWS - WIDE) * ROW;
+        assert_ok(
+            ofishim_put(window, HOLDER, lane + 64 + rest, rows + rest, sizeof rows - rest, NULL));
     }
     rank_barrier(self);
     if (self->rank == HOLDER) {
