@@ -46,7 +46,8 @@ static bool has_argument(const struct handover *launch, const char *part)
 
 static void warn(const struct handover *launch, const char *cause)
 {
-    if (has_argument(launch, "ofishim")) return; // The cure has been taken.
+    for (char **word = launch->arguments + 1; *word != NULL; ++word) // The cure has been taken.
+        if (strcmp(basename(*word), "ofishim") == 0 || strstr(*word, "ofishim run") != NULL) return;
     (void)fprintf(
         stderr,
         "ofishim: warning: the ranks that %s starts may run without ofishim: %s\n"
@@ -81,7 +82,7 @@ static void use_agent(const struct handover *launch, const char *variable)
         return;
     }
     if (has_argument(launch, "orte_fork_agent") || has_argument(launch, "exec_agent") ||
-        has_argument(launch, "exec-agent"))
+        has_argument(launch, "exec-agent") || has_argument(launch, "-xterm"))
         warn(launch, "its command line names an agent to start them");
     const char *theirs = getenv(variable) != NULL ? getenv(variable) : "";
     if (!starts_with(theirs, tool))

@@ -8,8 +8,13 @@ ifeq ($(WITH_TOOL),yes)
 PRODUCTS += $(PRELOAD)
 endif
 
-# It is loaded into shells and interpreters, so it needs only libc, even in a sanitized build.
-$(eval $(call object_rules,$(BUILD)/obj/preloaded,-fno-sanitize=all))
+# It is loaded into shells and interpreters, so it needs only libc. In a sanitized build it brings
+# GCC's sanitizers with it; Clang leaves those to the program, and ThreadSanitizer must be there first.
+PRELOAD_SANITIZE := $(if $(findstring thread,$(SANITIZE))$(findstring clang,$(CC)),,$(SANITIZE_FLAGS))
+$(eval $(call object_rules,$(BUILD)/obj/preloaded,$(if $(PRELOAD_SANITIZE),,-fno-sanitize=all)))
+# These run before AddressSanitizer has started.
+$(call mpi_objects,preloaded,$(wildcard $(patsubst %,src/preload/%.c,\
+    loaded_file mpi_* original switches watch))): private EXTRA_FLAGS += -fno-sanitize=address
 $(PRELOAD): $(call mpi_objects,preloaded,$(PRELOAD_SOURCES))
 	$(call say,LINK)
-	$(Q)$(CC) -shared -Wl,--as-needed,-z,defs,-z,now,-z,relro $(LDFLAGS) -o $@ $^ -ldl
+	$(Q)$(CC) -shared $(PRELOAD_SANITIZE) -Wl,--as-needed,-z,defs,-z,now,-z,relro $(LDFLAGS) -o $@ $^ -ldl

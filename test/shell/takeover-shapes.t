@@ -3,7 +3,7 @@
 . test/harness/tap.sh
 . test/tool/programs.sh
 . test/takeover/shapes.sh
-[[ -z $TEST_SANITIZE ]] || skip_all 'the preloaded library is never sanitized'
+[[ -z $TEST_SANITIZE ]] || skip_all 'a sanitizer changes the shapes of the functions'
 COMPILER=$TEST_CC
 PRELOAD=$DROPINS/libofishim-preload.so
 cp "$PRELOAD" "$SCRATCH"
