@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <vector>
 
 namespace ofishim {
 
@@ -14,11 +15,15 @@ public:
     // Nothing is ever mapped below this.
     static constexpr uint64_t lowest_address = 4096;
 
-    // `device` is null for host memory.
-    void add(uint64_t start, uint64_t length, std::unique_ptr<DeviceMemory> device)
+    using Ranges = std::vector<std::pair<uint64_t, uint64_t>>; // Each a start and an end.
+
+    // `device` is null for host memory. `read_only` lists the pieces that may not be changed.
+    void add(uint64_t start, uint64_t length, std::unique_ptr<DeviceMemory> device,
+             Ranges read_only = {})
     {
         const auto added = ends_.emplace(start, start + length);
         try {
+            if (!read_only.empty()) read_only_.emplace(start, std::move(read_only));
             if (device) on_devices_.emplace(start, std::move(device));
         } catch (...) {
             ends_.erase(added);
@@ -33,6 +38,7 @@ public:
         ends_.erase(found);
         if (const auto device = on_devices_.find(start); device != on_devices_.end())
             on_devices_.erase(device);
+        if (!ends_.contains(start)) read_only_.erase(start);
         return true;
     }
 
@@ -61,6 +67,16 @@ public:
         return true;
     }
 
+    [[nodiscard]] bool any_read_only(uint64_t start, uint64_t length) const noexcept
+    {
+        const auto overlaps = [&](const auto &range) {
+            return range.first < start + length && range.second > start;
+        };
+        return std::ranges::any_of(read_only_, [&](const auto &attachment) {
+            return std::ranges::any_of(attachment.second, overlaps);
+        });
+    }
+
 private:
     [[nodiscard]] uint64_t end_of_one_holding(uint64_t address) const noexcept
     {
@@ -74,6 +90,7 @@ private:
 
     std::multimap<uint64_t, uint64_t> ends_; // By start.
     std::multimap<uint64_t, std::unique_ptr<DeviceMemory>> on_devices_;
+    std::multimap<uint64_t, Ranges> read_only_; // By the start of their attachment.
     uint64_t longest_ = 0;
 };
 

@@ -8,7 +8,8 @@ void Failure::raise() const
     if (peer->failed()) fail_unusable(*peer);
     const char *cause = status_text(status);
     if (status == OFISHIM_ERR_RANGE) cause = "its region has been released, so the key is stale";
-    if (status == OFISHIM_ERR_ARGUMENT) cause = "those bytes are not attached to the window";
+    if (status == OFISHIM_ERR_ARGUMENT)
+        cause = "those bytes are not attached to the window, or are read-only";
     if (status == OFISHIM_ERR_CLOSED) cause = "it has abandoned the window";
     if (status == OFISHIM_ERR_DEVICE)
         cause = "it has freed that device memory too soon, or its device has failed";

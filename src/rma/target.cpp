@@ -105,9 +105,13 @@ const Target::Region *Target::find(uint64_t name, const Places &places, size_t c
     bool held = memory.holds(bounds.lowest, width) && memory.holds(bounds.highest, width);
     if (attached == nullptr) return held ? &found->second : nullptr;
 
-    if (held && !attached->cover(bounds.lowest, bounds.highest - bounds.lowest + width)) {
+    const auto allows = [&, &ranges = *attached](uint64_t start, uint64_t length) {
+        return ranges.cover(start, length) &&
+               (verb == Verb::get || !ranges.any_read_only(start, length));
+    };
+    if (held && !allows(bounds.lowest, bounds.highest - bounds.lowest + width)) {
         for (size_t index = 0; held && index < count; ++index)
-            held = attached->cover(places.address(index), width);
+            held = allows(places.address(index), width);
     }
     if (!held) fail(OFISHIM_ERR_ARGUMENT, "not attached");
     return &found->second;
@@ -230,7 +234,7 @@ ofishim_status Target::serve_fetch(wire::Bytes bytes, Reply &reply) noexcept
 
     return reply_with(reply, data_bytes, [&](std::byte *previous) {
         if (status != OFISHIM_OK) throw Error(status, {});
-        const Region *region = find(record, Verb::accumulate);
+        const Region *region = find(record, reads_only ? Verb::get : Verb::accumulate);
         if (region == nullptr) return false;
         const Step step{block_of(record, reads_only ? previous : as_source(bytes)),
                         block_of(record, previous)};
