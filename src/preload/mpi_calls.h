@@ -1,11 +1,12 @@
 // The MPI functions that the preloaded library passes to the MPI drop-in, each with its number of
-// arguments. All of those are integers or pointers, whichever MPI it is.
+// arguments. Those and its result are integers or pointers, whichever MPI it is.
 #pragma once
 
 // The drop-in is loaded by the first of these.
 #define MPI_WINDOW_MAKERS(X)                                                                       \
     X(Win_allocate, 6) X(Win_allocate_shared, 6) X(Win_create, 6) X(Win_create_dynamic, 3)
 #define MPI_SPAWNERS(X) X(Comm_spawn, 8) X(Comm_spawn_multiple, 9)
+#define MPI_CALLBACK_MAKERS(X) X(Win_create_keyval, 4) X(Win_create_errhandler, 2)
 
 // clang-format off
 #define MPI_WINDOW_USERS(X)                                                                        \
@@ -16,7 +17,15 @@
     X(Win_flush_local, 2) X(Win_flush_local_all, 1) X(Put, 8) X(Get, 8) X(Accumulate, 9)           \
     X(Get_accumulate, 12) X(Rput, 9) X(Rget, 9) X(Raccumulate, 10) X(Rget_accumulate, 13)          \
     X(Fetch_and_op, 7) X(Compare_and_swap, 7)
+
+// These matter only for a window whose handle the MPI could not make.
+#define MPI_HANDLE_USERS(X)                                                                        \
+    X(Win_set_attr, 3) X(Win_delete_attr, 2) X(Win_free_keyval, 1) X(Win_set_name, 2)              \
+    X(Win_get_name, 3) X(Win_set_info, 2) X(Win_get_info, 2) X(Win_set_errhandler, 2)              \
+    X(Win_get_errhandler, 2) X(Win_call_errhandler, 2) X(Errhandler_free, 1)
 // clang-format on
+#define MPI_FORTRAN_CONVERTERS(X) X(Win_c2f, 1) X(Win_f2c, 1)
+#define MPI_INTEGER_CONVERTERS(X) X(Win_toint, 1) X(Win_fromint, 1)
 
 // MPI 4's forms with large counts.
 #define MPI_LARGE_WINDOW_MAKERS(X)                                                                 \

@@ -8,13 +8,13 @@
 #include <stddef.h>
 
 // Some tools define PMPI_ names too, but only of the functions that they watch.
-static const char mark_of_mpi[] = "PMPI_Win_call_errhandler";
+static const char mark_of_mpi[] = "PMPI_Comm_call_errhandler";
 
 static _Atomic(void *) mark;
 // An interpreter loaded the MPI. We then make it global, which puts it before its own tools.
 static atomic_bool was_private;
 
-// Null until an MPI with windows has been loaded.
+// Null until an MPI has been loaded.
 static void *find_mark(void)
 {
     if (mark != NULL) return mark;
@@ -28,6 +28,16 @@ static void *find_mark(void)
 bool is_in_mpi(const void *function)
 {
     return is_same_file(function, find_mark());
+}
+
+bool is_mpi_of(void *scope, const void *function)
+{
+    return is_same_file(function, plain_dlsym(scope, mark_of_mpi));
+}
+
+bool is_in_promoted_mpi(const void *function)
+{
+    return was_private && is_same_file(function, mark);
 }
 
 void *find_in_mpi(const char *name)

@@ -1,8 +1,10 @@
 // A tool that comes after us may find the function that it wraps with dlsym, and would then hand
 // our windows straight to the MPI. So a lookup that would give the MPI's own definition of a served
-// function gives that function's last stub. Every other lookup is the C library's alone.
+// function gives that function's last stub. One that would give our own export gives what its
+// caller is to be bound to, which may be nothing. Every other lookup is the C library's alone.
 #include "preload/mpi_lookup.h"
 
+#include "preload/mpi_binding.h"
 #include "preload/mpi_chain.h"
 #include "preload/mpi_setting.h"
 #include "preload/mpi_stubs.h"
@@ -45,30 +47,40 @@ void *plain_dlsym(void *handle, const char *name)
 }
 
 #ifdef DLSYM_VERSION
-// What follows MPI_ or PMPI_, or null. Sanitizers call dlsym before their strncmp works.
-static const char *function_in(const char *name)
+static void *look_up(void *handle, const char *name, const void *caller)
 {
-    if (*name == 'P') ++name;
-    return name[0] == 'M' && name[1] == 'P' && name[2] == 'I' && name[3] == '_' ? name + 4 : NULL;
+    if (handle != RTLD_NEXT) return plain_dlsym(handle, name);
+    // The MPI may have been loaded before a tool that needs it.
+    void *next = find_after(caller, name);
+    return next != NULL ? next : find_in_mpi(name);
 }
 
-static bool leads_to_mpi(void *handle, const char *name, const void *caller)
+// A lookup that fails leaves an error, and one that succeeds leaves none.
+static void *answer(void *found, const char *name)
 {
-    if (handle != RTLD_NEXT) return is_in_mpi(plain_dlsym(handle, name));
-    // The MPI may have been loaded before a tool that needs it.
-    const void *next = find_after(caller, name);
-    return is_in_mpi(next != NULL ? next : find_in_mpi(name));
+    (void)dlerror();
+    return found != NULL ? found : plain_dlsym(RTLD_NEXT, name);
 }
+
+struct redirection {
+    bool applies;
+    void *result;
+};
 
 // Not inlined, so that no variable of its own keeps the caller from jumping.
-__attribute__((noinline)) static void *redirect(void *handle, const char *name, const void *caller)
+__attribute__((noinline)) static struct redirection redirect(void *handle, const char *name,
+                                                             const void *caller)
 {
-    const char *function = handle != RTLD_DEFAULT ? function_in(name) : NULL;
-    void *stub = function != NULL ? last_stub(function) : NULL;
-    if (stub == NULL || !is_mpi_drop_in_wanted() || !leads_to_mpi(handle, name, caller))
-        return NULL;
-    (void)dlerror(); // A lookup that succeeds leaves no error.
-    return stub;
+    if (!is_stubbed(name)) return (struct redirection){false, NULL};
+    void *found = look_up(handle, name, caller);
+    if (is_own_export(found)) {
+        found = binding_for(name, found, handle == RTLD_DEFAULT ? caller : NULL);
+        return (struct redirection){true, answer(found, name)};
+    }
+    const char *function = function_in(name);
+    if (handle == RTLD_DEFAULT || function == NULL || !is_mpi_drop_in_wanted() || !is_in_mpi(found))
+        return (struct redirection){false, NULL};
+    return (struct redirection){true, answer(last_stub(function), name)};
 }
 
 #ifdef __clang__
@@ -84,8 +96,8 @@ __attribute__((noinline)) static void *redirect(void *handle, const char *name, 
 // The parameters have the names that glibc declares.
 ALLOWS_JUMP __attribute__((visibility("default"))) void *dlsym(void *handle, const char *name)
 {
-    void *stub = redirect(handle, name, __builtin_return_address(0));
-    if (stub != NULL) return stub;
+    const struct redirection ours = redirect(handle, name, __builtin_return_address(0));
+    if (ours.applies) return ours.result;
     JUMP return next_dlsym()(handle, name);
 }
 #endif

@@ -31,29 +31,35 @@ static void load(void)
         (void)fprintf(stderr, "ofishim: warning: windows are left to MPI: %s\n", obstacle.cause);
 }
 
-// The answer is kept once it cannot change.
-static void *served_or_original(_Atomic(void *) *kept, const char *name, bool loads)
+// Where a stub goes.
+struct route {
+    _Atomic(void *) final;
+    _Atomic(void *) until_loaded;
+};
+
+static atomic_bool settled; // The drop-in has been loaded, or never will be.
+
+static void *served_or_original(struct route *route, const char *name, bool loads)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    static atomic_bool settled;
     if (loads) {
         pthread_once(&once, load);
         settled = true;
     }
     const bool final = settled;
     const finder find = find_served;
-    void *target = find != NULL ? find(strchr(name, '_') + 1, find_in_mpi) : NULL;
+    void *target = find != NULL ? find(function_in(name), find_in_mpi) : NULL;
     if (target == NULL) target = find_in_mpi(name);
     if (target == NULL) target = require_original(name);
-    if (final) *kept = target;
+    *(final ? &route->final : &route->until_loaded) = target;
     return target;
 }
 
-static void *tool_or_served(_Atomic(void *) *kept, const char *name, bool loads)
+static void *tool_or_served(struct route *route, const char *name, bool loads)
 {
     void *tool = find_in_tool(name);
-    if (tool == NULL) return served_or_original(kept, name, loads);
-    *kept = tool;
+    if (tool == NULL) return served_or_original(route, name, loads);
+    route->final = tool;
     return tool;
 }
 
@@ -75,11 +81,14 @@ static void *tool_or_served(_Atomic(void *) *kept, const char *name, bool loads)
 #define ARGUMENT(n) word_##n
 
 #define STUB(linkage, symbol, name, count, resolve, loads)                                         \
-    linkage int symbol(LIST_##count(PARAMETER))                                                    \
+    linkage uintptr_t symbol(LIST_##count(PARAMETER))                                              \
     {                                                                                              \
-        static _Atomic(void *) kept;                                                               \
-        void *target = atomic_load_explicit(&kept, memory_order_acquire);                          \
-        if (__builtin_expect(target == NULL, 0)) target = resolve(&kept, name, loads);             \
+        static struct route route;                                                                 \
+        void *target = atomic_load_explicit(&route.final, memory_order_acquire);                   \
+        if (__builtin_expect(target == NULL, 0)) {                                                 \
+            target = settled ? NULL : route.until_loaded;                                          \
+            if (target == NULL) target = resolve(&route, name, loads);                             \
+        }                                                                                          \
         return ((__typeof__(symbol) *)target)(LIST_##count(ARGUMENT));                             \
     }
 #define STUBS(name, count, loads)                                                                  \
@@ -88,11 +97,41 @@ static void *tool_or_served(_Atomic(void *) *kept, const char *name, bool loads)
     STUB(static, last_##name, "PMPI_" #name, count, served_or_original, loads)
 #define LOADER(name, count) STUBS(name, count, true)
 #define USER(name, count) STUBS(name, count, false)
-#define LOADERS(X) MPI_WINDOW_MAKERS(X) MPI_LARGE_WINDOW_MAKERS(X) MPI_SPAWNERS(X)
-#define USERS(X) MPI_WINDOW_USERS(X) MPI_LARGE_WINDOW_USERS(X)
+#define LOADERS(X)                                                                                 \
+    MPI_WINDOW_MAKERS(X) MPI_LARGE_WINDOW_MAKERS(X) MPI_SPAWNERS(X) MPI_CALLBACK_MAKERS(X)
+#define USERS(X)                                                                                   \
+    MPI_WINDOW_USERS(X)                                                                            \
+    MPI_LARGE_WINDOW_USERS(X)                                                                      \
+    MPI_HANDLE_USERS(X) MPI_FORTRAN_CONVERTERS(X) MPI_INTEGER_CONVERTERS(X)
 
 LOADERS(LOADER)
 USERS(USER)
+
+// Sanitizers call dlsym before their own functions for strings work.
+static const char *after(const char *text, const char *prefix)
+{
+    for (; *prefix != '\0'; ++text, ++prefix)
+        if (*text != *prefix) return NULL;
+    return text;
+}
+
+const char *function_in(const char *name)
+{
+    return after(*name == 'P' ? name + 1 : name, "MPI_");
+}
+
+bool is_stubbed(const char *name)
+{
+#define NAME(symbol) #symbol,
+    static const char *const getters[] = {MPI_FORTRAN_ATTRIBUTE_GETTERS(NAME)};
+    const char *function = function_in(name);
+    if (function != NULL) return last_stub(function) != NULL;
+    for (size_t i = 0; i < sizeof getters / sizeof *getters; ++i) {
+        const char *rest = after(name, getters[i]);
+        if (rest != NULL && *rest == '\0') return true;
+    }
+    return false;
+}
 
 void *last_stub(const char *function)
 {
@@ -106,15 +145,18 @@ void *last_stub(const char *function)
     return NULL;
 }
 
-// The MPI answers for the window's handle, and the drop-in then corrects what it knows better.
 #define GETTER(symbol)                                                                             \
     EXPORT void symbol(void *window, void *key, void *value, void *flag, void *error)              \
     {                                                                                              \
-        ((__typeof__(symbol) *)require_original(#symbol))(window, key, value, flag, error);        \
+        __typeof__(symbol) *theirs = require_original(#symbol);                                    \
         const finder find = find_served;                                                           \
-        if (find == NULL) return;                                                                  \
-        ((void (*)(void *, void *, void *))find("fortran_attribute", find_in_mpi))(window, key,    \
-                                                                                   value);         \
+        if (find == NULL) {                                                                        \
+            theirs(window, key, value, flag, error);                                               \
+            return;                                                                                \
+        }                                                                                          \
+        void (*ours)(__typeof__(theirs), void *, void *, void *, void *, void *) =                 \
+            find("fortran_attribute", find_in_mpi);                                                \
+        ours(theirs, window, key, value, flag, error);                                             \
     }
 
 MPI_FORTRAN_ATTRIBUTE_GETTERS(GETTER)

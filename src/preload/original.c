@@ -1,10 +1,10 @@
 #include "preload/original.h"
 
 #include "preload/launcher.h"
+#include "preload/loaded_file.h"
 #include "preload/mpi_lookup.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -14,19 +14,6 @@ bool is_same_file(const void *one, const void *other)
     Dl_info second;
     return dladdr(one, &first) != 0 && dladdr(other, &second) != 0 &&
            first.dli_fbase == second.dli_fbase;
-}
-
-struct nth_file {
-    size_t skip;
-    const char *name;
-};
-
-static int name_file(struct dl_phdr_info *info, size_t size, void *user)
-{
-    (void)size;
-    struct nth_file *file = user;
-    file->name = info->dlpi_name;
-    return file->skip-- == 0;
 }
 
 // dlsym also looks in the libraries that this one needs.
@@ -44,18 +31,11 @@ static void *defined_by(const char *path, const char *name)
 
 void *find_after(const void *address, const char *name)
 {
-    Dl_info place;
-    struct link_map *holder = NULL;
-    if (dladdr1(address, &place, (void **)&holder, RTLD_DL_LINKMAP) == 0) return NULL;
+    struct loaded_file file;
+    size_t index = 0;
     void *found = NULL;
-    bool passed = false;
-    // dlopen cannot be called inside dl_iterate_phdr.
-    for (size_t index = 0; found == NULL; ++index) {
-        struct nth_file file = {index, NULL};
-        if (dl_iterate_phdr(name_file, &file) == 0) break;
-        if (passed) found = defined_by(file.name, name);
-        passed = passed || strcmp(file.name, holder->l_name) == 0;
-    }
+    if (!find_holder((uintptr_t)address, &file, &index)) return NULL;
+    while (found == NULL && find_loaded_file(++index, &file)) found = defined_by(file.name, name);
     return found;
 }
 

@@ -2,7 +2,7 @@
 PRELOAD := $(BUILD)/lib/ofishim/libofishim-preload.so
 PRELOAD_SOURCES := $(sort $(wildcard src/preload/*.c))
 PRELOAD_REASONING := $(call objects,$(filter-out $(patsubst %,src/preload/%.c,\
-    drop_in exec mpi_chain mpi_lookup mpi_stubs original self takeover watch),$(PRELOAD_SOURCES)))
+    drop_in exec loaded_file mpi_binding mpi_chain mpi_lookup mpi_stubs original self takeover watch),$(PRELOAD_SOURCES)))
 
 ifeq ($(WITH_TOOL),yes)
 PRODUCTS += $(PRELOAD)

@@ -1,0 +1,102 @@
+#include "preload/loaded_file.h"
+
+#include <string.h>
+
+static const Elf64_Dyn *dynamic_section(const struct loaded_file *file)
+{
+    static const Elf64_Dyn empty = {DT_NULL, {0}};
+    for (size_t i = 0; i < file->segment_count; ++i)
+        if (file->segments[i].p_type == PT_DYNAMIC)
+            return (const Elf64_Dyn *)(file->base + file->segments[i].p_vaddr);
+    return &empty;
+}
+
+uint64_t dynamic_number(const struct loaded_file *file, int64_t tag)
+{
+    for (const Elf64_Dyn *entry = dynamic_section(file); entry->d_tag != DT_NULL; ++entry)
+        if (entry->d_tag == tag) return entry->d_un.d_val;
+    return 0;
+}
+
+// The loader relocates the entry only where it may write to it.
+const void *dynamic_table(const struct loaded_file *file, int64_t tag)
+{
+    const uintptr_t start = dynamic_number(file, tag);
+    return (const void *)(start != 0 && start < file->base ? start + file->base : start);
+}
+
+const Elf64_Phdr *segment_at(const struct loaded_file *file, uint32_t type, uintptr_t address)
+{
+    for (size_t i = 0; i < file->segment_count; ++i) {
+        const Elf64_Phdr *segment = &file->segments[i];
+        if (segment->p_type == type && address - file->base - segment->p_vaddr < segment->p_memsz)
+            return segment;
+    }
+    return NULL;
+}
+
+// For the file that holds `address`, or if that is 0 for the one with the number `wanted`.
+struct search {
+    uintptr_t address;
+    size_t wanted;
+    size_t index;
+    struct loaded_file *file;
+};
+
+static int visit(struct dl_phdr_info *info, size_t size, void *user)
+{
+    (void)size;
+    struct search *search = user;
+    struct loaded_file file = {search->index == 0 ? "" : info->dlpi_name,
+                               info->dlpi_addr,
+                               info->dlpi_phdr,
+                               info->dlpi_phnum,
+                               {NULL, 0}};
+    if (search->address != 0 ? segment_at(&file, PT_LOAD, search->address) == NULL
+                             : search->index != search->wanted) {
+        ++search->index;
+        return 0;
+    }
+    file.dynamic_names =
+        (struct bytes){dynamic_table(&file, DT_STRTAB), dynamic_number(&file, DT_STRSZ)};
+    *search->file = file;
+    return 1;
+}
+
+bool find_loaded_file(size_t index, struct loaded_file *file)
+{
+    return dl_iterate_phdr(visit, &(struct search){.wanted = index, .file = file}) != 0;
+}
+
+bool find_holder(uintptr_t address, struct loaded_file *file, size_t *index)
+{
+    struct search search = {.address = address, .wanted = SIZE_MAX, .file = file};
+    const bool found = dl_iterate_phdr(visit, &search) != 0;
+    *index = search.index;
+    return found;
+}
+
+static bool needs(const struct loaded_file *file, const struct loaded_file *library)
+{
+    for (const Elf64_Dyn *entry = dynamic_section(file); entry->d_tag != DT_NULL; ++entry) {
+        if (entry->d_tag == DT_NEEDED &&
+            strcmp(basename(file->dynamic_names.start + entry->d_un.d_val),
+                   basename(library->name)) == 0)
+            return true;
+    }
+    return false;
+}
+
+// A file that an earlier one needs came with that one.
+size_t opened_with(size_t index)
+{
+    struct loaded_file root;
+    struct loaded_file earlier;
+    if (!find_loaded_file(index, &root)) return index;
+    for (size_t other = index; other-- > 0 && find_loaded_file(other, &earlier);) {
+        if (!needs(&earlier, &root)) continue;
+        root = earlier;
+        index = other;
+    }
+    return index;
+}

@@ -1,0 +1,120 @@
+#include "preload/mpi_binding.h"
+
+#include "preload/loaded_file.h"
+#include "preload/mpi_chain.h"
+#include "preload/mpi_lookup.h"
+#include "preload/mpi_setting.h"
+#include "preload/mpi_stubs.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+// These files have only the global scope, and are never unloaded.
+static size_t files_at_start;
+
+bool is_own_export(const void *function)
+{
+    struct loaded_file self;
+    size_t index = 0;
+    return find_holder((uintptr_t)&files_at_start, &self, &index) &&
+           segment_at(&self, PT_LOAD, (uintptr_t)function) != NULL;
+}
+
+// Where a file's symbols are looked for after the global scope, or null. The caller closes it.
+static void *open_private_scope(size_t index)
+{
+    struct loaded_file root;
+    if (index < files_at_start || !find_loaded_file(opened_with(index), &root)) return NULL;
+    return dlopen(root.name, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+static void *binding_in(void *scope, const char *name, void *found)
+{
+    const bool ours = is_own_export(found);
+    void *global = ours ? plain_dlsym(RTLD_NEXT, name) : found;
+    if (global != NULL && !is_in_promoted_mpi(global))
+        return ours && !is_mpi_drop_in_wanted() ? global : found;
+    void *theirs = scope != NULL ? plain_dlsym(scope, name) : NULL;
+    if (theirs == NULL) return global != NULL ? found : NULL;
+    if (!ours || !is_mpi_drop_in_wanted()) return theirs;
+    // The stub by that name would go on to whichever private library was loaded first.
+    const char *function = function_in(name);
+    if (function == NULL) return found;
+    return is_mpi_of(scope, theirs) ? last_stub(function) : theirs;
+}
+
+void *binding_for(const char *name, void *found, const void *caller)
+{
+    struct loaded_file file;
+    size_t index = 0;
+    void *scope = find_holder((uintptr_t)caller, &file, &index) ? open_private_scope(index) : NULL;
+    void *binding = binding_in(scope, name, found);
+    if (scope != NULL) dlclose(scope);
+    return binding;
+}
+
+// The loader has made the whole pages of PT_GNU_RELRO read-only.
+static void store(const struct loaded_file *file, void **slot, void *value)
+{
+    const uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
+    const uintptr_t page = (uintptr_t)slot / page_size * page_size;
+    const bool sealed = segment_at(file, PT_GNU_RELRO, page + page_size - 1) != NULL;
+    if (sealed && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0) return;
+    *slot = value;
+    if (sealed) mprotect((void *)page, page_size, PROT_READ);
+}
+
+static void rebind_table(const struct loaded_file *file, void *scope, int64_t table, int64_t size)
+{
+    const Elf64_Sym *symbols = dynamic_table(file, DT_SYMTAB);
+    const Elf64_Rela *entries = dynamic_table(file, table);
+    const size_t count = dynamic_number(file, size) / sizeof *entries;
+    for (size_t i = 0; i < count; ++i) {
+        const char *name =
+            file->dynamic_names.start + symbols[ELF64_R_SYM(entries[i].r_info)].st_name;
+        if (!is_stubbed(name) && (scope == NULL || function_in(name) == NULL)) continue;
+        void **slot = (void **)(file->base + entries[i].r_offset);
+        const Elf64_Phdr *segment = segment_at(file, PT_LOAD, (uintptr_t)slot);
+        if (segment == NULL || (segment->p_flags & PF_W) == 0) continue;
+        void *found = plain_dlsym(RTLD_DEFAULT, name);
+        void *binding = binding_in(scope, name, found);
+        if (binding == found) continue;
+        // Until its first call, a slot that is bound lazily leads into its own file.
+        const bool is_lazy = table == DT_JMPREL && segment_at(file, PT_LOAD, (uintptr_t)*slot);
+        if (is_lazy ? binding != NULL && scope != NULL : found != NULL && *slot == found)
+            store(file, slot, binding);
+    }
+}
+
+static void rebind_file(const struct loaded_file *file, size_t index)
+{
+    if (!bytes_mention(file->dynamic_names, "MPI_") &&
+        !bytes_mention(file->dynamic_names, "_win_get_attr"))
+        return;
+    const int saved_errno = errno;
+    void *scope = open_private_scope(index);
+    rebind_table(file, scope, DT_RELA, DT_RELASZ);
+    if (dynamic_number(file, DT_PLTREL) == DT_RELA)
+        rebind_table(file, scope, DT_JMPREL, DT_PLTRELSZ);
+    if (scope != NULL) dlclose(scope);
+    (void)dlerror(); // The program must not find our failed lookups there.
+    errno = saved_errno;
+}
+
+// The loader runs initialisers one at a time, so this needs no lock of its own.
+void rebind_mpi_names(const void *address)
+{
+    struct loaded_file file;
+    size_t index = 0;
+    if (files_at_start != 0) {
+        if (find_holder((uintptr_t)address, &file, &index) && index >= files_at_start)
+            rebind_file(&file, index);
+        return;
+    }
+    while (find_loaded_file(files_at_start, &file)) ++files_at_start;
+    for (; find_loaded_file(index, &file); ++index)
+        if (segment_at(&file, PT_LOAD, (uintptr_t)&files_at_start) == NULL)
+            rebind_file(&file, index);
+}
