@@ -34,7 +34,12 @@ enum {
      * An allocated part gets each page when that is first touched, near the core that touches it,
      * unless a device pins it. If memory has run out by then, the process is killed.
      */
-    OFISHIM_MEMORY_ON_DEMAND = 4
+    OFISHIM_MEMORY_ON_DEMAND = 4,
+    /**
+     * An allocated part is kept once it is freed, as with ::OFISHIM_MEMORY_UNINITIALIZED, but holds
+     * zeros: pages that are used again are cleared. Since 1.2.
+     */
+    OFISHIM_MEMORY_RECYCLED = 8
 };
 
 /**
@@ -92,8 +97,9 @@ OFISHIM_API ofishim_status ofishim_window_create_dynamic(ofishim_context *contex
                                                          ofishim_window **window) OFISHIM_NOEXCEPT;
 
 /**
- * Open @p length writable bytes at @p base to the members of a dynamic @p window. Sends nothing.
- * Ranges may overlap. Since 1.1.
+ * Open @p length readable bytes at @p base to the members of a dynamic @p window. Sends nothing.
+ * Ranges may overlap. The target refuses to change pages that are not writable at this call, as it
+ * refuses bytes that are not attached. Since 1.1; before 1.2 all had to be writable.
  */
 OFISHIM_API ofishim_status ofishim_window_attach(ofishim_window *window, void *base,
                                                  size_t length) OFISHIM_NOEXCEPT;

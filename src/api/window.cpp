@@ -10,11 +10,13 @@ void make_window(Context &context, const ofishim_group *group, MemoryRequest req
     const auto describe = [&] {
         required(window, "window");
         const auto [flags, device] =
-            read_memory_options(options, OFISHIM_MEMORY_UNINITIALIZED | OFISHIM_MEMORY_ON_DEMAND);
+            read_memory_options(options, OFISHIM_MEMORY_UNINITIALIZED | OFISHIM_MEMORY_ON_DEMAND |
+                                             OFISHIM_MEMORY_RECYCLED);
         request.device = device;
         request.on_demand = (flags & OFISHIM_MEMORY_ON_DEMAND) != 0;
         // A spare's pages are there already, and it must have all of them.
         request.uninitialized = (flags & OFISHIM_MEMORY_UNINITIALIZED) != 0 && !request.on_demand;
+        request.recycled = (flags & OFISHIM_MEMORY_RECYCLED) != 0 && !request.on_demand;
         return request;
     };
     // A copy would allocate, and a failure before the first all-gather would strand the group.

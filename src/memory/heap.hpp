@@ -31,6 +31,8 @@ public:
         // Keeps the space from reuse for as long as the heap lasts.
         void quarantine() noexcept { quarantined_ = true; }
 
+        // A new one has pages only if it took a spare, whose old bytes it then holds.
+        [[nodiscard]] bool is_committed() const noexcept { return committed_; }
         [[nodiscard]] std::byte *data() const noexcept { return chunk_->mapping.data() + offset(); }
         [[nodiscard]] size_t offset() const noexcept { return reservation_.extent.offset; }
         [[nodiscard]] uint64_t chunk_secret() const noexcept { return chunk_->secret; }

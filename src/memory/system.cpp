@@ -126,21 +126,33 @@ std::optional<bool> query_mapped(uint64_t start, uint64_t end, bool writable)
     return true;
 }
 
+// A line of the list of mappings: "START-END rw-p ..."
+struct MapsLine {
+    explicit MapsLine(const std::string &line)
+    {
+        const char *last = line.data() + line.size();
+        const char *dash = std::from_chars(line.data(), last, from, 16).ptr;
+        const std::string_view rest(std::from_chars(std::min(dash + 1, last), last, to, 16).ptr,
+                                    last);
+        readable = rest.starts_with(" r");
+        writable = rest.starts_with(" rw");
+    }
+
+    uint64_t from = 0;
+    uint64_t to = 0;
+    bool readable;
+    bool writable;
+};
+
 bool scan_mapped(uint64_t start, uint64_t end, bool writable)
 {
     std::ifstream maps = open_if_present(maps_path);
     if (!maps) return true;
     for (std::string line; start < end && std::getline(maps, line);) {
-        // "START-END rw-p ..."
-        uint64_t from = 0;
-        uint64_t to = 0;
-        const char *last = line.data() + line.size();
-        const char *dash = std::from_chars(line.data(), last, from, 16).ptr;
-        const char *space = std::from_chars(std::min(dash + 1, last), last, to, 16).ptr;
-        if (to <= start) continue;
-        if (from > start || !std::string_view(space, last).starts_with(writable ? " rw" : " r"))
-            break;
-        start = to;
+        const MapsLine mapping(line);
+        if (mapping.to <= start) continue;
+        if (mapping.from > start || !(writable ? mapping.writable : mapping.readable)) break;
+        start = mapping.to;
     }
     return start >= end;
 }
@@ -211,6 +223,20 @@ void require_mapped(const void *base, size_t length, bool writable)
     }
     fail(OFISHIM_ERR_ARGUMENT, "the %zu bytes at %p are not all mapped for reading%s", length, base,
          writable ? " and writing" : "");
+}
+
+std::vector<std::pair<uint64_t, uint64_t>> read_only_ranges(const void *base, size_t length)
+{
+    const auto start = reinterpret_cast<uint64_t>(base);
+    std::vector<std::pair<uint64_t, uint64_t>> ranges;
+    std::ifstream maps = open_if_present(maps_path);
+    for (std::string line; std::getline(maps, line);) {
+        const MapsLine mapping(line);
+        if (!mapping.writable && mapping.to > start && mapping.from < start + length)
+            ranges.emplace_back(std::max(mapping.from, start),
+                                std::min(mapping.to, start + length));
+    }
+    return ranges;
 }
 
 } // namespace ofishim

@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
+#include <vector>
 
 namespace ofishim {
 
@@ -20,5 +22,8 @@ uint64_t lockable_memory();
 
 // Fails unless the range is mapped for reading and writing, so that no peer can make us fault.
 void require_mapped(const void *base, size_t length, bool writable);
+
+// The pieces of a range that are mapped but not writable, each as its start and its end.
+std::vector<std::pair<uint64_t, uint64_t>> read_only_ranges(const void *base, size_t length);
 
 } // namespace ofishim

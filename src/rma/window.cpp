@@ -110,7 +110,8 @@ void Window::abandon() noexcept
 
 Window::Window(WindowServices services, Group group, MemoryRequest request)
     : services_(services), group_(group), space_(services.engine, services.directory, this),
-      uninitialized_(request.uninitialized), on_demand_(request.on_demand),
+      uninitialized_(request.uninitialized),
+      uses_spares_(request.uninitialized || request.recycled), on_demand_(request.on_demand),
       of_locks_(request.of_locks), cards_(group.room<Card>()),
       parts_(services.engine.transport().peers(), &unflushed_),
       barrier_(services.engine.transport(), parts_, group.rank())
@@ -175,7 +176,7 @@ void Window::share_device_memory()
 
 void Window::reserve(size_t length)
 {
-    if (uninitialized_ && services_.heap.has_spare_for(length)) return allocate();
+    if (uses_spares_ && services_.heap.has_spare_for(length)) return allocate();
     if (length >= worth_checking) {
         services_.heap.release_spares(Instant::max());
         memory_available_ = available_memory();
@@ -193,7 +194,9 @@ void Window::reserve(size_t length)
 void Window::allocate()
 {
     const Heap::Allocation &allocation =
-        allocation_.emplace(services_.heap, own_.length, uninitialized_);
+        allocation_.emplace(services_.heap, own_.length, uses_spares_);
+    if (allocation.is_committed() && !uninitialized_)
+        std::memset(allocation.data(), 0, own_.length);
     own_.chunk_secret = allocation.chunk_secret();
     own_.chunk_offset = allocation.offset();
     own_.keys = allocation.keys();
@@ -335,9 +338,16 @@ void Window::attach(void *base, size_t length)
 {
     Attachments &attached = attachments();
     std::unique_ptr<DeviceMemory> device;
-    if (length != 0) device = borrow_memory(services_.engine, base, length, {}, true);
+    Attachments::Ranges read_only;
+    try {
+        if (length != 0) device = borrow_memory(services_.engine, base, length, {}, true);
+    } catch (const Error &error) { // Nearly all memory is writable, and takes one look.
+        if (error.status() != OFISHIM_ERR_ARGUMENT) throw;
+        device = borrow_memory(services_.engine, base, length, {}, false);
+        read_only = read_only_ranges(base, length);
+    }
     const ProgressGuard guard(services_.engine.transport().mutex());
-    attached.add(reinterpret_cast<uint64_t>(base), length, std::move(device));
+    attached.add(reinterpret_cast<uint64_t>(base), length, std::move(device), std::move(read_only));
 }
 
 void Window::detach(const void *base)

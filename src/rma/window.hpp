@@ -24,6 +24,7 @@ struct MemoryRequest {
     bool allocate;
     bool uninitialized = false;  // Of an allocation.
     bool on_demand = false;      // Likewise.
+    bool recycled = false;       // Likewise.
     bool dynamic = false;        // Then there is no memory yet.
     bool of_locks = false;       // A rank that has lost one must still release the others.
     std::optional<int> device{}; // The one that the options name.
@@ -109,6 +110,7 @@ private:
     std::optional<Attachments> attached_;
     uint64_t memory_available_ = UINT64_MAX; // Before any member took its part.
     bool uninitialized_;
+    bool uses_spares_;
     bool on_demand_;
     bool of_locks_;
     Card own_{};

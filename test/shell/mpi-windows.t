@@ -6,7 +6,7 @@ OFISHIM=$TEST_BUILD/bin/ofishim
 read -ra cc <<<"$TEST_CC"
 export OFISHIM_STATS=on DROP_INS=/nonexistent
 ours='^ +put +[a-z]+ +[1-9]'
-everyday=(windows memory epochs progress datatypes operators misuse)
+everyday=(windows memory epochs progress datatypes operators misuse slips read-only query)
 preload=$TEST_BUILD/lib/ofishim/libofishim-preload.so
 profiler=$SCRATCH/profiler.so
 "${cc[@]}" -D_GNU_SOURCE -fno-sanitize=all -shared -fPIC test/dropin/mpi/tool/profiler.c -ldl -o "$profiler"
@@ -26,6 +26,36 @@ profiled() {
     is 'which sees each call once' "$(grep -cx 'fence 2, put 1, get 1, lock 1, unlock 1' <<<"$OUTPUT")" 2
 }
 
+# prober NAME [FLAG...]
+prober() { "${cc[@]}" -D_GNU_SOURCE -fno-sanitize=all -fPIC test/dropin/mpi/tool/prober.c -o "$SCRATCH/$1" -Wl,--no-as-needed "${@:2}" -ldl; }
+# unchanged NAME COMMAND...: it says the same with ofishim as without.
+unchanged() {
+    run timeout 60 "${@:2}"
+    local expected="0 $OUTPUT"
+    run timeout 60 "$OFISHIM" run -- "${@:2}"
+    is "$1" "$STATUS $OUTPUT" "$expected"
+}
+export OMPI_MCA_ess_singleton_isolated=1
+prober serial -Wl,-z,now,-z,relro
+prober serial.so -shared
+prober libstand-in.so -shared -DSTAND_IN
+prober solver.so -shared "$SCRATCH/libstand-in.so"
+unchanged 'a program without MPI finds none of its functions' "$SCRATCH/serial"
+unchanged 'nor does a module beside a stand-in' "$SCRATCH/serial" "$SCRATCH"/{solver,serial}.so
+
+cat >"$SCRATCH/interpreter.c" <<'END'
+#include <dlfcn.h>
+int main(int argc, char **argv)
+{
+    int (*entry)(int, char **) = dlsym(dlopen(argv[1], RTLD_NOW | RTLD_LOCAL), "main");
+    const int status = entry(argc - 1, argv + 1);
+    void *later = argc > 3 ? dlopen(argv[3], RTLD_NOW | RTLD_LOCAL) : 0;
+    if (later) ((void (*)(void))dlsym(later, "probe"))();
+    return status;
+}
+END
+"${cc[@]}" "$SCRATCH/interpreter.c" -ldl -o "$SCRATCH/interpreter"
+
 for mpi in "${MPIS[@]}"; do
     job=$TEST_BUILD/test/dropin/mpi/$mpi
     # MPICH spins, so it gets no more ranks than a small machine has cores.
@@ -37,9 +67,25 @@ for mpi in "${MPIS[@]}"; do
     check_stops "$mpi: a fatal error gives its cause" \
         '^ofishim: MPI_Put on rank 0: .*4 bytes at offset 6 are outside' \
         launch "$mpi" 2 "$OFISHIM" run -- "$job" fatal
+    check_stops "$mpi: so does a write to read-only memory" '^ofishim: MPI_Win_fence on rank 0: .*read-only' \
+        launch "$mpi" 2 "$OFISHIM" run -- "$job" fatal-write
+    OMPI_MCA_osc=rdma OMPI_MCA_btl=self,tcp holds "$mpi, when it can make no window" "$mpi" 2 no-stand-ins
     check_output "$mpi: a window that we cannot serve goes to MPI" '^fallback holds' \
         launch "$mpi" 2 "$OFISHIM" run -- "$job" fallback
     is 'with one line that says why' "$(grep -c 'window is left to MPI: .*not all mapped' <<<"$OUTPUT")" 1
+
+    wrapper=TEST_MPICC_$mpi
+    libraries=$("${!wrapper}" -show | grep -oE -- ' -(L|l|Wl,)[^ ]+')
+    # shellcheck disable=SC2086
+    prober parallel $libraries && prober parallel.so -shared $libraries && prober shown -DSHOWS_FILES $libraries
+    unchanged "$mpi: a program finds only the functions that its MPI has" "$SCRATCH/parallel"
+    unchanged "$mpi: a stand-in and the MPI each keep their callers" "$SCRATCH/serial" "$SCRATCH"/{solver,serial,parallel}.so
+    # Open MPI 4 itself enters the global scope when it starts.
+    if [[ $mpi != openmpi ]]; then
+        run timeout 60 "$OFISHIM" run -- "$SCRATCH/interpreter" "$job.so" counted "$SCRATCH/solver.so"
+        is "$mpi: so does a stand-in that is loaded after a window is made" "$(grep -c '^the stand-in' <<<"$OUTPUT")" 2
+    fi
+    OFISHIM_MPI=off unchanged "$mpi: with OFISHIM_MPI=off, each function is the MPI's own" "$SCRATCH/shown"
 
     profiled "$mpi: a profiler after us" "$mpi" "$preload:$profiler"
     profiled "$mpi: a profiler before us" "$mpi" "$profiler:$preload"
@@ -51,17 +97,17 @@ for mpi in "${MPIS[@]}"; do
         '^ofishim: MPI_Win_create on rank 1: only some ranks run on ofishim' \
         launch "$mpi" 1 "$job" counted : -n 1 "$OFISHIM" run -- "$job" counted
 
-    OMPI_MCA_mpi_yield_when_idle=1 run launch "$mpi" 1 "$OFISHIM" run -- "$job" spawn
+    OFISHIM_STATS=$SCRATCH/$mpi.json OMPI_MCA_mpi_yield_when_idle=1 run launch "$mpi" 1 "$OFISHIM" run -- "$job" spawn
     if [[ $OUTPUT == *'Error in spawn call'* ]] && run launch "$mpi" 1 "$job" spawn &&
         [[ $OUTPUT == *'Error in spawn call'* ]]; then
         skip "$mpi: spawned workers" 'this MPI cannot spawn'
     else
         like "$mpi: spawned workers are served, and end when they are done" "$OUTPUT" '^spawn holds'
         is 'and their jobs end cleanly' "$STATUS" 0
-        like 'and the traffic was ours' "$OUTPUT" "$ours"
+        check_output 'and the traffic was ours' '"put"' cat "$SCRATCH/$mpi".spawn-*-2.*.json
+        check 'their statistics leave their parent its own' test -s "$SCRATCH/$mpi.0.json"
     fi
 
-    wrapper=TEST_MPICC_$mpi
     for binding in mpi mpi_f08; do
         run "${!wrapper/mpicc/mpif90}" -DBINDING=$binding -DMODERN=$((${#binding} > 3)) \
             test/dropin/mpi/ring.F90 -Wl,--no-as-needed "$profiler" -o "$SCRATCH/ring"
@@ -71,6 +117,8 @@ for mpi in "${MPIS[@]}"; do
         fi
         check_output "$mpi: Fortran's $binding" "$ours" launch "$mpi" 2 "$OFISHIM" run -- "$SCRATCH/ring"
         like 'behind a profiler that is linked in' "$OUTPUT" '^fence 2,'
+        [[ $mpi != openmpi ]] || OMPI_MCA_osc=rdma OMPI_MCA_btl=self,tcp check_output 'and when the MPI can make no window' \
+            "$ours" launch "$mpi" 2 "$OFISHIM" run -- "$SCRATCH/ring"
     done
 done
 
@@ -89,15 +137,6 @@ if have_mpi openmpi 'the remaining cases'; then
     OFISHIM_MPI=maybe check_stops 'a bad value is named' 'OFISHIM_MPI is "maybe"' \
         launch openmpi 2 "$OFISHIM" run -- "$job" operators
 
-    cat >"$SCRATCH/interpreter.c" <<'END'
-#include <dlfcn.h>
-int main(int argc, char **argv)
-{
-    int (*entry)(int, char **) = dlsym(dlopen(argv[1], RTLD_NOW | RTLD_LOCAL), "main");
-    return entry(argc - 1, argv + 1);
-}
-END
-    "${cc[@]}" "$SCRATCH/interpreter.c" -ldl -o "$SCRATCH/interpreter"
     check_output 'an MPI that is loaded privately is served' "$ours" \
         launch openmpi 2 "$OFISHIM" run -- "$SCRATCH/interpreter" "$job.so" windows
 

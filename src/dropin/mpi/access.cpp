@@ -10,12 +10,23 @@
 namespace ofishim::mpi {
 namespace {
 
-void require_room(const Buffer &source, const Buffer &destination)
+// The MPIs do not compare the two sides, and stop where the destination ends.
+Buffer cut_to_fit(const Buffer &source, const Buffer &destination)
 {
-    if (source.bytes > destination.bytes) [[unlikely]] {
+    Buffer cut = source;
+    cut.count = destination.bytes / static_cast<size_t>(source.type.size);
+    cut.bytes = cut.count * static_cast<size_t>(source.type.size);
+    if (source.type.contiguous && destination.type.contiguous) cut.bytes = destination.bytes;
+    if (cut.bytes != destination.bytes) {
         fail(MPI_ERR_TYPE, "%zu bytes do not fit into the %zu of their destination", source.bytes,
              destination.bytes);
     }
+    return cut;
+}
+
+bool is_integer(const Datatype &type)
+{
+    return type.element_type && ofishim_op_applies(OFISHIM_OP_BIT_OR, *type.element_type) != 0;
 }
 
 // Only a derived type can reach anything from MPI_BOTTOM.
@@ -26,12 +37,14 @@ const Buffer &require_base(const Buffer &local)
     return local;
 }
 
-void require_same_elements(const Buffer *local, const Buffer &remote)
+// MPICH takes signed integers for unsigned ones.
+void require_same_elements(const Datatype &local, const Datatype &remote)
 {
-    if (local == nullptr || local->bytes == 0) return;
-    const Datatype &type = require_base(*local).type;
-    if (type.element_type != remote.type.element_type ||
-        (!type.element_type && type.element != remote.type.element))
+    if (local.element_type ? local.element_type == remote.element_type
+                           : local.element == remote.element)
+        return;
+    if (!is_integer(local) || !is_integer(remote) ||
+        Datatype::of(local.element).size != Datatype::of(remote.element).size)
         fail(MPI_ERR_TYPE, "the origin's and the target's elements differ in type");
 }
 
@@ -66,10 +79,14 @@ void copy_between(ofishim_context *context, const Buffer &from, const Buffer &to
 
 void Access::put(const Buffer &origin, const Buffer &remote) const
 {
-    require_room(require_base(origin), remote);
+    require_base(origin);
     const auto [memory, part, offset] = target_;
+    // Between plain blocks, the MPIs write all of the origin whatever the target's count.
     if (origin.type.contiguous && remote.type.contiguous)
-        return check(ofishim_put(memory, part, offset, origin.base, origin.bytes, ticket_));
+        return check(ofishim_put(memory, part, offset, origin.base,
+                                 remote.bytes == 0 ? 0 : origin.bytes, ticket_));
+    if (origin.bytes > remote.bytes) [[unlikely]]
+        return put(cut_to_fit(origin, remote), remote);
     const ofishim_layout there = remote.layout();
     const ofishim_layout here = origin.layout();
     check(ofishim_put_layout(memory, part, offset, &there, origin.base, &here, ticket_));
@@ -77,7 +94,8 @@ void Access::put(const Buffer &origin, const Buffer &remote) const
 
 void Access::get(const Buffer &origin, const Buffer &remote) const
 {
-    require_room(remote, require_base(origin));
+    if (remote.bytes > require_base(origin).bytes) [[unlikely]]
+        return get(origin, cut_to_fit(remote, origin));
     const auto [memory, part, offset] = target_;
     ofishim_ticket *ticket = gets_must_block.load(std::memory_order_relaxed) ? nullptr : ticket_;
     if (origin.type.contiguous && remote.type.contiguous)
@@ -91,11 +109,15 @@ void Access::accumulate(const Buffer *origin, const Buffer *result, const Buffer
                         MPI_Op op) const
 {
     const std::optional<ofishim_op> known = operator_of(op);
-    if (origin != nullptr) require_room(*origin, remote);
-    if (result != nullptr) require_room(remote, *result);
     if (remote.bytes == 0) return;
-    require_same_elements(origin, remote);
-    require_same_elements(result, remote);
+    if (result != nullptr && require_base(*result).bytes < remote.bytes)
+        fail(MPI_ERR_TYPE, "the result's %zu bytes cannot hold %zu", result->bytes, remote.bytes);
+    if (origin != nullptr && require_base(*origin).bytes > remote.bytes) {
+        const Buffer fitting = cut_to_fit(*origin, remote);
+        return accumulate(&fitting, result, remote, op);
+    }
+    if (origin != nullptr && origin->bytes != 0 && op != MPI_REPLACE)
+        require_same_elements(origin->type, remote.type);
     if (!remote.type.element_type) return accumulate_serially(origin, result, remote, op);
     const ofishim_type type = *remote.type.element_type;
     if (!known || ofishim_op_applies(*known, type) == 0)
@@ -164,14 +186,19 @@ void Access::compare_and_swap(const void *operand, const void *expected, const B
     required(operand, "origin_addr");
     required(expected, "compare_addr");
     const Datatype &type = require_base(result).type;
-    if (!type.contiguous || type.size > 8 || &Datatype::of(type.element) != &type)
-        fail(MPI_ERR_TYPE, "compare-and-swap needs a predefined integer, logical or byte type");
+    if (!type.contiguous || type.size > 8 || type.element == MPI_DATATYPE_NULL ||
+        Datatype::of(type.element).size != type.size)
+        fail(MPI_ERR_TYPE, "compare-and-swap needs one element of at most 8 bytes");
     if (type.element_type) {
-        if (ofishim_op_applies(OFISHIM_OP_BIT_OR, *type.element_type) == 0)
-            fail(MPI_ERR_TYPE, "compare-and-swap needs a predefined integer, logical or byte type");
+        ofishim_type word = *type.element_type;
+        if (!is_integer(type)) { // Open MPI compares the bits.
+            fail_unless_open_mpi(MPI_ERR_TYPE,
+                                 "compare-and-swap needs an integer, logical or byte type");
+            word = type.size == 8 ? OFISHIM_UINT64 : OFISHIM_UINT32;
+        }
         const auto [memory, part, offset] = target_;
         return check(ofishim_compare_swap_typed(memory, part, offset, expected, operand,
-                                                result.base, *type.element_type, ticket_));
+                                                result.base, word, ticket_));
     }
     const Access blocking(*this, Blocking{});
     window_.epochs().serialise(rank_, [&] {

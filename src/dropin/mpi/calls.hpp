@@ -6,12 +6,22 @@
 #include <mpi.h>
 
 #if MPI_VERSION >= 4
+#define LARGE_CALLS(X) MPI_LARGE_WINDOW_MAKERS(X) MPI_LARGE_WINDOW_USERS(X)
+#else
+#define LARGE_CALLS(X)
+#endif
+// MPICH's handles are integers already.
+#if defined OPEN_MPI
+#define CONVERTERS(X) MPI_FORTRAN_CONVERTERS(X)
+#elif defined MPICH_VERSION
+#define CONVERTERS(X)
+#else
+#define CONVERTERS(X) MPI_INTEGER_CONVERTERS(X)
+#endif
 #define SERVED_CALLS(X)                                                                            \
     MPI_WINDOW_MAKERS(X)                                                                           \
-    MPI_SPAWNERS(X) MPI_WINDOW_USERS(X) MPI_LARGE_WINDOW_MAKERS(X) MPI_LARGE_WINDOW_USERS(X)
-#else
-#define SERVED_CALLS(X) MPI_WINDOW_MAKERS(X) MPI_SPAWNERS(X) MPI_WINDOW_USERS(X)
-#endif
+    MPI_SPAWNERS(X)                                                                                \
+    MPI_CALLBACK_MAKERS(X) MPI_WINDOW_USERS(X) MPI_HANDLE_USERS(X) LARGE_CALLS(X) CONVERTERS(X)
 
 namespace ofishim::mpi {
 
@@ -19,8 +29,11 @@ namespace ofishim::mpi {
 #define DECLARE_SERVED(name, count) decltype(PMPI_##name) name;
 SERVED_CALLS(DECLARE_SERVED)
 
-// Corrects what the MPI has just given a Fortran caller of MPI_WIN_GET_ATTR.
-void fortran_attribute(const int *window, const int *key, MPI_Aint *value);
+// Fortran's MPI_WIN_GET_ATTR, of which `theirs` is the MPI's own.
+using FortranGetter = void(const int *window, const int *key, MPI_Aint *value, int *found,
+                           int *error);
+void fortran_attribute(FortranGetter *theirs, const int *window, const int *key, MPI_Aint *value,
+                       int *found, int *error);
 
 // Calling those by their PMPI_ names would lead back to us.
 struct Originals {

@@ -16,6 +16,11 @@ void require_assertions(int given, int allowed)
         fail(MPI_ERR_ASSERT, "the assertions %#x do not apply here", given);
 }
 
+void out_of_turn(const char *cause)
+{
+    fail_unless_open_mpi(MPI_ERR_RMA_SYNC, cause);
+}
+
 // Takes the signals that have come, and gives whether that was all of them.
 struct SignalWait {
     std::vector<ofishim_request *> &pending;
@@ -48,49 +53,65 @@ void Epochs::free_locks()
     check(ofishim_rwlocks_free(std::exchange(locks_, nullptr)));
 }
 
-void Epochs::require_fence(int rank)
+// MPICH asks only that some epoch be open.
+bool Epochs::admit_by_fence()
 {
     const Fence fence = fence_.load(std::memory_order_relaxed);
-    if (fence == Fence::none) fail(MPI_ERR_RMA_SYNC, "no epoch gives access to rank %d", rank);
-    if (fence != Fence::used) fence_.store(Fence::used, std::memory_order_relaxed);
+    if (fence == Fence::passed) fence_.store(Fence::used, std::memory_order_relaxed);
+    if (fence != Fence::none) return true;
+    if (locked_count_ == 0 && !targets_) out_of_turn("no epoch is open");
+    return false;
 }
 
 // A fence opens an epoch only if an access follows it.
 void Epochs::leave_fence()
 {
     const Fence fence = fence_.load(std::memory_order_relaxed);
-    if (fence == Fence::used) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_fence is still open");
-    if (fence == Fence::passed) fence_ = Fence::none;
-}
-
-void Epochs::require_passive_access(int rank) const
-{
-    if (holds_all()) return;
-    if (rank == OFISHIM_ALL_RANKS) {
-        if (locked_count_ == 0) fail(MPI_ERR_RMA_SYNC, "no rank is locked");
-    } else if (access_to(rank) < Access::locked) {
-        fail(MPI_ERR_RMA_SYNC, "rank %d is not locked", rank);
+    if (fence == Fence::used) {
+        out_of_turn("the epoch of MPI_Win_fence is still open");
+        check(ofishim_flush_window(memory_));
     }
+    if (fence != Fence::none) fence_ = Fence::none;
 }
 
-void Epochs::require_no_access_epoch(bool allow_locks) const
+void Epochs::expect_lock() const
 {
-    if (targets_) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_start is still open");
-    if (holds_all()) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_lock_all is still open");
-    if (!allow_locks && locked_count_ != 0) fail(MPI_ERR_RMA_SYNC, "a rank is still locked");
+    if (!holds_all() && locked_count_ == 0) out_of_turn("no rank is locked");
 }
 
-void Epochs::require_closed() const
+void Epochs::expect_no_access_epoch(bool allow_locks) const
 {
-    require_no_access_epoch(false);
-    if (exposure_) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_post is still open");
+    if (targets_) out_of_turn("the epoch of MPI_Win_start is still open");
+    if (holds_all()) out_of_turn("the epoch of MPI_Win_lock_all is still open");
+    if (!allow_locks && locked_count_ != 0) out_of_turn("a rank is still locked");
+}
+
+void Epochs::expect_no_epoch() const
+{
+    expect_no_access_epoch(false);
+    if (exposure_) out_of_turn("the epoch of MPI_Win_post is still open");
+}
+
+// Other ranks may be waiting for our locks, or for our completion.
+void Epochs::close_all()
+{
+    expect_no_epoch();
+    if (targets_) complete();
+    if (holds_all()) unlock_all();
+    for (int rank = 0; locked_count_ != 0; ++rank) {
+        if (access_to(rank) >= Access::locked) unlock(rank);
+    }
+    if (!exposure_) return;
+    for (ofishim_request *signal : *exposure_) (void)ofishim_request_cancel(signal);
+    for (ofishim_request *signal : *exposure_) (void)ofishim_request_wait(signal, nullptr);
+    exposure_.reset();
 }
 
 void Epochs::fence(int assertions)
 {
     require_assertions(assertions,
                        MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED);
-    require_closed();
+    expect_no_epoch();
     fence_ = (assertions & MPI_MODE_NOSUCCEED) != 0 ? Fence::none : Fence::passed;
     check(ofishim_team_sync_window(team_.handle(), memory_));
 }
@@ -150,22 +171,27 @@ void Epochs::post(MPI_Group origins, int assertions)
 void Epochs::start(MPI_Group targets, int assertions)
 {
     require_assertions(assertions, MPI_MODE_NOCHECK);
-    require_no_access_epoch(false);
+    if (targets_) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_start is still open");
+    expect_no_access_epoch(false);
     leave_fence();
     std::vector<int> ranks = ranks_of(targets);
     if (assertions == 0) {
         std::vector<ofishim_request *> posts = expect(Signal::posted, ranks);
         take(posts, true);
     }
-    for (const int rank : ranks) access_[static_cast<size_t>(rank)] = Access::started;
+    for (const int rank : ranks) {
+        if (access_to(rank) == Access::none) access_[static_cast<size_t>(rank)] = Access::started;
+    }
     targets_ = std::move(ranks);
 }
 
 void Epochs::complete()
 {
-    if (!targets_) fail(MPI_ERR_RMA_SYNC, "MPI_Win_start has not been called");
+    if (!targets_) return out_of_turn("MPI_Win_start has not been called");
     const std::vector<int> ranks = *std::exchange(targets_, std::nullopt);
-    for (const int rank : ranks) access_[static_cast<size_t>(rank)] = Access::none;
+    for (const int rank : ranks) {
+        if (access_to(rank) == Access::started) access_[static_cast<size_t>(rank)] = Access::none;
+    }
     const ofishim_status flushed = ofishim_flush_window(memory_);
     send(Signal::completed, ranks);
     check(flushed);
@@ -184,21 +210,32 @@ void Epochs::lock(int kind, int rank, int assertions)
     require_assertions(assertions, MPI_MODE_NOCHECK);
     if (kind != MPI_LOCK_SHARED && kind != MPI_LOCK_EXCLUSIVE)
         fail(MPI_ERR_LOCKTYPE, "%d is not a lock type", kind);
-    require_no_access_epoch(true);
+    expect_no_access_epoch(true);
     leave_fence();
-    if (access_to(rank) != Access::none) fail(MPI_ERR_RMA_SYNC, "rank %d is locked already", rank);
-    if (assertions == 0) {
+    const bool is_locked = access_to(rank) >= Access::locked;
+    const bool is_held = is_locked || all_ == Access::locked ||
+                         (holds_all() && std::ranges::count(locked_for_all_, rank) != 0);
+    // Every MPI would wait for ever for the lock that this rank itself holds.
+    if (is_held && kind == MPI_LOCK_EXCLUSIVE && assertions == 0)
+        fail(MPI_ERR_RMA_SYNC, "rank %d is locked already", rank);
+    if (is_locked) return out_of_turn("that rank is locked already");
+    const bool takes = assertions == 0 && !is_held;
+    if (takes) {
         const auto mode = kind == MPI_LOCK_SHARED ? OFISHIM_LOCK_SHARED : OFISHIM_LOCK_EXCLUSIVE;
         check(ofishim_rwlock_lock(locks_, rank, epoch_lock, mode));
     }
-    access_[static_cast<size_t>(rank)] = assertions == 0 ? Access::locked : Access::assumed;
+    access_[static_cast<size_t>(rank)] = takes ? Access::locked : Access::assumed;
     ++locked_count_;
 }
 
 void Epochs::unlock(int rank)
 {
     const Access held = access_to(rank);
-    if (held < Access::locked) fail(MPI_ERR_RMA_SYNC, "rank %d is not locked", rank);
+    if (held < Access::locked) {
+        if (!holds_all()) fail(MPI_ERR_RMA_SYNC, "rank %d is not locked", rank);
+        out_of_turn("that rank was locked by MPI_Win_lock_all");
+        return flush(rank);
+    }
     const ofishim_status flushed = ofishim_flush_rank(memory_, part_of(rank));
     access_[static_cast<size_t>(rank)] = Access::none;
     --locked_count_;
@@ -210,10 +247,20 @@ void Epochs::unlock(int rank)
 void Epochs::lock_all(int assertions)
 {
     require_assertions(assertions, MPI_MODE_NOCHECK);
-    require_no_access_epoch(false);
+    if (holds_all()) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_lock_all is still open");
+    expect_no_access_epoch(false);
     leave_fence();
-    if (assertions == 0) check(ofishim_rwlock_lock_all(locks_, epoch_lock));
-    all_ = assertions == 0 ? Access::locked : Access::assumed;
+    const bool takes_all = assertions == 0 && locked_count_ == 0;
+    if (takes_all) {
+        check(ofishim_rwlock_lock_all(locks_, epoch_lock));
+    } else if (assertions == 0) {
+        for (int rank = 0; rank < static_cast<int>(team_.size()); ++rank) {
+            if (access_to(rank) == Access::locked) continue;
+            check(ofishim_rwlock_lock(locks_, rank, epoch_lock, OFISHIM_LOCK_SHARED));
+            locked_for_all_.push_back(rank);
+        }
+    }
+    all_ = takes_all ? Access::locked : Access::assumed;
 }
 
 void Epochs::unlock_all()
@@ -222,6 +269,8 @@ void Epochs::unlock_all()
     const ofishim_status flushed = ofishim_flush_window(memory_);
     if (all_.exchange(Access::none) == Access::locked)
         check(ofishim_rwlock_unlock_all(locks_, epoch_lock));
+    for (const int rank : std::exchange(locked_for_all_, {}))
+        check(ofishim_rwlock_unlock(locks_, rank, epoch_lock));
     check(flushed);
     let_mpi_progress_sometimes();
 }
@@ -233,14 +282,14 @@ void Epochs::flush_memory(int rank) const
 
 void Epochs::flush(int rank)
 {
-    require_passive_access(rank);
+    expect_lock();
     flush_memory(rank);
     let_mpi_progress_sometimes();
 }
 
 void Epochs::flush_local(int rank)
 {
-    require_passive_access(rank);
+    expect_lock();
     check(ofishim_flush_local(memory_, part_of(rank)));
     let_mpi_progress_sometimes();
 }

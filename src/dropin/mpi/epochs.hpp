@@ -1,5 +1,6 @@
 // A window's epochs: which ranks may be accessed now, and the calls that open and close that.
-// A call that is out of turn fails with MPI_ERR_RMA_SYNC.
+// A call that is out of turn fails with MPI_ERR_RMA_SYNC, unless the program's own MPI lets it
+// pass.
 #pragma once
 
 #include "base/mutex.hpp"
@@ -22,13 +23,14 @@ public:
     void make_locks(ofishim_window *memory, bool all_in_first_part);
     void free_locks();
 
-    // `rank` has been checked.
-    void require_access(int rank)
+    // `rank` has been checked. False for an access outside any epoch on that rank, which no later
+    // call is sure to complete.
+    [[nodiscard]] bool admit_access(int rank)
     {
-        if (!holds_all() && access_to(rank) == Access::none) require_fence(rank);
+        return holds_all() || access_to(rank) != Access::none || admit_by_fence();
     }
-    void require_passive_access(int rank) const;
-    void require_closed() const;
+    // Before the window is freed.
+    void close_all();
 
     void fence(int assertions);
 
@@ -44,6 +46,7 @@ public:
     // These take OFISHIM_ALL_RANKS too.
     void flush(int rank);
     void flush_local(int rank);
+    void flush_memory(int rank) const;
 
     // Runs `work` while no other rank or thread does so for the target `rank`, and flushes it.
     template <class Work> void serialise(int rank, Work &&work)
@@ -78,10 +81,11 @@ private:
         return access_[static_cast<size_t>(rank)].load(std::memory_order_relaxed);
     }
     [[nodiscard]] int part_of(int rank) const noexcept { return all_in_first_part_ ? 0 : rank; }
-    void require_fence(int rank);
+    bool admit_by_fence();
     void leave_fence();
-    void require_no_access_epoch(bool allow_locks) const;
-    void flush_memory(int rank) const;
+    void expect_lock() const;
+    void expect_no_access_epoch(bool allow_locks) const;
+    void expect_no_epoch() const;
     [[nodiscard]] std::vector<int> ranks_of(MPI_Group group) const;
     void send(Signal signal, const std::vector<int> &ranks) const;
     [[nodiscard]] std::vector<ofishim_request *> expect(Signal signal,
@@ -95,6 +99,8 @@ private:
     bool all_in_first_part_ = false;
     std::vector<std::atomic<Access>> access_; // By rank.
     std::atomic<Access> all_ = Access::none;
+    // What MPI_Win_lock_all locked one by one, because other ranks were locked already.
+    std::vector<int> locked_for_all_;
     std::atomic<int> locked_count_ = 0;
     std::atomic<Fence> fence_ = Fence::none;
     std::optional<std::vector<int>> targets_;                // Between start and complete.

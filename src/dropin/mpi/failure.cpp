@@ -1,5 +1,7 @@
 #include "dropin/mpi/failure.hpp"
 
+#include "dropin/mpi/family.hpp"
+
 #include <array>
 #include <cstdarg>
 #include <cstdio>
@@ -20,10 +22,7 @@ int class_of(ofishim_status status)
 
 int explain(const char *call, MPI_Errhandler handler) noexcept
 {
-    bool fatal = handler == MPI_ERRORS_ARE_FATAL;
-#if MPI_VERSION >= 4
-    fatal = fatal || handler == MPI_ERRORS_ABORT;
-#endif
+    const bool fatal = is_fatal(handler);
     PMPI_Errhandler_free(&handler);
     const auto say = [&](int error_class, const char *cause) {
         int rank = 0;
@@ -43,6 +42,14 @@ int explain(const char *call, MPI_Errhandler handler) noexcept
 
 } // namespace
 
+bool is_fatal(MPI_Errhandler handler) noexcept
+{
+#if MPI_VERSION >= 4
+    if (handler == MPI_ERRORS_ABORT) return true;
+#endif
+    return handler == MPI_ERRORS_ARE_FATAL;
+}
+
 void fail(int error_class, const char *pattern, ...)
 {
     std::array<char, 256> text{};
@@ -51,6 +58,11 @@ void fail(int error_class, const char *pattern, ...)
     (void)std::vsnprintf(text.data(), text.size(), pattern, arguments);
     va_end(arguments);
     throw Failure(error_class, text.data());
+}
+
+void fail_unless_open_mpi(int error_class, const char *cause)
+{
+    if (!is_open_mpi()) throw Failure(error_class, cause);
 }
 
 void fail_library(ofishim_status status)

@@ -19,6 +19,8 @@ struct Failure : std::runtime_error {
                                                              ...);
 [[noreturn, gnu::cold]] void fail_library(ofishim_status status);
 [[noreturn, gnu::cold]] void fail_mpi(int code);
+// For a slip that MPICH reports, and that one of Open MPI's components lets pass.
+[[gnu::cold]] void fail_unless_open_mpi(int error_class, const char *cause);
 
 inline void check(ofishim_status status)
 {
@@ -36,6 +38,8 @@ template <class Value> Value *required(Value *pointer, const char *name)
     if (pointer == nullptr) fail(MPI_ERR_ARG, "%s is null", name);
     return pointer;
 }
+
+bool is_fatal(MPI_Errhandler handler) noexcept;
 
 // These pass the exception being handled to the error handler, and return its class. A handler that
 // ends the job knows only the class, so the cause is printed first.

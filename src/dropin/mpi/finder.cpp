@@ -18,6 +18,6 @@ ofishim_mpi_find(const char *name, void *(*find_original)(const char *name))
 #define OFFER(call, count)                                                                         \
     if (wanted == #call) return reinterpret_cast<void *>(&(call));
     SERVED_CALLS(OFFER)
-    OFFER(fortran_attribute, 3)
+    OFFER(fortran_attribute, 6)
     return nullptr;
 }

@@ -1,6 +1,7 @@
 // The MPI functions that make, describe and free windows.
 #include "dropin/launch.hpp"
 #include "dropin/mpi/coarrays.hpp"
+#include "dropin/mpi/stand_in.hpp"
 #include "dropin/mpi/window_table.hpp"
 
 #include <cstdio>
@@ -17,22 +18,6 @@ bool is_faulty(const WindowRequest &request, MPI_Comm comm, const void *base_out
     return request.size < 0 || request.unit <= 0 || base_out == nullptr || handle == nullptr ||
            comm == MPI_COMM_NULL || PMPI_Comm_test_inter(comm, &is_inter) != MPI_SUCCESS ||
            is_inter != 0;
-}
-
-// Threads may not make collective calls on one communicator at once, and so not on MPI_COMM_SELF.
-MPI_Win make_handle(MPI_Info info)
-{
-    static Mutex mutex;
-    static MPI_Comm alone = MPI_COMM_NULL;
-    const Lock lock(mutex);
-    if (alone == MPI_COMM_NULL) {
-        check_mpi(PMPI_Comm_create_group(MPI_COMM_SELF, Group(MPI_COMM_SELF).handle(), 0, &alone));
-        PMPI_Comm_set_errhandler(alone, MPI_ERRORS_RETURN);
-    }
-    void *base = nullptr;
-    MPI_Win handle = MPI_WIN_NULL;
-    check_mpi(original.Win_allocate(0, 1, info, alone, static_cast<void *>(&base), &handle));
-    return handle;
 }
 
 void warn_once(MPI_Comm comm, const std::string &cause)
@@ -63,7 +48,7 @@ int make_window(const char *call, const WindowRequest &request, MPI_Comm comm, v
             predefined = new Predefined;
         });
         auto window = std::make_unique<Window>(request, comm);
-        *handle = make_handle(request.info);
+        *handle = make_stand_in(request.info);
         *static_cast<void **>(base_out) = window->base();
         windows.add(*handle, window.get());
         (void)window.release();
@@ -186,13 +171,13 @@ int Win_free(MPI_Win *place)
     MPI_Win handle = place == nullptr ? MPI_WIN_NULL : *place;
     Window *ours = nullptr;
     const auto body = [&](Window &window) {
-        window.epochs().require_closed();
+        window.epochs().close_all();
         window.epochs().free_locks();
         ours = &window;
     };
     if (const int result = serve(__func__, handle, body, original.Win_free, place); ours == nullptr)
         return result;
-    if (const int result = original.Win_free(place); result != MPI_SUCCESS) return result;
+    if (const int result = free_stand_in(place); result != MPI_SUCCESS) return result;
     windows.remove(handle, ours);
     try {
         std::unique_ptr<Window>(ours)->free_memory();
@@ -209,35 +194,6 @@ int Win_get_group(MPI_Win handle, MPI_Group *group)
                                    required(group, "group")));
     };
     return serve(__func__, handle, body, original.Win_get_group, handle, group);
-}
-
-int Win_get_attr(MPI_Win handle, int key, void *value, int *found)
-{
-    Window *window = windows.find(handle);
-    if (window == nullptr || value == nullptr || found == nullptr ||
-        !window->find_attribute(key, static_cast<void **>(value)))
-        return original.Win_get_attr(handle, key, value, found);
-    *found = 1;
-    return MPI_SUCCESS;
-}
-
-void fortran_attribute(const int *window, const int *key, MPI_Aint *value)
-{
-#if defined OPEN_MPI
-    Window *ours = windows.find(PMPI_Win_f2c(*window));
-    const int c_key = *key;
-#elif defined MPICH_VERSION
-    Window *ours = windows.find(MPI_Win_f2c(*window));
-    const int c_key = *key - 1;
-#else
-    Window *ours = windows.find(PMPI_Win_fromint(*window));
-    const int c_key = *key;
-#endif
-    void *found = nullptr;
-    if (ours == nullptr || !ours->find_attribute(c_key, &found)) return;
-    *value = c_key == MPI_WIN_BASE   ? reinterpret_cast<MPI_Aint>(found)
-             : c_key == MPI_WIN_SIZE ? *static_cast<MPI_Aint *>(found)
-                                     : *static_cast<int *>(found);
 }
 
 // The MPI goes first, because the attribute callbacks that it runs may still use windows.

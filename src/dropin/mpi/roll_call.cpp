@@ -1,12 +1,10 @@
 #include "dropin/mpi/roll_call.hpp"
 
+#include "dropin/mpi/family.hpp"
 #include "dropin/mpi/vote.hpp"
+#include "dropin/timeout.hpp"
 
-#include <ofishim/context.h>
-
-#include <array>
 #include <cstdio>
-#include <string_view>
 
 namespace ofishim::mpi {
 namespace {
@@ -26,36 +24,6 @@ enum Answer : int32_t { all_known = -2, some_unknown = -1 };
     fail(MPI_ERR_OTHER, "%s\n%s", cause, cure);
 }
 
-// The standard ABI's header does not tell.
-bool is_open_mpi()
-{
-#if defined OPEN_MPI
-    return true;
-#else
-    std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
-    int length = 0;
-    PMPI_Get_library_version(version.data(), &length);
-    return std::string_view(version.data()).starts_with("Open MPI");
-#endif
-}
-
-// OFISHIM_TIMEOUT, which only a context tells.
-int64_t timeout_ms()
-{
-    const ofishim_group alone{sizeof alone, 0, 1, nullptr, nullptr};
-    ofishim_options options{};
-    options.struct_size = sizeof options;
-    options.group = &alone;
-    options.stats = "off";
-    ofishim_context *context = nullptr;
-    check(ofishim_open(&options, &context));
-    ofishim_job_info job{};
-    job.struct_size = sizeof job;
-    (void)ofishim_get_job_info(context, &job);
-    ofishim_abandon(context);
-    return job.timeout_ms;
-}
-
 // It completes whoever takes part, and only once all have arrived.
 void duplicate(MPI_Comm comm)
 {
@@ -71,7 +39,8 @@ void await_arrived(Vote &vote, MPI_Comm comm)
     constexpr auto usual = 500ms;
     constexpr auto suspicious = 10s;
     if (vote.ends_within(usual)) return;
-    const int64_t timeout = timeout_ms();
+    int64_t timeout = 0;
+    check(read_timeout_ms(timeout));
     const auto limit = std::chrono::milliseconds(timeout == OFISHIM_FOREVER ? INT32_MAX : timeout);
     if (limit > suspicious) {
         if (vote.ends_within(suspicious)) return;

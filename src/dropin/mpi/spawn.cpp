@@ -1,9 +1,11 @@
 // The MPI functions that start workers. The launcher starts those, and gives them nothing of this
 // process's environment, so each command is put behind `ofishim run` with this rank's settings.
 #include "dropin/mpi/failure.hpp"
+#include "dropin/mpi/family.hpp"
 #include "dropin/mpi/info.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <dlfcn.h>
 #include <filesystem>
 #include <list>
@@ -47,11 +49,50 @@ std::string locate(const std::string &command, MPI_Info info)
     return {};
 }
 
+// Workers would take their parents' files of statistics for an earlier job's, so they get a name of
+// their own: run.spawn-PID-N.json for run.json.
+std::string statistics_of_workers(const std::string &setting)
+{
+    static std::atomic<int> spawns = 0;
+    constexpr const char *padding = " \t\r\n\"'";
+    const size_t start = std::min(setting.find_first_not_of(padding), setting.size());
+    const std::string text = setting.substr(start, setting.find_last_not_of(padding) + 1 - start);
+    fs::path path = text;
+    std::error_code ignored;
+    const bool is_folder = text.ends_with('/') || fs::is_directory(path, ignored);
+    const bool is_switch =
+        !is_folder && text.find('/') == std::string::npos && path.extension().string().size() <= 1;
+    if (is_switch || text.starts_with("/dev/std") || text.starts_with("/dev/fd/") ||
+        text.starts_with("/proc/") || fs::is_other(path, ignored))
+        return setting;
+    if (is_folder) path /= "stats.json";
+    const std::string mark = ".spawn-" + std::to_string(getpid()) + "-" + std::to_string(++spawns);
+    return fs::absolute(path.replace_extension(mark + path.extension().string()), ignored);
+}
+
+// This rank's OFISHIM_ variables, each as NAME=VALUE, for the workers of one spawn.
+std::vector<std::string> settings_of_workers()
+{
+    const std::string statistics = "OFISHIM_STATS=";
+    std::vector<std::string> settings;
+    for (char **variable = environ; *variable != nullptr; ++variable) {
+        const std::string setting = *variable;
+        if (setting.starts_with(statistics)) {
+            settings.push_back(statistics +
+                               statistics_of_workers(setting.substr(statistics.size())));
+        } else if (setting.starts_with("OFISHIM_")) {
+            settings.push_back(setting);
+        }
+    }
+    return settings;
+}
+
 // One command of a spawn, with its arguments. One that is not found here is left as it is, so that
 // the MPI finds it on another host or gives its own error. So is one that Open MPI is to copy.
 class Command {
 public:
-    Command(const char *command, char **arguments, MPI_Info info)
+    Command(const char *command, char **arguments, MPI_Info info,
+            const std::vector<std::string> &settings)
     {
         const std::string found = locate(command, info);
         const fs::path tool = find_tool();
@@ -59,9 +100,12 @@ public:
             words_ = {command};
         } else {
             words_ = {"/usr/bin/env"};
-            for (char **variable = environ; *variable != nullptr; ++variable) {
-                if (std::string_view(*variable).starts_with("OFISHIM_"))
-                    words_.emplace_back(*variable);
+            // Open MPI gives workers the variables of this hint, one on each line.
+            const std::string given = "\n" + (is_open_mpi() ? hint(info, "env") : "");
+            for (const std::string &setting : settings) {
+                if (given.find("\n" + setting.substr(0, setting.find('=') + 1)) ==
+                    std::string::npos)
+                    words_.push_back(setting);
             }
             words_.insert(words_.end(), {tool, "run", "--", found});
         }
@@ -94,7 +138,7 @@ int Comm_spawn(const char *command, char **arguments, int count, MPI_Info info, 
     if (!is_root(root, comm) || command == nullptr)
         return original.Comm_spawn(command, arguments, count, info, root, comm, workers, errors);
     try {
-        Command served(command, arguments, info);
+        Command served(command, arguments, info, settings_of_workers());
         return original.Comm_spawn(served.program(), served.arguments(), count, info, root, comm,
                                    workers, errors);
     } catch (...) {
@@ -112,12 +156,13 @@ int Comm_spawn_multiple(int kinds, char **commands, char ***arguments, const int
                                             workers, errors);
     }
     try {
+        const std::vector<std::string> settings = settings_of_workers();
         std::list<Command> served;
         std::vector<char *> programs;
         std::vector<char **> lists;
         for (int kind = 0; kind < kinds; ++kind) {
             char **given = arguments == MPI_ARGVS_NULL ? MPI_ARGV_NULL : arguments[kind];
-            Command &command = served.emplace_back(commands[kind], given, infos[kind]);
+            Command &command = served.emplace_back(commands[kind], given, infos[kind], settings);
             programs.push_back(command.program());
             lists.push_back(command.arguments());
         }

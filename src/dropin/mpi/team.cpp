@@ -1,8 +1,8 @@
 #include "dropin/mpi/team.hpp"
 
 #include "dropin/mpi/roll_call.hpp"
-#include "dropin/mpi/vote.hpp"
 
+#include <array>
 #include <random>
 
 namespace ofishim::mpi {
@@ -61,10 +61,17 @@ Agreement::Agreement(MPI_Comm comm)
     PMPI_Comm_rank(comm, &rank);
     const uint64_t proposed = rank == 0 ? random_name() : 0;
     enum { threaded, spans_jobs, name_high, name_low, most_high, most_low, least_high, least_low };
-    Vote vote(comm, {level == MPI_THREAD_MULTIPLE ? 1 : 0, in_one_job ? 0 : 1, high_half(proposed),
-                     low_half(proposed), high_half(known), low_half(known), -high_half(known),
-                     -low_half(known)});
-    const std::vector<int32_t> &most = vote.result();
+    std::array<int32_t, 8> most{level == MPI_THREAD_MULTIPLE ? 1 : 0,
+                                in_one_job ? 0 : 1,
+                                high_half(proposed),
+                                low_half(proposed),
+                                high_half(known),
+                                low_half(known),
+                                -high_half(known),
+                                -low_half(known)};
+    // All have just answered. Open MPI would confuse a second nonblocking call with the later
+    // rounds of the program's own MPI_Comm_idup.
+    check_mpi(PMPI_Allreduce(MPI_IN_PLACE, most.data(), most.size(), MPI_INT, MPI_MAX, comm));
     threaded_ = most[threaded] != 0;
     spans_jobs_ = most[spans_jobs] != 0;
     next_name_ =

@@ -14,11 +14,11 @@ template <class Work, class... Request>
     constexpr bool has_request = sizeof...(request) != 0;
     (required(request, "request"), ...);
     if (rank != MPI_PROC_NULL) {
-        if constexpr (has_request) {
-            window.require_rank(rank);
-            window.epochs().require_passive_access(rank);
-        }
+        window.require_rank(rank);
+        const bool in_epoch = window.epochs().admit_access(rank);
         work(Access(window, rank, displacement, has_request));
+        if (!in_epoch) [[unlikely]]
+            window.epochs().flush_memory(rank);
     }
     (check_mpi(PMPI_Irecv(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_SELF, request)), ...);
     if constexpr (has_request) let_mpi_progress_sometimes();

@@ -2,7 +2,6 @@
 
 #include "dropin/mpi/info.hpp"
 
-#include <cstring>
 #include <strings.h>
 
 namespace ofishim::mpi {
@@ -54,7 +53,6 @@ Window::Window(const WindowRequest &request, MPI_Comm comm)
         free_memory();
         throw Unservable{cause};
     }
-    // This comes last, so that no rank writes to a part that its owner has yet to clear.
     epochs_.make_locks(memory_, in_one_part_);
 }
 
@@ -63,8 +61,27 @@ ofishim_status Window::borrow_memory()
     const ofishim_group members = ofishim_team_group(team_->handle());
     if (flavor_ == MPI_WIN_FLAVOR_DYNAMIC)
         return ofishim_window_create_dynamic(team_->context(), &members, &memory_);
-    return ofishim_window_create(team_->context(), &members, base_, static_cast<size_t>(size_),
-                                 nullptr, &memory_);
+    const ofishim_status status = ofishim_window_create(
+        team_->context(), &members, base_, static_cast<size_t>(size_), nullptr, &memory_);
+    return status == OFISHIM_ERR_ARGUMENT ? borrow_read_only_memory() : status;
+}
+
+// Only a dynamic window of the library's takes pages that are not writable.
+ofishim_status Window::borrow_read_only_memory()
+{
+    const ofishim_group members = ofishim_team_group(team_->handle());
+    const ofishim_status status =
+        ofishim_window_create_dynamic(team_->context(), &members, &memory_);
+    if (status != OFISHIM_OK) return status;
+    const Place own{reinterpret_cast<uintptr_t>(base_), static_cast<uint64_t>(size_)};
+    const bool refused = ofishim_window_attach(memory_, base_, own.length) != OFISHIM_OK;
+    places_.resize(team_->size());
+    check(ofishim_team_allgather(team_->handle(), &own, places_.data(), sizeof own));
+    if (holds_anywhere(refused)) {
+        free_memory();
+        throw Unservable{"its memory is not all mapped for reading"};
+    }
+    return OFISHIM_OK;
 }
 
 ofishim_status Window::allocate_memory(const std::vector<Card> &cards)
@@ -86,13 +103,9 @@ ofishim_status Window::allocate_part(uint64_t length)
     const bool on_demand = flavor_ == MPI_WIN_FLAVOR_SHARED || length > large;
     const ofishim_memory_options options{sizeof options, OFISHIM_MEMORY_HOST, 0,
                                          on_demand ? OFISHIM_MEMORY_ON_DEMAND
-                                                   : OFISHIM_MEMORY_UNINITIALIZED};
+                                                   : OFISHIM_MEMORY_RECYCLED};
     const ofishim_group members = ofishim_team_group(team_->handle());
-    const ofishim_status status =
-        ofishim_window_allocate(team_->context(), &members, length, &options, &memory_);
-    if (status == OFISHIM_OK && !on_demand && length != 0)
-        std::memset(ofishim_window_base(memory_), 0, length);
-    return status;
+    return ofishim_window_allocate(team_->context(), &members, length, &options, &memory_);
 }
 
 ofishim_status Window::allocate_apart(const std::vector<Card> &cards)
@@ -132,16 +145,22 @@ ofishim_status Window::allocate_together(const std::vector<Card> &cards)
 }
 
 // Collective.
+bool Window::holds_anywhere(bool here) const
+{
+    int32_t any = here ? 1 : 0;
+    check(ofishim_team_reduce(team_->handle(), &any, &any, 1, OFISHIM_INT32, OFISHIM_OP_MAX));
+    return any != 0;
+}
+
+// Collective.
 bool Window::is_mapped_everywhere() const
 {
-    int32_t unmapped = 0;
+    bool unmapped = false;
     for (int rank = 0; rank < static_cast<int>(team_->size()); ++rank) {
         const ofishim_window_part part = library_part(rank);
-        if (part.length != 0 && part.local == nullptr) unmapped = 1;
+        if (part.length != 0 && part.local == nullptr) unmapped = true;
     }
-    check(ofishim_team_reduce(team_->handle(), &unmapped, &unmapped, 1, OFISHIM_INT32,
-                              OFISHIM_OP_MAX));
-    return unmapped == 0;
+    return !holds_anywhere(unmapped);
 }
 
 void Window::free_memory()
@@ -157,37 +176,46 @@ ofishim_window_part Window::library_part(int rank) const
     return part;
 }
 
+Window::Place Window::place_of_rank(int rank) const
+{
+    return places_.empty() ? Place{0, library_part(rank).length}
+                           : places_[static_cast<size_t>(rank)];
+}
+
 Window::Part Window::shared_part(int rank) const
 {
     if (flavor_ == MPI_WIN_FLAVOR_DYNAMIC) fail(MPI_ERR_RMA_FLAVOR, "the window is dynamic");
     if (rank == MPI_PROC_NULL) {
         for (int next = 0; next < static_cast<int>(team_->size()); ++next) {
-            if (const Part part = shared_part(next); part.size != 0) return part;
+            if (place_of_rank(next).length != 0) return shared_part(next);
         }
         return {nullptr, 0, unit_};
     }
     require_rank(rank);
+    if (flavor_ == MPI_WIN_FLAVOR_CREATE && !places_.empty() && rank == team_->rank())
+        return {base_, size_, unit_};
     const ofishim_window_part part = library_part(in_one_part_ ? 0 : rank);
     if (part.local == nullptr) return {nullptr, 0, unit_of(rank)};
-    const Place place =
-        places_.empty() ? Place{0, part.length} : places_[static_cast<size_t>(rank)];
+    const Place place = place_of_rank(rank);
     return {static_cast<std::byte *>(part.local) + place.start, static_cast<MPI_Aint>(place.length),
             unit_of(rank)};
 }
 
 void Window::attach(void *base, MPI_Aint size)
 {
-    if (flavor_ != MPI_WIN_FLAVOR_DYNAMIC) fail(MPI_ERR_RMA_FLAVOR, "the window is not dynamic");
+    if (flavor_ != MPI_WIN_FLAVOR_DYNAMIC)
+        return fail_unless_open_mpi(MPI_ERR_RMA_FLAVOR, "the window is not dynamic");
     if (size < 0) fail(MPI_ERR_SIZE, "the size %ld is negative", size);
     if (ofishim_window_attach(memory_, base, static_cast<size_t>(size)) != OFISHIM_OK)
         throw Failure(MPI_ERR_RMA_ATTACH, ofishim_last_error());
 }
 
+// Both families let a program detach what is not attached.
 void Window::detach(const void *base)
 {
-    if (flavor_ != MPI_WIN_FLAVOR_DYNAMIC) fail(MPI_ERR_RMA_FLAVOR, "the window is not dynamic");
-    if (ofishim_window_detach(memory_, base) != OFISHIM_OK)
-        throw Failure(MPI_ERR_RMA_ATTACH, ofishim_last_error());
+    if (flavor_ != MPI_WIN_FLAVOR_DYNAMIC)
+        return fail_unless_open_mpi(MPI_ERR_RMA_FLAVOR, "the window is not dynamic");
+    (void)ofishim_window_detach(memory_, base);
 }
 
 bool Window::find_attribute(int key, void **value) noexcept

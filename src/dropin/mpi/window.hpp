@@ -1,5 +1,5 @@
-// A window that the library serves. The program's handle for it is a real, empty window of one
-// rank, which keeps its name, info, attributes and error handler.
+// A window that the library serves. The program's handle for it is a stand-in, which
+// keeps its name, info, attributes and error handler.
 #pragma once
 
 #include "dropin/mpi/epochs.hpp"
@@ -36,11 +36,9 @@ public:
         if (static_cast<size_t>(rank) >= team_->size()) [[unlikely]]
             fail(MPI_ERR_RANK, "there is no rank %d in a window of %zu", rank, team_->size());
     }
-    // Checks the rank, the epoch and the displacement.
+    // `rank` has been checked.
     Target target(int rank, MPI_Aint displacement)
     {
-        require_rank(rank);
-        epochs_.require_access(rank);
         uint64_t offset = 0;
         if (__builtin_mul_overflow(displacement, unit_of(rank), &offset)) [[unlikely]]
             fail(MPI_ERR_DISP, "the displacement %ld is negative or too large", displacement);
@@ -80,12 +78,15 @@ private:
         return units_.empty() ? unit_ : units_[static_cast<size_t>(rank)];
     }
     ofishim_status borrow_memory();
+    ofishim_status borrow_read_only_memory();
     ofishim_status allocate_memory(const std::vector<Card> &cards);
     ofishim_status allocate_part(uint64_t length);
     ofishim_status allocate_apart(const std::vector<Card> &cards);
     ofishim_status allocate_together(const std::vector<Card> &cards);
+    [[nodiscard]] bool holds_anywhere(bool here) const;
     [[nodiscard]] bool is_mapped_everywhere() const;
     [[nodiscard]] ofishim_window_part library_part(int rank) const;
+    [[nodiscard]] Place place_of_rank(int rank) const;
 
     std::shared_ptr<Team> team_;
     Epochs epochs_;

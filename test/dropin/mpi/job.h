@@ -25,14 +25,24 @@ struct window {
     MPI_Aint next_start; // The displacement of the next rank's first byte.
 };
 struct window open_window(int flavor, size_t bytes);
+// A created or dynamic window over the caller's memory.
+struct window expose(int flavor, void *base, size_t bytes);
 void close_window(struct window *window);
 MPI_Group group_of(int member);
+void wait_for(MPI_Request *request);
+bool is_open_mpi(void);
 
 void check_windows(void);
 void check_epochs(void);
 void check_datatypes(void);
 void check_operators(void);
 void check_misuse(void);
+void check_query(void);
+void check_slips(void);
+void check_handles(void);
+void check_without_stand_ins(void);
+void check_read_only(void);
+void write_to_read_only(void);
 void check_threads(void);
 void check_fallback(void);
 void check_devices(void);

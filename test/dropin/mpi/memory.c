@@ -2,6 +2,7 @@
 #include "job.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 enum kind { ALLOCATED, SHARED, SHARED_WITH_GAPS, KINDS };
 
@@ -68,6 +69,25 @@ static void check_alignment(enum kind kind, long least, MPI_Comm comm, int own, 
     MPI_Win_free(&handle);
 }
 
+static long resident_bytes(void)
+{
+    char text[128] = "";
+    FILE *file = fopen("/proc/self/statm", "r");
+    assert_non_null(fgets(text, sizeof text, file));
+    (void)fclose(file);
+    return strtol(strchr(text, ' '), NULL, 10) * sysconf(_SC_PAGESIZE);
+}
+
+static void check_fresh_pages_are_not_touched(void)
+{
+    enum { BYTES = 16 << 20 };
+    MPI_Win handle = MPI_WIN_NULL;
+    const long before = resident_bytes();
+    allocate(ALLOCATED, BYTES, "8", MPI_COMM_WORLD, &handle);
+    assert_true(resident_bytes() - before < BYTES / 2);
+    MPI_Win_free(&handle);
+}
+
 void check_memory(void)
 {
     MPI_Comm host = MPI_COMM_NULL;
@@ -85,4 +105,5 @@ void check_memory(void)
             check_alignment(kind, alignments[i], comm, own, members);
     }
     MPI_Comm_free(&host);
+    check_fresh_pages_are_not_touched();
 }

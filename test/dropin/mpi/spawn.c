@@ -33,7 +33,11 @@ void serve_as_worker(void)
 {
     MPI_Comm parents = MPI_COMM_NULL;
     int *processes = calloc((size_t)size + 2, sizeof(int));
-    assert_non_null(getenv("OFISHIM_LONG_WAIT"));
+    const char *long_wait = getenv("OFISHIM_LONG_WAIT");
+    assert_non_null(long_wait);
+#ifdef OPEN_MPI
+    assert_string_equal(long_wait, size == 2 && rank == 1 ? "2h" : "1h");
+#endif
     MPI_Comm_get_parent(&parents);
     meet(&parents, true, processes);
     free(processes);
@@ -50,6 +54,7 @@ void check_spawn(void)
     char *folder = strndup(commands[0], (size_t)(commands[1] - commands[0]));
     MPI_Info_create(&infos[1]);
     MPI_Info_set(infos[1], "wdir", folder);
+    MPI_Info_set(infos[1], "env", "OFISHIM_LONG_WAIT=2h");
     int *processes = calloc((size_t)size + 2, sizeof(int));
     setenv("OFISHIM_LONG_WAIT", "1h", 1);
     for (int count = 1; count <= 2; count++) {

@@ -2,6 +2,7 @@
 #include "job.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 static void *attribute(MPI_Win handle, int key)
 {
@@ -97,6 +98,36 @@ static void check_shared(const char *may_have_gaps)
     MPI_Comm_free(&host);
 }
 
+// MPI_PROC_NULL means the first rank with any bytes, even where those cannot be mapped.
+void check_query(void)
+{
+    struct window window = open_window(MPI_WIN_FLAVOR_CREATE, 8 + (size_t)rank);
+    MPI_Aint bytes = -1;
+    int unit = 0;
+    void *base = NULL;
+    MPI_Win_shared_query(window.handle, MPI_PROC_NULL, &bytes, &unit, (void *)&base);
+    assert_int_equal(bytes, rank == 0 ? 8 : 0);
+    close_window(&window);
+}
+
+// The first window of a communicator that is being duplicated.
+static void check_during_duplication(void)
+{
+    for (int round = 0; round < 5; round++) {
+        MPI_Comm comms[2];
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Win handle = MPI_WIN_NULL;
+        MPI_Comm_dup(MPI_COMM_WORLD, &comms[0]);
+        MPI_Comm_idup(comms[0], &comms[1], &request);
+        assert_int_equal(MPI_Win_create_dynamic(MPI_INFO_NULL, comms[0], &handle), MPI_SUCCESS);
+        wait_for(&request);
+        MPI_Barrier(comms[1]);
+        MPI_Win_free(&handle);
+        MPI_Comm_free(&comms[1]);
+        MPI_Comm_free(&comms[0]);
+    }
+}
+
 void check_windows(void)
 {
     check_subset(); // Before any window has all ranks, and again after.
@@ -104,20 +135,23 @@ void check_windows(void)
     check_description(MPI_WIN_FLAVOR_ALLOCATE);
     check_description(MPI_WIN_FLAVOR_DYNAMIC);
     check_subset();
+    check_during_duplication();
     check_shared("false");
     check_shared("true");
 }
 
-// ofishim takes only memory that it may write to.
+// ofishim takes only memory that it may read all of.
 void check_fallback(void)
 {
-    int *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+    int *page =
+        mmap(NULL, 2 * page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     *page = rank;
-    if (rank == size - 1) mprotect(page, 4096, PROT_READ);
+    if (rank == size - 1) mprotect((char *)page + page_size, page_size, PROT_NONE);
     for (int round = 0; round < 2; round++) {
         MPI_Win handle = MPI_WIN_NULL;
         int value = -1;
-        MPI_Win_create(page, 4096, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &handle);
+        MPI_Win_create(page, 2 * (MPI_Aint)page_size, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &handle);
         MPI_Win_fence(0, handle);
         MPI_Get(&value, 1, MPI_INT, next, 0, 1, MPI_INT, handle);
         MPI_Win_fence(0, handle);
