@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -74,10 +75,16 @@ static void rebind_table(const struct loaded_file *file, void *scope, int64_t ta
     for (size_t i = 0; i < count; ++i) {
         const char *name =
             file->dynamic_names.start + symbols[ELF64_R_SYM(entries[i].r_info)].st_name;
-        if (!is_stubbed(name) && (scope == NULL || function_in(name) == NULL)) continue;
+        const bool finds_dlsym = strcmp(name, "dlvsym") == 0 && is_mpi_drop_in_wanted();
+        if (!finds_dlsym && !is_stubbed(name) && (scope == NULL || function_in(name) == NULL))
+            continue;
         void **slot = (void **)(file->base + entries[i].r_offset);
         const Elf64_Phdr *segment = segment_at(file, PT_LOAD, (uintptr_t)slot);
         if (segment == NULL || (segment->p_flags & PF_W) == 0) continue;
+        if (finds_dlsym) {
+            store(file, slot, dlvsym_stand_in());
+            continue;
+        }
         void *found = plain_dlsym(RTLD_DEFAULT, name);
         void *binding = binding_in(scope, name, found);
         if (binding == found) continue;

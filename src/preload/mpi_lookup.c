@@ -13,6 +13,7 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stddef.h>
+#include <string.h>
 
 // dlsym tells its caller by the return address, so ours must end in a jump. Only these processors
 // can jump to another library.
@@ -24,16 +25,12 @@
 
 typedef void *(*lookup)(void *handle, const char *name);
 
-static lookup next_dlsym(void)
+static lookup libc_dlsym(void)
 {
 #ifdef DLSYM_VERSION
-    static _Atomic(lookup) next;
-    if (next == NULL) {
-        // Another library may wrap it too.
-        const lookup of_libc = (lookup)dlvsym(RTLD_NEXT, "dlsym", DLSYM_VERSION);
-        next = (lookup)of_libc(RTLD_NEXT, "dlsym");
-    }
-    return next;
+    static _Atomic(lookup) of_libc;
+    if (of_libc == NULL) of_libc = (lookup)dlvsym(RTLD_NEXT, "dlsym", DLSYM_VERSION);
+    return of_libc;
 #else
     return dlsym;
 #endif
@@ -42,11 +39,19 @@ static lookup next_dlsym(void)
 // The variable keeps the call from becoming a jump.
 void *plain_dlsym(void *handle, const char *name)
 {
-    void *volatile found = next_dlsym()(handle, name);
+    void *volatile found = libc_dlsym()(handle, name);
     return found;
 }
 
 #ifdef DLSYM_VERSION
+// Another library may wrap it too.
+static lookup next_dlsym(void)
+{
+    static _Atomic(lookup) next;
+    if (next == NULL) next = (lookup)plain_dlsym(RTLD_NEXT, "dlsym");
+    return next;
+}
+
 static void *look_up(void *handle, const char *name, const void *caller)
 {
     if (handle != RTLD_NEXT) return plain_dlsym(handle, name);
@@ -99,5 +104,29 @@ ALLOWS_JUMP __attribute__((visibility("default"))) void *dlsym(void *handle, con
     const struct redirection ours = redirect(handle, name, __builtin_return_address(0));
     if (ours.applies) return ours.result;
     JUMP return next_dlsym()(handle, name);
+}
+
+// Its caller may be the next wrapper, so it goes straight on to the C library.
+ALLOWS_JUMP static void *last_dlsym(void *handle, const char *name)
+{
+    const struct redirection ours = redirect(handle, name, __builtin_return_address(0));
+    if (ours.applies) return ours.result;
+    JUMP return libc_dlsym()(handle, name);
+}
+
+ALLOWS_JUMP static void *dlvsym_for_tools(void *handle, const char *name, const char *version)
+{
+    if (strcmp(name, "dlsym") == 0) return (void *)last_dlsym;
+    JUMP return dlvsym(handle, name, version);
+}
+
+void *dlvsym_stand_in(void)
+{
+    return (void *)dlvsym_for_tools;
+}
+#else
+void *dlvsym_stand_in(void)
+{
+    return (void *)dlvsym;
 }
 #endif

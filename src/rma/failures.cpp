@@ -23,7 +23,10 @@ void Failure::raise() const
 
 void Failures::remove_window(uint64_t region) noexcept
 {
-    (void)take(region, nullptr);
+    // Its last flush has reported them, and no peer's flush need repeat that.
+    for (auto entry = entries_.begin(); entry != entries_.end(); entry = tidy(entry)) {
+        if (entry->first.second == region) entry->second.by_peer = entry->second.by_window = {};
+    }
     windows_.erase(region);
 }
 

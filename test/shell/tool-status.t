@@ -40,6 +40,7 @@ check_output 'its statistics have outlived it' '^stuck[0-9]+: 3 ranks on 1 host'
 check_stops "the program's error is called its own" \
     '^ofishim: the program itself stopped the job on MPI rank [0-2]: no such basis set' \
     launch openmpi 3 env OFISHIM_STATS=on "$SCRATCH/stuck$$" shared_error
-like 'the statistics come before the abort' "$OUTPUT" '^ +put +shared +1 +5000'
+# The put is queued, in a batch, if its target has yet to make a call after the collective.
+like 'the statistics come before the abort' "$OUTPUT" '^ +put +(shared|batch) +1 +5000'
 unlike 'and a rank that agrees with the one below it says nothing' "$(grep -c 'no such basis' <<<"$OUTPUT")" '^3$'
 done_testing

@@ -59,6 +59,8 @@ enum { RANKS = 4 };
     X(memory_on_demand_is_taken_by_touch_and_wiped)                                                \
     X(a_window_flush_reports_a_refused_get_once)                                                   \
     X(a_refused_write_fails_only_its_own_windows_flush)                                            \
+    X(an_attachment_that_is_read_only_takes_only_gets)                                             \
+    X(recycled_memory_holds_zeros)                                                                 \
     /* regions.c */                                                                                \
     X(an_imported_region_is_reached_by_address)                                                    \
     X(a_stale_key_is_an_error_and_never_a_write)                                                   \

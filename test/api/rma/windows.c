@@ -259,8 +259,42 @@ void a_refused_write_fails_only_its_own_windows_flush(struct rank *self)
                           turn == 0 || turn >= WINDOWS ? OFISHIM_OK : bad);
         }
     }
-    assert_status(ofishim_flush_all(self->context), bad);
     assert_int_equal(word, 2);
     ofishim_team_free(team);
     for (int i = 0; i < WINDOWS; i++) assert_ok(ofishim_window_free(windows[i]));
+    assert_ok(ofishim_flush_all(self->context));
+}
+
+void an_attachment_that_is_read_only_takes_only_gets(struct rank *self)
+{
+    if (info_of(self->context).atomics == OFISHIM_SUPPORT_NATIVE) {
+        rank_skip("dynamic windows need the CPU's atomics");
+        return;
+    }
+    ofishim_window *window = NULL;
+    assert_ok(ofishim_window_create_dynamic(self->context, NULL, &window));
+    static const int64_t constant = 42;
+    assert_ok(ofishim_window_attach(window, (void *)&constant, sizeof constant));
+    uint64_t *addresses = self->shared;
+    addresses[self->rank] = (uintptr_t)&constant;
+    rank_barrier(self);
+    const int next = next_rank(self);
+    put_word(window, next, addresses[next], 7);
+    assert_error(ofishim_flush_rank(window, next), OFISHIM_ERR_ARGUMENT, "read-only");
+    assert_int_equal(get_word(window, next, addresses[next]), 42);
+    assert_ok(ofishim_window_free(window));
+}
+
+void recycled_memory_holds_zeros(struct rank *self)
+{
+    const ofishim_memory_options options = {.struct_size = sizeof options,
+                                            .flags = OFISHIM_MEMORY_RECYCLED};
+    for (size_t round = 0; round < 4; round++) {
+        const size_t length = (round % 2 + 1) * 100 * KIB;
+        ofishim_window *window = NULL;
+        assert_ok(ofishim_window_allocate(self->context, NULL, length, &options, &window));
+        assert_true(is_filled_with(ofishim_window_base(window), length, 0));
+        memset(ofishim_window_base(window), 0x55, length);
+        assert_ok(ofishim_window_free(window));
+    }
 }

@@ -27,10 +27,13 @@ __attribute__((destructor)) static void report(void)
                   lock, unlock);
 }
 
+// By the C library's own dlsym, as a tool must that wraps dlsym itself.
 int MPI_Put(EIGHT)
 {
     put++;
-    return NEXT(MPI_Put, "MPI_Put")(a, b, c, d, e, f, g, h);
+    __typeof__(dlsym) *real_dlsym = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+    if (real_dlsym == NULL) real_dlsym = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.17");
+    return ((__typeof__(MPI_Put) *)real_dlsym(RTLD_NEXT, "MPI_Put"))(a, b, c, d, e, f, g, h);
 }
 
 int MPI_Get(EIGHT)
