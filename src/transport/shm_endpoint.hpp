@@ -22,7 +22,8 @@ struct alignas(64) InboxFlags {
     std::atomic<bool> sleeping;    // Whoever clears it owes the owner a wake-up.
     uint64_t socket_name;          // These two are set before `sleeping` ever is.
     uint64_t password;
-    alignas(64) Notices notices;
+    std::array<std::byte, 32> unused; // Every operation reads the notices, and senders write above.
+    Notices notices;
 };
 
 struct Inbox {
