@@ -26,7 +26,7 @@ bool lies_below_here(const fs::path &path)
 // An input that lies below the working folder keeps its path there, and any other its name.
 fs::path place_of(const fs::path &input)
 {
-    const fs::path normal = input.lexically_normal();
+    fs::path normal = input.lexically_normal();
     if (lies_below_here(input)) return normal;
     return normal.has_filename() ? normal.filename() : normal.parent_path().filename();
 }
