@@ -54,6 +54,14 @@ static const char *own_entry(void)
     return strchr(own_path(), ' ') == NULL ? own_path() : PRELOAD_NAME;
 }
 
+// AddressSanitizer stops a program unless its own library is the first. ASAN_OPTIONS says so too,
+// for a program that defines this itself, but is lost with the rest of an environment.
+// NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*,readability-identifier-naming)
+EXPORT const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+
 // glibc gives a constructor the arguments of main.
 __attribute__((constructor)) static void on_load(int count, char **arguments)
 {

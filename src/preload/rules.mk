@@ -12,9 +12,10 @@ endif
 # GCC's sanitizers with it; Clang leaves those to the program, and ThreadSanitizer must be there first.
 PRELOAD_SANITIZE := $(if $(findstring thread,$(SANITIZE))$(findstring clang,$(CC)),,$(SANITIZE_FLAGS))
 $(eval $(call object_rules,$(BUILD)/obj/preloaded,$(if $(PRELOAD_SANITIZE),,-fno-sanitize=all)))
-# These run before AddressSanitizer has started. It checks the ELF reader in the tool and the fuzzer.
+# These run before AddressSanitizer has started, or on the stack that vfork lends. It checks the ELF
+# reader in the tool and the fuzzer.
 $(call mpi_objects,preloaded,$(wildcard $(patsubst %,src/preload/%.c,\
-    elf_image loaded_file mpi_* original switches watch))): private EXTRA_FLAGS += -fno-sanitize=address
+    elf_image exec loaded_file mpi_* original switches watch))): private EXTRA_FLAGS += -fno-sanitize=address
 $(PRELOAD): $(call mpi_objects,preloaded,$(PRELOAD_SOURCES))
 	$(call say,LINK)
 	$(Q)$(CC) -shared $(PRELOAD_SANITIZE) -Wl,--as-needed,-z,defs,-z,now,-z,relro $(LDFLAGS) -o $@ $^ -ldl

@@ -22,7 +22,7 @@ nwchem="-x OMP_NUM_THREADS -x NWCHEM_BASIS_LIBRARY $package/bin/nwchem ${inputs[
 # drive LINE [WRAPPER...]
 drive() {
     run timeout 600 "$WITH_HOSTS" 2 env -C "$(mktemp -d -p "$SCRATCH")" \
-        PRTE_MCA_plm_ssh_agent="$TEST_SOURCE/test/tool/remote-shell" \
+        PRTE_MCA_plm_ssh_agent="$TEST_BUILD/test/tool/remote_shell" \
         "${@:2}" python3 "$SCRATCH/driver.py" "$mpirun $1"
     ENERGY=$(awk '/Total DFT energy =|CCSD total energy \/ hartree/ { last = $NF } END { if (last) printf "%.6f", last }' <<<"$OUTPUT")
 }

@@ -17,7 +17,7 @@ with_library() { make_comex "$1" "$mpi" -Wl,--no-as-needed "$SCRATCH/$2"; }
 make_comex sound "$mpi"
 with_mpi "$mpi" -shared -DTRAIT=armci_init_fence -o "$SCRATCH/libunknown.so" test/takeover/held_comex.c
 with_library twofold libunknown.so
-both_refuse 'a second ARMCI that cannot be served' 'neither ComEx nor ARMCI-MPI' twofold
+both_refuse 'a second ARMCI that cannot be served' 'its ARMCI is neither' twofold
 with_mpi "$mpi" -shared -DTRAIT=gmr_create -o "$SCRATCH/libother.so" test/takeover/held_comex.c
 with_library mixed libother.so
 both_refuse 'a second ARMCI of the other kind' 'holds both ComEx and ARMCI-MPI' mixed

@@ -21,12 +21,19 @@ else
     skip 'a program that is out of reach' 'it cannot be linked here'
 fi
 
+if with_mpi none -fsanitize=address -o "$SCRATCH/checked" -xc - -xnone <<<'int main(void) {}' 2>/dev/null; then
+    check 'a program under AddressSanitizer bears it in an empty environment' \
+        "$OFISHIM" run env -i ASAN_OPTIONS=detect_leaks=0 "$SCRATCH/checked"
+else
+    skip 'a program under AddressSanitizer' 'this compiler lacks it'
+fi
+
 cp /bin/true "$SCRATCH/mpirun_rsh"
 check_output 'a launcher that cannot be served is told of' '^ofishim: warning: the ranks that mpirun_rsh starts' \
     "$OFISHIM" run sh -c "$SCRATCH/mpirun_rsh"
 
 have_hosts 'launchers' || { done_testing && exit; }
-agent=$TEST_SOURCE/test/tool/remote-shell
+agent=$TEST_BUILD/test/tool/remote_shell
 # on_hosts COMMAND...: ranks go only to the other hosts, through a shell that passes nothing on.
 on_hosts() {
     timeout 60 "$WITH_HOSTS" 2 env OMPI_MCA_plm_rsh_agent="$agent" HYDRA_LAUNCHER_EXEC="$agent" "$@"

@@ -6,7 +6,9 @@ TEST_PROGRAMS += $(BUILD)/test/tool/cluster_test
 endif
 
 $(call program_rules,test/tool/thrower.cpp,$(LIB_SHARED))
-TEST_NEEDS += $(BUILD)/test/tool/thrower
+$(call program_rules,test/tool/remote_shell.c)
+TEST_NEEDS += $(BUILD)/test/tool/thrower $(BUILD)/test/tool/remote_shell
+check-nwchem: $(BUILD)/test/tool/remote_shell
 
 # `make check-slurm`: doctor and a job under a Slurm that runs on the test hosts.
 .PHONY: check-slurm

@@ -3,12 +3,20 @@
 #include <algorithm>
 #include <cstring>
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <link.h>
 #include <span>
 #include <string_view>
 
 namespace ofishim::mpi {
 namespace {
+
+// AddressSanitizer's would stop a program at the first gap between its constants.
+decltype(&memmem) plain_memmem()
+{
+    static void *const found = dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), "memmem");
+    return reinterpret_cast<decltype(&memmem)>(found);
+}
 
 // `caf` links the runtime in, and a stripped program keeps no symbol of it. This is a message of
 // all its releases.
@@ -24,7 +32,7 @@ bool holds_its_message(const dl_phdr_info &file)
     return std::ranges::any_of(segments, [&](const auto &segment) {
         const auto *start = reinterpret_cast<const void *>(file.dlpi_addr + segment.p_vaddr);
         return is_loaded_as(apart ? PF_R : PF_R | PF_X)(segment) &&
-               memmem(start, segment.p_filesz, message.data(), message.size()) != nullptr;
+               plain_memmem()(start, segment.p_filesz, message.data(), message.size()) != nullptr;
     });
 }
 
@@ -40,6 +48,7 @@ int is_opencoarrays(dl_phdr_info *file, size_t /*size*/, void * /*unused*/)
 void look_for_opencoarrays()
 {
     static const bool exported = dlsym(RTLD_DEFAULT, "_gfortran_caf_sendget") != nullptr;
+    plain_memmem(); // dlopen cannot be called inside dl_iterate_phdr.
     if (exported || dl_iterate_phdr(is_opencoarrays, nullptr) != 0) gets_must_block = true;
 }
 
