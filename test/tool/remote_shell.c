@@ -7,8 +7,9 @@
 int main(int argc, char **argv)
 {
     (void)argc;
-    // Open MPI 5's daemon crashes without a home.
-    char *environment[] = {"HOME=/nonexistent", "PATH=/usr/bin:/bin:/usr/sbin:/sbin", NULL};
+    // Open MPI 5's daemon crashes without a home. In a sanitized build, the MPIs leak.
+    char *environment[] = {"HOME=/nonexistent", "PATH=/usr/bin:/bin:/usr/sbin:/sbin",
+                           "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0", NULL};
     syscall(SYS_execve, getenv("HOSTS_SH"), argv, environment);
     return 127;
 }
