@@ -58,7 +58,7 @@ if have_mpi openmpi 'Open MPI'; then
 
     make_script theirs 'exec "$@" by their agent'
     OFISHIM_LOG=warn run on_hosts OMPI_MCA_orte_fork_agent="$SCRATCH/theirs" "$OFISHIM" run -- \
-        "${mpirun[@]}" -n 1 -x OFISHIM_LOG=error -x LD_PRELOAD=libm.so.6 "$SCRATCH/show"
+        "${mpirun[@]}" -n 1 -x OFISHIM_LOG=error -x LD_PRELOAD=libdl.so.2 "$SCRATCH/show"
     is "the user's own agent and -x stay" "$(ranks)" "rank <> <error> $served <by their agent>"
     check_output '--dropin is passed on' "^$DROPINS/libfabric" \
         on_hosts "$OFISHIM" run --dropin libfabric "${mpirun[@]}" -n 1 printenv LD_LIBRARY_PATH
@@ -76,7 +76,7 @@ fi
 
 if have_mpi mpich 'Hydra'; then
     hydra() { OFISHIM_LOG=warn run on_hosts "$OFISHIM" run -- "$TEST_MPIEXEC_mpich" -hosts host1,host2 "$@"; }
-    for options in '' -genvnone '-genvlist HOME' '-genv LD_PRELOAD libm.so.6' '-genv LD_PRELOAD=libm.so.6'; do
+    for options in '' -genvnone '-genvlist HOME' '-genv LD_PRELOAD libdl.so.2' '-genv LD_PRELOAD=libdl.so.2'; do
         # shellcheck disable=SC2086 # A list of words.
         hydra $options -n 1 "$SCRATCH/show" -envnone
         is "Hydra ${options:-by default}" "$(ranks)" "rank <> <warn> $served <-envnone>"
