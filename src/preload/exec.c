@@ -232,6 +232,7 @@ EXPORT int posix_spawnp(pid_t *pid, const char *file,
                          envp);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define LISTED(function, file_parameter, how, has_environment)                                     \
     EXPORT int function(const char *file_parameter, const char *arg, ...)                          \
     {                                                                                              \
@@ -242,6 +243,7 @@ EXPORT int posix_spawnp(pid_t *pid, const char *file,
         va_end(rest);                                                                              \
         return result;                                                                             \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 LISTED(execl, path, BY_PATH, false)
 LISTED(execle, path, BY_PATH, true)

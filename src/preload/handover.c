@@ -84,7 +84,8 @@ static void use_agent(const struct handover *launch, const char *variable)
     if (has_argument(launch, "orte_fork_agent") || has_argument(launch, "exec_agent") ||
         has_argument(launch, "exec-agent") || has_argument(launch, "-xterm"))
         warn(launch, "its command line names an agent to start them");
-    const char *theirs = getenv(variable) != NULL ? getenv(variable) : "";
+    const char *theirs = getenv(variable);
+    if (theirs == NULL) theirs = "";
     if (!starts_with(theirs, tool))
         setenv(variable, printed("%s run --%s%s", tool, *theirs != '\0' ? " " : "", theirs), 1);
     for (size_t i = 0; environ[i] != NULL; ++i) { // putenv may move the list.

@@ -1,4 +1,5 @@
 // Looks at each file that the loader brings into the process, at start-up and later.
+#include "preload/families.h"
 #include "preload/loaded_file.h"
 #include "preload/mpi_binding.h"
 #include "preload/recognise.h"
@@ -12,8 +13,7 @@ static bool watching;
 
 static void look_at(const struct loaded_file *file, bool is_program)
 {
-    if (segment_at(file, PT_LOAD, (uintptr_t)&watching) != NULL ||
-        starts_with(basename(file->name), "libmpi") ||
+    if (segment_at(file, PT_LOAD, (uintptr_t)&watching) != NULL || is_mpi_library(file->name) ||
         !may_hold_armci(file->dynamic_names, is_program))
         return;
     const int saved_errno = errno;

@@ -43,7 +43,7 @@ served='<libofishim-preload.so>'
 ranks() { grep '^rank <' <<<"$OUTPUT" | sort; }
 
 if have_mpi openmpi 'Open MPI'; then
-    mpirun=("$TEST_MPIEXEC_openmpi" --host 'host1,host2')
+    mpirun=("${TEST_MPIEXEC_openmpi:?}" --host 'host1,host2')
     make_comex comex openmpi
     make_script driver 'export OFISHIM_STATS=on' 'exec env -u LD_PRELOAD "$@"'
     check_output 'Open MPI: a driver calls mpirun' 'the last rank is number 2$' \
@@ -75,7 +75,7 @@ if have_mpi openmpi 'Open MPI'; then
 fi
 
 if have_mpi mpich 'Hydra'; then
-    hydra() { OFISHIM_LOG=warn run on_hosts "$OFISHIM" run -- "$TEST_MPIEXEC_mpich" -hosts host1,host2 "$@"; }
+    hydra() { OFISHIM_LOG=warn run on_hosts "$OFISHIM" run -- "${TEST_MPIEXEC_mpich:?}" -hosts host1,host2 "$@"; }
     for options in '' -genvnone '-genvlist HOME' '-genv LD_PRELOAD libdl.so.2' '-genv LD_PRELOAD=libdl.so.2'; do
         # shellcheck disable=SC2086 # A list of words.
         hydra $options -n 1 "$SCRATCH/show" -envnone
