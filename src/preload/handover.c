@@ -176,6 +176,10 @@ static void widen_option(const struct handover *launch, char **word)
 // Hydra and Slurm pass the whole environment on, unless they are told otherwise.
 static void pass_hydra(const struct handover *launch)
 {
+    // When it looks up a listed variable, it misses the last one of its environment.
+    static const char padding[] = "ofishim_last_variable";
+    unsetenv(padding);
+    setenv(padding, "", 1);
     const char *choice = getenv("HYDRA_ENV");
     if (choice != NULL && strcasecmp(choice, "all") != 0) warn(launch, "HYDRA_ENV is set");
     for (char **word = launch->arguments + 1; *word != NULL; ++word) {
