@@ -3,10 +3,14 @@
 #pragma once
 
 extern "C" {
-#include "preload/code_pages.h"
+#include "preload/comex_runtime.h"
+#include "preload/decide.h"
+#include "preload/executable.h"
+#include "preload/handover.h"
 #include "preload/launcher.h"
 #include "preload/mpi_calls.h"
 #include "preload/mpi_setting.h"
 #include "preload/self.h"
+#include "preload/switches.h"
 #include "preload/unreachable.h"
 }
