@@ -277,7 +277,8 @@ static void served_in_mpi_after_one_call(void)
 /* None of this waits for the target on MPI-TS. */
 static void nothing_new_waits_for_a_target_in_mpi(void)
 {
-    enum { PUTS = 100000 };
+    /* Were each round to wait out the target's hold, the job would run out of time. */
+    enum { PUTS = 100000, ROUNDS = 100 };
     ARMCI_Group alone;
     ARMCI_Group_create(1, (int[]){ORIGIN}, &alone);
     *own = 0;
@@ -286,18 +287,26 @@ static void nothing_new_waits_for_a_target_in_mpi(void)
         for (int count = 0; count < PUTS; count++)
             ARMCI_Acc(ARMCI_ACC_INT, &one, &one, far, sizeof one, TARGET);
         ARMCI_WaitProc(TARGET);
-        ARMCI_Lock(0, ORIGIN);
-        ARMCI_Unlock(0, ORIGIN);
+        for (int round = 0; round < ROUNDS; round++) {
+            ARMCI_Lock(0, ORIGIN);
+            ARMCI_Acc(ARMCI_ACC_INT, &one, &one, far, sizeof one, TARGET);
+            ARMCI_Unlock(0, ORIGIN);
+        }
     }
     meet_in_mpi();
     ARMCI_Barrier();
-    if (me == TARGET) assert_int_equal(*own, PUTS);
+    if (me == TARGET) assert_int_equal(*own, PUTS + ROUNDS);
     ARMCI_Barrier();
-    if (me == ORIGIN) {
+    for (int round = 0; me == ORIGIN && round < ROUNDS; round++) {
+        void *base = NULL;
         put();
         armci_msg_group_barrier(&alone);
+        armci_msg_group_igop(&(int){1}, 1, "+", &alone);
+        ARMCI_Malloc_group(&base, 8, &alone);
+        ARMCI_Free_group(base, &alone);
     }
     meet_in_mpi();
+    if (me == TARGET) assert_int_equal(*own, PUTS + ROUNDS);
     ARMCI_Barrier();
     if (me == TARGET) assert_int_equal(*own, SENT);
     ARMCI_Group_free(&alone);

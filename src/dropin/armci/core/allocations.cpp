@@ -36,7 +36,7 @@ void Allocations::allocate(const std::shared_ptr<Group> &group, size_t bytes, vo
     const ofishim_group members = group->for_ofishim();
     const Group::Call call(*group);
     // On MPI-TS earlier writes have landed when an allocation ends, and here they may be queued.
-    if (state.holds != nullptr) check(ofishim_flush_all(state.context), "ARMCI_Malloc");
+    if (state.holds != nullptr) call.flush("ARMCI_Malloc");
     ofishim_window *window = nullptr;
     const ofishim_memory_options options{sizeof options, OFISHIM_MEMORY_HOST, 0,
                                          OFISHIM_MEMORY_UNINITIALIZED};
@@ -52,7 +52,7 @@ void Allocations::allocate(const std::shared_ptr<Group> &group, size_t bytes, vo
 void Allocations::free(const Group &group, const void *address)
 {
     const Group::Call call(group);
-    check(ofishim_flush_all(state.context), "ARMCI_Free");
+    call.flush("ARMCI_Free");
     // A rank with no bytes learns from the others which allocation is meant.
     const uint64_t base = base_of(address);
     std::vector<uint64_t> bases(group.members().size());

@@ -10,10 +10,7 @@
 namespace ofishim::armci {
 namespace {
 
-void fence()
-{
-    check(ofishim_flush_all(state.context), "a collective's fence");
-}
+constexpr const char *fence = "a collective's fence";
 
 // Calls `body` with a value of the C++ type and with ofishim's name for it.
 template <class Body> void with_type(Number type, Body &&body)
@@ -79,7 +76,7 @@ template <class T> int winner(const Group &group, const void *record, bool contr
     }
     std::vector<Bid> bids(group.members().size());
     const Group::Call call(group);
-    fence();
+    call.flush(fence);
     group.gather(&mine, bids.data(), sizeof mine);
     const Bid *best = nullptr;
     for (const Bid &bid : bids) {
@@ -95,8 +92,7 @@ template <class T> int winner(const Group &group, const void *record, bool contr
 
 void barrier(const Group &group)
 {
-    const Group::Call call(group);
-    check_collective(ofishim_team_sync(group.team()), "a barrier");
+    Group::Call(group).synchronise();
 }
 
 void broadcast(const Group &group, void *buffer, int bytes, int root)
@@ -104,7 +100,7 @@ void broadcast(const Group &group, void *buffer, int bytes, int root)
     (void)group.world_rank(root);
     const size_t length = not_negative(bytes, "the length of a broadcast");
     const Group::Call call(group);
-    fence();
+    call.flush(fence);
     check_collective(ofishim_team_broadcast(group.team(), buffer, length, root), "a broadcast");
 }
 
@@ -118,7 +114,7 @@ void reduce(const Group &group, void *values, int count, const char *operation, 
         }
         if (found.name.starts_with("abs")) make_absolute<T>({static_cast<T *>(values), length});
         const Group::Call call(group);
-        fence();
+        call.flush(fence);
         check_collective(
             ofishim_team_reduce(group.team(), values, values, length, element, found.op),
             "a reduction");

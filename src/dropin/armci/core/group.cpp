@@ -28,6 +28,11 @@ private:
     MPI_Group handle_ = MPI_GROUP_NULL;
 };
 
+bool has_fenced_outsiders()
+{
+    return state.holds != nullptr && state.holds->has_fences();
+}
+
 int gather_for_ofishim(void *group, const void *mine, void *all, size_t length)
 {
     static_cast<const Group *>(group)->gather(mine, all, length);
@@ -116,6 +121,20 @@ Group::Call::Call(const Group &group) : group_(group), turn_(group.mpi_progress(
 Group::Call::~Call()
 {
     if (state.holds != nullptr) state.holds->leave(group_.calls_);
+}
+
+void Group::Call::flush(const char *what) const
+{
+    if (!has_fenced_outsiders()) return check(ofishim_flush_all(state.context), what);
+    for (const int member : group_.members_) check(ofishim_flush_peer(state.context, member), what);
+}
+
+void Group::Call::synchronise() const
+{
+    if (!has_fenced_outsiders())
+        return check_collective(ofishim_team_sync(group_.team_), "a barrier");
+    flush("a barrier");
+    check_collective(ofishim_team_barrier(group_.team_), "a barrier");
 }
 
 std::shared_ptr<Group> Group::create(std::shared_ptr<const Job> job, std::vector<int> members)

@@ -35,6 +35,11 @@ public:
         Call &operator=(const Call &) = delete;
         ~Call();
 
+        // Completes the caller's writes. Like MPI-TS, it does not wait for an outsider that holds.
+        void flush(const char *what) const;
+        // The same and a barrier.
+        void synchronise() const;
+
     private:
         const Group &group_;
         MpiProgress::Turn turn_;

@@ -54,12 +54,16 @@ void Holds::enter(CallSeries &series)
     ++series.name;
     hold(can_afford_hold() ? series.name : 0);
     holding_ = true;
-    // Our collectives flush every peer. The members are sure to end their holds by coming here.
+    // The members are sure to end their holds by coming here.
     const Lock lock(mutex_);
-    for (const int peer : unbounded_) {
-        if (!std::ranges::binary_search(*series.members, peer)) bound_fence(peer);
-    }
-    unbounded_.clear();
+    std::erase_if(unbounded_,
+                  [&](int peer) { return std::ranges::binary_search(*series.members, peer); });
+}
+
+bool Holds::has_fences()
+{
+    const Lock lock(mutex_);
+    return !unbounded_.empty();
 }
 
 // Not sooner, or another thread could wait for a hold that lasts until this call has ended.
@@ -103,19 +107,13 @@ void Holds::serve()
     if (mode_ == Mode::manual) check_hold(ofishim_progress(context_));
 }
 
+// Later operations get no new fence, so each hold is waited out at most once.
 void Holds::bound_fences()
 {
     const Lock lock(mutex_);
-    for (const int peer : unbounded_) bound_fence(peer);
+    for (const int peer : unbounded_)
+        check_hold(ofishim_fence_hold(context_, peer, 0, extra_flush_patience.count()));
     unbounded_.clear();
-}
-
-// The next operation on the peer gets a new fence, since the hold may outlast this one.
-void Holds::bound_fence(int peer)
-{
-    check_hold(ofishim_fence_hold(context_, peer, 0, extra_flush_patience.count()));
-    fenced_on_[static_cast<size_t>(peer)] = 0;
-    prepared_in_[static_cast<size_t>(peer)] = 0;
 }
 
 } // namespace ofishim::armci

@@ -32,6 +32,8 @@ public:
     [[nodiscard]] Mode mode() const { return mode_; }
 
     void enter(CallSeries &series);
+    // Between these two: whether a flush could wait for a rank outside the group that holds.
+    [[nodiscard]] bool has_fences();
     void leave(const CallSeries &series);
 
     // Whether an operation on `peer` needs prepare(). An invalid one is for the library to refuse.
@@ -52,7 +54,6 @@ private:
     void hold(uint64_t name);
     [[nodiscard]] bool can_afford_hold() const;
     void fence(int peer) REQUIRES(mutex_);
-    void bound_fence(int peer) REQUIRES(mutex_);
 
     const size_t size_;
     std::atomic<uint64_t> epoch_ = 1; // Counts this rank's collective calls.
