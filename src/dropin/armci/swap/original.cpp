@@ -1,6 +1,11 @@
 // Finds the library that the dynamic linker would have loaded in place of the drop-in.
 #include "dropin/armci/core/original.hpp"
 
+#include "base/search_path.hpp"
+
+#include <array>
+#include <climits>
+#include <cstdio>
 #include <dlfcn.h>
 #include <link.h>
 #include <optional>
@@ -14,27 +19,21 @@ namespace {
 // The latest comes first, so that libga comes before the program, whose name is empty.
 std::vector<std::string> loaded_files()
 {
-    std::vector<std::string> files;
-    const auto add = [](dl_phdr_info *file, size_t /*size*/, void *list) {
-        static_cast<std::vector<std::string> *>(list)->emplace_back(file->dlpi_name);
-        return 0;
+    struct Wanted {
+        size_t index;
+        std::array<char, PATH_MAX> name;
+    } wanted{};
+    // It runs under the loader's lock, so it must not throw.
+    const auto copy_name = [](dl_phdr_info *file, size_t /*size*/, void *user) noexcept {
+        auto &[index, name] = *static_cast<Wanted *>(user);
+        if (index-- > 0) return 0;
+        (void)std::snprintf(name.data(), name.size(), "%s", file->dlpi_name);
+        return 1;
     };
-    dl_iterate_phdr(add, &files);
+    std::vector<std::string> files;
+    for (; dl_iterate_phdr(copy_name, &wanted) != 0; wanted.index = files.size())
+        files.emplace_back(wanted.name.data());
     return {files.rbegin(), files.rend()};
-}
-
-// The loader lists everything but its cache.
-std::vector<std::string> search_path(void *handle)
-{
-    Dl_serinfo sizes{};
-    if (dlinfo(handle, RTLD_DI_SERINFOSIZE, &sizes) != 0) return {};
-    std::vector<Dl_serinfo> room(sizes.dls_size / sizeof sizes + 1, sizes);
-    if (dlinfo(handle, RTLD_DI_SERINFO, room.data()) != 0) return {};
-    const Dl_serpath *entries = room.front().dls_serpath;
-    std::vector<std::string> folders;
-    for (unsigned index = 0; index < sizes.dls_cnt; ++index)
-        folders.emplace_back(entries[index].dls_name);
-    return folders;
 }
 
 // Where `file` looks for ARMCI; nowhere unless it uses the drop-in.
