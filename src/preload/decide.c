@@ -1,10 +1,12 @@
 #include "preload/decide.h"
 
 #include "preload/code_pages.h"
+#include "preload/debug_symbols.h"
 #include "preload/mpi_calls.h"
 #include "preload/mpi_setting.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 bool find_drop_in(const struct process *process, const char *file, struct drop_in *drop_in,
@@ -55,9 +57,10 @@ static bool is_on_libfabric_drop_in(const struct process *process)
            strstr(process->library_path, "/ofishim/libfabric") != NULL;
 }
 
-static bool can_take_over(const char *path, const struct elf_image *image,
-                          const struct process *process, struct decision *decision)
+static bool can_take_over(const char *path, const struct process *process,
+                          struct decision *decision)
 {
+    const struct elf_image *image = &decision->image;
     struct obstacle *obstacle = &decision->obstacle;
     const enum armci_abi abi = decision->armci.abi;
     if (!is_replaceable(image, decision->armci, obstacle)) return false;
@@ -72,18 +75,25 @@ static bool can_take_over(const char *path, const struct elf_image *image,
 void decide(const char *path, const struct elf_image *image, struct process *process,
             struct decision *decision)
 {
-    decision->armci = recognise_armci(image);
+    decision->image = *image;
+    decision->armci = identify_armci(path, &decision->image);
     decision->entries = (struct entry_points){0};
     if (!decision->armci.present || decision->armci.ours) {
         decision->way = WAY_NONE;
     } else if (is_on_libfabric_drop_in(process) && opens_libfabric(image)) {
         decision->way = WAY_LIBFABRIC;
-    } else if (can_take_over(path, image, process, decision)) {
+    } else if (can_take_over(path, process, decision)) {
         decision->way = WAY_TAKEOVER;
         process->abi = decision->armci.abi;
     } else {
         decide_without_takeover(image, process, decision);
     }
+}
+
+void free_decision(struct decision *decision)
+{
+    free(decision->entries.list);
+    free_debug_symbols(&decision->image);
 }
 
 void decide_without_takeover(const struct elf_image *image, const struct process *process,

@@ -40,14 +40,17 @@ enum way {
 struct decision {
     enum way way;
     struct held_armci armci;
+    struct elf_image image;      // The file, with any symbols from its debug file.
     struct obstacle obstacle;    // To a takeover, for WAY_MPI and WAY_REFUSED.
     struct drop_in drop_in;      // For WAY_TAKEOVER and WAY_MPI.
-    struct entry_points entries; // For WAY_TAKEOVER. The caller frees the list in any case.
+    struct entry_points entries; // For WAY_TAKEOVER.
 };
 
-// `image` is the file at `path`.
+// `image` is the file at `path`. Call free_decision afterwards.
 void decide(const char *path, const struct elf_image *image, struct process *process,
             struct decision *decision);
+
+void free_decision(struct decision *decision);
 
 // The next best way, for a takeover that has met an obstacle before it changed anything.
 void decide_without_takeover(const struct elf_image *image, const struct process *process,

@@ -111,16 +111,42 @@ static const char *read_segments(const Elf64_Ehdr *header, struct elf_image *ima
     return NULL;
 }
 
+static const char *find_sections(struct bytes file, const Elf64_Ehdr *header,
+                                 struct bytes *sections, struct bytes *titles)
+{
+    if (header->e_shentsize != sizeof(Elf64_Shdr) ||
+        !slice(file, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr), sections))
+        return "it ends before its tables do";
+    if (!read_names(file, *sections, header->e_shstrndx, titles))
+        return "its sections have no names";
+    return NULL;
+}
+
+struct bytes elf_section(struct bytes file, const char *name)
+{
+    Elf64_Ehdr header;
+    struct bytes sections;
+    struct bytes titles;
+    struct bytes contents = {0};
+    if (!read_record(file, 0, &header, sizeof header) ||
+        find_sections(file, &header, &sections, &titles) != NULL)
+        return contents;
+    Elf64_Shdr section;
+    for (size_t i = 0; read_record(sections, i, &section, sizeof section); ++i) {
+        if (section.sh_type != SHT_NOBITS && strcmp(name_at(titles, section.sh_name), name) == 0 &&
+            slice(file, section.sh_offset, section.sh_size, &contents))
+            break;
+    }
+    return contents;
+}
+
 static const char *read_sections(const Elf64_Ehdr *header, struct elf_image *image)
 {
     if (header->e_shnum == 0) return NULL;
     struct bytes sections;
     struct bytes titles;
-    if (header->e_shentsize != sizeof(Elf64_Shdr) ||
-        !slice(image->file, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr), &sections))
-        return "it ends before its tables do";
-    if (!read_names(image->file, sections, header->e_shstrndx, &titles))
-        return "its sections have no names";
+    const char *damage = find_sections(image->file, header, &sections, &titles);
+    if (damage != NULL) return damage;
     Elf64_Shdr section;
     for (size_t i = 0; read_record(sections, i, &section, sizeof section); ++i) {
         if (section.sh_type == SHT_SYMTAB || section.sh_type == SHT_DYNSYM) {

@@ -32,6 +32,7 @@ struct elf_image {
     struct bytes constants;      // .rodata; the whole file if that cannot be found.
     struct symbol_table dynamic; // What the file imports and exports.
     struct symbol_table symbols; // All of them; the dynamic ones if it was stripped.
+    struct bytes added_symbols;  // A mapping that holds `symbols`, if they came from elsewhere.
     bool has_interpreter;
 };
 
@@ -41,6 +42,9 @@ const char *elf_parse(struct bytes file, struct elf_image *image);
 // Maps the file and parses it. Returns as elf_parse does. Call elf_close in either case.
 const char *elf_open(const char *path, struct elf_image *image);
 void elf_close(struct elf_image *image);
+
+// The contents of a section of any ELF file, even one without code. Empty if there is none.
+struct bytes elf_section(struct bytes file, const char *name);
 
 size_t symbol_count(const struct symbol_table *table);
 struct symbol symbol_at(const struct symbol_table *table, size_t index);

@@ -96,25 +96,39 @@ static bool was_optimised_when_linked(const struct symbol_table *table)
     return false;
 }
 
+// Without the names of the source files, only this is left as a sign.
+static bool may_be_optimised_when_linked(const struct elf_image *image)
+{
+    for (size_t index = 0; index < symbol_count(&image->symbols); ++index)
+        if (symbol_at(&image->symbols, index).type == STT_FILE) return false;
+    const struct symbol anchor = symbol_named(&image->symbols, "PARMCI_Malloc");
+    return anchor.defined && anchor.binding == STB_LOCAL;
+}
+
 bool is_replaceable(const struct elf_image *image, struct held_armci armci,
                     struct obstacle *obstacle)
 {
     const struct symbol_table *table = &image->symbols;
-    const bool is_stripped = table->entries.start == image->dynamic.entries.start;
-    const bool has_malloc = symbol_named(table, "PARMCI_Malloc").defined ||
-                            symbol_named(table, "ARMCI_Malloc").defined ||
-                            symbol_named(table, "comex_malloc").defined;
-    // A library exports all of its ARMCI, but a program only what its libraries call.
-    const bool shows_part = is_stripped && image->has_interpreter && armci.abi == ABI_UNKNOWN;
-    if (is_stripped && (!has_malloc || shows_part))
-        return blocked(obstacle, relink_cure,
-                       "it was stripped of its symbols, so the ARMCI inside it cannot be found");
+    const bool has_malloc = names_armci_malloc(image);
+    const bool has_trouble = armci.debug_trouble != NULL;
+    if (is_armci_stripped(image))
+        return blocked(obstacle, strip_cure,
+                       "it was stripped of its symbols%s%s, so the ARMCI inside it cannot be found",
+                       has_trouble ? " and " : "", has_trouble ? armci.debug_trouble : "");
     if (was_optimised_when_linked(table))
         return blocked(obstacle, relink_cure,
                        "its ARMCI was compiled with link-time optimisation, which may have copied "
                        "it into its callers");
     if (has_malloc && armci.abi == ABI_UNKNOWN)
-        return blocked(obstacle, relink_cure, "its ARMCI is neither ComEx nor ARMCI-MPI");
+        return blocked(
+            obstacle,
+            "build its Global Arrays again, from a current release, with MPI and "
+            "on the default runtime",
+            "its ARMCI is neither ComEx nor ARMCI-MPI, nor the older one built with MPI");
+    if (may_be_optimised_when_linked(image))
+        return blocked(obstacle, relink_cure,
+                       "its ARMCI may have been compiled with link-time optimisation, and the "
+                       "symbols that would tell were stripped");
     if (!has_malloc || !has_init(table))
         return blocked(obstacle, relink_cure,
                        "some of its ARMCI's symbols are missing: they were stripped, or link-time "
@@ -125,7 +139,7 @@ bool is_replaceable(const struct elf_image *image, struct held_armci armci,
 
 static bool has_armci_name(const char *name)
 {
-    return is_reserved(name) || starts_with(name, "armci_");
+    return is_reserved(name) || starts_with(name, "armci_") || strcmp(name, "dassertp_fail") == 0;
 }
 
 // The symbols that a profiler forwards to, such as PARMCI_Put. A program has too many others to
@@ -282,6 +296,17 @@ static bool arrange_hop(struct entry_points *entries, struct entry_point *entry)
     return false;
 }
 
+// A debugger puts a function's breakpoint after its prologue, which may be within a jump's length
+// of the start. So a function with room to spare begins with a hop, and has its jump further on.
+static void keep_clear_of_prologue(struct entry_point *entry)
+{
+    if (jump_sizes.hop == 0 || entry->hop_to != 0 || !has_spare(entry, 2 * jump_sizes.jump)) return;
+    const uint64_t last = entry->spare_end - jump_sizes.jump;
+    const uint64_t farthest = entry->address + (uint64_t)jump_sizes.hop_reach;
+    const uint64_t place = last < farthest ? last : farthest;
+    if (place >= entry->spare_start + jump_sizes.jump) entry->hop_to = place;
+}
+
 bool find_entry_points(const struct elf_image *image, struct symbol_source drop_in,
                        struct entry_points *entries, struct obstacle *obstacle)
 {
@@ -308,5 +333,6 @@ bool find_entry_points(const struct elf_image *image, struct symbol_source drop_
     for (size_t index = 0; index < entries->count; ++index)
         if (entries->list[index].name != NULL) entries->list[kept++] = entries->list[index];
     entries->count = kept;
+    for (size_t index = 0; index < kept; ++index) keep_clear_of_prologue(&entries->list[index]);
     return true;
 }

@@ -10,7 +10,7 @@ struct entry_point {
     void *counterpart; // NULL: the drop-in has none, so a call must stop the job.
     uint64_t address;  // As the file counts, like those below.
     bool has_landing_pad;
-    uint64_t hop_to; // Where the jump is, if the function is too short to hold it; otherwise 0.
+    uint64_t hop_to; // Where the jump is, if the function begins with a hop; otherwise 0.
 
     uint64_t spare_start, spare_end; // The bytes that no patch has claimed yet.
     const char *shared_with;         // A different function that has the same address.

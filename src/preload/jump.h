@@ -11,9 +11,10 @@ struct patch {
     unsigned char code[LONGEST_PATCH];
 };
 
-// A jump goes to a trampoline. A hop is a shorter jump, for a function with no room for one.
+// A jump goes to a trampoline. A hop is a shorter jump, to a jump nearby.
 extern const struct jump_sizes {
     size_t jump, hop;              // In bytes; 0 where the processor has none.
+    size_t breakpoint;             // What a debugger writes over an instruction.
     int64_t jump_reach, hop_reach; // In either direction.
 } jump_sizes;
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 // Every function has room for a jump, so there is no hop and padding does not matter.
-const struct jump_sizes jump_sizes = {.jump = 4, .jump_reach = (1 << 27) - 4};
+const struct jump_sizes jump_sizes = {.jump = 4, .breakpoint = 4, .jump_reach = (1 << 27) - 4};
 
 static const uint32_t bti_c = 0xd503245f;
 

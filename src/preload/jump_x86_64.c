@@ -4,7 +4,7 @@
 #include <string.h>
 
 const struct jump_sizes jump_sizes = {
-    .jump = 5, .hop = 2, .jump_reach = INT32_MAX - 5, .hop_reach = INT8_MAX - 2};
+    .jump = 5, .hop = 2, .breakpoint = 1, .jump_reach = INT32_MAX - 5, .hop_reach = INT8_MAX - 2};
 
 static const char endbr64[] = "\xf3\x0f\x1e\xfa";
 

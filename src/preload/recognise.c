@@ -1,5 +1,7 @@
 #include "preload/recognise.h"
 
+#include "preload/comex_runtime.h"
+
 #include <string.h>
 
 static const char our_symbol[] = "ofishim_armci_state";
@@ -35,8 +37,9 @@ static bool defines_armci(const struct elf_image *image)
 static enum armci_abi abi_by_symbols(const struct elf_image *image)
 {
     if (defines(image, "ARMCIX_Group_dup") || defines(image, "gmr_create")) return ABI_ARMCI_MPI;
-    return defines(image, "comex_malloc") || imports(image, "comex_malloc") ? ABI_COMEX
-                                                                            : ABI_UNKNOWN;
+    if (defines(image, "comex_malloc") || imports(image, "comex_malloc")) return ABI_COMEX;
+    // The older ARMCI has this only with MPI. Before it did, its groups had another type.
+    return is_older_armci(image) && defines(image, "armci_group_comm") ? ABI_COMEX : ABI_UNKNOWN;
 }
 
 // By text that each implementation keeps when it is stripped.
@@ -48,7 +51,7 @@ static struct held_armci recognise_by_text(const struct elf_image *image)
     } marks[] = {{"gmr_create", ABI_ARMCI_MPI},
                  {"COMEX_SUCCESS == ", ABI_COMEX},
                  {"an Error in Communication", ABI_COMEX},
-                 {"ARMCI DASSERT fail", ABI_UNKNOWN}};
+                 {"ARMCI DASSERT fail", ABI_COMEX}};
     const struct bytes text = image->constants;
     const bool has_mpi =
         bytes_mention(image->dynamic.names, "MPI_") || bytes_mention(text, "MPI_Comm_rank");
@@ -69,6 +72,20 @@ struct held_armci recognise_armci(const struct elf_image *image)
     return (struct held_armci){.present = true,
                                .ours = symbol_named(&image->symbols, our_symbol).name != NULL,
                                .abi = abi_by_symbols(image)};
+}
+
+bool names_armci_malloc(const struct elf_image *image)
+{
+    return defines(image, "PARMCI_Malloc") || defines(image, "ARMCI_Malloc") ||
+           defines(image, "comex_malloc");
+}
+
+bool is_armci_stripped(const struct elf_image *image)
+{
+    if (image->symbols.entries.start != image->dynamic.entries.start) return false;
+    // A library exports all of its ARMCI, but a program only what its libraries call.
+    return !names_armci_malloc(image) ||
+           (image->has_interpreter && abi_by_symbols(image) == ABI_UNKNOWN);
 }
 
 bool opens_libfabric(const struct elf_image *image)

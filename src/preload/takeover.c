@@ -1,6 +1,6 @@
 #include "preload/takeover.h"
 
-#include "preload/code_pages.h"
+#include "preload/breakpoints.h"
 #include "preload/comex_runtime.h"
 #include "preload/drop_in.h"
 #include "preload/launcher.h"
@@ -68,10 +68,11 @@ static bool is_writable(const struct loaded_file *file, struct symbol variable)
     return false;
 }
 
-static enum patching redirect_all(const struct loaded_file *file,
-                                  const struct entry_points *entries, struct start start,
-                                  struct obstacle *obstacle)
+static enum patching redirect_all(const struct loaded_file *file, struct decision *decision,
+                                  struct start start)
 {
+    const struct entry_points *entries = &decision->entries;
+    struct obstacle *obstacle = &decision->obstacle;
     struct route *routes = calloc(entries->count + 1, sizeof *routes);
     bool done = routes != NULL;
     for (size_t i = 0; done && i < entries->count; ++i) {
@@ -80,7 +81,8 @@ static enum patching redirect_all(const struct loaded_file *file,
     }
     if (!done) blocked(obstacle, "free some memory", "out of memory");
     const enum patching outcome =
-        done ? write_jumps(file->base, entries, routes, obstacle) : UNTOUCHED;
+        done ? write_jumps_past_breakpoints(&decision->image, file->base, entries, routes, obstacle)
+             : UNTOUCHED;
     free(routes);
     return outcome;
 }
@@ -98,9 +100,9 @@ static bool is_unstarted(const struct loaded_file *file, const struct entry_poin
     return true;
 }
 
-static enum patching replace(const struct loaded_file *file, const struct elf_image *image,
-                             struct decision *decision)
+static enum patching replace(const struct loaded_file *file, struct decision *decision)
 {
+    const struct elf_image *image = &decision->image;
     if (!is_unstarted(file, &decision->entries, &decision->obstacle)) return UNTOUCHED;
     const struct symbol_source drop_in = decision->drop_in.symbols;
     const bool is_comex = decision->armci.abi == ABI_COMEX;
@@ -110,8 +112,7 @@ static enum patching replace(const struct loaded_file *file, const struct elf_im
         .copy_world = drop_in.find(drop_in.library, "ofishim_takeover_copy_world"),
         .world = is_writable(file, world) ? (void *)(file->base + world.address) : NULL,
         .world_size = world.size};
-    const enum patching outcome =
-        redirect_all(file, &decision->entries, start, &decision->obstacle);
+    const enum patching outcome = redirect_all(file, decision, start);
     void (*note_runtime)(enum comex_runtime) =
         drop_in.find(drop_in.library, "ofishim_takeover_note_runtime");
     if (outcome == PATCHED && note_runtime != NULL) note_runtime(recognise_comex_runtime(image));
@@ -168,12 +169,12 @@ static void serve(const struct loaded_file *file, const char *path, const struct
     struct decision decision;
     decide(path, image, &process, &decision);
     if (decision.way == WAY_TAKEOVER) {
-        const enum patching outcome = replace(file, image, &decision);
+        const enum patching outcome = replace(file, &decision);
         if (outcome == PATCHED) abi_taken_over = process.abi;
         if (outcome == UNTOUCHED) decide_without_takeover(image, &process, &decision);
         if (outcome == BROKEN) refuse(file, &decision.obstacle, BROKEN);
     }
-    free(decision.entries.list);
+    free_decision(&decision);
     if (decision.way == WAY_REFUSED) refuse(file, &decision.obstacle, UNTOUCHED);
     if (decision.way == WAY_LIBFABRIC && launcher_rank() <= 0)
         (void)fprintf(stderr,

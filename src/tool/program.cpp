@@ -1,5 +1,9 @@
 #include "tool/program.hpp"
 
+extern "C" {
+#include "preload/debug_symbols.h"
+}
+
 #include <algorithm>
 
 namespace ofishim::tool {
@@ -26,6 +30,15 @@ armci_abi abi_of(const std::string &name)
 {
     if (name == "libarmci.so.0" || name == "libcomex.so.0") return ABI_COMEX;
     return name == "libarmci.so.1" ? ABI_ARMCI_MPI : ABI_UNKNOWN;
+}
+
+comex_runtime runtime_of(const ElfFile &file)
+{
+    elf_image image = file.image();
+    identify_armci(file.path().c_str(), &image);
+    const comex_runtime runtime = recognise_comex_runtime(&image);
+    free_debug_symbols(&image);
+    return runtime;
 }
 
 std::string place_of(const Dependency &entry)
@@ -88,7 +101,7 @@ std::string describe(const Armci &armci)
                       : armci.abi == ABI_ARMCI_MPI ? "ARMCI-MPI ABI"
                                                    : "an unknown ABI";
     const auto &file = armci.holder->file;
-    const bool is_two_sided = file && recognise_comex_runtime(&file->image()) == RUNTIME_TWO_SIDED;
+    const bool is_two_sided = file && runtime_of(*file) == RUNTIME_TWO_SIDED;
     return std::string("ARMCI: ") + (armci.ours ? "ofishim's, " : "") + abi +
            (is_two_sided ? " on MPI-TS, whose order is kept" : "") +
            (armci.shared ? ", in " : ", linked statically into ") + place_of(*armci.holder);

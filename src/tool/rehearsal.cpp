@@ -3,7 +3,6 @@
 #include "tool/installation.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace ofishim::tool {
 namespace {
@@ -63,7 +62,7 @@ way Rehearsal::decide_on(const Dependency &entry, Findings &findings)
     decision decision;
     decide(entry.file->path().c_str(), &entry.file->image(), &process_, &decision);
     if (decision.way == WAY_TAKEOVER) findings.push_back(takes_over(decision));
-    std::free(decision.entries.list);
+    free_decision(&decision);
     if (decision.way == WAY_REFUSED)
         findings.push_back(to_fault(decision.obstacle, decision.armci.abi));
     if (decision.way == WAY_MPI) {
@@ -106,8 +105,10 @@ Finding Rehearsal::to_fault(const obstacle &obstacle, armci_abi abi) const
     if (mpi_.holder == nullptr && absent_mpi != nullptr)
         return {Verdict::fault, "the program's MPI is not found",
                 "load its module, or put its folder on LD_LIBRARY_PATH"};
-    return {Verdict::fault, obstacle.cause,
-            obstacle.cure == relink_cure ? relink_advice(abi) : obstacle.cure};
+    std::string cure = obstacle.cure;
+    if (const std::string_view general = relink_cure; cure.starts_with(general))
+        cure.replace(0, general.size(), relink_advice(abi));
+    return {Verdict::fault, obstacle.cause, cure};
 }
 
 std::string Rehearsal::relink_advice(armci_abi abi) const

@@ -3,6 +3,7 @@
 #include "fuzz/target.hpp"
 
 extern "C" {
+#include "preload/debug_symbols.h"
 #include "preload/entry_points.h"
 #include "preload/jump.h"
 }
@@ -14,14 +15,18 @@ extern "C" {
 namespace ofishim::fuzz {
 namespace {
 
-constexpr char symbol_names[] = "\0PARMCI_Init\0PARMCI_Wait\0comex_malloc\0.rodata";
+constexpr char symbol_names[] =
+    "\0PARMCI_Init\0PARMCI_Wait\0comex_malloc\0.rodata\0.symtab\0.strtab"
+    "\0.gnu_debuglink\0.note.gnu.build-id\0.gnu_debugdata";
 
 struct SmallFile {
     Elf64_Ehdr header;
     Elf64_Phdr segment;
-    Elf64_Shdr sections[4];
+    Elf64_Shdr sections[7];
     Elf64_Sym symbols[4];
     char code[96];
+    char link[12];
+    Elf64_Word build_id[6];
     char names[sizeof symbol_names];
 };
 
@@ -39,6 +44,30 @@ Elf64_Sym function(uint32_t name, size_t offset, size_t size)
 {
     return {name, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), 0,
             1,    offsetof(SmallFile, code) + offset,  size};
+}
+
+// It is its own debug file: the symbols are still there, but only under their sections' names.
+SmallFile stripped(SmallFile file)
+{
+    const auto name = [](std::string_view title) {
+        return static_cast<uint32_t>(
+            std::string_view(symbol_names, sizeof symbol_names).find(title));
+    };
+    file.header.e_shnum = 7;
+    file.sections[1].sh_name = name(".strtab");
+    file.sections[2].sh_name = name(".symtab");
+    file.sections[2].sh_type = SHT_PROGBITS;
+    file.sections[4] = section(SHT_PROGBITS, offsetof(SmallFile, link), sizeof file.link);
+    file.sections[4].sh_name = name(".gnu_debuglink");
+    file.sections[5] = section(SHT_NOTE, offsetof(SmallFile, build_id), sizeof file.build_id);
+    file.sections[5].sh_name = name(".note.gnu.build-id");
+    file.sections[6] = file.sections[3];
+    file.sections[6].sh_name = name(".gnu_debugdata");
+    std::strcpy(file.code, "MPI_Comm_rank: an Error in Communication");
+    std::strcpy(file.link, "a.debug");
+    file.build_id[0] = sizeof ELF_NOTE_GNU;
+    file.build_id[1] = 8;
+    return file;
 }
 
 std::vector<std::string> seeds()
@@ -63,7 +92,7 @@ std::vector<std::string> seeds()
     file.symbols[2] = function(13, 32, 4);
     file.symbols[3] = function(25, 36, 40);
     std::memcpy(file.names, symbol_names, sizeof symbol_names);
-    return {bytes_of(file)};
+    return {bytes_of(file), bytes_of(stripped(file))};
 }
 
 void check_patches(const elf_image &image, const entry_points &entries)
@@ -92,8 +121,11 @@ bool run(std::string_view input)
     const std::vector<char> file(input.begin(), input.end());
     elf_image image;
     if (elf_parse({file.data(), file.size()}, &image) != nullptr) return false;
-    const held_armci armci = recognise_armci(&image);
+    held_armci armci = identify_armci("", &image);
     if (!armci.present) return false;
+    if (image.added_symbols.start == nullptr && is_armci_stripped(&image) &&
+        add_debug_symbols(&image, image.file))
+        armci = recognise_armci(&image);
     const auto find = [](void *library, const char *name) {
         return name[0] != 'A' ? library : nullptr;
     };
@@ -106,6 +138,7 @@ bool run(std::string_view input)
     else
         require(obstacle.cause[0] != '\0' && obstacle.cure != nullptr, "a refusal says why");
     std::free(entries.list);
+    free_debug_symbols(&image);
     return accepted;
 }
 

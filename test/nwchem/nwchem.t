@@ -39,7 +39,7 @@ serves() {
     else
         fail "$1" "$OUTPUT" "exit status $STATUS, energy $(energy), expected $stock"
     fi
-    like 'every rank computes' "$OUTPUT" "^ +nproc += +$2\$"
+    like "$2 rank(s) compute" "$OUTPUT" "^ +nproc += +$2\$"
     like "on ofishim, which counts $3 host(s)" "$OUTPUT" "^ +$2 +$3 +[a-z]"
     like 'and carried its gets' "$OUTPUT" '^ +get +shared +[1-9]'
     (($3 == 1)) || like 'between the hosts too' "$(grep -v ' shared ' <<<"$OUTPUT")" '^ +get +[a-z]+ +[1-9]'
@@ -61,6 +61,13 @@ for package in $TEST_NWCHEMS; do
             serves "${command##*/} on two hosts" 2 2 host1:1,host2:1 "$command" "$input"
         done
     done
+    # Only MPI-PR reads this.
+    [[ $name == *mpi_pr ]] && computing=2 || computing=4
+    serves "$computing of 4 ranks, with two progress ranks" "$computing" 1 4 \
+        env GA_NUM_PROGRESS_RANKS_PER_NODE=2 nwchem "$input"
+    strip -w -K '*ARMCI*' -K '*armci*' -K '*comex*' -o "$SCRATCH/stripped" "$package/bin/nwchem"
+    serves "stripped of all but ARMCI's symbols" 2 1 2 \
+        env LD_LIBRARY_PATH="$package/lib" "$SCRATCH/stripped" "$input"
     run job 1 "$OFISHIM" run nwchem "$input" : -n 2 nwchem "$input"
     is "$name: a job with ranks that are not on ofishim stops" \
         "$STATUS, $(grep -c 'only some ranks run on ofishim' <<<"$OUTPUT") message" '125, 1 message'

@@ -10,7 +10,7 @@ declared() {
     local flags=TEST_MPI_CFLAGS_$1
     # shellcheck disable=SC2086
     cat "$2"/include/*.h | $TEST_CC ${!flags} -I"$2/include" -E -P -x c - |
-        grep -oE '\b(P?ARMCIX?|p?armci|comex)_\w+ ?\(|ARMCI_COMM_WORLD' | tr -d ' (' | sort -u
+        grep -oE '\b(P?ARMCIX?|p?armci|comex)_\w+ ?\(|ARMCI_COMM_WORLD|dassertp_fail' | tr -d ' (' | sort -u
 }
 
 cat >"$SCRATCH/program.f90" <<'END'

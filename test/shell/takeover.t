@@ -34,7 +34,7 @@ serves "through ${wrappers[*]}" "$mpi" 2 "${wrappers[@]}" "$SCRATCH/comex"
 serves "through Python's subprocess, which drops LD_PRELOAD" "$mpi" 1 python3 -c \
     'import os, subprocess, sys; del os.environ["LD_PRELOAD"]; sys.exit(subprocess.call(sys.argv[1:], close_fds=False))' \
     "$SCRATCH/comex"
-check_output '--dropin does not leave it on its own ARMCI' '^ +put +shared +1 ' \
+check_output '--dropin does not leave it on its own ARMCI' '^ +put +(shared|batch) +1 ' \
     launch "$mpi" 1 "$OFISHIM" run --dropin "$mpi" "$SCRATCH/comex"
 
 # shared NAME: a client, and its ARMCI in a library of that name.

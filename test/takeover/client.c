@@ -17,6 +17,12 @@ extern MPI_Comm ARMCI_COMM_WORLD;
 int run(int calls_novelty)
 {
     MPI_Init(NULL, NULL);
+#ifdef OLDER
+    int armci_msg_nproc(void),
+        dassertp_fail(const char *, const char *, const char *, unsigned, int);
+    printf("%d ranks before ARMCI_Init\n", armci_msg_nproc());
+    if (calls_novelty) dassertp_fail("1 < 0", "client.c", "run", 7, 9);
+#endif
     ARMCI_Init();
     int rank = 0;
     int size = 0;

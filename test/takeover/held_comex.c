@@ -25,6 +25,15 @@ PROFILED(Barrier)
 PROFILED(Finalize)
 FUNCTION(ARMCI_Novelty)
 FUNCTION(TRAIT)
+#ifdef PROGRESS_RANKS
+const char placement_variable[] = "GA_PROGRESS_RANKS_DISTRIBUTION_PACKED";
+PROFILED(Init_mpi_comm)
+#endif
+#ifdef OLDER
+FUNCTION(armci_group_comm)
+FUNCTION(armci_msg_nproc)
+FUNCTION(dassertp_fail)
+#endif
 #ifdef TWO_SIDED
 FUNCTION(comex_make_progress)
 #endif

@@ -22,11 +22,14 @@ make_script() {
     chmod +x "$SCRATCH/$1"
 }
 
+# How many puts the statistics in $OUTPUT count. The route varies, since a hold may queue one.
+puts_carried() { awk '$1 == "put" { puts += $3 } END { print puts + 0 }' <<<"$OUTPUT"; }
+
 # serves NAME MPI RANKS COMMAND...: the right answer came, and ofishim carried the puts.
 serves() {
     run launch "$2" "$3" "$OFISHIM" run -- "${@:4}"
     if ((STATUS == 0)) && grep -q "the last rank is number $3\$" <<<"$OUTPUT"; then
-        like "$1" "$OUTPUT" "^ +put +shared +$3 "
+        is "$1" "$(puts_carried)" "$3"
     else
         fail "$1" "$OUTPUT" "exit status $STATUS"
     fi

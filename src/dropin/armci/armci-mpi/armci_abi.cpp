@@ -12,11 +12,12 @@ struct armcix_mutex_hdl_s : Mutexes {
     using Mutexes::Mutexes;
 };
 
-void ofishim::armci::start(MPI_Comm comm)
+bool ofishim::armci::start(MPI_Comm comm)
 {
-    Session &running = Session::start(Dialect::armci_mpi, comm);
+    Session &running = *Session::start(Dialect::armci_mpi, comm);
     // GA_Initialize_comm starts ARMCI twice, and GA_Terminate stops it once.
     if (!std::exchange(running.started_by_ga_comm, false)) ++running.starts;
+    return true;
 }
 
 int ofishim::armci::group_id(const ARMCI_Group *group)

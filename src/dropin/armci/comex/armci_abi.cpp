@@ -6,14 +6,17 @@
 #include <ofishim/region.h>
 
 #include <comex.h>
+#include <string>
 
 using namespace ofishim::armci;
 
 MPI_Comm ARMCI_COMM_WORLD;
 
-void ofishim::armci::start(MPI_Comm comm)
+bool ofishim::armci::start(MPI_Comm comm)
 {
-    ARMCI_COMM_WORLD = Session::start(Dialect::comex, comm).world().comm();
+    const Session *started = Session::start(Dialect::comex, comm);
+    if (started != nullptr) ARMCI_COMM_WORLD = started->world().comm();
+    return started != nullptr;
 }
 
 int ofishim::armci::group_id(const ARMCI_Group *group)
@@ -60,6 +63,21 @@ void ARMCI_Group_size(ARMCI_Group *group, int *size)
 int ARMCI_Same_node(int /*proc*/)
 {
     return 0;
+}
+
+// Only Global Arrays' older ARMCI defines this and the next.
+int armci_sameclusnode(int proc)
+{
+    return armci_domain_same_id(ARMCI_DOMAIN_SMP, proc);
+}
+
+// What armci_die and dassert expand to. The original reads the state of its own ARMCI.
+int dassertp_fail(const char *condition, const char *file, const char *function, unsigned line,
+                  int code)
+{
+    const std::string message = std::string(file) + ":" + std::to_string(line) + ": in " +
+                                function + ", this does not hold: " + condition;
+    fail_for_caller(message.c_str(), code);
 }
 
 // A fence costs by the peers written to, so choosing among them would gain nothing.

@@ -15,7 +15,8 @@ static int or_undefined(int rank)
 
 int comex_init()
 {
-    return comex_init_comm(MPI_COMM_WORLD);
+    if (comex_init_comm(MPI_COMM_WORLD) != COMEX_SUCCESS) end_progress_rank();
+    return COMEX_SUCCESS;
 }
 
 int comex_init_args(int *argc, char ***argv)
@@ -26,8 +27,7 @@ int comex_init_args(int *argc, char ***argv)
 
 int comex_init_comm(MPI_Comm comm)
 {
-    Session::start(Dialect::comex, comm);
-    return COMEX_SUCCESS;
+    return Session::start(Dialect::comex, comm) != nullptr ? COMEX_SUCCESS : COMEX_FAILURE;
 }
 
 int comex_initialized()

@@ -40,17 +40,6 @@ const mpi_family &family_of_program()
     return family != nullptr ? *family : ours;
 }
 
-// Whether MPI can be given handles.
-bool mpi_is_running()
-{
-    refuse_foreign_mpi();
-    int started = 0;
-    int finished = 0;
-    MPI_Initialized(&started);
-    MPI_Finalized(&finished);
-    return started != 0 && finished == 0;
-}
-
 // `whose` begins the line.
 [[noreturn]] void report_and_abort(const char *whose, const char *message, int code)
 {
@@ -95,6 +84,16 @@ void refuse_foreign_mpi()
                        ours.name, foreign.name, foreign.folder);
     (void)std::fflush(nullptr);
     std::_Exit(EXIT_FAILURE);
+}
+
+bool mpi_is_running()
+{
+    refuse_foreign_mpi();
+    int started = 0;
+    int finished = 0;
+    MPI_Initialized(&started);
+    MPI_Finalized(&finished);
+    return started != 0 && finished == 0;
 }
 
 void abort_job(int code)

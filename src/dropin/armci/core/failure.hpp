@@ -43,5 +43,7 @@ template <class T> T &required(T *pointer, const char *what)
 // Handles are pointers in one family of MPIs and integers in the other, so this comes before any
 // MPI call that takes one.
 void refuse_foreign_mpi();
+// Whether MPI can be given handles.
+bool mpi_is_running();
 
 } // namespace ofishim::armci

@@ -52,7 +52,7 @@ int find_stranger(MPI_Comm comm)
     const std::string message =
         "only some ranks run on ofishim: rank " + std::to_string(Place(comm).rank) +
         " does, and rank " + std::to_string(other) + " does not" + doubt +
-        "\nCure: start every rank through `ofishim run`, which goes after mpirun or srun, and use "
+        "\nCure: start every rank through `ofishim run`, put just before the program, and use "
         "the same ofishim on every host";
     stop_job_once(comm, message.c_str());
 }

@@ -81,15 +81,23 @@ void Session::start_mpi(int *argc, char ***argv, int thread_level)
     if (started == 0) check_mpi(MPI_Init_thread(argc, argv, thread_level, &provided), "start");
 }
 
-Session &Session::start(Dialect dialect, MPI_Comm comm)
+Session *Session::start(Dialect dialect, MPI_Comm comm)
 {
-    if (state.session != nullptr) return *state.session;
+    if (state.session != nullptr) return state.session;
     start_mpi(nullptr, nullptr);
     if (comm == MPI_COMM_NULL) fail("ARMCI cannot start on MPI_COMM_NULL");
     int world_size = 0;
     MPI_Comm_size(MPI_COMM_WORLD, &world_size);
     warn_if_job_was_split(world_size);
-    return *new Session(dialect, comm); // Owned by its attribute of MPI_COMM_SELF.
+    MPI_Comm control = call_roll(comm, static_cast<int>(dialect));
+    ProgressRanks progress_ranks =
+        dialect == Dialect::comex ? ProgressRanks(control) : ProgressRanks();
+    if (control == MPI_COMM_NULL) {
+        progress_ranks.sleep();
+        return nullptr;
+    }
+    // Owned by its attribute of MPI_COMM_SELF.
+    return new Session(dialect, control, std::move(progress_ranks));
 }
 
 // TCGMSG's error path finalizes on one rank alone and then aborts, so this may not wait for ever.
@@ -120,6 +128,7 @@ bool Session::take_leave(double patience)
         "start a reduction");
     const bool agreed = stayed && wait_at_most(HUGE_VAL, {&verdict, 1}) && all_stayed_ != 0;
     state = {};
+    progress_ranks_.wake();
     return agreed;
 }
 
@@ -129,9 +138,10 @@ int Session::on_mpi_finalize(MPI_Comm /*self*/, int /*key*/, void *session, void
     return MPI_SUCCESS;
 }
 
-Session::Session(Dialect dialect, MPI_Comm comm)
-    : dialect_(dialect), job_(std::make_shared<Job>(call_roll(comm, static_cast<int>(dialect)))),
-      groups_(Group::adopt(job_, duplicate(comm))), mailbox_(duplicate(comm))
+Session::Session(Dialect dialect, MPI_Comm control, ProgressRanks progress_ranks)
+    : dialect_(dialect), progress_ranks_(std::move(progress_ranks)),
+      job_(std::make_shared<Job>(control)), groups_(Group::adopt(job_, duplicate(control))),
+      mailbox_(duplicate(control))
 {
     open_context();
     state = {ofishim_address_space(job_->context), job_->context, this, holds_.get()};
@@ -173,16 +183,16 @@ void Session::open_context()
     std::vector<Vote> votes(world().members().size());
     world().gather(&mine, votes.data(), sizeof mine);
     const comex_runtime original = votes.front().original;
+    const bool is_one_sided = original == RUNTIME_ONE_SIDED || original == RUNTIME_PROGRESS_RANKS;
     const bool manual = std::ranges::count(votes, OFISHIM_PROGRESS_MANUAL, &Vote::progress) > 0;
 
     if (manual) {
         close(context);
-        context =
-            original == RUNTIME_ONE_SIDED ? open_despite_manual(world()) : open_manual(world());
+        context = is_one_sided ? open_despite_manual(world()) : open_manual(world());
     }
     job_->context = context;
     job_->mpi_progress.attach(context, job_->control, original == RUNTIME_TWO_SIDED);
-    if (original == RUNTIME_ONE_SIDED) return;
+    if (is_one_sided) return;
     const Holds::Mode mode = manual                          ? Holds::Mode::manual
                              : original == RUNTIME_TWO_SIDED ? Holds::Mode::strict
                                                              : Holds::Mode::bounded;

@@ -9,6 +9,7 @@
 #include "dropin/armci/core/mutexes.hpp"
 #include "dropin/armci/core/notifier.hpp"
 #include "dropin/armci/core/peer_guard.hpp"
+#include "dropin/armci/core/progress_ranks.hpp"
 #include "dropin/armci/core/state.hpp"
 
 #include <array>
@@ -24,7 +25,8 @@ public:
     // Starts MPI unless it runs already.
     static void start_mpi(int *argc, char ***argv, int thread_level = MPI_THREAD_SINGLE);
     // Collective over `comm`. While ARMCI runs, it keeps the communicator that it was given first.
-    static Session &start(Dialect dialect, MPI_Comm comm);
+    // A progress rank sleeps here until the others finalize, and then gets null.
+    static Session *start(Dialect dialect, MPI_Comm comm);
     // Does nothing unless ARMCI runs.
     static void stop();
 
@@ -60,7 +62,7 @@ public:
     bool started_by_ga_comm = false;
 
 private:
-    Session(Dialect dialect, MPI_Comm comm);
+    Session(Dialect dialect, MPI_Comm control, ProgressRanks progress_ranks);
     ~Session();
 
     void open_context();
@@ -69,6 +71,7 @@ private:
     static int on_mpi_finalize(MPI_Comm self, int key, void *session, void *unused);
 
     Dialect dialect_;
+    ProgressRanks progress_ranks_;
     std::shared_ptr<Job> job_;
     std::unique_ptr<Holds> holds_;
     GroupTable groups_;

@@ -63,7 +63,7 @@ namespace ofishim::armci {
 }
 
 // Defined by each ABI.
-void start(MPI_Comm comm);
+bool start(MPI_Comm comm); // False on a progress rank, for which ARMCI is then over.
 int group_id(const ARMCI_Group *group);
 ARMCI_Group group_with_id(int id);
 

@@ -6,7 +6,7 @@ using namespace ofishim::armci;
 
 int PARMCI_Init()
 {
-    start(MPI_COMM_WORLD);
+    if (!start(MPI_COMM_WORLD)) end_progress_rank();
     return 0;
 }
 PROFILED(Init);
@@ -21,7 +21,7 @@ PROFILED(Init_args);
 // GA_Initialize_comm goes on only if this is not 0.
 int PARMCI_Init_mpi_comm(MPI_Comm comm)
 {
-    start(comm);
+    if (!start(comm)) return 0;
     session().started_by_ga_comm = true;
     return 1;
 }

@@ -1,4 +1,5 @@
 // ARMCI's messages and collectives.
+#include "dropin/armci/core/agreement.hpp"
 #include "dropin/armci/core/collectives.hpp"
 #include "dropin/armci/core/session.hpp"
 #include "dropin/armci/face/face.hpp"
@@ -79,13 +80,16 @@ void exchange_addresses(const Group &group, void **addresses, int count)
 
 } // namespace
 
+// In Global Arrays' older ARMCI, these two need only MPI.
 int armci_msg_me()
 {
+    if (state.session == nullptr && mpi_is_running()) return Place(MPI_COMM_WORLD).rank;
     return session().rank();
 }
 
 int armci_msg_nproc()
 {
+    if (state.session == nullptr && mpi_is_running()) return Place(MPI_COMM_WORLD).size;
     return session().size();
 }
 

@@ -45,6 +45,7 @@ void ofishim_takeover_stop_job(const char *message, bool may_start_mpi)
 // Fills the original's ARMCI_GROUP_WORLD or ARMCI_COMM_WORLD.
 void ofishim_takeover_copy_world(void *place, size_t size)
 {
+    if (PARMCI_Initialized() == 0) return; // On a progress rank.
     ARMCI_Group group;
     ARMCI_Group_get_world(&group);
 #ifdef ARMCI_MPI

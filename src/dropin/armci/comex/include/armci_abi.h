@@ -57,6 +57,12 @@ ARMCI_PROFILED(void, Finalize, (void));
 void armci_msg_init(int *argc, char ***argv);
 void armci_msg_finalize(void);
 
+/* Whether `proc` is in the caller's domain. */
+int armci_sameclusnode(int proc);
+/* Ends the job for a failed assertion. */
+int dassertp_fail(const char *condition, const char *file, const char *function, unsigned line,
+                  int code);
+
 ARMCI_PROFILED(void, GroupFence, (ARMCI_Group * group));
 ARMCI_PROFILED(int, PutS_flag_dir,
                (void *src, int *src_strides, void *dst, int *dst_strides, int *count, int levels,
