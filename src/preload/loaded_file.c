@@ -1,5 +1,6 @@
 #include "preload/loaded_file.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const Elf64_Dyn *dynamic_section(const struct loaded_file *file)
@@ -41,6 +42,7 @@ struct search {
     size_t wanted;
     size_t index;
     struct loaded_file *file;
+    struct loaded_file *earlier; // Null, or room for the files before it.
 };
 
 static int visit(struct dl_phdr_info *info, size_t size, void *user)
@@ -52,13 +54,16 @@ static int visit(struct dl_phdr_info *info, size_t size, void *user)
                                info->dlpi_phdr,
                                info->dlpi_phnum,
                                {NULL, 0}};
-    if (search->address != 0 ? segment_at(&file, PT_LOAD, search->address) == NULL
-                             : search->index != search->wanted) {
+    const bool found = search->address != 0 ? segment_at(&file, PT_LOAD, search->address) != NULL
+                                            : search->index == search->wanted;
+    if (found || search->earlier != NULL)
+        file.dynamic_names =
+            (struct bytes){dynamic_table(&file, DT_STRTAB), dynamic_number(&file, DT_STRSZ)};
+    if (!found) {
+        if (search->earlier != NULL) search->earlier[search->index] = file;
         ++search->index;
         return 0;
     }
-    file.dynamic_names =
-        (struct bytes){dynamic_table(&file, DT_STRTAB), dynamic_number(&file, DT_STRSZ)};
     *search->file = file;
     return 1;
 }
@@ -87,16 +92,25 @@ static bool needs(const struct loaded_file *file, const struct loaded_file *libr
     return false;
 }
 
-// A file that an earlier one needs came with that one.
+// A file that an earlier one needs came with that one, unless another of its name met that need.
+static size_t first_needing(const struct loaded_file *files, size_t index)
+{
+    size_t first = index;
+    for (size_t other = index; other-- > 0;) {
+        if (strcmp(basename(files[other].name), basename(files[index].name)) == 0) return index;
+        if (needs(&files[other], &files[index])) first = other;
+    }
+    return first;
+}
+
 size_t opened_with(size_t index)
 {
-    struct loaded_file root;
-    struct loaded_file earlier;
-    if (!find_loaded_file(index, &root)) return index;
-    for (size_t other = index; other-- > 0 && find_loaded_file(other, &earlier);) {
-        if (!needs(&earlier, &root)) continue;
-        root = earlier;
-        index = other;
+    struct loaded_file *files = calloc(index + 1, sizeof *files);
+    if (files == NULL) return index;
+    struct search search = {.wanted = index, .file = &files[index], .earlier = files};
+    if (dl_iterate_phdr(visit, &search) != 0) {
+        for (size_t user = 0; (user = first_needing(files, index)) != index;) index = user;
     }
+    free(files);
     return index;
 }

@@ -5,6 +5,7 @@
 #include "preload/mpi_lookup.h"
 #include "preload/mpi_setting.h"
 #include "preload/mpi_stubs.h"
+#include "preload/original.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -67,14 +68,26 @@ static void store(const struct loaded_file *file, void **slot, void *value)
     if (sealed) mprotect((void *)page, page_size, PROT_READ);
 }
 
+// Whether a slot that is bound lazily must be filled now. Any other is left to the loader, which
+// alone knows whether the file was opened with RTLD_DEEPBIND.
+static bool would_go_astray(void *scope, const char *name)
+{
+    if (scope == NULL) return false;
+    void *global = plain_dlsym(RTLD_NEXT, name);
+    if (global != NULL && !is_in_promoted_mpi(global)) return false;
+    void *theirs = plain_dlsym(scope, name);
+    return theirs != NULL &&
+           !(is_mpi_of(scope, theirs) && theirs == find_after(&files_at_start, name));
+}
+
 static void rebind_table(const struct loaded_file *file, void *scope, int64_t table, int64_t size)
 {
     const Elf64_Sym *symbols = dynamic_table(file, DT_SYMTAB);
     const Elf64_Rela *entries = dynamic_table(file, table);
     const size_t count = dynamic_number(file, size) / sizeof *entries;
     for (size_t i = 0; i < count; ++i) {
-        const char *name =
-            file->dynamic_names.start + symbols[ELF64_R_SYM(entries[i].r_info)].st_name;
+        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(entries[i].r_info)];
+        const char *name = file->dynamic_names.start + symbol->st_name;
         const bool finds_dlsym = strcmp(name, "dlvsym") == 0 && is_mpi_drop_in_wanted();
         if (!finds_dlsym && !is_stubbed(name) && (scope == NULL || function_in(name) == NULL))
             continue;
@@ -87,10 +100,11 @@ static void rebind_table(const struct loaded_file *file, void *scope, int64_t ta
         }
         void *found = plain_dlsym(RTLD_DEFAULT, name);
         void *binding = binding_in(scope, name, found);
-        if (binding == found) continue;
+        if (binding == found || (binding == NULL && ELF64_ST_BIND(symbol->st_info) != STB_WEAK))
+            continue;
         // Until its first call, a slot that is bound lazily leads into its own file.
         const bool is_lazy = table == DT_JMPREL && segment_at(file, PT_LOAD, (uintptr_t)*slot);
-        if (is_lazy ? binding != NULL && scope != NULL : found != NULL && *slot == found)
+        if (is_lazy ? would_go_astray(scope, name) : found != NULL && *slot == found)
             store(file, slot, binding);
     }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "memory/device_memory.hpp"
+#include "memory/system.hpp"
 
 #include <algorithm>
 #include <cstdint>
@@ -67,14 +68,20 @@ public:
         return true;
     }
 
-    [[nodiscard]] bool any_read_only(uint64_t start, uint64_t length) const noexcept
+    // The program may have changed the protection since, so a yes is checked with the system.
+    [[nodiscard]] bool any_read_only(uint64_t start, uint64_t length) const
     {
         const auto overlaps = [&](const auto &range) {
             return range.first < start + length && range.second > start;
         };
-        return std::ranges::any_of(read_only_, [&](const auto &attachment) {
-            return std::ranges::any_of(attachment.second, overlaps);
-        });
+        for (auto &[attachment, ranges] : read_only_) {
+            if (std::ranges::none_of(ranges, overlaps)) continue;
+            const uint64_t first = ranges.front().first;
+            ranges =
+                read_only_ranges(reinterpret_cast<void *>(first), ranges.back().second - first);
+            if (std::ranges::any_of(ranges, overlaps)) return true;
+        }
+        return false;
     }
 
 private:
@@ -90,7 +97,7 @@ private:
 
     std::multimap<uint64_t, uint64_t> ends_; // By start.
     std::multimap<uint64_t, std::unique_ptr<DeviceMemory>> on_devices_;
-    std::multimap<uint64_t, Ranges> read_only_; // By the start of their attachment.
+    mutable std::multimap<uint64_t, Ranges> read_only_; // By the start of their attachment.
     uint64_t longest_ = 0;
 };
 

@@ -43,6 +43,16 @@ prober solver.so -shared "$SCRATCH/libstand-in.so"
 unchanged 'a program without MPI finds none of its functions' "$SCRATCH/serial"
 unchanged 'nor does a module beside a stand-in' "$SCRATCH/serial" "$SCRATCH"/{solver,serial}.so
 
+# The first module needs a library that has the name of the second.
+mkdir "$SCRATCH"/{first,second}
+prober first/libsame.so -shared
+prober needy.so -shared -L"$SCRATCH/first" -lsame -Wl,-rpath,"$SCRATCH/first"
+echo 'int MPI_Finalize(void); void probe(void) { MPI_Finalize(); }' >"$SCRATCH/caller.c"
+caller=("${cc[@]}" -fno-sanitize=all -shared -fPIC "$SCRATCH/caller.c" "$SCRATCH/libstand-in.so")
+"${caller[@]}" -Wl,-z,now -o "$SCRATCH/second/libsame.so"
+"${caller[@]}" -Wl,-z,lazy -o "$SCRATCH/lazy.so"
+unchanged 'two libraries of one name each keep their own' "$SCRATCH/serial" "$SCRATCH"/{needy,second/libsame}.so
+
 cat >"$SCRATCH/interpreter.c" <<'END'
 #include <dlfcn.h>
 int main(int argc, char **argv)
@@ -80,6 +90,7 @@ for mpi in "${MPIS[@]}"; do
     prober parallel $libraries && prober parallel.so -shared $libraries && prober shown -DSHOWS_FILES $libraries
     unchanged "$mpi: a program finds only the functions that its MPI has" "$SCRATCH/parallel"
     unchanged "$mpi: a stand-in and the MPI each keep their callers" "$SCRATCH/serial" "$SCRATCH"/{solver,serial,parallel}.so
+    DEEP=1 OFISHIM_MPI=off unchanged "$mpi: so does a module that is bound deeply" "$SCRATCH/parallel" "$SCRATCH/lazy.so"
     # Open MPI 4 itself enters the global scope when it starts.
     if [[ $mpi != openmpi ]]; then
         run timeout 60 "$OFISHIM" run -- "$SCRATCH/interpreter" "$job.so" counted "$SCRATCH/solver.so"

@@ -1,5 +1,7 @@
 #include "dropin/mpi/access.hpp"
 
+#include "dropin/mpi/family.hpp"
+
 #include "dropin/mpi/coarrays.hpp"
 
 #include <ofishim/device.h>
@@ -81,10 +83,12 @@ void Access::put(const Buffer &origin, const Buffer &remote) const
 {
     require_base(origin);
     const auto [memory, part, offset] = target_;
-    // Between plain blocks, the MPIs write all of the origin whatever the target's count.
-    if (origin.type.contiguous && remote.type.contiguous)
+    if (origin.type.contiguous && remote.type.contiguous) {
+        // Between plain blocks, MPICH writes all of the origin whatever the target's count.
+        const bool is_cut = origin.bytes > remote.bytes && (remote.bytes == 0 || is_open_mpi());
         return check(ofishim_put(memory, part, offset, origin.base,
-                                 remote.bytes == 0 ? 0 : origin.bytes, ticket_));
+                                 (is_cut ? remote : origin).bytes, ticket_));
+    }
     if (origin.bytes > remote.bytes) [[unlikely]]
         return put(cut_to_fit(origin, remote), remote);
     const ofishim_layout there = remote.layout();

@@ -239,7 +239,11 @@ void Epochs::unlock(int rank)
     const ofishim_status flushed = ofishim_flush_rank(memory_, part_of(rank));
     access_[static_cast<size_t>(rank)] = Access::none;
     --locked_count_;
-    if (held == Access::locked) check(ofishim_rwlock_unlock(locks_, rank, epoch_lock));
+    if (held == Access::locked && holds_all() && all_is_checked_) {
+        locked_for_all_.push_back(rank); // MPI_Win_lock_all passed it over, and still needs it.
+    } else if (held == Access::locked) {
+        check(ofishim_rwlock_unlock(locks_, rank, epoch_lock));
+    }
     check(flushed);
     let_mpi_progress_sometimes();
 }
@@ -260,6 +264,7 @@ void Epochs::lock_all(int assertions)
             locked_for_all_.push_back(rank);
         }
     }
+    all_is_checked_ = assertions == 0;
     all_ = takes_all ? Access::locked : Access::assumed;
 }
 

@@ -101,6 +101,7 @@ private:
     std::atomic<Access> all_ = Access::none;
     // What MPI_Win_lock_all locked one by one, because other ranks were locked already.
     std::vector<int> locked_for_all_;
+    bool all_is_checked_ = false; // It had no MPI_MODE_NOCHECK.
     std::atomic<int> locked_count_ = 0;
     std::atomic<Fence> fence_ = Fence::none;
     std::optional<std::vector<int>> targets_;                // Between start and complete.

@@ -41,10 +41,14 @@ static void check_flavor(int flavor)
         assert_int_equal(result != MPI_SUCCESS ? result : MPI_Win_flush(next, handle),
                          MPI_ERR_RMA_RANGE);
     }
+    MPI_Barrier(MPI_COMM_WORLD);
+    mprotect(window.base, 2 * (size_t)page, PROT_READ | PROT_WRITE);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Put(&one, 1, MPI_INT, next, second + 4, 1, MPI_INT, handle);
     MPI_Win_unlock_all(handle);
     MPI_Win_free(&handle);
     const int *words = (const int *)((char *)window.base + page);
-    assert_true(words[-1] == 1 && words[0] == rank);
+    assert_true(words[-1] == 1 && words[0] == rank && words[1] == 1);
     munmap(window.base, 2 * (size_t)page);
 }
 

@@ -2,6 +2,8 @@
 // one.
 #include "job.h"
 
+#include <unistd.h>
+
 static void put(MPI_Win handle, long value)
 {
     static long values[32];
@@ -67,7 +69,7 @@ static void check_sides_that_differ(const struct window *window)
                        sizeof(long), 1, MPI_LONG, MPI_REPLACE, handle);
     MPI_Put(pair, 0, MPI_LONG, next, 1000, 0, MPI_LONG, handle);
     MPI_Win_unlock_all(handle);
-    assert_int_equal(got[0], 4);
+    assert_int_equal(got[0], is_open_mpi() ? 0 : 4); // Only MPICH writes past the target's count.
     expect(window, 9, 3);
 }
 
@@ -120,6 +122,31 @@ static void check_missing_and_nested_epochs(const struct window *window)
     assert_true(found == 0 && ((double *)window->base)[2] == 1.5);
 }
 
+// Rank 0's lock-all still covers rank 1 after it has ended its own lock there.
+static void check_lock_all_outlasts_a_lock(const struct window *window)
+{
+    long before = 0;
+    long after = 0;
+    if (rank == 0) {
+        MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window->handle);
+        MPI_Win_lock_all(0, window->handle);
+        MPI_Get(&before, 1, MPI_LONG, 1, 0, 1, MPI_LONG, window->handle);
+        MPI_Win_unlock(1, window->handle);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) {
+        usleep(20000);
+        MPI_Get(&after, 1, MPI_LONG, 1, 0, 1, MPI_LONG, window->handle);
+        MPI_Win_unlock_all(window->handle);
+        assert_int_equal(after, before);
+    } else if (rank == 1) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window->handle);
+        ++*(long *)window->base;
+        MPI_Win_unlock(1, window->handle);
+    }
+    expect_no_locks(window->handle);
+}
+
 // Each rank waits for the lock that the one before it takes into MPI_Win_free.
 static void check_free_in_an_epoch(void)
 {
@@ -144,6 +171,7 @@ void check_slips(void)
     check_sides_that_differ(&window);
     if (is_open_mpi()) {
         check_missing_and_nested_epochs(&window);
+        check_lock_all_outlasts_a_lock(&window);
         check_free_in_an_epoch();
     }
     close_window(&window);

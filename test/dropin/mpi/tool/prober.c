@@ -3,6 +3,7 @@
 // probe. With STAND_IN it is a serial solver's MPI instead.
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #ifdef STAND_IN
 int MPI_Init(void *count, void *arguments)
@@ -48,7 +49,8 @@ void probe(void)
 int main(int argc, char **argv)
 {
     void *modules[argc];
-    for (int i = 1; i < argc; i++) modules[i] = dlopen(argv[i], RTLD_LAZY);
+    for (int i = 1; i < argc; i++)
+        modules[i] = dlopen(argv[i], RTLD_LAZY | (getenv("DEEP") != NULL ? RTLD_DEEPBIND : 0));
     for (int i = 1; i < argc; i++) ((void (*)(void))dlsym(modules[i], "probe"))();
     if (argc == 1) probe();
 }
