@@ -31,7 +31,7 @@ if have_mpi openmpi 'ARMCI programs'; then
     make_armci_program pinned openmpi libarmci.so.1 ARMCIX_Group_dup disable
     check_output 'an RPATH is found' "libarmci.so.1 is pinned by the RPATH of $SCRATCH/pinned" examine pinned
     make_armci_program ancient openmpi libarmci.so.0 armci_init_fence
-    check_fails "another ABI under ComEx's name is refused" 'rebuild Global Arrays with --with-armci=/' \
+    check_fails "another ABI under ComEx's name is refused" 'build its Global Arrays again' \
         examine ancient
     make_armci_program renamed openmpi libarmci-openmpi.so.1 ARMCIX_Group_dup
     check_output 'another name is served by a takeover' "$DROPINS/openmpi/takeover-armci-mpi.so" examine renamed
@@ -47,7 +47,7 @@ if have_mpi openmpi 'ARMCI programs'; then
         check_output 'and in a stripped one' 'serves its one-sided MPI calls' examine stripped
         OFISHIM_MPI=off check_fails 'unless that way is off' 'ARMCI: ARMCI-MPI ABI, linked statically' examine stripped
         like 'when it cannot be served' "$OUTPUT" '^  FAULT .*stripped of its symbols'
-        flags=$(grep -A1 'Cure: relink' <<<"$OUTPUT" | tail -n 1)
+        flags=$(grep -A1 'relink it, with' <<<"$OUTPUT" | tail -n 1)
         check 'the relink flags link' eval "make_program relinked openmpi $flags"
         check_output 'and cure it' "ARMCI: ofishim's, ARMCI-MPI ABI" examine relinked
         strip "$SCRATCH/relinked"
