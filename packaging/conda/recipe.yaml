@@ -26,7 +26,6 @@ requirements:
     - pkg-config
   host:
     - cli11
-    - elfutils
     # For its headers. The library to run on is chosen at run time.
     - libfabric 1.22.*
     - nlohmann_json

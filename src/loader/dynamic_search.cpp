@@ -1,5 +1,6 @@
 #include "loader/dynamic_search.hpp"
 
+#include "base/search_path.hpp"
 #include "loader/dynamic_cache.hpp"
 #include "loader/loaded_files.hpp"
 
@@ -7,7 +8,6 @@
 #include <cstring>
 #include <dlfcn.h>
 #include <memory>
-#include <span>
 #include <string_view>
 #include <unistd.h>
 
@@ -20,15 +20,7 @@ std::vector<std::string> search_folders()
 {
     const std::unique_ptr<void, int (*)(void *)> user(
         dlopen(first_library_needing(libfabric_soname), RTLD_LAZY | RTLD_NOLOAD), dlclose);
-    Dl_serinfo size{};
-    if (!user || dlinfo(user.get(), RTLD_DI_SERINFOSIZE, &size) != 0) return {};
-    std::vector<Dl_serinfo> room(size.dls_size / sizeof size + 1, size);
-    if (dlinfo(user.get(), RTLD_DI_SERINFO, room.data()) != 0) return {};
-    std::vector<std::string> folders;
-    for (const Dl_serpath &entry : std::span(&room[0].dls_serpath[0], size.dls_cnt)) {
-        folders.emplace_back(entry.dls_name);
-    }
-    return folders;
+    return search_path(user.get());
 }
 
 // The dynamic linker's search skips a file that it cannot read or that is for another architecture,

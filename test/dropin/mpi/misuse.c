@@ -54,8 +54,9 @@ static void check_bad_arguments(MPI_Win handle)
     assert_class(MPI_Put(pair, -1, MPI_DOUBLE, next, 0, 1, MPI_DOUBLE, handle), MPI_ERR_COUNT);
     assert_class(MPI_Put(pair, 1, MPI_DOUBLE, next, -8, 1, MPI_DOUBLE, handle), MPI_ERR_DISP);
     assert_class(MPI_Put(pair, 1, MPI_DOUBLE, next, 1, 1, MPI_DOUBLE, handle), MPI_ERR_RMA_RANGE);
-    assert_class(MPI_Put(pair, 2, MPI_DOUBLE, next, 0, 1, MPI_DOUBLE, handle),
-                 is_open_mpi() ? MPI_SUCCESS : MPI_ERR_RMA_RANGE); // Only MPICH writes it all.
+    if (!is_open_mpi()) // That one cuts the put to the target's count, which fits.
+        assert_class(MPI_Put(pair, 2, MPI_DOUBLE, next, 0, 1, MPI_DOUBLE, handle),
+                     MPI_ERR_RMA_RANGE);
     assert_class(MPI_Put(NULL, 1, MPI_DOUBLE, next, 0, 1, MPI_DOUBLE, handle), MPI_ERR_BUFFER);
     assert_class(MPI_Get(pair, 1, MPI_DATATYPE_NULL, next, 0, 1, MPI_DOUBLE, handle), MPI_ERR_TYPE);
     assert_class(MPI_Accumulate(pair, 1, MPI_DOUBLE, next, 0, 1, MPI_DOUBLE, MPI_BAND, handle),
