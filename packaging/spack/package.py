@@ -23,7 +23,6 @@ class Ofishim(AutotoolsPackage):  # type: ignore[misc]
     depends_on("mpi", when="+mpi")
     depends_on("cli11", when="+tool", type="build")
     depends_on("nlohmann-json", when="+tool", type="build")
-    depends_on("elf", when="+tool")
 
     def autoreconf(self, spec: object, prefix: object) -> None:
         self.spec["autoconf"].command()

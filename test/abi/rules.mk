@@ -13,7 +13,7 @@ EXPORT_LISTS := $(addprefix $(BUILD)/abi/,libfabric/libfabric.so.1.exports \
     $(foreach mpi,$(MPIS),$(patsubst %,$(mpi)/%.exports,libarmci.so.0 libarmci.so.1 libcomex.so.0)))
 $(BUILD)/abi/%.exports: $(BUILD)/lib/ofishim/%
 	$(call say,GEN)
-	$(Q)LC_ALL=C nm --dynamic --defined-only $< | awk '$$2 != "A" { print $$3 }' >$@
+	$(Q)nm --dynamic --defined-only $< | awk '$$2 != "A" { print $$3 }' | LC_ALL=C sort >$@
 
 abi-check: $(ABI_DUMP) $(EXPORT_LISTS)
 	$(Q)abidiff test/abi/$(<F) $< \
