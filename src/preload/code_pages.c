@@ -57,7 +57,7 @@ static unsigned char *map_near(uintptr_t low, uintptr_t high, size_t length)
         if (turn < tries && turn * step >= low) continue;
         const uintptr_t hint = turn < tries ? low - turn * step : high + (turn - tries) * step;
         unsigned char *start = map(hint, length);
-        if (start == MAP_FAILED) break;
+        if (start == MAP_FAILED) continue;
         if (reaches(high, (uintptr_t)start) && reaches(low, (uintptr_t)start + length))
             return start;
         munmap(start, length);

@@ -12,12 +12,12 @@
 #include <strings.h>
 #include <unistd.h>
 
-static const char setting_prefix[] = "OFISHIM_";
 static const char preload_entry[] = "LD_PRELOAD=";
 
 struct handover {
     char **arguments;
     const char *folder, *library;
+    const char *path; // The launcher's own file.
 };
 
 // The text lives as long as the launcher, which cannot do without memory either.
@@ -37,6 +37,13 @@ static int name_length(const char *entry)
     return (int)strcspn(entry, "=");
 }
 
+// Ours, and those of MPI-PR's that we obey, which must be alike on every host.
+static bool is_setting(const char *entry)
+{
+    return starts_with(entry, "OFISHIM_") || starts_with(entry, "GA_NUM_PROGRESS_RANKS_") ||
+           starts_with(entry, "GA_PROGRESS_RANKS_");
+}
+
 static bool has_argument(const struct handover *launch, const char *part)
 {
     for (char **word = launch->arguments + 1; *word != NULL; ++word)
@@ -47,7 +54,10 @@ static bool has_argument(const struct handover *launch, const char *part)
 static void warn(const struct handover *launch, const char *cause)
 {
     for (char **word = launch->arguments + 1; *word != NULL; ++word) // The cure has been taken.
-        if (strcmp(basename(*word), "ofishim") == 0 || strstr(*word, "ofishim run") != NULL) return;
+        if (strstr(*word, "ofishim run") != NULL ||
+            (strcmp(basename(*word), "ofishim") == 0 && word[1] != NULL &&
+             strcmp(word[1], "run") == 0))
+            return;
     (void)fprintf(
         stderr,
         "ofishim: warning: the ranks that %s starts may run without ofishim: %s\n"
@@ -60,6 +70,15 @@ static void cannot_pass(const struct handover *launch)
     warn(launch, "it passes no environment on");
 }
 
+// Whether the word is that option of the launcher's, and no argument of the program's.
+static bool has_option(const struct handover *launch, char **word, const char *name)
+{
+    if (!is_option(*word, name)) return false;
+    const enum owner owner = owner_of(launch->arguments, word);
+    if (owner == OWNER_UNKNOWN) warn(launch, printed("%s may keep ofishim from them", *word));
+    return owner == OWNER_LAUNCHER;
+}
+
 // A build tree has bin beside lib, whatever is configured.
 static bool find_tool(const char *folder, char path[PATH_MAX])
 {
@@ -70,9 +89,47 @@ static bool find_tool(const char *folder, char path[PATH_MAX])
     return realpath(printed("%s/../../bin/ofishim", folder), path) != NULL;
 }
 
+// The names by which a release of Open MPI knows the agent that it puts before every rank's
+// program.
+struct agent_parameter {
+    const char *prefix, *name;
+    const char *user_file, *site_file;
+};
+
+static char *parameter_in(const char *path, const char *name)
+{
+    FILE *file = fopen(path, "re");
+    if (file == NULL) return NULL;
+    const char *pattern = printed(" %s = %%m[^\r\n]", name);
+    char *value = NULL;
+    char *line = NULL;
+    for (size_t room = 0; getline(&line, &room, file) >= 0;) (void)sscanf(line, pattern, &value);
+    free(line);
+    (void)fclose(file);
+    return value;
+}
+
+// The user's own agent. Ours, in the environment, would hide one that a parameter file names.
+static const char *their_agent(const struct handover *launch, const struct agent_parameter *agent)
+{
+    const char *home = getenv("HOME");
+    const int bin_length = (int)(basename(launch->path) - launch->path);
+    const char *const files[] = {
+        printed("%s/%s", home != NULL ? home : "", agent->user_file),
+        printed("%.*s../etc/%s", bin_length, launch->path, agent->site_file),
+        starts_with(launch->path, "/usr/") ? printed("/etc/openmpi/%s", agent->site_file) : ""};
+    const char *theirs = getenv(printed("%s%s", agent->prefix, agent->name));
+    const char *named = getenv(printed("%smca_base_param_files", agent->prefix));
+    for (char *rest = printed("%s", named != NULL ? named : ""); theirs == NULL && rest != NULL;)
+        theirs = parameter_in(strsep(&rest, ",:"), agent->name);
+    for (size_t i = 0; named == NULL && theirs == NULL && i < sizeof files / sizeof *files; ++i)
+        theirs = parameter_in(files[i], agent->name);
+    return theirs != NULL ? theirs : "";
+}
+
 // Its -x serves only one program of the command line, and excludes mca_base_env_list. The agent
-// that it puts before every rank's program has neither fault.
-static void use_agent(const struct handover *launch, const char *variable)
+// has neither fault.
+static void use_agent(const struct handover *launch, const struct agent_parameter *agent)
 {
     char tool[PATH_MAX];
     // It splits the agent at spaces, and passes it through the remote shell.
@@ -82,38 +139,50 @@ static void use_agent(const struct handover *launch, const char *variable)
         return;
     }
     if (has_argument(launch, "orte_fork_agent") || has_argument(launch, "exec_agent") ||
-        has_argument(launch, "exec-agent") || has_argument(launch, "-xterm"))
+        has_argument(launch, "exec-agent") || has_argument(launch, "-xterm")) {
         warn(launch, "its command line names an agent to start them");
-    const char *theirs = getenv(variable);
-    if (theirs == NULL) theirs = "";
+        return;
+    }
+    const char *theirs = their_agent(launch, agent);
     if (!starts_with(theirs, tool))
-        setenv(variable, printed("%s run --%s%s", tool, *theirs != '\0' ? " " : "", theirs), 1);
+        setenv(printed("%s%s", agent->prefix, agent->name),
+               printed("%s run --%s%s", tool, *theirs != '\0' ? " " : "", theirs), 1);
+    const char *listed = getenv("OMPI_MCA_mca_base_env_list");
     for (size_t i = 0; environ[i] != NULL; ++i) { // putenv may move the list.
         const char *entry = environ[i];
-        if (starts_with(entry, setting_prefix) &&
-            !has_argument(launch, printed("%.*s=", name_length(entry), entry)))
+        if (!is_setting(entry)) continue;
+        const char *assignment = printed("%.*s=", name_length(entry), entry);
+        if (!has_argument(launch, assignment) &&
+            (listed == NULL || strstr(listed, assignment) == NULL))
             putenv(printed(HANDED_PREFIX "%s", entry));
+    }
+    // A profiler that needs the program's MPI must not be loaded into the agent.
+    for (char **word = launch->arguments + 1; *word != NULL && word[1] != NULL; ++word) {
+        if (starts_with(word[1], preload_entry) && has_option(launch, word, "x"))
+            word[1] = printed(HANDED_PREFIX "%s", word[1]);
     }
 }
 
 static void pass_orte(const struct handover *launch)
 {
-    use_agent(launch, "OMPI_MCA_orte_fork_agent");
+    use_agent(launch,
+              &(struct agent_parameter){"OMPI_MCA_", "orte_fork_agent", ".openmpi/mca-params.conf",
+                                        "openmpi-mca-params.conf"});
 }
 
 static void pass_prrte(const struct handover *launch)
 {
-    use_agent(launch, "PRTE_MCA_odls_base_exec_agent");
+    use_agent(launch, &(struct agent_parameter){"PRTE_MCA_", "odls_base_exec_agent",
+                                                ".prte/mca-params.conf", "prte-mca-params.conf"});
 }
 
 void take_handed_settings(void)
 {
     for (size_t i = 0; environ[i] != NULL;) {
         char *entry = environ[i++];
-        if (!starts_with(entry, HANDED_PREFIX) ||
-            !starts_with(entry + strlen(HANDED_PREFIX), setting_prefix) ||
-            strchr(entry, '=') == NULL)
-            continue;
+        if (!starts_with(entry, HANDED_PREFIX) || strchr(entry, '=') == NULL) continue;
+        const char *handed = entry + strlen(HANDED_PREFIX);
+        if (!is_setting(handed) && !starts_with(handed, preload_entry)) continue;
         char name[name_length(entry) + 1];
         (void)snprintf(name, sizeof name, "%s", entry);
         putenv(entry + strlen(HANDED_PREFIX));
@@ -145,7 +214,7 @@ static char *widened(const struct handover *launch, const char *list)
     if (item_in(wider, "ALL", 3) != NULL) return wider;
     for (char **entry = environ; *entry != NULL; ++entry) {
         const bool is_ours =
-            starts_with(*entry, setting_prefix) || starts_with(*entry, preload_entry) ||
+            is_setting(*entry) || starts_with(*entry, preload_entry) ||
             starts_with(*entry, "ASAN_OPTIONS=") ||
             (starts_with(*entry, "LD_LIBRARY_PATH=") && strstr(*entry, launch->folder) != NULL);
         if (is_ours && item_in(wider, *entry, name_length(*entry)) == NULL)
@@ -153,15 +222,6 @@ static char *widened(const struct handover *launch, const char *list)
                 printed("%s%s%.*s", wider, *wider != '\0' ? "," : "", name_length(*entry), *entry);
     }
     return wider;
-}
-
-// Whether the word is that option of the launcher's, and no argument of the program's.
-static bool has_option(const struct handover *launch, char **word, const char *name)
-{
-    if (!is_option(*word, name)) return false;
-    const enum owner owner = owner_of(launch->arguments, word);
-    if (owner == OWNER_UNKNOWN) warn(launch, printed("%s may keep ofishim from them", *word));
-    return owner == OWNER_LAUNCHER;
 }
 
 static void widen_option(const struct handover *launch, char **word)
@@ -177,7 +237,7 @@ static void widen_option(const struct handover *launch, char **word)
 static void pass_hydra(const struct handover *launch)
 {
     // When it looks up a listed variable, it misses the last one of its environment.
-    static const char padding[] = "ofishim_last_variable";
+    static const char padding[] = "last_variable_for_hydra";
     unsetenv(padding);
     setenv(padding, "", 1);
     const char *choice = getenv("HYDRA_ENV");
@@ -212,8 +272,29 @@ static void pass_slurm(const struct handover *launch)
         const char *list = getenv(variables[i]);
         if (list != NULL) setenv(variables[i], widened(launch, list), 1);
     }
-    for (char **word = launch->arguments + 1; *word != NULL; ++word)
-        if (has_option(launch, word, "export")) widen_option(launch, word);
+    // It takes any unambiguous start of an option's name.
+    for (char **word = launch->arguments + 1; *word != NULL; ++word) {
+        if (has_option(launch, word, "export") || has_option(launch, word, "expor") ||
+            has_option(launch, word, "expo") || has_option(launch, word, "exp"))
+            widen_option(launch, word);
+    }
+}
+
+// A list there also decides whether the job gets a login's environment, so it stays as it is.
+static void pass_sbatch(const struct handover *launch)
+{
+    if (has_argument(launch, "--export") && !has_argument(launch, "ALL"))
+        warn(launch, "--export chooses the environment of the job's script");
+}
+
+// A launcher that was copied to its usual name, where a link would lead to its own.
+static void pass_copy(const struct handover *launch)
+{
+    struct elf_image image;
+    elf_open(launch->path, &image);
+    if (bytes_mention(image.file, "libopen-rte")) pass_orte(launch);
+    if (bytes_mention(image.file, "HYDRA_ENV")) pass_hydra(launch);
+    elf_close(&image);
 }
 
 void hand_over(char **arguments, const char *folder, const char *library)
@@ -222,16 +303,17 @@ void hand_over(char **arguments, const char *folder, const char *library)
     static const struct {
         const char *file;
         void (*pass)(const struct handover *);
-    } programs[] = {{"orterun", pass_orte},  {"prte", pass_prrte},
-                    {"prterun", pass_prrte}, {"mpiexec.hydra", pass_hydra},
-                    {"srun", pass_slurm},    {"mpirun_rsh", cannot_pass}};
+    } programs[] = {
+        {"orterun", pass_orte},        {"prte", pass_prrte},  {"prterun", pass_prrte},
+        {"mpiexec.hydra", pass_hydra}, {"srun", pass_slurm},  {"mpirun_rsh", cannot_pass},
+        {"sbatch", pass_sbatch},       {"mpirun", pass_copy}, {"mpiexec", pass_copy}};
     const int saved_errno = errno;
     char path[PATH_MAX];
     const ssize_t length = readlink("/proc/self/exe", path, sizeof path - 1);
     path[length > 0 ? length : 0] = '\0';
     for (size_t i = 0; i < sizeof programs / sizeof *programs; ++i) {
         if (strcmp(basename(path), programs[i].file) == 0 && environ != NULL && *arguments != NULL)
-            programs[i].pass(&(struct handover){arguments, folder, library});
+            programs[i].pass(&(struct handover){arguments, folder, library, path});
     }
     errno = saved_errno;
 }

@@ -1,4 +1,4 @@
-// Reads a launcher's command line, without knowing which of its options take values.
+// Reads a launcher's command line, knowing only a few of the options that take values.
 #pragma once
 
 #include <stdbool.h>

@@ -41,6 +41,7 @@ struct CompareOptions {
     std::string provider;
     double tolerance = 1e-6;
     double relative_tolerance = 1e-9;
+    bool only_matching = false;
     bool json = false;
     char **command = nullptr; // As for run.
 };

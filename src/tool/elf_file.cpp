@@ -17,7 +17,7 @@ void require_readable(const std::string &path)
         throw BadFile("cannot read " + path + ": " + reason, "check its path and its permissions");
     }
     if (!S_ISREG(status.st_mode)) throw BadFile(path + " is not a regular file");
-    if (status.st_size == 0) throw BadFile(path + " is empty");
+    if (status.st_size == 0 && !is_executable(path.c_str())) throw BadFile(path + " is empty");
 }
 
 // Whether it could share a process with this program.

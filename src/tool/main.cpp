@@ -71,6 +71,8 @@ void add_compare(CLI::App &app, Request &request)
     add_list("--match", options.patterns, "PATTERN",
              "Compare the lines that this matches, as grep -E")
         ->required();
+    command.add_flag("--only-matching", options.only_matching,
+                     "Compare only the part of a line that matches, as grep -o");
     add_list("--input", options.inputs, "FILE", "Copy this file or folder to where the job runs");
     add_list("--output", options.outputs, "FILE",
              "Read this file of the job's, not what it prints");

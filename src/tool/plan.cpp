@@ -30,6 +30,20 @@ void put_first(std::string &list, const std::string &entry)
         list = entry + (list.empty() ? "" : ":") + list;
 }
 
+// A launcher under `ofishim run` hands it to the ranks of its own host alone, whose MPI would then
+// choose another provider than the others'.
+void drop_forced_libfabric(Search &search)
+{
+    const auto remove = [](std::string &list, const std::string &entry) {
+        Words entries = split(list, ":");
+        const bool found = std::erase(entries, entry) != 0;
+        list = join(entries, ":");
+        return found;
+    };
+    if (remove(search.preload, libfabric_drop_in()))
+        remove(search.library_path, dropin_folder("libfabric"));
+}
+
 class Planner {
 public:
     Planner(const LinkMap &program, Plan &plan)
@@ -56,6 +70,7 @@ private:
     {
         plan_.reads_settings = armci_.holder != nullptr || uses_ofishim(file_) ||
                                program_.named("libofishim.so.1") != nullptr;
+        if (plan_.reads_settings) drop_forced_libfabric(plan_.search);
         if (armci_.holder != nullptr && (armci_.shared || !armci_.ours)) return replace_armci();
         if (plan_.reads_settings) return use_own_library();
         if (program_.named(libfabric_name) != nullptr || opens_libfabric(&file_.image()))
@@ -76,9 +91,26 @@ private:
         if (!armci_.shared) return leave_to_takeover();
         std::string dropin;
         const std::optional<Finding> fault = find_swap(dropin);
-        if (!fault) return replace(*armci_.holder, dropin);
-        if (armci_.holder->file && !armci_.ours) return leave_to_takeover();
+        const bool has_original = armci_.holder->file && !armci_.ours;
+        if (!fault) {
+            const Search search = plan_.search;
+            const Findings findings = plan_.findings;
+            replace(*armci_.holder, dropin);
+            if (!has_original || !takes_symbols_away(search)) return;
+            plan_.search = search;
+            plan_.findings = findings;
+            plan_.replaces_library = false;
+        }
+        if (has_original) return leave_to_takeover();
         plan_.findings.push_back(*fault);
+    }
+
+    // Whether the program needs something of its own library that the planned one lacks.
+    [[nodiscard]] bool takes_symbols_away(const Search &own) const
+    {
+        const LinkMap planned(file_, plan_.search, Binding::checked);
+        return !planned.troubles().empty() &&
+               !planned.troubles_beyond(LinkMap(file_, own, Binding::checked)).empty();
     }
 
     [[nodiscard]] std::optional<Finding> find_swap(std::string &dropin) const

@@ -49,8 +49,12 @@ const char *Rehearsal::load(const std::string &path, symbol_source &symbols)
         return (failure_ = error.what()).c_str();
     }
     Search search = search_;
-    search.library_path += (search.library_path.empty() ? "" : ":") + folder_of(path);
-    search.preload += ":" + base_name(path);
+    if (path.find(' ') == std::string::npos) {
+        search.preload += ":" + path;
+    } else { // LD_PRELOAD is split at spaces.
+        search.library_path += (search.library_path.empty() ? "" : ":") + folder_of(path);
+        search.preload += ":" + base_name(path);
+    }
     const Words troubles = LinkMap(*libraries_.entries().front().file, search, Binding::checked)
                                .troubles_beyond(libraries_);
     return troubles.empty() ? nullptr : (failure_ = troubles.front()).c_str();

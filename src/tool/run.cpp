@@ -58,6 +58,10 @@ void run(const RunOptions &options)
         throw Exit(usage_status,
                    "run needs a program: ofishim run [OPTIONS] -- PROGRAM [ARGUMENT...]");
     const std::string path = locate(options.command[0]);
+    if (!is_executable(path.c_str()))
+        throw Exit(cannot_execute_status, "cannot run " + shell_quote(path) + ": " +
+                                              std::generic_category().message(EACCES));
+    unsetenv("OMPI_exec_path"); // It was for this program, and not for those that it starts.
     take_handed_settings();
     set_variable(HANDED_DROP_IN, options.dropin);
     const Plan plan = plan_for(path, environment(HANDED_DROP_IN), options.provider);
@@ -71,6 +75,7 @@ void run(const RunOptions &options)
     }
 
     placate_sanitizer();
+    if (plan.search.library_path.empty()) unsetenv("LD_LIBRARY_PATH");
     set_variable("LD_LIBRARY_PATH", plan.search.library_path);
     set_variable("LD_PRELOAD", plan.search.preload);
     set_variable("OFISHIM_PROVIDER", options.provider);

@@ -15,7 +15,7 @@ make_workers mpi-pr "$mpi" -DPROGRESS_RANKS
 computing 'without the variable, every rank of MPI-PR computes' '0 1' 2 mpi-pr
 export GA_NUM_PROGRESS_RANKS_PER_NODE=" '2' "
 computing 'with it, the last rank of each block stays out' '0 2' 4 mpi-pr
-GA_PROGRESS_RANKS_DISTRIBUTION_CYCLIC=Y computing 'or, if cyclic, the last ranks' '0 1' 4 mpi-pr comm
+GA_NUM_PROGRESS_RANKS_PER_NODE='+2.0' GA_PROGRESS_RANKS_DISTRIBUTION_CYCLIC=Y computing 'or, if cyclic, the last ranks' '0 1' 4 mpi-pr comm
 like 'which return from ARMCI_Init_mpi_comm with 0' "$OUTPUT" '^handed back: 2 3$'
 check_stops 'too few ranks are an error, as on MPI-PR' 'at least 4, but has 1; unset it' \
     launch "$mpi" 1 "$OFISHIM" run "$SCRATCH/mpi-pr"

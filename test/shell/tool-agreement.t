@@ -37,9 +37,9 @@ OFISHIM=$SCRATCH/prefix/bin/ofishim both_refuse 'a drop-in that does not load' \
 make_library swapped.lib "$mpi" libarmci.so.0 comex_malloc
 with_mpi "$mpi" -shared -Wl,-soname,libarmci.so.0 -o "$SCRATCH/swapped.lib/libarmci.so.0" test/takeover/held_comex.c
 make_program swapped "$mpi" -DSYMBOL=ARMCI_Novelty "$SCRATCH/swapped.lib/libarmci.so.0" -Wl,-rpath,"$SCRATCH/swapped.lib"
-check_fails 'doctor names a function that a swap would take away' 'FAULT .*undefined symbol: ARMCI_Novelty' \
-    examine swapped
-check_output 'and its cure works' "^library $SCRATCH/swapped.lib/" "$OFISHIM" run -- env "$SCRATCH/swapped"
+check_output 'a swap that would take a function away is not made' "^library $SCRATCH/swapped.lib/" \
+    "$OFISHIM" run "$SCRATCH/swapped"
+check_output 'as doctor says' 'serves it by a takeover' examine swapped
 
 # shellcheck disable=SC2086 # A list of words.
 make_program over-fabric "$mpi" -DSYMBOL=MPI_Win_free -Wl,--no-as-needed $TEST_FABRIC_LIBS

@@ -32,12 +32,16 @@ gives 'a NaN agrees with nothing' 1 different 'E NaN' 'E NaN'
 gives 'nor does an infinity with a number' 1 different 'E Infinity' 'E 5'
 gives 'other words differ' 1 different 'E converged 1' 'E failed 1'
 gives 'as does a missing line' 1 different 'E 1\nE 2' 'E 1'
-gives 'groups choose the numbers' 0 same 'x 1.5 took 3' 'x 1.5 took 9' --match 'x ([0-9.]+) took'
+gives 'a part of a line can be chosen' 0 same 'x 1.5 took 3' 'x 1.5 took 9' --only-matching --match 'x [0-9.]+'
+gives 'but parentheses choose nothing' 1 different 'Total SCF 1' 'Total SCF 2' --match 'Total (SCF|DFT)'
+gives 'and words alone prove nothing' 3 inconclusive 'E 1' 'E 2' --only-matching
 gives "ofishim's own lines are left out" 0 same 'rank 0: 1' 'rank 0: 1' --match 'rank 0'
 gives 'no matching line proves nothing' 3 inconclusive 'F 1' 'F 1'
 
 run "$OFISHIM" compare --match . -- echo 1
 is 'nor does a job that ofishim did not serve' "$STATUS" 3
+run "$OFISHIM" compare --match '^1' -- sh -c 'echo 1; echo "ofishim: rank 0: served"'
+is 'nor one that ofishim serves both times' "$STATUS $(grep -c 'on ofishim by itself' <<<"$OUTPUT")" '3 1'
 run "$OFISHIM" compare --match . -- sh -c 'echo 1; exit 4'
 is 'nor one that fails by itself' "$STATUS $(grep -c 'its own runtime, with status 4' <<<"$OUTPUT")" '3 1'
 # shellcheck disable=SC2016 # The job's shell expands it.

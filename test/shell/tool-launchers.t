@@ -60,6 +60,27 @@ if have_mpi openmpi 'Open MPI'; then
     OFISHIM_LOG=warn run on_hosts OMPI_MCA_orte_fork_agent="$SCRATCH/theirs" "$OFISHIM" run -- \
         "${mpirun[@]}" -n 1 -x OFISHIM_LOG=error -x LD_PRELOAD=libdl.so.2 "$SCRATCH/show"
     is "the user's own agent and -x stay" "$(ranks)" "rank <> <error> $served <by their agent>"
+    mkdir -p "$SCRATCH/home/.openmpi"
+    echo "orte_fork_agent = $SCRATCH/theirs" >"$SCRATCH/home/.openmpi/mca-params.conf"
+    cp -L "$TEST_MPIEXEC_openmpi" "$SCRATCH/mpirun"
+    OFISHIM_LOG=warn run on_hosts HOME="$SCRATCH/home" OMPI_MCA_mca_base_env_list=OFISHIM_LOG=error "$OFISHIM" run -- \
+        "$SCRATCH/mpirun" --host host1 "$SCRATCH/show"
+    is "so do a file's agent and mca_base_env_list, with a copy of mpirun" "$(ranks)" \
+        "rank <> <error> $served <by their agent>"
+    run on_hosts OMPI_MCA_mca_base_param_files="$SCRATCH/home/.openmpi/mca-params.conf" "$OFISHIM" run -- \
+        "${mpirun[@]}" -n 1 "$SCRATCH/show"
+    like 'and the agent of a file that a variable names' "$(ranks)" '<by their agent>$'
+    check_output 'the count of progress ranks reaches another host' '^2$' on_hosts GA_NUM_PROGRESS_RANKS_PER_NODE=2 \
+        "$OFISHIM" run -- "${mpirun[@]}" -n 1 printenv GA_NUM_PROGRESS_RANKS_PER_NODE
+
+    with_mpi none -fno-sanitize=all -shared -o "$SCRATCH/profiler.so" -xc - -xnone \
+        <<<'extern int ompi_mpi_comm_world; int *world = &ompi_mpi_comm_world;'
+    check_output 'a profiler that needs the MPI is loaded only into the program' 'the last rank is number 2$' \
+        on_hosts "$OFISHIM" run -- "${mpirun[@]}" -x LD_PRELOAD="$SCRATCH/profiler.so" "$SCRATCH/comex"
+    with_mpi none -o "$SCRATCH/linked" -xc - -xnone -L"$TEST_BUILD/lib" -Wl,--no-as-needed,-rpath,"$TEST_BUILD/lib" -lofishim \
+        <<<'char *getenv(const char *); int puts(const char *); int main(void) { puts(getenv("LD_PRELOAD")); }'
+    run on_hosts "$OFISHIM" run --provider sockets -- "$TEST_MPIEXEC_openmpi" --host localhost,host1 "$SCRATCH/linked"
+    is "ranks on mpirun's own host get what the others get" "$(grep -cx "$PRELOAD" <<<"$OUTPUT")" 2
     check_output '--dropin is passed on' "^$DROPINS/libfabric" \
         on_hosts "$OFISHIM" run --dropin libfabric "${mpirun[@]}" -n 1 printenv LD_LIBRARY_PATH
     check_output 'an agent on the command line is told of' '^ofishim: warning: .*names an agent' \
@@ -83,6 +104,8 @@ if have_mpi mpich 'Hydra'; then
     done
     hydra -n 1 -envnone "$SCRATCH/show" a : -n 1 -envlist HOME "$SCRATCH/show" b
     is 'with a choice for each program' "$(ranks)" "rank <> <warn> $served <a>"$'\n'"rank <> <warn> $served <b>"
+    hydra -n 1 -envnone -wdir "$SCRATCH" ./show -envlist x
+    is 'and with another working folder' "$(ranks)" "rank <> <warn> $served <-envlist x>"
     echo "-n 1 -envnone /bin/true" >"$SCRATCH/config"
     hydra -configfile "$SCRATCH/config"
     like 'a choice in a file is told of' "$OUTPUT" '^ofishim: warning: .*config chooses their environment'

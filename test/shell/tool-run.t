@@ -85,6 +85,10 @@ is 'with the usual status' "$STATUS" 127
 chmod -x "$SCRATCH/fabric"
 check_fails 'so is one that cannot be executed' 'cannot run .*Permission denied' \
     "$OFISHIM" run "$SCRATCH/fabric"
+run "$OFISHIM" run "$SCRATCH"
+is 'and a folder, with the usual status' "$STATUS" 126
+install /dev/null "$SCRATCH/empty"
+check 'an empty script runs, as it does in a shell' "$OFISHIM" run "$SCRATCH/empty"
 check_fails 'a program is required' 'run needs a program' "$OFISHIM" run --provider tcp --
 check_fails 'an unknown option is not taken for the program' '--provder' "$OFISHIM" run --provder tcp true
 

@@ -6,6 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <cstdio>
 #include <fstream>
 
@@ -34,10 +35,10 @@ Judgement inconclusive(std::string reason)
     return {"inconclusive", 3, std::move(reason)};
 }
 
-std::vector<Pattern> patterns_of(const Words &expressions)
+Selection selection_of(const CompareOptions &options)
 {
     try {
-        return {expressions.begin(), expressions.end()};
+        return {{options.patterns.begin(), options.patterns.end()}, options.only_matching};
     } catch (const std::invalid_argument &error) {
         throw Exit(usage_status, error.what());
     }
@@ -78,20 +79,20 @@ Words outputs_of(const Trial &trial, const CompareOptions &options)
     return paths;
 }
 
-std::vector<Reading> read_files(const Words &paths, const std::vector<Pattern> &patterns)
+std::vector<Reading> read_files(const Words &paths, const Selection &selection)
 {
     std::vector<Reading> readings;
     for (const std::string &path : paths) {
         std::ifstream file(path);
-        read_lines(file, patterns, readings);
+        read_lines(file, selection, readings);
     }
     return readings;
 }
 
 std::vector<Reading> read_answers(const Trial &trial, const CompareOptions &options,
-                                  const std::vector<Pattern> &patterns)
+                                  const Selection &selection)
 {
-    std::vector<Reading> readings = read_files(outputs_of(trial, options), patterns);
+    std::vector<Reading> readings = read_files(outputs_of(trial, options), selection);
     std::erase_if(readings,
                   [](const Reading &reading) { return reading.line.starts_with("ofishim: "); });
     return readings;
@@ -102,27 +103,32 @@ bool was_served(const Trial &trial, const CompareOptions &options)
 {
     Words paths = outputs_of(trial, options);
     paths.insert(paths.end(), {trial.standard_output(), trial.standard_error()});
-    return !read_files(paths, {Pattern("ofishim: (rank [0-9]+: |forwarding to libfabric)")})
+    return !read_files(paths, {{Pattern("ofishim: (rank [0-9]+: |forwarding to libfabric)")}})
                 .empty();
 }
 
 Judgement run_and_judge(const CompareOptions &options, const PortableJob &job,
-                        const std::vector<Pattern> &patterns, const std::filesystem::path &folder,
+                        const Selection &selection, const std::filesystem::path &folder,
                         Comparison &comparison)
 {
     const Trial &own = comparison.own;
     if (own.status != 0)
         return inconclusive(printed("the job fails on its own runtime, with status %d; see %s",
                                     own.status, own.standard_error().c_str()));
-    comparison.own_readings = read_answers(own, options, patterns);
+    comparison.own_readings = read_answers(own, options, selection);
     if (comparison.own_readings.empty())
         return inconclusive("no line of " + join(outputs_of(own, options), " or ") + " matches");
+    if (std::ranges::all_of(comparison.own_readings,
+                            [](const Reading &reading) { return reading.numbers.empty(); }))
+        return inconclusive("what matches holds no number");
+    if (was_served(own, options))
+        return inconclusive("the job runs on ofishim by itself, so there is nothing to compare it "
+                            "with; take `ofishim run` out of its scripts");
 
     Words launcher{real_path("/proc/self/exe"), "run"};
     if (!options.provider.empty())
         launcher.insert(launcher.end(), {"--provider", options.provider});
     launcher.emplace_back("--");
-    setenv("OFISHIM_LOG", "info", 1);
     const Trial &ours = comparison.ours.emplace(Trial::run(folder / "ofishim", launcher, job));
     if (ours.status != 0)
         return {"failed", 1,
@@ -130,7 +136,7 @@ Judgement run_and_judge(const CompareOptions &options, const PortableJob &job,
                         ours.standard_error().c_str())};
 
     const Agreement &agreement = comparison.agreement =
-        compare_readings(comparison.own_readings, read_answers(ours, options, patterns),
+        compare_readings(comparison.own_readings, read_answers(ours, options, selection),
                          {options.tolerance, options.relative_tolerance});
     if (!agreement.differences.empty())
         return {"different", 1,
@@ -191,14 +197,15 @@ void print_text(const Comparison &comparison, const Judgement &judgement)
 
 int compare(const CompareOptions &options)
 {
-    const std::vector<Pattern> patterns = patterns_of(options.patterns);
+    const Selection selection = selection_of(options);
     const PortableJob job(command_of(options), options.inputs, options.standard_input);
     std::optional<Trial> earlier;
     if (!options.reference.empty())
         earlier = Trial::load(std::filesystem::path(options.reference) / "own");
     const std::filesystem::path folder = make_folder();
+    setenv("OFISHIM_LOG", "info", 1);
     Comparison comparison{earlier ? *earlier : Trial::run(folder / "own", {}, job)};
-    const Judgement judgement = run_and_judge(options, job, patterns, folder, comparison);
+    const Judgement judgement = run_and_judge(options, job, selection, folder, comparison);
     (options.json ? print_json : print_text)(comparison, judgement);
     return judgement.status;
 }

@@ -22,11 +22,10 @@ void add_numbers(Reading &reading, const std::string &text)
         R"([-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([ed][-+]?[0-9]+)?|\<nan\>|\<inf(inity)?\>))",
         REG_ICASE);
     const char *rest = text.c_str();
-    for (std::vector<regmatch_t> found; !(found = number.find(rest)).empty();
-         rest += found[0].rm_eo) {
-        add_words(reading, {rest, rest + found[0].rm_so});
+    for (std::optional<regmatch_t> found; (found = number.find(rest)); rest += found->rm_eo) {
+        add_words(reading, {rest, rest + found->rm_so});
         reading.words += ' ';
-        std::string digits(rest + found[0].rm_so, rest + found[0].rm_eo);
+        std::string digits(rest + found->rm_so, rest + found->rm_eo);
         std::ranges::replace_if(
             digits, [](char letter) { return letter == 'd' || letter == 'D'; }, 'e');
         reading.numbers.push_back(std::strtod(digits.c_str(), nullptr));
@@ -51,27 +50,23 @@ Pattern::Pattern(const std::string &expression, int flags)
     });
 }
 
-std::vector<regmatch_t> Pattern::find(const char *text) const
+std::optional<regmatch_t> Pattern::find(const char *text) const
 {
-    std::vector<regmatch_t> found(compiled_->re_nsub + 1);
-    if (regexec(compiled_.get(), text, found.size(), found.data(), 0) != 0) found.clear();
+    regmatch_t found{};
+    if (regexec(compiled_.get(), text, 1, &found, 0) != 0) return std::nullopt;
     return found;
 }
 
-void read_lines(std::istream &output, const std::vector<Pattern> &patterns,
-                std::vector<Reading> &readings)
+void read_lines(std::istream &output, const Selection &selection, std::vector<Reading> &readings)
 {
     for (std::string line; std::getline(output, line);) {
         std::erase_if(line, [](char letter) { return letter == '\0' || letter == '\r'; });
-        for (const Pattern &pattern : patterns) {
-            const std::vector<regmatch_t> found = pattern.find(line.c_str());
-            if (found.empty()) continue;
-            Reading &reading = readings.emplace_back(Reading{line, {}, {}});
-            if (!pattern.has_groups()) add_numbers(reading, line);
-            for (size_t group = 1; group < found.size(); ++group) {
-                const auto [start, end] = found[group];
-                if (start >= 0) add_numbers(reading, {line.begin() + start, line.begin() + end});
-            }
+        for (const Pattern &pattern : selection.patterns) {
+            const std::optional<regmatch_t> found = pattern.find(line.c_str());
+            if (!found) continue;
+            const std::string part(line.begin() + found->rm_so, line.begin() + found->rm_eo);
+            add_numbers(readings.emplace_back(Reading{line, {}, {}}),
+                        selection.only_matching ? part : line);
             break;
         }
     }

@@ -16,9 +16,8 @@ public:
     // Throws with the cause if it is not one.
     explicit Pattern(const std::string &expression, int flags = 0);
 
-    [[nodiscard]] bool has_groups() const noexcept { return compiled_->re_nsub != 0; }
-    // The first match and then its groups, or nothing.
-    [[nodiscard]] std::vector<regmatch_t> find(const char *text) const;
+    // The first match.
+    [[nodiscard]] std::optional<regmatch_t> find(const char *text) const;
 
 private:
     std::shared_ptr<regex_t> compiled_;
@@ -30,9 +29,12 @@ struct Reading {
     std::vector<double> numbers;
 };
 
-// Of each line that a pattern matches: all of it, or the pattern's groups if it has any.
-void read_lines(std::istream &output, const std::vector<Pattern> &patterns,
-                std::vector<Reading> &readings);
+struct Selection {
+    std::vector<Pattern> patterns;
+    bool only_matching = false; // The part of a line that matches, and not all of it.
+};
+
+void read_lines(std::istream &output, const Selection &selection, std::vector<Reading> &readings);
 
 struct Tolerance {
     double absolute;

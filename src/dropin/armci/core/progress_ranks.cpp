@@ -7,11 +7,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <unistd.h>
+#include <utility>
 
 namespace ofishim::armci {
 namespace {
@@ -37,14 +37,13 @@ bool is_on(const char *name)
 // MPI-PR takes one on a host that the launcher did not pass the variable to.
 int requested_count()
 {
-    const std::string_view text = setting(count_variable);
-    int count = 1;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-    if (!text.empty() && (error != std::errc() || end != text.end() || count < 0)) {
-        fail("%s is '%s', but must be a whole number, 0 or more", count_variable,
-             std::string(text).c_str());
-    }
-    return count;
+    const std::string text(setting(count_variable));
+    if (text.empty()) return 1;
+    char *end = nullptr;
+    const long count = std::strtol(text.c_str(), &end, 10); // It too ignores what follows.
+    if (end == text.c_str() || count < 0 || !std::in_range<int>(count))
+        fail("%s is '%s', but must be a whole number, 0 or more", count_variable, text.c_str());
+    return static_cast<int>(count);
 }
 
 // Whether the variable is set on any rank, in a program that would obey it.
