@@ -166,6 +166,10 @@ OFISHIM_API void *ofishim_window_base(const ofishim_window *window) OFISHIM_NOEX
 /**
  * Flush @p window, then wait until all its members have done so. It waits as long as they live.
  *
+ * This is a barrier on a team that the window keeps for itself, which takes no shared memory and
+ * so sends messages even within a host. For frequent barriers, make a team and use
+ * ofishim_team_sync_window(), which is faster.
+ *
  * @retval OFISHIM_ERR_PEER, OFISHIM_ERR_TIMEOUT A member died or stopped answering.
  * @par Threads
  * One thread of a rank at a time.

@@ -20,6 +20,9 @@ struct Receive {
 
 class Lane {
 public:
+    // With room for early barriers, so that only a team's first one allocates.
+    Lane() { early_.reserve(2 * sizeof(DataRecord)); }
+
     // `receive` must stay until it is done or canceled.
     void post(Receive &receive) noexcept;
     void cancel() noexcept { posted_ = nullptr; }

@@ -38,7 +38,7 @@ void combine(Kernel reducer, wire::Bytes from, std::byte *to) noexcept
 
 } // namespace
 
-Team::Team(TeamServices services, std::span<const int> peers, uint64_t tag, IdleHook idle)
+Team::Team(TeamServices &services, std::span<const int> peers, uint64_t tag, IdleHook idle)
     : services_(services), members_(services.dispatcher, peers, tag), waiter_(members_, idle),
       layout_(Layout::flat(members_.size(), members_.rank()))
 {

@@ -8,10 +8,17 @@
 
 namespace ofishim::collective {
 
-// The parts of a context that teams are built on.
+// What all of a context's teams share.
 struct TeamServices {
-    Dispatcher &dispatcher;
-    BoardStore &boards;
+    TeamServices(Transport &transport, Heap &heap, LocalRanks &of_host, const Kernels &reducers,
+                 OperationCounters &statistics)
+        : dispatcher(transport), boards(heap), local_ranks(of_host), kernels(reducers),
+          counters(statistics)
+    {
+    }
+
+    Dispatcher dispatcher;
+    BoardStore boards;
     LocalRanks &local_ranks;
     const Kernels &kernels;
     OperationCounters &counters;
@@ -19,8 +26,9 @@ struct TeamServices {
 
 class Team {
 public:
-    // Sends nothing: connect() must follow.
-    Team(TeamServices services, std::span<const int> peers, uint64_t tag, IdleHook idle);
+    // Sends nothing. Until connect() has found the members that share memory, every call goes by
+    // messages, and no other team may have the same members and tag.
+    Team(TeamServices &services, std::span<const int> peers, uint64_t tag, IdleHook idle);
 
     [[nodiscard]] const Members &members() const noexcept { return members_; }
 
@@ -59,7 +67,7 @@ private:
     void gather(const void *mine, void *all, size_t length);
     void gather_between_nodes(Room all, size_t length);
 
-    TeamServices services_;
+    TeamServices &services_;
     Members members_;
     Waiter waiter_;
     Layout layout_;

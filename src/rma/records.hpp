@@ -1,5 +1,4 @@
-// One-sided requests as they lie in a batch. A record's `detail` is its type and operator, or a
-// barrier's round.
+// One-sided requests as they lie in a batch. A record's `detail` is its type and operator.
 //
 // Each read and atomic asks for a 64-bit status, then its data. Accumulates arrive already scaled.
 #pragma once
@@ -19,8 +18,6 @@ enum class Kind : uint8_t {
     fetch_add,
     swap,
     compare_swap,
-    barrier_arrived,
-    barrier_broken,
     fetch_block,
     put_part,      // A put_block to a device, which need not land before the put's last block does.
     compare_store, // A compare_swap that asks for no reply.
@@ -51,12 +48,6 @@ struct AtomicRecord {
     uint64_t address;
     int64_t operand;
     int64_t expected;
-};
-
-struct BarrierRecord {
-    Record head;
-    uint64_t region;
-    int64_t lost_rank; // When it is broken.
 };
 
 // With a `detail` of 1, its receiver passes it on to the holder.

@@ -69,7 +69,7 @@ bool is_atomic_word(unsigned type)
 
 } // namespace
 
-void Target::open(uint64_t name, void *base, size_t length, BarrierSignals *signals, bool read_only,
+void Target::open(uint64_t name, void *base, size_t length, bool of_window, bool read_only,
                   const DeviceMemory *device)
 {
     Segment memory;
@@ -80,14 +80,13 @@ void Target::open(uint64_t name, void *base, size_t length, BarrierSignals *sign
     memory.region = name;
     memory.read_only = read_only;
     memory.stripes = &stripes_;
-    regions_.emplace(name, Region{memory, signals});
+    regions_.emplace(name, Region{memory, of_window});
 }
 
-void Target::open_dynamic(uint64_t name, uint64_t end, const Attachments &attached,
-                          BarrierSignals &signals)
+void Target::open_dynamic(uint64_t name, uint64_t end, const Attachments &attached)
 {
     constexpr uint64_t start = Attachments::lowest_address;
-    open(name, reinterpret_cast<void *>(start), end - start, &signals);
+    open(name, reinterpret_cast<void *>(start), end - start, true);
     regions_.at(name).attached = &attached;
 }
 
@@ -99,7 +98,7 @@ const Target::Region *Target::find(uint64_t name, const Places &places, size_t c
         if (std::ranges::count(abandoned_, name) != 0) fail(OFISHIM_ERR_CLOSED, "abandoned");
         return nullptr;
     }
-    const auto &[memory, signals, attached, serves_barred] = found->second;
+    const auto &[memory, of_window, attached, serves_barred] = found->second;
     if (barred_ && !serves_barred) fail(OFISHIM_ERR_LOCK_LOST, "barred");
     if (memory.read_only && verb != Verb::get) return nullptr;
     bool held = memory.holds(bounds.lowest, width) && memory.holds(bounds.highest, width);
@@ -158,8 +157,6 @@ ofishim_status Target::serve(wire::Bytes record, Reply &reply, bool barred) noex
     case Kind::swap: return serve_atomic(record, AtomicVerb::swap, &reply);
     case Kind::compare_swap: return serve_atomic(record, AtomicVerb::compare_swap, &reply);
     case Kind::compare_store: return serve_atomic(record, AtomicVerb::compare_swap, nullptr);
-    case Kind::barrier_arrived: return serve_barrier(record, false);
-    case Kind::barrier_broken: return serve_barrier(record, true);
     case Kind::bar: break;
     }
     return OFISHIM_ERR_ARGUMENT;
@@ -274,25 +271,6 @@ ofishim_status Target::serve_atomic(wire::Bytes bytes, AtomicVerb verb, Reply *r
     std::array<std::byte, sizeof(int64_t)> unwanted{};
     return reply != nullptr ? reply_with(*reply, size_of(type), work)
                             : attempt(work, unwanted.data());
-}
-
-ofishim_status Target::serve_barrier(wire::Bytes bytes, bool broken) noexcept
-{
-    wire::BarrierRecord record{};
-    if (!wire::take(bytes, record) || !bytes.empty() ||
-        record.head.detail >= BarrierSignals::most_rounds || record.lost_rank < 0 ||
-        record.lost_rank > INT32_MAX) {
-        return OFISHIM_ERR_ARGUMENT;
-    }
-    const auto found = regions_.find(record.region);
-    if (found == regions_.end() || found->second.signals == nullptr) return OFISHIM_ERR_RANGE;
-    BarrierSignals &signals = *found->second.signals;
-    if (broken) {
-        signals.lost_rank = static_cast<int>(record.lost_rank);
-    } else {
-        ++signals.arrivals[record.head.detail];
-    }
-    return OFISHIM_OK;
 }
 
 } // namespace ofishim

@@ -12,18 +12,11 @@
 
 namespace ofishim {
 
-// What the other members of a window have signalled to this one.
-struct BarrierSignals {
-    static constexpr size_t most_rounds = 32;
-    std::array<uint64_t, most_rounds> arrivals{};
-    int lost_rank = -1;
-};
-
 class Target {
 public:
     struct Region {
         Segment memory;
-        BarrierSignals *signals;               // Null unless it is a window's part.
+        bool of_window;
         const Attachments *attached = nullptr; // Of a dynamic window: all that peers may reach.
         bool serves_barred = false;
 
@@ -40,10 +33,9 @@ public:
     }
 
     // `name` is random. `device` is null for host memory.
-    void open(uint64_t name, void *base, size_t length, BarrierSignals *signals,
-              bool read_only = false, const DeviceMemory *device = nullptr);
-    void open_dynamic(uint64_t name, uint64_t end, const Attachments &attached,
-                      BarrierSignals &signals);
+    void open(uint64_t name, void *base, size_t length, bool of_window, bool read_only = false,
+              const DeviceMemory *device = nullptr);
+    void open_dynamic(uint64_t name, uint64_t end, const Attachments &attached);
     void open_to_barred(uint64_t name) { regions_.at(name).serves_barred = true; }
     void close(uint64_t name) noexcept
     {
@@ -67,7 +59,6 @@ private:
     ofishim_status serve_fetch(wire::Bytes bytes, Reply &reply) noexcept;
     // `reply` is null if none is wanted.
     ofishim_status serve_atomic(wire::Bytes bytes, AtomicVerb verb, Reply *reply) noexcept;
-    ofishim_status serve_barrier(wire::Bytes bytes, bool broken) noexcept;
     // The region that holds `count` pieces of `width` bytes, or null.
     const Region *find(uint64_t name, const Places &places, size_t count, size_t width,
                        Bounds bounds, Verb verb) const;

@@ -1,6 +1,7 @@
 #include "rma/window.hpp"
 
 #include "base/random.hpp"
+#include "collective/team.hpp"
 #include "memory/system.hpp"
 
 #include <algorithm>
@@ -113,8 +114,7 @@ Window::Window(WindowServices services, Group group, MemoryRequest request)
       uninitialized_(request.uninitialized),
       uses_spares_(request.uninitialized || request.recycled), on_demand_(request.on_demand),
       of_locks_(request.of_locks), cards_(group.room<Card>()),
-      parts_(services.engine.transport().peers(), &unflushed_),
-      barrier_(services.engine.transport(), parts_, group.rank())
+      parts_(services.engine.transport().peers(), &unflushed_)
 {
     Transport &transport = services.engine.transport();
     own_.token = transport.peers().self().address.token;
@@ -242,11 +242,9 @@ void Window::open_parts()
                    engine.keys().add(parts_.peer(rank), card.chunk_secret, card.keys));
         if (card.on_device != 0) parts_.set_on_device(rank);
     }
-    if (attached_)
-        return engine.target().open_dynamic(own_.region, own_.length, *attached_,
-                                            barrier_.signals());
-    engine.target().open(own_.region, reinterpret_cast<void *>(own_.base), own_.length,
-                         &barrier_.signals(), false, device_.get());
+    if (attached_) return engine.target().open_dynamic(own_.region, own_.length, *attached_);
+    engine.target().open(own_.region, reinterpret_cast<void *>(own_.base), own_.length, true, false,
+                         device_.get());
     if (of_locks_) engine.target().open_to_barred(own_.region);
 }
 
@@ -318,12 +316,22 @@ Window::~Window()
         engine.keys().remove(parts_.peer(rank), parts_.at(rank).key);
 }
 
+// The team is never connected: a job may hold thousands of windows, and a connected team takes
+// shared memory on each rank.
+collective::Team &Window::team()
+{
+    if (team_) return *team_;
+    std::vector<int> peers(parts_.size());
+    for (size_t rank = 0; rank < peers.size(); ++rank) peers[rank] = parts_.peer(rank).number;
+    team_ = std::make_unique<collective::Team>(services_.teams, peers, own_.region, IdleHook{});
+    return *team_;
+}
+
 void Window::barrier()
 {
     // The others must not be left waiting because our own flush failed.
     const DeferredFailure flushed([&] { flush(); });
-    const OperationCounters::Sample sample(services_.engine.counters(), Call::barrier);
-    barrier_.wait();
+    team().barrier();
     require_alive();
     flushed.raise();
 }

@@ -4,10 +4,14 @@
 #include "base/group.hpp"
 #include "base/handle_registry.hpp"
 #include "memory/heap.hpp"
-#include "rma/barrier.hpp"
 #include "rma/target_map.hpp"
 
 namespace ofishim {
+
+namespace collective {
+class Team;
+struct TeamServices;
+} // namespace collective
 
 // The parts of a context that windows and regions are built on.
 struct WindowServices {
@@ -16,6 +20,7 @@ struct WindowServices {
     Heap &heap;
     LocalRanks &local_ranks;
     HandleRegistry &handles;
+    collective::TeamServices &teams;
 };
 
 struct MemoryRequest {
@@ -91,6 +96,7 @@ private:
     void expose(void *base);
     void share_device_memory();
     void require_alive() const;
+    collective::Team &team();
     void connect();
     void quarantine() noexcept;
     void require_room_on_host() const;
@@ -118,7 +124,7 @@ private:
     FlushSet unflushed_;
     PartTable parts_;
     std::vector<std::shared_ptr<Mapping>> mappings_;
-    WindowBarrier barrier_;
+    std::unique_ptr<collective::Team> team_; // Null until the first barrier.
 };
 
 } // namespace ofishim

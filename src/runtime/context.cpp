@@ -133,8 +133,8 @@ void Context::connect(std::vector<Address> addresses)
         std::make_unique<tagged::Messenger>(transport, engine_->counters(), engine_->devices());
     watchdog_ = std::make_unique<Watchdog>(
         transport, status(), Watchdog::Options{settings_.long_wait, layout_->all_have_threads});
-    dispatcher_ = std::make_unique<collective::Dispatcher>(transport);
-    boards_ = std::make_unique<collective::BoardStore>(*heap_);
+    teams_ = std::make_unique<collective::TeamServices>(transport, *heap_, *local_ranks_,
+                                                        engine_->kernels(), engine_->counters());
     address_space_.emplace(*engine_, directory_, nullptr);
     imports_.emplace(services());
     transport.start();
@@ -165,7 +165,7 @@ void Context::announce()
 
 void Context::finish()
 {
-    dispatcher_->begin_closing();
+    teams_->dispatcher.begin_closing();
     const DeferredFailure quiet([&] {
         group_.together([&] {
             engine_->devices().close_imports(); // Before their owners free them.
@@ -174,7 +174,7 @@ void Context::finish()
     });
     const DeferredFailure parted([&] { disconnect_all(*transport_); });
     if (statistics_) statistics_->finish(!quiet.failed());
-    dispatcher_->await_delivery();
+    teams_->dispatcher.await_delivery();
     quiet.raise();
     parted.raise();
 }
@@ -191,11 +191,6 @@ Context::~Context()
     // The provider lets go of every buffer before any is freed.
     if (agreement_.atomics_endpoint) agreement_.atomics_endpoint->shut_down();
     if (agreement_.endpoint) agreement_.endpoint->shut_down();
-}
-
-collective::TeamServices Context::team_services() noexcept
-{
-    return {*dispatcher_, *boards_, *local_ranks_, engine_->kernels(), engine_->counters()};
 }
 
 ofishim_job_info Context::job_info() const noexcept

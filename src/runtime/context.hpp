@@ -14,11 +14,6 @@ namespace ofishim {
 namespace channel {
 class Manager;
 }
-namespace collective {
-class BoardStore;
-class Dispatcher;
-struct TeamServices;
-} // namespace collective
 namespace tagged {
 class Messenger;
 }
@@ -57,9 +52,9 @@ public:
     [[nodiscard]] HandleRegistry &handles() noexcept { return handles_; }
     [[nodiscard]] WindowServices services() noexcept
     {
-        return {*engine_, directory_, *heap_, *local_ranks_, handles_};
+        return {*engine_, directory_, *heap_, *local_ranks_, handles_, *teams_};
     }
-    [[nodiscard]] collective::TeamServices team_services() noexcept;
+    [[nodiscard]] collective::TeamServices &team_services() noexcept { return *teams_; }
     [[nodiscard]] ofishim_job_info job_info() const noexcept;
     // Of the provider in use, or ProviderReport::none.
     [[nodiscard]] const ProviderReport &provider() const noexcept { return provider_; }
@@ -102,8 +97,7 @@ private:
     Mutex channels_mutex_;
     std::unique_ptr<channel::Manager> channels_ GUARDED_BY(channels_mutex_);
     Directory directory_;
-    std::unique_ptr<collective::Dispatcher> dispatcher_;
-    std::unique_ptr<collective::BoardStore> boards_;
+    std::unique_ptr<collective::TeamServices> teams_;
     std::optional<TargetMap> address_space_;
     std::optional<Imports> imports_;
     HandleRegistry handles_;

@@ -45,7 +45,7 @@ std::vector<Report::Row> regions_of(Context &context) LOCKED
                         {"length", segment.length}});
     };
     for (const auto &[name, region] : context.engine().target().regions()) {
-        add(region.signals == nullptr ? "registered" : "window", context.rank(), region.memory);
+        add(region.of_window ? "window" : "registered", context.rank(), region.memory);
     }
     context.imports().for_each(
         [&](const Segment &segment) { add("imported", segment.peer->number, segment); });

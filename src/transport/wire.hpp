@@ -16,7 +16,7 @@
 
 namespace ofishim::wire {
 
-constexpr uint8_t version = 3;
+constexpr uint8_t version = 4;
 
 // The provider tag of batches and replies. Other tags are free for bulk data.
 constexpr uint64_t tag = 0;

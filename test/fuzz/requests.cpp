@@ -62,7 +62,7 @@ std::vector<std::string> seeds()
                   record(Kind::compare_store, OFISHIM_INT64, word) +
                   record(Kind::compare_swap, OFISHIM_INT64, word),
               44),
-        batch(record(Kind::barrier_arrived, 1, wire::BarrierRecord{{}, region, 0}), 0,
+        batch(record(Kind::compare_store, OFISHIM_INT64, word), 0,
               wire::weight(sizeof(wire::Header) + put.size())) +
             batch(put),
     };
@@ -126,7 +126,7 @@ private:
         require(status == OFISHIM_OK, ofishim_last_error());
         const ProgressGuard guard(transport().mutex());
         unwrap(context_)->engine().target().open(region, arena_ + margin, arena_bytes - 2 * margin,
-                                                 &signals_);
+                                                 true);
     }
 
     // From a copy of its exact size, so that a sanitizer sees a read past its end.
@@ -143,7 +143,6 @@ private:
 
     char *arena_;
     ofishim_context *context_ = nullptr;
-    BarrierSignals signals_;
     unsigned inputs_ = 0;
 };
 

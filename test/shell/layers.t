@@ -11,7 +11,7 @@ includes_only() {
 
 below=()
 for level in base kernels loader device ofi negotiation shim progress transport memory \
-    'rma tagged channel collective' runtime api; do
+    collective 'rma tagged channel' runtime api; do
     read -r -a folders <<<"$level"
     for folder in "${folders[@]}"; do includes_only "$folder" "${below[@]}"; done
     below+=("${folders[@]}")
