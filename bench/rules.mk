@@ -74,8 +74,8 @@ $(call bench_programs,paired_*,$(BENCH)/ofishim,$(LIB_SHARED),\
 $(eval $(call bench_tasks,ofishim,| $(BENCH_OURS)/armci-mpi/lib/libarmci.so,\
     $(call bench_system_ga,$(call bench_link,$(BENCH_OURS)/armci-mpi,armci))))
 $(eval $(call bench_runtime,ARMCI-MPI,,,-larmci-openmpi))
-BENCH_PROGRAMS += $(BENCH)/ARMCI-MPI/stripped_yardstick
-$(BENCH)/ARMCI-MPI/stripped_yardstick: $(BENCH)/ARMCI-MPI/armci_yardstick
+BENCH_PROGRAMS += $(BENCH)/ARMCI-MPI/stripped_transfers
+$(BENCH)/ARMCI-MPI/stripped_transfers: $(BENCH)/ARMCI-MPI/armci_transfers
 	$(call say,STRIP)
 	$(Q)strip -o $@ $<
 $(eval $(call bench_tasks,ARMCI-MPI,,$(call bench_system_ga,-larmci-openmpi)))

@@ -13,18 +13,18 @@ from .findings import Findings, Suite
 from .launch import Launcher, hosts_obstacle
 from .model import Placement, Role, Setup
 from .options import FULL_REPEATS, parse_options, runtime_names, select
-from .schedule import carry_out, plan
-from .suites import SUITES
+from .schedule import run_turns, plan
+from .suites import HEADLINE_SUITES, SUITES
 
 
 def _gaps(options: argparse.Namespace) -> list[str]:
-    """How the run that was asked for falls short of a full one."""
+    """What the run that was asked for leaves out of the figures that the manual's page shows."""
     lists = {name: getattr(options, name) for name in ("suites", "runtimes", "placements")}
+    if all(suite.name in options.suites for suite in HEADLINE_SUITES):
+        del lists["suites"]
     gaps = [f"only the {name} {', '.join(words)}" for name, words in lists.items() if words]
     if options.rows:
         gaps.append(f"only the rows {options.rows}")
-    if options.repeats < FULL_REPEATS:
-        gaps.append(f"fewer than {FULL_REPEATS} repeats")
     if options.wrap:
         gaps.append(f"each rank ran under {options.wrap[0]}")
     return gaps
@@ -32,7 +32,8 @@ def _gaps(options: argparse.Namespace) -> list[str]:
 
 def _clear(folder: Path) -> Path:
     """Removes an earlier run's results and nothing else. Returns the folder for logs."""
-    for pattern in ("summary.md", "report.md", "samples.csv", "targets.csv", "logs/*.log"):
+    reports = ("summary.md", "figures.md", "report.md", "samples.csv", "targets.csv")
+    for pattern in (*reports, "logs/*.log"):
         for stale in folder.glob(pattern):
             stale.unlink()
     for suite in SUITES:
@@ -67,7 +68,8 @@ def main() -> int:
 
     gaps = _gaps(options)
     # A quick run for tuning must not replace the results of a full one.
-    folder = options.output or programs / ("partial" if gaps else "results")
+    is_full = not gaps and not options.suites and options.repeats >= FULL_REPEATS
+    folder = options.output or programs / ("results" if is_full else "partial")
     logs = _clear(folder)
     if Placement.TWO_HOSTS in placements and (obstacle := hosts_obstacle()):
         placements.remove(Placement.TWO_HOSTS)
@@ -77,7 +79,7 @@ def main() -> int:
     nwchems = list(map(describe_nwchem, options.nwchems))
     setup = Setup(runtimes, placements, options.build, nwchems)
 
-    record = carry_out(plan(setup, suites, options.repeats), launcher, logs)
+    record = run_turns(plan(setup, suites, options.repeats), launcher, logs)
     if not record.faults and not any(figures.samples for figures in record.figures.values()):
         raise UsageError("; ".join(["nothing was measured", *gaps]))
     if not record.finished:
@@ -89,11 +91,12 @@ def main() -> int:
     }
     report.write_csv(folder, record, findings)
     conditions = report.conditions(setup, record, options.repeats, gaps)
-    *details, targets = report.sections(record, findings, _draw(setup, findings, folder))
-    speedups = report.speedups(findings)
-    (folder / "summary.md").write_text(f"{conditions}\n\n{speedups}\n")
-    (folder / "report.md").write_text("\n\n".join([targets, *details]) + "\n")
-    print("", *details, targets, speedups, conditions, f"Results: {folder}", sep="\n\n")
+    figures = "\n\n".join(report.sections(record, findings, _draw(setup, findings, folder)))
+    whole = "\n\n".join([figures, report.targets(findings), conditions])
+    (folder / "summary.md").write_text(f"{conditions}\n\n{report.headlines(findings)}\n")
+    (folder / "figures.md").write_text(figures + "\n")
+    (folder / "report.md").write_text(whole + "\n")
+    print("", whole, f"Results: {folder}", sep="\n\n")
     ours_failed = any(fault.turn.job.runtime.role is not Role.PEER for fault in record.faults)
     return int(ours_failed or not record.finished)
 

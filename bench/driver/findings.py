@@ -140,11 +140,24 @@ class Ratios:
     panels: dict[str, dict[Runtime, dict[str, float | None]]]
 
 
+@dataclass(frozen=True)
+class Speedup:
+    """How many times faster ofishim is than the fastest other runtime, in each row of a suite."""
+
+    benchmark: str
+    placement: Placement
+    runtime: Runtime
+    gains: Mapping[str, float | None]
+
+
 @dataclass
 class Findings:
     checks: list[Check] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     plots: list[Curves | Ratios] = field(default_factory=list)
+    # What docs/performance.md shows.
+    speedups: list[Speedup] = field(default_factory=list)
+    headline_tables: list[Table] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

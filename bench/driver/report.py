@@ -8,13 +8,14 @@ import statistics
 from collections import Counter
 from pathlib import Path
 
-from .arithmetic import number
-from .findings import Check, Findings, Suite, Table
+from .arithmetic import geometric_mean, number
+from .findings import Check, Findings, Speedup, Suite, Table
 from .launch import usable_cores
 from .model import Setup
 from .schedule import Record
 
-TUNING_PREFIXES = ("OFISHIM_", "FI_", "COMEX_", "ARMCI_", "OMPI_MCA_", "YARDSTICK_")
+TUNING_PREFIXES = ("OFISHIM_", "FI_", "COMEX_", "ARMCI_", "OMPI_MCA_", "BENCH_THREADS")
+FAULTS_TITLE = "Jobs that failed"
 
 
 def markdown_table(header: list[str], rows: list[list[str]], numeric: range) -> str:
@@ -50,9 +51,9 @@ def _check_cells(check: Check) -> list[str]:
     return [check.target, where, str(check.limit), value, check.verdict.value, check.detail]
 
 
-def _processor() -> str:
+def machine() -> str:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    return model[1] if model else platform.machine()
+    return f"{len(usable_cores())} cores of {model[1] if model else platform.machine()}"
 
 
 def conditions(setup: Setup, record: Record, repeats: int, gaps: list[str]) -> str:
@@ -61,7 +62,7 @@ def conditions(setup: Setup, record: Record, repeats: int, gaps: list[str]) -> s
     peers = ", ".join(p.name + (" (a spare rank on each host)" * p.spare_rank) for p in setup.peers)
     tuning = [f"`{k}={v}`" for k, v in sorted(os.environ.items()) if k.startswith(TUNING_PREFIXES)]
     lines = [
-        f"Machine: {len(usable_cores())} cores of {_processor()}.",
+        f"Machine: {machine()}.",
         "Network: TCP between network namespaces of that machine, which share those cores.",
         f"libfabric: {providers or 'none'}. ofishim's columns are named after it.",
         f"Other runtimes: {peers or 'none'}.",
@@ -89,31 +90,51 @@ def _faults(record: Record) -> str:
 
 
 def sections(record: Record, findings: dict[Suite, Findings], plotted: bool) -> list[str]:
-    """Each suite's tables and plots, then the targets, which a terminal thus shows last."""
+    """Each suite's tables and plots. Each names its machine, since the manual mixes runs."""
     parts = []
     for suite, found in findings.items():
         body = [text for table in found.tables if (text := _figure_table(table))]
         body += [f"![{suite.title}]({plot.name}.svg)" for plot in found.plots if plotted]
         if body:
-            parts.append("\n\n".join([f"### {suite.title}", *body]))
+            parts.append("\n\n".join([f"### {suite.title}", f"On {machine()}.", *body]))
     if record.faults:
-        parts.append(f"### Jobs that failed\n\n{_faults(record)}")
-    return [*parts, f"### Other targets\n\n{_targets(findings, speedups=False)}"]
+        parts.append(f"### {FAULTS_TITLE}\n\n{_faults(record)}")
+    return parts
 
 
-def speedups(findings: dict[Suite, Findings]) -> str:
-    """The comparisons with other runtimes, which lead the manual's page."""
-    return _targets(findings, speedups=True)
+def _speedup_cells(speedup: Speedup) -> list[str] | None:
+    known = sorted((gain, row) for row, gain in speedup.gains.items() if gain)
+    if not known:
+        return None
+    worst, worst_row = known[0]
+    return [
+        speedup.benchmark,
+        f"{speedup.placement.label}, {speedup.runtime.name}",
+        f"{number(geometric_mean(speedup.gains.values()))}x",
+        f"{number(worst)}x",
+        f"`{worst_row}`",
+        ", ".join(f"`{row}` {number(gain)}x" for gain, row in known if gain < 1) or "none",
+    ]
 
 
-def _targets(findings: dict[Suite, Findings], speedups: bool) -> str:
-    every = (check for found in findings.values() for check in found.checks)
-    checks = [check for check in every if check.target.startswith("Speed-up") == speedups]
+def headlines(findings: dict[Suite, Findings]) -> str:
+    """The comparisons with other runtimes, for the manual's page."""
+    speedups = (speedup for found in findings.values() for speedup in found.speedups)
+    rows = [cells for speedup in speedups if (cells := _speedup_cells(speedup))]
+    header = ["Benchmark", "Where", "Mean", "Worst", "Worst row", "Rows where ofishim is slower"]
+    table = markdown_table(header, rows, range(2, 4))
+    parts = [f"Speed-up over the fastest other runtime:\n\n{table}"] if rows else []
+    tables = (table for found in findings.values() for table in found.headline_tables)
+    return "\n\n".join([*parts, *filter(None, map(_figure_table, tables))])
+
+
+def targets(findings: dict[Suite, Findings]) -> str:
+    checks = [check for found in findings.values() for check in found.checks]
     header = ["Target", "Where", "Limit", "Measured", "Verdict", "Rows"]
     table = markdown_table(header, list(map(_check_cells, checks)), range(2, 4))
     counts = Counter(check.verdict.value.strip("*") for check in checks)
     total = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
-    return f"{table}\n\n{total}." if checks else "None apply."
+    return "### Targets\n\n" + (f"{table}\n\n{total}." if checks else "None apply.")
 
 
 def write_csv(folder: Path, record: Record, findings: dict[Suite, Findings]) -> None:

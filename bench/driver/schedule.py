@@ -52,7 +52,7 @@ def plan(setup: Setup, suites: list[Suite], repeats: int) -> list[Turn]:
     return turns
 
 
-def carry_out(turns: list[Turn], launcher: Launcher, logs: Path) -> Record:
+def run_turns(turns: list[Turn], launcher: Launcher, logs: Path) -> Record:
     """An interrupt ends the run early, and keeps what it has."""
     record = Record({turn.suite.name: Figures() for turn in turns})
     start = time.monotonic()

@@ -1,4 +1,4 @@
-/* The yardstick's rows that have a target against bare libfabric, in turns with it.
+/* The transfers that have a target against bare libfabric, in turns with it.
  *
  *   mpirun -n 2 paired_transfers polling|busy
  */
@@ -71,7 +71,7 @@ int main(int argc, char **argv)
     static CaseList list;
     start_mpi(&argc, &argv);
     const bool busy = argc > 1 && strcmp(argv[1], "busy") == 0;
-    list_cases("yardstick", &list);
+    list_cases("transfers", &list);
     open_job(list.words);
     require(job.size == 2, "two ranks");
     aim_at(1);

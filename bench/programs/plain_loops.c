@@ -1,7 +1,7 @@
 /* The cases as loops inside one process: the floor under any runtime on one host. A copy counts as
  * the faster of a vector loop and memcpy. The buffers are aligned as an ARMCI program's are.
  *
- *   plain_loops [yardstick|sizes|widths]
+ *   plain_loops [transfers|sizes|widths]
  */
 #include "cases.h"
 #include "report.h"
@@ -67,7 +67,7 @@ __attribute__((always_inline)) static inline double measure(Step step, const Cas
 int main(int argc, char **argv)
 {
     static CaseList list;
-    list_cases(argc > 1 ? argv[1] : "yardstick", &list);
+    list_cases(argc > 1 ? argv[1] : "transfers", &list);
     const size_t bytes = ((size_t)list.words * WORD + PAGE - 1) / PAGE * PAGE;
     double *local = malloc(bytes);
     double *array = aligned_alloc(PAGE, bytes);

@@ -23,7 +23,7 @@ static struct {
 
 static inline void start_mpi(int *argc, char ***argv)
 {
-    const int level = getenv("YARDSTICK_THREADS") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+    const int level = getenv("BENCH_THREADS") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
     int provided = 0;
     MPI_Init_thread(argc, argv, level, &provided);
 }

@@ -14,7 +14,7 @@ typedef struct {
     bool busy;
 } Shape;
 
-static const Shape yardstick[] = {
+static const Shape transfers[] = {
     {"put_8B", PUT, 1, 1, false},
     {"get_8B", GET, 1, 1, false},
     {"acc_8B", ACC, 1, 1, false},
@@ -96,14 +96,14 @@ void list_cases(const char *set, CaseList *list)
 {
     list->count = 0;
     list->words = MIB_WORDS;
-    if (strcmp(set, "yardstick") == 0) {
-        add_shapes(list, yardstick, sizeof yardstick / sizeof *yardstick);
+    if (strcmp(set, "transfers") == 0) {
+        add_shapes(list, transfers, sizeof transfers / sizeof *transfers);
     } else if (strcmp(set, "fan-in") == 0) {
         add_shapes(list, fan_in, sizeof fan_in / sizeof *fan_in);
     } else if (strcmp(set, "sizes") == 0) {
         add_sweep(list, 1, 64 * MIB);
     } else {
-        require(strcmp(set, "widths") == 0, "one of yardstick, sizes, widths and fan-in");
+        require(strcmp(set, "widths") == 0, "one of transfers, sizes, widths and fan-in");
         add_sweep(list, SWEPT_ROWS, 64 * 1024);
     }
 }

@@ -25,7 +25,7 @@ typedef struct {
     int words; /* What a buffer must hold. */
 } CaseList;
 
-/* The wanted cases of "yardstick", "sizes", "widths" or "fan-in". */
+/* The wanted cases of "transfers", "sizes", "widths" or "fan-in". */
 void list_cases(const char *set, CaseList *list);
 
 /* Where a scatter's piece lies, in doubles. 7 is coprime to PIECES: each row once, out of order. */

@@ -3,6 +3,7 @@
 from . import (
     fan_in,
     growth,
+    management,
     nwchem,
     overheads,
     paired,
@@ -10,15 +11,14 @@ from . import (
     startup,
     sweeps,
     tasks,
-    upkeep,
+    transfers,
     windows,
-    yardstick,
 )
 
 SUITES = [
     nwchem.SUITE,
-    yardstick.SUITE,
-    upkeep.SUITE,
+    transfers.SUITE,
+    management.SUITE,
     windows.SUITE,
     sweeps.SIZES,
     sweeps.WIDTHS,
@@ -30,3 +30,6 @@ SUITES = [
     simulated.SUITE,
     paired.SUITE,
 ]
+
+# Those whose figures docs/performance.md itself shows.
+HEADLINE_SUITES = [nwchem.SUITE, transfers.SUITE, management.SUITE, windows.SUITE, startup.SUITE]

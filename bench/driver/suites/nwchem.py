@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from ..arithmetic import geometric_mean, ratio
 from ..figures import Figures, parse
-from ..findings import Check, Findings, Suite, at_least, check_each, figure_table
-from ..model import Figure, Job, Placement, Runtime, Setup
+from ..findings import Check, Findings, Speedup, Suite, at_least, check_each, figure_table
+from ..model import Figure, Job, Placement, Role, Runtime, Setup
 
 INPUTS = sorted((Path(__file__).parents[3] / "examples/nwchem").glob("*.nw"))
 EXPECTED = re.compile(r"^#.* energy (-[\d.]+\d)")
@@ -31,7 +32,7 @@ def reader(source: Path) -> Callable[[str], list[Figure]]:
 def _job(setup: Setup, runtime: Runtime, build: Runtime, placement: Placement, source: Path) -> Job:
     prefix = build.programs.parent
     command = [str(build.programs / "nwchem"), str(source)]
-    if runtime is not build:
+    if runtime.role is Role.OURS:
         command = [str(setup.build / "bin/ofishim"), "run", "--", *command]
     basis = ("NWCHEM_BASIS_LIBRARY", f"{prefix}/share/nwchem/libraries/")
     return Job(
@@ -46,10 +47,23 @@ def _job(setup: Setup, runtime: Runtime, build: Runtime, placement: Placement, s
     )
 
 
+def _alone(build: Runtime) -> Runtime:
+    """That build on one rank, which shows what the second rank gains."""
+    return replace(build, name=f"one rank ({build.name})")
+
+
 def jobs(setup: Setup, placement: Placement) -> list[Job]:
+    first = setup.nwchems[:1]
     pairs = [(build, build) for build in setup.nwchems]
-    pairs += [(ours, build) for ours in setup.ours(placement)[:1] for build in setup.nwchems[:1]]
-    return [_job(setup, *pair, placement, source) for source in INPUTS for pair in pairs]
+    pairs += [(ours, build) for ours in setup.ours(placement)[:1] for build in first]
+    found = [_job(setup, *pair, placement, source) for source in INPUTS for pair in pairs]
+    if placement is Placement.ONE_HOST:
+        found += [
+            replace(_job(setup, _alone(build), build, placement, source), ranks=(1,))
+            for source in INPUTS
+            for build in first
+        ]
+    return found
 
 
 def assess(setup: Setup, figures: Figures) -> Findings:
@@ -57,15 +71,23 @@ def assess(setup: Setup, figures: Figures) -> Findings:
     for placement in setup.placements:
         for ours in setup.ours(placement)[:1]:
             runtimes = [ours, *setup.nwchems]
-            findings.tables.append(figure_table("The whole job", figures, placement, runtimes))
+            rows = figures.rows(placement, runtimes)
+            table = figure_table("NWChem's whole job on two ranks", figures, placement, runtimes)
+            for alone in map(_alone, setup.nwchems[:1]):
+                table.columns[alone.name] = [
+                    figures.best(Placement.ONE_HOST, alone, row) for row in rows
+                ]
+            findings.tables.append(table)
+            findings.headline_tables.append(table)
             gains = {
                 row: ratio(
                     figures.fastest(placement, setup.nwchems, row),
                     figures.best(placement, ours, row),
                 )
-                for row in figures.rows(placement, runtimes)
+                for row in rows
             }
             mean = geometric_mean(gains.values())
+            findings.speedups.append(Speedup("NWChem", placement, ours, gains))
             findings.checks += [
                 Check("Speed-up of NWChem: mean", placement, ours, at_least(1.4), mean),
                 check_each("Speed-up of NWChem: each job", placement, ours, at_least(1.1), gains),

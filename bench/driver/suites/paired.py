@@ -4,7 +4,7 @@ from ..arithmetic import ratio
 from ..figures import Figures
 from ..findings import Check, Findings, Suite, Table, at_least, at_most, check_each
 from ..model import Job, Placement, Runtime, Setup
-from .yardstick import BUSY_LIMIT, BUSY_ROWS, CONTIGUOUS_ROWS, NEAR_BARE
+from .transfers import BUSY_LIMIT, BUSY_ROWS, CONTIGUOUS_ROWS, NEAR_BARE
 
 HOSTS = Placement.TWO_HOSTS
 LATENCY = at_most(1.15)

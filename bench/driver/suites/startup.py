@@ -58,6 +58,10 @@ def assess(setup: Setup, figures: Figures) -> Findings:
         runtimes = _runtimes(setup, placement)
         rows = [row for row in figures.rows(placement, runtimes) if not row.startswith("ranks")]
         findings.tables.append(figure_table("Per rank", figures, placement, runtimes, rows))
+        starts = [row for row in rows if row.startswith("start")]
+        findings.headline_tables.append(
+            figure_table("Start-up", figures, placement, setup.armci(placement), starts)
+        )
         for ours in setup.ours(placement):
             findings.checks += _start_checks(setup, figures, placement, ours)
             if placement is Placement.ONE_HOST:

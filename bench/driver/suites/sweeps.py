@@ -26,7 +26,7 @@ class Sweep:
 
     def jobs(self, setup: Setup, placement: Placement) -> list[Job]:
         found = [
-            Job(runtime, placement, "armci_yardstick", (self.name,), placement.spread(2))
+            Job(runtime, placement, "armci_transfers", (self.name,), placement.spread(2))
             for runtime in setup.armci(placement)
         ]
         if setup.loops and placement is setup.placements[0]:

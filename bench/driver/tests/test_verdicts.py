@@ -6,7 +6,7 @@ from ..figures import Figures, Sample
 from ..findings import Check, Verdict
 from ..model import Fabric, Figure, Placement, Role, Runtime, Setup
 from ..schedule import plan
-from ..suites import sweeps, yardstick
+from ..suites import sweeps, transfers
 
 ONE, TWO = Placement.ONE_HOST, Placement.TWO_HOSTS
 FABRIC = Fabric("1.17", "net", Path("/lib/libfabric.so.1.20"))
@@ -26,11 +26,11 @@ def figures_of(placement: Placement, *runs: tuple[Runtime, dict[str, float]]) ->
 
 
 def every_row(time: float, **others: float) -> dict[str, float]:
-    return dict.fromkeys(yardstick.ROWS, time) | others
+    return dict.fromkeys(transfers.ROWS, time) | others
 
 
-def yardstick_checks(placement: Placement, *runs: tuple[Runtime, dict[str, float]]) -> list[Check]:
-    return yardstick.assess(Setup(EVERYONE, [placement]), figures_of(placement, *runs)).checks
+def transfers_checks(placement: Placement, *runs: tuple[Runtime, dict[str, float]]) -> list[Check]:
+    return transfers.assess(Setup(EVERYONE, [placement]), figures_of(placement, *runs)).checks
 
 
 class Arithmetic(unittest.TestCase):
@@ -64,7 +64,7 @@ class Arithmetic(unittest.TestCase):
 
 class Targets(unittest.TestCase):
     def test_best_samples_meet_the_fastest_peer_of_each_row(self) -> None:
-        mean, rows, _ = yardstick_checks(
+        mean, rows, _ = transfers_checks(
             ONE,
             (OURS, every_row(9)),
             (OURS, every_row(1)),
@@ -77,19 +77,19 @@ class Targets(unittest.TestCase):
         self.assertEqual(rows.detail, "get_8B 0.500")
 
     def test_a_peer_without_figures_leaves_a_target_open(self) -> None:
-        mean, rows, floor = yardstick_checks(ONE, (OURS, every_row(1)), (FIRST, every_row(4)))
+        mean, rows, floor = transfers_checks(ONE, (OURS, every_row(1)), (FIRST, every_row(4)))
         self.assertEqual([mean.verdict, rows.verdict], [Verdict.PARTIAL] * 2)
         self.assertEqual(floor.verdict, Verdict.UNMEASURED)
 
     def test_a_slow_row_passes_only_near_bare_libfabric(self) -> None:
         peers = [(peer, every_row(5, get_8B=1)) for peer in (FIRST, SECOND)]
         for bare, verdict in ((1.8, Verdict.MET), (1.7, Verdict.MISSED)):
-            checks = yardstick_checks(TWO, (OURS, every_row(2)), (BARE, {"read_8B": bare}), *peers)
+            checks = transfers_checks(TWO, (OURS, every_row(2)), (BARE, {"read_8B": bare}), *peers)
             self.assertEqual(checks[1].verdict, verdict)
 
     def test_floors_are_upper_limits(self) -> None:
         ours = every_row(1, acc_64x64=1.4, put_8B=50)
-        floor = yardstick_checks(ONE, (OURS, ours), (LOOPS, every_row(1)))[2]
+        floor = transfers_checks(ONE, (OURS, ours), (LOOPS, every_row(1)))[2]
         self.assertEqual((floor.verdict, floor.detail), (Verdict.MISSED, "acc_64x64 1.40"))
 
     def test_a_cliff_is_named(self) -> None:
@@ -102,5 +102,5 @@ class Targets(unittest.TestCase):
         self.assertEqual((cliff.verdict, cliff.detail), (Verdict.MISSED, "get 64 KiB 3.00"))
 
     def test_runtimes_take_turns(self) -> None:
-        turns = plan(Setup([OURS, FIRST, SECOND], [ONE]), [yardstick.SUITE], 3)
+        turns = plan(Setup([OURS, FIRST, SECOND], [ONE]), [transfers.SUITE], 3)
         self.assertEqual("".join(turn.job.runtime.name[0] for turn in turns), "ofsfsosof")

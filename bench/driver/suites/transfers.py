@@ -6,6 +6,7 @@ from ..findings import (
     Check,
     Findings,
     Ratios,
+    Speedup,
     Suite,
     at_least,
     at_most,
@@ -49,7 +50,7 @@ BUSY_LIMIT = at_most(1.5)
 
 def jobs(setup: Setup, placement: Placement) -> list[Job]:
     pair = placement.spread(2)
-    found = [Job(r, placement, "armci_yardstick", ranks=pair) for r in setup.armci(placement)]
+    found = [Job(r, placement, "armci_transfers", ranks=pair) for r in setup.armci(placement)]
     if placement is Placement.TWO_HOSTS:
         for bare in setup.bare_fabrics:
             found += [Job(bare, placement, "fabric_floor", (m,), pair) for m in ("polling", "busy")]
@@ -78,6 +79,21 @@ def _over_floor(
         row: ratio(figures.best(placement, ours, row), _floor_time(figures, placement, floor, row))
         for row in rows
     }
+
+
+def by_state_of_target(
+    benchmark: str, placement: Placement, ours: Runtime, gains: dict[str, float | None]
+) -> list[Speedup]:
+    """A runtime that stalls while its target computes would dominate a mean of all the rows."""
+    return [
+        Speedup(
+            f"{benchmark}, target {state}",
+            placement,
+            ours,
+            {row: gain for row, gain in gains.items() if (row in BUSY_ROWS) == busy},
+        )
+        for state, busy in (("waiting", False), ("computing", True))
+    ]
 
 
 def _peer_checks(
@@ -137,14 +153,15 @@ def assess(setup: Setup, figures: Figures) -> Findings:
             findings.checks += _peer_checks(setup, figures, placement, ours)
             findings.checks += _floor_checks(setup, figures, placement, ours)
             gains = speedups(figures, placement, ours, setup.peers, rows)
+            findings.speedups += by_state_of_target("Transfers", placement, ours, gains)
             if any(gains.values()):
                 panels.setdefault(placement.label.capitalize(), {})[ours] = gains
         findings.tables.append(table)
     if panels:
         findings.plots.append(
-            Ratios("yardstick", "speed-up over the fastest other runtime", panels)
+            Ratios("transfers", "speed-up over the fastest other runtime", panels)
         )
     return findings
 
 
-SUITE = Suite("yardstick", "Two ranks", jobs, assess)
+SUITE = Suite("transfers", "Transfers between two ranks", jobs, assess)

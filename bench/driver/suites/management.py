@@ -2,7 +2,16 @@
 
 from ..arithmetic import geometric_mean
 from ..figures import Figures
-from ..findings import Check, Findings, Suite, at_least, check_each, comparison_table, speedups
+from ..findings import (
+    Check,
+    Findings,
+    Speedup,
+    Suite,
+    at_least,
+    check_each,
+    comparison_table,
+    speedups,
+)
 from ..model import Job, Placement, Setup
 
 MEAN_LIMITS = {Placement.ONE_HOST: at_least(2), Placement.TWO_HOSTS: at_least(1.2)}
@@ -11,7 +20,7 @@ ROW_LIMIT = at_least(0.8)
 
 def jobs(setup: Setup, placement: Placement) -> list[Job]:
     pair = placement.spread(2)
-    return [Job(r, placement, "armci_upkeep", ranks=pair) for r in setup.armci(placement)]
+    return [Job(r, placement, "armci_management", ranks=pair) for r in setup.armci(placement)]
 
 
 def assess(setup: Setup, figures: Figures) -> Findings:
@@ -21,11 +30,13 @@ def assess(setup: Setup, figures: Figures) -> Findings:
         for ours in setup.ours(placement):
             gains = speedups(figures, placement, ours, setup.peers, figures.rows(placement, [ours]))
             mean = geometric_mean(gains.values())
+            target = "Speed-up of management"
+            findings.speedups.append(Speedup(SUITE.title, placement, ours, gains))
             findings.checks += [
-                Check("Speed-up of upkeep: mean", placement, ours, MEAN_LIMITS[placement], mean),
-                check_each("Speed-up of upkeep: each row", placement, ours, ROW_LIMIT, gains),
+                Check(f"{target}: mean", placement, ours, MEAN_LIMITS[placement], mean),
+                check_each(f"{target}: each row", placement, ours, ROW_LIMIT, gains),
             ]
     return findings
 
 
-SUITE = Suite("upkeep", "Upkeep", jobs, assess)
+SUITE = Suite("management", "Collectives, arrays and locks", jobs, assess)

@@ -1,6 +1,6 @@
 /* One-sided timings from rank 0 to rank 1, for any ARMCI library.
  *
- *   mpirun -n 2 armci_yardstick [yardstick|sizes|widths]
+ *   mpirun -n 2 armci_transfers [transfers|sizes|widths]
  *
  * Rank 1 waits in ARMCI_Barrier, except for the busy_* rows, where it makes one call and
  * then computes without calling ARMCI or MPI.
@@ -50,7 +50,7 @@ int main(int argc, char **argv)
 {
     static CaseList list;
     start_mpi(&argc, &argv);
-    list_cases(argc > 1 ? argv[1] : "yardstick", &list);
+    list_cases(argc > 1 ? argv[1] : "transfers", &list);
     open_job(list.words);
     aim_at(TARGET);
     for (int i = 0; i < list.count; i++) run(&list.cases[i]);
