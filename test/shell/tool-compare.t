@@ -58,7 +58,8 @@ print(report["verdict"], report["own"]["seconds"] > 0, report["differences"][0][
 mkdir 'my data' && echo 'E 1' >'my data/a' && echo 'E 2' >b && echo 'E 3' >c
 cat >reader <<'END'
 #!/bin/sh
-cat 'my data/a' "$1" - >>result && echo spoilt >"$1" && echo 'ofishim: rank 0: served'
+cat 'my data/a' "$1" - >>result && echo spoilt >"$1"
+test -z "$LD_PRELOAD" || echo 'ofishim: rank 0: served'
 END
 chmod +x reader b # Some file systems give every file that bit.
 reads=("$OFISHIM" compare --match E --input 'my data' --stdin c --output result)

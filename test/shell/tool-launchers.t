@@ -88,7 +88,7 @@ if have_mpi openmpi 'Open MPI'; then
 
     if [[ " $TEST_GA_MPIS " == *' openmpi '* ]]; then
         check_output 'ofishim compare reaches the hosts too' '\bsame\b' \
-            on_hosts env -C "$SCRATCH" OMPI_MCA_osc=pt2pt "$OFISHIM" compare --match 'wrong=([0-9]+)' -- \
+            on_hosts env -C "$SCRATCH" OMPI_MCA_osc=pt2pt "$OFISHIM" compare --only-matching --match 'wrong=[0-9]+' -- \
             "${mpirun[@]}" "$TEST_BUILD/examples/openmpi/ga_tasks-armci-mpi" 40 20
     else
         skip 'ofishim compare' "Debian's Global Arrays is not installed"
