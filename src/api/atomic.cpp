@@ -5,65 +5,27 @@ using namespace ofishim;
 
 namespace {
 
-// Whether a shortcut may trust the numbers.
-OFISHIM_INLINE inline bool is_ordinary(unsigned type, unsigned op, size_t length)
-{
-    return type < type_count && op < op_count &&
-           applies(static_cast<ofishim_op>(op), static_cast<ofishim_type>(type)) &&
-           (length & (type_sizes[type] - 1U)) == 0;
-}
-
-[[gnu::noinline]] ofishim_status accumulate_in_general(const char *function, ofishim_window *window,
-                                                       int rank, uint64_t offset,
-                                                       const void *source, size_t length,
-                                                       unsigned type, unsigned op,
-                                                       ofishim_ticket *ticket) noexcept
-{
-    return on(function, window, [&](const TargetMap &space) {
-        const Action action = checked_accumulate(type, op);
-        if (length == 0) return space.require_rank(rank);
-        const Segment segment = space.locate(rank, offset, length, Verb::accumulate);
-        require_whole_elements(length, size_of(action.type));
-        if (action.op == OFISHIM_OP_NONE) return;
-        space.engine().contiguous(segment, action, offset,
-                                  const_cast<void *>(required(source, "source")), length, ticket);
-    });
-}
-
-[[gnu::noinline]] ofishim_status fetch_in_general(const char *function, ofishim_window *window,
-                                                  int rank, uint64_t offset, const void *source,
-                                                  void *previous, size_t length, unsigned type,
-                                                  unsigned op, ofishim_ticket *ticket) noexcept
-{
-    return on(function, window, [&](const TargetMap &space) {
-        const Action action = checked_accumulate(type, op);
-        if (length == 0) return space.require_rank(rank);
-        const Segment segment = space.locate(rank, offset, length, Verb::accumulate);
-        require_whole_elements(length, size_of(action.type));
-        if (action.op != OFISHIM_OP_NONE) required(source, "source");
-        space.engine().fetch(segment, action, offset, source, required(previous, "previous"),
-                             length, ticket);
-    });
-}
-
 OFISHIM_INLINE inline ofishim_status fetch(const char *function, ofishim_window *window, int rank,
                                            uint64_t offset, const void *source, void *previous,
                                            size_t length, unsigned type, unsigned op,
                                            ofishim_ticket *ticket) noexcept
 {
-    clear(ticket);
-    uint64_t address = offset;
-    const Segment *mapped = shortcut(window, rank, address, previous, length);
-    if (mapped != nullptr && is_ordinary(type, op, length) &&
-        (source != nullptr || op == OFISHIM_OP_NONE) &&
-        unwrap(window)->engine().try_fetch(*mapped,
-                                           {Verb::accumulate, static_cast<ofishim_type>(type),
-                                            nullptr, static_cast<ofishim_op>(op)},
-                                           address, source, previous, length)) {
-        return OFISHIM_OK;
-    }
-    return fetch_in_general(function, window, rank, offset, source, previous, length, type, op,
-                            ticket);
+    const void *local = op == OFISHIM_OP_NONE ? previous : source;
+    const RowCall<Verb::get_accumulate> call{window, rank, offset,  local,   length,
+                                             type,   op,   nullptr, previous};
+    return call.run(function, ticket);
+}
+
+OFISHIM_INLINE inline ofishim_status atomic(const char *function, ofishim_window *window, int rank,
+                                            uint64_t offset, unsigned type, ofishim_op op,
+                                            const int64_t *operand, const int64_t *expected,
+                                            void *previous, ofishim_ticket *ticket) noexcept
+{
+    static_assert(std::endian::native == std::endian::little, "a narrow word is its first bytes");
+    const size_t size = type == OFISHIM_INT64 ? sizeof(int64_t) : sizeof(int32_t);
+    const RowCall<Verb::atomic> call{window, rank, offset,  operand,  size,
+                                     type,   op,   nullptr, previous, expected};
+    return call.run(function, ticket);
 }
 
 // The signed integer of that size, as which any element is compared and swapped.
@@ -77,34 +39,29 @@ ofishim_type word_type(size_t size)
     }
 }
 
-int64_t load_word(const TargetMap &space, const void *word, size_t size)
-{
-    const device::HostView view(space.engine().devices(), word, size);
-    const void *from = view.data();
-    switch (size) {
-    case 1: return load<uint8_t>(from);
-    case 2: return load<uint16_t>(from);
-    case 4: return load<uint32_t>(from);
-    default: return load<int64_t>(from);
-    }
-}
-
 } // namespace
 
-ofishim_status ofishim_accumulate_op(ofishim_window *window, int rank, uint64_t offset,
-                                     const void *source, size_t length, ofishim_type type,
-                                     ofishim_op op, ofishim_ticket *ticket) noexcept
+ofishim_status ofishim_fetch_add(ofishim_window *window, int rank, uint64_t offset,
+                                 ofishim_type type, int64_t operand, void *previous,
+                                 ofishim_ticket *ticket) noexcept
 {
-    clear(ticket);
-    uint64_t address = offset;
-    const Segment *mapped = shortcut(window, rank, address, source, length);
-    if (mapped != nullptr && is_ordinary(number_in(type), number_in(op), length) &&
-        unwrap(window)->engine().try_accumulate(*mapped, {Verb::accumulate, type, nullptr, op},
-                                                address, source, length)) {
-        return OFISHIM_OK;
-    }
-    return accumulate_in_general(__func__, window, rank, offset, source, length, number_in(type),
-                                 number_in(op), ticket);
+    return atomic(__func__, window, rank, offset, number_in(type), OFISHIM_OP_SUM, &operand,
+                  nullptr, previous, ticket);
+}
+
+ofishim_status ofishim_swap(ofishim_window *window, int rank, uint64_t offset, ofishim_type type,
+                            int64_t operand, void *previous, ofishim_ticket *ticket) noexcept
+{
+    return atomic(__func__, window, rank, offset, number_in(type), OFISHIM_OP_REPLACE, &operand,
+                  nullptr, previous, ticket);
+}
+
+ofishim_status ofishim_compare_swap(ofishim_window *window, int rank, uint64_t offset,
+                                    ofishim_type type, int64_t expected, int64_t operand,
+                                    void *previous, ofishim_ticket *ticket) noexcept
+{
+    return atomic(__func__, window, rank, offset, number_in(type), OFISHIM_OP_REPLACE, &operand,
+                  &expected, previous, ticket);
 }
 
 ofishim_status ofishim_get_accumulate(ofishim_window *window, int rank, uint64_t offset,
@@ -140,14 +97,23 @@ ofishim_status ofishim_compare_swap_typed(ofishim_window *window, int rank, uint
 {
     clear(ticket);
     return on(__func__, window, [&](const TargetMap &space) {
-        const ofishim_type known = checked_accumulate(number_in(type), OFISHIM_OP_REPLACE).type;
+        const ofishim_type known =
+            UncheckedAction{Verb::accumulate, number_in(type)}.checked().type;
         if (is_complex(known))
             fail(OFISHIM_ERR_ARGUMENT, "compare-and-swap does not apply to %s", name_of(known));
         const size_t size = size_of(known);
         const Segment segment = locate_word(space, rank, offset, size);
-        const Atomic atomic{AtomicVerb::compare_swap, word_type(size),
-                            load_word(space, required(operand, "operand"), size),
-                            load_word(space, required(expected, "expected"), size)};
-        space.engine().atomic(segment, offset, atomic, required(previous, "previous"), ticket);
+        // Either word may be on a device.
+        Engine &engine = space.engine();
+        const device::HostView wanted(engine.devices(), required(operand, "operand"), size);
+        const device::HostView compared(engine.devices(), required(expected, "expected"), size);
+        const Action action{Verb::atomic, word_type(size), OFISHIM_OP_REPLACE, nullptr,
+                            compared.data()};
+        const Block word =
+            Block::one_row(wanted.data(), offset, size, required(previous, "previous"));
+        if (engine.enter_shortcut(segment, action) && engine.devices().are_host_memory(previous))
+            return direct::transfer(engine.kernels(), segment, action, word);
+        Operation operation(segment, action, word);
+        engine.issue(operation, ticket);
     });
 }

@@ -12,8 +12,6 @@ struct RemoteEnd {
           segment(space.locate(rank, base, layout.extent(), action.verb))
     {
         base -= static_cast<uint64_t>(layout.lowest());
-        if (space.engine().router().is_native(action.call()))
-            space.engine().require_word_aligned(action, base | layout.offset_bits());
     }
 
     uint64_t base; // The owner's address of the layout's base.
@@ -40,25 +38,17 @@ void transfer(const TargetMap &space, int rank, uint64_t offset,
               const ofishim_layout *local_layout, const Action &action, ofishim_ticket *ticket)
 {
     const bool get = action.verb == Verb::get;
-    const size_t element = action.verb == Verb::accumulate ? size_of(action.type) : 1;
-    const Layout remote(remote_layout, "remote", element);
-    const Layout local(local_layout, "local", element);
+    const Layout remote(remote_layout, "remote", action.element());
+    const Layout local(local_layout, "local", action.element());
     const size_t bytes = (get ? remote : local).bytes();
     require_room(get ? local : remote, get ? "local" : "remote", bytes);
     if (bytes == 0) return space.require_rank(rank);
     const RemoteEnd target(space, rank, offset, remote, action);
     if (action.op == OFISHIM_OP_NONE) return;
     const LayoutWalk walk(bytes, {remote, target.base},
-                          local_cursor(local, buffer, get ? "destination" : "source"));
-
-    // What comes to one block may suit the provider's RMA.
-    LayoutWalk trial = walk;
-    const Block block = trial.next().block;
-    Engine &engine = space.engine();
-    if (trial.remaining() != 0) return engine.walk(target.segment, action, walk, ticket);
-    if (block.rows == 1)
-        return engine.contiguous(target.segment, action, block.remote, block.local, bytes, ticket);
-    engine.strided(target.segment, action, block.remote, block.local, Shape(block), ticket);
+                          local_cursor(local, buffer, name_of_buffer(action)));
+    LayoutOperation operation(target.segment, action, walk, std::max(remote.rows(), local.rows()));
+    space.engine().issue(operation, ticket);
 }
 
 } // namespace
@@ -91,7 +81,8 @@ ofishim_status ofishim_accumulate_layout(ofishim_window *window, int rank, uint6
     clear(ticket);
     return on(__func__, window, [&](const TargetMap &space) {
         transfer(space, rank, offset, remote, source, local,
-                 checked_accumulate(number_in(type), number_in(op)), ticket);
+                 UncheckedAction{Verb::accumulate, number_in(type), number_in(op)}.checked(),
+                 ticket);
     });
 }
 
@@ -104,7 +95,8 @@ ofishim_status ofishim_get_accumulate_layout(ofishim_window *window, int rank, u
 {
     clear(ticket);
     return on(__func__, window, [&](const TargetMap &space) {
-        const Action action = checked_accumulate(number_in(type), number_in(op));
+        const Action action =
+            UncheckedAction{Verb::get_accumulate, number_in(type), number_in(op)}.checked();
         const size_t element = size_of(action.type);
         const bool reads_only = action.op == OFISHIM_OP_NONE;
         const Layout elements(remote, "remote", element);
@@ -119,11 +111,10 @@ ofishim_status ofishim_get_accumulate_layout(ofishim_window *window, int rank, u
         if (elements.bytes() == 0) return space.require_rank(rank);
         const RemoteEnd target(space, rank, offset, elements, action);
         const LayoutCursor fetched = local_cursor(results, previous, "previous");
-        space.engine().walk(target.segment, action,
-                            {elements.bytes(),
-                             {elements, target.base},
-                             reads_only ? fetched : local_cursor(operands, source, "source"),
-                             fetched},
-                            ticket);
+        const LayoutWalk walk(elements.bytes(), {elements, target.base},
+                              reads_only ? fetched : local_cursor(operands, source, "source"),
+                              fetched);
+        LayoutOperation operation(target.segment, action, walk, elements.rows());
+        space.engine().issue(operation, ticket);
     });
 }

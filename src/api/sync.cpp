@@ -94,16 +94,21 @@ ofishim_status ofishim_put_signal(ofishim_window *window, int rank, uint64_t off
 {
     clear(ticket);
     return on(__func__, window, [&](const TargetMap &space) {
-        const Action update = checked_accumulate(OFISHIM_UINT64, number_in(op));
+        const Action update =
+            UncheckedAction{Verb::accumulate, OFISHIM_UINT64, number_in(op)}.checked();
         if (update.op == OFISHIM_OP_NONE)
             fail(OFISHIM_ERR_ARGUMENT, "OFISHIM_OP_NONE would signal nothing");
         Engine &engine = space.engine();
         const Segment signal = locate_word(space, rank, signal_offset, sizeof value);
         if (length != 0) {
             const Segment data = space.locate(rank, offset, length, Verb::put);
-            engine.put_ahead(data, offset, required(source, "source"), length, ticket);
+            Operation put(data, {Verb::put},
+                          Block::one_row(required(source, "source"), offset, length));
+            put.leads = true;
+            engine.issue(put, ticket);
         }
-        engine.contiguous(signal, update, signal_offset, &value, sizeof value, nullptr);
+        Operation notify(signal, update, Block::one_row(&value, signal_offset, sizeof value));
+        engine.issue(notify, nullptr);
         engine.send_now(*signal.peer);
     });
 }

@@ -121,7 +121,7 @@ void Manager::close(Channel &channel)
 bool Manager::note_sent(bool sent, Gather message) noexcept
 {
     if (sent && counters_.on())
-        counters_.count(Call::channel_send, Route::none, nullptr, message.length);
+        counters_.count(Call::channel_send, RouteKind::none, nullptr, message.length);
     return sent;
 }
 

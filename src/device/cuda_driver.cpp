@@ -17,6 +17,12 @@ const char *text_of(const cuda::Table &calls, cuda::Result result) noexcept
     return calls.error_text(result, &text) == cuda::success ? text : "an unknown error";
 }
 
+bool means_idle(cuda::Result result) noexcept
+{
+    return result == cuda::not_initialized || result == cuda::no_device ||
+           result == cuda::stub_library;
+}
+
 void check(const cuda::Table &calls, cuda::Result result, int ordinal, const char *action)
 {
     if (result == cuda::success) return;
@@ -181,10 +187,12 @@ public:
         }
     }
 
-    [[nodiscard]] bool is_started() const noexcept override
+    [[nodiscard]] State state() const noexcept override
     {
         int count = 0;
-        return calls_.device_count(&count) == cuda::success && count != 0;
+        const cuda::Result result = calls_.device_count(&count);
+        if (result == cuda::success) return count != 0 ? State::started : State::idle;
+        return means_idle(result) ? State::idle : State::failed;
     }
 
     [[nodiscard]] std::optional<Allocation> find(uint64_t address) const override
@@ -202,10 +210,7 @@ public:
                                                      &found.ordinal, &mapped};
         const cuda::Result result =
             calls_.pointer_attributes(attributes.size(), attributes.data(), values.data(), address);
-        if (result == cuda::not_initialized || result == cuda::no_device ||
-            result == cuda::stub_library) {
-            return {};
-        }
+        if (means_idle(result)) return {};
         if (result != cuda::success) {
             fail(OFISHIM_ERR_DEVICE,
                  "cannot use the memory at %#" PRIx64 ", because CUDA has failed or shut down in "

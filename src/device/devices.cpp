@@ -1,6 +1,7 @@
 #include "device/devices.hpp"
 
 #include "kernels/kernels.hpp"
+#include "loader/loaded_files.hpp"
 
 #include <cerrno>
 #include <cinttypes>
@@ -11,7 +12,7 @@ namespace {
 
 std::unique_ptr<Driver> driver_in_process()
 {
-    return LoadWatch(driver_file).is_loaded() ? driver_if_loaded() : nullptr;
+    return has_loaded(driver_file) ? driver_if_loaded() : nullptr;
 }
 
 // The kernel reads the byte as the CPU would, but with an error in place of a signal.
@@ -69,7 +70,7 @@ bool wants_provider_access(DeviceUse use)
     if (use == DeviceUse::on) return load_driver()->start() != 0;
     if (use != DeviceUse::automatic) return false;
     const std::unique_ptr<Driver> driver = driver_in_process();
-    return driver != nullptr && driver->is_started();
+    return driver != nullptr && driver->state() == Driver::State::started;
 }
 
 bool is_managed(const void *address)
@@ -86,6 +87,26 @@ Driver *Devices::loaded_driver()
     const Lock lock(mutex_);
     adopt(std::move(found));
     return owned_driver_.get();
+}
+
+const Driver *Devices::driver_in_use()
+{
+    const Driver *driver = loaded_driver();
+    if (driver == nullptr || started_.load(std::memory_order_relaxed)) return driver;
+    if (driver->state() == Driver::State::idle) return nullptr;
+    started_.store(true, std::memory_order_relaxed);
+    return driver;
+}
+
+bool Devices::ask_if_host_memory(const void *first, const void *second) noexcept
+try {
+    const Driver *driver = driver_in_use();
+    const auto is_host = [&](const void *at) {
+        return at == nullptr || !allocation_at(*driver, at);
+    };
+    return driver == nullptr || (is_host(first) && is_host(second));
+} catch (const std::exception &) {
+    return false;
 }
 
 void Devices::adopt(std::unique_ptr<Driver> driver)
@@ -129,7 +150,7 @@ Description Devices::describe(int ordinal)
 
 Location Devices::ask_driver(const void *start, size_t length)
 {
-    const Driver *driver = length == 0 ? nullptr : loaded_driver();
+    const Driver *driver = length == 0 ? nullptr : driver_in_use();
     const auto address = reinterpret_cast<uint64_t>(start);
     const std::optional<Allocation> found = driver ? allocation_at(*driver, start) : std::nullopt;
     if (!found) return {};

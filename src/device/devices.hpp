@@ -24,21 +24,29 @@ struct Location {
 
 class Devices {
 public:
-    explicit Devices(DeviceUse use) noexcept
+    explicit Devices(DeviceUse use)
         : use_(use), watch_(use == DeviceUse::off ? nullptr : driver_file)
     {
     }
 
-    // False while no pointer can be a device's, which is all that a job without CUDA ever asks.
-    [[nodiscard, gnu::always_inline]] bool suspected() const noexcept { return watch_.suspects(); }
-    // The same, after a closer look.
-    [[nodiscard]] bool in_use() { return suspected() && loaded_driver() != nullptr; }
+    // While either is false, no pointer can be a device's. The first is one comparison. The second
+    // also asks a loaded driver whether anyone has started it, since CUDA announces that to nobody.
+    [[nodiscard, gnu::always_inline]] bool driver_may_be_loaded() const noexcept
+    {
+        return watch_.may_be_loaded();
+    }
+    [[nodiscard]] bool in_use() { return driver_may_be_loaded() && driver_in_use() != nullptr; }
+    // For the shortcuts: false if in doubt. Either may be null.
+    [[nodiscard]] bool are_host_memory(const void *first, const void *second = nullptr) noexcept
+    {
+        return !driver_may_be_loaded() || ask_if_host_memory(first, second);
+    }
 
     // Fails with OFISHIM_ERR_ARGUMENT if the bytes run past the end of a device allocation, and
     // with OFISHIM_ERR_DEVICE if neither the driver nor the CPU can use them.
     Location locate(const void *start, size_t length)
     {
-        return suspected() ? ask_driver(start, length) : Location{};
+        return driver_may_be_loaded() ? ask_driver(start, length) : Location{};
     }
     // `allocation` is what was found at `address`.
     [[nodiscard]] bool is_alive(const Allocation &allocation, uint64_t address) const;
@@ -53,7 +61,9 @@ public:
 
 private:
     Location ask_driver(const void *start, size_t length);
+    bool ask_if_host_memory(const void *first, const void *second) noexcept;
     Driver *loaded_driver();
+    const Driver *driver_in_use();
     Driver &started_driver(int ordinal) REQUIRES(mutex_);
     void adopt(std::unique_ptr<Driver> driver) REQUIRES(mutex_);
     Gpu &gpu_of(void *context, int ordinal) REQUIRES(mutex_);
@@ -61,6 +71,7 @@ private:
     DeviceUse use_;
     LoadWatch watch_;
     std::atomic<Driver *> driver_ = nullptr; // Set once.
+    std::atomic<bool> started_ = false;      // A driver never becomes idle again.
     Mutex mutex_;
     std::unique_ptr<Driver> owned_driver_ GUARDED_BY(mutex_);
     std::map<void *, Gpu> gpus_ GUARDED_BY(mutex_); // By the driver's context.

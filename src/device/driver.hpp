@@ -70,8 +70,11 @@ class Driver {
 public:
     virtual ~Driver() = default;
 
+    // An idle driver has not been started or has no device, and so has allocated nothing.
+    enum class State { idle, started, failed };
+
     // These two never start the driver. Host memory, pinned or not, has no Allocation.
-    [[nodiscard]] virtual bool is_started() const noexcept = 0;
+    [[nodiscard]] virtual State state() const noexcept = 0;
     // Fails with OFISHIM_ERR_DEVICE if the driver no longer answers.
     [[nodiscard]] virtual std::optional<Allocation> find(uint64_t address) const = 0;
 

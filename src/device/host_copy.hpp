@@ -37,7 +37,7 @@ class HostMessage {
 public:
     HostMessage(Devices &devices, Gather message) : message_(message)
     {
-        if (devices.suspected()) [[unlikely]]
+        if (devices.in_use()) [[unlikely]]
             copy_from(devices);
     }
     HostMessage(const HostMessage &) = delete;

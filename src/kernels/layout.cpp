@@ -19,17 +19,7 @@ bool repeat(int64_t &lowest, int64_t &end, size_t count, int64_t stride)
            !__builtin_add_overflow(moved, span, &moved);
 }
 
-std::byte *pointer_to(uint64_t address)
-{
-    return reinterpret_cast<std::byte *>(address); // NOLINT(performance-no-int-to-ptr)
-}
-
 } // namespace
-
-Layout::Layout(size_t length) noexcept
-    : first_{0, length, 1, 0}, bytes_(length), lowest_(0), end_(static_cast<int64_t>(length))
-{
-}
 
 Layout::Layout(const ofishim_layout *given, const char *name, size_t element)
 {
@@ -64,7 +54,7 @@ Layout::Layout(const ofishim_layout *given, const char *name, size_t element)
         fail(OFISHIM_ERR_ARGUMENT, "`%s` has a negative or overflowing size with %zd repeats", name,
              static_cast<ssize_t>(repeats_));
     }
-    if (repeats_ > 1) offset_bits_ |= static_cast<uint64_t>(repeat_stride_);
+    rows_ *= repeats_;
     if (runs_.size() == 1) fold_repeats(runs_.front());
 }
 
@@ -81,7 +71,7 @@ bool Layout::measure(const ofishim_run &run) noexcept
     }
     lowest_ = std::min(lowest_, lowest);
     end_ = std::max(end_, end);
-    offset_bits_ |= static_cast<uint64_t>(run.offset | (run.count > 1 ? run.stride : 0));
+    rows_ += run.stride == static_cast<int64_t>(run.length) ? 1 : run.count;
     return true;
 }
 
@@ -96,6 +86,7 @@ void Layout::fold_repeats(ofishim_run run) noexcept
         !__builtin_mul_overflow(run.count, run.stride, &span) && span == repeat_stride_;
     if (repeats_ > 1 && !continues) return;
     run.count *= repeats_;
+    rows_ = run.stride == static_cast<int64_t>(run.length) ? 1 : run.count;
     first_ = run;
     runs_ = {};
 }
@@ -153,28 +144,27 @@ void LayoutCursor::advance(size_t width, size_t rows) noexcept
     if (run_.count == 0) enter_next();
 }
 
-LayoutWalk::Step LayoutWalk::next() noexcept
+Block LayoutWalk::next() noexcept
 {
     const LayoutCursor &third = previous_ ? *previous_ : local_;
     const size_t width = std::min({remaining_, remote_.width(), local_.width(), third.width()});
     const size_t rows =
         std::min({remaining_ / width, remote_.rows(width), local_.rows(width), third.rows(width)});
-    const auto block_with = [&](const LayoutCursor &near) {
-        return Block{pointer_to(near.address()),
-                     remote_.address(),
-                     near.stride(width),
-                     remote_.stride(width),
-                     width,
-                     rows};
-    };
-    const Step step{block_with(local_), block_with(third)};
+    const Block block{reinterpret_cast<std::byte *>(local_.address()),
+                      remote_.address(),
+                      local_.stride(width),
+                      remote_.stride(width),
+                      width,
+                      rows,
+                      third.address(),
+                      third.stride(width)};
     remaining_ -= width * rows;
     if (remaining_ != 0) {
         remote_.advance(width, rows);
         local_.advance(width, rows);
         if (previous_) previous_->advance(width, rows);
     }
-    return step;
+    return block;
 }
 
 } // namespace ofishim

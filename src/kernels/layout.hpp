@@ -13,19 +13,18 @@ namespace ofishim {
 // A caller's layout, checked and measured. It refers to the caller's runs.
 class Layout {
 public:
-    explicit Layout(size_t length) noexcept;
     // Fails if a size overflows, or a block is not made of whole elements. `name` is for messages.
     Layout(const ofishim_layout *given, const char *name, size_t element);
 
     [[nodiscard]] size_t bytes() const noexcept { return bytes_; }
+    // How many separate ranges it lists, or more if some of its runs are adjacent.
+    [[nodiscard]] size_t rows() const noexcept { return rows_; }
     // Of its first byte in memory, and from there to its end. It must not be empty.
     [[nodiscard]] int64_t lowest() const noexcept { return lowest_; }
     [[nodiscard]] uint64_t extent() const noexcept
     {
         return static_cast<uint64_t>(end_) - static_cast<uint64_t>(lowest_);
     }
-    // Its offsets and strides or-ed together, which tells their alignment.
-    [[nodiscard]] uint64_t offset_bits() const noexcept { return offset_bits_; }
 
 private:
     friend class LayoutCursor;
@@ -38,9 +37,9 @@ private:
     size_t repeats_ = 1;
     int64_t repeat_stride_ = 0;
     size_t bytes_ = 0;
+    size_t rows_ = 0;
     int64_t lowest_ = INT64_MAX;
     int64_t end_ = INT64_MIN;
-    uint64_t offset_bits_ = 0;
 };
 
 // A place among the bytes of a layout that is not empty.
@@ -88,15 +87,8 @@ public:
     }
 
     [[nodiscard]] size_t remaining() const noexcept { return remaining_; }
-    [[nodiscard]] bool fetches() const noexcept { return previous_.has_value(); }
-
-    // The two differ only in their local side, and not at all unless it fetches.
-    struct Step {
-        Block block;
-        Block previous;
-    };
     // Some bytes must remain.
-    Step next() noexcept;
+    Block next() noexcept;
 
 private:
     size_t remaining_;

@@ -18,14 +18,8 @@ bool extend(size_t &extent, size_t count, size_t stride)
 } // namespace
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): zeroing the levels would slow each call.
-Shape::Shape(const Block &block)
-    : Shape(block.width,
-            std::array{ofishim_level{block.rows, block.local_stride, block.remote_stride}}.data(),
-            1)
-{
-}
-
-Shape::Shape(size_t width, const ofishim_level *levels, size_t level_count) : Shape(width)
+Shape::Shape(size_t width, const ofishim_level *levels, size_t level_count)
+    : width_(width), bytes_(width), local_extent_(width), remote_extent_(width)
 {
     if (level_count > OFISHIM_MAX_LEVELS) {
         fail(OFISHIM_ERR_ARGUMENT, "%zd stride levels: the most is %d",
@@ -63,23 +57,16 @@ Shape::Shape(size_t width, const ofishim_level *levels, size_t level_count) : Sh
     }
 }
 
-size_t Shape::remote_stride_bits() const noexcept
-{
-    size_t bits = 0;
-    for (size_t level = 0; level < level_count_; ++level) bits |= levels_[level].remote_stride;
-    return bits;
-}
-
-bool Shape::advance(Block &block, std::array<size_t, OFISHIM_MAX_LEVELS> &index) const noexcept
+bool Shape::advance(Block &block, Position &position) const noexcept
 {
     for (size_t level = 1; level < level_count_; ++level) {
         const ofishim_level &repeat = levels_[level];
-        if (++index[level] < repeat.count) {
+        if (++position[level] < repeat.count) {
             block.local += repeat.local_stride;
             block.remote += repeat.remote_stride;
             return true;
         }
-        index[level] = 0;
+        position[level] = 0;
         block.local -= (repeat.count - 1) * repeat.local_stride;
         block.remote -= (repeat.count - 1) * repeat.remote_stride;
     }

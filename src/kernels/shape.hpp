@@ -1,6 +1,8 @@
 // Strided shapes, and cutting them into the two-dimensional blocks that every route works on.
 #pragma once
 
+#include "kernels/places.hpp"
+
 #include <ofishim/rma.h>
 
 #include <algorithm>
@@ -9,7 +11,14 @@
 
 namespace ofishim {
 
-// Rows of one width, evenly spaced on both sides.
+// Where the rows of a vector lie.
+struct RowList {
+    Places local;
+    Places remote; // The owner's addresses.
+    Bounds bounds; // Of `remote`, or wider.
+};
+
+// Rows of one width, evenly spaced on both sides unless they are listed.
 struct Block {
     std::byte *local;
     uint64_t remote;
@@ -17,11 +26,39 @@ struct Block {
     size_t remote_stride;
     size_t width;
     size_t rows;
+    uint64_t previous = 0; // The local address for the earlier values, if they are fetched.
+    size_t previous_stride = 0;
+    const RowList *list = nullptr; // If set, it replaces the addresses and strides.
+
+    [[gnu::always_inline]] static Block one_row(const void *local, uint64_t remote, size_t width,
+                                                void *previous = nullptr) noexcept
+    {
+        auto *bytes = static_cast<std::byte *>(const_cast<void *>(local));
+        return {bytes, remote, 0, 0, width, 1, reinterpret_cast<uint64_t>(previous)};
+    }
+    static Block listed(const RowList &list, size_t width, size_t rows) noexcept
+    {
+        return {nullptr, 0, 0, 0, width, rows, 0, 0, &list};
+    }
 
     [[nodiscard]] size_t bytes() const noexcept { return width * rows; }
     [[nodiscard]] Block row(size_t index) const noexcept
     {
-        return {local + index * local_stride, remote + index * remote_stride, 0, 0, width, 1};
+        if (list != nullptr) return one_row(list->local[index], list->remote.address(index), width);
+        return one_row(local + index * local_stride, remote + index * remote_stride, width,
+                       reinterpret_cast<void *>(previous + index * previous_stride));
+    }
+
+    // The rest is for evenly spaced rows only.
+    [[nodiscard]] Places local_places() const noexcept
+    {
+        return Places::spaced(local, local_stride);
+    }
+    // The same rows, with `previous` as their local side.
+    [[nodiscard, gnu::always_inline]] Block results() const noexcept
+    {
+        auto *place = reinterpret_cast<std::byte *>(previous);
+        return {place, remote, previous_stride, remote_stride, width, rows};
     }
     [[nodiscard]] size_t local_extent() const noexcept { return (rows - 1) * local_stride + width; }
     [[nodiscard]] size_t remote_extent() const noexcept
@@ -32,11 +69,8 @@ struct Block {
 
 class Shape {
 public:
-    explicit Shape(size_t length) noexcept
-        : width_(length), bytes_(length), local_extent_(length), remote_extent_(length)
-    {
-    }
-    explicit Shape(const Block &block);
+    using Position = std::array<size_t, OFISHIM_MAX_LEVELS>;
+
     // Joins the levels that continue each other. Fails if a size overflows.
     Shape(size_t width, const ofishim_level *levels, size_t level_count);
 
@@ -46,24 +80,20 @@ public:
     [[nodiscard]] size_t remote_extent() const noexcept { return remote_extent_; }
     // True if no two rows can share a byte, on either side, so that their order does not matter.
     [[nodiscard]] bool rows_apart() const noexcept { return rows_apart_; }
-    // All the remote strides or-ed together, which tells their alignment.
-    [[nodiscard]] size_t remote_stride_bits() const noexcept;
 
     // The shape must not be empty.
-    template <class Visit>
-    void for_each_block(std::byte *local, uint64_t remote, Visit &&visit) const
+    [[nodiscard]] Block first_block(const void *local, uint64_t remote) const noexcept
     {
-        const ofishim_level rows = contiguous() ? ofishim_level{1, 0, 0} : levels_[0];
-        Block block{local, remote, rows.local_stride, rows.remote_stride, width_, rows.count};
-        if (level_count_ <= 1) return visit(block);
-        std::array<size_t, OFISHIM_MAX_LEVELS> index{};
-        do visit(block);
-        while (advance(block, index));
+        Block block = Block::one_row(local, remote, width_);
+        if (contiguous()) return block;
+        const auto [count, local_stride, remote_stride] = levels_[0];
+        return {block.local, remote, local_stride, remote_stride, width_, count};
     }
+    // Moves on to the next block, from a zeroed `position`. After the last it is false, and both
+    // are back at the first.
+    bool advance(Block &block, Position &position) const noexcept;
 
 private:
-    bool advance(Block &block, std::array<size_t, OFISHIM_MAX_LEVELS> &index) const noexcept;
-
     size_t width_;
     size_t bytes_;
     size_t local_extent_;
@@ -73,7 +103,7 @@ private:
     std::array<ofishim_level, OFISHIM_MAX_LEVELS> levels_; // Only `level_count_` are set.
 };
 
-// Cuts a block, in order, into whole rows where they fit and parts of one row where they do not.
+// Cuts evenly spaced rows, in order, into whole rows where they fit and otherwise parts of one.
 class Slicer {
 public:
     // Rows are cut at multiples of this, which keeps every element whole.
@@ -95,6 +125,7 @@ public:
         const size_t left = rest_.width - column_;
         slice.local += column_;
         slice.remote += column_;
+        slice.previous += column_;
         slice.width = left <= limit ? left : limit / grain * grain;
         slice.rows = 1;
         column_ += slice.width;
@@ -110,6 +141,7 @@ private:
         if (rest_.rows == 0) return;
         rest_.local += rows * rest_.local_stride;
         rest_.remote += rows * rest_.remote_stride;
+        rest_.previous += rows * rest_.previous_stride;
     }
 
     Block rest_;

@@ -7,13 +7,19 @@
 namespace ofishim {
 namespace {
 
-// Until `visit` returns true. It must not throw, since the dynamic linker holds its lock.
-template <class Visit> void visit_loaded(Visit visit) noexcept
+// Whether `visit` is true of any file. It must not throw, since the dynamic linker holds its lock.
+template <class Visit> bool visit_loaded(Visit visit) noexcept
 {
     const auto call = [](dl_phdr_info *file, size_t /*size*/, void *user) {
         return (*static_cast<Visit *>(user))(*file) ? 1 : 0;
     };
-    dl_iterate_phdr(call, &visit);
+    return dl_iterate_phdr(call, &visit) != 0;
+}
+
+bool is_named(const dl_phdr_info &file, std::string_view prefix) noexcept
+{
+    const std::string_view path = file.dlpi_name;
+    return path.substr(path.rfind('/') + 1).starts_with(prefix);
 }
 
 bool needs(const dl_phdr_info &file, std::string_view soname) noexcept
@@ -43,11 +49,25 @@ std::vector<std::string> loaded_files(std::string_view prefix)
     std::vector<const char *> paths;
     paths.reserve(count);
     visit_loaded([&](const dl_phdr_info &file) {
-        const std::string_view path = file.dlpi_name;
-        if (path.substr(path.rfind('/') + 1).starts_with(prefix)) paths.push_back(file.dlpi_name);
+        if (is_named(file, prefix)) paths.push_back(file.dlpi_name);
         return paths.size() == count;
     });
     return {paths.begin(), paths.end()};
+}
+
+bool has_loaded(std::string_view prefix) noexcept
+{
+    return visit_loaded([&](const dl_phdr_info &file) { return is_named(file, prefix); });
+}
+
+std::array<char, PATH_MAX> last_loaded_file() noexcept
+{
+    std::array<char, PATH_MAX> path{};
+    visit_loaded([&](const dl_phdr_info &file) {
+        path[std::string_view(file.dlpi_name).copy(path.data(), path.size() - 1)] = '\0';
+        return false;
+    });
+    return path;
 }
 
 const char *first_library_needing(std::string_view soname) noexcept

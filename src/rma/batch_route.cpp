@@ -33,6 +33,14 @@ BlockRecord block_record(Kind kind, const Action &action, const Segment &segment
             static_cast<uint32_t>(slice.rows)};
 }
 
+int64_t widened(const void *word, size_t size)
+{
+    int64_t wide = 0;
+    if (size == sizeof wide) return load<int64_t>(word);
+    std::memcpy(&wide, word, size);
+    return wide;
+}
+
 void store_addresses(std::byte *to, size_t step, const Places &places, size_t count)
 {
     for (size_t index = 0; index < count; ++index) store(to + index * step, places.address(index));
@@ -58,28 +66,45 @@ void BatchRoute::note_written(const Segment &segment) const noexcept
     states_[*segment.peer].written = sender_.stream(*segment.peer).sent + 1;
 }
 
-void BatchRoute::transfer(Issue &issue, const Segment &segment, const Action &action,
-                          const Block &block) const
+RouteKind BatchRoute::start(Operation &operation, Submission *submission)
 {
-    if (action.verb == Verb::get) return read(issue, segment, block);
-    write(issue, segment, action, block);
+    assert_locked();
+    const Segment &segment = *operation.segment;
+    const Action &action = operation.action;
+    const Block &block = operation.block;
+    const auto add_spaced = [&](const Block &rows) LOCKED {
+        action.receives() ? read(*submission, segment, action, rows)
+                          : write(*submission, segment, action, rows);
+    };
+    do {
+        const bool narrow = block.width <= widest_piece;
+        if (action.verb == Verb::atomic) {
+            atomic(*submission, operation, block);
+        } else if (block.list != nullptr && narrow) {
+            action.receives() ? read_pieces(*submission, segment, block)
+                              : write_pieces(*submission, segment, action, block);
+        } else if (block.list != nullptr) {
+            for (size_t row = 0; row < block.rows; ++row) add_spaced(block.row(row));
+        } else if (narrow && block.rows == 1 && !action.receives()) {
+            Message &batch = sender_.batch(submission->lock, submission->peer,
+                                           {sizeof(PiecesRecord) + address_bytes + block.width});
+            pack_piece(add_pieces(batch, segment, action, block.width, 1), action, block);
+            note_written(segment);
+        } else {
+            add_spaced(block);
+        }
+    } while (operation.next_block());
+    return RouteKind::batch;
 }
 
-void BatchRoute::transfer(Issue &issue, const Segment &segment, const Action &action,
-                          const PieceRun &run) const
-{
-    if (action.verb == Verb::get) return read(issue, segment, run);
-    write(issue, segment, action, run);
-}
-
-void BatchRoute::write(Issue &issue, const Segment &segment, const Action &action,
+void BatchRoute::write(Submission &submission, const Segment &segment, const Action &action,
                        const Block &block) const
 {
     const bool zero_copy = action.scale == nullptr && sender_.suits_zero_copy(block.width);
-    if (zero_copy) issue.open(segment);
+    if (zero_copy) submission.open(segment);
     for (Slicer slicer(block); slicer.remaining() != 0;) {
         Message &batch =
-            sender_.batch(issue.lock, issue.peer,
+            sender_.batch(submission.lock, submission.peer,
                           {sizeof(BlockRecord) + std::min(slicer.remaining(), smallest_slice)});
         const Block slice = slicer.next(batch.space_left().records - sizeof(BlockRecord));
         const bool is_part = segment.on_device && slicer.remaining() != 0;
@@ -90,140 +115,113 @@ void BatchRoute::write(Issue &issue, const Segment &segment, const Action &actio
         if (zero_copy && slice.rows == 1 && !batch.has_zero_copy() &&
             sender_.suits_zero_copy(slice.width)) {
             batch.add(block_record(kind, action, segment, slice, 0));
-            batch.add_zero_copy({slice.local, slice.width}, issue.add_part());
+            batch.add_zero_copy({slice.local, slice.width}, submission.add_part());
             // A flush is likely to follow the last one, and then finds its reply on the way.
-            sender_.send(issue.lock, issue.peer, slicer.remaining() == 0);
+            sender_.send(submission.lock, submission.peer, slicer.remaining() == 0);
             continue;
         }
         std::byte *data = batch.add(block_record(kind, action, segment, slice, slice.bytes()));
-        action.packer(kernels_)(Places::spaced(data, slice.width),
-                                Places::spaced(slice.local, slice.local_stride), slice.width,
-                                slice.rows, action.scale);
+        action.packer(kernels_)(Places::spaced(data, slice.width), slice.local_places(),
+                                slice.width, slice.rows, action.scale);
     }
 }
 
-void BatchRoute::write(Issue &issue, const Segment &segment, const Action &action,
-                       const PieceRun &run) const
+void BatchRoute::write_pieces(Submission &submission, const Segment &segment, const Action &action,
+                              const Block &block) const
 {
-    const size_t entry = address_bytes + run.width;
-    for (size_t done = 0; done < run.count;) {
-        Message &batch = sender_.batch(issue.lock, issue.peer, {sizeof(PiecesRecord) + entry});
-        const size_t count =
-            std::min(run.count - done, (batch.space_left().records - sizeof(PiecesRecord)) / entry);
-        std::byte *entries = add_pieces(batch, segment, action, run.width, count);
-        store_addresses(entries, entry, run.remote.from(done), count);
+    const size_t entry = address_bytes + block.width;
+    for (size_t done = 0; done < block.rows;) {
+        Message &batch =
+            sender_.batch(submission.lock, submission.peer, {sizeof(PiecesRecord) + entry});
+        const size_t count = std::min(block.rows - done,
+                                      (batch.space_left().records - sizeof(PiecesRecord)) / entry);
+        std::byte *entries = add_pieces(batch, segment, action, block.width, count);
+        store_addresses(entries, entry, block.list->remote.from(done), count);
         action.packer(kernels_)(Places::spaced(entries + address_bytes, entry),
-                                run.local.from(done), run.width, count, action.scale);
+                                block.list->local.from(done), block.width, count, action.scale);
         note_written(segment);
         done += count;
     }
 }
 
-void BatchRoute::write_piece(Message &batch, const Segment &segment, const Action &action,
-                             uint64_t address, const void *source, size_t width) const
+// A get or a get-accumulate.
+void BatchRoute::read(Submission &submission, const Segment &segment, const Action &action,
+                      const Block &block) const
 {
-    std::byte *entry = add_pieces(batch, segment, action, width, 1);
-    store(entry, address);
-    if (action.scale == nullptr) {
-        move_bytes(entry + address_bytes, source, width);
-    } else {
-        action.packer(kernels_)(Places::spaced(entry + address_bytes, 0), Places::spaced(source, 0),
-                                width, 1, action.scale);
-    }
-    note_written(segment);
-}
-
-void BatchRoute::read(Issue &issue, const Segment &segment, const Block &block) const
-{
-    issue.open(segment);
+    const Kind kind = action.fetches() ? Kind::fetch_block : Kind::get_block;
+    const bool sends = action.sends();
+    submission.open(segment);
     for (Slicer slicer(block); slicer.remaining() != 0;) {
+        const size_t least = std::min(slicer.remaining(), smallest_slice);
         Message &batch = sender_.batch(
-            issue.lock, issue.peer,
-            {sizeof(BlockRecord),
-             sizeof(ReplyStatus) + std::min(slicer.remaining(), smallest_slice), sizeof(Note)});
-        const Block slice = slicer.next(batch.space_left().reply - sizeof(ReplyStatus));
-        batch.add(block_record(Kind::get_block, {Verb::get}, segment, slice, 0));
-        store(batch.expect(sizeof(ReplyStatus) + slice.bytes(), sizeof(Note)),
-              Note{issue.add_part(), static_cast<uint32_t>(slice.width), slice.rows, slice.local,
-                   slice.local_stride, segment.region});
+            submission.lock, submission.peer,
+            {sizeof(BlockRecord) + (sends ? least : 0), sizeof(ReplyStatus) + least, sizeof(Note)});
+        const BatchSpace room = batch.space_left();
+        const Block slice =
+            slicer.next(std::min(sends ? room.records - sizeof(BlockRecord) : SIZE_MAX,
+                                 room.reply - sizeof(ReplyStatus)));
+        std::byte *data =
+            batch.add(block_record(kind, action, segment, slice, sends ? slice.bytes() : 0));
+        if (sends) {
+            kernels_.copy(Places::spaced(data, slice.width), slice.local_places(), slice.width,
+                          slice.rows, nullptr);
+        }
+        const Block result = action.destination(slice);
+        store(batch.expect(sizeof(ReplyStatus) + result.bytes(), sizeof(Note)),
+              Note{submission.add_part(), static_cast<uint32_t>(result.width), result.rows,
+                   result.local, result.local_stride, segment.region});
     }
 }
 
-void BatchRoute::read(Issue &issue, const Segment &segment, const PieceRun &run) const
+void BatchRoute::read_pieces(Submission &submission, const Segment &segment,
+                             const Block &block) const
 {
-    issue.open(segment);
-    const auto width = static_cast<uint32_t>(run.width);
-    for (size_t done = 0; done < run.count;) {
-        Message &batch = sender_.batch(issue.lock, issue.peer,
+    submission.open(segment);
+    const auto width = static_cast<uint32_t>(block.width);
+    for (size_t done = 0; done < block.rows;) {
+        Message &batch = sender_.batch(submission.lock, submission.peer,
                                        {sizeof(PiecesRecord) + address_bytes,
                                         sizeof(ReplyStatus) + width, sizeof(Note) + address_bytes});
         const BatchSpace room = batch.space_left();
         const size_t count =
-            std::min({run.count - done, (room.records - sizeof(PiecesRecord)) / address_bytes,
+            std::min({block.rows - done, (room.records - sizeof(PiecesRecord)) / address_bytes,
                       (room.reply - sizeof(ReplyStatus)) / width,
                       (room.notes - sizeof(Note)) / address_bytes});
         const size_t table = count * address_bytes;
         const PiecesRecord record{wire::rma_head(Kind::get_pieces, 0, sizeof record + table),
                                   segment.region, width, static_cast<uint32_t>(count)};
-        store_addresses(batch.add(record), address_bytes, run.remote.from(done), count);
+        store_addresses(batch.add(record), address_bytes, block.list->remote.from(done), count);
         std::byte *note = batch.expect(sizeof(ReplyStatus) + count * width, sizeof(Note) + table);
-        store(note, Note{issue.add_part(), width, count, nullptr, 0, segment.region});
-        store_addresses(note + sizeof(Note), address_bytes, run.local.from(done), count);
+        store(note, Note{submission.add_part(), width, count, nullptr, 0, segment.region});
+        store_addresses(note + sizeof(Note), address_bytes, block.list->local.from(done), count);
         done += count;
     }
 }
 
-void BatchRoute::fetch(Issue &issue, const Segment &segment, const Action &action,
-                       const Block &operands, const Block &previous) const
+void BatchRoute::atomic(Submission &submission, const Operation &operation, const Block &word) const
 {
-    const bool sends = action.op != OFISHIM_OP_NONE;
-    issue.open(segment);
-    for (Slicer sources(operands), results(previous); results.remaining() != 0;) {
-        const size_t least = std::min(results.remaining(), smallest_slice);
-        Message &batch =
-            sender_.batch(issue.lock, issue.peer,
-                          {sizeof(BlockRecord) + least, sizeof(ReplyStatus) + least, sizeof(Note)});
-        const BatchSpace room = batch.space_left();
-        const size_t limit = std::min(sends ? room.records - sizeof(BlockRecord) : SIZE_MAX,
-                                      room.reply - sizeof(ReplyStatus));
-        const Block source = sources.next(limit);
-        const Block result = results.next(limit);
-        std::byte *data = batch.add(
-            block_record(Kind::fetch_block, action, segment, source, sends ? source.bytes() : 0));
-        if (sends) {
-            kernels_.copy(Places::spaced(data, source.width),
-                          Places::spaced(source.local, source.local_stride), source.width,
-                          source.rows, nullptr);
-        }
-        store(batch.expect(sizeof(ReplyStatus) + result.bytes(), sizeof(Note)),
-              Note{issue.add_part(), static_cast<uint32_t>(result.width), result.rows, result.local,
-                   result.local_stride, segment.region});
+    const Segment &segment = *operation.segment;
+    const Action &action = operation.action;
+    const bool replies = !operation.reply_optional || segment.local != nullptr;
+    const Kind kind = !replies                      ? Kind::compare_store
+                      : action.expected != nullptr  ? Kind::compare_swap
+                      : action.op == OFISHIM_OP_SUM ? Kind::fetch_add
+                                                    : Kind::swap;
+    const wire::AtomicRecord record{
+        wire::rma_head(kind, action.type, sizeof record), segment.region, word.remote,
+        widened(word.local, word.width),
+        action.expected == nullptr ? 0 : widened(action.expected, word.width)};
+    if (!replies) {
+        sender_.batch(submission.lock, submission.peer, {sizeof record}).add(record);
+        return note_written(segment);
     }
-}
-
-void BatchRoute::atomic(Issue &issue, const Segment &segment, uint64_t address,
-                        const Atomic &atomic, void *previous) const
-{
-    constexpr std::array kinds{Kind::fetch_add, Kind::swap, Kind::compare_swap};
-    const auto width = static_cast<uint32_t>(size_of(atomic.type));
-    const BatchSpace need{sizeof(wire::AtomicRecord), sizeof(ReplyStatus) + width, sizeof(Note)};
-    issue.open(segment);
-    Message &batch = sender_.batch(issue.lock, issue.peer, need);
-    batch.add(wire::AtomicRecord{
-        wire::rma_head(kinds[static_cast<size_t>(atomic.verb)], atomic.type, need.records),
-        segment.region, address, atomic.operand, atomic.expected});
+    const BatchSpace need{sizeof record, sizeof(ReplyStatus) + word.width, sizeof(Note)};
+    submission.open(segment);
+    Message &batch = sender_.batch(submission.lock, submission.peer, need);
+    batch.add(record);
     store(batch.expect(need.reply, need.notes),
-          Note{issue.add_part(), width, 1, static_cast<std::byte *>(previous), 0, segment.region});
-}
-
-void BatchRoute::compare_store(Issue &issue, const Segment &segment, uint64_t address,
-                               int64_t expected, int64_t wanted) const
-{
-    constexpr size_t length = sizeof(wire::AtomicRecord);
-    sender_.batch(issue.lock, issue.peer, {length})
-        .add(wire::AtomicRecord{wire::rma_head(Kind::compare_store, OFISHIM_INT64, length),
-                                segment.region, address, wanted, expected});
-    note_written(segment);
+          Note{submission.add_part(), static_cast<uint32_t>(word.width), 1, word.results().local, 0,
+               segment.region});
 }
 
 bool BatchRoute::unpack_reply(wire::Bytes notes, wire::Bytes data) const noexcept
@@ -238,8 +236,8 @@ bool BatchRoute::unpack_reply(wire::Bytes notes, wire::Bytes data) const noexcep
                                  : Places::spaced(note.first, note.stride),
                           Places::spaced(data.data(), note.width), note.width, note.count, nullptr);
         }
-        operations_.finish_part(
-            note.ticket, status == OFISHIM_OK ? OFISHIM_OK : wire::refusal(status), note.region);
+        tickets_.finish_part(note.ticket, status == OFISHIM_OK ? OFISHIM_OK : wire::refusal(status),
+                             note.region);
         barred = barred || status == OFISHIM_ERR_LOCK_LOST;
         notes = notes.subspan(listed ? note.count * address_bytes : 0);
         data = data.subspan(note.count * note.width);

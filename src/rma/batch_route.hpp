@@ -3,53 +3,34 @@
 // reply goes.
 #pragma once
 
-#include "kernels/shape.hpp"
-#include "rma/action.hpp"
-#include "rma/operations.hpp"
 #include "rma/records.hpp"
+#include "rma/route.hpp"
 
 namespace ofishim {
 
-class BatchRoute {
+class BatchRoute final : public Route {
 public:
+    // Up to this width, listed rows and lone writes are pieces, which share a record.
+    static constexpr size_t widest_piece = 256;
+
     BatchRoute(Sender &sender, const RmaPeerStates &states, const Kernels &kernels,
-               Operations &operations) noexcept
-        : sender_(sender), states_(states), kernels_(kernels), operations_(operations)
+               Tickets &tickets) noexcept
+        : sender_(sender), states_(states), kernels_(kernels), tickets_(tickets)
     {
     }
 
-    void transfer(Issue &issue, const Segment &segment, const Action &action,
-                  const Block &block) const LOCKED;
-    // Each piece must be small enough to fit a batch.
-    void transfer(Issue &issue, const Segment &segment, const Action &action,
-                  const PieceRun &run) const LOCKED;
-    void fetch(Issue &issue, const Segment &segment, const Action &action, const Block &operands,
-               const Block &previous) const LOCKED;
-    void atomic(Issue &issue, const Segment &segment, uint64_t address, const Atomic &atomic,
-                void *previous) const LOCKED;
-    void compare_store(Issue &issue, const Segment &segment, uint64_t address, int64_t expected,
-                       int64_t wanted) const LOCKED;
+    RouteKind start(Operation &operation, Submission *submission) override;
 
-    // One small write, in two steps, of which only the first can wait.
-    Message &batch_for_piece(ProgressLock &lock, Peer &peer, size_t width) const LOCKED
-    {
-        return sender_.batch(lock, peer, {sizeof(wire::PiecesRecord) + sizeof(uint64_t) + width});
-    }
-    void write_piece(Message &batch, const Segment &segment, const Action &action, uint64_t address,
-                     const void *source, size_t width) const LOCKED;
-    // False, having done nothing, unless the open batch ends in such puts and has room for another.
-    [[gnu::always_inline]] bool try_continue_puts(const Segment &segment, uint64_t address,
-                                                  const void *source,
-                                                  size_t width) const noexcept LOCKED
+    // False, having done nothing, unless the open batch ends in such writes and has room for one.
+    [[gnu::always_inline]] bool try_append(const Segment &segment, const Action &action,
+                                           const Block &row) const noexcept LOCKED
     {
         Message *batch = sender_.open_batch(*segment.peer);
-        if (batch == nullptr || batch->space_left().records < sizeof address + width ||
-            !ends_in_pieces(*batch, segment, {Verb::put}, width)) {
+        if (batch == nullptr || batch->space_left().records < sizeof row.remote + row.width ||
+            !ends_in_pieces(*batch, segment, action, row.width)) {
             return false;
         }
-        std::byte *entry = extend_pieces(*batch, width, 1);
-        store(entry, address);
-        move_bytes(entry + sizeof address, source, width);
+        pack_piece(extend_pieces(*batch, row.width, 1), action, row);
         return true;
     }
 
@@ -85,19 +66,31 @@ private:
     }
     static std::byte *add_pieces(Message &batch, const Segment &segment, const Action &action,
                                  size_t width, size_t count);
+    [[gnu::always_inline]] void pack_piece(std::byte *entry, const Action &action,
+                                           const Block &row) const noexcept
+    {
+        store(entry, row.remote);
+        std::byte *data = entry + sizeof row.remote;
+        if (action.scale == nullptr) return move_bytes(data, row.local, row.width);
+        action.packer(kernels_)(Places::spaced(data, 0), row.local_places(), row.width, 1,
+                                action.scale);
+    }
 
-    void write(Issue &issue, const Segment &segment, const Action &action,
+    void write(Submission &submission, const Segment &segment, const Action &action,
                const Block &block) const LOCKED;
-    void write(Issue &issue, const Segment &segment, const Action &action,
-               const PieceRun &run) const LOCKED;
-    void read(Issue &issue, const Segment &segment, const Block &block) const LOCKED;
-    void read(Issue &issue, const Segment &segment, const PieceRun &run) const LOCKED;
+    void write_pieces(Submission &submission, const Segment &segment, const Action &action,
+                      const Block &block) const LOCKED;
+    void read(Submission &submission, const Segment &segment, const Action &action,
+              const Block &block) const LOCKED;
+    void read_pieces(Submission &submission, const Segment &segment,
+                     const Block &block) const LOCKED;
+    void atomic(Submission &submission, const Operation &operation, const Block &word) const LOCKED;
     void note_written(const Segment &segment) const noexcept LOCKED;
 
     Sender &sender_;
     const RmaPeerStates &states_;
     const Kernels &kernels_;
-    Operations &operations_;
+    Tickets &tickets_;
 };
 
 } // namespace ofishim

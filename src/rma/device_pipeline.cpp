@@ -1,6 +1,7 @@
 #include "rma/device_pipeline.hpp"
 
 #include "memory/device_memory.hpp"
+#include "rma/engine.hpp"
 
 namespace ofishim {
 namespace {
@@ -27,20 +28,52 @@ Move between(const Block &to, const Block &from)
             to.rows};
 }
 
-Work work_for(const Action &action, bool fetches)
+Work work_for(const Action &action)
 {
-    if (action.verb != Verb::accumulate) return {};
-    Work work{.kind = Work::combine,
+    if (action.copies()) return {};
+    Work work{.kind = action.expected != nullptr ? Work::compare_swap
+                      : action.scale != nullptr  ? Work::add_scaled
+                                                 : Work::combine,
               .op = action.op,
               .type = action.type,
               .unit = static_cast<uint32_t>(size_of(action.type)),
-              .previous_at = fetches ? previous_at : 0};
-    if (action.scale != nullptr) {
-        work.kind = action.op == OFISHIM_OP_REPLACE ? Work::compare_swap : Work::add_scaled;
-        std::memcpy(work.constant, action.scale, work.unit);
-    }
+              .previous_at = action.fetches() ? previous_at : 0};
+    if (work.kind == Work::compare_swap) std::memcpy(work.constant, action.expected, work.unit);
+    if (work.kind == Work::add_scaled) std::memcpy(work.constant, action.scale, work.unit);
     return work;
 }
+
+// The blocks in a slot, on their way to or from a segment in host memory.
+class SlotOperation final : public Operation {
+public:
+    SlotOperation(const Segment &target, const Action &what, std::span<const Block> blocks) noexcept
+        : Operation(target, what, blocks.front()), rest_(blocks.subspan(1)),
+          several_(!rest_.empty())
+    {
+        if (several_) span = 0;
+        // Packing has made the local rows adjacent, so these are one.
+        if (!several_ && block.remote_stride == block.width) {
+            block.width = bytes;
+            block.rows = rows = 1;
+        }
+    }
+
+    bool next_block() noexcept override
+    {
+        if (rest_.empty()) return false;
+        block = rest_.front();
+        rest_ = rest_.subspan(1);
+        return true;
+    }
+    [[nodiscard]] bool rows_apart() const noexcept override
+    {
+        return !several_ && Operation::rows_apart();
+    }
+
+private:
+    std::span<const Block> rest_;
+    bool several_;
+};
 
 } // namespace
 
@@ -50,50 +83,50 @@ uint64_t local_address(const Segment &segment, uint64_t address)
     return segment.local == nullptr ? 0 : reinterpret_cast<uint64_t>(segment.mapped(address));
 }
 
-DevicePipeline::DevicePipeline(const Kernels &kernels, HostRoutes *host, const Segment &segment,
-                               const Action &action, bool fetches, Ends ends)
-    : kernels_(kernels), host_(host), segment_(segment), action_(action), fetches_(fetches),
-      sends_(action.verb != Verb::get && action.op != OFISHIM_OP_NONE),
-      receives_(action.verb == Verb::get || fetches), ends_(ends),
-      in_place_(segment.device != nullptr && !fetches &&
-                &segment.device->gpu() == (sends_ ? ends.source : ends.destination)),
-      capacity_(fetches ? previous_at : Lane::slot_bytes)
+DevicePipeline::DevicePipeline(const Kernels &kernels, Engine *engine, const Segment &segment,
+                               const Action &action, Ends ends)
+    : kernels_(kernels), engine_(engine), segment_(segment), action_(action), ends_(ends),
+      in_place_(segment.device != nullptr && !action.fetches() &&
+                &segment.device->gpu() == (action.sends() ? ends.source : ends.destination)),
+      capacity_(action.fetches() ? previous_at : Lane::slot_bytes)
 {
     if (segment.device != nullptr) {
         segment.device->require_alive();
         lanes_[across].emplace(segment.device->gpu());
     } else {
-        host->require_reachable(segment);
+        // Failing later would retire a lane at each attempt.
+        const ProgressGuard guard(engine->transport().mutex());
+        require_usable(*segment.peer);
     }
     if (ends.source != nullptr && !in_place_) lanes_[in].emplace(*ends.source);
     if (ends.destination != nullptr && !in_place_) lanes_[out].emplace(*ends.destination);
     lead_ = lanes_[in] ? in : lanes_[across] ? across : out;
 }
 
-void DevicePipeline::add(const Step &step)
+void DevicePipeline::add(const Block &block)
 {
     if (in_place_) {
         if (chunks_[turn_].packed.size() == Lane::most_moves) advance();
-        return chunks_[turn_].packed.push_back(step);
+        return chunks_[turn_].packed.push_back(block);
     }
-    for (Slicer sources(step.block), results(step.previous); sources.remaining() != 0;) {
+    for (Slicer slicer(block); slicer.remaining() != 0;) {
         const size_t room = capacity_ - chunks_[turn_].used;
         if (chunks_[turn_].packed.size() == Lane::most_moves ||
-            room < std::min(sources.remaining(), Slicer::grain)) {
+            room < std::min(slicer.remaining(), Slicer::grain)) {
             advance();
             continue;
         }
         Chunk &chunk = chunks_[turn_];
-        const Step given{sources.next(room), results.next(room)};
-        Step packed{given.block, given.block};
-        packed.block.local = (*lanes_[lead_])->slot(turn_) + chunk.used;
-        packed.block.local_stride = packed.previous.local_stride = packed.block.width;
-        packed.previous.local = packed.block.local + (fetches_ ? previous_at : 0);
-        if (sends_ && !lanes_[in]) copy_rows(packed.block, given.block);
+        const Block given = slicer.next(room);
+        Block packed = given;
+        packed.local = (*lanes_[lead_])->slot(turn_) + chunk.used;
+        packed.previous = address_of(packed.local) + previous_at;
+        packed.local_stride = packed.previous_stride = packed.width;
+        if (action_.sends() && !lanes_[in]) copy_rows(packed, given);
         chunk.given.push_back(given);
         chunk.packed.push_back(packed);
         // Aligned places let a kernel move 16 bytes at a time.
-        chunk.used += (packed.block.bytes() + 15) / 16 * 16;
+        chunk.used += (packed.bytes() + 15) / 16 * 16;
     }
 }
 
@@ -118,7 +151,7 @@ void DevicePipeline::drain(Chunk &chunk)
     chunk.clear();
 }
 
-Route DevicePipeline::finish()
+RouteKind DevicePipeline::finish()
 {
     if (!chunks_[turn_].packed.empty()) advance();
     wait(lead_);
@@ -130,17 +163,17 @@ void DevicePipeline::run(Stage stage, const Chunk &chunk)
 {
     if (stage == across)
         return lanes_[across] ? run_across_on_device(chunk) : run_across_on_host(chunk);
-    if (stage == out && (!receives_ || in_place_)) return;
+    if (stage == out && (!action_.receives() || in_place_)) return;
     moves_.clear();
     for (size_t index = 0; index < chunk.given.size(); ++index) {
-        const Step &given = chunk.given[index];
-        const Step &packed = chunk.packed[index];
+        const Block &given = chunk.given[index];
+        const Block &packed = chunk.packed[index];
         if (stage == in) {
-            moves_.push_back(between(packed.block, given.block));
+            moves_.push_back(between(packed, given));
         } else if (lanes_[out]) {
-            moves_.push_back(between(given.previous, packed.previous));
+            moves_.push_back(between(action_.destination(given), action_.destination(packed)));
         } else {
-            copy_rows(given.previous, packed.previous);
+            copy_rows(action_.destination(given), action_.destination(packed));
         }
     }
     if (lanes_[stage]) (*lanes_[stage])->start({}, moves_);
@@ -149,7 +182,8 @@ void DevicePipeline::run(Stage stage, const Chunk &chunk)
 void DevicePipeline::run_across_on_host(const Chunk &chunk)
 {
     try {
-        route_ = host_->carry(segment_, action_, fetches_, chunk.packed);
+        SlotOperation operation(segment_, action_, chunk.packed);
+        route_ = engine_->dispatch(operation, nullptr);
     } catch (const Error &error) {
         if (error.status() == OFISHIM_ERR_PEER || error.status() == OFISHIM_ERR_TIMEOUT)
             lanes_[lead_]->retire();
@@ -162,7 +196,7 @@ void DevicePipeline::run_across_on_device(const Chunk &chunk)
 {
     moves_.clear();
     StripeSet stripes = 0;
-    for (const auto &[block, previous] : chunk.packed) {
+    for (const Block &block : chunk.packed) {
         Block there = block;
         there.local = reinterpret_cast<std::byte *>(local_address(segment_, block.remote));
         there.local_stride = block.remote_stride;
@@ -170,8 +204,8 @@ void DevicePipeline::run_across_on_device(const Chunk &chunk)
         stripes |= stripes_of(block.remote, block.remote_extent());
     }
     wait(across);
-    if (action_.verb == Verb::accumulate) stripes_.emplace(*segment_.stripes, stripes);
-    (*lanes_[across])->start(work_for(action_, fetches_), moves_);
+    if (!action_.copies()) stripes_.emplace(*segment_.stripes, stripes);
+    (*lanes_[across])->start(work_for(action_), moves_);
 }
 
 void DevicePipeline::wait(Stage stage)
@@ -182,8 +216,7 @@ void DevicePipeline::wait(Stage stage)
 
 void DevicePipeline::copy_rows(const Block &to, const Block &from) const noexcept
 {
-    kernels_.copy(Places::spaced(to.local, to.local_stride),
-                  Places::spaced(from.local, from.local_stride), to.width, to.rows, nullptr);
+    kernels_.copy(to.local_places(), from.local_places(), to.width, to.rows, nullptr);
 }
 
 } // namespace ofishim

@@ -1,25 +1,50 @@
 #include "rma/device_route.hpp"
 
+#include "rma/device_pipeline.hpp"
+#include "rma/engine.hpp"
+
 namespace ofishim {
 namespace {
 
-// Remembers the last allocation, which usually holds the next rows too.
+// Finds where the local rows of an action's blocks lie.
 class Locator {
 public:
-    explicit Locator(device::Devices &devices) noexcept : devices_(devices) {}
-
-    const device::Location &operator()(const Block &block)
+    Locator(device::Devices &devices, const Action &action) noexcept
+        : devices_(devices), action_(action)
     {
-        const size_t extent = block.local_extent();
-        if (!last_.covers(reinterpret_cast<uint64_t>(block.local), extent))
-            last_ = devices_.locate(block.local, extent);
-        return last_;
+    }
+
+    DevicePipeline::Ends ends_of(const Block &block)
+    {
+        return {action_.sends() ? locate(source_, block) : nullptr,
+                action_.receives() ? locate(destination_, action_.destination(block)) : nullptr};
+    }
+    // Of the last block of a put or get.
+    [[nodiscard]] const device::Location &last() const noexcept
+    {
+        return action_.sends() ? source_ : destination_;
     }
 
 private:
+    // The last allocation usually holds the next rows too.
+    device::Gpu *locate(device::Location &last, const Block &block)
+    {
+        const size_t extent = block.local_extent();
+        if (!last.covers(reinterpret_cast<uint64_t>(block.local), extent))
+            last = devices_.locate(block.local, extent);
+        return last.gpu;
+    }
+
     device::Devices &devices_;
-    device::Location last_;
+    const Action &action_;
+    device::Location source_;
+    device::Location destination_;
 };
+
+bool has_device_end(const Segment &segment, DevicePipeline::Ends ends)
+{
+    return segment.device != nullptr || ends != DevicePipeline::Ends{};
+}
 
 // Whether any row shares a byte with its own source, which neither a kernel nor slots can cope
 // with.
@@ -40,84 +65,70 @@ bool overlaps_itself(const Segment &segment, const Block &block)
 
 } // namespace
 
-AtomicStep::AtomicStep(uint64_t address, const Atomic &atomic, void *previous) noexcept
-    : action{Verb::accumulate, atomic.type,
-             atomic.verb == AtomicVerb::compare_swap ? &atomic.expected : nullptr,
-             atomic.verb == AtomicVerb::fetch_add ? OFISHIM_OP_SUM : OFISHIM_OP_REPLACE},
-      step{}
+bool DeviceRoute::finds_device_memory(Operation &operation) const
 {
-    static_assert(std::endian::native == std::endian::little, "a narrow word is its first bytes");
-    auto *operand = reinterpret_cast<std::byte *>(const_cast<int64_t *>(&atomic.operand));
-    step.previous = step.block = {operand, address, 0, 0, size_of(atomic.type), 1};
-    step.previous.local = static_cast<std::byte *>(previous);
+    Locator locator(engine_.devices(), operation.action);
+    bool found = false;
+    operation.for_each_block([&](const Block &block) {
+        found = has_device_end(*operation.segment, locator.ends_of(block)) || found;
+    });
+    operation.rewind();
+    return found;
 }
 
-bool DeviceRoute::try_transfer(const Action &action, bool fetches, const Steps &steps,
-                               OperationCounters::Sample &sample) const
+RouteKind DeviceRoute::start(Operation &operation, Submission * /*submission*/)
 {
-    if (!devices_.in_use()) return false;
-    Locator first(devices_);
-    Locator second(devices_);
-    const auto ends_of = [&](const Step &step) -> DevicePipeline::Ends {
-        if (action.verb == Verb::get) return {nullptr, first(step.block).gpu};
-        return {action.op == OFISHIM_OP_NONE ? nullptr : first(step.block).gpu,
-                fetches ? second(step.previous).gpu : nullptr};
-    };
-    const auto on_device = [](const Segment &segment, DevicePipeline::Ends ends) {
-        return segment.device != nullptr || ends != DevicePipeline::Ends{};
-    };
-    // This pass also refuses a bad buffer before anything has moved.
-    bool any = false;
-    steps([&](const Segment &segment, const Step &step) {
-        any = on_device(segment, ends_of(step)) || any;
-    });
-    if (!any) return false;
-
+    const Action &action = operation.action;
+    Locator locator(engine_.devices(), action);
+    RouteKind taken = RouteKind::none;
     std::optional<DevicePipeline> pipeline;
     const auto finish = [&] {
-        if (pipeline) sample.route = pipeline->finish();
+        if (pipeline) taken = pipeline->finish();
         pipeline.reset();
     };
-    steps([&](const Segment &segment, const Step &step) {
-        const Block &block = step.block;
-        const DevicePipeline::Ends ends = ends_of(step);
-        sample.add(*segment.peer, block.bytes());
-        if (!on_device(segment, ends)) {
+    const auto try_without_pipeline = [&](const Block &block, device::Gpu *local_gpu) {
+        finish();
+        Operation step(*operation.segment, action, block);
+        step.local_gpu = local_gpu;
+        taken = engine_.dispatch(step, nullptr);
+        return taken != RouteKind::none;
+    };
+    operation.for_each_block([&](const Block &block) {
+        const Segment &segment = *operation.segment;
+        const DevicePipeline::Ends ends = locator.ends_of(block);
+        if (!has_device_end(segment, ends) && try_without_pipeline(block, nullptr)) return;
+        if (action.copies() && overlaps_itself(segment, block)) {
             finish();
-            sample.route = host_.carry(segment, action, fetches, {&step, 1});
-            return;
-        }
-        const bool copies = action.verb != Verb::accumulate;
-        if (copies && overlaps_itself(segment, block)) {
-            finish();
-            sample.route = Route::shared_memory;
+            taken = RouteKind::shared_memory;
             return copy_row_by_row(segment, action.verb, block);
         }
-        if (copies && segment.device == nullptr && host_.may_carry_in_place(segment, block)) {
-            finish();
-            sample.route = Route::provider;
-            if (host_.try_carry_in_place(segment, action.verb, block, first(block))) return;
+        // The pages of managed memory move, so it is never registered.
+        if (const device::Location &local = locator.last();
+            action.copies() && !local.allocation.managed &&
+            engine_.router().suits_nic_access(segment, block)) {
+            local.gpu->context().prepare_for_nic(local.allocation.start);
+            if (try_without_pipeline(block, local.gpu)) return;
         }
         if (pipeline && !pipeline->serves(segment, ends)) finish();
         if (!pipeline) {
-            if (segment.device != nullptr) flusher_.order_direct_access(segment);
-            pipeline.emplace(kernels_, &host_, segment, action, fetches, ends);
+            if (segment.device != nullptr) engine_.keep_order_in_memory(segment);
+            pipeline.emplace(engine_.kernels(), &engine_, segment, action, ends);
         }
-        pipeline->add(step);
+        pipeline->add(block);
     });
     finish();
-    return true;
+    return taken;
 }
 
 void DeviceRoute::copy_row_by_row(const Segment &segment, Verb verb, const Block &block) const
 {
-    flusher_.order_direct_access(segment);
+    engine_.keep_order_in_memory(segment);
     for (size_t index = 0; index < block.rows; ++index) {
         const Block row = block.row(index);
         void *local = row.local;
         auto *remote = reinterpret_cast<void *>(local_address(segment, row.remote));
-        devices_.copy(verb == Verb::put ? remote : local, verb == Verb::put ? local : remote,
-                      block.width);
+        engine_.devices().copy(verb == Verb::put ? remote : local,
+                               verb == Verb::put ? local : remote, block.width);
     }
 }
 

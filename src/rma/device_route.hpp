@@ -1,46 +1,25 @@
 // The route of an operation whose segment or local buffers are on a device. It sorts the rows by
-// where they lie, and is done with them when it returns.
+// where they lie, and hands what passes through host memory or the NIC back to the engine.
 #pragma once
 
-#include "device/devices.hpp"
-#include "rma/device_pipeline.hpp"
-#include "rma/flusher.hpp"
-
-#include <functional>
+#include "rma/route.hpp"
 
 namespace ofishim {
 
-class DeviceRoute {
+class Engine;
+
+class DeviceRoute final : public Route {
 public:
-    using Visit = std::function<void(const Segment &, const Step &)>;
-    // Gives all the steps of an operation, in order, each time that it is called.
-    using Steps = std::function<void(const Visit &)>;
+    explicit DeviceRoute(Engine &engine) noexcept : engine_(engine) {}
 
-    DeviceRoute(device::Devices &devices, const Kernels &kernels, Flusher &flusher,
-                HostRoutes &host) noexcept
-        : devices_(devices), kernels_(kernels), flusher_(flusher), host_(host)
-    {
-    }
-
-    // False, having done nothing, if no device takes part.
-    bool try_transfer(const Action &action, bool fetches, const Steps &steps,
-                      OperationCounters::Sample &sample) const;
+    // Asks the driver about every buffer, and so also refuses a bad one before anything has moved.
+    bool finds_device_memory(Operation &operation) const;
+    RouteKind start(Operation &operation, Submission *submission) override;
 
 private:
     void copy_row_by_row(const Segment &segment, Verb verb, const Block &block) const;
 
-    device::Devices &devices_;
-    const Kernels &kernels_;
-    Flusher &flusher_;
-    HostRoutes &host_;
-};
-
-// An atomic as an accumulate that fetches. It refers to `atomic`.
-struct AtomicStep {
-    AtomicStep(uint64_t address, const Atomic &atomic, void *previous) noexcept;
-
-    Action action;
-    Step step;
+    Engine &engine_;
 };
 
 } // namespace ofishim

@@ -9,27 +9,24 @@ constexpr DevicePipeline::Ends on_host{};
 
 // Each row may lie in another attachment, on a device or not.
 void apply_to_attached(const Kernels &kernels, const Segment &window, const Attachments &attached,
-                       const Action &action, bool fetches, std::span<const Step> steps)
+                       const Action &action, const Block &block)
 {
     std::optional<DevicePipeline> pipeline;
-    for (const Step &step : steps) {
-        for (size_t index = 0; index < step.block.rows; ++index) {
-            const Step row{step.block.row(index), step.previous.row(index)};
-            Segment segment = window;
-            segment.device = attached.device_of(row.block.remote, row.block.width);
-            if (segment.device == nullptr) {
-                fetches ? direct::fetch(kernels, window, action, row.block, row.previous)
-                        : direct::transfer(kernels, window, action, row.block);
-                continue;
-            }
-            segment.base = segment.device->address();
-            if (pipeline && !pipeline->serves(segment, on_host)) {
-                pipeline->finish();
-                pipeline.reset();
-            }
-            if (!pipeline) pipeline.emplace(kernels, nullptr, segment, action, fetches, on_host);
-            pipeline->add(row);
+    for (size_t index = 0; index < block.rows; ++index) {
+        const Block row = block.row(index);
+        Segment segment = window;
+        segment.device = attached.device_of(row.remote, row.width);
+        if (segment.device == nullptr) {
+            direct::transfer(kernels, window, action, row);
+            continue;
         }
+        segment.base = segment.device->address();
+        if (pipeline && !pipeline->serves(segment, on_host)) {
+            pipeline->finish();
+            pipeline.reset();
+        }
+        if (!pipeline) pipeline.emplace(kernels, nullptr, segment, action, on_host);
+        pipeline->add(row);
     }
     if (pipeline) pipeline->finish();
 }
@@ -37,41 +34,32 @@ void apply_to_attached(const Kernels &kernels, const Segment &window, const Atta
 } // namespace
 
 void DeviceTarget::apply(const Segment &segment, const Attachments *attached, const Action &action,
-                         bool fetches, std::span<const Step> steps)
+                         const Block &block, bool more_follows)
 {
-    if (attached != nullptr)
-        return apply_to_attached(kernels_, segment, *attached, action, fetches, steps);
-    const auto run = [&](DevicePipeline &pipeline) {
-        for (const Step &step : steps) pipeline.add(step);
-        pipeline.finish();
-    };
+    if (attached != nullptr) return apply_to_attached(kernels_, segment, *attached, action, block);
+    // It is out of the table meanwhile, so that a failure drops it.
+    std::unique_ptr<DevicePipeline> pipeline;
     if (const auto started = started_.extract(segment.region)) {
         segment.device->require_alive();
-        if (action.verb == Verb::put) return run(started.mapped());
-        started.mapped().finish();
+        pipeline = std::move(started.mapped());
+        if (action.verb != Verb::put) std::exchange(pipeline, nullptr)->finish();
     }
-    DevicePipeline pipeline(kernels_, nullptr, segment, action, fetches, on_host);
-    run(pipeline);
-}
-
-void DeviceTarget::start_put(const Segment &segment, const Block &block)
-{
-    try {
-        segment.device->require_alive();
-        started_
-            .try_emplace(segment.region, kernels_, nullptr, segment, Action{Verb::put}, false,
-                         on_host)
-            .first->second.add({block, block});
-    } catch (...) {
-        started_.erase(segment.region);
-        throw;
+    if (!pipeline)
+        pipeline = std::make_unique<DevicePipeline>(kernels_, nullptr, segment, action, on_host);
+    Operation(segment, action, block).for_each_block([&](const Block &rows) {
+        pipeline->add(rows);
+    });
+    if (more_follows) {
+        started_.emplace(segment.region, std::move(pipeline));
+    } else {
+        pipeline->finish();
     }
 }
 
 void DeviceTarget::finish_started() noexcept
 {
     // A device that fails here also fails the rest of a living peer's put.
-    for (auto &started : started_) const DeferredFailure landed([&] { started.second.finish(); });
+    for (auto &started : started_) const DeferredFailure landed([&] { started.second->finish(); });
     started_.clear();
 }
 

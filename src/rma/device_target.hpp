@@ -12,13 +12,11 @@ class DeviceTarget {
 public:
     explicit DeviceTarget(const Kernels &kernels) noexcept : kernels_(kernels) {}
 
-    // The local sides of the steps are in host memory. `attached` is null unless the segment is a
-    // dynamic window.
+    // The local rows are in host memory. `attached` is null unless the segment is a dynamic window.
+    // With `more_follows`, a put's rows may land only with the next record for that segment. So a
+    // long put's many records make few copies, which overlap their arrival.
     void apply(const Segment &segment, const Attachments *attached, const Action &action,
-               bool fetches, std::span<const Step> steps);
-    // Like apply() of a put, but the rows may land only with the next record for that segment. So
-    // a long put's many records make few copies, which overlap their arrival.
-    void start_put(const Segment &segment, const Block &block);
+               const Block &block, bool more_follows);
     // For when a peer is lost, whose put would otherwise land at some much later time.
     void finish_started() noexcept;
     // Once this returns, nothing more lands in that region.
@@ -26,7 +24,7 @@ public:
 
 private:
     const Kernels &kernels_;
-    std::unordered_map<uint64_t, DevicePipeline> started_; // By region.
+    std::unordered_map<uint64_t, std::unique_ptr<DevicePipeline>> started_; // By region.
 };
 
 } // namespace ofishim

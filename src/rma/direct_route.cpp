@@ -1,73 +1,77 @@
 #include "rma/direct_route.hpp"
 
-namespace ofishim::direct {
+namespace ofishim {
 namespace {
 
-void apply(Kernel kernel, const Action &action, const Places &remote, const Places &local,
-           size_t width, size_t count)
+void run_kernel(Kernel kernel, const Action &action, const Places &remote, const Places &local,
+                size_t width, size_t count)
 {
     const bool get = action.verb == Verb::get;
     kernel(get ? local : remote, get ? remote : local, width, count, action.scale);
 }
 
-void apply(Kernel kernel, const Segment &segment, const Action &action, const Block &block)
+[[gnu::always_inline]] inline void apply_spaced(const Kernels &kernels, const Segment &segment,
+                                                const Action &action, const Block &block)
 {
-    apply(kernel, action, Places::spaced(segment.mapped(block.remote), block.remote_stride),
-          Places::spaced(block.local, block.local_stride), block.width, block.rows);
+    run_kernel(action.applier(kernels), action,
+               Places::spaced(segment.mapped(block.remote), block.remote_stride),
+               block.local_places(), block.width, block.rows);
+}
+
+[[gnu::noinline]] void accumulate_spaced(const Kernels &kernels, const Segment &segment,
+                                         const Action &action, const Block &block)
+{
+    for (Slicer slicer(block); slicer.remaining() != 0;) {
+        const Block slice = slicer.next(stripe_turn_bytes);
+        const StripeLock lock(*segment.stripes, stripes_of(slice.remote, slice.remote_extent()));
+        if (action.verb == Verb::atomic)
+            return direct::update_row(kernels, segment.mapped(slice.remote), action, slice);
+        if (action.fetches()) apply_spaced(kernels, segment, {Verb::get}, slice.results());
+        apply_spaced(kernels, segment, action, slice);
+    }
+}
+
+[[gnu::noinline]] void transfer_listed(const Kernels &kernels, const Segment &segment,
+                                       const Action &action, const Block &block)
+{
+    if (block.width > stripe_turn_bytes) {
+        for (size_t row = 0; row < block.rows; ++row)
+            direct::transfer(kernels, segment, action, block.row(row));
+        return;
+    }
+    const auto &[local, remote, bounds] = *block.list;
+    const Kernel kernel = action.applier(kernels);
+    Places mapped = remote;
+    mapped.bias += segment.mapping_bias();
+    if (action.copies()) return run_kernel(kernel, action, mapped, local, block.width, block.rows);
+    const size_t turn = stripe_turn_bytes / block.width;
+    for (size_t done = 0; done < block.rows; done += turn) {
+        const size_t count = std::min(turn, block.rows - done);
+        const StripeLock lock(*segment.stripes,
+                              stripes_of(remote.from(done), count, block.width, bounds));
+        run_kernel(kernel, action, mapped.from(done), local.from(done), block.width, count);
+    }
 }
 
 } // namespace
 
-void transfer(const Kernels &kernels, const Segment &segment, const Action &action,
-              const Block &block)
+void direct::transfer(const Kernels &kernels, const Segment &segment, const Action &action,
+                      const Block &block)
 {
-    const Kernel kernel = action.applier(kernels);
-    if (action.verb != Verb::accumulate) {
-        if (block.rows == 1)
-            return copy_row(segment, action.verb, block.remote, block.local, block.width);
-        return apply(kernel, segment, action, block);
-    }
-    for (Slicer slicer(block); slicer.remaining() != 0;) {
-        const Block slice = slicer.next(stripe_turn_bytes);
-        const StripeLock lock(*segment.stripes, stripes_of(slice.remote, slice.remote_extent()));
-        apply(kernel, segment, action, slice);
-    }
-}
-
-void transfer(const Kernels &kernels, const Segment &segment, const Action &action,
-              const PieceRun &run)
-{
-    if (run.width > stripe_turn_bytes) {
-        for (size_t piece = 0; piece < run.count; ++piece) {
-            transfer(kernels, segment, action, run.block(piece));
-        }
+    if (block.list != nullptr) return transfer_listed(kernels, segment, action, block);
+    // A long accumulate takes its stripe in turns, so that others get theirs.
+    if (block.rows == 1 && (action.copies() || block.width <= stripe_turn_bytes) &&
+        try_row(kernels, segment, action, block))
         return;
-    }
-    const Kernel kernel = action.applier(kernels);
-    Places mapped = run.remote;
-    mapped.bias += segment.mapping_bias();
-    if (action.verb != Verb::accumulate) {
-        return apply(kernel, action, mapped, run.local, run.width, run.count);
-    }
-    const size_t turn = stripe_turn_bytes / run.width;
-    for (size_t done = 0; done < run.count; done += turn) {
-        const size_t count = std::min(turn, run.count - done);
-        const StripeLock lock(*segment.stripes,
-                              stripes_of(run.remote.from(done), count, run.width, run.bounds));
-        apply(kernel, action, mapped.from(done), run.local.from(done), run.width, count);
-    }
+    if (action.copies()) return apply_spaced(kernels, segment, action, block);
+    accumulate_spaced(kernels, segment, action, block);
 }
 
-void fetch(const Kernels &kernels, const Segment &segment, const Action &action,
-           const Block &operands, const Block &previous)
+RouteKind DirectRoute::start(Operation &operation, Submission * /*submission*/)
 {
-    const Kernel kernel = action.applier(kernels);
-    for (Slicer sources(operands), results(previous); results.remaining() != 0;) {
-        const Block result = results.next(stripe_turn_bytes);
-        const StripeLock lock(*segment.stripes, stripes_of(result.remote, result.remote_extent()));
-        apply(kernels.copy, segment, {Verb::get}, result);
-        apply(kernel, segment, action, sources.next(stripe_turn_bytes));
-    }
+    do direct::transfer(kernels_, *operation.segment, operation.action, operation.block);
+    while (operation.next_block());
+    return RouteKind::shared_memory;
 }
 
-} // namespace ofishim::direct
+} // namespace ofishim

@@ -2,57 +2,72 @@
 // must be atomic. A target applies its peers' batches the same way.
 #pragma once
 
-#include "kernels/shape.hpp"
-#include "memory/segment.hpp"
-#include "rma/action.hpp"
+#include "rma/route.hpp"
 
-namespace ofishim::direct {
+namespace ofishim {
+namespace direct {
 
 void transfer(const Kernels &kernels, const Segment &segment, const Action &action,
               const Block &block);
-void transfer(const Kernels &kernels, const Segment &segment, const Action &action,
-              const PieceRun &run);
-// An accumulate that first copies the elements to `previous`.
-void fetch(const Kernels &kernels, const Segment &segment, const Action &action,
-           const Block &operands, const Block &previous);
-
-// A put or get, which may overlap its source.
-[[gnu::always_inline]] inline void copy_row(const Segment &segment, Verb verb, uint64_t address,
-                                            void *local, size_t length) noexcept
-{
-    void *remote = segment.mapped(address);
-    move_bytes(verb == Verb::put ? remote : local, verb == Verb::put ? local : remote, length);
-}
 
 template <class Word>
-[[gnu::always_inline]] inline void update_as(std::byte *word, const Atomic &atomic,
-                                             void *previous) noexcept
+[[gnu::always_inline]] inline void update_word(std::byte *word, const Action &action,
+                                               const Block &row) noexcept
 {
     const auto before = load<Word>(word);
-    const auto operand = static_cast<Word>(atomic.operand);
-    if (atomic.verb == AtomicVerb::fetch_add) {
+    const auto operand = load<Word>(row.local);
+    if (action.op == OFISHIM_OP_SUM) {
         store(word, static_cast<Word>(before + operand));
-    } else if (atomic.verb == AtomicVerb::swap || before == static_cast<Word>(atomic.expected)) {
+    } else if (action.expected == nullptr || before == load<Word>(action.expected)) {
         store(word, operand);
     }
-    store(previous, before);
+    store(row.results().local, before);
 }
 
-// The caller holds the word's stripe.
-[[gnu::always_inline]] inline void update(std::byte *word, const Atomic &atomic,
-                                          void *previous) noexcept
+// Anything but a put or get. The caller holds the row's stripes.
+[[gnu::always_inline]] inline void update_row(const Kernels &kernels, std::byte *remote,
+                                              const Action &action, const Block &row) noexcept
 {
-    if (atomic.type == OFISHIM_INT64) return update_as<uint64_t>(word, atomic, previous);
-    if (atomic.type == OFISHIM_INT32) return update_as<uint32_t>(word, atomic, previous);
-    if (atomic.type == OFISHIM_INT16) return update_as<uint16_t>(word, atomic, previous);
-    update_as<uint8_t>(word, atomic, previous);
+    if (action.verb == Verb::atomic) {
+        if (action.type == OFISHIM_INT64) return update_word<uint64_t>(remote, action, row);
+        if (action.type == OFISHIM_INT32) return update_word<uint32_t>(remote, action, row);
+        if (action.type == OFISHIM_INT16) return update_word<uint16_t>(remote, action, row);
+        return update_word<uint8_t>(remote, action, row);
+    }
+    if (action.fetches()) move_bytes(row.results().local, remote, row.width);
+    if (action.op == OFISHIM_OP_REPLACE) return move_bytes(remote, row.local, row.width);
+    if (action.op == OFISHIM_OP_NONE) return;
+    action.applier(kernels)(Places::spaced(remote, 0), Places::spaced(row.local, 0), row.width, 1,
+                            action.scale);
 }
 
-// The word is aligned, and so lies in one stripe.
-inline void atomic(const Segment &segment, uint64_t address, const Atomic &atomic, void *previous)
+// transfer() of one row. False, having done nothing, if it needs a stripe that is held, or several.
+[[gnu::always_inline]] inline bool try_row(const Kernels &kernels, const Segment &segment,
+                                           const Action &action, const Block &row) noexcept
 {
-    const StripeLock lock(*segment.stripes, stripes_of(address, 1));
-    update(segment.mapped(address), atomic, previous);
+    std::byte *remote = segment.mapped(row.remote);
+    if (action.copies()) {
+        const bool gets = action.verb == Verb::get;
+        move_bytes(gets ? row.local : remote, gets ? remote : row.local, row.width);
+        return true;
+    }
+    // An atomic's word is aligned, and so lies in the stripe of its first byte.
+    return segment.stripes->try_under_one(
+        row.remote, action.verb == Verb::atomic ? 1 : row.width,
+        [ =, &kernels ]()
+            __attribute__((always_inline)) { update_row(kernels, remote, action, row); });
 }
 
-} // namespace ofishim::direct
+} // namespace direct
+
+class DirectRoute final : public Route {
+public:
+    explicit DirectRoute(const Kernels &kernels) noexcept : kernels_(kernels) {}
+
+    RouteKind start(Operation &operation, Submission *submission) override;
+
+private:
+    const Kernels &kernels_;
+};
+
+} // namespace ofishim

@@ -4,10 +4,10 @@
 
 namespace ofishim {
 
-Flusher::Flusher(Transport &transport, const RmaPeerStates &states, Operations &operations,
+Flusher::Flusher(Transport &transport, const RmaPeerStates &states, Tickets &tickets,
                  OperationCounters &counters)
-    : transport_(transport), sender_(transport.sender()), states_(states), operations_(operations),
-      failures_(operations.failures()), holds_(transport, states), counters_(counters),
+    : transport_(transport), sender_(transport.sender()), states_(states), tickets_(tickets),
+      failures_(tickets.failures()), holds_(transport, states), counters_(counters),
       dirty_(transport.peers())
 {
 }
@@ -32,7 +32,7 @@ void Flusher::forget_failed_peers() noexcept
 bool Flusher::is_busy(const Peer &peer, uint64_t written) const noexcept
 {
     const RmaPeerState &state = states_[peer];
-    return state.operations != 0 || state.issuers != 0 ||
+    return state.operations != 0 || state.submissions != 0 ||
            (written > sender_.stream(peer).acknowledged && !peer.failed());
 }
 
@@ -44,33 +44,11 @@ void Flusher::try_settle(const Peer &peer) noexcept
         state.unsettled.store(false, std::memory_order_release);
 }
 
-void Flusher::drain_batches(ProgressLock &lock, Peer &peer)
-{
-    sender_.await_ack(lock, peer, states_[peer].written);
-    require_usable(peer);
-}
-
-void Flusher::drain_posted_writes(ProgressLock &lock, Peer &peer)
-{
-    if (states_[peer].posted_writes == 0) return;
-    operations_.await(lock, {.peer = &peer, .only_posted_writes = true});
-    require_usable(peer);
-}
-
-void Flusher::settle(Peer &peer)
-{
-    ProgressLock lock(transport_.progress());
-    honour_fence(lock, peer, Route::shared_memory);
-    drain_batches(lock, peer);
-    drain_posted_writes(lock, peer);
-    try_settle(peer);
-}
-
 void Flusher::set_fence(ProgressLock &lock, Peer &peer) noexcept
 {
     RmaPeerState &state = states_[peer];
     if (state.operations == 0) return;
-    state.fenced = operations_.latest_serial();
+    state.fenced = tickets_.latest_serial();
     // A small put would join the open batch without looking at the fence.
     if (transport_.liveness().transfers(peer) != 0) sender_.send(lock, peer);
 }
@@ -91,44 +69,34 @@ void Flusher::fence_all()
     for (size_t index = 0; index < dirty_.size(); ++index) set_fence(lock, dirty_[index]);
 }
 
-void Flusher::await_fenced(ProgressLock &lock, const Peer &peer, Route route)
-{
-    // Batches keep their order among themselves.
-    if (route == Route::batch && transport_.liveness().transfers(peer) == 0) return;
-    RmaPeerState &state = states_[peer];
-    const uint64_t fenced = state.fenced;
-    operations_.await(lock, {.peer = &peer, .latest = fenced});
-    if (state.fenced == fenced) state.fenced = 0;
-}
-
 void Flusher::wait(ofishim_ticket ticket)
 {
     if (ticket == OFISHIM_TICKET_DONE) return;
     ProgressLock lock(transport_.progress());
-    if (const Operations::Kind *kind = operations_.find_kind(ticket)) {
+    if (const Tickets::Kind *kind = tickets_.find_kind(ticket)) {
         const OperationCounters::Stopwatch stopwatch(counters_, kind->call, kind->route);
-        operations_.await_one(lock, ticket);
+        tickets_.await_one(lock, ticket);
     }
-    operations_.report(ticket);
+    tickets_.report(ticket);
 }
 
 bool Flusher::test(ofishim_ticket ticket)
 {
     if (ticket == OFISHIM_TICKET_DONE) return true;
     ProgressLock lock(transport_.progress());
-    if (operations_.pending(ticket)) lock.poll();
-    if (operations_.pending(ticket)) return false;
-    operations_.report(ticket);
+    if (tickets_.pending(ticket)) lock.poll();
+    if (tickets_.pending(ticket)) return false;
+    tickets_.report(ticket);
     return true;
 }
 
 // In the statistics, a wait for several operations counts towards one of them.
-void Flusher::await_charged(ProgressLock &lock, Operations::Filter filter)
+void Flusher::await_charged(ProgressLock &lock, Tickets::Filter filter)
 {
-    const Operations::Kind *kind = operations_.find_kind(filter);
+    const Tickets::Kind *kind = tickets_.find_kind(filter);
     if (kind == nullptr) return;
     const OperationCounters::Stopwatch stopwatch(counters_, kind->call, kind->route);
-    operations_.await(lock, filter);
+    tickets_.await(lock, filter);
 }
 
 void Flusher::wait_all()
@@ -174,7 +142,7 @@ void Flusher::complete(ProgressLock &lock, const FlushSet *window)
     });
     for (size_t index = 0; index < dirty_.size(); ++index)
         sender_.await_ack(lock, dirty_[index], written(dirty_[index]));
-    operations_.await(lock, {.window = window});
+    tickets_.await(lock, {.window = window});
 }
 
 void Flusher::flush_unsettled_peer(int number)
@@ -184,7 +152,7 @@ void Flusher::flush_unsettled_peer(int number)
     Peer &peer = transport_.peers().at(number);
     sample.add(peer, 0);
     sender_.await_ack(lock, peer, states_[peer].written);
-    if (states_[peer].operations != 0) operations_.await(lock, {.peer = &peer});
+    if (states_[peer].operations != 0) tickets_.await(lock, {.peer = &peer});
 
     const Failure failure = take_failure(peer, states_[peer].written);
     try_settle(peer);
@@ -200,7 +168,7 @@ void Flusher::flush_unsettled_segment(const Segment &segment)
     sample.add(peer, 0);
     FlushSet &window = *segment.window;
     if (window.has_touched(peer)) sender_.await_ack(lock, peer, states_[peer].written);
-    if (states_[peer].operations != 0) operations_.await(lock, {&peer, &window});
+    if (states_[peer].operations != 0) tickets_.await(lock, {&peer, &window});
 
     const Failure failure = failures_.take(window.region, &peer);
     try_settle(peer);

@@ -1,17 +1,17 @@
-// The one place that waits for operations and reports their failures. A flush of several peers asks
-// all of them first and then waits, so it costs one round trip; it finishes with the living before
-// it reports the dead.
+// Waits, flushes and fences, and the reports of failed operations. A flush of several peers asks
+// all of them first and then waits, so it costs one round trip. It completes the operations on
+// working peers before it reports a failed one.
 #pragma once
 
 #include "rma/hold_fences.hpp"
-#include "rma/operations.hpp"
+#include "rma/tickets.hpp"
 #include "transport/operation_counters.hpp"
 
 namespace ofishim {
 
 class Flusher {
 public:
-    Flusher(Transport &transport, const RmaPeerStates &states, Operations &operations,
+    Flusher(Transport &transport, const RmaPeerStates &states, Tickets &tickets,
             OperationCounters &counters);
 
     void wait(ofishim_ticket ticket);
@@ -40,17 +40,11 @@ public:
     // True if all that flush_all() would wait for is the acknowledgement of batches to `peer`.
     [[nodiscard]] bool has_only_batches_to(const Peer &peer) const noexcept;
 
-    // Keeps later operations behind those that are unfinished now. Neither waits.
+    // Keeps later operations behind those that are unfinished now. None of these waits.
     void fence(Peer &peer);
     void fence_all();
+    void set_fence(ProgressLock &lock, Peer &peer) noexcept LOCKED;
     [[nodiscard]] HoldFences &holds() noexcept { return holds_; }
-    // Waits if an operation on `route` could overtake what a fence covers.
-    void honour_fence(ProgressLock &lock, Peer &peer, Route route) LOCKED
-    {
-        holds_.honour(lock, peer, route);
-        if (states_[peer].fenced != 0) [[unlikely]]
-            await_fenced(lock, peer, route);
-    }
 
     // Lists the segment's peer for the flushes. Call it before each use of the network.
     void mark_dirty(const Segment &segment) noexcept LOCKED
@@ -61,7 +55,7 @@ public:
         if (!segment.imported())
             segment.window->touched[static_cast<size_t>(segment.peer->number)] = true;
     }
-    // Sends the peer's next flush or access the long way, where it meets whatever is wrong.
+    // Closes the shortcuts to the peer, so that the next flush or access sees its failure.
     void unsettle(const Peer &peer) noexcept { states_[peer].unsettled = true; }
     // Unlists those that have left nothing to report, so that they can be retired.
     void forget_failed_peers() noexcept LOCKED;
@@ -71,16 +65,8 @@ public:
         failures_.remove_window(window.region);
     }
 
-    // Batched and posted writes are complete for their caller before they are applied, so what
-    // could overtake them must let them land first.
-    void drain_batches(ProgressLock &lock, Peer &peer) LOCKED;
-    void drain_posted_writes(ProgressLock &lock, Peer &peer) LOCKED;
-    // Likewise before a load or store. It takes the lock only if it must.
-    void order_direct_access(const Segment &segment)
-    {
-        if (states_[*segment.peer].unsettled.load(std::memory_order_acquire)) settle(*segment.peer);
-        keep_program_order();
-    }
+    // Reopens the shortcuts to the peer, if nothing is under way or left to report.
+    void try_settle(const Peer &peer) noexcept LOCKED;
 
     // Free on x86; elsewhere it keeps a flag behind its data.
     static void keep_program_order() noexcept
@@ -94,18 +80,14 @@ private:
     Failure take_failure(const Peer &peer, uint64_t written) noexcept LOCKED;
     void flush_unsettled_peer(int number);
     void flush_unsettled_segment(const Segment &segment);
-    void set_fence(ProgressLock &lock, Peer &peer) noexcept LOCKED;
-    void await_fenced(ProgressLock &lock, const Peer &peer, Route route) LOCKED;
-    void await_charged(ProgressLock &lock, Operations::Filter filter) LOCKED;
+    void await_charged(ProgressLock &lock, Tickets::Filter filter) LOCKED;
     void complete(ProgressLock &lock, const FlushSet *window) LOCKED;
     [[nodiscard]] bool is_busy(const Peer &peer, uint64_t written) const noexcept LOCKED;
-    void settle(Peer &peer);
-    void try_settle(const Peer &peer) noexcept LOCKED;
 
     Transport &transport_;
     Sender &sender_;
     const RmaPeerStates &states_;
-    Operations &operations_;
+    Tickets &tickets_;
     Failures &failures_;
     HoldFences holds_;
     OperationCounters &counters_;

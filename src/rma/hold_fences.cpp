@@ -60,7 +60,7 @@ bool HoldFences::must_queue(ProgressLock &lock, Peer &peer, Call call, size_t wi
     if (call != Call::put && call != Call::accumulate) return false;
     if (width <= wide_row || std::exchange(states_[peer].hold.has_waited, true)) return true;
     const PeerWatch watch(transport_.liveness(), peer);
-    if (notices_of(peer) == nullptr) enforce(lock, peer, Route::batch);
+    if (notices_of(peer) == nullptr) enforce(lock, peer, RouteKind::batch);
     const Instant until = Clock::now() + patience_of_wide_writes;
     lock.retry_until({Call::wait, peer.number}, [&]() LOCKED {
         transport_.sender().request_ack(peer, states_[peer].hold.position);
@@ -69,14 +69,14 @@ bool HoldFences::must_queue(ProgressLock &lock, Peer &peer, Call call, size_t wi
     return in_force(peer);
 }
 
-void HoldFences::enforce(ProgressLock &lock, Peer &peer, Route route) const
+void HoldFences::enforce(ProgressLock &lock, Peer &peer, RouteKind route) const
 {
     const PeerWatch watch(transport_.liveness(), peer);
     RmaPeerState &state = states_[peer];
     if (state.hold.position != 0) return;
     const wire::Fence fence = state.hold.fence;
     Notices *notices = notices_of(peer);
-    if (notices == nullptr || route != Route::shared_memory) {
+    if (notices == nullptr || route != RouteKind::shared_memory) {
         Sender &sender = transport_.sender();
         sender.start_fenced_batch(lock, peer, fence);
         state.hold.position = state.written = sender.stream(peer).sent + 1;

@@ -23,14 +23,11 @@ public:
     {
         return states_[peer].hold.fence.name != 0 && !end_if_over(peer);
     }
-    // Whether an operation with rows of `width` bytes must travel in a batch, wherever its memory
-    // is. A wide write first gives the hold a moment to end.
-    bool diverts(ProgressLock &lock, Peer &peer, Call call, size_t width) const LOCKED
-    {
-        return in_force(peer) && must_queue(lock, peer, call, width);
-    }
+    // While it is in force: whether an operation with rows of `width` bytes must travel in a batch,
+    // wherever its memory is. A wide write first gives the hold a moment to end.
+    bool must_queue(ProgressLock &lock, Peer &peer, Call call, size_t width) const LOCKED;
     // Before an operation on `route`. Afterwards it need only stay behind the batched writes.
-    void honour(ProgressLock &lock, Peer &peer, Route route) const LOCKED
+    void honour(ProgressLock &lock, Peer &peer, RouteKind route) const LOCKED
     {
         if (in_force(peer)) [[unlikely]]
             enforce(lock, peer, route);
@@ -39,8 +36,7 @@ public:
 private:
     [[nodiscard]] Notices *notices_of(const Peer &peer) const noexcept;
     bool end_if_over(const Peer &peer) const noexcept LOCKED;
-    bool must_queue(ProgressLock &lock, Peer &peer, Call call, size_t width) const LOCKED;
-    void enforce(ProgressLock &lock, Peer &peer, Route route) const LOCKED;
+    void enforce(ProgressLock &lock, Peer &peer, RouteKind route) const LOCKED;
     void shorten(ProgressLock &lock, Peer &peer, Duration bound) const LOCKED;
 
     Transport &transport_;

@@ -49,18 +49,19 @@ public:
     // It compares, because a waiter that took us for dead may have passed the lock on.
     bool change_writer(Word ours, Word wanted) const
     {
-        return engine_.compare_store(segment_, address_, static_cast<int64_t>(ours),
-                                     static_cast<int64_t>(wanted));
+        Word found = ours; // It stays so where the answer would take a round trip.
+        Operation swap = compare_swap(ours, wanted, found);
+        swap.reply_optional = true;
+        engine_.issue(swap, nullptr);
+        send();
+        return found == ours;
     }
     void read_writer(Word &word, ofishim_ticket *ticket) const { read(0, {&word, 1}, ticket); }
     void swap_writer(Word expected, Word wanted, Word &found, ofishim_ticket *ticket) const
     {
-        engine_.atomic(segment_, address_,
-                       {AtomicVerb::compare_swap, OFISHIM_INT64, static_cast<int64_t>(wanted),
-                        static_cast<int64_t>(expected)},
-                       &found, ticket);
-        if (ticket != nullptr && engine_.router().native_atomics())
-            engine_.flusher().fence(*segment_.peer);
+        Operation swap = compare_swap(expected, wanted, found);
+        swap.leads = true;
+        engine_.issue(swap, ticket);
     }
 
     void add_reader(int rank) const { update(word_of(rank), OFISHIM_OP_BIT_OR, bit_of(rank)); }
@@ -80,16 +81,25 @@ private:
     static size_t word_of(int rank) { return 1 + static_cast<size_t>(rank) / word_bits; }
     static Word bit_of(int rank) { return Word{1} << static_cast<size_t>(rank) % word_bits; }
 
+    // It refers to its arguments.
+    Operation compare_swap(const Word &expected, const Word &wanted, Word &found) const
+    {
+        return {segment_,
+                {Verb::atomic, OFISHIM_INT64, OFISHIM_OP_REPLACE, nullptr, &expected},
+                Block::one_row(&wanted, address_, sizeof wanted, &found)};
+    }
     void update(size_t word, ofishim_op op, Word operand) const
     {
-        engine_.contiguous(segment_, {Verb::accumulate, OFISHIM_UINT64, nullptr, op},
-                           address_ + word * sizeof(Word), &operand, sizeof operand, nullptr);
+        Operation change(segment_, {Verb::accumulate, OFISHIM_UINT64, op},
+                         Block::one_row(&operand, address_ + word * sizeof(Word), sizeof operand));
+        engine_.issue(change, nullptr);
     }
     void read(size_t first, std::span<Word> words, ofishim_ticket *ticket) const
     {
-        engine_.fetch(segment_, {Verb::accumulate, OFISHIM_UINT64, nullptr, OFISHIM_OP_NONE},
-                      address_ + first * sizeof(Word), nullptr, words.data(), words.size_bytes(),
-                      ticket);
+        Operation fetch(segment_, {Verb::get_accumulate, OFISHIM_UINT64, OFISHIM_OP_NONE},
+                        Block::one_row(words.data(), address_ + first * sizeof(Word),
+                                       words.size_bytes(), words.data()));
+        engine_.issue(fetch, ticket);
     }
 
     Engine &engine_;

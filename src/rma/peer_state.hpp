@@ -16,18 +16,18 @@ struct RmaPeerState {
     uint64_t fenced GUARDED = 0;  // Operations up to this serial number must not be overtaken.
     uint32_t operations GUARDED = 0;    // Unfinished.
     uint32_t posted_writes GUARDED = 0; // Those of them that their callers take to be complete.
-    uint32_t issuers GUARDED = 0;       // Calls that are still starting theirs.
+    uint32_t submissions GUARDED = 0;   // Calls that are still starting operations.
     uint32_t failures GUARDED = 0;      // Regions on which a flush has some to report.
     bool barred GUARDED = false;        // It has been evicted from a lock.
     struct {
         wire::Fence fence;
         uint64_t position = 0;   // Once it has been sent, it is passed when this is acknowledged.
-        bool has_waited = false; // A wide write has, so later ones are queued at once.
+        bool has_waited = false; // A wide write has waited for it, so later ones do not.
     } hold GUARDED;
 
     [[nodiscard]] bool in_use() const noexcept LOCKED
     {
-        return operations != 0 || issuers != 0 || failures != 0;
+        return operations != 0 || submissions != 0 || failures != 0;
     }
 };
 

@@ -3,15 +3,13 @@
 #pragma once
 
 #include "device/gpu.hpp"
-#include "kernels/shape.hpp"
-#include "rma/action.hpp"
-#include "rma/operations.hpp"
+#include "rma/route.hpp"
 
 #include <optional>
 
 namespace ofishim {
 
-class ProviderRoute {
+class ProviderRoute final : public Route {
 public:
     // Rows that lie this close together are read with their gaps, which costs less than a read
     // each.
@@ -20,26 +18,11 @@ public:
     static constexpr size_t worth_registering = size_t{256} << 10;
 
     ProviderRoute(Transport &transport, const KeyTable &keys, const Kernels &kernels,
-                  Operations &operations);
+                  Tickets &tickets);
 
-    // Accumulates and atomics need native atomics.
-    void transfer(Issue &issue, const Segment &segment, const Action &action,
-                  const Block &block) LOCKED;
-    // A put of one row that is complete for its caller at once; see Issue::close_as_posted_write().
-    [[nodiscard]] bool can_post(size_t length) const noexcept
-    {
-        return transport_.traits().rdma() && length <= staging_bytes_;
-    }
-    void post_write(Issue &issue, const Segment &segment, const Block &row) LOCKED;
-    // A put or get whose local rows are on that device. False if the provider cannot register one,
-    // in which case those before it are under way.
-    bool try_move_on_device(Issue &issue, const Segment &segment, Verb verb, const Block &block,
-                            device::Gpu &gpu) LOCKED;
-    // Fetches into `previous`, unless that is null.
-    void accumulate(Issue &issue, const Segment &segment, const Action &action, const Block &block,
-                    const Block *previous) LOCKED;
-    void atomic(Issue &issue, const Segment &segment, uint64_t address, const Atomic &atomic,
-                void *previous) LOCKED;
+    // Accumulates and atomics need native atomics. It gives RouteKind::none if it cannot register
+    // a row on the `local_gpu`, in which case those before it are under way.
+    RouteKind start(Operation &operation, Submission *submission) override;
 
     [[nodiscard]] size_t in_flight() const noexcept LOCKED
     {
@@ -58,32 +41,37 @@ private:
         ProviderRoute *route = nullptr;
         Peer *peer = nullptr;
         ofishim_ticket ticket = OFISHIM_TICKET_DONE;
+        uint64_t region = 0;
         bool revocable = false; // Its region may have been released.
         Registration local;     // Of the caller's buffer, where the provider needs one.
         Pool<Transfer> *pool = nullptr;
         std::optional<Buffer> staging; // Holds the data, or an atomic's operands.
-        Block result{};                // Where it goes from there. `remote` is its offset.
+        Block result{}; // The caller's rows for what arrives in `staging`, at offset `remote`.
     };
 
     std::unique_ptr<Transfer> make_transfer(Endpoint *endpoint, size_t staging_bytes);
-    Transfer &take(Pool<Transfer> &pool, Issue &issue, const Segment &segment) LOCKED;
-    template <class Post> void post(Issue &issue, Transfer &transfer, Post &&post) LOCKED;
+    Transfer &take(Pool<Transfer> &pool, Submission &submission, const Segment &segment) LOCKED;
+    template <class Post> void post(Submission &submission, Transfer &transfer, Post &&post) LOCKED;
     [[nodiscard]] const KeyTable::Keys &keys_of(const Segment &segment) const noexcept LOCKED
     {
         return keys_.at(*segment.peer, segment.key);
     }
-    void move_row(Issue &issue, const Segment &segment, Verb verb, const Block &row) LOCKED;
-    bool try_move_in_place(Issue &issue, const Segment &segment, Verb verb, const Block &row,
-                           const DeviceRange *device = nullptr) LOCKED;
-    void move_staged(Issue &issue, const Segment &segment, Verb verb, const Block &rows) LOCKED;
-    void start(Issue &issue, Transfer &transfer, Verb verb, RemotePlace place,
-               LocalBuffer buffer) LOCKED;
+    void post_write(Submission &submission, const Segment &segment, const Block &row) LOCKED;
+    bool try_move(Submission &submission, const Operation &operation) LOCKED;
+    void accumulate(Submission &submission, const Segment &segment, const Action &action,
+                    const Block &row) LOCKED;
+    bool try_move_in_place(Submission &submission, const Segment &segment, Verb verb,
+                           const Block &row, device::Gpu *gpu) LOCKED;
+    void move_staged(Submission &submission, const Segment &segment, Verb verb,
+                     const Block &rows) LOCKED;
+    void post_rma(Submission &submission, Transfer &transfer, Verb verb, RemotePlace place,
+                  LocalBuffer buffer) LOCKED;
     void finish(Transfer &transfer, int error) noexcept LOCKED;
 
     Transport &transport_;
     const KeyTable &keys_;
     const Kernels &kernels_;
-    Operations &operations_;
+    Tickets &tickets_;
     const size_t staging_bytes_;
     Pool<Transfer> transfers_ GUARDED;
     Pool<Transfer> staged_ GUARDED;

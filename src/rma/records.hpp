@@ -42,6 +42,7 @@ struct PiecesRecord {
     uint32_t count;
 };
 
+// A narrower word is the first bytes of `operand` and `expected`.
 struct AtomicRecord {
     Record head;
     uint64_t region;

@@ -9,57 +9,91 @@ namespace {
 constexpr size_t worth_a_transfer = 4096;
 constexpr size_t worth_a_software_transfer = size_t{64} << 10;
 // A NIC reads narrow rows one by one, and beyond this many the target packs them faster.
+constexpr size_t narrow_row = 256;
 constexpr size_t most_narrow_reads = 256;
 
 } // namespace
 
-Route Router::network_route(const Segment &segment, Call call, const Shape *shape) const noexcept
+Plan Router::plan_network(ProgressLock &lock, const Operation &operation, bool blocking) const
 {
-    if (is_native(call)) return Route::provider;
-    const bool copies = call == Call::put || call == Call::get;
-    return copies && shape != nullptr && suits_provider(segment, call, *shape) ? Route::provider
-                                                                               : Route::batch;
+    const bool held = is_held(lock, operation);
+    if (is_native(operation.action) ||
+        (!held && operation.action.copies() && suits_provider(operation, blocking)))
+        return {&routes_.provider, RouteKind::provider};
+    return operation.local_gpu == nullptr ? Plan{&routes_.batch, RouteKind::batch} : Plan{};
 }
 
-// Over TCP, a stream of batches that are sent from where they lie beats one long write.
-bool Router::suits_streaming(const Shape &shape) const noexcept
+bool Router::suits_nic_access(const Segment &segment, const Block &block) const noexcept
 {
-    const Sender &sender = transport_.sender();
-    const size_t batch = sender.batch_capacity().records;
-    return !rdma_ && sender.suits_zero_copy(batch) && shape.bytes() >= 2 * batch;
+    return transport_.traits().device_memory && segment.local == nullptr &&
+           segment.device == nullptr && block.width >= ProviderRoute::worth_registering;
 }
 
-bool Router::suits_provider(const Segment &segment, Call call, const Shape &shape) const noexcept
+bool Router::is_held(const Operation &operation) const
 {
-    if (!keys_.at(*segment.peer, segment.key).has_rma || !shape.rows_apart()) return false;
+    ProgressLock lock(transport_.progress());
+    return is_held(lock, operation);
+}
+
+inline bool Router::is_held(ProgressLock &lock, const Operation &operation) const
+{
+    Peer &peer = *operation.segment->peer;
+    return holds_.in_force(peer) &&
+           holds_.must_queue(lock, peer, operation.action.call(), operation.mean_width());
+}
+
+inline bool Router::suits_provider(const Operation &operation, bool blocking) const noexcept
+{
+    if (!(rdma_ ? suits_rdma(operation) : suits_software(operation, blocking))) return false;
+    const Segment &segment = *operation.segment;
+    const Peer &peer = *segment.peer;
     const Traits &traits = transport_.traits();
-    if (!traits.rma || (segment.imported() && !traits.refuses_stale_keys)) return false;
-
-    const Sender &sender = transport_.sender();
-    const RmaPeerState &state = states_[*segment.peer];
-    // The target's CPU has to apply those writes anyway.
-    const bool behind_writes = state.written > sender.stream(*segment.peer).acknowledged;
-    if (behind_writes && shape.bytes() < worth_a_round_trip && (rdma_ || call == Call::get))
+    if (!traits.rma || !keys_.at(peer, segment.key).has_rma ||
+        (segment.imported() && !traits.refuses_stale_keys))
         return false;
-    if (rdma_) return suits_rdma(state, call, shape);
 
-    // Within a host, a software provider is slower than our rings.
-    if (segment.peer->in_shared_memory) return false;
-    if (call == Call::get && shape.contiguous()) return shape.width() >= worth_a_transfer;
-    // In software each transfer costs about what a whole batch does.
-    return shape.width() >= std::min(sender.batch_capacity().records, worth_a_software_transfer);
+    if (operation.bytes < worth_a_round_trip) {
+        // The target's CPU has to apply those writes anyway. A hold's fence counts as one.
+        const bool behind_writes =
+            states_[peer].written > transport_.sender().stream(peer).acknowledged ||
+            holds_.in_force(peer);
+        if (operation.leads || (behind_writes && (rdma_ || operation.action.verb == Verb::get)))
+            return false;
+    }
+    return operation.rows_apart();
 }
 
-bool Router::suits_rdma(const RmaPeerState &state, Call call, const Shape &shape) const noexcept
+inline bool Router::suits_rdma(const Operation &operation) const noexcept
 {
-    if (shape.width() >= worth_a_transfer) return true;
-    if (call == Call::get) {
-        const size_t rows = shape.bytes() / shape.width();
-        return shape.width() >= small_bytes || rows <= most_narrow_reads ||
-               shape.remote_extent() / rows <= ProviderRoute::densest_stride;
+    const size_t width = operation.mean_width();
+    if (width >= worth_a_transfer) return true;
+    if (operation.action.verb == Verb::get) {
+        if (width >= narrow_row) return true;
+        return operation.span != 0 &&
+               (operation.rows <= most_narrow_reads ||
+                operation.span / operation.rows <= ProviderRoute::densest_stride);
     }
     // Without order each put of a run would wait for the one before, so the run goes in a batch.
-    return shape.contiguous() && (state.posted_writes == 0 || transport_.traits().keeps_order);
+    return operation.contiguous() && (states_[*operation.segment->peer].posted_writes == 0 ||
+                                      transport_.traits().keeps_order);
+}
+
+inline bool Router::suits_software(const Operation &operation, bool blocking) const noexcept
+{
+    // Within a host, a software provider is slower than our rings.
+    if (operation.bytes < worth_a_transfer || operation.segment->peer->in_shared_memory)
+        return false;
+    const bool gets = operation.action.verb == Verb::get;
+    if (gets && operation.contiguous()) return true;
+    // Over TCP, a stream of batches that are sent from where they lie beats one long write. They
+    // wait for credit, so that is only for a caller who waits anyway.
+    const Sender &sender = transport_.sender();
+    const size_t batch = sender.batch_capacity().records;
+    if (!gets && blocking && operation.local_gpu == nullptr && sender.suits_zero_copy(batch) &&
+        operation.bytes >= 2 * batch)
+        return false;
+    // In software each transfer costs about what a whole batch does.
+    return operation.mean_width() >= std::min(batch, worth_a_software_transfer);
 }
 
 } // namespace ofishim

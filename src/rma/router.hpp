@@ -1,67 +1,91 @@
 // The one place that chooses how an operation travels.
 #pragma once
 
-#include "memory/segment.hpp"
-#include "rma/action.hpp"
-#include "rma/peer_state.hpp"
+#include "rma/hold_fences.hpp"
+#include "rma/route.hpp"
 
 namespace ofishim {
 
+struct Plan {
+    Route *route = nullptr;           // Null if there is none.
+    RouteKind kind = RouteKind::none; // For the ordering rule. The device route applies it itself.
+};
+
 class Router {
 public:
-    // Up to this length a lone row in a batch shares a record with its like.
-    static constexpr size_t small_bytes = 256;
     // Below this, a transfer that would wait for earlier writes, or hold up a later one, rides in
     // a batch with them.
     static constexpr size_t worth_a_round_trip = size_t{128} << 10;
 
-    Router(Transport &transport, const RmaPeerStates &states, const KeyTable &keys) noexcept
-        : transport_(transport), states_(states), keys_(keys),
+    struct Routes {
+        Route &direct;
+        Route &device;
+        Route &batch;
+        Route &provider;
+    };
+
+    Router(Transport &transport, const RmaPeerStates &states, const KeyTable &keys,
+           const HoldFences &holds, Routes routes) noexcept
+        : transport_(transport), states_(states), keys_(keys), holds_(holds), routes_(routes),
           native_atomics_(transport.atomics_endpoint() != nullptr), rdma_(transport.traits().rdma())
     {
     }
 
+    // For the operation's current segment. The first tries the routes that need no progress lock,
+    // and the second the network. That has none only where the NIC cannot serve a `local_gpu`.
+    [[nodiscard]] Plan plan_local(const Operation &operation) const
+    {
+        const Segment &segment = *operation.segment;
+        if (operation.on_device) return {&routes_.device};
+        if (!is_direct(segment, operation.action) ||
+            (states_[*segment.peer].unsettled.load(std::memory_order_acquire) &&
+             is_held(operation)))
+            return {};
+        return {&routes_.direct, RouteKind::shared_memory};
+    }
+    [[nodiscard]] Plan plan_network(ProgressLock &lock, const Operation &operation,
+                                    bool blocking) const LOCKED;
+
     // Accumulates and atomics are the provider's, for every target: a word has one atomicity
     // domain.
     [[nodiscard]] bool native_atomics() const noexcept { return native_atomics_; }
-    [[nodiscard]] bool is_native(Call call) const noexcept
+    [[nodiscard, gnu::always_inline]] bool is_native(const Action &action) const noexcept
     {
-        return native_atomics_ && (call == Call::accumulate || call == Call::atomic);
+        return !action.copies() && native_atomics_;
     }
-
     // Loads and stores serve whatever is mapped here.
-    [[nodiscard]] bool is_direct(const Segment &segment, Call call) const noexcept
+    [[nodiscard]] bool is_direct(const Segment &segment, const Action &action) const noexcept
     {
-        return segment.local != nullptr && !is_native(call);
+        return segment.local != nullptr && !is_native(action);
     }
-    // Likewise, and nothing on the network could be overtaken, so no lock is needed.
+    // It is mapped, and nothing on the network could be overtaken, so no lock is needed.
     [[nodiscard, gnu::always_inline]] static bool is_lock_free(const Segment &segment) noexcept
     {
         return segment.unsettled != nullptr && !segment.unsettled->load(std::memory_order_acquire);
     }
-    // A write for which network_route() would say `batch`, whatever is under way.
-    [[nodiscard]] bool is_small_write(const Segment &segment, Call call,
-                                      size_t length) const noexcept
+    // Whether the plan for a small write would be a batch, whatever is under way.
+    [[nodiscard, gnu::always_inline]] bool batches_small_writes(const Segment &segment,
+                                                                const Action &action) const noexcept
     {
-        return segment.local == nullptr && !segment.on_device && length <= small_bytes &&
-               call != Call::get && !rdma_ && !is_native(call) && !segment.read_only;
+        return segment.local == nullptr && !rdma_ && !is_native(action);
     }
-
-    // For what is not direct. Without a `shape`, as for vectors, a put or get is batched.
-    [[nodiscard]] Route network_route(const Segment &segment, Call call,
-                                      const Shape *shape) const noexcept LOCKED;
-    // Whether a put is faster in batches. They wait for credit, so only if its caller waits anyway.
-    [[nodiscard]] bool suits_streaming(const Shape &shape) const noexcept;
+    // Whether to try a `local_gpu` for a block whose local rows are on a device.
+    [[nodiscard]] bool suits_nic_access(const Segment &segment, const Block &block) const noexcept;
 
 private:
-    [[nodiscard]] bool suits_rdma(const RmaPeerState &state, Call call,
-                                  const Shape &shape) const noexcept LOCKED;
-    [[nodiscard]] bool suits_provider(const Segment &segment, Call call,
-                                      const Shape &shape) const noexcept LOCKED;
+    // Whether the peer's hold makes it queue there, in a batch.
+    [[nodiscard]] bool is_held(const Operation &operation) const;
+    [[nodiscard]] bool is_held(ProgressLock &lock, const Operation &operation) const LOCKED;
+    [[nodiscard]] bool suits_provider(const Operation &operation,
+                                      bool blocking) const noexcept LOCKED;
+    [[nodiscard]] bool suits_rdma(const Operation &operation) const noexcept LOCKED;
+    [[nodiscard]] bool suits_software(const Operation &operation, bool blocking) const noexcept;
 
     Transport &transport_;
     const RmaPeerStates &states_;
     const KeyTable &keys_;
+    const HoldFences &holds_;
+    const Routes routes_;
     const bool native_atomics_;
     const bool rdma_;
 };

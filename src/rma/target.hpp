@@ -19,11 +19,6 @@ public:
         bool of_window;
         const Attachments *attached = nullptr; // Of a dynamic window: all that peers may reach.
         bool serves_barred = false;
-
-        [[nodiscard]] bool on_device() const noexcept
-        {
-            return memory.device != nullptr || (attached != nullptr && attached->any_on_device());
-        }
     };
 
     // With `cpu_atomics` false, accumulates and atomics belong to the provider and are refused.
@@ -56,19 +51,15 @@ public:
 private:
     ofishim_status serve_block(wire::Bytes bytes, Verb verb, Reply &reply) noexcept;
     ofishim_status serve_pieces(wire::Bytes bytes, Verb verb, Reply &reply) noexcept;
-    ofishim_status serve_fetch(wire::Bytes bytes, Reply &reply) noexcept;
-    // `reply` is null if none is wanted.
-    ofishim_status serve_atomic(wire::Bytes bytes, AtomicVerb verb, Reply *reply) noexcept;
-    // The region that holds `count` pieces of `width` bytes, or null.
-    const Region *find(uint64_t name, const Places &places, size_t count, size_t width,
-                       Bounds bounds, Verb verb) const;
-    const Region *find(const wire::BlockRecord &record, Verb verb) const;
-    [[nodiscard]] ofishim_status check(Verb verb, unsigned detail, size_t width) const noexcept;
+    ofishim_status serve_atomic(wire::Bytes bytes, Reply &reply) noexcept;
+    // False if no region holds the block. `more_follows` is for DeviceTarget::apply().
+    bool apply(uint64_t name, const Action &action, const Block &block, bool more_follows = false);
+    [[nodiscard]] const Region *find(uint64_t name, const Block &block, bool writes) const;
 
     const Kernels &kernels_;
     const Stripes &stripes_;
     bool cpu_atomics_;
-    bool barred_ = false; // The sender of the record in hand.
+    bool barred_ = false; // Whether the sender of the record being served is.
     DeviceTarget devices_;
     std::unordered_map<uint64_t, Region> regions_;
     std::vector<uint64_t> abandoned_;

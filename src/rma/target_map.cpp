@@ -50,10 +50,13 @@ void TargetMap::fail_to_locate(int rank, uint64_t offset, uint64_t extent) const
          rank);
 }
 
-PieceLists::PieceLists(const TargetMap &space, int rank, std::span<const ofishim_pieces> lists,
-                       Verb verb, size_t element)
-    : space_(space), rank_(rank), lists_(lists)
+VectorOperation::VectorOperation(const TargetMap &space, int rank, const Action &what,
+                                 std::span<const ofishim_pieces> lists)
+    : Operation(current_, what, Block::listed(places_, 0, 0)), space_(space), rank_(rank),
+      lists_(lists)
 {
+    span = 0;
+    bool whole = false;
     space.require_rank(rank);
     for (const ofishim_pieces &list : lists) {
         const ptrdiff_t index = &list - lists.data();
@@ -62,58 +65,59 @@ PieceLists::PieceLists(const TargetMap &space, int rank, std::span<const ofishim
                  index, static_cast<ssize_t>(list.count), static_cast<ssize_t>(list.length));
         }
         if (list.count == 0 || list.length == 0) continue;
-        require_whole_elements(list.length, element);
+        require_whole_elements(list.length, action.element());
         if (list.local == nullptr || list.remote == nullptr ||
             std::find(list.local, list.local + list.count, nullptr) != list.local + list.count) {
             fail(OFISHIM_ERR_ARGUMENT, "list %td has a null pointer", index);
         }
-        last_segment_ = whole(list, last_run_);
-        if (last_segment_.peer != nullptr) space.require_access(last_segment_, verb);
-        for (size_t piece = 0; last_segment_.peer == nullptr && piece < list.count; ++piece) {
+        whole = enter_whole(list);
+        if (whole) space.require_access(current_, action.verb);
+        for (size_t piece = 0; !whole && piece < list.count; ++piece) {
             uint64_t place = list.remote[piece];
-            (void)space.locate(rank, place, list.length, verb);
+            (void)space.locate(rank, place, list.length, action.verb);
         }
+        bytes += list.count * list.length;
+        rows += list.count;
     }
+    // A lone list, which is the usual case, has been entered already.
+    list_ = lists.size();
+    if (!whole || block.rows != rows) rewind();
 }
 
-Segment PieceLists::whole(const ofishim_pieces &list, PieceRun &run) const noexcept
+bool VectorOperation::enter_whole(const ofishim_pieces &list) noexcept
 {
     const Bounds offsets = bounds_of(Places::table(list.remote), list.count);
     uint64_t extent = 0;
-    if (__builtin_add_overflow(offsets.highest - offsets.lowest, list.length, &extent)) return {};
+    if (__builtin_add_overflow(offsets.highest - offsets.lowest, list.length, &extent))
+        return false;
     uint64_t lowest = offsets.lowest;
-    const Segment segment = space_.find(rank_, lowest, extent);
+    current_ = space_.find(rank_, lowest, extent);
     const uint64_t bias = lowest - offsets.lowest;
-    run = {Places::table(list.local),
-           Places::table(list.remote, sizeof(uint64_t), bias),
-           list.length,
-           list.count,
-           {lowest, offsets.highest + bias}};
-    return segment;
+    places_ = {Places::table(list.local),
+               Places::table(list.remote, sizeof(uint64_t), bias),
+               {lowest, offsets.highest + bias}};
+    block.width = list.length;
+    block.rows = list.count;
+    return current_.peer != nullptr;
 }
 
-void PieceLists::preview(const std::function<void(const Segment &, const PieceRun &)> &visit) const
+void VectorOperation::rewind()
 {
-    PieceLists rest = *this;
-    PieceRun run{};
-    while (const Segment *segment = rest.next(run)) visit(*segment, run);
+    list_ = piece_ = 0;
+    next_segment();
 }
 
-const Segment *PieceLists::next(PieceRun &run)
+bool VectorOperation::next_segment()
 {
-    while (!lists_.empty() && (piece_ == lists_[0].count || lists_[0].length == 0)) {
-        lists_ = lists_.subspan(1);
+    while (list_ != lists_.size() && (piece_ == lists_[list_].count || lists_[list_].length == 0)) {
+        ++list_;
         piece_ = 0;
     }
-    if (lists_.empty()) return nullptr;
-    const ofishim_pieces &list = lists_[0];
-    if (piece_ == 0) {
-        run = last_run_;
-        current_ = lists_.size() == 1 ? last_segment_ : whole(list, run);
-        if (current_.peer != nullptr) {
-            piece_ = list.count;
-            return &current_;
-        }
+    if (list_ == lists_.size()) return false;
+    const ofishim_pieces &list = lists_[list_];
+    if (piece_ == 0 && enter_whole(list)) {
+        piece_ = list.count;
+        return true;
     }
     // Only by address can a list reach into several segments, so there is no bias here.
     uint64_t place = list.remote[piece_];
@@ -126,9 +130,43 @@ const Segment *PieceLists::next(PieceRun &run)
         if (space_.find(rank_, place, list.length).region != current_.region) break;
     }
     const Places remote = Places::table(list.remote + first);
-    run = {Places::table(list.local + first), remote, list.length, piece_ - first,
-           bounds_of(remote, piece_ - first)};
-    return &current_;
+    places_ = {Places::table(list.local + first), remote, bounds_of(remote, piece_ - first)};
+    block = Block::listed(places_, list.length, piece_ - first);
+    return true;
+}
+
+bool VectorOperation::rows_apart() const noexcept
+{
+    if (!apart_) apart_ = check_destinations();
+    return *apart_;
+}
+
+// Without allocating, only so many pieces can be sorted. More must come in rising order.
+bool VectorOperation::check_destinations() const noexcept
+{
+    struct Range {
+        uint64_t start;
+        uint64_t end;
+    };
+    std::array<Range, 512> ranges; // Only `count` are set.
+    size_t count = 0;
+    uint64_t end = 0;
+    bool rising = true;
+    for (const ofishim_pieces &list : lists_) {
+        const Places places =
+            action.verb == Verb::get ? Places::table(list.local) : Places::table(list.remote);
+        for (size_t piece = 0; list.length != 0 && piece < list.count; ++piece) {
+            const uint64_t start = places.address(piece);
+            rising = rising && start >= end;
+            end = start + list.length;
+            if (count < ranges.size()) ranges[count++] = {start, end};
+        }
+    }
+    if (rising || rows > count) return rising;
+    const std::span all(ranges.data(), count);
+    std::ranges::sort(all, {}, &Range::start);
+    const auto overlap = [](Range low, Range high) { return low.end > high.start; };
+    return std::ranges::adjacent_find(all, overlap) == all.end();
 }
 
 } // namespace ofishim

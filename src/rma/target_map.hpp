@@ -81,29 +81,30 @@ private:
     const PartTable *parts_ = nullptr;
 };
 
-// Checks a whole vector operation, then hands it out as runs of pieces that share a segment.
-class PieceLists final : public PieceSource {
+// A vector operation. Its blocks are the runs of pieces that share a list and a segment.
+class VectorOperation final : public Operation {
 public:
-    // `element` is the size that lengths must be a multiple of.
-    PieceLists(const TargetMap &space, int rank, std::span<const ofishim_pieces> lists, Verb verb,
-               size_t element);
+    // Checks all the pieces. If there are none, `bytes` is 0, and it must not be issued.
+    VectorOperation(const TargetMap &space, int rank, const Action &what,
+                    std::span<const ofishim_pieces> lists);
 
-    const Segment *next(PieceRun &run) override;
-    void
-    preview(const std::function<void(const Segment &, const PieceRun &)> &visit) const override;
+    bool next_segment() override;
+    void rewind() override;
+    [[nodiscard]] bool rows_apart() const noexcept override;
 
 private:
-    // No segment unless one holds all of `list`.
-    Segment whole(const ofishim_pieces &list, PieceRun &run) const noexcept;
+    // Makes all of `list` the current block, or gives false if no one segment holds it.
+    bool enter_whole(const ofishim_pieces &list) noexcept;
+    [[nodiscard]] bool check_destinations() const noexcept;
 
     const TargetMap &space_;
     int rank_;
     std::span<const ofishim_pieces> lists_;
-    size_t piece_ = 0; // Of the first list left.
-    // What checking found for the last list, so that a lone one is gone through only once.
-    Segment last_segment_;
-    PieceRun last_run_{};
+    size_t list_ = 0; // The next list, and the next piece of that list.
+    size_t piece_ = 0;
     Segment current_;
+    RowList places_{};
+    mutable std::optional<bool> apart_;
 };
 
 // `element` is a power of two.

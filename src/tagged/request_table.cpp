@@ -40,7 +40,7 @@ void RequestTable::account(bool is_send, const ofishim_envelope &envelope,
 {
     if (!counters_.on()) return;
     if (status == OFISHIM_OK) {
-        counters_.count(is_send ? Call::send : Call::receive, Route::none,
+        counters_.count(is_send ? Call::send : Call::receive, RouteKind::none,
                         is_send ? &transport_.peers().at(envelope.peer) : nullptr, envelope.length);
     }
     const Log &log = transport_.options().log;

@@ -17,7 +17,7 @@ Instant OperationCounters::begin() noexcept
     return Clock::now();
 }
 
-std::optional<Duration> OperationCounters::end(Call call, Route route, Instant start) noexcept
+std::optional<Duration> OperationCounters::end(Call call, RouteKind route, Instant start) noexcept
 {
     const bool nested = --depth != 0;
     if (nested && synchronises(call)) return std::nullopt;
@@ -28,7 +28,7 @@ std::optional<Duration> OperationCounters::end(Call call, Route route, Instant s
     return elapsed;
 }
 
-void OperationCounters::count(Call call, Route route, const Peer *peer, size_t bytes) noexcept
+void OperationCounters::count(Call call, RouteKind route, const Peer *peer, size_t bytes) noexcept
 {
     const auto index = static_cast<size_t>(call);
     Totals &totals = totals_[index][static_cast<size_t>(route)];
@@ -55,7 +55,7 @@ void OperationCounters::trace(const Sample &sample, Duration elapsed) const noex
     const double microseconds = seconds(elapsed) * 1e6;
     if (sample.peer_ == nullptr) {
         log_(OFISHIM_LOG_TRACE, "%s: %.1f us", call, microseconds);
-    } else if (sample.route == Route::none) {
+    } else if (sample.route == RouteKind::none) {
         log_(OFISHIM_LOG_TRACE, "%s: peer %d, %.1f us", call, sample.peer_->number, microseconds);
     } else {
         log_(OFISHIM_LOG_TRACE, "%s: peer %d, %zu bytes, route %s, %.1f us", call,

@@ -44,7 +44,7 @@ public:
         }
         void add(size_t bytes) noexcept { bytes_ += bytes; }
 
-        Route route = Route::none;
+        RouteKind route = RouteKind::none;
 
     private:
         friend OperationCounters;
@@ -58,7 +58,8 @@ public:
     // The time of a call whose work is counted apart, by count(), whenever it completes.
     class Stopwatch {
     public:
-        Stopwatch(OperationCounters &counters, Call call, Route route = Route::none) noexcept
+        Stopwatch(OperationCounters &counters, Call call,
+                  RouteKind route = RouteKind::none) noexcept
             : counters_(counters.on_ ? &counters : nullptr), call_(call), route_(route)
         {
             if (counters_ != nullptr) start_ = begin();
@@ -73,7 +74,7 @@ public:
     private:
         OperationCounters *counters_;
         Call call_;
-        Route route_;
+        RouteKind route_;
         Instant start_;
     };
 
@@ -85,7 +86,7 @@ public:
     // While it is on, no operation may take a shortcut past its Sample.
     [[nodiscard]] bool on() const noexcept { return on_; }
     // `peer` is null if the bytes are no traffic with one peer, or are counted at its end.
-    void count(Call call, Route route, const Peer *peer, size_t bytes) noexcept;
+    void count(Call call, RouteKind route, const Peer *peer, size_t bytes) noexcept;
 
     [[nodiscard]] const Totals &totals(size_t call, size_t route) const noexcept
     {
@@ -111,7 +112,7 @@ private:
 
     static Instant begin() noexcept;
     // Null for a wait within another call, which is a part of that call.
-    std::optional<Duration> end(Call call, Route route, Instant start) noexcept;
+    std::optional<Duration> end(Call call, RouteKind route, Instant start) noexcept;
     void record(const Sample &sample) noexcept;
     void trace(const Sample &sample, Duration elapsed) const noexcept;
 

@@ -226,10 +226,12 @@ void levels_that_continue_each_other_are_joined(void ** /*state*/)
     size_t blocks = 0;
     std::array<std::byte, 640> local{};
     const Shape shape(16, nested.data(), nested.size());
-    shape.for_each_block(local.data(), 0, [&](const Block &block) {
+    Block block = shape.first_block(local.data(), 0);
+    Shape::Position position{};
+    do {
         assert_int_equal(block.rows, 20);
         ++blocks;
-    });
+    } while (shape.advance(block, position));
     assert_int_equal(blocks, 1);
     assert_int_equal(shape.remote_extent(), 19 * 48 + 16);
     assert_true(shape.rows_apart());

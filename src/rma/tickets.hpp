@@ -9,7 +9,7 @@
 
 namespace ofishim {
 
-class Operations {
+class Tickets {
 public:
     // Which operations a wait is for; null stands for any.
     struct Filter {
@@ -22,18 +22,18 @@ public:
     // The row of the statistics that an operation belongs to.
     struct Kind {
         Call call = Call::put;
-        Route route = Route::none;
+        RouteKind route = RouteKind::none;
     };
 
-    // One call's use of the network to one peer. It holds its operation open while the parts are
-    // being started, and keeps the peer from counting as settled.
-    class Issue {
+    // One call's use of the network to one peer. Its ticket stays pending while the parts are being
+    // started, and the peer does not count as settled.
+    class Submission {
     public:
         // Fails if the peer cannot be used.
-        Issue(Operations &operations, ProgressLock &held, Peer &target) LOCKED;
-        Issue(const Issue &) = delete;
-        Issue &operator=(const Issue &) = delete;
-        ~Issue() LOCKED;
+        Submission(Tickets &tickets, ProgressLock &held, Peer &target) LOCKED;
+        Submission(const Submission &) = delete;
+        Submission &operator=(const Submission &) = delete;
+        ~Submission() LOCKED;
 
         // Before the first part on `segment`. Waits for a slot; fails if the peer does.
         void open(const Segment &segment) LOCKED;
@@ -50,11 +50,11 @@ public:
         Kind kind; // Set before open().
 
     private:
-        Operations &operations_;
+        Tickets &tickets_;
         ofishim_ticket ticket_ = OFISHIM_TICKET_DONE;
     };
 
-    explicit Operations(const RmaPeerStates &states);
+    explicit Tickets(const RmaPeerStates &states);
 
     [[nodiscard]] bool pending(ofishim_ticket ticket) const noexcept LOCKED
     {
@@ -83,7 +83,7 @@ private:
     // A peer may hold this fraction of the free slots, so that many stalled ones still leave some.
     static constexpr size_t free_slots_per_held = 16;
 
-    struct Operation : Slot {
+    struct Entry : Slot {
         bool several_windows = false;
         size_t parts = 0;
         size_t place = 0; // In `active_`.
@@ -97,18 +97,17 @@ private:
     };
 
     ofishim_ticket begin(const Segment &segment, Kind kind) noexcept LOCKED;
-    [[nodiscard]] const Operation *find(Filter filter) const noexcept LOCKED;
-    void note_failure(Operation &operation, ofishim_status status, uint64_t region) noexcept LOCKED;
-    void retire(Operation &operation) noexcept LOCKED;
+    [[nodiscard]] const Entry *find(Filter filter) const noexcept LOCKED;
+    void note_failure(Entry &operation, ofishim_status status, uint64_t region) noexcept LOCKED;
+    void retire(Entry &operation) noexcept LOCKED;
 
     const RmaPeerStates &states_;
-    SlotTable<Operation, index_bits, 31> table_ GUARDED{
-        slot_count}; // ARMCI keeps tickets in an int.
-    std::vector<Operation *> active_ GUARDED;
+    SlotTable<Entry, index_bits, 31> table_ GUARDED{slot_count}; // ARMCI keeps tickets in an int.
+    std::vector<Entry *> active_ GUARDED;
     uint64_t serial_ GUARDED = 0;
     Failures failures_;
 };
 
-using Issue = Operations::Issue;
+using Submission = Tickets::Submission;
 
 } // namespace ofishim

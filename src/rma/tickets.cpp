@@ -1,65 +1,65 @@
-#include "rma/operations.hpp"
+#include "rma/tickets.hpp"
 
 namespace ofishim {
 
-Operations::Issue::Issue(Operations &operations, ProgressLock &held, Peer &target)
-    : lock(held), peer(target), operations_(operations)
+Tickets::Submission::Submission(Tickets &tickets, ProgressLock &held, Peer &target)
+    : lock(held), peer(target), tickets_(tickets)
 {
     require_usable(peer);
-    ++operations.states_[peer].issuers;
+    ++tickets.states_[peer].submissions;
 }
 
-Operations::Issue::~Issue()
+Tickets::Submission::~Submission()
 {
     close();
-    --operations_.states_[peer].issuers;
+    --tickets_.states_[peer].submissions;
 }
 
-void Operations::Issue::open(const Segment &segment)
+void Tickets::Submission::open(const Segment &segment)
 {
     if (ticket_ != OFISHIM_TICKET_DONE) {
         require_usable(peer);
-        Operation &operation = *operations_.table_.find(ticket_);
+        Entry &operation = *tickets_.table_.find(ticket_);
         operation.several_windows = operation.several_windows || operation.window != segment.window;
         return;
     }
-    const RmaPeerState &state = operations_.states_[peer];
+    const RmaPeerState &state = tickets_.states_[peer];
     lock.wait_until({Call::wait, peer.number}, [&]() LOCKED {
         require_usable(peer);
-        return operations_.table_.free_count() > free_slots_per_held * state.operations;
+        return tickets_.table_.free_count() > free_slots_per_held * state.operations;
     });
-    ticket_ = operations_.begin(segment, kind);
+    ticket_ = tickets_.begin(segment, kind);
 }
 
-ofishim_ticket Operations::Issue::add_part() noexcept
+ofishim_ticket Tickets::Submission::add_part() noexcept
 {
-    if (Operation *operation = operations_.table_.find(ticket_)) ++operation->parts;
+    if (Entry *operation = tickets_.table_.find(ticket_)) ++operation->parts;
     return ticket_;
 }
 
-ofishim_ticket Operations::Issue::close() noexcept
+ofishim_ticket Tickets::Submission::close() noexcept
 {
-    operations_.finish_part(ticket_, OFISHIM_OK);
+    tickets_.finish_part(ticket_, OFISHIM_OK);
     return std::exchange(ticket_, OFISHIM_TICKET_DONE);
 }
 
-void Operations::Issue::close_as_posted_write() noexcept
+void Tickets::Submission::close_as_posted_write() noexcept
 {
-    if (Operation *operation = operations_.table_.find(ticket_)) {
+    if (Entry *operation = tickets_.table_.find(ticket_)) {
         operation->posted_write = true;
-        ++operations_.states_[peer].posted_writes;
+        ++tickets_.states_[peer].posted_writes;
     }
     close();
 }
 
-Operations::Operations(const RmaPeerStates &states) : states_(states), failures_(states)
+Tickets::Tickets(const RmaPeerStates &states) : states_(states), failures_(states)
 {
     active_.reserve(slot_count);
 }
 
-ofishim_ticket Operations::begin(const Segment &segment, Kind kind) noexcept
+ofishim_ticket Tickets::begin(const Segment &segment, Kind kind) noexcept
 {
-    Operation &operation = table_.take();
+    Entry &operation = table_.take();
     operation = {{operation.id, true}, false,          1,   active_.size(), ++serial_, segment.peer,
                  segment.window,       segment.region, kind};
     active_.push_back(&operation);
@@ -69,7 +69,7 @@ ofishim_ticket Operations::begin(const Segment &segment, Kind kind) noexcept
     return ticket;
 }
 
-void Operations::note_failure(Operation &operation, ofishim_status status, uint64_t region) noexcept
+void Tickets::note_failure(Entry &operation, ofishim_status status, uint64_t region) noexcept
 {
     if (region == 0) region = operation.region;
     if (!std::exchange(operation.failed, true)) {
@@ -80,15 +80,15 @@ void Operations::note_failure(Operation &operation, ofishim_status status, uint6
     }
 }
 
-void Operations::finish_part(ofishim_ticket ticket, ofishim_status status, uint64_t region) noexcept
+void Tickets::finish_part(ofishim_ticket ticket, ofishim_status status, uint64_t region) noexcept
 {
-    Operation *operation = table_.find(ticket);
+    Entry *operation = table_.find(ticket);
     if (operation == nullptr) return;
     if (status != OFISHIM_OK) note_failure(*operation, status, region);
     if (--operation->parts == 0) retire(*operation);
 }
 
-void Operations::fail_all(const Peer &peer) noexcept
+void Tickets::fail_all(const Peer &peer) noexcept
 {
     for (size_t place = active_.size(); place-- > 0;) {
         if (active_[place]->peer != &peer) continue;
@@ -97,7 +97,7 @@ void Operations::fail_all(const Peer &peer) noexcept
     }
 }
 
-void Operations::retire(Operation &operation) noexcept
+void Tickets::retire(Entry &operation) noexcept
 {
     --states_[*operation.peer].operations;
     if (operation.posted_write) --states_[*operation.peer].posted_writes;
@@ -107,16 +107,16 @@ void Operations::retire(Operation &operation) noexcept
     table_.give(operation);
 }
 
-void Operations::await_one(ProgressLock &lock, ofishim_ticket ticket)
+void Tickets::await_one(ProgressLock &lock, ofishim_ticket ticket)
 {
-    if (const Operation *operation = table_.find(ticket))
+    if (const Entry *operation = table_.find(ticket))
         lock.wait_until({Call::wait, operation->peer->number},
                         [&]() LOCKED { return !pending(ticket); });
 }
 
-const Operations::Operation *Operations::find(Filter filter) const noexcept
+const Tickets::Entry *Tickets::find(Filter filter) const noexcept
 {
-    const auto found = std::ranges::find_if(active_, [&](const Operation *operation) {
+    const auto found = std::ranges::find_if(active_, [&](const Entry *operation) {
         return operation->serial <= filter.latest &&
                (operation->posted_write || !filter.only_posted_writes) &&
                (filter.peer == nullptr || operation->peer == filter.peer) &&
@@ -126,24 +126,24 @@ const Operations::Operation *Operations::find(Filter filter) const noexcept
     return found == active_.end() ? nullptr : *found;
 }
 
-const Operations::Kind *Operations::find_kind(ofishim_ticket ticket) const noexcept
+const Tickets::Kind *Tickets::find_kind(ofishim_ticket ticket) const noexcept
 {
-    const Operation *operation = table_.find(ticket);
+    const Entry *operation = table_.find(ticket);
     return operation == nullptr ? nullptr : &operation->kind;
 }
 
-const Operations::Kind *Operations::find_kind(Filter filter) const noexcept
+const Tickets::Kind *Tickets::find_kind(Filter filter) const noexcept
 {
-    const Operation *operation = find(filter);
+    const Entry *operation = find(filter);
     return operation == nullptr ? nullptr : &operation->kind;
 }
 
-void Operations::await(ProgressLock &lock, Filter filter)
+void Tickets::await(ProgressLock &lock, Filter filter)
 {
     filter.latest = std::min(serial_, filter.latest);
     WaitReason reason{Call::wait};
     lock.wait_until(reason, [&]() LOCKED {
-        const Operation *operation = find(filter);
+        const Entry *operation = find(filter);
         if (operation != nullptr) reason.peer = operation->peer->number;
         return operation == nullptr;
     });

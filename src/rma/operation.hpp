@@ -1,0 +1,122 @@
+// A one-sided operation on one peer: an action, and an iterator over the blocks that it applies to.
+// Its maker has checked the arguments and found the segments.
+#pragma once
+
+#include "kernels/layout.hpp"
+#include "memory/segment.hpp"
+#include "rma/action.hpp"
+
+namespace ofishim {
+
+namespace device {
+class Gpu;
+}
+
+// This class has one block, and those derived from it have more. None is empty.
+class Operation {
+public:
+    Operation(const Segment &target, const Action &what, const Block &first) noexcept
+        : action(what), segment(&target), block(first), bytes(first.bytes()), rows(first.rows),
+          span(first.remote_extent())
+    {
+    }
+    Operation(const Operation &) = delete;
+    Operation &operator=(const Operation &) = delete;
+    virtual ~Operation() = default;
+
+    // Each is false at the end. Only a vector has several segments, and may meet one many times.
+    virtual bool next_block() noexcept { return false; }
+    virtual bool next_segment() { return false; }
+    // From the end, back to the first block.
+    virtual void rewind() {}
+
+    // Goes through to the end. Listed rows are visited one by one.
+    template <class Visit> void for_each_block(Visit &&visit)
+    {
+        do {
+            do {
+                if (block.list == nullptr) visit(block);
+                for (size_t row = 0; block.list != nullptr && row < block.rows; ++row)
+                    visit(block.row(row));
+            } while (next_block());
+        } while (next_segment());
+    }
+
+    // True only if no two rows write the same byte, so that their order does not matter.
+    [[nodiscard]] virtual bool rows_apart() const noexcept
+    {
+        return block.rows == 1 || std::min(block.local_stride, block.remote_stride) >= block.width;
+    }
+    [[nodiscard]] size_t mean_width() const noexcept { return bytes / rows; }
+    [[nodiscard]] bool contiguous() const noexcept { return rows == 1 && span != 0; }
+
+    const Action action;
+    const Segment *segment; // Of `block`.
+    Block block;
+
+    // Of all the blocks together.
+    size_t bytes;
+    size_t rows;
+    size_t span; // From the first remote byte to the last; 0 if the rows follow no strides.
+
+    bool leads = false;               // The next operation on its peer must not overtake it.
+    bool reply_optional = false;      // A compare-and-swap that need not wait to fill `previous`.
+    bool on_device = false;           // Its segment or a buffer is. The engine finds that out.
+    device::Gpu *local_gpu = nullptr; // The NIC is to reach the local rows on this device.
+};
+
+class StridedOperation final : public Operation {
+public:
+    StridedOperation(const Segment &target, const Action &what, const Block &first,
+                     const Shape &shape) noexcept
+        : Operation(target, what, first), shape_(shape)
+    {
+        bytes = shape.bytes();
+        rows = bytes / shape.width();
+        span = shape.remote_extent();
+    }
+
+    bool next_block() noexcept override { return shape_.advance(block, position_); }
+    [[nodiscard]] bool rows_apart() const noexcept override { return shape_.rows_apart(); }
+
+private:
+    const Shape &shape_;
+    Shape::Position position_{};
+};
+
+class LayoutOperation final : public Operation {
+public:
+    // `most_rows` is that of the layout with the most.
+    LayoutOperation(const Segment &target, const Action &what, const LayoutWalk &walk,
+                    size_t most_rows) noexcept
+        : Operation(target, what, {}), start_(walk), rest_(walk)
+    {
+        block = rest_.next();
+        bytes = walk.remaining();
+        rows = rest_.remaining() == 0 ? block.rows : std::min(most_rows, bytes);
+        span = rest_.remaining() == 0 ? block.remote_extent() : 0;
+    }
+
+    bool next_block() noexcept override
+    {
+        if (rest_.remaining() == 0) return false;
+        block = rest_.next();
+        return true;
+    }
+    void rewind() override
+    {
+        rest_ = start_;
+        block = rest_.next();
+    }
+    // The API forbids a destination that lists a byte twice.
+    [[nodiscard]] bool rows_apart() const noexcept override
+    {
+        return span == 0 || Operation::rows_apart();
+    }
+
+private:
+    const LayoutWalk &start_;
+    LayoutWalk rest_;
+};
+
+} // namespace ofishim
