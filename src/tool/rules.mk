@@ -1,7 +1,8 @@
 ifeq ($(WITH_TOOL),yes)
 TOOL := $(BUILD)/bin/ofishim
-TOOL_OBJECTS := $(call objects,$(call unit,src/tool src/tool/cluster src/tool/compare))
-UNIT_FOLDERS += src/tool src/tool/cluster src/tool/compare
+TOOL_FOLDERS := src/tool $(addprefix src/tool/,compare doctor info ping program report run status)
+TOOL_OBJECTS := $(call objects,$(call unit,$(TOOL_FOLDERS)))
+UNIT_FOLDERS += $(TOOL_FOLDERS)
 PRODUCTS += $(TOOL)
 
 BIN_TO_LIB = $(call relative,$(bindir),$(libdir))
@@ -26,7 +27,7 @@ $(TOOL): $(TOOL_OBJECTS) $(PRELOAD_REASONING) $(LIB_SHARED) $(CONFIGURED)/config
 define doctor_rules
 PRODUCTS += $2
 $2: private EXTRA_LIBS += $$(MPI_LIBS_$1)
-$2: $(call mpi_objects,$1,src/tool/cluster/mpi_calls.c) ; $$(call link_shared)
+$2: $(call mpi_objects,$1,src/tool/doctor/mpi_calls.c) ; $$(call link_shared)
 endef
 $(foreach mpi,$(MPIS),$(eval $(call doctor_rules,$(mpi),$(BUILD)/lib/ofishim/$(mpi)/doctor.so)))
 endif

@@ -1,6 +1,6 @@
 // Doctor's reasoning about a cluster, on invented figures.
-#include "tool/cluster/comparison.hpp"
-#include "tool/cluster/link_diagnosis.hpp"
+#include "tool/doctor/comparison.hpp"
+#include "tool/doctor/link_diagnosis.hpp"
 
 #include <algorithm>
 #include <functional>

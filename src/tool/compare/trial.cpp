@@ -1,7 +1,7 @@
 #include "tool/compare/trial.hpp"
 
 #include "tool/commands.hpp"
-#include "tool/link_map.hpp"
+#include "tool/program/link_map.hpp"
 
 #include <nlohmann/json.hpp>
 

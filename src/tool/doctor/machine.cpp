@@ -1,0 +1,263 @@
+#include "tool/doctor/machine.hpp"
+
+#include "base/mutex.hpp"
+#include "tool/installation.hpp"
+#include "tool/doctor/loopback.hpp"
+#include "tool/preload.hpp"
+#include "tool/survey.hpp"
+
+#include <algorithm>
+#include <arpa/inet.h>
+#include <fstream>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+namespace ofishim::tool {
+namespace {
+
+// Turns what the library logs into findings, while it lives.
+class Warnings {
+public:
+    Warnings() { ofishim_set_log_hook(keep, this); }
+    Warnings(const Warnings &) = delete;
+    Warnings &operator=(const Warnings &) = delete;
+    ~Warnings() { ofishim_set_log_hook(nullptr, nullptr); }
+
+    Findings take()
+    {
+        const Lock lock(mutex_);
+        return std::move(findings_);
+    }
+
+private:
+    static void keep(void *user, ofishim_log_level level, const char *message)
+    {
+        auto &self = *static_cast<Warnings *>(user);
+        const Lock lock(self.mutex_);
+        if (level <= OFISHIM_LOG_WARN) self.findings_.push_back({Verdict::warning, message});
+    }
+
+    Mutex mutex_;
+    Findings findings_ GUARDED_BY(mutex_);
+};
+
+void check_installation(Findings &findings)
+{
+    const Words dropins = installed_dropins();
+    findings.push_back({Verdict::fine, std::string("ofishim ") + ofishim_version() + " in " +
+                                           library_folder() +
+                                           "\ndrop-ins: " + join(dropins, ", ")});
+    if (any_armci_dropin().empty())
+        findings.push_back(
+            {Verdict::warning, "there is no Global Arrays drop-in", rebuild_with_mpi_cure});
+}
+
+void check_settings(Host &host)
+{
+    Words listed;
+    for (char **entry = environ; *entry != nullptr; ++entry) {
+        const std::string_view text = *entry;
+        if (!text.starts_with("OFISHIM_") && !text.starts_with("COMEX_OFI_") &&
+            !text.starts_with("FI_"))
+            continue;
+        const std::string name(text.substr(0, text.find('=')));
+        host.settings[name] = environment(name.c_str());
+        listed.push_back(shell_quote(*entry));
+    }
+    if (!listed.empty()) host.machine.push_back({Verdict::fine, "settings: " + join(listed, " ")});
+}
+
+void report_devices(const Survey &survey, Findings &findings)
+{
+    const std::vector<Device> &devices = survey.devices();
+    if (devices.empty())
+        findings.push_back({Verdict::fine, "devices: none, which matters only for data on a GPU: " +
+                                               survey.device_obstacle()});
+    for (size_t number = 0; number < devices.size(); ++number)
+        findings.push_back(
+            {Verdict::fine, "device " + std::to_string(number) + ": " + devices[number].text()});
+}
+
+void record_survey(const Survey &survey, Facts &facts)
+{
+    const ofishim_info &info = survey.info();
+    facts["libfabric"] = survey.library_version() + " at " + info.library_path;
+    facts["provider"] = info.provider;
+    if (std::string mtu;
+        std::ifstream(std::string("/sys/class/net/") + info.domain + "/mtu") >> mtu)
+        facts["MTU"] = mtu;
+}
+
+void report_survey(const Survey &survey, Findings &findings)
+{
+    const ofishim_info &info = survey.info();
+    findings.push_back(
+        {Verdict::fine, "libfabric " + survey.library_version() + " at " + info.library_path});
+    Words capabilities;
+    for (const auto &[name, support] : survey.capabilities())
+        capabilities.push_back(std::string(name) + " " + support);
+    Words providers;
+    for (const ofishim_candidate &candidate : survey.candidates())
+        if (std::find(providers.begin(), providers.end(), candidate.provider) == providers.end())
+            providers.emplace_back(candidate.provider);
+    findings.push_back({Verdict::fine, std::string("provider ") + info.provider + " on " +
+                                           info.domain + ": " + join(capabilities, ", ") +
+                                           "\nchosen from " + join(providers, ", ") +
+                                           " (`ofishim info` says why)"});
+}
+
+const char *cure_for(ofishim_status status)
+{
+    switch (status) {
+    case OFISHIM_ERR_SETTING:
+        return "correct that variable, or unset it; see `man 7 ofishim-settings`";
+    case OFISHIM_ERR_LIBRARY:
+        return "install libfabric or load its module, or name its file in OFISHIM_LIBRARY";
+    case OFISHIM_ERR_NO_PROVIDER:
+        return "unset OFISHIM_PROVIDER, OFISHIM_INTERFACE and FI_PROVIDER, or use another "
+               "libfabric";
+    default: return "OFISHIM_LOG=debug FI_LOG_LEVEL=warn ofishim info shows each step";
+    }
+}
+
+// Returns how many routes there are to try: none, the provider, or shared memory too.
+int check_fabric(Findings &findings, Facts &facts)
+{
+    Warnings warnings;
+    int routes = 0;
+    try {
+        const Survey survey("");
+        report_survey(survey, findings);
+        report_devices(survey, findings);
+        record_survey(survey, facts);
+        routes = survey.info().shared_memory == OFISHIM_SWITCH_ON ? 2 : 1;
+    } catch (const Error &error) {
+        findings.push_back({Verdict::fault, error.what(), cure_for(error.status())});
+    }
+    for (Finding &warning : warnings.take()) findings.push_back(std::move(warning));
+    return routes;
+}
+
+// Empty for what is no IP address, or reaches only this link.
+std::string routable_address(const sockaddr &address)
+{
+    std::array<char, INET6_ADDRSTRLEN> text{};
+    if (address.sa_family == AF_INET) {
+        const in_addr &ip = reinterpret_cast<const sockaddr_in &>(address).sin_addr;
+        inet_ntop(AF_INET, &ip, text.data(), text.size());
+    } else if (address.sa_family == AF_INET6) {
+        const in6_addr &ip = reinterpret_cast<const sockaddr_in6 &>(address).sin6_addr;
+        if (!IN6_IS_ADDR_LINKLOCAL(&ip)) inet_ntop(AF_INET6, &ip, text.data(), text.size());
+    }
+    return text.data();
+}
+
+Finding check_interfaces()
+{
+    ifaddrs *list = nullptr;
+    if (getifaddrs(&list) != 0)
+        return {Verdict::warning, "the network interfaces cannot be listed",
+                "let the container or sandbox open netlink sockets"};
+    const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(list, freeifaddrs);
+    Words interfaces;
+    for (const ifaddrs *entry = list; entry != nullptr; entry = entry->ifa_next) {
+        if (entry->ifa_addr == nullptr || (entry->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
+            continue;
+        const std::string address = routable_address(*entry->ifa_addr);
+        if (!address.empty()) interfaces.push_back(entry->ifa_name + (" " + address));
+    }
+    if (!interfaces.empty()) return {Verdict::fine, "interfaces: " + join(interfaces, ", ")};
+    return {Verdict::warning, "interfaces: only loopback, so TCP cannot reach another host",
+            "for a job on several hosts, give a container the host's network"};
+}
+
+rlim_t soft_limit(decltype(RLIMIT_AS) resource)
+{
+    rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(resource, &limit);
+    return limit.rlim_cur;
+}
+
+std::string size_text(rlim_t bytes)
+{
+    return bytes == RLIM_INFINITY ? "unlimited" : std::to_string(bytes / 1024) + " KiB";
+}
+
+void check_limits(Findings &findings)
+{
+    constexpr rlim_t least_lockable = 6 << 20;
+    const rlim_t locked = soft_limit(RLIMIT_MEMLOCK);
+    const bool pins = access("/dev/infiniband", F_OK) == 0 || access("/dev/cxi0", F_OK) == 0;
+    const std::string text = "lockable memory (ulimit -l): " + size_text(locked);
+    if (locked == RLIM_INFINITY)
+        findings.push_back({Verdict::fine, text});
+    else if (!pins)
+        findings.push_back({Verdict::fine, text + ", which matters only with an RDMA device"});
+    else if (locked < least_lockable)
+        findings.push_back({Verdict::fault, text + ", and an RDMA device needs 6 MiB or more",
+                            "ulimit -l unlimited; in Docker, --ulimit memlock=-1"});
+    else
+        findings.push_back({Verdict::warning,
+                            text + ", and arrays beyond it travel by messages, not by RDMA",
+                            "ulimit -l unlimited; in Docker, --ulimit memlock=-1"});
+
+    const rlim_t files = soft_limit(RLIMIT_NOFILE);
+    const std::string count = "open files (ulimit -n): " + std::to_string(files);
+    if (files >= 1024)
+        findings.push_back({Verdict::fine, count});
+    else
+        findings.push_back({Verdict::warning, count + ", and TCP takes one for each peer",
+                            "ulimit -n \"$(ulimit -H -n)\""});
+
+    if (const rlim_t space = soft_limit(RLIMIT_AS); space != RLIM_INFINITY)
+        findings.push_back({Verdict::warning,
+                            "address space (ulimit -v): " + size_text(space) +
+                                ", and each rank maps the arrays of its whole host",
+                            "ulimit -v unlimited, or OFISHIM_SHARED_MEMORY=off"});
+    if (const rlim_t file = soft_limit(RLIMIT_FSIZE); file != RLIM_INFINITY)
+        findings.push_back(
+            {Verdict::warning,
+             "file size (ulimit -f): " + size_text(file) + ", which also bounds shared memory",
+             "ulimit -f unlimited"});
+}
+
+void record_limits(Facts &facts)
+{
+    facts["lockable memory (ulimit -l)"] = size_text(soft_limit(RLIMIT_MEMLOCK));
+    facts["open files (ulimit -n)"] = std::to_string(soft_limit(RLIMIT_NOFILE));
+    facts["address space (ulimit -v)"] = size_text(soft_limit(RLIMIT_AS));
+    facts["file size (ulimit -f)"] = size_text(soft_limit(RLIMIT_FSIZE));
+}
+
+} // namespace
+
+std::string host_name()
+{
+    utsname system{};
+    uname(&system);
+    return system.nodename;
+}
+
+Findings check_transfers()
+{
+    return {check_transfer(false), check_transfer(true)};
+}
+
+void check_machine(const Findings &transfers, Host &host)
+{
+    Findings &findings = host.machine;
+    host.facts["ofishim"] = ofishim_version();
+    check_installation(findings);
+    check_settings(host);
+    const int routes =
+        std::min(check_fabric(findings, host.facts), static_cast<int>(transfers.size()));
+    findings.push_back(check_interfaces());
+    check_limits(findings);
+    record_limits(host.facts);
+    findings.insert(findings.end(), transfers.begin(), transfers.begin() + routes);
+}
+
+} // namespace ofishim::tool
