@@ -1,15 +1,18 @@
-// What the launcher says that it started. An MPI that cannot talk to its launcher makes a job of
-// one rank from each process, and only this shows it.
+// What a process learns from its launcher and its environment.
 #pragma once
 
 #include "base/launchers.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <optional>
 #include <string>
+#include <sys/utsname.h>
 
 namespace ofishim {
 
+// What the launcher says that it started. An MPI that cannot talk to its launcher makes a job of
+// one rank from each process, and only this shows it.
 struct Launch {
     int size;
     int rank;
@@ -50,6 +53,23 @@ private:
         return static_cast<int>(launcher_number(variable));
     }
 };
+
+inline std::string host_name()
+{
+    utsname system{};
+    uname(&system);
+    return system.nodename;
+}
+
+// A variable's value, without the spaces and quotes that job scripts leave around it.
+inline std::string setting(const char *name)
+{
+    const char *text = std::getenv(name); // NOLINT(concurrency-mt-unsafe)
+    std::string_view value = text != nullptr ? text : "";
+    constexpr std::string_view padding = " \t\r\n'\"";
+    value.remove_prefix(std::min(value.find_first_not_of(padding), value.size()));
+    return std::string(value.substr(0, value.find_last_not_of(padding) + 1));
+}
 
 // Of all the processes that were launched, only the first one prints.
 inline void warn_if_job_was_split(int world_size)

@@ -13,6 +13,6 @@ enum comex_runtime {
 // Unknown if the file holds neither ComEx nor the older ARMCI, or holds ofishim's.
 enum comex_runtime recognise_comex_runtime(const struct elf_image *image);
 
-// Whether the file holds the ARMCI that came before ComEx, as --with-sockets or --with-openib
-// build.
+// Whether the file holds the ARMCI that came before ComEx, which Global Arrays builds when it is
+// configured --with-sockets or --with-openib.
 bool is_older_armci(const struct elf_image *image);

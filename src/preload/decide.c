@@ -3,7 +3,7 @@
 #include "preload/code_pages.h"
 #include "preload/debug_symbols.h"
 #include "preload/mpi_calls.h"
-#include "preload/mpi_setting.h"
+#include "preload/switches.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,7 +50,7 @@ bool load_windows_drop_in(const struct process *process, struct drop_in *drop_in
     return load_drop_in(process, MPI_DROP_IN_FILE, drop_in, obstacle);
 }
 
-// Then the user, or `ofishim run` for want of a better way, chose to serve ComEx's own port.
+// If it is, the user or `ofishim run` chose to leave ComEx's own port to libfabric in place.
 static bool is_on_libfabric_drop_in(const struct process *process)
 {
     return process->library_path != NULL &&

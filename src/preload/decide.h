@@ -59,7 +59,7 @@ void decide_without_takeover(const struct elf_image *image, const struct process
 // Gives the path of that file in the folder for the process's MPI.
 bool find_drop_in(const struct process *process, const char *file, struct drop_in *drop_in,
                   struct obstacle *obstacle);
-// Loads it too.
+// As find_drop_in, and loads the file.
 bool load_drop_in(const struct process *process, const char *file, struct drop_in *drop_in,
                   struct obstacle *obstacle);
 bool load_windows_drop_in(const struct process *process, struct drop_in *drop_in,

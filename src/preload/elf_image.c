@@ -97,10 +97,7 @@ static const char *read_segments(const Elf64_Ehdr *header, struct elf_image *ima
         struct bytes contents = {0};
         const bool fits = slice(image->file, segment.p_offset, segment.p_filesz, &contents);
         if (segment.p_type == PT_DYNAMIC) image->linkage = contents;
-        if (segment.p_type == PT_INTERP) {
-            image->interpreter = contents;
-            image->has_interpreter = true;
-        }
+        if (segment.p_type == PT_INTERP) image->interpreter = contents;
         if (segment.p_type == PT_LOAD && (!fits || segment.p_vaddr > INT64_MAX - segment.p_filesz))
             return "it ends before its contents do";
     }

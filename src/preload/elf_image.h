@@ -33,7 +33,6 @@ struct elf_image {
     struct symbol_table dynamic; // What the file imports and exports.
     struct symbol_table symbols; // All of them; the dynamic ones if it was stripped.
     struct bytes added_symbols;  // A mapping that holds `symbols`, if they came from elsewhere.
-    bool has_interpreter;
 };
 
 // Returns NULL, or what is wrong with the file.
@@ -50,6 +49,11 @@ size_t symbol_count(const struct symbol_table *table);
 struct symbol symbol_at(const struct symbol_table *table, size_t index);
 // The symbol of that name, defined or imported. Its name is NULL if there is none.
 struct symbol symbol_named(const struct symbol_table *table, const char *name);
+// Whether any of the file's symbols, exported or not, defines that name.
+static inline bool elf_defines(const struct elf_image *image, const char *name)
+{
+    return symbol_named(&image->symbols, name).defined;
+}
 
 // The name in the dynamic section's entry number `index` of those with that tag, such as DT_NEEDED.
 // NULL if there are fewer.

@@ -96,13 +96,19 @@ static bool was_optimised_when_linked(const struct symbol_table *table)
     return false;
 }
 
-// Without the names of the source files, only this is left as a sign.
+// Whether the linker has made ARMCI's public functions local.
+static bool is_armci_local(const struct elf_image *image)
+{
+    const struct symbol anchor = symbol_named(&image->symbols, "PARMCI_Malloc");
+    return anchor.defined && anchor.binding == STB_LOCAL;
+}
+
+// Without the names of the source files, local symbols are the only sign of link-time optimisation.
 static bool may_be_optimised_when_linked(const struct elf_image *image)
 {
     for (size_t index = 0; index < symbol_count(&image->symbols); ++index)
         if (symbol_at(&image->symbols, index).type == STT_FILE) return false;
-    const struct symbol anchor = symbol_named(&image->symbols, "PARMCI_Malloc");
-    return anchor.defined && anchor.binding == STB_LOCAL;
+    return is_armci_local(image);
 }
 
 bool is_replaceable(const struct elf_image *image, struct held_armci armci,
@@ -195,8 +201,7 @@ static bool collect(const struct elf_image *image, struct profiled profiled,
                     struct symbol_source drop_in, struct entry_points *entries,
                     struct obstacle *obstacle)
 {
-    const struct symbol anchor = symbol_named(&image->symbols, "PARMCI_Malloc");
-    const bool all_are_local = anchor.defined && anchor.binding == STB_LOCAL;
+    const bool all_are_local = is_armci_local(image);
     entries->list = calloc(most_entries, sizeof *entries->list);
     if (entries->list == NULL || profiled.list == NULL)
         return blocked(obstacle, "free some memory", "out of memory");
@@ -249,7 +254,7 @@ static void merge(struct entry_points *entries)
 }
 
 // No patch may reach into another function, or change one that a linker folded into the same code.
-static void mind_other_functions(const struct symbol_table *table, struct entry_points *entries)
+static void avoid_other_functions(const struct symbol_table *table, struct entry_points *entries)
 {
     for (size_t index = 0; index < symbol_count(table); ++index) {
         const struct symbol symbol = symbol_at(table, index);
@@ -316,7 +321,7 @@ bool find_entry_points(const struct elf_image *image, struct symbol_source drop_
     free(profiled.list);
     if (!collected) return false;
     merge(entries);
-    mind_other_functions(&image->symbols, entries);
+    avoid_other_functions(&image->symbols, entries);
     for (struct entry_point *entry = entries->list; entry < entries->list + entries->count;
          ++entry) {
         if (has_spare(entry, jump_sizes.jump) || arrange_hop(entries, entry)) continue;

@@ -3,7 +3,7 @@
 // glibc's functions call each other directly, so each one is wrapped. Those that may come between
 // vfork and exec allocate nothing.
 #include "preload/executable.h"
-#include "preload/handover.h"
+#include "preload/forward.h"
 #include "preload/launcher.h"
 #include "preload/self.h"
 #include "preload/unreachable.h"
@@ -67,7 +67,7 @@ __attribute__((constructor)) static void on_load(int count, char **arguments)
 {
     (void)count;
     find_next();
-    hand_over(arguments, own_folder(), own_entry());
+    forward_to_ranks(arguments, own_folder(), own_entry());
 }
 
 // What one of the calls below was asked to do. With `process`, it is a spawn.

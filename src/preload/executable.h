@@ -9,3 +9,6 @@ bool is_executable(const char *path);
 
 // False if no folder of PATH has such a file, or if the command has a slash.
 bool find_on_path(const char *command, char path[PATH_MAX]);
+
+// The real path of bin/ofishim, given that of lib/ofishim. Not for use after vfork.
+bool find_tool(const char *folder, char path[PATH_MAX]);

@@ -26,7 +26,7 @@ static bool is_any_option(const char *word, const char *const *names)
 
 static const char *const folder_options[] = {"wdir", "wd", "chdir", "D", NULL};
 
-// Those options' values are free text, which may well be some program's name.
+// Whether the word is the value of an option that takes free text, which may be a program's name.
 static bool is_value(char *const *word)
 {
     static const char *const names[] = {"J",       "job-name",   "p",      "partition", "A",

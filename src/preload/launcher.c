@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
 void word_refusal(char message[REFUSAL_SIZE], const char *path, const struct obstacle *obstacle)
 {
@@ -19,7 +18,7 @@ static void abort_through_pmi(void)
     static const char request[] = "cmd=abort exitcode=125\n";
     const long descriptor = launcher_number("PMI_FD");
     if (descriptor < 0) return;
-    usleep(300000); // It drops output that it has not read yet.
+    let_launcher_read(STDERR_FILENO);
     send((int)descriptor, request, sizeof request - 1, MSG_NOSIGNAL);
 }
 

@@ -3,9 +3,9 @@
 #include "preload/loaded_file.h"
 #include "preload/mpi_chain.h"
 #include "preload/mpi_lookup.h"
-#include "preload/mpi_setting.h"
 #include "preload/mpi_stubs.h"
 #include "preload/original.h"
+#include "preload/switches.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -18,10 +18,7 @@ static size_t files_at_start;
 
 bool is_own_export(const void *function)
 {
-    struct loaded_file self;
-    size_t index = 0;
-    return find_holder((uintptr_t)&files_at_start, &self, &index) &&
-           segment_at(&self, PT_LOAD, (uintptr_t)function) != NULL;
+    return is_same_file(function, &files_at_start);
 }
 
 // Where a file's symbols are looked for after the global scope, or null. The caller closes it.
@@ -70,7 +67,7 @@ static void store(const struct loaded_file *file, void **slot, void *value)
 
 // Whether a slot that is bound lazily must be filled now. Any other is left to the loader, which
 // alone knows whether the file was opened with RTLD_DEEPBIND.
-static bool would_go_astray(void *scope, const char *name)
+static bool would_bind_wrongly(void *scope, const char *name)
 {
     if (scope == NULL) return false;
     void *global = plain_dlsym(RTLD_NEXT, name);
@@ -104,7 +101,7 @@ static void rebind_table(const struct loaded_file *file, void *scope, int64_t ta
             continue;
         // Until its first call, a slot that is bound lazily leads into its own file.
         const bool is_lazy = table == DT_JMPREL && segment_at(file, PT_LOAD, (uintptr_t)*slot);
-        if (is_lazy ? would_go_astray(scope, name) : found != NULL && *slot == found)
+        if (is_lazy ? would_bind_wrongly(scope, name) : found != NULL && *slot == found)
             store(file, slot, binding);
     }
 }

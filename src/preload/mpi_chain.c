@@ -11,7 +11,8 @@
 static const char mark_of_mpi[] = "PMPI_Comm_call_errhandler";
 
 static _Atomic(void *) mark;
-// An interpreter loaded the MPI. We then make it global, which puts it before its own tools.
+// Whether an interpreter loaded the MPI privately. We then make it global, which puts it before the
+// tools that wrap it.
 static atomic_bool was_private;
 
 // Null until an MPI has been loaded.

@@ -6,9 +6,9 @@
 
 #include "preload/mpi_binding.h"
 #include "preload/mpi_chain.h"
-#include "preload/mpi_setting.h"
 #include "preload/mpi_stubs.h"
 #include "preload/original.h"
+#include "preload/switches.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -44,7 +44,7 @@ void *plain_dlsym(void *handle, const char *name)
 }
 
 #ifdef DLSYM_VERSION
-// Another library may wrap it too.
+// Another library may wrap dlsym too.
 static lookup next_dlsym(void)
 {
     static _Atomic(lookup) next;

@@ -8,8 +8,8 @@
 #include "preload/launcher.h"
 #include "preload/mpi_calls.h"
 #include "preload/mpi_chain.h"
-#include "preload/mpi_setting.h"
 #include "preload/original.h"
+#include "preload/switches.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

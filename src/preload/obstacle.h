@@ -10,7 +10,7 @@ struct obstacle {
 
 // The cure for most obstacles. `ofishim doctor` puts the linker's flags in its place.
 extern const char relink_cure[];
-extern const char strip_cure[]; // It begins with that one.
+extern const char strip_cure[]; // It begins with relink_cure.
 extern const char rebuild_with_mpi_cure[];
 extern const char reinstall_cure[];
 

@@ -13,11 +13,6 @@ bool may_hold_armci(struct bytes dynamic_names, bool is_program)
             (dynamic_names.length == 0 || bytes_mention(dynamic_names, "gethostname")));
 }
 
-static bool defines(const struct elf_image *image, const char *name)
-{
-    return symbol_named(&image->symbols, name).defined;
-}
-
 static bool imports(const struct elf_image *image, const char *name)
 {
     const struct symbol symbol = symbol_named(&image->dynamic, name);
@@ -26,20 +21,22 @@ static bool imports(const struct elf_image *image, const char *name)
 
 static bool defines_armci(const struct elf_image *image)
 {
-    if (defines(image, "comex_malloc")) return true;
+    if (elf_defines(image, "comex_malloc")) return true;
     if (!bytes_mention(image->symbols.names, "ARMCI_Malloc")) return false;
     // A profiler defines ARMCI_Malloc too, and forwards it to another file.
-    return defines(image, "PARMCI_Malloc") ||
-           (defines(image, "ARMCI_Malloc") && !imports(image, "PARMCI_Malloc") &&
+    return elf_defines(image, "PARMCI_Malloc") ||
+           (elf_defines(image, "ARMCI_Malloc") && !imports(image, "PARMCI_Malloc") &&
             !imports(image, "dlsym"));
 }
 
 static enum armci_abi abi_by_symbols(const struct elf_image *image)
 {
-    if (defines(image, "ARMCIX_Group_dup") || defines(image, "gmr_create")) return ABI_ARMCI_MPI;
-    if (defines(image, "comex_malloc") || imports(image, "comex_malloc")) return ABI_COMEX;
+    if (elf_defines(image, "ARMCIX_Group_dup") || elf_defines(image, "gmr_create"))
+        return ABI_ARMCI_MPI;
+    if (elf_defines(image, "comex_malloc") || imports(image, "comex_malloc")) return ABI_COMEX;
     // The older ARMCI has this only with MPI. Before it did, its groups had another type.
-    return is_older_armci(image) && defines(image, "armci_group_comm") ? ABI_COMEX : ABI_UNKNOWN;
+    return is_older_armci(image) && elf_defines(image, "armci_group_comm") ? ABI_COMEX
+                                                                           : ABI_UNKNOWN;
 }
 
 // By text that each implementation keeps when it is stripped.
@@ -76,8 +73,8 @@ struct held_armci recognise_armci(const struct elf_image *image)
 
 bool names_armci_malloc(const struct elf_image *image)
 {
-    return defines(image, "PARMCI_Malloc") || defines(image, "ARMCI_Malloc") ||
-           defines(image, "comex_malloc");
+    return elf_defines(image, "PARMCI_Malloc") || elf_defines(image, "ARMCI_Malloc") ||
+           elf_defines(image, "comex_malloc");
 }
 
 bool is_armci_stripped(const struct elf_image *image)
@@ -85,12 +82,18 @@ bool is_armci_stripped(const struct elf_image *image)
     if (image->symbols.entries.start != image->dynamic.entries.start) return false;
     // A library exports all of its ARMCI, but a program only what its libraries call.
     return !names_armci_malloc(image) ||
-           (image->has_interpreter && abi_by_symbols(image) == ABI_UNKNOWN);
+           (image->interpreter.length > 0 && abi_by_symbols(image) == ABI_UNKNOWN);
 }
 
 bool opens_libfabric(const struct elf_image *image)
 {
     return bytes_mention(image->constants, "libfabric.so");
+}
+
+bool uses_mpi_windows(const struct elf_image *image)
+{
+    return bytes_mention(image->dynamic.names, "MPI_Win_free") ||
+           bytes_mention(image->dynamic.names, "mpi_win_free_");
 }
 
 const char *takeover_module(enum armci_abi abi)

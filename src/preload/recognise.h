@@ -25,6 +25,8 @@ bool names_armci_malloc(const struct elf_image *image);
 
 // Whether the file's ARMCI is ComEx's own port to libfabric.
 bool opens_libfabric(const struct elf_image *image);
+// Whether the file reaches remote memory through MPI's windows.
+bool uses_mpi_windows(const struct elf_image *image);
 
 // The file in lib/ofishim/MPI that takes over an ARMCI of that ABI.
 const char *takeover_module(enum armci_abi abi);

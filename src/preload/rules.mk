@@ -4,6 +4,11 @@ PRELOAD_SOURCES := $(sort $(wildcard src/preload/*.c))
 PRELOAD_REASONING := $(call objects,$(filter-out $(patsubst %,src/preload/%.c,\
     drop_in exec loaded_file mpi_binding mpi_chain mpi_lookup mpi_stubs original self takeover watch),$(PRELOAD_SOURCES)))
 
+# Open MPI's ranks and spawned workers are started through the tool.
+EXECUTABLE := $(call objects,src/preload/executable.c) $(call mpi_objects,preloaded,src/preload/executable.c)
+$(EXECUTABLE): $(CONFIGURED)/config.mk
+$(EXECUTABLE): private EXTRA_FLAGS += -DOFISHIM_LIB_TO_BIN='"$(call relative,$(libdir),$(bindir))"'
+
 ifeq ($(WITH_TOOL),yes)
 PRODUCTS += $(PRELOAD)
 endif

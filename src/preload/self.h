@@ -3,7 +3,7 @@
 
 #define PRELOAD_NAME "libofishim-preload.so"
 
-// As the loader found it.
+// Its path, as the loader found it.
 const char *own_path(void);
-// Which holds the drop-ins' folders too.
+// lib/ofishim, which holds the drop-ins' folders too.
 const char *own_folder(void);

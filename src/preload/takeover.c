@@ -58,14 +58,9 @@ static struct route route_of(const struct entry_point *entry, struct start start
 
 static bool is_writable(const struct loaded_file *file, struct symbol variable)
 {
-    for (size_t i = 0; i < file->segment_count; ++i) {
-        const Elf64_Phdr *segment = &file->segments[i];
-        const uint64_t offset = variable.address - segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W) != 0 &&
-            offset < segment->p_memsz && variable.size <= segment->p_memsz - offset)
-            return variable.defined;
-    }
-    return false;
+    const Elf64_Phdr *segment = segment_at(file, PT_LOAD, file->base + variable.address);
+    return variable.defined && segment != NULL && (segment->p_flags & PF_W) != 0 &&
+           variable.size <= segment->p_memsz - (variable.address - segment->p_vaddr);
 }
 
 static enum patching redirect_all(const struct loaded_file *file, struct decision *decision,
@@ -119,7 +114,7 @@ static enum patching replace(const struct loaded_file *file, struct decision *de
     return outcome;
 }
 
-// Returns as elf_open does.
+// Returns null, or why the file at `path` cannot be used.
 static const char *open_image(const struct loaded_file *file, const char *path,
                               struct elf_image *image)
 {

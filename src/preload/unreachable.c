@@ -32,7 +32,7 @@ bool is_within_reach(const char *path, struct obstacle *obstacle)
     struct elf_image image;
     bool reached = true;
     if (elf_open(path, &image) == NULL) {
-        if (!image.has_interpreter && uses_other_armci(&image))
+        if (image.interpreter.length == 0 && uses_other_armci(&image))
             reached =
                 blocked(obstacle, relink_cure,
                         "it is linked statically as a whole, so nothing can be loaded into it");

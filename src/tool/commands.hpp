@@ -10,13 +10,9 @@ namespace ofishim::tool {
 constexpr int usage_status = 2;
 
 // A failure that has an exit status other than 1.
-class Exit : public std::runtime_error {
-public:
-    Exit(int status, const std::string &message) : std::runtime_error(message), status_(status) {}
-    [[nodiscard]] int status() const noexcept { return status_; }
-
-private:
-    int status_;
+struct Exit : std::runtime_error {
+    Exit(int code, const std::string &message) : std::runtime_error(message), status(code) {}
+    int status;
 };
 
 struct InfoOptions {

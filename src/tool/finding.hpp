@@ -1,10 +1,9 @@
 // What a check found, and what to do about it.
 #pragma once
 
-#include "tool/words.hpp"
+#include "tool/text.hpp"
 
-#include <string>
-#include <vector>
+#include <stdexcept>
 
 namespace ofishim::tool {
 
@@ -18,6 +17,20 @@ struct Finding {
 };
 
 using Findings = std::vector<Finding>;
+
+// A failure that the user can cure.
+struct Fault : std::runtime_error {
+    Fault(const std::string &message, const char *advice)
+        : std::runtime_error(message), cure(advice)
+    {
+    }
+    [[nodiscard]] Finding finding(Verdict verdict = Verdict::fault) const
+    {
+        return {verdict, what(), cure};
+    }
+
+    const char *cure;
+};
 
 // One marked and indented line, with further lines and the cure below it.
 std::string to_text(const Finding &finding);

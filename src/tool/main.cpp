@@ -11,47 +11,33 @@
 namespace ofishim::tool {
 namespace {
 
-// What the parsed command line asks for.
-struct Request {
-    InfoOptions info;
-    RunOptions run;
-    CompareOptions compare;
-    DoctorOptions doctor;
-    PingOptions ping;
-    ReportOptions report;
-    std::function<int()> command;
-};
-
-CLI::App &add_command(CLI::App &app, Request &request, const char *name, const char *description,
-                      std::function<int()> command)
-{
-    return *app.add_subcommand(name, description)
-                ->callback([&request, command = std::move(command)] { request.command = command; });
-}
-
 void add_provider_option(CLI::App &command, std::string &provider)
 {
     command.add_option("--provider", provider, "As OFISHIM_PROVIDER: tcp, cxi,verbs or ^psm3")
         ->type_name("NAMES");
 }
 
-void add_info(CLI::App &app, Request &request)
+void add_timeout_option(CLI::App &command, int &seconds, const char *help)
 {
-    CLI::App &command = add_command(app, request, "info",
-                                    "Show the libfabric and the provider that a job would use",
-                                    [&request] { return info(request.info); });
-    add_provider_option(command, request.info.provider);
-    command.add_flag("--json", request.info.json, "Print JSON instead of a table");
+    command.add_option("--timeout", seconds, help)
+        ->capture_default_str()
+        ->check(CLI::Range(1, 86'400));
 }
 
-void add_run(CLI::App &app, Request &request)
+void add_info(CLI::App &app, InfoOptions &options)
 {
     CLI::App &command =
-        add_command(app, request, "run", "Run an unchanged program or script on ofishim",
-                    [&request]() -> int { run(request.run); });
-    add_provider_option(command, request.run.provider);
+        *app.add_subcommand("info", "Show the libfabric and the provider that a job would use");
+    add_provider_option(command, options.provider);
+    command.add_flag("--json", options.json, "Print JSON instead of a table");
+}
+
+void add_run(CLI::App &app, RunOptions &options)
+{
+    CLI::App &command = *app.add_subcommand("run", "Run an unchanged program or script on ofishim");
+    add_provider_option(command, options.provider);
     command
-        .add_option("--dropin", request.run.dropin,
+        .add_option("--dropin", options.dropin,
                     "Put this drop-in on LD_LIBRARY_PATH, without looking at the program")
         ->transform(CLI::IsMember(dropin_names(), CLI::ignore_case));
     command.footer("The program and its arguments follow the options:\n"
@@ -59,12 +45,10 @@ void add_run(CLI::App &app, Request &request)
                    "  ofishim run [OPTIONS] -- mpirun -n 4 PROGRAM [ARGUMENT...]");
 }
 
-void add_compare(CLI::App &app, Request &request)
+void add_compare(CLI::App &app, CompareOptions &options)
 {
-    CompareOptions &options = request.compare;
-    CLI::App &command = add_command(app, request, "compare",
-                                    "Run a job with and without ofishim, and compare its answers",
-                                    [&options] { return compare(options); });
+    CLI::App &command = *app.add_subcommand(
+        "compare", "Run a job with and without ofishim, and compare its answers");
     const auto add_list = [&](const char *name, Words &list, const char *type, const char *help) {
         return command.add_option(name, list, help)->type_name(type)->allow_extra_args(false);
     };
@@ -96,33 +80,26 @@ void add_compare(CLI::App &app, Request &request)
                    "  ofishim compare --match 'Total .* energy' -- mpirun -n 4 nwchem input.nw");
 }
 
-void add_doctor(CLI::App &app, Request &request)
+void add_doctor(CLI::App &app, DoctorOptions &options)
 {
-    CLI::App &command = add_command(app, request, "doctor",
-                                    "Check a program and this host, or under mpirun all hosts",
-                                    [&request] { return doctor(request.doctor); });
+    CLI::App &command =
+        *app.add_subcommand("doctor", "Check a program and this host, or under mpirun all hosts");
     CLI::Option *program =
-        command.add_option("program", request.doctor.program, "A program to read, but not to run")
+        command.add_option("program", options.program, "A program to read, but not to run")
             ->type_name("FILE");
-    command.add_flag("--program-only", request.doctor.skip_machine, "Do not check this machine")
+    command.add_flag("--program-only", options.skip_machine, "Do not check this machine")
         ->needs(program);
-    DoctorOptions &options = request.doctor;
     command.add_flag("--json", options.json, "Print JSON instead of text");
     command.add_flag("--strict", options.strict, "Exit with 3 if there is a warning");
     command.add_option("--partners", options.partners, "Other hosts to test each host's link with")
         ->capture_default_str()
         ->check(CLI::Range(1, 1'000'000));
-    command.add_option("--timeout", options.timeout_seconds, "Seconds to wait for another host")
-        ->capture_default_str()
-        ->check(CLI::Range(1, 86'400));
+    add_timeout_option(command, options.timeout_seconds, "Seconds to wait for another host");
 }
 
-void add_ping(CLI::App &app, Request &request)
+void add_ping(CLI::App &app, PingOptions &options)
 {
-    PingOptions &options = request.ping;
-    CLI::App &command =
-        add_command(app, request, "ping", "Test a link between two hosts, without MPI",
-                    [&options] { return ping(options); });
+    CLI::App &command = *app.add_subcommand("ping", "Test a link between two hosts, without MPI");
     add_provider_option(command, options.provider);
     command
         .add_option("address", options.address, "The server's, or with --listen where to listen")
@@ -138,21 +115,17 @@ void add_ping(CLI::App &app, Request &request)
         ->transform(CLI::AsSizeValue(false).description(""))
         ->check(CLI::Range(size_t{0}, longest_ping))
         ->excludes(listen);
-    command.add_option("--timeout", options.timeout_seconds, "Seconds to wait for the other side")
-        ->capture_default_str()
-        ->check(CLI::Range(1, 86'400));
+    add_timeout_option(command, options.timeout_seconds, "Seconds to wait for the other side");
 }
 
-void add_report(CLI::App &app, Request &request)
+void add_report(CLI::App &app, ReportOptions &options)
 {
     CLI::App &command =
-        add_command(app, request, "report", "Turn the statistics of a run into an HTML page",
-                    [&request] { return report(request.report); });
-    command
-        .add_option("folder", request.report.path, "As in OFISHIM_STATS, or one of the run's files")
+        *app.add_subcommand("report", "Turn the statistics of a run into an HTML page");
+    command.add_option("folder", options.path, "As in OFISHIM_STATS, or one of the run's files")
         ->required()
         ->type_name("FOLDER");
-    command.add_option("--output", request.report.output, "Instead of FOLDER/ofishim-report.html")
+    command.add_option("--output", options.output, "Instead of FOLDER/ofishim-report.html")
         ->type_name("FILE");
 }
 
@@ -173,20 +146,24 @@ int dispatch(int argc, char **argv)
                  "ofishim");
     app.set_version_flag("--version", std::string("ofishim ") + ofishim_version());
     app.require_subcommand(0, 1);
-    Request request;
-    add_info(app, request);
-    add_run(app, request);
-    add_compare(app, request);
-    add_doctor(app, request);
-    add_ping(app, request);
-    add_command(app, request, "status", "Show what the ranks of your jobs on this host are doing",
-                status);
-    add_report(app, request);
+    InfoOptions info_options;
+    RunOptions run_options;
+    CompareOptions compare_options;
+    DoctorOptions doctor_options;
+    PingOptions ping_options;
+    ReportOptions report_options;
+    add_info(app, info_options);
+    add_run(app, run_options);
+    add_compare(app, compare_options);
+    add_doctor(app, doctor_options);
+    add_ping(app, ping_options);
+    app.add_subcommand("status", "Show what the ranks of your jobs on this host are doing");
+    add_report(app, report_options);
 
     if (const std::string name = argc > 1 ? argv[1] : ""; name == "run" || name == "compare") {
         const int index = program_index(*app.get_subcommand(name), argc, argv);
         const bool separated = index < argc && std::string_view(argv[index]) == "--";
-        request.run.command = request.compare.command = argv + index + (separated ? 1 : 0);
+        run_options.command = compare_options.command = argv + index + (separated ? 1 : 0);
         argc = index;
     }
     try {
@@ -194,7 +171,13 @@ int dispatch(int argc, char **argv)
     } catch (const CLI::ParseError &error) {
         return app.exit(error) == 0 ? 0 : usage_status;
     }
-    if (request.command) return request.command();
+    if (app.got_subcommand("info")) return info(info_options);
+    if (app.got_subcommand("run")) run(run_options);
+    if (app.got_subcommand("compare")) return compare(compare_options);
+    if (app.got_subcommand("doctor")) return doctor(doctor_options);
+    if (app.got_subcommand("ping")) return ping(ping_options);
+    if (app.got_subcommand("status")) return status();
+    if (app.got_subcommand("report")) return report(report_options);
     std::fputs(app.help().c_str(), stderr);
     return usage_status;
 }
@@ -213,6 +196,6 @@ int main(int argc, char **argv)
     } catch (const std::exception &error) {
         std::fprintf(stderr, "ofishim: %s\n", error.what());
         const auto *exit = dynamic_cast<const Exit *>(&error);
-        return exit != nullptr ? exit->status() : 1;
+        return exit != nullptr ? exit->status : 1;
     }
 }

@@ -4,12 +4,12 @@
 
 extern "C" {
 #include "preload/comex_runtime.h"
+#include "preload/debug_symbols.h"
 #include "preload/decide.h"
 #include "preload/executable.h"
-#include "preload/handover.h"
+#include "preload/forward.h"
 #include "preload/launcher.h"
 #include "preload/mpi_calls.h"
-#include "preload/mpi_setting.h"
 #include "preload/self.h"
 #include "preload/switches.h"
 #include "preload/unreachable.h"

@@ -12,11 +12,6 @@ $(TOOL_OBJECTS): $(CONFIGURED)/config.mk
 $(TOOL_OBJECTS): private EXTRA_FLAGS += $(TOOL_CFLAGS) $(LIBDIR_FLAG)
 $(TOOL_OBJECTS): private OPTIMIZE := -Og
 
-# The preloaded library names the tool to Open MPI.
-HANDOVER := $(call mpi_objects,preloaded,src/preload/handover.c)
-$(HANDOVER): $(CONFIGURED)/config.mk
-$(HANDOVER): private EXTRA_FLAGS += $(BINDIR_FLAG)
-
 # The second path is for a libdir other than PREFIX/lib.
 $(TOOL): private EXTRA_LIBS += $(TOOL_LIBS) -ldl $(CXX_RUNTIME_FLAGS) $(if $(filter-out ../lib,$(BIN_TO_LIB)),\
     -Xlinker -rpath='$$ORIGIN/$(BIN_TO_LIB)')

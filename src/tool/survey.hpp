@@ -31,9 +31,13 @@ public:
     [[nodiscard]] const ofishim_info &info() const { return info_; }
     [[nodiscard]] const std::vector<ofishim_candidate> &candidates() const { return candidates_; }
     [[nodiscard]] std::string library_version() const;
+    [[nodiscard]] std::string library_text() const
+    {
+        return library_version() + " at " + info_.library_path;
+    }
     [[nodiscard]] std::array<Capability, 4> capabilities() const;
     [[nodiscard]] const std::vector<Device> &devices() const { return devices_; }
-    // Why there are none.
+    // Why there is no device.
     [[nodiscard]] const std::string &device_obstacle() const { return device_obstacle_; }
 
 private:

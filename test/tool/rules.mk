@@ -1,6 +1,6 @@
 ifeq ($(WITH_TOOL),yes)
 $(call program_rules,test/tool/cluster_test.cpp,$(call objects,$(patsubst %,src/tool/%.cpp,\
-    words doctor/comparison doctor/link doctor/link_diagnosis)) $(LIB_ARCHIVE))
+    text doctor/comparison doctor/link doctor/link_diagnosis)) $(LIB_ARCHIVE))
 $(BUILD)/test/tool/cluster_test: private EXTRA_LIBS += $(CMOCKA_LIBS)
 TEST_PROGRAMS += $(BUILD)/test/tool/cluster_test
 endif

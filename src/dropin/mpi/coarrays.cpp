@@ -11,7 +11,7 @@
 namespace ofishim::mpi {
 namespace {
 
-// AddressSanitizer's would stop a program at the first gap between its constants.
+// AddressSanitizer's memmem would stop a program at the first gap between its constants.
 decltype(&memmem) plain_memmem()
 {
     static void *const found = dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), "memmem");

@@ -9,7 +9,7 @@ namespace ofishim::mpi {
 
 inline std::atomic<bool> gets_must_block = false;
 
-// Sets that. It is for a new dynamic window, which OpenCoarrays makes as it starts.
+// Sets gets_must_block. It is called for each dynamic window, since OpenCoarrays starts with one.
 void look_for_opencoarrays();
 
 } // namespace ofishim::mpi

@@ -23,7 +23,7 @@ public:
 
     [[nodiscard]] MPI_Group handle() const noexcept { return handle_; }
 
-    // 0, 1, and so on.
+    // The ranks from 0 to its size less one.
     [[nodiscard]] std::vector<int> ranks() const { return ranks_of(handle_); }
 
     // The ranks here of the members of `other`, or false if one of them is not here.

@@ -10,7 +10,7 @@
 namespace ofishim::mpi {
 namespace {
 
-// The MPI's own checks then give the error.
+// A call with faulty arguments goes to the MPI, whose own checks give the error.
 bool is_faulty(const WindowRequest &request, MPI_Comm comm, const void *base_out,
                const MPI_Win *handle)
 {

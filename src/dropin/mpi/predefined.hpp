@@ -19,7 +19,7 @@ template <unsigned bits, class Handle> size_t place_of(Handle handle) noexcept
     return number * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
-// The common ones, in open hash tables that never change once they are made.
+// The common types and operators, in open hash tables that never change once they are made.
 class Predefined {
 public:
     struct Operator {
@@ -65,7 +65,7 @@ private:
 inline const Predefined *predefined = nullptr;
 
 Datatype describe_predefined(MPI_Datatype handle);
-// Of MPI_MINLOC and MPI_MAXLOC.
+// Whether it is one of the pairs that MPI_MINLOC and MPI_MAXLOC take.
 bool is_pair_type(MPI_Datatype handle);
 
 // Empty for MPI_MINLOC and MPI_MAXLOC. Fails with MPI_ERR_OP for what an accumulate may not use.

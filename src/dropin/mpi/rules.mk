@@ -3,16 +3,11 @@
 MPI_DROP_IN := src/dropin/mpi
 UNIT_FOLDERS += $(MPI_DROP_IN)
 
-# Spawned workers are started through the tool.
-BINDIR_FLAG = -DOFISHIM_LIB_TO_BIN='"$(call relative,$(libdir),$(bindir))"'
-tidy/$(MPI_DROP_IN)/%: TIDY_FLAGS += $(BINDIR_FLAG)
-
 define mpi_drop_in
 PRODUCTS += $2
-$(call mpi_objects,$1,$(call unit,$(MPI_DROP_IN))): $(CONFIGURED)/config.mk
-$(call mpi_objects,$1,$(call unit,$(MPI_DROP_IN))): private EXTRA_FLAGS += $$(BINDIR_FLAG)
 $2: private EXTRA_LIBS += -Wl,-rpath,'$$$$ORIGIN/../..' -Wl,-z,undefs
-$2: $(call mpi_objects,$1,$(call unit,$(MPI_DROP_IN))) $(LIB_SHARED) $(MPI_DROP_IN)/exports.map
+$2: $(call mpi_objects,$1,$(call unit,$(MPI_DROP_IN))) $(call objects,src/preload/executable.c) \
+    $(LIB_SHARED) $(MPI_DROP_IN)/exports.map
 	$$(call link_shared)
 endef
 ifeq ($(WITH_TOOL),yes)

@@ -1,8 +1,13 @@
 // The MPI functions that start workers. The launcher starts those, and gives them nothing of this
 // process's environment, so each command is put behind `ofishim run` with this rank's settings.
+#include "dropin/launch.hpp"
 #include "dropin/mpi/failure.hpp"
 #include "dropin/mpi/family.hpp"
 #include "dropin/mpi/info.hpp"
+
+extern "C" {
+#include "preload/executable.h"
+}
 
 #include <algorithm>
 #include <atomic>
@@ -18,21 +23,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_program(const fs::path &path)
-{
-    std::error_code ignored;
-    return access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path, ignored);
-}
-
-// This file is in LIBDIR/ofishim/MPI. A build tree has bin beside lib, whatever is configured.
-fs::path find_tool()
+// Empty if it is missing. This file is in LIBDIR/ofishim/MPI.
+std::string path_of_tool()
 {
     Dl_info place{};
     dladdr(&original, &place);
-    const fs::path libdir = fs::path(place.dli_fname).parent_path() / "../..";
-    const fs::path installed = libdir / OFISHIM_LIB_TO_BIN / "ofishim";
-    std::error_code ignored;
-    return fs::canonical(is_program(installed) ? installed : libdir / "../bin/ofishim", ignored);
+    std::array<char, PATH_MAX> path{};
+    return find_tool((fs::path(place.dli_fname).parent_path() / "..").c_str(), path.data())
+               ? path.data()
+               : "";
 }
 
 // The command as `ofishim run` will find it, or empty. The launchers look in more places than PATH.
@@ -40,23 +39,23 @@ std::string locate(const std::string &command, MPI_Info info)
 {
     std::error_code ignored;
     const fs::path folder = fs::current_path(ignored) / hint(info, "wdir");
-    if (command.find('/') != std::string::npos) return is_program(folder / command) ? command : "";
+    if (command.find('/') != std::string::npos)
+        return is_executable((folder / command).c_str()) ? command : "";
     const char *path = std::getenv("PATH"); // NOLINT(concurrency-mt-unsafe)
     std::istringstream places(hint(info, "path") + ":" + (path != nullptr ? path : "") + ":.");
     for (std::string place; std::getline(places, place, ':');) {
-        if (!place.empty() && is_program(folder / place / command)) return folder / place / command;
+        const fs::path file = folder / place / command;
+        if (!place.empty() && is_executable(file.c_str())) return file;
     }
     return {};
 }
 
 // Workers would take their parents' files of statistics for an earlier job's, so they get a name of
 // their own: run.spawn-PID-N.json for run.json.
-std::string statistics_of_workers(const std::string &setting)
+std::string statistics_of_workers()
 {
     static std::atomic<int> spawns = 0;
-    constexpr const char *padding = " \t\r\n\"'";
-    const size_t start = std::min(setting.find_first_not_of(padding), setting.size());
-    const std::string text = setting.substr(start, setting.find_last_not_of(padding) + 1 - start);
+    std::string text = setting("OFISHIM_STATS");
     fs::path path = text;
     std::error_code ignored;
     const bool is_folder = text.ends_with('/') || fs::is_directory(path, ignored);
@@ -64,7 +63,7 @@ std::string statistics_of_workers(const std::string &setting)
         !is_folder && text.find('/') == std::string::npos && path.extension().string().size() <= 1;
     if (is_switch || text.starts_with("/dev/std") || text.starts_with("/dev/fd/") ||
         text.starts_with("/proc/") || fs::is_other(path, ignored))
-        return setting;
+        return text;
     if (is_folder) path /= "stats.json";
     const std::string mark = ".spawn-" + std::to_string(getpid()) + "-" + std::to_string(++spawns);
     return fs::absolute(path.replace_extension(mark + path.extension().string()), ignored);
@@ -73,16 +72,13 @@ std::string statistics_of_workers(const std::string &setting)
 // This rank's OFISHIM_ variables, each as NAME=VALUE, for the workers of one spawn.
 std::vector<std::string> settings_of_workers()
 {
-    const std::string statistics = "OFISHIM_STATS=";
     std::vector<std::string> settings;
     for (char **variable = environ; *variable != nullptr; ++variable) {
-        const std::string setting = *variable;
-        if (setting.starts_with(statistics)) {
-            settings.push_back(statistics +
-                               statistics_of_workers(setting.substr(statistics.size())));
-        } else if (setting.starts_with("OFISHIM_")) {
-            settings.push_back(setting);
-        }
+        const std::string_view entry = *variable;
+        if (entry.starts_with("OFISHIM_STATS="))
+            settings.push_back("OFISHIM_STATS=" + statistics_of_workers());
+        else if (entry.starts_with("OFISHIM_"))
+            settings.emplace_back(entry);
     }
     return settings;
 }
@@ -95,7 +91,7 @@ public:
             const std::vector<std::string> &settings)
     {
         const std::string found = locate(command, info);
-        const fs::path tool = find_tool();
+        const std::string tool = path_of_tool();
         if (found.empty() || tool.empty() || !hint(info, "ompi_preload_binary").empty()) {
             words_ = {command};
         } else {

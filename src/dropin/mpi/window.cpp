@@ -36,14 +36,15 @@ Window::Window(const WindowRequest &request, MPI_Comm comm)
     const bool allocates = shared || flavor_ == MPI_WIN_FLAVOR_ALLOCATE;
     const bool may_have_gaps =
         !shared || strcasecmp(hint(request.info, "alloc_shared_noncontig").c_str(), "true") == 0;
-    const Card own{size_, unit_, may_have_gaps ? 1 : 0,
-                   allocates && size_ != 0 ? alignment_in(request.info) : 1};
-    std::vector<Card> cards(team_->size());
-    check(ofishim_team_allgather(team_->handle(), &own, cards.data(), sizeof own));
-    if (std::ranges::any_of(cards, [&](const Card &card) { return card.unit != unit_; })) {
-        for (const Card &card : cards) units_.push_back(card.unit);
+    const PartRequest own{size_, unit_, may_have_gaps ? 1 : 0,
+                          allocates && size_ != 0 ? alignment_in(request.info) : 1};
+    std::vector<PartRequest> requests(team_->size());
+    check(ofishim_team_allgather(team_->handle(), &own, requests.data(), sizeof own));
+    if (std::ranges::any_of(requests,
+                            [&](const PartRequest &part) { return part.unit != unit_; })) {
+        for (const PartRequest &part : requests) units_.push_back(part.unit);
     }
-    const ofishim_status status = allocates ? allocate_memory(cards) : borrow_memory();
+    const ofishim_status status = allocates ? allocate_memory(requests) : borrow_memory();
     if (status != OFISHIM_OK) {
         const std::string cause = status == OFISHIM_ERR_UNSUPPORTED
                                       ? "its ranks cannot all map each other's memory"
@@ -84,10 +85,11 @@ ofishim_status Window::borrow_read_only_memory()
     return OFISHIM_OK;
 }
 
-ofishim_status Window::allocate_memory(const std::vector<Card> &cards)
+ofishim_status Window::allocate_memory(const std::vector<PartRequest> &requests)
 {
-    in_one_part_ = !std::ranges::all_of(cards, &Card::may_have_gaps);
-    const ofishim_status status = in_one_part_ ? allocate_together(cards) : allocate_apart(cards);
+    in_one_part_ = !std::ranges::all_of(requests, &PartRequest::may_have_gaps);
+    const ofishim_status status =
+        in_one_part_ ? allocate_together(requests) : allocate_apart(requests);
     if (status != OFISHIM_OK) return status;
     if (flavor_ == MPI_WIN_FLAVOR_SHARED && !is_mapped_everywhere()) return OFISHIM_ERR_UNSUPPORTED;
     base_ = shared_part(team_->rank()).base;
@@ -108,38 +110,39 @@ ofishim_status Window::allocate_part(uint64_t length)
     return ofishim_window_allocate(team_->context(), &members, length, &options, &memory_);
 }
 
-ofishim_status Window::allocate_apart(const std::vector<Card> &cards)
+ofishim_status Window::allocate_apart(const std::vector<PartRequest> &requests)
 {
-    const MPI_Aint slack = cards[static_cast<size_t>(team_->rank())].alignment - 1;
+    const MPI_Aint slack = requests[static_cast<size_t>(team_->rank())].alignment - 1;
     const ofishim_status status =
         allocate_part(static_cast<uint64_t>(size_) + static_cast<uint64_t>(slack));
-    if (status != OFISHIM_OK || std::ranges::max(cards, {}, &Card::alignment).alignment == 1)
+    if (status != OFISHIM_OK ||
+        std::ranges::max(requests, {}, &PartRequest::alignment).alignment == 1)
         return status;
-    for (const Card &card : cards) {
+    for (const PartRequest &part : requests) {
         const uint64_t address = library_part(static_cast<int>(places_.size())).address;
         places_.push_back(
-            {bytes_to_align(address, card.alignment), static_cast<uint64_t>(card.size)});
+            {bytes_to_align(address, part.alignment), static_cast<uint64_t>(part.size)});
     }
     return OFISHIM_OK;
 }
 
 // Without gaps only the first rank that has any bytes can be aligned, where it has them mapped.
-ofishim_status Window::allocate_together(const std::vector<Card> &cards)
+ofishim_status Window::allocate_together(const std::vector<PartRequest> &requests)
 {
     uint64_t total = 0;
-    for (const Card &card : cards) {
-        places_.push_back({total, static_cast<uint64_t>(card.size)});
+    for (const PartRequest &part : requests) {
+        places_.push_back({total, static_cast<uint64_t>(part.size)});
         total += places_.back().length;
     }
-    const auto first = std::ranges::find_if(cards, &Card::size);
-    const MPI_Aint alignment = first != cards.end() ? first->alignment : 1;
+    const auto first = std::ranges::find_if(requests, &PartRequest::size);
+    const MPI_Aint alignment = first != requests.end() ? first->alignment : 1;
     const ofishim_status status =
         allocate_part(team_->rank() == 0 ? total + static_cast<uint64_t>(alignment - 1) : 0);
     if (status != OFISHIM_OK || alignment == 1) return status;
     uint64_t padding =
         bytes_to_align(reinterpret_cast<uintptr_t>(library_part(0).local), alignment);
     check(ofishim_team_broadcast(team_->handle(), &padding, sizeof padding,
-                                 static_cast<int>(first - cards.begin())));
+                                 static_cast<int>(first - requests.begin())));
     for (Place &place : places_) place.start += padding;
     return OFISHIM_OK;
 }

@@ -61,7 +61,8 @@ public:
     bool find_attribute(int key, void **value) noexcept;
 
 private:
-    struct Card {
+    // What each rank asks of a new window, which all ranks gather.
+    struct PartRequest {
         MPI_Aint size;
         MPI_Aint unit;
         MPI_Aint may_have_gaps;
@@ -79,10 +80,10 @@ private:
     }
     ofishim_status borrow_memory();
     ofishim_status borrow_read_only_memory();
-    ofishim_status allocate_memory(const std::vector<Card> &cards);
+    ofishim_status allocate_memory(const std::vector<PartRequest> &requests);
     ofishim_status allocate_part(uint64_t length);
-    ofishim_status allocate_apart(const std::vector<Card> &cards);
-    ofishim_status allocate_together(const std::vector<Card> &cards);
+    ofishim_status allocate_apart(const std::vector<PartRequest> &requests);
+    ofishim_status allocate_together(const std::vector<PartRequest> &requests);
     [[nodiscard]] bool holds_anywhere(bool here) const;
     [[nodiscard]] bool is_mapped_everywhere() const;
     [[nodiscard]] ofishim_window_part library_part(int rank) const;

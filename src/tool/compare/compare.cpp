@@ -2,9 +2,7 @@
 #include "tool/commands.hpp"
 #include "tool/compare/readings.hpp"
 #include "tool/compare/trial.hpp"
-#include "tool/plain_text.hpp"
-
-#include <nlohmann/json.hpp>
+#include "tool/json.hpp"
 
 #include <algorithm>
 #include <cstdio>
@@ -12,8 +10,6 @@
 
 namespace ofishim::tool {
 namespace {
-
-using OrderedJson = nlohmann::ordered_json;
 
 constexpr size_t differences_shown = 10;
 
@@ -150,7 +146,7 @@ Judgement run_and_judge(const CompareOptions &options, const PortableJob &job,
                     count_text(comparison.own_readings.size(), "line").c_str())};
 }
 
-OrderedJson describe(const Trial &trial)
+Json describe(const Trial &trial)
 {
     return {
         {"seconds", trial.seconds}, {"status", trial.status}, {"folder", trial.folder.string()}};
@@ -158,19 +154,18 @@ OrderedJson describe(const Trial &trial)
 
 void print_json(const Comparison &comparison, const Judgement &judgement)
 {
-    const auto or_null = [](const auto &line) { return line ? OrderedJson(*line) : OrderedJson(); };
-    OrderedJson report = {{"verdict", judgement.verdict},
-                          {"reason", judgement.reason},
-                          {"own", describe(comparison.own)},
-                          {"ofishim", comparison.ours ? describe(*comparison.ours) : OrderedJson()},
-                          {"lines", comparison.own_readings.size()},
-                          {"numbers", comparison.agreement.numbers},
-                          {"largest_difference", comparison.agreement.largest_gap},
-                          {"differences", OrderedJson::array()}};
+    const auto or_null = [](const auto &line) { return line ? Json(*line) : Json(); };
+    Json report = {{"verdict", judgement.verdict},
+                   {"reason", judgement.reason},
+                   {"own", describe(comparison.own)},
+                   {"ofishim", comparison.ours ? describe(*comparison.ours) : Json()},
+                   {"lines", comparison.own_readings.size()},
+                   {"numbers", comparison.agreement.numbers},
+                   {"largest_difference", comparison.agreement.largest_gap},
+                   {"differences", Json::array()}};
     for (const auto &[own, ours] : comparison.agreement.differences)
         report["differences"].push_back({{"own", or_null(own)}, {"ofishim", or_null(ours)}});
-    // A job's output need not be UTF-8.
-    std::puts(report.dump(2, ' ', false, OrderedJson::error_handler_t::replace).c_str());
+    std::puts(json_text(report).c_str());
 }
 
 void print_text(const Comparison &comparison, const Judgement &judgement)

@@ -1,7 +1,7 @@
 // The numbers in the lines that the user selects from a job's output, and how two jobs' differ.
 #pragma once
 
-#include "tool/words.hpp"
+#include "tool/text.hpp"
 
 #include <iosfwd>
 #include <memory>

@@ -1,7 +1,7 @@
 // One run of a job in a fresh folder, and what is kept of it.
 #pragma once
 
-#include "tool/words.hpp"
+#include "tool/text.hpp"
 
 #include <filesystem>
 

@@ -1,6 +1,5 @@
 #include "tool/doctor/cluster.hpp"
 
-#include "tool/doctor/checkup_json.hpp"
 #include "tool/doctor/comparison.hpp"
 #include "tool/doctor/link_diagnosis.hpp"
 #include "tool/doctor/link_survey.hpp"
@@ -53,7 +52,7 @@ Findings survey_links(const Job &job, const DoctorOptions &options, const std::v
     try {
         LinkSurvey survey(job, ranks, 0, options.timeout_seconds);
         checkup.provider = survey.provider();
-        checkup.links = survey.direct(options.partners);
+        checkup.links = survey.lead(options.partners);
     } catch (const Error &error) {
         return {{Verdict::fault,
                  "a job on these hosts cannot start: " + with_host_names(error.what(), names),
@@ -114,7 +113,7 @@ void follow_cluster_check(const Job &job, const DoctorOptions &options,
         silence_library();
         try {
             LinkSurvey(job, std::vector<int>(place.host_count), place.host, options.timeout_seconds)
-                .obey();
+                .follow();
         } catch (const Error &) {
             // Rank 0 has the same error, and reports it.
         }

@@ -8,16 +8,16 @@ namespace {
 
 constexpr size_t most_listed = 4;
 
-struct Party {
+struct HostGroup {
     std::string value;
     Words hosts;
 };
 
-// The hosts by their value of `name`, the largest party first. Only a setting counts when absent.
-std::vector<Party> parties_on(const std::vector<Host> &hosts, Facts Host::*kind,
-                              const std::string &name)
+// The hosts by their value of `name`, the largest group first. Only a setting counts when absent.
+std::vector<HostGroup> group_by(const std::vector<Host> &hosts, Facts Host::*kind,
+                                const std::string &name)
 {
-    std::vector<Party> parties;
+    std::vector<HostGroup> groups;
     std::map<std::string, size_t> places;
     for (const Host &host : hosts) {
         const auto entry = (host.*kind).find(name);
@@ -26,13 +26,13 @@ std::vector<Party> parties_on(const std::vector<Host> &hosts, Facts Host::*kind,
         const std::string value = is_absent              ? "not set"
                                   : kind == &Host::facts ? entry->second
                                                          : shell_quote(entry->second);
-        const auto [place, is_new] = places.try_emplace(value, parties.size());
-        if (is_new) parties.push_back({value, {}});
-        parties[place->second].hosts.push_back(host.name);
+        const auto [place, is_new] = places.try_emplace(value, groups.size());
+        if (is_new) groups.push_back({value, {}});
+        groups[place->second].hosts.push_back(host.name);
     }
-    std::ranges::stable_sort(parties, std::greater(),
-                             [](const Party &party) { return party.hosts.size(); });
-    return parties;
+    std::ranges::stable_sort(groups, std::greater(),
+                             [](const HostGroup &group) { return group.hosts.size(); });
+    return groups;
 }
 
 std::set<std::string> names_of(const std::vector<Host> &hosts, Facts Host::*kind)
@@ -43,20 +43,20 @@ std::set<std::string> names_of(const std::vector<Host> &hosts, Facts Host::*kind
     return names;
 }
 
-// Where no party is the largest, no host can be called the odd one, and all are named.
-Finding difference(const std::string &name, const std::vector<Party> &parties, std::string cure)
+// Where no group is the largest, no host can be called the odd one, and all are named.
+Finding difference(const std::string &name, const std::vector<HostGroup> &groups, std::string cure)
 {
-    const bool has_majority = parties[0].hosts.size() > parties[1].hosts.size();
+    const bool has_majority = groups[0].hosts.size() > groups[1].hosts.size();
     Words odd;
     std::string values;
-    for (size_t place = 0; place < parties.size(); ++place) {
-        const Party &party = parties[place];
+    for (size_t place = 0; place < groups.size(); ++place) {
+        const HostGroup &group = groups[place];
         if (place > 0 || !has_majority)
-            odd.insert(odd.end(), party.hosts.begin(), party.hosts.end());
-        if (place < most_listed) values += "\n" + name_some(party.hosts) + ": " + party.value;
+            odd.insert(odd.end(), group.hosts.begin(), group.hosts.end());
+        if (place < most_listed) values += "\n" + name_some(group.hosts) + ": " + group.value;
     }
-    if (parties.size() > most_listed)
-        values += "\nand " + std::to_string(parties.size() - most_listed) + " other values";
+    if (groups.size() > most_listed)
+        values += "\nand " + std::to_string(groups.size() - most_listed) + " other values";
     const std::string where = has_majority ? " on " + name_some(odd) : " between the hosts";
     return {Verdict::warning, name + " differs" + where + values, std::move(cure), odd};
 }
@@ -88,10 +88,10 @@ Findings compare_hosts(const std::vector<Host> &hosts)
 {
     Findings findings;
     for (const std::string &name : names_of(hosts, &Host::facts)) {
-        const std::vector<Party> parties = parties_on(hosts, &Host::facts, name);
-        const Party &first = parties.front();
-        if (parties.size() > 1)
-            findings.push_back(difference(name, parties, cure_for(name)));
+        const std::vector<HostGroup> groups = group_by(hosts, &Host::facts, name);
+        const HostGroup &first = groups.front();
+        if (groups.size() > 1)
+            findings.push_back(difference(name, groups, cure_for(name)));
         else if (first.hosts.size() == hosts.size())
             findings.push_back({Verdict::fine, name + ": " + first.value});
         else
@@ -101,12 +101,12 @@ Findings compare_hosts(const std::vector<Host> &hosts)
     }
     Words shared;
     for (const std::string &name : names_of(hosts, &Host::settings)) {
-        const std::vector<Party> parties = parties_on(hosts, &Host::settings, name);
-        if (parties.size() == 1)
-            shared.push_back(name + "=" + parties.front().value);
+        const std::vector<HostGroup> groups = group_by(hosts, &Host::settings, name);
+        if (groups.size() == 1)
+            shared.push_back(name + "=" + groups.front().value);
         else
             findings.push_back(difference(
-                name, parties,
+                name, groups,
                 "give every host the same value; Open MPI passes it on only with mpirun -x " +
                     name));
     }

@@ -1,7 +1,7 @@
 // Compares hosts, and names the odd ones.
 #pragma once
 
-#include "tool/doctor/host.hpp"
+#include "tool/doctor/checkup.hpp"
 
 namespace ofishim::tool {
 

@@ -1,9 +1,6 @@
 // ofishim doctor: the findings on the machines and on the program, each with its cure.
-#include "tool/doctor/checkup_json.hpp"
+#include "tool/doctor/checks.hpp"
 #include "tool/doctor/cluster.hpp"
-#include "tool/doctor/forecast.hpp"
-#include "tool/program/link_map.hpp"
-#include "tool/doctor/machine.hpp"
 
 #include <cstdio>
 
@@ -11,16 +8,6 @@ namespace ofishim::tool {
 namespace {
 
 constexpr int warning_status = 3;
-
-Findings check_program(const std::string &program)
-{
-    try {
-        return foresee(find_program(program));
-    } catch (const BadFile &error) {
-        return {
-            {Verdict::fault, error.what(), "give its path, which must be the same on every host"}};
-    }
-}
 
 Host check_host(const DoctorOptions &options, const Findings &transfers)
 {

@@ -2,8 +2,7 @@
 
 #include "tool/doctor/mpi_calls.h"
 #include "tool/installation.hpp"
-#include "tool/doctor/machine.hpp"
-#include "tool/program/program.hpp"
+#include "tool/program/runtimes.hpp"
 
 #include <algorithm>
 #include <dlfcn.h>
@@ -14,7 +13,7 @@ namespace ofishim::tool {
 namespace {
 
 // A rank may sit out several of the library's timeouts before it answers.
-constexpr int timeouts_of_patience = 6;
+constexpr int timeouts_for_reply = 6;
 
 // A failure may be this host's alone, and the other ranks would wait in MPI_Init for ever.
 void *load(const std::string &path)
@@ -80,7 +79,7 @@ const mpi_calls *load_calls(const Launch &launch, const std::string &program)
 } // namespace
 
 Job::Job(const Launch &launch, const std::string &program, std::chrono::seconds timeout)
-    : mpi_(load_calls(launch, program)), patience_(timeout * timeouts_of_patience)
+    : mpi_(load_calls(launch, program)), reply_timeout_(timeout * timeouts_for_reply)
 {
     mpi_->start(&rank_, &size_);
     if (size_ >= launch.size) return;
@@ -95,7 +94,7 @@ void Job::send(int rank, std::string_view bytes) const
 
 bool Job::is_over(int rank, Clock::time_point start) const
 {
-    return mpi_->probe(rank) >= 0 || (rank_ == 0 && Clock::now() - start > patience_);
+    return mpi_->probe(rank) >= 0 || (rank_ == 0 && Clock::now() - start > reply_timeout_);
 }
 
 std::string Job::receive(int rank) const
@@ -105,14 +104,14 @@ std::string Job::receive(int rank) const
 
 std::string Job::receive(int rank, Clock::time_point start) const
 {
-    // Naps grow with the wait, so that ranks with nothing to do leave the cores to the others.
-    constexpr Clock::duration longest_nap = std::chrono::milliseconds(20);
+    // Sleeps grow with the wait, so that ranks with nothing to do leave the cores to the others.
+    constexpr Clock::duration longest_sleep = std::chrono::milliseconds(20);
     while (!is_over(rank, start))
-        std::this_thread::sleep_for(std::min((Clock::now() - start) / 8, longest_nap));
+        std::this_thread::sleep_for(std::min((Clock::now() - start) / 8, longest_sleep));
     const int length = mpi_->probe(rank);
     if (length < 0)
         throw JobFault("rank " + std::to_string(rank) + " has not answered through MPI for " +
-                           std::to_string(patience_.count()) + " s",
+                           std::to_string(reply_timeout_.count()) + " s",
                        "check that its host runs, and that MPI reaches it from the first host; "
                        "`ofishim ping` tests that link without MPI");
     std::string bytes(static_cast<size_t>(length), '\0');
@@ -134,9 +133,8 @@ void Job::finish() const
 
 void Job::abort(int status) const
 {
-    // A launcher may drop the output that it has not yet read.
     (void)std::fflush(nullptr);
-    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    let_launcher_read(STDOUT_FILENO);
     mpi_->abort(status);
     _exit(status);
 }

@@ -7,7 +7,6 @@
 
 #include <chrono>
 #include <cstring>
-#include <stdexcept>
 #include <type_traits>
 
 struct mpi_calls;
@@ -15,16 +14,8 @@ struct mpi_calls;
 namespace ofishim::tool {
 
 // The processes cannot, or can no longer, work together.
-class JobFault : public std::runtime_error {
-public:
-    JobFault(const std::string &message, const char *cure)
-        : std::runtime_error(message), cure_(cure)
-    {
-    }
-    [[nodiscard]] Finding finding() const { return {Verdict::fault, what(), cure_}; }
-
-private:
-    const char *cure_;
+struct JobFault : Fault {
+    using Fault::Fault;
 };
 
 class Job {
@@ -68,7 +59,7 @@ public:
 
 private:
     const mpi_calls *mpi_;
-    std::chrono::seconds patience_;
+    std::chrono::seconds reply_timeout_;
     int rank_ = 0;
     int size_ = 1;
 };

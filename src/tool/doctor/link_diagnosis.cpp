@@ -1,8 +1,6 @@
 #include "tool/doctor/link_diagnosis.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cstdio>
 #include <functional>
 #include <set>
 
@@ -29,10 +27,8 @@ template <class Better> double good_value(std::vector<double> values, Better bet
 
 std::string figures(double microseconds, double megabytes_per_second)
 {
-    std::array<char, 96> text{};
-    (void)std::snprintf(text.data(), text.size(), "%.*f MB/s and a round trip of %.1f us",
-                        megabytes_per_second < 100 ? 1 : 0, megabytes_per_second, microseconds);
-    return text.data();
+    return printed("%.*f MB/s and a round trip of %.1f us", megabytes_per_second < 100 ? 1 : 0,
+                   megabytes_per_second, microseconds);
 }
 
 std::string median_figures(const Links &links)
@@ -133,12 +129,11 @@ void report_broken(const Links &links, const Words &names, Findings &findings)
                                   [](const Link &link) { return link.failure; }));
 }
 
-void report_slow(const Links &working, const Words &names, Findings &findings)
+void report_slow(const Links &working, const Baseline &baseline, const Words &names,
+                 Findings &findings)
 {
-    const Norm norm(working, names.size());
-    const auto is_slow = [&norm](const Link &link) { return norm.is_slow(link); };
-    const std::string sound =
-        "a sound one has " + figures(norm.microseconds(), norm.megabytes_per_second());
+    const auto is_slow = [&baseline](const Link &link) { return baseline.is_slow(link); };
+    const std::string sound = baseline.text();
     const Blame blame =
         assign_blame(working, names.size(), {Side::both, Side::sending, Side::receiving}, is_slow);
     for (const Culprit &culprit : blame.culprits) {
@@ -164,7 +159,7 @@ void report_slow(const Links &working, const Words &names, Findings &findings)
 
 } // namespace
 
-Norm::Norm(const Links &links, size_t host_count)
+Baseline::Baseline(const Links &links, size_t host_count)
 {
     std::vector<double> latencies(host_count);
     std::vector<double> bandwidths(host_count);
@@ -178,11 +173,16 @@ Norm::Norm(const Links &links, size_t host_count)
     megabytes_per_second_ = good_value(bandwidths, std::greater());
 }
 
-bool Norm::is_slow(const Link &link) const
+bool Baseline::is_slow(const Link &link) const
 {
     return works(link) &&
            (link.megabytes_per_second < least_share_of_bandwidth * megabytes_per_second_ ||
             link.microseconds > most_times_the_latency * microseconds_);
+}
+
+std::string Baseline::text() const
+{
+    return "a sound one has " + figures(microseconds_, megabytes_per_second_);
 }
 
 Findings diagnose_links(const Links &links, const Words &host_names)
@@ -190,16 +190,15 @@ Findings diagnose_links(const Links &links, const Words &host_names)
     Findings findings;
     Links working = links;
     std::erase_if(working, std::not_fn(works));
+    const Baseline baseline(working, host_names.size());
     if (!working.empty()) {
         const size_t all = host_names.size() * (host_names.size() - 1);
-        const Norm norm(working, host_names.size());
         findings.push_back(
             {Verdict::fine, std::to_string(working.size()) + " of the " + std::to_string(all) +
-                                " one-way links were seen to work;\na sound one has " +
-                                figures(norm.microseconds(), norm.megabytes_per_second())});
+                                " one-way links were seen to work;\n" + baseline.text()});
     }
     report_broken(links, host_names, findings);
-    report_slow(working, host_names, findings);
+    report_slow(working, baseline, host_names, findings);
     return findings;
 }
 

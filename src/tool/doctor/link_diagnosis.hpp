@@ -8,13 +8,12 @@ namespace ofishim::tool {
 
 // What a sound link of this cluster achieves. It is taken from the hosts' best links, since in a
 // small cluster one bad host has a part in most of them.
-class Norm {
+class Baseline {
 public:
-    Norm(const Links &links, size_t host_count);
+    Baseline(const Links &links, size_t host_count);
 
     [[nodiscard]] bool is_slow(const Link &link) const;
-    [[nodiscard]] double microseconds() const { return microseconds_; }
-    [[nodiscard]] double megabytes_per_second() const { return megabytes_per_second_; }
+    [[nodiscard]] std::string text() const;
 
 private:
     double microseconds_ = 0;

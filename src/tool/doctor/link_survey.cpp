@@ -83,12 +83,12 @@ std::string LinkSurvey::serve_until_message(int rank) const
     return job_.receive(rank, wait.start);
 }
 
-void LinkSurvey::obey()
+void LinkSurvey::follow()
 {
     for (;;) {
-        const auto order = Job::value_in<Order>(serve_until_message(0));
-        if (order.source < 0) return;
-        const Link link = meter_->measure(static_cast<size_t>(order.source), order.key);
+        const auto request = Job::value_in<Request>(serve_until_message(0));
+        if (request.source < 0) return;
+        const Link link = meter_->measure(static_cast<size_t>(request.source), request.key);
         job_.send_value(0, Reading{link.microseconds, link.megabytes_per_second});
         job_.send(0, link.failure);
     }
@@ -100,7 +100,7 @@ Links LinkSurvey::measure(Links round)
         link.failure = key_failures_[link.from];
         if (link.failure.empty() && link.to != 0)
             job_.send_value(ranks_[link.to],
-                            Order{static_cast<int64_t>(link.from), keys_[link.from]});
+                            Request{static_cast<int64_t>(link.from), keys_[link.from]});
     }
     const auto own = std::ranges::find(round, size_t{0}, &Link::to);
     if (own != round.end() && own->failure.empty())
@@ -120,9 +120,9 @@ void LinkSurvey::confirm_slow(Links &links)
 {
     constexpr int passes = 2;
     for (int pass = 0; pass < passes; ++pass) {
-        const Norm norm(links, ranks_.size());
+        const Baseline baseline(links, ranks_.size());
         for (Link &link : links) {
-            if (!norm.is_slow(link)) continue;
+            if (!baseline.is_slow(link)) continue;
             const Link again = measure({link}).front();
             link = {link.from, link.to, std::min(link.microseconds, again.microseconds),
                     std::max(link.megabytes_per_second, again.megabytes_per_second), again.failure};
@@ -130,7 +130,7 @@ void LinkSurvey::confirm_slow(Links &links)
     }
 }
 
-Links LinkSurvey::direct(size_t partners)
+Links LinkSurvey::lead(size_t partners)
 {
     Links links;
     for (Links &round : schedule_links(ranks_.size(), partners)) {
@@ -143,7 +143,7 @@ Links LinkSurvey::direct(size_t partners)
         for (const Link &link : measure(std::move(back))) links.push_back(link);
     }
     confirm_slow(links);
-    for (const int rank : std::span(ranks_).subspan(1)) job_.send_value(rank, Order{-1, {}});
+    for (const int rank : std::span(ranks_).subspan(1)) job_.send_value(rank, Request{-1, {}});
     return links;
 }
 

@@ -1,4 +1,4 @@
-// Has the hosts measure their links. Rank 0 gives the orders, to one rank of each host.
+// Has the hosts measure their links. Rank 0 sends the requests, to one rank of each host.
 #pragma once
 
 #include "tool/doctor/job.hpp"
@@ -18,12 +18,12 @@ public:
 
     [[nodiscard]] std::string provider() const { return meter_->context().info().provider; }
 
-    // Rank 0 directs, while the others obey.
-    Links direct(size_t partners);
-    void obey();
+    // Rank 0 leads, while the others follow.
+    Links lead(size_t partners);
+    void follow();
 
 private:
-    struct Order {
+    struct Request {
         int64_t source; // The host to read from; negative when the survey is over.
         ofishim_key key;
     };

@@ -1,4 +1,5 @@
-#include "tool/doctor/loopback.hpp"
+// A real job of two processes on this host.
+#include "tool/doctor/checks.hpp"
 
 #include <ofishim/ofishim.hpp>
 
@@ -133,8 +134,6 @@ std::string run_job(bool shared_memory)
     return text;
 }
 
-} // namespace
-
 Finding check_transfer(bool shared_memory)
 {
     const std::string what = "1 MiB put, accumulate and get between two processes, through ";
@@ -147,6 +146,13 @@ Finding check_transfer(bool shared_memory)
                               : "try OFISHIM_PROVIDER=tcp; FI_LOG_LEVEL=warn shows the provider's "
                                 "own complaints"};
     }
+}
+
+} // namespace
+
+Findings check_transfers()
+{
+    return {check_transfer(false), check_transfer(true)};
 }
 
 } // namespace ofishim::tool

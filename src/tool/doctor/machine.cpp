@@ -1,8 +1,7 @@
-#include "tool/doctor/machine.hpp"
+#include "tool/doctor/checks.hpp"
 
 #include "base/mutex.hpp"
 #include "tool/installation.hpp"
-#include "tool/doctor/loopback.hpp"
 #include "tool/preload.hpp"
 #include "tool/survey.hpp"
 
@@ -12,7 +11,6 @@
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 namespace ofishim::tool {
@@ -81,21 +79,15 @@ void report_devices(const Survey &survey, Findings &findings)
             {Verdict::fine, "device " + std::to_string(number) + ": " + devices[number].text()});
 }
 
-void record_survey(const Survey &survey, Facts &facts)
+void report_survey(const Survey &survey, Findings &findings, Facts &facts)
 {
     const ofishim_info &info = survey.info();
-    facts["libfabric"] = survey.library_version() + " at " + info.library_path;
+    facts["libfabric"] = survey.library_text();
     facts["provider"] = info.provider;
     if (std::string mtu;
         std::ifstream(std::string("/sys/class/net/") + info.domain + "/mtu") >> mtu)
         facts["MTU"] = mtu;
-}
-
-void report_survey(const Survey &survey, Findings &findings)
-{
-    const ofishim_info &info = survey.info();
-    findings.push_back(
-        {Verdict::fine, "libfabric " + survey.library_version() + " at " + info.library_path});
+    findings.push_back({Verdict::fine, "libfabric " + survey.library_text()});
     Words capabilities;
     for (const auto &[name, support] : survey.capabilities())
         capabilities.push_back(std::string(name) + " " + support);
@@ -130,9 +122,8 @@ int check_fabric(Findings &findings, Facts &facts)
     int routes = 0;
     try {
         const Survey survey("");
-        report_survey(survey, findings);
+        report_survey(survey, findings, facts);
         report_devices(survey, findings);
-        record_survey(survey, facts);
         routes = survey.info().shared_memory == OFISHIM_SWITCH_ON ? 2 : 1;
     } catch (const Error &error) {
         findings.push_back({Verdict::fault, error.what(), cure_for(error.status())});
@@ -186,12 +177,15 @@ std::string size_text(rlim_t bytes)
     return bytes == RLIM_INFINITY ? "unlimited" : std::to_string(bytes / 1024) + " KiB";
 }
 
-void check_limits(Findings &findings)
+void check_limits(Findings &findings, Facts &facts)
 {
+    const auto record = [&facts](const std::string &name, const std::string &value) {
+        return name + ": " + (facts[name] = value);
+    };
     constexpr rlim_t least_lockable = 6 << 20;
     const rlim_t locked = soft_limit(RLIMIT_MEMLOCK);
     const bool pins = access("/dev/infiniband", F_OK) == 0 || access("/dev/cxi0", F_OK) == 0;
-    const std::string text = "lockable memory (ulimit -l): " + size_text(locked);
+    const std::string text = record("lockable memory (ulimit -l)", size_text(locked));
     if (locked == RLIM_INFINITY)
         findings.push_back({Verdict::fine, text});
     else if (!pins)
@@ -205,46 +199,28 @@ void check_limits(Findings &findings)
                             "ulimit -l unlimited; in Docker, --ulimit memlock=-1"});
 
     const rlim_t files = soft_limit(RLIMIT_NOFILE);
-    const std::string count = "open files (ulimit -n): " + std::to_string(files);
+    const std::string count = record("open files (ulimit -n)", std::to_string(files));
     if (files >= 1024)
         findings.push_back({Verdict::fine, count});
     else
         findings.push_back({Verdict::warning, count + ", and TCP takes one for each peer",
                             "ulimit -n \"$(ulimit -H -n)\""});
 
-    if (const rlim_t space = soft_limit(RLIMIT_AS); space != RLIM_INFINITY)
+    const rlim_t space = soft_limit(RLIMIT_AS);
+    const std::string mapped = record("address space (ulimit -v)", size_text(space));
+    if (space != RLIM_INFINITY)
         findings.push_back({Verdict::warning,
-                            "address space (ulimit -v): " + size_text(space) +
-                                ", and each rank maps the arrays of its whole host",
+                            mapped + ", and each rank maps the arrays of its whole host",
                             "ulimit -v unlimited, or OFISHIM_SHARED_MEMORY=off"});
-    if (const rlim_t file = soft_limit(RLIMIT_FSIZE); file != RLIM_INFINITY)
-        findings.push_back(
-            {Verdict::warning,
-             "file size (ulimit -f): " + size_text(file) + ", which also bounds shared memory",
-             "ulimit -f unlimited"});
-}
 
-void record_limits(Facts &facts)
-{
-    facts["lockable memory (ulimit -l)"] = size_text(soft_limit(RLIMIT_MEMLOCK));
-    facts["open files (ulimit -n)"] = std::to_string(soft_limit(RLIMIT_NOFILE));
-    facts["address space (ulimit -v)"] = size_text(soft_limit(RLIMIT_AS));
-    facts["file size (ulimit -f)"] = size_text(soft_limit(RLIMIT_FSIZE));
+    const rlim_t file = soft_limit(RLIMIT_FSIZE);
+    const std::string written = record("file size (ulimit -f)", size_text(file));
+    if (file != RLIM_INFINITY)
+        findings.push_back({Verdict::warning, written + ", which also bounds shared memory",
+                            "ulimit -f unlimited"});
 }
 
 } // namespace
-
-std::string host_name()
-{
-    utsname system{};
-    uname(&system);
-    return system.nodename;
-}
-
-Findings check_transfers()
-{
-    return {check_transfer(false), check_transfer(true)};
-}
 
 void check_machine(const Findings &transfers, Host &host)
 {
@@ -255,8 +231,7 @@ void check_machine(const Findings &transfers, Host &host)
     const int routes =
         std::min(check_fabric(findings, host.facts), static_cast<int>(transfers.size()));
     findings.push_back(check_interfaces());
-    check_limits(findings);
-    record_limits(host.facts);
+    check_limits(findings, host.facts);
     findings.insert(findings.end(), transfers.begin(), transfers.begin() + routes);
 }
 

@@ -1,16 +1,13 @@
 // ofishim info: the survey as a table or as JSON.
 #include "tool/commands.hpp"
+#include "tool/json.hpp"
 #include "tool/survey.hpp"
-
-#include <nlohmann/json.hpp>
 
 #include <cstdio>
 #include <cstring>
 
 namespace ofishim::tool {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 const char *progress_name(const ofishim_info &info)
 {
@@ -54,8 +51,7 @@ void print_json(const Survey &survey)
                                         {"chosen", chosen},
                                         {"reason", chosen ? Json() : Json(candidate.reason)}});
     }
-    // A path need not be UTF-8.
-    std::puts(report.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
+    std::puts(json_text(report).c_str());
 }
 
 void print_candidates(const std::vector<ofishim_candidate> &candidates)
@@ -82,7 +78,7 @@ void print_table(const Survey &survey)
         std::printf("%-14s %s\n", name, value.c_str());
     };
     row("ofishim", ofishim_version());
-    row("libfabric", survey.library_version() + " at " + info.library_path);
+    row("libfabric", survey.library_text());
     row("provider", std::string(info.provider) + " on " + info.domain + " (" + info.fabric + ")");
     for (const auto &[name, support] : survey.capabilities()) row(name, support);
     row("progress", progress_name(info));

@@ -70,7 +70,7 @@ bool ElfFile::has_rpath() const
 
 bool ElfFile::defines(const char *symbol) const
 {
-    return symbol_named(&image_->symbols, symbol).defined;
+    return elf_defines(image_.get(), symbol);
 }
 
 symbol_source ElfFile::symbols() const

@@ -1,31 +1,23 @@
 // A program or library, as the preloaded library reads it.
 #pragma once
 
+#include "tool/finding.hpp"
 #include "tool/preload.hpp"
-#include "tool/words.hpp"
 
 #include <memory>
-#include <stdexcept>
-#include <string>
 
 namespace ofishim::tool {
 
-class BadFile : public std::runtime_error {
-public:
+struct BadFile : Fault {
     explicit BadFile(const std::string &message,
-                     const char *cure = "name the compiled program itself")
-        : std::runtime_error(message), cure_(cure)
+                     const char *advice = "name the compiled program itself")
+        : Fault(message, advice)
     {
     }
-    [[nodiscard]] const char *cure() const noexcept { return cure_; }
-
-private:
-    const char *cure_;
 };
 
 // A script, or another file that runs although we cannot read what it would load.
-class OpaqueProgram : public BadFile {
-public:
+struct OpaqueProgram : BadFile {
     explicit OpaqueProgram(const std::string &message)
         : BadFile(message, "`ofishim run` serves whichever program it starts; ask `ofishim doctor` "
                            "about that one")
@@ -42,10 +34,10 @@ public:
     [[nodiscard]] const elf_image &image() const { return *image_; }
     [[nodiscard]] const Words &needed() const { return needed_; }
     [[nodiscard]] std::string soname() const;
-    // That is searched before LD_LIBRARY_PATH, unlike a RUNPATH.
+    // An RPATH is searched before LD_LIBRARY_PATH, unlike a RUNPATH.
     [[nodiscard]] bool has_rpath() const;
     [[nodiscard]] bool defines(const char *symbol) const;
-    // Finds what it defines. The addresses that this gives mean only yes.
+    // Looks up what it exports. A result only tells whether there is one, and is no address.
     [[nodiscard]] symbol_source symbols() const;
     // Searches its constants, which stripping leaves alone.
     [[nodiscard]] bool mentions(const char *text) const;

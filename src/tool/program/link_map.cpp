@@ -9,7 +9,7 @@
 namespace ofishim::tool {
 namespace {
 
-// Ours, and not the one that the program names, which could be any code at all.
+// This process's own loader. The one that the program names could be any code at all.
 std::string system_loader()
 {
     Dl_info place;

@@ -38,9 +38,9 @@ public:
     [[nodiscard]] const std::deque<Dependency> &entries() const { return entries_; }
     // The loader's words if it gave up, as it does at a damaged library. Then it lists nothing.
     [[nodiscard]] const std::string &failure() const { return failure_; }
-    // That, and each library, version and symbol that is missing.
+    // The failure, and each library, version and symbol that is missing.
     [[nodiscard]] Words troubles() const;
-    // Those that the other does not have.
+    // The troubles that `other` does not have.
     [[nodiscard]] Words troubles_beyond(const LinkMap &other) const;
 
     [[nodiscard]] const Dependency *find(const std::function<bool(const Dependency &)> &test) const;

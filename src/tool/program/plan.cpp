@@ -1,7 +1,7 @@
 #include "tool/program/plan.hpp"
 
 #include "tool/installation.hpp"
-#include "tool/program/rehearsal.hpp"
+#include "tool/program/dry_run.hpp"
 #include "tool/program/start.hpp"
 
 #include <unistd.h>
@@ -23,15 +23,15 @@ bool is_installed(const std::string &file, Plan &plan)
     return false;
 }
 
-// Of one of the loader's variables. An empty entry would add the working folder.
+// `list` is LD_PRELOAD or LD_LIBRARY_PATH, where an empty entry would add the working folder.
 void put_first(std::string &list, const std::string &entry)
 {
     if (list != entry && !list.starts_with(entry + ":"))
         list = entry + (list.empty() ? "" : ":") + list;
 }
 
-// A launcher under `ofishim run` hands it to the ranks of its own host alone, whose MPI would then
-// choose another provider than the others'.
+// A launcher under `ofishim run` passes the libfabric drop-in only to the ranks of its own host,
+// whose MPI would then choose another provider than the other hosts' do.
 void drop_forced_libfabric(Search &search)
 {
     const auto remove = [](std::string &list, const std::string &entry) {
@@ -48,7 +48,7 @@ class Planner {
 public:
     Planner(const LinkMap &program, Plan &plan)
         : file_(*plan.file), program_(program), mpi_(find_mpi(program_)),
-          armci_(find_armci(program_)), rehearsal_(program, Search{}), plan_(plan)
+          armci_(find_armci(program_)), dry_run_(program, Search{}), plan_(plan)
     {
     }
 
@@ -87,7 +87,7 @@ private:
     void replace_armci()
     {
         if (obstacle obstacle{}; !is_within_reach(file_.path().c_str(), &obstacle))
-            return plan_.findings.push_back(rehearsal_.to_fault(obstacle, armci_.abi));
+            return plan_.findings.push_back(dry_run_.to_fault(obstacle, armci_.abi));
         if (!armci_.shared) return leave_to_takeover();
         std::string dropin;
         const std::optional<Finding> fault = find_swap(dropin);
@@ -116,15 +116,12 @@ private:
     [[nodiscard]] std::optional<Finding> find_swap(std::string &dropin) const
     {
         const std::string name = base_name(armci_.holder->name);
-        const bool matches = armci_.abi == ABI_COMEX
-                                 ? name == "libarmci.so.0" || name == "libcomex.so.0"
-                                 : armci_.abi == ABI_ARMCI_MPI && name == "libarmci.so.1";
-        if (obstacle obstacle{}; !matches) {
+        if (obstacle obstacle{}; armci_.abi == ABI_UNKNOWN || abi_of_drop_in(name) != armci_.abi) {
             blocked(&obstacle, relink_cure, "no drop-in has both that ABI and the name %s",
                     name.c_str());
-            return rehearsal_.to_fault(obstacle, armci_.abi);
+            return dry_run_.to_fault(obstacle, armci_.abi);
         }
-        if (auto fault = rehearsal_.find(name, dropin)) return fault;
+        if (auto fault = dry_run_.find(name, dropin)) return fault;
         // One family has several library names, and a process must not load two of them.
         const ElfFile file(dropin);
         for (const std::string &needed : file.needed()) {
@@ -143,7 +140,7 @@ private:
         if (!opens_libfabric(&armci_.holder->file->image())) return;
         const LinkMap bound(file_, Search{}, Binding::checked);
         Findings findings;
-        if (Rehearsal(bound, Search{}).decide_on(*armci_.holder, findings) != WAY_REFUSED) return;
+        if (DryRun(bound, Search{}).decide_on(*armci_.holder, findings) != WAY_REFUSED) return;
         note(Verdict::warning, findings.back().text);
         replace_libfabric();
     }
@@ -226,7 +223,7 @@ private:
     const LinkMap &program_;
     const Mpi mpi_;
     const Armci armci_;
-    const Rehearsal rehearsal_;
+    const DryRun dry_run_;
     Plan &plan_;
 };
 
@@ -235,8 +232,7 @@ void choose_drop_in(Plan &plan)
     const LinkMap program(*plan.file, Search{});
     if (program.failure().empty() || any_armci_dropin().empty())
         return Planner(program, plan).fill();
-    // If the damaged library is one that we replace, the loader gets past it with ours in its
-    // place.
+    // The loader gave up at a damaged library. If we replace that one, ours gets it further.
     Search trial;
     put_first(trial.library_path, dropin_folder(any_armci_dropin()));
     Planner(LinkMap(*plan.file, trial), plan).fill();
@@ -311,10 +307,10 @@ Plan plan_for(const std::string &path, const std::string &dropin, const std::str
         plan.obstacle_to_start = obstacle_to_program(plan.file.emplace(path));
         if (dropin.empty()) choose_drop_in(plan);
     } catch (const OpaqueProgram &error) {
-        plan.findings.push_back({Verdict::warning, error.what(), error.cure()});
+        plan.findings.push_back(error.finding(Verdict::warning));
         plan.obstacle_to_start = obstacle_to_script(path, plan.warnings);
     } catch (const BadFile &error) {
-        if (dropin.empty()) plan.findings.push_back({Verdict::fault, error.what(), error.cure()});
+        if (dropin.empty()) plan.findings.push_back(error.finding());
     }
     if (!dropin.empty()) take_chosen_drop_in(path, dropin, plan);
     const bool has_choice = !provider.empty() || !environment("OFISHIM_PROVIDER").empty() ||

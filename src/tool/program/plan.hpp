@@ -2,7 +2,6 @@
 // not replace is left to the preloaded library, which can refuse through the job's MPI.
 #pragma once
 
-#include "tool/finding.hpp"
 #include "tool/program/link_map.hpp"
 
 namespace ofishim::tool {

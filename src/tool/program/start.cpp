@@ -14,7 +14,7 @@ std::string first_line(const std::string &path)
     return line.data();
 }
 
-// The kernel would say that there is no such file as the one that names it.
+// For a missing interpreter or loader, the kernel's error says that the program itself is missing.
 std::string absent(const char *role, const std::string &path)
 {
     if (access(path.c_str(), F_OK) == 0) return "";

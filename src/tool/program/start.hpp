@@ -5,7 +5,7 @@
 
 namespace ofishim::tool {
 
-// Each is empty if nothing does. What may or may not is added to `warnings`.
+// Each is empty if the file can start. A doubt is added to `warnings`.
 std::string obstacle_to_script(const std::string &path, Words &warnings);
 std::string obstacle_to_program(const ElfFile &file);
 

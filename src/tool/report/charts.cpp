@@ -1,6 +1,6 @@
 #include "tool/report/charts.hpp"
 
-#include "tool/plain_text.hpp"
+#include "tool/text.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "tool/report/profile.hpp"
 
-#include "tool/plain_text.hpp"
+#include "tool/text.hpp"
 
 #include <algorithm>
 
@@ -18,7 +18,7 @@ std::string describe(const char *title, const RankProfile &rank)
 }
 
 std::string describe_calls(const std::string &operation, const std::string &route,
-                           const TimedVolume &volume, const Profile &profile)
+                           const Volume &volume, const Profile &profile)
 {
     const bool moves_data = route != "-";
     return operation + (moves_data ? " (" + route + "): " : ": ") +

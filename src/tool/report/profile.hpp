@@ -36,12 +36,9 @@ struct RankProfile {
 struct Volume {
     uint64_t calls = 0;
     double bytes = 0;
-};
-
-struct TimedVolume : Volume {
     double seconds = 0;
 
-    TimedVolume &operator+=(const TimedVolume &more)
+    Volume &operator+=(const Volume &more)
     {
         calls += more.calls;
         bytes += more.bytes;
@@ -50,9 +47,9 @@ struct TimedVolume : Volume {
     }
 };
 
-struct OperationProfile : TimedVolume {
-    std::map<std::string, TimedVolume> routes; // "-" stands for none.
-    std::map<int, Volume> sizes; // By the power of two that a call's bytes do not exceed.
+struct OperationProfile : Volume {
+    std::map<std::string, Volume> routes; // "-" stands for none.
+    std::map<int, Volume> sizes;          // By the power of two that a call's bytes do not exceed.
 };
 
 struct Flow {

@@ -1,8 +1,7 @@
 // Reads the JSON that OFISHIM_STATS writes. A file may be cut short, or be someone else's.
-#include "tool/plain_text.hpp"
+#include "tool/json.hpp"
 #include "tool/report/profile.hpp"
-
-#include <nlohmann/json.hpp>
+#include "tool/text.hpp"
 
 #include <bit>
 #include <cstdio>
@@ -16,7 +15,6 @@ namespace ofishim::tool {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::ordered_json;
 
 // A rank's file has a few kilobytes, and fewer kinds of row than these.
 constexpr size_t longest_file = 1 << 20;
@@ -119,8 +117,8 @@ struct RankFile {
     {
         RankProfile &rank = profile.ranks[0];
         for (const Json &row : json.at("operations")) {
-            const TimedVolume volume{{number(row, "calls"), real(row, "bytes")},
-                                     real(row, "microseconds") / 1e6};
+            const Volume volume{number(row, "calls"), real(row, "bytes"),
+                                real(row, "microseconds") / 1e6};
             OperationProfile &operation = operation_in(row);
             operation += volume;
             operation.routes[text(row, "route")] += volume;
@@ -136,9 +134,8 @@ struct RankFile {
     {
         for (const Json &row : json.at("sizes")) {
             const auto power = std::bit_width(std::max<uint64_t>(number(row, "up_to"), 1) - 1);
-            Volume &volume = operation_in(row).sizes[static_cast<int>(power)];
-            volume.calls += number(row, "calls");
-            volume.bytes += real(row, "bytes");
+            operation_in(row).sizes[static_cast<int>(power)] +=
+                {number(row, "calls"), real(row, "bytes")};
         }
     }
 
@@ -226,10 +223,7 @@ private:
             OperationProfile &to = profile_.operations[name];
             to += from;
             for (const auto &[route, volume] : from.routes) to.routes[route] += volume;
-            for (const auto &[power, volume] : from.sizes) {
-                to.sizes[power].calls += volume.calls;
-                to.sizes[power].bytes += volume.bytes;
-            }
+            for (const auto &[power, volume] : from.sizes) to.sizes[power] += volume;
         }
         for (const auto &[cell, bytes] : part.traffic) profile_.traffic[cell] += bytes;
         profile_.busiest.insert(profile_.busiest.end(), part.busiest.begin(), part.busiest.end());

@@ -1,8 +1,7 @@
 // ofishim report: a run's statistics as one HTML page, which has no script and loads nothing.
-#include "tool/report/charts.hpp"
 #include "tool/commands.hpp"
-#include "tool/plain_text.hpp"
-#include "tool/words.hpp"
+#include "tool/report/charts.hpp"
+#include "tool/text.hpp"
 
 #include <algorithm>
 #include <cstdio>

@@ -3,8 +3,8 @@
 #include "tool/program/plan.hpp"
 
 #include <cstdlib>
+#include <cstring>
 #include <iostream>
-#include <system_error>
 #include <unistd.h>
 
 namespace ofishim::tool {
@@ -28,12 +28,18 @@ void set_variable(const char *name, const std::string &value)
     refuse_without_mpi(text.c_str());
 }
 
-// AddressSanitizer stops a program unless its own library is the first, and we do not disturb it.
-void placate_sanitizer()
+// AddressSanitizer stops a program unless its own library is the first. That guards its malloc,
+// which the preloaded library does not replace.
+void allow_preload_before_asan()
 {
     const std::string theirs = environment("ASAN_OPTIONS");
     if (theirs.find("verify_asan_link_order") == std::string::npos)
         set_variable("ASAN_OPTIONS", "verify_asan_link_order=0:" + theirs);
+}
+
+[[noreturn]] void cannot_run(const std::string &path, const std::string &cause)
+{
+    throw Exit(cannot_execute_status, "cannot run " + shell_quote(path) + ": " + cause);
 }
 
 std::string locate(const char *command)
@@ -58,30 +64,25 @@ void run(const RunOptions &options)
         throw Exit(usage_status,
                    "run needs a program: ofishim run [OPTIONS] -- PROGRAM [ARGUMENT...]");
     const std::string path = locate(options.command[0]);
-    if (!is_executable(path.c_str()))
-        throw Exit(cannot_execute_status, "cannot run " + shell_quote(path) + ": " +
-                                              std::generic_category().message(EACCES));
+    if (!is_executable(path.c_str())) cannot_run(path, std::strerror(EACCES));
     unsetenv("OMPI_exec_path"); // It was for this program, and not for those that it starts.
-    take_handed_settings();
-    set_variable(HANDED_DROP_IN, options.dropin);
-    const Plan plan = plan_for(path, environment(HANDED_DROP_IN), options.provider);
-    if (!plan.obstacle_to_start.empty())
-        throw Exit(cannot_execute_status,
-                   "cannot run " + shell_quote(path) + ": " + plan.obstacle_to_start);
+    accept_forwarded_settings();
+    set_variable(FORWARDED_DROP_IN, options.dropin);
+    const Plan plan = plan_for(path, environment(FORWARDED_DROP_IN), options.provider);
+    if (!plan.obstacle_to_start.empty()) cannot_run(path, plan.obstacle_to_start);
     if (has_fault(plan.findings)) refuse(path, plan.findings);
     if (launcher_rank() <= 0) {
         for (const std::string &warning : plan.warnings)
             std::cerr << "ofishim: warning: " << shell_quote(path) << ' ' << warning << '\n';
     }
 
-    placate_sanitizer();
+    allow_preload_before_asan();
     if (plan.search.library_path.empty()) unsetenv("LD_LIBRARY_PATH");
     set_variable("LD_LIBRARY_PATH", plan.search.library_path);
     set_variable("LD_PRELOAD", plan.search.preload);
     set_variable("OFISHIM_PROVIDER", options.provider);
     execvp(path.c_str(), options.command);
-    const std::string reason = std::generic_category().message(errno);
-    throw Exit(cannot_execute_status, "cannot run " + shell_quote(path) + ": " + reason);
+    cannot_run(path, std::strerror(errno));
 }
 
 } // namespace ofishim::tool

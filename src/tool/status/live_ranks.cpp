@@ -1,6 +1,6 @@
 #include "tool/status/live_ranks.hpp"
 
-#include "tool/plain_text.hpp"
+#include "tool/text.hpp"
 
 #include <cstring>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 // ofishim status: what each of the user's ranks on this host is doing, and who holds up whom.
 #include "tool/commands.hpp"
 #include "tool/status/live_ranks.hpp"
-#include "tool/plain_text.hpp"
+#include "tool/text.hpp"
 
 #include <cstdio>
 #include <map>

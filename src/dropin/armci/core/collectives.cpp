@@ -12,14 +12,14 @@ namespace {
 
 constexpr const char *fence = "a collective's fence";
 
-// Calls `body` with a value of the C++ type and with ofishim's name for it.
-template <class Body> void with_type(Number type, Body &&body)
+// Calls `body` with a value of the C++ type.
+template <class Body> void with_type(ofishim_type type, Body &&body)
 {
     switch (type) {
-    case Number::int32: return body(int32_t{}, OFISHIM_INT32);
-    case Number::int64: return body(int64_t{}, OFISHIM_INT64);
-    case Number::real32: return body(float{}, OFISHIM_FLOAT);
-    case Number::real64: return body(double{}, OFISHIM_DOUBLE);
+    case OFISHIM_INT32: return body(int32_t{});
+    case OFISHIM_INT64: return body(int64_t{});
+    case OFISHIM_FLOAT: return body(float{});
+    default: return body(double{});
     }
 }
 
@@ -104,31 +104,28 @@ void broadcast(const Group &group, void *buffer, int bytes, int root)
     check_collective(ofishim_team_broadcast(group.team(), buffer, length, root), "a broadcast");
 }
 
-void reduce(const Group &group, void *values, int count, const char *operation, Number type)
+void reduce(const Group &group, void *values, int count, const char *operation, ofishim_type type)
 {
     const size_t length = not_negative(count, "the count of a reduction");
     const Operation found = find_operation(operation);
-    with_type(type, [&]<class T>(T, ofishim_type element) {
-        if (ofishim_op_applies(found.op, element) == 0) {
-            fail("the reduction \"%.16s\" needs integers", operation);
-        }
-        if (found.name.starts_with("abs")) make_absolute<T>({static_cast<T *>(values), length});
-        const Group::Call call(group);
-        call.flush(fence);
-        check_collective(
-            ofishim_team_reduce(group.team(), values, values, length, element, found.op),
-            "a reduction");
-    });
+    if (ofishim_op_applies(found.op, type) == 0)
+        fail("the reduction \"%.16s\" needs integers", operation);
+    if (found.name.starts_with("abs"))
+        with_type(type, [&]<class T>(T) { make_absolute<T>({static_cast<T *>(values), length}); });
+    const Group::Call call(group);
+    call.flush(fence);
+    check_collective(ofishim_team_reduce(group.team(), values, values, length, type, found.op),
+                     "a reduction");
 }
 
-void select_record(const Group &group, void *record, int bytes, const char *operation, Number type,
-                   bool contributes)
+void select_record(const Group &group, void *record, int bytes, const char *operation,
+                   ofishim_type type, bool contributes)
 {
     const bool lowest = begins_with(operation, "min");
     if (!lowest && !begins_with(operation, "max")) {
         fail("unknown selection \"%.16s\"; use min or max", operation);
     }
-    with_type(type, [&]<class T>(T, ofishim_type) {
+    with_type(type, [&]<class T>(T) {
         if (bytes < static_cast<int>(sizeof(T))) {
             fail("a record of %d bytes cannot hold the number to select by", bytes);
         }

@@ -6,13 +6,12 @@
 
 namespace ofishim::armci {
 
-enum class Number { int32, int64, real32, real64 };
-
 void barrier(const Group &group);
 void broadcast(const Group &group, void *buffer, int bytes, int root);
-void reduce(const Group &group, void *values, int count, const char *operation, Number type);
+// `type` is a signed integer or a real number, of 32 or 64 bits.
+void reduce(const Group &group, void *values, int count, const char *operation, ofishim_type type);
 // Gives all members the record of the contributor whose leading number is the "min" or "max".
-void select_record(const Group &group, void *record, int bytes, const char *operation, Number type,
-                   bool contributes);
+void select_record(const Group &group, void *record, int bytes, const char *operation,
+                   ofishim_type type, bool contributes);
 
 } // namespace ofishim::armci

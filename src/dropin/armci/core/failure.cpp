@@ -3,6 +3,7 @@
 #include "dropin/armci/core/agreement.hpp"
 #include "dropin/armci/core/state.hpp"
 #include "preload/families.h"
+#include "preload/launcher.h"
 
 #include <array>
 #include <atomic>
@@ -12,8 +13,6 @@
 #include <cstring>
 #include <dlfcn.h>
 #include <mpi.h>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 namespace ofishim::armci {
@@ -57,19 +56,6 @@ const mpi_family &family_of_program()
     if (state.context != nullptr) (void)ofishim_save_statistics(state.context);
     if (may_use_mpi != 0) let_others_report();
     abort_job(code);
-}
-
-// MPICH's launcher drops output that it has not yet read when it is told to abort.
-void let_launcher_read(int descriptor)
-{
-    constexpr int most_naps = 200;
-    constexpr useconds_t nap = 10000;
-    struct stat file {};
-    if (fstat(descriptor, &file) != 0 || !S_ISFIFO(file.st_mode)) return;
-    for (int naps = 0, unread = 0; naps < most_naps; ++naps) {
-        if (ioctl(descriptor, FIONREAD, &unread) != 0 || unread == 0) return;
-        usleep(nap);
-    }
 }
 
 } // namespace

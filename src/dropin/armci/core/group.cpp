@@ -97,7 +97,7 @@ void Group::form_team()
     name_calls();
 }
 
-// From a random start, so that no two groups' names meet.
+// A group numbers its collective calls from a random start, so that no two groups share a number.
 void Group::name_calls()
 {
     if (state.holds == nullptr) return;

@@ -37,7 +37,7 @@ public:
 
         // Completes the caller's writes. Like MPI-TS, it does not wait for an outsider that holds.
         void flush(const char *what) const;
-        // The same and a barrier.
+        // flush(), and then a barrier.
         void synchronise() const;
 
     private:

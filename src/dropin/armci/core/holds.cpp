@@ -66,7 +66,8 @@ bool Holds::has_fences()
     return !unbounded_.empty();
 }
 
-// Not sooner, or another thread could wait for a hold that lasts until this call has ended.
+// A collective is logged only as it ends. Otherwise another thread could fence on it, and wait for
+// a hold that lasts until this call has ended.
 void Holds::leave(const CallSeries &series)
 {
     const auto now = mode_ == Mode::bounded ? steady_clock::now() : steady_clock::time_point{};

@@ -32,7 +32,8 @@ public:
     [[nodiscard]] Mode mode() const { return mode_; }
 
     void enter(CallSeries &series);
-    // Between these two: whether a flush could wait for a rank outside the group that holds.
+    // Between enter() and leave(): whether a flush could wait for a rank outside the group that
+    // holds.
     [[nodiscard]] bool has_fences();
     void leave(const CallSeries &series);
 
@@ -97,7 +98,7 @@ inline void serve_peers()
     if (state.holds != nullptr) state.holds->serve();
 }
 
-// The same, for one that flushes although it does not on MPI-TS.
+// As serve_peers(), for a call that flushes here but not on MPI-TS.
 inline void serve_peers_and_bound_fences()
 {
     if (state.holds == nullptr) return;

@@ -12,14 +12,14 @@
 namespace ofishim::armci {
 namespace {
 
-constexpr const char *awaiting_letter = "waiting for a message";
+constexpr const char *awaiting_message = "waiting for a message";
 
-void wait_for_letter(MPI_Request &request, size_t bytes, int peer, MPI_Status *status)
+void wait_for_message(MPI_Request &request, size_t bytes, int peer, MPI_Status *status)
 {
     int complete = 0;
     check_mpi(MPI_Test(&request, &complete, status), "complete a message");
     if (complete != 0) return;
-    const PeerGuard guard(state.context, peer, awaiting_letter);
+    const PeerGuard guard(state.context, peer, awaiting_message);
     if (bytes <= longest_in_background) return wait_for(request, status);
     check_mpi(MPI_Wait(&request, status), "complete a message");
 }
@@ -49,7 +49,7 @@ void Mailbox::send(int tag, const void *buffer, int bytes, int to)
     }
     MPI_Request request = MPI_REQUEST_NULL;
     check_mpi(MPI_Isend(buffer, bytes, MPI_BYTE, to, tag, comm_, &request), "send a message");
-    wait_for_letter(request, length, to, MPI_STATUS_IGNORE);
+    wait_for_message(request, length, to, MPI_STATUS_IGNORE);
 }
 
 // Any rank may be the one that was to send. Watching all is costly, so that waits for a long wait.
@@ -68,7 +68,7 @@ int Mailbox::await_sender(int tag) const
         return status.MPI_SOURCE;
     std::deque<PeerGuard> guards;
     for (int peer = 0; peer < size_; ++peer) {
-        if (peer != rank_) guards.emplace_back(state.context, peer, awaiting_letter);
+        if (peer != rank_) guards.emplace_back(state.context, peer, awaiting_message);
     }
     wait_until(state.context, HUGE_VAL, has_arrived);
     return status.MPI_SOURCE;
@@ -78,14 +78,14 @@ int Mailbox::receive(int tag, void *buffer, int capacity, int *received, int fro
 {
     const size_t room = not_negative(capacity, "the room for a message");
     serve_peers();
-    const auto letter = std::find_if(to_self_.begin(), to_self_.end(),
-                                     [&](const Letter &waiting) { return waiting.tag == tag; });
-    if (letter != to_self_.end() && (from == rank_ || from == MPI_ANY_SOURCE)) {
-        const size_t length = letter->bytes.size();
+    const auto queued = std::find_if(to_self_.begin(), to_self_.end(),
+                                     [&](const Message &waiting) { return waiting.tag == tag; });
+    if (queued != to_self_.end() && (from == rank_ || from == MPI_ANY_SOURCE)) {
+        const size_t length = queued->bytes.size();
         if (length > room) fail("a message of %zu bytes does not fit in %zu", length, room);
-        std::copy_n(letter->bytes.data(), length, static_cast<char *>(buffer));
+        std::copy_n(queued->bytes.data(), length, static_cast<char *>(buffer));
         if (received != nullptr) *received = static_cast<int>(length);
-        to_self_.erase(letter);
+        to_self_.erase(queued);
         return rank_;
     }
     if (from == rank_) fail("this rank waits for a message with tag %d that it never sent", tag);
@@ -95,7 +95,7 @@ int Mailbox::receive(int tag, void *buffer, int capacity, int *received, int fro
     MPI_Status status{};
     check_mpi(MPI_Irecv(buffer, capacity, MPI_BYTE, from, tag, comm_, &request),
               "receive a message");
-    wait_for_letter(request, room, from, &status);
+    wait_for_message(request, room, from, &status);
     if (received != nullptr) MPI_Get_count(&status, MPI_BYTE, received);
     return status.MPI_SOURCE;
 }

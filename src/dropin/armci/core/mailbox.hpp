@@ -20,7 +20,7 @@ public:
     int receive(int tag, void *buffer, int capacity, int *received, int from);
 
 private:
-    struct Letter {
+    struct Message {
         int tag;
         std::vector<char> bytes;
     };
@@ -30,7 +30,7 @@ private:
     MPI_Comm comm_ = MPI_COMM_NULL;
     int rank_ = 0;
     int size_ = 1;
-    std::list<Letter> to_self_; // MPI may hold a send until its receive, which comes only later.
+    std::list<Message> to_self_; // MPI may hold a send until its receive, which comes only later.
 };
 
 } // namespace ofishim::armci

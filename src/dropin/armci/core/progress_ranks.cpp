@@ -4,9 +4,9 @@
 #include "dropin/armci/core/failure.hpp"
 #include "dropin/armci/core/original.hpp"
 #include "dropin/armci/core/waiting.hpp"
+#include "dropin/launch.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -19,15 +19,6 @@ namespace {
 constexpr const char *count_variable = "GA_NUM_PROGRESS_RANKS_PER_NODE";
 constexpr int wake_tag = 0;
 
-std::string_view setting(const char *name)
-{
-    const char *text = std::getenv(name); // NOLINT(concurrency-mt-unsafe)
-    std::string_view value = text != nullptr ? text : "";
-    constexpr std::string_view wrapping = " \t\r\n'\"";
-    value.remove_prefix(std::min(value.find_first_not_of(wrapping), value.size()));
-    return value.substr(0, value.find_last_not_of(wrapping) + 1);
-}
-
 // As MPI-PR reads a flag.
 bool is_on(const char *name)
 {
@@ -37,10 +28,10 @@ bool is_on(const char *name)
 // MPI-PR takes one on a host that the launcher did not pass the variable to.
 int requested_count()
 {
-    const std::string text(setting(count_variable));
+    const std::string text = setting(count_variable);
     if (text.empty()) return 1;
     char *end = nullptr;
-    const long count = std::strtol(text.c_str(), &end, 10); // It too ignores what follows.
+    const long count = std::strtol(text.c_str(), &end, 10); // MPI-PR too ignores a suffix.
     if (end == text.c_str() || count < 0 || !std::in_range<int>(count))
         fail("%s is '%s', but must be a whole number, 0 or more", count_variable, text.c_str());
     return static_cast<int>(count);
@@ -72,9 +63,7 @@ struct Request {
 
 std::vector<Request> gather_requests(MPI_Comm all)
 {
-    std::array<char, 256> name{};
-    gethostname(name.data(), name.size() - 1);
-    const Request mine{std::hash<std::string_view>()(name.data()), requested_count(),
+    const Request mine{std::hash<std::string>()(host_name()), requested_count(),
                        is_on("GA_PROGRESS_RANKS_DISTRIBUTION_CYCLIC") &&
                            !is_on("GA_PROGRESS_RANKS_DISTRIBUTION_PACKED")};
     std::vector<Request> requests(static_cast<size_t>(Place(all).size));

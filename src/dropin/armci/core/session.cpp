@@ -46,7 +46,8 @@ ofishim_context *open_despite_manual(Group &world)
     return open(world, OFISHIM_PROGRESS_THREAD);
 }
 
-// A rank that computes is then as silent as a lost one, and MPI-TS would wait for it.
+// Without the thread, a rank that computes is as silent as a lost one. MPI-TS would wait for it, so
+// there is no timeout unless the user sets one.
 ofishim_context *open_manual(Group &world)
 {
     const char *timeout = std::getenv("OFISHIM_TIMEOUT"); // NOLINT(concurrency-mt-unsafe)
@@ -216,11 +217,6 @@ int Session::find_domain_size() const
 std::shared_ptr<Group> Session::implied_group() const
 {
     return group(dialect_ == Dialect::comex ? default_group_ : world_group);
-}
-
-Group &Session::narrowed(Group &group, Scope scope) const
-{
-    return group.narrowed(scope, domain_size_);
 }
 
 int Session::create_group(const Group &parent, int count, const int *ranks)

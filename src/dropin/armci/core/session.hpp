@@ -41,7 +41,6 @@ public:
     [[nodiscard]] std::shared_ptr<Group> group(int id) const { return groups_.at(id); }
     // The group of a collective call that names none.
     [[nodiscard]] std::shared_ptr<Group> implied_group() const;
-    [[nodiscard]] Group &narrowed(Group &group, Scope scope) const;
     // These return the new group's id.
     int create_group(const Group &parent, int count, const int *ranks);
     int split_group(const Group &parent, int color, int key);

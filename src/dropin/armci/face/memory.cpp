@@ -100,7 +100,7 @@ PROFILED(Free_local);
 // The heap grows on demand, and Global Arrays enforces its own limit.
 void ARMCI_Set_shm_limit(unsigned long /*bytes*/) {}
 
-// Yes would promise that a neighbour's addresses are valid here, which they are not.
+// Returning 1 would promise that a neighbour's addresses are valid here, which they are not.
 int ARMCI_Uses_shm()
 {
     return 0;

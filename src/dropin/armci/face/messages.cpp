@@ -8,14 +8,14 @@ using namespace ofishim::armci;
 
 namespace {
 
-Number number_of(int type)
+ofishim_type element_type(int type)
 {
     switch (type) {
-    case ARMCI_INT: return Number::int32;
+    case ARMCI_INT: return OFISHIM_INT32;
     case ARMCI_LONG:
-    case ARMCI_LONG_LONG: return Number::int64;
-    case ARMCI_FLOAT: return Number::real32;
-    case ARMCI_DOUBLE: return Number::real64;
+    case ARMCI_LONG_LONG: return OFISHIM_INT64;
+    case ARMCI_FLOAT: return OFISHIM_FLOAT;
+    case ARMCI_DOUBLE: return OFISHIM_DOUBLE;
     default: fail("%d is not the type of a message", type);
     }
 }
@@ -49,7 +49,7 @@ Group &unnamed(int scope)
 // Runs `collective` on the members of `group` within `scope`, if the caller is one of them.
 template <class Collective> void within(int scope, Group &group, Collective &&collective)
 {
-    const Group &part = running().narrowed(group, scope_of(scope));
+    const Group &part = group.narrowed(scope_of(scope), running().domain_size());
     if (part.rank() != Group::outside) collective(part);
 }
 
@@ -67,7 +67,7 @@ void broadcast_within(int scope, Group &group, void *buffer, int bytes, int root
 void reduce_within(int scope, Group &group, void *values, int count, const char *op, int type)
 {
     within(scope, group,
-           [&](const Group &part) { reduce(part, values, count, op, number_of(type)); });
+           [&](const Group &part) { reduce(part, values, count, op, element_type(type)); });
 }
 
 void exchange_addresses(const Group &group, void **addresses, int count)
@@ -218,7 +218,7 @@ REDUCTIONS(d, double, ARMCI_DOUBLE)
 void armci_msg_sel_scope(int scope, void *record, int bytes, char *op, int type, int contribute)
 {
     within(scope, unnamed(scope), [&](const Group &part) {
-        select_record(part, record, bytes, op, number_of(type), contribute != 0);
+        select_record(part, record, bytes, op, element_type(type), contribute != 0);
     });
 }
 

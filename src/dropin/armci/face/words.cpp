@@ -5,28 +5,7 @@ using namespace ofishim::armci;
 
 namespace {
 
-// Also for the non-blocking calls: the value is gone once they return.
-template <class T>
-int put_value(T value, void *dst, int proc, const char *call = __builtin_FUNCTION())
-{
-    return contiguous(Put{}, &value, dst, sizeof value, proc, Blocking{}, call);
-}
-
-template <class T>
-int put_value(T value, void *dst, int proc, Handle handle, const char *call = __builtin_FUNCTION())
-{
-    handle.add(OFISHIM_TICKET_DONE);
-    return put_value(value, dst, proc, call);
-}
-
-template <class T> T get_value(void *src, int proc, const char *call = __builtin_FUNCTION())
-{
-    T value{};
-    contiguous(Get{}, src, &value, sizeof value, proc, Blocking{}, call);
-    return value;
-}
-
-// A swap follows the data, as a store of its own, and leaves now: the target is spinning on it.
+// The target spins on the flag. Unlike a put, a swap is sent at once, and lands after the data.
 int raise_flag(int *flag, int value, int proc, const char *call = __builtin_FUNCTION())
 {
     int32_t previous = 0;
@@ -38,77 +17,33 @@ int raise_flag(int *flag, int value, int proc, const char *call = __builtin_FUNC
 
 } // namespace
 
-int PARMCI_PutValueInt(int value, void *dst, int proc)
-{
-    return put_value(value, dst, proc);
-}
-PROFILED(PutValueInt);
+// The non-blocking put blocks too, since its value is gone once it returns.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define VALUE_CALLS(Name, Type)                                                                    \
+    int PARMCI_PutValue##Name(Type value, void *dst, int proc)                                     \
+    {                                                                                              \
+        return contiguous(Put{}, &value, dst, sizeof value, proc, Blocking{});                     \
+    }                                                                                              \
+    int PARMCI_NbPutValue##Name(Type value, void *dst, int proc, armci_hdl_t *handle)              \
+    {                                                                                              \
+        Handle(handle).add(OFISHIM_TICKET_DONE);                                                   \
+        return contiguous(Put{}, &value, dst, sizeof value, proc, Blocking{});                     \
+    }                                                                                              \
+    Type PARMCI_GetValue##Name(void *src, int proc)                                                \
+    {                                                                                              \
+        Type value{};                                                                              \
+        contiguous(Get{}, src, &value, sizeof value, proc, Blocking{});                            \
+        return value;                                                                              \
+    }                                                                                              \
+    PROFILED(PutValue##Name);                                                                      \
+    PROFILED(NbPutValue##Name);                                                                    \
+    PROFILED(GetValue##Name)
+// NOLINTEND(bugprone-macro-parentheses)
 
-int PARMCI_PutValueLong(long value, void *dst, int proc)
-{
-    return put_value(value, dst, proc);
-}
-PROFILED(PutValueLong);
-
-int PARMCI_PutValueFloat(float value, void *dst, int proc)
-{
-    return put_value(value, dst, proc);
-}
-PROFILED(PutValueFloat);
-
-int PARMCI_PutValueDouble(double value, void *dst, int proc)
-{
-    return put_value(value, dst, proc);
-}
-PROFILED(PutValueDouble);
-
-int PARMCI_NbPutValueInt(int value, void *dst, int proc, armci_hdl_t *handle)
-{
-    return put_value(value, dst, proc, Handle(handle));
-}
-PROFILED(NbPutValueInt);
-
-int PARMCI_NbPutValueLong(long value, void *dst, int proc, armci_hdl_t *handle)
-{
-    return put_value(value, dst, proc, Handle(handle));
-}
-PROFILED(NbPutValueLong);
-
-int PARMCI_NbPutValueFloat(float value, void *dst, int proc, armci_hdl_t *handle)
-{
-    return put_value(value, dst, proc, Handle(handle));
-}
-PROFILED(NbPutValueFloat);
-
-int PARMCI_NbPutValueDouble(double value, void *dst, int proc, armci_hdl_t *handle)
-{
-    return put_value(value, dst, proc, Handle(handle));
-}
-PROFILED(NbPutValueDouble);
-
-int PARMCI_GetValueInt(void *src, int proc)
-{
-    return get_value<int>(src, proc);
-}
-PROFILED(GetValueInt);
-
-long PARMCI_GetValueLong(void *src, int proc)
-{
-    return get_value<long>(src, proc);
-}
-PROFILED(GetValueLong);
-
-float PARMCI_GetValueFloat(void *src, int proc)
-{
-    return get_value<float>(src, proc);
-}
-PROFILED(GetValueFloat);
-
-double PARMCI_GetValueDouble(void *src, int proc)
-{
-    return get_value<double>(src, proc);
-}
-PROFILED(GetValueDouble);
+VALUE_CALLS(Int, int);
+VALUE_CALLS(Long, long);
+VALUE_CALLS(Float, float);
+VALUE_CALLS(Double, double);
 
 int PARMCI_Put_flag(void *src, void *dst, int bytes, int *flag, int value, int proc)
 {

@@ -3,9 +3,6 @@
 
 #include "base/search_path.hpp"
 
-#include <array>
-#include <climits>
-#include <cstdio>
 #include <dlfcn.h>
 #include <link.h>
 #include <optional>
@@ -19,20 +16,13 @@ namespace {
 // The latest comes first, so that libga comes before the program, whose name is empty.
 std::vector<std::string> loaded_files()
 {
-    struct Wanted {
-        size_t index;
-        std::array<char, PATH_MAX> name;
-    } wanted{};
-    // It runs under the loader's lock, so it must not throw.
-    const auto copy_name = [](dl_phdr_info *file, size_t /*size*/, void *user) noexcept {
-        auto &[index, name] = *static_cast<Wanted *>(user);
-        if (index-- > 0) return 0;
-        (void)std::snprintf(name.data(), name.size(), "%s", file->dlpi_name);
-        return 1;
+    // It runs under the loader's lock, which an exception would leave held.
+    const auto add = [](dl_phdr_info *file, size_t /*size*/, void *files) noexcept {
+        static_cast<std::vector<std::string> *>(files)->emplace_back(file->dlpi_name);
+        return 0;
     };
     std::vector<std::string> files;
-    for (; dl_iterate_phdr(copy_name, &wanted) != 0; wanted.index = files.size())
-        files.emplace_back(wanted.name.data());
+    dl_iterate_phdr(add, &files);
     return {files.rbegin(), files.rend()};
 }
 

@@ -1,13 +1,12 @@
 // What the preloaded library, which knows no MPI, asks of a drop-in. Compiled for each ABI.
 #include "dropin/armci/core/agreement.hpp"
 #include "dropin/armci/core/original.hpp"
+#include "dropin/launch.hpp"
 
 #include <armci.h>
 
-#include <array>
 #include <cstring>
 #include <string>
-#include <unistd.h>
 
 static comex_runtime replaced_runtime = RUNTIME_UNKNOWN;
 
@@ -36,9 +35,8 @@ void ofishim_takeover_stop_job(const char *message, bool may_start_mpi)
     if (started == 0 && (!may_start_mpi || MPI_Init(nullptr, nullptr) != MPI_SUCCESS)) return;
     int rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    std::array<char, 256> host{};
-    gethostname(host.data(), host.size() - 1);
-    const std::string text = "rank " + std::to_string(rank) + " on " + host.data() + ": " + message;
+    const std::string text =
+        "rank " + std::to_string(rank) + " on " + ofishim::host_name() + ": " + message;
     ofishim::armci::stop_job_once(MPI_COMM_WORLD, text.c_str());
 }
 

@@ -1,8 +1,4 @@
-#include "tool/program/program.hpp"
-
-extern "C" {
-#include "preload/debug_symbols.h"
-}
+#include "tool/program/runtimes.hpp"
 
 #include <algorithm>
 
@@ -17,19 +13,12 @@ bool is_armci_library(const Dependency &entry)
 
 held_armci held_by(const Dependency &entry)
 {
-    return is_suspect(entry) ? recognise_armci(&entry.file->image()) : held_armci{};
+    return may_hold_armci(entry) ? recognise_armci(&entry.file->image()) : held_armci{};
 }
 
 bool embeds_armci(const Dependency &entry)
 {
     return !is_armci_library(entry) && held_by(entry).present;
-}
-
-// Only for a library that is missing: Global Arrays' first ARMCI has ComEx's name too.
-armci_abi abi_of(const std::string &name)
-{
-    if (name == "libarmci.so.0" || name == "libcomex.so.0") return ABI_COMEX;
-    return name == "libarmci.so.1" ? ABI_ARMCI_MPI : ABI_UNKNOWN;
 }
 
 comex_runtime runtime_of(const ElfFile &file)
@@ -48,11 +37,17 @@ std::string place_of(const Dependency &entry)
 
 } // namespace
 
-bool is_suspect(const Dependency &entry)
+armci_abi abi_of_drop_in(const std::string &name)
+{
+    if (name == "libarmci.so.0" || name == "libcomex.so.0") return ABI_COMEX;
+    return name == "libarmci.so.1" ? ABI_ARMCI_MPI : ABI_UNKNOWN;
+}
+
+bool may_hold_armci(const Dependency &entry)
 {
     const bool is_program = entry.user == nullptr;
     return entry.file && (is_program || !is_mpi_library(entry.name.c_str())) &&
-           may_hold_armci(entry.file->image().dynamic.names, is_program);
+           ::may_hold_armci(entry.file->image().dynamic.names, is_program);
 }
 
 bool uses_ofishim(const ElfFile &file)
@@ -83,7 +78,8 @@ Armci find_armci(const LinkMap &program)
 
 Armci armci_in(const Dependency &holder)
 {
-    if (!holder.file) return {&holder, abi_of(base_name(holder.name)), true, false};
+    // A name is only a last resort: Global Arrays' older ARMCI is called libarmci.so.0 too.
+    if (!holder.file) return {&holder, abi_of_drop_in(base_name(holder.name)), true, false};
     const held_armci held = held_by(holder);
     return {&holder, held.abi, is_armci_library(holder), held.ours};
 }

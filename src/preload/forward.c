@@ -1,6 +1,7 @@
-#include "preload/handover.h"
+#include "preload/forward.h"
 
 #include "preload/elf_image.h"
+#include "preload/executable.h"
 #include "preload/launch_line.h"
 
 #include <errno.h>
@@ -14,13 +15,13 @@
 
 static const char preload_entry[] = "LD_PRELOAD=";
 
-struct handover {
+struct launch {
     char **arguments;
     const char *folder, *library;
     const char *path; // The launcher's own file.
 };
 
-// The text lives as long as the launcher, which cannot do without memory either.
+// The text is never freed, since it goes into the launcher's arguments and environment.
 __attribute__((format(printf, 1, 2))) static char *printed(const char *pattern, ...)
 {
     char *text = NULL;
@@ -44,16 +45,16 @@ static bool is_setting(const char *entry)
            starts_with(entry, "GA_PROGRESS_RANKS_");
 }
 
-static bool has_argument(const struct handover *launch, const char *part)
+static bool has_argument(const struct launch *launch, const char *part)
 {
     for (char **word = launch->arguments + 1; *word != NULL; ++word)
         if (strstr(*word, part) != NULL) return true;
     return false;
 }
 
-static void warn(const struct handover *launch, const char *cause)
+static void warn(const struct launch *launch, const char *cause)
 {
-    for (char **word = launch->arguments + 1; *word != NULL; ++word) // The cure has been taken.
+    for (char **word = launch->arguments + 1; *word != NULL; ++word) // It runs `ofishim run`.
         if (strstr(*word, "ofishim run") != NULL ||
             (strcmp(basename(*word), "ofishim") == 0 && word[1] != NULL &&
              strcmp(word[1], "run") == 0))
@@ -65,28 +66,18 @@ static void warn(const struct handover *launch, const char *cause)
         program_invocation_short_name, cause);
 }
 
-static void cannot_pass(const struct handover *launch)
+static void cannot_pass(const struct launch *launch)
 {
     warn(launch, "it passes no environment on");
 }
 
 // Whether the word is that option of the launcher's, and no argument of the program's.
-static bool has_option(const struct handover *launch, char **word, const char *name)
+static bool has_option(const struct launch *launch, char **word, const char *name)
 {
     if (!is_option(*word, name)) return false;
     const enum owner owner = owner_of(launch->arguments, word);
     if (owner == OWNER_UNKNOWN) warn(launch, printed("%s may keep ofishim from them", *word));
     return owner == OWNER_LAUNCHER;
-}
-
-// A build tree has bin beside lib, whatever is configured.
-static bool find_tool(const char *folder, char path[PATH_MAX])
-{
-#ifdef OFISHIM_LIB_TO_BIN
-    if (realpath(printed("%s/../" OFISHIM_LIB_TO_BIN "/ofishim", folder), path) != NULL)
-        return true;
-#endif
-    return realpath(printed("%s/../../bin/ofishim", folder), path) != NULL;
 }
 
 // The names by which a release of Open MPI knows the agent that it puts before every rank's
@@ -110,7 +101,7 @@ static char *parameter_in(const char *path, const char *name)
 }
 
 // The user's own agent. Ours, in the environment, would hide one that a parameter file names.
-static const char *their_agent(const struct handover *launch, const struct agent_parameter *agent)
+static const char *their_agent(const struct launch *launch, const struct agent_parameter *agent)
 {
     const char *home = getenv("HOME");
     const int bin_length = (int)(basename(launch->path) - launch->path);
@@ -127,12 +118,12 @@ static const char *their_agent(const struct handover *launch, const struct agent
     return theirs != NULL ? theirs : "";
 }
 
-// Its -x serves only one program of the command line, and excludes mca_base_env_list. The agent
-// has neither fault.
-static void use_agent(const struct handover *launch, const struct agent_parameter *agent)
+// Open MPI's -x reaches only one program of the command line, and cannot be combined with
+// mca_base_env_list. So `ofishim run` becomes the agent that starts each rank.
+static void use_agent(const struct launch *launch, const struct agent_parameter *agent)
 {
     char tool[PATH_MAX];
-    // It splits the agent at spaces, and passes it through the remote shell.
+    // Open MPI splits the agent at spaces, and passes it through the remote shell.
     if (!find_tool(launch->folder, tool) || strpbrk(tool, " \t\n=\"$`\\") != NULL) {
         warn(launch,
              "bin/ofishim is missing, or its path has a character that Open MPI cannot pass");
@@ -154,38 +145,38 @@ static void use_agent(const struct handover *launch, const struct agent_paramete
         const char *assignment = printed("%.*s=", name_length(entry), entry);
         if (!has_argument(launch, assignment) &&
             (listed == NULL || strstr(listed, assignment) == NULL))
-            putenv(printed(HANDED_PREFIX "%s", entry));
+            putenv(printed(FORWARDED_PREFIX "%s", entry));
     }
     // A profiler that needs the program's MPI must not be loaded into the agent.
     for (char **word = launch->arguments + 1; *word != NULL && word[1] != NULL; ++word) {
         if (starts_with(word[1], preload_entry) && has_option(launch, word, "x"))
-            word[1] = printed(HANDED_PREFIX "%s", word[1]);
+            word[1] = printed(FORWARDED_PREFIX "%s", word[1]);
     }
 }
 
-static void pass_orte(const struct handover *launch)
+static void pass_orte(const struct launch *launch)
 {
     use_agent(launch,
               &(struct agent_parameter){"OMPI_MCA_", "orte_fork_agent", ".openmpi/mca-params.conf",
                                         "openmpi-mca-params.conf"});
 }
 
-static void pass_prrte(const struct handover *launch)
+static void pass_prrte(const struct launch *launch)
 {
     use_agent(launch, &(struct agent_parameter){"PRTE_MCA_", "odls_base_exec_agent",
                                                 ".prte/mca-params.conf", "prte-mca-params.conf"});
 }
 
-void take_handed_settings(void)
+void accept_forwarded_settings(void)
 {
     for (size_t i = 0; environ[i] != NULL;) {
         char *entry = environ[i++];
-        if (!starts_with(entry, HANDED_PREFIX) || strchr(entry, '=') == NULL) continue;
-        const char *handed = entry + strlen(HANDED_PREFIX);
-        if (!is_setting(handed) && !starts_with(handed, preload_entry)) continue;
+        if (!starts_with(entry, FORWARDED_PREFIX) || strchr(entry, '=') == NULL) continue;
+        const char *forwarded = entry + strlen(FORWARDED_PREFIX);
+        if (!is_setting(forwarded) && !starts_with(forwarded, preload_entry)) continue;
         char name[name_length(entry) + 1];
         (void)snprintf(name, sizeof name, "%s", entry);
-        putenv(entry + strlen(HANDED_PREFIX));
+        putenv(entry + strlen(FORWARDED_PREFIX));
         unsetenv(name);
         i = 0;
     }
@@ -203,7 +194,7 @@ static const char *item_in(const char *list, const char *name, int length)
 }
 
 // A list of the variables to pass on, with ours added.
-static char *widened(const struct handover *launch, const char *list)
+static char *widened(const struct launch *launch, const char *list)
 {
     char *wider = printed("%s", strcasecmp(list, "NONE") == 0 ? "" : list);
     const char *preload = item_in(wider, preload_entry, name_length(preload_entry));
@@ -224,7 +215,7 @@ static char *widened(const struct handover *launch, const char *list)
     return wider;
 }
 
-static void widen_option(const struct handover *launch, char **word)
+static void widen_option(const struct launch *launch, char **word)
 {
     const char *value = strchr(*word, '=');
     if (value != NULL)
@@ -234,9 +225,9 @@ static void widen_option(const struct handover *launch, char **word)
 }
 
 // Hydra and Slurm pass the whole environment on, unless they are told otherwise.
-static void pass_hydra(const struct handover *launch)
+static void pass_hydra(const struct launch *launch)
 {
-    // When it looks up a listed variable, it misses the last one of its environment.
+    // When Hydra looks up a listed variable, it misses the last one of its environment.
     static const char padding[] = "last_variable_for_hydra";
     unsetenv(padding);
     setenv(padding, "", 1);
@@ -255,7 +246,7 @@ static void pass_hydra(const struct handover *launch)
             char **value = strchr(word[1], '=') != NULL ? word + 1 : word + 2;
             if (*value != NULL) *value = printed("%s:%s", *value, launch->library);
         } else if (is_option(*word, "configfile") && word[1] != NULL) {
-            struct elf_image text; // Any file is mapped, whatever is said of it.
+            struct elf_image text; // elf_open maps any file, even one that is not ELF.
             elf_open(word[1], &text);
             if (bytes_mention(text.file, "envnone") || bytes_mention(text.file, "envlist") ||
                 bytes_mention(text.file, "LD_PRELOAD"))
@@ -265,14 +256,14 @@ static void pass_hydra(const struct handover *launch)
     }
 }
 
-static void pass_slurm(const struct handover *launch)
+static void pass_slurm(const struct launch *launch)
 {
     static const char *const variables[] = {"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"};
     for (size_t i = 0; i < sizeof variables / sizeof *variables; ++i) {
         const char *list = getenv(variables[i]);
         if (list != NULL) setenv(variables[i], widened(launch, list), 1);
     }
-    // It takes any unambiguous start of an option's name.
+    // srun takes any unambiguous start of an option's name.
     for (char **word = launch->arguments + 1; *word != NULL; ++word) {
         if (has_option(launch, word, "export") || has_option(launch, word, "expor") ||
             has_option(launch, word, "expo") || has_option(launch, word, "exp"))
@@ -280,15 +271,15 @@ static void pass_slurm(const struct handover *launch)
     }
 }
 
-// A list there also decides whether the job gets a login's environment, so it stays as it is.
-static void pass_sbatch(const struct handover *launch)
+// sbatch's --export also decides whether the job gets a login's environment, so it is not changed.
+static void pass_sbatch(const struct launch *launch)
 {
     if (has_argument(launch, "--export") && !has_argument(launch, "ALL"))
         warn(launch, "--export chooses the environment of the job's script");
 }
 
-// A launcher that was copied to its usual name, where a link would lead to its own.
-static void pass_copy(const struct handover *launch)
+// mpirun is usually a link to a launcher's own file. A copy has to be recognised by its contents.
+static void pass_copy(const struct launch *launch)
 {
     struct elf_image image;
     elf_open(launch->path, &image);
@@ -297,12 +288,12 @@ static void pass_copy(const struct handover *launch)
     elf_close(&image);
 }
 
-void hand_over(char **arguments, const char *folder, const char *library)
+void forward_to_ranks(char **arguments, const char *folder, const char *library)
 {
     // By the files that mpirun and mpiexec lead to. The others that we know pass everything on.
     static const struct {
         const char *file;
-        void (*pass)(const struct handover *);
+        void (*pass)(const struct launch *);
     } programs[] = {
         {"orterun", pass_orte},        {"prte", pass_prrte},  {"prterun", pass_prrte},
         {"mpiexec.hydra", pass_hydra}, {"srun", pass_slurm},  {"mpirun_rsh", cannot_pass},
@@ -313,7 +304,7 @@ void hand_over(char **arguments, const char *folder, const char *library)
     path[length > 0 ? length : 0] = '\0';
     for (size_t i = 0; i < sizeof programs / sizeof *programs; ++i) {
         if (strcmp(basename(path), programs[i].file) == 0 && environ != NULL && *arguments != NULL)
-            programs[i].pass(&(struct handover){arguments, folder, library, path});
+            programs[i].pass(&(struct launch){arguments, folder, library, path});
     }
     errno = saved_errno;
 }

@@ -2,17 +2,16 @@
 // be asked for without starting it.
 #pragma once
 
-#include "tool/finding.hpp"
-#include "tool/program/program.hpp"
+#include "tool/program/runtimes.hpp"
 
 namespace ofishim::tool {
 
-class Rehearsal {
+class DryRun {
 public:
     // `libraries` are those that the program would load with `search`.
-    Rehearsal(const LinkMap &libraries, Search search);
-    Rehearsal(const Rehearsal &) = delete; // The process points at it.
-    Rehearsal &operator=(const Rehearsal &) = delete;
+    DryRun(const LinkMap &libraries, Search search);
+    DryRun(const DryRun &) = delete; // The process points at it.
+    DryRun &operator=(const DryRun &) = delete;
 
     // Adds what would happen to the ARMCI that the file may hold. Files are asked about in load
     // order.
@@ -22,7 +21,7 @@ public:
     // The path of that drop-in for the program's MPI, or why there is none.
     [[nodiscard]] std::optional<Finding> find(const std::string &file, std::string &path) const;
 
-    // With the flags to relink in place of the preloaded library's advice to ask for them.
+    // Where the obstacle's cure is to ask `ofishim doctor` for the linker's flags, this gives them.
     [[nodiscard]] Finding to_fault(const obstacle &obstacle, armci_abi abi) const;
 
 private:

@@ -1,4 +1,4 @@
-#include "tool/program/rehearsal.hpp"
+#include "tool/program/dry_run.hpp"
 
 #include "tool/installation.hpp"
 
@@ -25,23 +25,23 @@ Finding takes_over(const decision &decision)
 
 } // namespace
 
-Rehearsal::Rehearsal(const LinkMap &libraries, Search search)
+DryRun::DryRun(const LinkMap &libraries, Search search)
     : libraries_(libraries), search_(std::move(search)), mpi_(find_mpi(libraries)),
       folder_(library_folder() + "/ofishim")
 {
     const auto find_mpi = [](void *self) {
-        const Dependency *holder = static_cast<Rehearsal *>(self)->mpi_.holder;
+        const Dependency *holder = static_cast<DryRun *>(self)->mpi_.holder;
         if (holder == nullptr || holder->user == nullptr) return mpi_library{};
         return mpi_library{holder->file->path().c_str(), holder->file->symbols()};
     };
     const auto load = [](void *self, const char *path, symbol_source *symbols) {
-        return static_cast<Rehearsal *>(self)->load(path, *symbols);
+        return static_cast<DryRun *>(self)->load(path, *symbols);
     };
     process_ = {folder_.c_str(), search_.library_path.c_str(), ABI_UNKNOWN, this, find_mpi, load};
 }
 
 // Asks the loader about the program with the drop-in beside it. LD_PRELOAD cannot quote a path.
-const char *Rehearsal::load(const std::string &path, symbol_source &symbols)
+const char *DryRun::load(const std::string &path, symbol_source &symbols)
 {
     try {
         symbols = drop_ins_.emplace_back(path).symbols();
@@ -60,9 +60,9 @@ const char *Rehearsal::load(const std::string &path, symbol_source &symbols)
     return troubles.empty() ? nullptr : (failure_ = troubles.front()).c_str();
 }
 
-way Rehearsal::decide_on(const Dependency &entry, Findings &findings)
+way DryRun::decide_on(const Dependency &entry, Findings &findings)
 {
-    if (!is_suspect(entry)) return WAY_NONE;
+    if (!may_hold_armci(entry)) return WAY_NONE;
     decision decision;
     decide(entry.file->path().c_str(), &entry.file->image(), &process_, &decision);
     if (decision.way == WAY_TAKEOVER) findings.push_back(takes_over(decision));
@@ -83,7 +83,7 @@ way Rehearsal::decide_on(const Dependency &entry, Findings &findings)
     return decision.way;
 }
 
-Finding Rehearsal::examine_windows() const
+Finding DryRun::examine_windows() const
 {
     drop_in drop_in;
     obstacle obstacle{};
@@ -92,7 +92,7 @@ Finding Rehearsal::examine_windows() const
     return to_fault(obstacle, ABI_UNKNOWN);
 }
 
-std::optional<Finding> Rehearsal::find(const std::string &file, std::string &path) const
+std::optional<Finding> DryRun::find(const std::string &file, std::string &path) const
 {
     drop_in drop_in;
     obstacle obstacle{};
@@ -102,7 +102,7 @@ std::optional<Finding> Rehearsal::find(const std::string &file, std::string &pat
     return std::nullopt;
 }
 
-Finding Rehearsal::to_fault(const obstacle &obstacle, armci_abi abi) const
+Finding DryRun::to_fault(const obstacle &obstacle, armci_abi abi) const
 {
     const Dependency *absent_mpi = libraries_.find(
         [](const Dependency &entry) { return !entry.file && is_mpi_library(entry.name.c_str()); });
@@ -115,7 +115,7 @@ Finding Rehearsal::to_fault(const obstacle &obstacle, armci_abi abi) const
     return {Verdict::fault, obstacle.cause, cure};
 }
 
-std::string Rehearsal::relink_advice(armci_abi abi) const
+std::string DryRun::relink_advice(armci_abi abi) const
 {
     if (mpi_.family == nullptr || !has_dropin(mpi_.family->folder))
         return rebuild_with_mpi_cure +

@@ -1,6 +1,7 @@
-// Paths, lists and quoting.
+// Lists, paths, quoting, and figures as people read them.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,5 +24,15 @@ std::string real_path(const std::string &path);
 
 // The variable's value; empty if it is unset.
 std::string environment(const char *name);
+
+[[gnu::format(printf, 1, 2)]] std::string printed(const char *pattern, ...);
+
+std::string time_text(double seconds);                  // "12 ms", "3.1 s", "310 s", "5.2 h"
+std::string bytes_text(double bytes);                   // "512 B", "1.5 MiB"
+std::string count_text(uint64_t count);                 // "4,096"
+std::string count_text(uint64_t count, const char *of); // "1 rank", "4,096 ranks"
+
+// A name from outside, with "?" for whatever could command a terminal.
+std::string printable(std::string_view name);
 
 } // namespace ofishim::tool

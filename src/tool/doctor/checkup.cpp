@@ -1,6 +1,7 @@
-#include "tool/doctor/checkup_json.hpp"
+#include "tool/doctor/checkup.hpp"
 
-#include <nlohmann/json.hpp>
+#include "tool/json.hpp"
+
 #include <ofishim/status.h>
 
 namespace ofishim::tool {
@@ -13,10 +14,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Host, name, facts, settings, machine, program
 
 namespace {
 
-// Paths and settings need not be UTF-8.
-std::string dump(const nlohmann::json &value, int indent)
+template <class Value> nlohmann::json value_if(bool known, const Value &value)
 {
-    return value.dump(indent, ' ', false, nlohmann::json::error_handler_t::replace);
+    return known ? nlohmann::json(value) : nlohmann::json();
 }
 
 nlohmann::json describe(const Link &link, const std::vector<Host> &hosts)
@@ -24,10 +24,9 @@ nlohmann::json describe(const Link &link, const std::vector<Host> &hosts)
     const bool works = link.failure.empty();
     return {{"from", hosts[link.from].name},
             {"to", hosts[link.to].name},
-            {"round_trip_us", works ? nlohmann::json(link.microseconds) : nlohmann::json()},
-            {"megabytes_per_second",
-             works ? nlohmann::json(link.megabytes_per_second) : nlohmann::json()},
-            {"failure", works ? nlohmann::json() : nlohmann::json(link.failure)}};
+            {"round_trip_us", value_if(works, link.microseconds)},
+            {"megabytes_per_second", value_if(works, link.megabytes_per_second)},
+            {"failure", value_if(!works, link.failure)}};
 }
 
 } // namespace
@@ -36,9 +35,7 @@ std::string to_json(const Checkup &checkup)
 {
     nlohmann::json report = {{"version", ofishim_version()},
                              {"verdict", checkup.verdict()},
-                             {"provider", checkup.provider.empty()
-                                              ? nlohmann::json()
-                                              : nlohmann::json(checkup.provider)},
+                             {"provider", value_if(!checkup.provider.empty(), checkup.provider)},
                              {"findings", nlohmann::json::array()},
                              {"hosts", nlohmann::json::array()},
                              {"links", nlohmann::json::array()}};
@@ -49,12 +46,12 @@ std::string to_json(const Checkup &checkup)
         report["hosts"].push_back(
             {{"name", host.name}, {"facts", host.facts}, {"settings", host.settings}});
     for (const Link &link : checkup.links) report["links"].push_back(describe(link, checkup.hosts));
-    return dump(report, 2);
+    return json_text(report);
 }
 
 std::string encode_host(const Host &host)
 {
-    return dump(host, -1);
+    return json_text(nlohmann::json(host), -1);
 }
 
 Host decode_host(const std::string &text)

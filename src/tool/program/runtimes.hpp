@@ -20,8 +20,10 @@ struct Armci {
 Mpi find_mpi(const LinkMap &program);
 Armci find_armci(const LinkMap &program);
 Armci armci_in(const Dependency &holder);
+// The ABI of the drop-in that has this file name; unknown if none has.
+armci_abi abi_of_drop_in(const std::string &name);
 // Whether the preloaded library would open that file, to look for ARMCI.
-bool is_suspect(const Dependency &entry);
+bool may_hold_armci(const Dependency &entry);
 
 // Null unless `file` is, or has linked into it, an MPI that we have a drop-in for.
 const mpi_family *family_of(const ElfFile &file);

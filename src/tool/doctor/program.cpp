@@ -1,7 +1,6 @@
-#include "tool/doctor/forecast.hpp"
-
+#include "tool/doctor/checks.hpp"
+#include "tool/program/dry_run.hpp"
 #include "tool/program/plan.hpp"
-#include "tool/program/rehearsal.hpp"
 
 namespace ofishim::tool {
 namespace {
@@ -12,8 +11,8 @@ bool makes_windows(const Dependency &entry)
            uses_mpi_windows(&entry.file->image());
 }
 
-// A program may start in spite of what it lacks without us, since its own loader may know of other
-// places than ours, and a library may take its symbols from the program that loads it.
+// What is missing even without the drop-in is only a warning: the program's own loader may search
+// more folders than ours, and a library may take its symbols from the program that loads it.
 void check_loading(const LinkMap &alone, const LinkMap &planned, Findings &findings)
 {
     const Words caused = planned.troubles_beyond(alone);
@@ -40,14 +39,14 @@ Finding nothing_to_serve(const ElfFile &file)
             "ask `ofishim doctor` about that program or library"};
 }
 
-void rehearse(const ElfFile &file, const Plan &plan, Findings &findings)
+void simulate_start(const ElfFile &file, const Plan &plan, Findings &findings)
 {
     const LinkMap planned(file, plan.search, Binding::checked);
-    Rehearsal rehearsal(planned, plan.search);
+    DryRun dry_run(planned, plan.search);
     bool holds_armci = false;
     for (const Dependency &entry : planned.entries()) {
         const size_t start = findings.size();
-        if (rehearsal.decide_on(entry, findings) == WAY_NONE) continue;
+        if (dry_run.decide_on(entry, findings) == WAY_NONE) continue;
         if (std::exchange(holds_armci, true))
             findings.insert(findings.begin() + static_cast<ptrdiff_t>(start),
                             {Verdict::fine, describe(armci_in(entry))});
@@ -56,7 +55,7 @@ void rehearse(const ElfFile &file, const Plan &plan, Findings &findings)
     if (has_windows && gains_privilege(file.path().c_str()))
         findings.push_back(privilege_fault());
     else if (has_windows)
-        findings.push_back(rehearsal.examine_windows());
+        findings.push_back(dry_run.examine_windows());
     else if (!holds_armci && !plan.replaces_library && !plan.reads_settings)
         findings.push_back(nothing_to_serve(file));
     check_loading(LinkMap(file, Search{}, Binding::checked), planned, findings);
@@ -64,16 +63,18 @@ void rehearse(const ElfFile &file, const Plan &plan, Findings &findings)
 
 } // namespace
 
-Findings foresee(const std::string &path)
-{
-    const Plan plan = plan_for(path, "", "");
+Findings check_program(const std::string &program)
+try {
+    const Plan plan = plan_for(find_program(program), "", "");
     Findings findings = plan.findings;
     if (!plan.obstacle_to_start.empty())
         findings.push_back({Verdict::fault, "it cannot be run: " + plan.obstacle_to_start});
     for (const std::string &warning : plan.warnings)
         findings.push_back({Verdict::warning, "it " + warning});
-    if (plan.file && !has_fault(findings)) rehearse(*plan.file, plan, findings);
+    if (plan.file && !has_fault(findings)) simulate_start(*plan.file, plan, findings);
     return findings;
+} catch (const BadFile &error) {
+    return {{Verdict::fault, error.what(), "give its path, which must be the same on every host"}};
 }
 
 } // namespace ofishim::tool
