@@ -17,11 +17,11 @@ namespace {
 
 using Value = std::optional<SettingValue>;
 
-constexpr std::array<std::string_view, 13> known_variables{
-    "OFISHIM_LIBRARY",  "OFISHIM_PROVIDER",      "OFISHIM_INTERFACE", "OFISHIM_ATOMICS",
-    "OFISHIM_PROGRESS", "OFISHIM_SHARED_MEMORY", "OFISHIM_TIMEOUT",   "OFISHIM_LOG",
-    "OFISHIM_STATS",    "OFISHIM_LONG_WAIT",     "OFISHIM_COMPAT",    "OFISHIM_MPI",
-    "OFISHIM_DEVICE"};
+constexpr std::array<std::string_view, 15> known_variables{
+    "OFISHIM_LIBRARY",  "OFISHIM_PROVIDER",      "OFISHIM_INTERFACE",    "OFISHIM_ATOMICS",
+    "OFISHIM_PROGRESS", "OFISHIM_SHARED_MEMORY", "OFISHIM_TIMEOUT",      "OFISHIM_LOG",
+    "OFISHIM_STATS",    "OFISHIM_LONG_WAIT",     "OFISHIM_COMPAT",       "OFISHIM_MPI",
+    "OFISHIM_DEVICE",   "OFISHIM_FOLLOW_EXEC",   "OFISHIM_FOLLOW_DLOPEN"};
 
 Value variable(const char *name)
 {
@@ -260,8 +260,9 @@ Settings read_settings(const ofishim_options &options)
         settings.long_wait = value->as_duration();
     settings.log_level = log_level(options.log_level);
     read_stats(options.stats, settings);
-    // The preloaded library acts on it, and cannot report a bad value.
-    if (const Value mpi = variable("OFISHIM_MPI")) (void)mpi->as_switch();
+    // The preloaded library acts on these, and cannot report a bad value.
+    for (const char *name : {"OFISHIM_MPI", "OFISHIM_FOLLOW_EXEC", "OFISHIM_FOLLOW_DLOPEN"})
+        if (const Value value = variable(name)) (void)value->as_switch();
     settings.warnings = unknown_variables();
     return settings;
 }

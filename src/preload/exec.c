@@ -1,11 +1,14 @@
 // Follows a job into the programs that it starts. Otherwise a script that sets LD_PRELOAD, or a
 // program that the loader preloads nothing into, would run on its own ARMCI without a word.
-// glibc's functions call each other directly, so each one is wrapped. Those that may come between
-// vfork and exec allocate nothing.
+// Linux has no hook for an exec, so these are ordinary wrappers of public functions, which go on to
+// the next definition. glibc's functions call each other directly, so each one is wrapped. Those
+// that may come between vfork and exec allocate nothing. OFISHIM_FOLLOW_EXEC=off makes them all
+// pass their arguments on unchanged.
 #include "preload/executable.h"
 #include "preload/forward.h"
 #include "preload/launcher.h"
 #include "preload/self.h"
+#include "preload/switches.h"
 #include "preload/unreachable.h"
 
 #include <dlfcn.h>
@@ -31,11 +34,14 @@ static struct {
     __typeof__(posix_spawn) *posix_spawn, *posix_spawnp;
 } next;
 
+static bool follows;
+
 // Another library's constructor may call us before ours has run.
 static void find_next(void)
 {
     if (next.posix_spawnp != NULL) return;
     own_path();
+    follows = !is_switched_off("OFISHIM_FOLLOW_EXEC");
     next.execve = dlsym(RTLD_NEXT, "execve");
     next.execvpe = dlsym(RTLD_NEXT, "execvpe");
     next.fexecve = dlsym(RTLD_NEXT, "fexecve");
@@ -128,6 +134,7 @@ static int call_next(const struct start *start, char *const *environment)
 static int start_program(struct start start, char *const *environment)
 {
     find_next();
+    if (!follows) return call_next(&start, environment);
     check_program(&start);
     size_t count = 0;
     const char *theirs = "";
@@ -172,12 +179,14 @@ static void put_quoted(const char *text, FILE *stream)
     (void)fputc('\'', stream);
 }
 
-// The command in a shell that has this library, for the caller to free. Null if its own would have.
+// The command in a shell that has this library, for the caller to free. Null if the command is to
+// run as it is.
 static char *in_preloaded_shell(const char *command)
 {
     find_next();
     const char *theirs = getenv("LD_PRELOAD");
-    if (command == NULL || (theirs != NULL && strstr(theirs, PRELOAD_NAME) != NULL)) return NULL;
+    if (!follows || command == NULL || (theirs != NULL && strstr(theirs, PRELOAD_NAME) != NULL))
+        return NULL;
     char *text = NULL;
     size_t length = 0;
     FILE *stream = open_memstream(&text, &length);

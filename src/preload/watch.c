@@ -1,15 +1,21 @@
 // Looks at each file that the loader brings into the process, at start-up and later.
+#include "base/launchers.h"
 #include "preload/families.h"
 #include "preload/loaded_file.h"
 #include "preload/mpi_binding.h"
+#include "preload/mpi_lookup.h"
 #include "preload/recognise.h"
+#include "preload/switches.h"
 #include "preload/takeover.h"
 
+#include <dlfcn.h>
 #include <errno.h>
-#include <string.h>
+#include <stdio.h>
 
-// The loader runs initialisers one at a time, so this needs no lock of its own.
+// The loader runs initialisers one at a time, so these need no lock of their own.
 static bool watching;
+static bool ignores_later_files;
+static void (*next_hook)(void);
 
 static void look_at(const struct loaded_file *file, bool is_program)
 {
@@ -23,19 +29,45 @@ static void look_at(const struct loaded_file *file, bool is_program)
     errno = saved_errno;
 }
 
+// See __gmon_start__ below. A program that cannot load a library later loses nothing.
+static void warn_if_profiled(void)
+{
+    struct loaded_file program;
+    if (ignores_later_files || launcher_rank() > 0 || !find_loaded_file(0, &program) ||
+        !bytes_mention(program.dynamic_names, "dlopen") ||
+        is_own_export(plain_dlsym(RTLD_DEFAULT, "__gmon_start__")))
+        return;
+    (void)fprintf(
+        stderr,
+        "ofishim: warning: %s is profiled (-pg), so a library that it loads later keeps "
+        "its own ARMCI\nCure: link it with that library, or set OFISHIM_FOLLOW_DLOPEN=off "
+        "to accept that\n",
+        program_invocation_short_name);
+}
+
 __attribute__((constructor)) static void on_start(void)
 {
     rebind_mpi_names(NULL);
     struct loaded_file file;
     for (size_t index = 0; find_loaded_file(index, &file); ++index) look_at(&file, index == 0);
     watching = true;
+    ignores_later_files = is_switched_off("OFISHIM_FOLLOW_DLOPEN");
+    next_hook = (void (*)(void))plain_dlsym(RTLD_NEXT, "__gmon_start__");
+    warn_if_profiled();
+    (void)dlerror(); // The program must not find a failed lookup there.
 }
 
-// The C run-time start of every library calls this profiling hook, if there is one, after the
-// library is relocated and before its constructors. Wrapping dlopen instead would change whose
-// RUNPATH it searches.
+// A library that is loaded later has to be seen after it is relocated and before its constructors
+// run. No public interface gives that moment: LD_AUDIT's calls come before relocation, and a
+// wrapper of dlopen comes after the constructors and changes whose RUNPATH is searched. But every
+// library's start-up code then calls this profiling hook, if the process has one.
+//
+// A program built with -pg defines the hook itself, which comes before ours, so gprof works as ever
+// and later libraries go unseen. A definition after ours, which ours hides, is called from here.
 __attribute__((visibility("default"))) void __gmon_start__(void)
 {
+    if (next_hook != NULL) next_hook();
+    if (ignores_later_files) return;
     const void *caller = __builtin_return_address(0);
     rebind_mpi_names(caller);
     struct loaded_file file;

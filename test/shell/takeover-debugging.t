@@ -28,6 +28,31 @@ for sanitizer in address undefined leak thread; do
     fi
 done
 
+make_comex libga.so "$mpi" -shared
+with_mpi none -o "$SCRATCH/opener" test/takeover/opener.c
+alone 'a library that is loaded later' "$SCRATCH/opener" "$SCRATCH/libga.so"
+OFISHIM_FOLLOW_DLOPEN=off run timeout 60 "$OFISHIM" run -- "$SCRATCH/opener" "$SCRATCH/libga.so"
+like 'keeps its ARMCI if OFISHIM_FOLLOW_DLOPEN is off' "$OUTPUT" 'own P?ARMCI'
+OFISHIM_FOLLOW_DLOPEN=maybe check_fails 'a bad value is named' 'OFISHIM_FOLLOW_DLOPEN is "maybe"' \
+    timeout 60 "$OFISHIM" run -- "$SCRATCH/opener" "$SCRATCH/libga.so"
+
+if [[ -z $TEST_SANITIZE ]] && can_link -pg && command -v gprof >/dev/null; then
+    make_comex profiled "$mpi" -pg -O0
+    alone 'a program that is built with -pg' env -C "$SCRATCH" ./profiled
+    unlike 'gets no warning' "$OUTPUT" 'ofishim: warning'
+    check_output 'and gprof counts its calls' ' 1 .* run$' gprof -b -p "$SCRATCH"/{profiled,gmon.out}
+    with_mpi "$mpi" -pg -o "$SCRATCH/opener" test/takeover/opener.c
+    run timeout 60 "$OFISHIM" run -- env -C "$SCRATCH" ./opener ./libga.so
+    like 'one that loads libraries is told that they are not seen' "$OUTPUT" 'warning: opener is profiled'
+
+    with_mpi none -shared -o "$SCRATCH/hook.so" -xc - -xnone \
+        <<<$'#include <stdio.h>\nvoid __gmon_start__(void) { puts("their hook"); }'
+    check_output "another library's profiling hook is still called" '^their hook$' \
+        env LD_PRELOAD="$DROPINS/libofishim-preload.so:$SCRATCH/hook.so" /bin/true
+else
+    skip 'gprof' 'it is not installed, or this build has a sanitizer'
+fi
+
 gdb=(gdb -batch -nx -iex 'set auto-solib-add off')
 if [[ $("${gdb[@]}" -ex run /bin/true 2>&1) == *'exited normally'* ]]; then
     # Unoptimised, a function's breakpoint comes four bytes after its start.
