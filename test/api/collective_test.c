@@ -348,7 +348,7 @@ static void assert_victim_blamed(struct rank *self, ofishim_status status, doubl
     char victim[32];
     (void)snprintf(victim, sizeof victim, "peer %d (", victim_of(self));
     assert_error(status, status == OFISHIM_ERR_TIMEOUT ? status : OFISHIM_ERR_PEER, victim);
-    assert_in_range((now_seconds() - since) * 1000, 0, short_timeout_ms() + SLACK_MS);
+    assert_in_range((now_seconds() - since) * 1000, 0, short_timeout_ms() + timeout_slack_ms());
 }
 
 static bool dump_holds(struct rank *self, const char *words)

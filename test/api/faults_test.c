@@ -20,7 +20,7 @@ static void shorten_timeout(struct rank *self, ofishim_options *options)
 static void assert_blames(ofishim_status status, const char *peer, double since)
 {
     assert_error(status, status == OFISHIM_ERR_TIMEOUT ? status : OFISHIM_ERR_PEER, peer);
-    assert_in_range((now_seconds() - since) * 1000, 0, short_timeout_ms() + SLACK_MS);
+    assert_in_range((now_seconds() - since) * 1000, 0, short_timeout_ms() + timeout_slack_ms());
 }
 
 static void assert_victim_blamed(ofishim_status status, double since)
@@ -284,7 +284,7 @@ static void closing_after_a_death_returns(struct rank *self)
     const ofishim_status status = ofishim_close(self->context);
     self->context = NULL;
     assert_int_not_equal(status, OFISHIM_OK);
-    assert_in_range((now_seconds() - start) * 1000, 0, 2 * short_timeout_ms() + SLACK_MS);
+    assert_in_range((now_seconds() - start) * 1000, 0, 2 * short_timeout_ms() + timeout_slack_ms());
 }
 
 static void a_pause_shorter_than_the_timeout_is_no_error(struct rank *self)

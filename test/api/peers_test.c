@@ -70,7 +70,7 @@ static void assert_unreachable(struct visit visit)
     const double start = now_seconds();
     const ofishim_status status = try_adding(visit);
     assert_error(status, status == OFISHIM_ERR_TIMEOUT ? status : OFISHIM_ERR_PEER, "peer 1");
-    assert_true(now_seconds() - start < (short_timeout_ms() + SLACK_MS) / 1000.0);
+    assert_true(now_seconds() - start < (short_timeout_ms() + timeout_slack_ms()) / 1000.0);
 }
 
 static void peers_join_leave_and_return(struct rank *self)

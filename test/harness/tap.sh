@@ -75,6 +75,12 @@ unlike() {
     if grep -qE -- "$3" <<<"$2"; then fail "$1" "$2" "a line matches: $3"; else pass "$1"; fi
 }
 
+# can_link FLAG...: whether an empty program links with those flags. A script skips on this, and
+# never on the failure of its own build.
+can_link() {
+    $TEST_CC -o "$SCRATCH/can_link" -xc - -xnone "$@" <<<'int main(void) { return 0; }' 2>/dev/null
+}
+
 # have_hosts NAME: whether $WITH_HOSTS works here. If not, NAME is reported as skipped.
 have_hosts() {
     : "${hosts_obstacle=$("$WITH_HOSTS" --probe)}"

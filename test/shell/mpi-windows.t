@@ -120,12 +120,14 @@ for mpi in "${MPIS[@]}"; do
     fi
 
     for binding in mpi mpi_f08; do
-        run "${!wrapper/mpicc/mpif90}" -DBINDING=$binding -DMODERN=$((${#binding} > 3)) \
-            test/dropin/mpi/ring.F90 -Wl,--no-as-needed "$profiler" -o "$SCRATCH/ring"
-        if ((STATUS != 0)) || [[ -n $TEST_SANITIZE ]]; then
+        fortran=${!wrapper/mpicc/mpif90}
+        printf 'use %s\nend\n' $binding >"$SCRATCH/empty.f90"
+        if [[ -n $TEST_SANITIZE ]] || ! "$fortran" -o "$SCRATCH/empty" "$SCRATCH/empty.f90" 2>/dev/null; then
             skip "$mpi: Fortran's $binding" 'there is no Fortran compiler for this MPI and build'
             continue
         fi
+        check "$mpi: a program with Fortran's $binding builds" "$fortran" -DBINDING=$binding \
+            -DMODERN=$((${#binding} > 3)) test/dropin/mpi/ring.F90 -Wl,--no-as-needed "$profiler" -o "$SCRATCH/ring"
         check_output "$mpi: Fortran's $binding" "$ours" launch "$mpi" 2 "$OFISHIM" run -- "$SCRATCH/ring"
         like 'behind a profiler that is linked in' "$OUTPUT" '^fence 2,'
         [[ $mpi != openmpi ]] || OMPI_MCA_osc=rdma OMPI_MCA_btl=self,tcp check_output 'and when the MPI can make no window' \
@@ -159,6 +161,7 @@ if have_mpi openmpi 'the remaining cases'; then
             skip "OpenCoarrays, $runtime" 'there is no OpenCoarrays for this MPI and build'
             continue
         fi
+        is "OpenCoarrays, $runtime: the program builds" "$STATUS" 0
         OFISHIM_SHARED_MEMORY=off check_output "OpenCoarrays, $runtime: a get is complete when it returns" "$ours" \
             launch openmpi 2 "$OFISHIM" run -- "$SCRATCH/convert"
     done

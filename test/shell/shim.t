@@ -95,12 +95,14 @@ if [[ -n $TEST_SANITIZE ]]; then
     exit
 fi
 
-if build whole -DBY_TABLE -static $(pkg-config --cflags --libs --static ofishim) 2>/dev/null; then
+if can_link -static; then
+    check 'a wholly static program links' build whole -DBY_TABLE -static $(pkg-config --cflags --libs --static ofishim)
     check_fails 'a wholly static program is told what to link' 'link it with ofishim-static' by whole
 else
     skip 'a wholly static program' 'there is no static C library'
 fi
-if build unshared $(pkg-config --cflags --libs --static ofishim-fabric-static) 2>/dev/null; then
+if can_link -Wl,-u,fi_getinfo $TEST_FABRIC_STATIC_LIBS; then
+    check 'static mode links with libfabric.a' build unshared $(pkg-config --cflags --libs --static ofishim-fabric-static)
     run by unshared OFISHIM_PROVIDER='sockets,tcp' -- 'tcp;ofi_rxm'
     like 'static mode works on libfabric.a' "$STATUS $(providers)" '^0 sockets tcp;ofi_rxm( tcp)?$'
     unlike 'and then needs no shared one' "$(readelf -d "$SCRATCH/unshared")" 'libfabric\.so'
@@ -143,7 +145,8 @@ if have_mpi openmpi 'beside our ARMCI'; then
     run "$OFISHIM" run --provider cxi -- sh -c "$SCRATCH/beside-armci"
     is 'beside our ARMCI, an MPI keeps its own choice' "$(providers)" 'psm3 cxi'
 fi
-if build holder $TEST_FABRIC_STATIC_LIBS 2>/dev/null; then
+if can_link -Wl,-u,fi_getinfo $TEST_FABRIC_STATIC_LIBS; then
+    build holder $TEST_FABRIC_STATIC_LIBS
     check_output 'a libfabric that cannot be reached is told of' 'warning: .*has libfabric linked into it' \
         "$OFISHIM" run --provider sockets "$SCRATCH/holder"
 else

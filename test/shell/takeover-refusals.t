@@ -55,13 +55,14 @@ refuses_alone() {
 refuses_alone 'a stripped program alone' 'it was stripped' stripped
 make_comex unknown "$mpi" -DTRAIT=armci_init_fence
 refuses_alone 'an unknown ARMCI' 'neither ComEx nor ARMCI-MPI' unknown
-if make_comex inlined "$mpi" -flto 2>/dev/null; then
+if can_link -flto; then
+    make_comex inlined "$mpi" -flto -w
     refuses_alone 'link-time optimisation' 'link-time optimisation' inlined
 else
     skip 'link-time optimisation' 'this compiler lacks it'
 fi
-if [[ -z $TEST_SANITIZE ]] && $TEST_CC -static -o "$SCRATCH/whole" test/takeover/shapes.c -DMPI \
-    test/takeover/stand_in.c 2>/dev/null; then
+if [[ -z $TEST_SANITIZE ]] && can_link -static; then
+    $TEST_CC -static -o "$SCRATCH/whole" test/takeover/shapes.c -DMPI test/takeover/stand_in.c
     refuses_alone 'a wholly static program' 'linked statically as a whole' whole
     run "$OFISHIM" run env "$SCRATCH/whole"
     stopped 'and one behind a wrapper' 'linked statically as a whole'

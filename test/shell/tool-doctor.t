@@ -39,7 +39,8 @@ if have_mpi openmpi 'ARMCI programs'; then
     : >"$SCRATCH/shared.lib/libarmci.so.0"
     check_output 'a damaged library is replaced like a sound one' 'the drop-in .* applies' examine shared
 
-    if make_program static openmpi -Wl,-u,ARMCI_Init -larmci-openmpi -lm 2>/dev/null; then
+    if can_link -larmci-openmpi; then
+        make_program static openmpi -Wl,-u,ARMCI_Init -larmci-openmpi -lm
         cp "$SCRATCH/static" "$SCRATCH/stripped" && strip "$SCRATCH/stripped"
         check_output "Debian's ARMCI-MPI is found in a program" \
             'ARMCI: ARMCI-MPI ABI, linked statically' examine static

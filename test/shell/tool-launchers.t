@@ -10,9 +10,11 @@ for way in execl:inherited execlp:inherited execle:given fexecve:given execveat:
     system:inherited popen:inherited; do
     run "$OFISHIM" run "$SCRATCH/starter" "${way%:*}" /bin/sh 'echo "$MARK $LD_PRELOAD"; exit 3'
     is "${way%:*} keeps the preloaded library" "$STATUS $OUTPUT" "3 ${way#*:} $PRELOAD"
+    OFISHIM_FOLLOW_EXEC=off run "$OFISHIM" run "$SCRATCH/starter" "${way%:*}" /bin/sh 'echo "$MARK $LD_PRELOAD"; exit 3'
+    is 'unless OFISHIM_FOLLOW_EXEC is off' "$STATUS $OUTPUT" "3 ${way#*:} "
 done
-if [[ -z $TEST_SANITIZE ]] && $TEST_CC -static -o "$SCRATCH/whole" test/takeover/shapes.c -DMPI \
-    test/takeover/stand_in.c 2>/dev/null; then
+if [[ -z $TEST_SANITIZE ]] && can_link -static; then
+    $TEST_CC -static -o "$SCRATCH/whole" test/takeover/shapes.c -DMPI test/takeover/stand_in.c
     for way in execl execlp fexecve execveat; do
         PATH=$SCRATCH:$PATH run "$OFISHIM" run "$SCRATCH/starter" $way "$SCRATCH/whole" ''
         stopped "$way refuses a program that is out of reach" 'linked statically as a whole'

@@ -105,6 +105,11 @@ bool has_pattern(const void *bytes, size_t length, uint64_t seed)
     return true;
 }
 
+bool own_part_has_pattern(ofishim_window *window, size_t length, uint64_t seed)
+{
+    return has_pattern(ofishim_window_base(window), length, seed);
+}
+
 bool is_filled_with(const void *bytes, size_t length, unsigned char value)
 {
     const unsigned char *first = bytes;

@@ -34,6 +34,9 @@ uint64_t next_random(uint64_t *state);
 // Bytes that differ by seed and by place.
 void fill_pattern(void *bytes, size_t length, uint64_t seed);
 bool has_pattern(const void *bytes, size_t length, uint64_t seed);
+// For bytes that a peer wrote before a barrier of the test's own. ThreadSanitizer cannot see that
+// order, so test/harness/races.supp names this function.
+bool own_part_has_pattern(ofishim_window *window, size_t length, uint64_t seed);
 bool is_filled_with(const void *bytes, size_t length, unsigned char value);
 
 size_t size_of(ofishim_type type);

@@ -72,8 +72,9 @@ void rank_skip(const char *reason);
 // longer on a busy machine, where a healthy rank may wait long for a core. Other cases should keep
 // the default timeout.
 int short_timeout_ms(void);
-// What an upper bound on time adds to the time that it expects. It is far below the default
-// timeout.
+// How late that timeout may be seen to expire: by as long again, which grows with the load too.
+int timeout_slack_ms(void);
+// How long a case waits for something that has no promised time. It bounds no timeout.
 enum { SLACK_MS = 20000 };
 
 double now_seconds(void);

@@ -157,6 +157,11 @@ int short_timeout_ms(void)
     return board->short_timeout_ms;
 }
 
+int timeout_slack_ms(void)
+{
+    return short_timeout_ms();
+}
+
 void rank_skip(const char *reason)
 {
     if (atomic_exchange(&board->skipped, true)) return;

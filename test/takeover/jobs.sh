@@ -12,8 +12,9 @@ make_comex() {
 
 # make_armci_mpi NAME MPI ARGUMENT...: with Debian's. Fails, as a skip, if that is not installed.
 make_armci_mpi() {
-    with_mpi "$2" -o "$SCRATCH/$1" test/takeover/client.c "-larmci-$2" -lm "${@:3}" 2>/dev/null ||
-        { skip "$1" "there is no libarmci-$2"; false; }
+    can_link "-larmci-$2" || { skip "$1" "there is no libarmci-$2"; return 1; }
+    with_mpi "$2" -o "$SCRATCH/$1" test/takeover/client.c "-larmci-$2" -lm "${@:3}" ||
+        { fail "$1 builds"; return 1; }
 }
 
 # make_script NAME LINE...

@@ -61,7 +61,7 @@ void a_flush_of_one_rank_makes_its_writes_visible(struct rank *self)
         fill_pattern(source, lengths[i], 99);
         assert_ok(ofishim_flush_rank(window, next_rank(self)));
         rank_barrier(self);
-        assert_true(has_pattern(ofishim_window_base(window), lengths[i], i));
+        assert_true(own_part_has_pattern(window, lengths[i], i));
         rank_barrier(self);
     }
     free(source);
