@@ -73,8 +73,9 @@ template <Verb verb> struct RowCall {
         clear(ticket);
         if (is_ordinary() && !engine().devices().driver_may_be_loaded() && try_mapped()) [[likely]]
             return OFISHIM_OK;
+        if (verb <= Verb::get) return copy_out_of_line(window, rank, offset, local, length, ticket);
         // Passing a copy lets the shortcut keep the members in registers.
-        return RowCall(*this).run_in_full(function, ticket);
+        return RowCall(*this).update_out_of_line(function, ticket);
     }
 
 private:
@@ -115,7 +116,9 @@ private:
 
     [[nodiscard]] OFISHIM_INLINE bool try_other_shortcuts() const noexcept
     {
+        if (!is_ordinary()) return false;
         if (device::Devices &devices = engine().devices(); devices.driver_may_be_loaded()) {
+            // An atomic's operand is an argument, and so on the stack.
             const bool knows_local = verb == Verb::atomic || local == previous;
             if (!devices.are_host_memory(knows_local ? nullptr : local, previous)) return false;
             if (try_mapped()) return true;
@@ -128,10 +131,25 @@ private:
                                    Block::one_row(local, address, length));
     }
 
-    [[gnu::noinline]] ofishim_status run_in_full(const char *function,
-                                                 ofishim_ticket *ticket) const noexcept
+    // These arguments fit the registers, so a put or get needs no room on the stack for them.
+    [[gnu::noinline]] static ofishim_status copy_out_of_line(ofishim_window *window, int rank,
+                                                             uint64_t offset, const void *local,
+                                                             size_t length,
+                                                             ofishim_ticket *ticket) noexcept
     {
-        if (is_ordinary() && try_other_shortcuts()) return OFISHIM_OK;
+        if (RowCall{window, rank, offset, local, length}.try_other_shortcuts()) return OFISHIM_OK;
+        return RowCall{window, rank, offset, local, length}.issue(
+            verb == Verb::put ? "ofishim_put" : "ofishim_get", ticket);
+    }
+    [[gnu::noinline]] ofishim_status update_out_of_line(const char *function,
+                                                        ofishim_ticket *ticket) const noexcept
+    {
+        return try_other_shortcuts() ? OFISHIM_OK : issue(function, ticket);
+    }
+
+    [[gnu::noinline]] ofishim_status issue(const char *function,
+                                           ofishim_ticket *ticket) const noexcept
+    {
         return on(function, window, [&](const TargetMap &space) OFISHIM_INLINE {
             if (verb == Verb::atomic && type > OFISHIM_INT64) {
                 fail(OFISHIM_ERR_ARGUMENT,

@@ -79,19 +79,16 @@ bool is_managed(const void *address)
     return driver != nullptr && allocation_at(*driver, address).value_or(Allocation{}).managed;
 }
 
-Driver *Devices::loaded_driver()
-{
-    if (Driver *driver = driver_.load(std::memory_order_acquire)) return driver;
-    if (!watch_.is_loaded()) return nullptr;
-    std::unique_ptr<Driver> found = driver_if_loaded();
-    const Lock lock(mutex_);
-    adopt(std::move(found));
-    return owned_driver_.get();
-}
-
 const Driver *Devices::driver_in_use()
 {
-    const Driver *driver = loaded_driver();
+    const Driver *driver = driver_.load(std::memory_order_acquire);
+    if (driver == nullptr) {
+        if (!watch_.is_loaded()) return nullptr;
+        std::unique_ptr<Driver> found = driver_if_loaded();
+        const Lock lock(mutex_);
+        adopt(std::move(found));
+        driver = owned_driver_.get();
+    }
     if (driver == nullptr || started_.load(std::memory_order_relaxed)) return driver;
     if (driver->state() == Driver::State::idle) return nullptr;
     started_.store(true, std::memory_order_relaxed);

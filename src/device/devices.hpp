@@ -13,7 +13,7 @@ namespace ofishim::device {
 struct Location {
     Gpu *gpu = nullptr;
     Allocation allocation{};
-    uint64_t usable_start = 0; // The buffer lies between these, and so may others.
+    uint64_t usable_start = 0; // Mapped device memory around the buffer, which may hold others.
     uint64_t usable_end = 0;
 
     [[nodiscard]] bool covers(uint64_t start, size_t length) const noexcept
@@ -62,7 +62,6 @@ public:
 private:
     Location ask_driver(const void *start, size_t length);
     bool ask_if_host_memory(const void *first, const void *second) noexcept;
-    Driver *loaded_driver();
     const Driver *driver_in_use();
     Driver &started_driver(int ordinal) REQUIRES(mutex_);
     void adopt(std::unique_ptr<Driver> driver) REQUIRES(mutex_);

@@ -128,8 +128,7 @@ inline void Engine::finish(Submission &submission, ofishim_ticket *ticket)
         *ticket = issued;
         return;
     }
-    submission.lock.wait_until({Call::wait, submission.peer.number},
-                               [&]() LOCKED { return !tickets_.pending(issued); });
+    tickets_.await(submission.lock, submission.peer, issued);
     tickets_.report(issued);
 }
 

@@ -50,7 +50,7 @@ void Failures::note(const Peer &peer, uint64_t region, ofishim_status status,
         ticket_order_.push_back(ticket);
         tickets_[ticket] = {{&peer, status}, region, serial_};
     } catch (const std::bad_alloc &) {
-        unfiled_ = {&peer, status};
+        unrecorded_ = {&peer, status};
     }
 }
 
@@ -65,7 +65,7 @@ Failures::Entries::iterator Failures::tidy(Entries::iterator entry) noexcept
 Failure Failures::take(ofishim_ticket ticket) noexcept
 {
     const auto found = tickets_.empty() ? tickets_.end() : tickets_.find(ticket);
-    if (found == tickets_.end()) return std::exchange(unfiled_, {});
+    if (found == tickets_.end()) return std::exchange(unrecorded_, {});
     auto &[failure, region, serial] = found->second;
     if (const auto entry = entries_.find({failure.peer->number, region}); entry != entries_.end()) {
         for (Unreported *unreported : {&entry->second.by_peer, &entry->second.by_window}) {
@@ -79,7 +79,7 @@ Failure Failures::take(ofishim_ticket ticket) noexcept
 
 Failure Failures::take(const Peer &peer) noexcept
 {
-    Failure taken = std::exchange(unfiled_, {});
+    Failure taken = std::exchange(unrecorded_, {});
     for (auto entry = entries_.lower_bound({peer.number, 0});
          entry != entries_.end() && entry->second.peer == &peer; entry = tidy(entry)) {
         if (std::exchange(entry->second.by_peer, {0, serial_}).count != 0)
@@ -90,7 +90,7 @@ Failure Failures::take(const Peer &peer) noexcept
 
 Failure Failures::take(uint64_t window, const Peer *peer) noexcept
 {
-    Failure taken = std::exchange(unfiled_, {});
+    Failure taken = std::exchange(unrecorded_, {});
     for (auto entry = entries_.begin(); entry != entries_.end(); entry = tidy(entry)) {
         Entry &found = entry->second;
         if (entry->first.second != window || (peer != nullptr && found.peer != peer)) continue;

@@ -1,6 +1,6 @@
 // The operations that have failed, by peer and by the region that they were on, until they have
-// been reported. A ticket's report is the last. Otherwise the peer's flush reports each once, and
-// so does its window's.
+// been reported. Once a wait on its ticket has reported one, no flush does. Otherwise a flush of
+// its peer reports it once, and so does a flush of its window.
 #pragma once
 
 #include "rma/peer_state.hpp"
@@ -32,7 +32,7 @@ public:
 
     void note(const Peer &peer, uint64_t region, ofishim_status status,
               ofishim_ticket ticket = OFISHIM_TICKET_DONE) noexcept LOCKED;
-    // Its number has been given to a new operation.
+    // For a ticket whose number has been given to a new operation.
     void forget(ofishim_ticket ticket) noexcept LOCKED
     {
         if (!tickets_.empty()) tickets_.erase(ticket);
@@ -76,7 +76,8 @@ private:
     std::unordered_set<uint64_t> windows_ GUARDED;
     std::unordered_map<ofishim_ticket, Ticket> tickets_ GUARDED;
     std::deque<ofishim_ticket> ticket_order_ GUARDED;
-    Failure unfiled_ GUARDED; // For want of memory. It must not pass for a success.
+    // One that there was no memory to record. The next wait or flush of any kind reports it.
+    Failure unrecorded_ GUARDED;
 };
 
 } // namespace ofishim

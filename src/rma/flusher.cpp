@@ -73,9 +73,10 @@ void Flusher::wait(ofishim_ticket ticket)
 {
     if (ticket == OFISHIM_TICKET_DONE) return;
     ProgressLock lock(transport_.progress());
-    if (const Tickets::Kind *kind = tickets_.find_kind(ticket)) {
-        const OperationCounters::Stopwatch stopwatch(counters_, kind->call, kind->route);
-        tickets_.await_one(lock, ticket);
+    if (const Tickets::Entry *entry = tickets_.find(ticket)) {
+        const OperationCounters::Stopwatch stopwatch(counters_, entry->kind.call,
+                                                     entry->kind.route);
+        tickets_.await(lock, *entry->peer, ticket);
     }
     tickets_.report(ticket);
 }
@@ -93,9 +94,9 @@ bool Flusher::test(ofishim_ticket ticket)
 // In the statistics, a wait for several operations counts towards one of them.
 void Flusher::await_charged(ProgressLock &lock, Tickets::Filter filter)
 {
-    const Tickets::Kind *kind = tickets_.find_kind(filter);
-    if (kind == nullptr) return;
-    const OperationCounters::Stopwatch stopwatch(counters_, kind->call, kind->route);
+    const Tickets::Entry *entry = tickets_.find(filter);
+    if (entry == nullptr) return;
+    const OperationCounters::Stopwatch stopwatch(counters_, entry->kind.call, entry->kind.route);
     tickets_.await(lock, filter);
 }
 
@@ -145,32 +146,19 @@ void Flusher::complete(ProgressLock &lock, const FlushSet *window)
     tickets_.await(lock, {.window = window});
 }
 
-void Flusher::flush_unsettled_peer(int number)
+// Only what was done on `window`, unless that is null.
+void Flusher::flush_unsettled(int number, const FlushSet *window)
 {
     OperationCounters::Sample sample(counters_, Call::flush);
     ProgressLock lock(transport_.progress());
     Peer &peer = transport_.peers().at(number);
     sample.add(peer, 0);
-    sender_.await_ack(lock, peer, states_[peer].written);
-    if (states_[peer].operations != 0) tickets_.await(lock, {.peer = &peer});
+    if (window == nullptr || window->has_touched(peer))
+        sender_.await_ack(lock, peer, states_[peer].written);
+    if (states_[peer].operations != 0) tickets_.await(lock, {&peer, window});
 
-    const Failure failure = take_failure(peer, states_[peer].written);
-    try_settle(peer);
-    failure.raise();
-    require_usable(peer);
-}
-
-void Flusher::flush_unsettled_segment(const Segment &segment)
-{
-    OperationCounters::Sample sample(counters_, Call::flush);
-    ProgressLock lock(transport_.progress());
-    Peer &peer = *segment.peer;
-    sample.add(peer, 0);
-    FlushSet &window = *segment.window;
-    if (window.has_touched(peer)) sender_.await_ack(lock, peer, states_[peer].written);
-    if (states_[peer].operations != 0) tickets_.await(lock, {&peer, &window});
-
-    const Failure failure = failures_.take(window.region, &peer);
+    const Failure failure = window == nullptr ? take_failure(peer, states_[peer].written)
+                                              : failures_.take(window->region, &peer);
     try_settle(peer);
     failure.raise();
     require_usable(peer);

@@ -25,14 +25,14 @@ public:
         const RmaPeerState *state = states_.of_member(peer);
         if (state == nullptr || state->unsettled.load(std::memory_order_acquire) || counters_.on())
             [[unlikely]] {
-            flush_unsettled_peer(peer);
+            flush_unsettled(peer, nullptr);
         }
         publish_stores();
     }
     void flush_segment(const Segment &segment)
     {
         if (states_[*segment.peer].unsettled.load(std::memory_order_acquire) || counters_.on())
-            flush_unsettled_segment(segment);
+            flush_unsettled(segment.peer->number, segment.window);
         publish_stores();
     }
     void flush_window(FlushSet &window);
@@ -78,8 +78,7 @@ public:
 private:
     // `written` is how far the peer had to acknowledge.
     Failure take_failure(const Peer &peer, uint64_t written) noexcept LOCKED;
-    void flush_unsettled_peer(int number);
-    void flush_unsettled_segment(const Segment &segment);
+    void flush_unsettled(int number, const FlushSet *window);
     void await_charged(ProgressLock &lock, Tickets::Filter filter) LOCKED;
     void complete(ProgressLock &lock, const FlushSet *window) LOCKED;
     [[nodiscard]] bool is_busy(const Peer &peer, uint64_t written) const noexcept LOCKED;

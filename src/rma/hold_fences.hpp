@@ -26,7 +26,8 @@ public:
     // While it is in force: whether an operation with rows of `width` bytes must travel in a batch,
     // wherever its memory is. A wide write first gives the hold a moment to end.
     bool must_queue(ProgressLock &lock, Peer &peer, Call call, size_t width) const LOCKED;
-    // Before an operation on `route`. Afterwards it need only stay behind the batched writes.
+    // Waits out the hold before a load or store, or else sends the fence, which from then on counts
+    // as a batched write.
     void honour(ProgressLock &lock, Peer &peer, RouteKind route) const LOCKED
     {
         if (in_force(peer)) [[unlikely]]
@@ -41,7 +42,7 @@ private:
 
     Transport &transport_;
     const RmaPeerStates &states_;
-    // Then a fence never ends, so that operations take effect only while their target polls.
+    // Under manual progress a fence never ends, so operations apply only while their target polls.
     const bool manual_;
 };
 

@@ -12,7 +12,7 @@ struct Key {
     uint64_t region; // Its random name there.
     uint64_t base;
     uint64_t length;
-    uint64_t native_atomics; // Owner and importer must agree on who carries them out.
+    uint64_t native_atomics; // Owner and importer must have the same setting.
     RemoteKeys keys;
     uint64_t read_only = 0; // A key of release 1.0 has zeros from here on.
     uint64_t on_device = 0;

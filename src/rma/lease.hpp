@@ -36,7 +36,7 @@ public:
     void begin_holding() noexcept;
     void end_holding() noexcept { --held_; }
 
-    // It reads no clock, which neighbours' warnings make up for.
+    // It reads no clock: a neighbour that evicts this rank sets the word itself.
     [[nodiscard, gnu::always_inline]] bool closes_shortcuts() const noexcept
     {
         return word_.load(std::memory_order_relaxed) != 0;

@@ -126,7 +126,7 @@ void Locks::unlock(LockName name, bool confirm)
         if (name.rank != LockName::every_rank) require_lock(table(), name);
         fail(OFISHIM_ERR_ARGUMENT, "%s is not held by this rank", describe(name).c_str());
     }();
-    // Only then may another thread take it, or our release would undo its mark.
+    // Another thread may take the lock only after the release, which would otherwise clear its bit.
     const ScopeExit done([&] {
         const Lock lock(mutex_);
         forget(name);
@@ -139,7 +139,7 @@ void Locks::unlock(LockName name, bool confirm)
     released.raise();
 }
 
-// Other threads' locks and unlocks wait for the lease meanwhile, but for those under way.
+// Other threads start no lock or unlock meanwhile, since each first checks the lease.
 bool Locks::are_intact()
 {
     const Holdings before = [this] {

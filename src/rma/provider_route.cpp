@@ -205,8 +205,7 @@ bool ProviderRoute::try_move_in_place(Submission &submission, const Segment &seg
     }
     Transfer &transfer = take(transfers_, submission, segment);
     transfer.local = std::move(registration);
-    post_rma(submission, transfer, verb,
-             {segment.peer->destination, row.remote, keys_of(segment).rma}, buffer);
+    post_rma(submission, transfer, segment, verb, row.remote, buffer);
     return true;
 }
 
@@ -222,14 +221,14 @@ void ProviderRoute::move_staged(Submission &submission, const Segment &segment, 
         transfer.result = rows;
         transfer.result.remote = 0;
     }
-    post_rma(submission, transfer, verb,
-             {segment.peer->destination, rows.remote, keys_of(segment).rma}, buffer);
+    post_rma(submission, transfer, segment, verb, rows.remote, buffer);
 }
 
-void ProviderRoute::post_rma(Submission &submission, Transfer &transfer, Verb verb,
-                             RemotePlace place, LocalBuffer buffer)
+void ProviderRoute::post_rma(Submission &submission, Transfer &transfer, const Segment &segment,
+                             Verb verb, uint64_t address, LocalBuffer buffer)
 {
     Endpoint &endpoint = *transport_.endpoint();
+    const RemotePlace place{segment.peer->destination, address, keys_of(segment).rma};
     // A target that polls by a timer sees no sign of RMA, and would serve each step of it late.
     if (endpoint.traits().software && endpoint.needs_timer() &&
         transport_.liveness().transfers(submission.peer) == 1)

@@ -64,8 +64,8 @@ private:
                            const Block &row, device::Gpu *gpu) LOCKED;
     void move_staged(Submission &submission, const Segment &segment, Verb verb,
                      const Block &rows) LOCKED;
-    void post_rma(Submission &submission, Transfer &transfer, Verb verb, RemotePlace place,
-                  LocalBuffer buffer) LOCKED;
+    void post_rma(Submission &submission, Transfer &transfer, const Segment &segment, Verb verb,
+                  uint64_t address, LocalBuffer buffer) LOCKED;
     void finish(Transfer &transfer, int error) noexcept LOCKED;
 
     Transport &transport_;

@@ -107,13 +107,6 @@ void Tickets::retire(Entry &operation) noexcept
     table_.give(operation);
 }
 
-void Tickets::await_one(ProgressLock &lock, ofishim_ticket ticket)
-{
-    if (const Entry *operation = table_.find(ticket))
-        lock.wait_until({Call::wait, operation->peer->number},
-                        [&]() LOCKED { return !pending(ticket); });
-}
-
 const Tickets::Entry *Tickets::find(Filter filter) const noexcept
 {
     const auto found = std::ranges::find_if(active_, [&](const Entry *operation) {
@@ -124,18 +117,6 @@ const Tickets::Entry *Tickets::find(Filter filter) const noexcept
                 operation->several_windows);
     });
     return found == active_.end() ? nullptr : *found;
-}
-
-const Tickets::Kind *Tickets::find_kind(ofishim_ticket ticket) const noexcept
-{
-    const Entry *operation = table_.find(ticket);
-    return operation == nullptr ? nullptr : &operation->kind;
-}
-
-const Tickets::Kind *Tickets::find_kind(Filter filter) const noexcept
-{
-    const Entry *operation = find(filter);
-    return operation == nullptr ? nullptr : &operation->kind;
 }
 
 void Tickets::await(ProgressLock &lock, Filter filter)

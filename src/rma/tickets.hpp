@@ -25,6 +25,19 @@ public:
         RouteKind route = RouteKind::none;
     };
 
+    struct Entry : Slot {
+        bool several_windows = false;
+        size_t parts = 0;
+        size_t place = 0; // In `active_`.
+        uint64_t serial = 0;
+        Peer *peer = nullptr;
+        const FlushSet *window = nullptr;
+        uint64_t region = 0; // Of its first part, or of its first that failed.
+        Kind kind{};
+        bool posted_write = false;
+        bool failed = false;
+    };
+
     // One call's use of the network to one peer. Its ticket stays pending while the parts are being
     // started, and the peer does not count as settled.
     class Submission {
@@ -56,13 +69,16 @@ public:
 
     explicit Tickets(const RmaPeerStates &states);
 
+    // Each is null if none is pending.
+    [[nodiscard]] const Entry *find(ofishim_ticket ticket) const noexcept LOCKED
+    {
+        return table_.find(ticket);
+    }
+    [[nodiscard]] const Entry *find(Filter filter) const noexcept LOCKED;
     [[nodiscard]] bool pending(ofishim_ticket ticket) const noexcept LOCKED
     {
-        return table_.find(ticket) != nullptr;
+        return find(ticket) != nullptr;
     }
-    // Of one that is pending, or null if there is none.
-    [[nodiscard]] const Kind *find_kind(ofishim_ticket ticket) const noexcept LOCKED;
-    [[nodiscard]] const Kind *find_kind(Filter filter) const noexcept LOCKED;
     [[nodiscard]] size_t pending_count() const noexcept LOCKED { return active_.size(); }
     [[nodiscard]] uint64_t latest_serial() const noexcept LOCKED { return serial_; }
     // `region` is the part's, or 0 for that of the operation's first.
@@ -75,34 +91,25 @@ public:
     [[nodiscard]] Failures &failures() noexcept { return failures_; }
     // Waits for the operations that have been started so far.
     void await(ProgressLock &lock, Filter filter) LOCKED;
-    void await_one(ProgressLock &lock, ofishim_ticket ticket) LOCKED;
+    void await(ProgressLock &lock, const Peer &peer, ofishim_ticket ticket) LOCKED
+    {
+        lock.wait_until({Call::wait, peer.number}, [&]() LOCKED { return !pending(ticket); });
+    }
 
 private:
     static constexpr unsigned index_bits = 12;
     static constexpr size_t slot_count = size_t{1} << index_bits;
-    // A peer may hold this fraction of the free slots, so that many stalled ones still leave some.
+    // A peer may take a slot only while this many are free for each that it holds, so that many
+    // stalled peers still leave some.
     static constexpr size_t free_slots_per_held = 16;
 
-    struct Entry : Slot {
-        bool several_windows = false;
-        size_t parts = 0;
-        size_t place = 0; // In `active_`.
-        uint64_t serial = 0;
-        Peer *peer = nullptr;
-        const FlushSet *window = nullptr;
-        uint64_t region = 0; // Of its first part, or of its first that failed.
-        Kind kind{};
-        bool posted_write = false;
-        bool failed = false;
-    };
-
     ofishim_ticket begin(const Segment &segment, Kind kind) noexcept LOCKED;
-    [[nodiscard]] const Entry *find(Filter filter) const noexcept LOCKED;
     void note_failure(Entry &operation, ofishim_status status, uint64_t region) noexcept LOCKED;
     void retire(Entry &operation) noexcept LOCKED;
 
     const RmaPeerStates &states_;
-    SlotTable<Entry, index_bits, 31> table_ GUARDED{slot_count}; // ARMCI keeps tickets in an int.
+    // Ids have 31 bits, because ARMCI keeps tickets in an int.
+    SlotTable<Entry, index_bits, 31> table_ GUARDED{slot_count};
     std::vector<Entry *> active_ GUARDED;
     uint64_t serial_ GUARDED = 0;
     Failures failures_;

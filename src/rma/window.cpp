@@ -48,15 +48,16 @@ Window &Window::make(WindowServices services, const Group &group,
     try {
         group.together(
             [&] { window = &services.handles.make<Window>(services, group, describe()); });
-        group.gather(window->own_, window->cards_);
-        if (std::ranges::any_of(window->cards_, &Card::postponed)) {
+        group.gather(window->own_, window->infos_);
+        if (std::ranges::any_of(window->infos_, &PartInfo::postponed)) {
             group.together([&] {
                 window->require_room_on_host();
                 if (window->own_.postponed()) window->allocate();
             });
-            group.gather(window->own_, window->cards_);
+            group.gather(window->own_, window->infos_);
         }
-        if (std::ranges::any_of(window->cards_, &Card::on_device)) window->share_device_memory();
+        if (std::ranges::any_of(window->infos_, &PartInfo::on_device))
+            window->share_device_memory();
         const DeferredFailure connected([&] { group.together([&] { window->connect(); }); });
         // A neighbour may have mapped it, and not yet let go.
         if (connected.failed() && window->device_) window->device_->quarantine();
@@ -113,7 +114,7 @@ Window::Window(WindowServices services, Group group, MemoryRequest request)
     : services_(services), group_(group), space_(services.engine, services.directory, this),
       uninitialized_(request.uninitialized),
       uses_spares_(request.uninitialized || request.recycled), on_demand_(request.on_demand),
-      of_locks_(request.of_locks), cards_(group.room<Card>()),
+      of_locks_(request.of_locks), infos_(group.room<PartInfo>()),
       parts_(services.engine.transport().peers(), &unflushed_)
 {
     Transport &transport = services.engine.transport();
@@ -217,7 +218,7 @@ void Window::connect()
         for (size_t rank = 0; rank < parts_.size(); ++rank) map_part(rank);
         services_.directory.add(parts_);
     }
-    cards_ = std::vector<Card>();
+    infos_ = std::vector<PartInfo>();
     shares_ = std::vector<DeviceMemory::Share>();
     space_.set_parts(parts_);
 }
@@ -225,22 +226,22 @@ void Window::connect()
 void Window::open_parts()
 {
     Engine &engine = services_.engine;
-    std::vector<Peer *> members(cards_.size());
+    std::vector<Peer *> members(infos_.size());
     for (size_t rank = 0; rank < members.size(); ++rank) {
-        members[rank] = engine.transport().peers().find(cards_[rank].token);
+        members[rank] = engine.transport().peers().find(infos_[rank].token);
         if (members[rank] == nullptr)
             fail(OFISHIM_ERR_ARGUMENT, "rank %zu of the group is not a peer of this context", rank);
     }
     const Peer *highest = std::ranges::max(members, {}, &Peer::number);
     unflushed_.touched.resize(static_cast<size_t>(highest->number) + 1);
-    own_.region = unflushed_.region = cards_.front().region;
+    own_.region = unflushed_.region = infos_.front().region;
     engine.flusher().add_window(unflushed_);
     parts_.start(own_.region, std::move(members));
     for (size_t rank = 0; rank < parts_.size(); ++rank) {
-        const Card &card = cards_[rank];
-        parts_.set(rank, card.base, card.length,
-                   engine.keys().add(parts_.peer(rank), card.chunk_secret, card.keys));
-        if (card.on_device != 0) parts_.set_on_device(rank);
+        const PartInfo &info = infos_[rank];
+        parts_.set(rank, info.base, info.length,
+                   engine.keys().add(parts_.peer(rank), info.chunk_secret, info.keys));
+        if (info.on_device != 0) parts_.set_on_device(rank);
     }
     if (attached_) return engine.target().open_dynamic(own_.region, own_.length, *attached_);
     engine.target().open(own_.region, reinterpret_cast<void *>(own_.base), own_.length, true, false,
@@ -254,10 +255,10 @@ void Window::require_room_on_host() const
     Transport &transport = services_.engine.transport();
     const ProgressGuard guard(transport.mutex());
     uint64_t needed = 0;
-    for (const Card &card : cards_) {
-        const Peer *peer = transport.peers().find(card.token);
+    for (const PartInfo &info : infos_) {
+        const Peer *peer = transport.peers().find(info.token);
         if (peer != nullptr && peer->host == transport.peers().self().host)
-            needed += card.heap_length;
+            needed += info.heap_length;
     }
     if (needed > memory_available_) {
         fail(OFISHIM_ERR_MEMORY,
@@ -269,19 +270,19 @@ void Window::require_room_on_host() const
 
 void Window::map_part(size_t rank)
 {
-    const Card &card = cards_[rank];
-    if (card.length == 0) return;
-    if (card.on_device != 0) return map_device_part(rank);
+    const PartInfo &info = infos_[rank];
+    if (info.length == 0) return;
+    if (info.on_device != 0) return map_device_part(rank);
     Segment part = parts_.at(rank);
-    if (card.token == own_.token) {
-        part.local = reinterpret_cast<std::byte *>(card.base);
+    if (info.token == own_.token) {
+        part.local = reinterpret_cast<std::byte *>(info.base);
     } else {
-        auto chunk = card.chunk_secret == 0
+        auto chunk = info.chunk_secret == 0
                          ? nullptr
-                         : services_.local_ranks.map(part.peer->number, card.chunk_secret);
-        if (!chunk || card.chunk_offset + card.length > chunk->size()) return;
+                         : services_.local_ranks.map(part.peer->number, info.chunk_secret);
+        if (!chunk || info.chunk_offset + info.length > chunk->size()) return;
         mappings_.push_back(chunk);
-        part.local = chunk->data() + card.chunk_offset;
+        part.local = chunk->data() + info.chunk_offset;
     }
     services_.engine.enable_shortcuts(part);
     part.stripes = services_.local_ranks.stripes(part.peer->number);
@@ -293,7 +294,7 @@ void Window::map_device_part(size_t rank)
     Segment part = parts_.at(rank);
     part.stripes = services_.local_ranks.stripes(part.peer->number);
     try {
-        if (cards_[rank].token == own_.token) {
+        if (infos_[rank].token == own_.token) {
             part.device = device_.get();
         } else if (gpu_ != nullptr && part.stripes != nullptr && shares_[rank].valid != 0) {
             part.device =

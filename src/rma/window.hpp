@@ -27,12 +27,12 @@ struct MemoryRequest {
     void *base; // The caller's memory, unless `allocate`.
     size_t length;
     bool allocate;
-    bool uninitialized = false;  // Of an allocation.
-    bool on_demand = false;      // Likewise.
-    bool recycled = false;       // Likewise.
-    bool dynamic = false;        // Then there is no memory yet.
-    bool of_locks = false;       // A rank that has lost one must still release the others.
-    std::optional<int> device{}; // The one that the options name.
+    bool uninitialized = false; // This and the next two are the flags of an allocation.
+    bool on_demand = false;
+    bool recycled = false;
+    bool dynamic = false;  // Memory is attached later.
+    bool of_locks = false; // It still serves a rank that has lost a lock, to release the others.
+    std::optional<int> device{}; // The device that the options name.
 };
 
 // The caller's memory, checked, if it is on a device; null if it is the host's.
@@ -73,9 +73,10 @@ public:
     void detach(const void *base);
 
 private:
-    struct Card {
+    // What the members gather about each other's parts.
+    struct PartInfo {
         uint64_t token;  // Of the member's context.
-        uint64_t region; // The first member's names the window on all.
+        uint64_t region; // Every member takes the first member's as the window's name.
         uint64_t base;
         uint64_t length;
         uint64_t heap_length;  // 0 for the caller's own memory.
@@ -119,8 +120,8 @@ private:
     bool uses_spares_;
     bool on_demand_;
     bool of_locks_;
-    Card own_{};
-    std::vector<Card> cards_;
+    PartInfo own_{};
+    std::vector<PartInfo> infos_;
     FlushSet unflushed_;
     PartTable parts_;
     std::vector<std::shared_ptr<Mapping>> mappings_;

@@ -67,8 +67,10 @@ int main(void)
         CASE(a_faulting_kernel_loses_only_the_device),
         CASE(neighbours_map_each_other_unless_the_driver_refuses),
     };
-    static const struct rank_case late[] = {CASE(a_driver_that_comes_late_is_noticed),
-                                            CASE(a_capture_survives_requests)};
+    static const struct rank_case late[] = {
+        CASE(a_driver_that_comes_late_is_noticed),
+        CASE(a_driver_is_noticed_after_other_libraries_come_and_go),
+        CASE(an_idle_driver_is_asked_about_no_buffer), CASE(a_capture_survives_requests)};
     const struct suite suites[] = {
         {.ranks = RANKS,
          .placements = EVERYWHERE,

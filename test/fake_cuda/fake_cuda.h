@@ -10,7 +10,7 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 /* Of this process: "copies" and "kernels" started, "objects" open, "imports" made, "failures"
- * injected, and allocations "freed_while_mapped" by another process. */
+ * injected, "pointer_queries" made, and allocations "freed_while_mapped" by another process. */
 long fake_cuda_count(const char *name);
 /* Makes that call from now fail, counting from 1. Calls that free or describe are not counted. */
 void fake_cuda_fail_call(long number);

@@ -219,6 +219,10 @@ Result cuMemGetAddressRange_v2(Pointer *start, size_t *length, Pointer address)
 // Of a reservation, the range is the whole, but the ID is that of one piece.
 Result cuPointerGetAttributes(unsigned count, int *attributes, void **values, Pointer address)
 {
+    {
+        const ofishim::Lock lock(state().mutex);
+        ++state().counters["pointer_queries"];
+    }
     return started([&] {
         const auto *holder = holder_of(address);
         const Memory memory = holder != nullptr ? holder->second : Memory{};

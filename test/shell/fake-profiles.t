@@ -25,6 +25,8 @@ profile rma psm3 '' native noshm
 profile rma ucx '' software noshm
 profile rma verbs split-atomics,shallow native mixed
 profile rma cxi '' native mixed '*accumulates*'
+TEST_OPERATIONS=24000 profile model verbs '' software mixed
+TEST_OPERATIONS=24000 profile model efa '' software noshm
 profile device verbs hmem,1.20,dmabuf software mixed
 profile device cxi hmem software noshm 'noshm/[lmr]*'
 profile device efa-direct hmem software noshm '*model'

@@ -52,6 +52,8 @@ void a_faulting_kernel_loses_only_the_device(struct rank *self);
 void a_missing_driver_is_named(struct rank *self);
 void a_missing_device_is_named(struct rank *self);
 void a_driver_that_comes_late_is_noticed(struct rank *self);
+void a_driver_is_noticed_after_other_libraries_come_and_go(struct rank *self);
+void an_idle_driver_is_asked_about_no_buffer(struct rank *self);
 void settings_can_rule_devices_out(struct rank *self);
 // routes.c
 void neighbours_map_each_other_unless_the_driver_refuses(struct rank *self);

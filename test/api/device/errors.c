@@ -203,6 +203,43 @@ void a_driver_that_comes_late_is_noticed(struct rank *self)
     assert_ok(ofishim_window_free(window));
 }
 
+// This starts CUDA. The fake's device memory faults if it is taken for the host's.
+static void put_a_word_from_a_device(struct rank *self, ofishim_window *window)
+{
+    int64_t *word = (int64_t *)gpu_allocate(0, 8);
+    gpu_copy(word, &(int64_t){20}, 8);
+    assert_ok(ofishim_put(window, next_rank(self), 0, word, 8, NULL));
+    assert_int_equal(get_word(window, next_rank(self), 0), 20);
+    assert_ok(ofishim_window_free(window));
+}
+
+void a_driver_is_noticed_after_other_libraries_come_and_go(struct rank *self)
+{
+    static const char *const names[] = {"libanl.so.1", "libBrokenLocale.so.1", "libanl.so.1"};
+    rank_open(self);
+    ofishim_window *window = new_window(self, 8);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        void *library = dlopen(names[i], RTLD_NOW);
+        assert_non_null(library);
+        put_word(window, next_rank(self), 0, 1);
+        assert_int_equal(dlclose(library), 0);
+    }
+    put_a_word_from_a_device(self, window);
+}
+
+// As when an MPI has loaded the driver, and the program starts it only later.
+void an_idle_driver_is_asked_about_no_buffer(struct rank *self)
+{
+    assert_non_null(dlopen(getenv("TEST_CUDA_DRIVER"), RTLD_LAZY));
+    rank_open(self);
+    exercise(self);
+    ofishim_window *window = new_window(self, 8);
+    for (int64_t i = 0; i < 3; i++) put_word(window, next_rank(self), 0, i);
+    assert_int_equal(gpu_fake_count("pointer_queries"), 0);
+    put_a_word_from_a_device(self, window);
+    if (gpu_is_fake()) assert_int_not_equal(gpu_fake_count("pointer_queries"), 0);
+}
+
 void settings_can_rule_devices_out(struct rank *self)
 {
     gpu_count();

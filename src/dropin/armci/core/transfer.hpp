@@ -22,7 +22,7 @@ inline uint64_t remote_address(const void *pointer)
     return reinterpret_cast<uint64_t>(pointer);
 }
 
-// Of a source's and a destination's property, the one on each side.
+// Given a property of the source and of the destination, these pick the local or the remote one.
 struct Outward {
     template <class T> static T local(T source, T /*destination*/) { return source; }
     template <class T> static T remote(T /*source*/, T destination) { return destination; }
@@ -32,35 +32,22 @@ struct Inward {
     template <class T> static T remote(T source, T /*destination*/) { return source; }
 };
 
-struct Put : Outward {
+template <class Direction, auto by_length, auto by_levels, auto by_lists> struct Copy : Direction {
     auto contiguous(ofishim_ticket *ticket, auto... shape) const
     {
-        return ofishim_put(state.space, shape..., ticket);
+        return by_length(state.space, shape..., ticket);
     }
     auto strided(ofishim_ticket *ticket, auto... shape) const
     {
-        return ofishim_put_strided(state.space, shape..., ticket);
+        return by_levels(state.space, shape..., ticket);
     }
     auto vector(ofishim_ticket *ticket, auto... shape) const
     {
-        return ofishim_put_vector(state.space, shape..., ticket);
+        return by_lists(state.space, shape..., ticket);
     }
 };
-
-struct Get : Inward {
-    auto contiguous(ofishim_ticket *ticket, auto... shape) const
-    {
-        return ofishim_get(state.space, shape..., ticket);
-    }
-    auto strided(ofishim_ticket *ticket, auto... shape) const
-    {
-        return ofishim_get_strided(state.space, shape..., ticket);
-    }
-    auto vector(ofishim_ticket *ticket, auto... shape) const
-    {
-        return ofishim_get_vector(state.space, shape..., ticket);
-    }
-};
+using Put = Copy<Outward, ofishim_put, ofishim_put_strided, ofishim_put_vector>;
+using Get = Copy<Inward, ofishim_get, ofishim_get_strided, ofishim_get_vector>;
 
 struct Accumulate : Outward {
     ofishim_type type;
@@ -137,7 +124,7 @@ inline size_t describe_levels(Levels &shape, const int *local_strides, const int
     return width;
 }
 
-// Apart, so that the entry points need no stack frame for a shape of no levels.
+// Out of line, so that the entry points need no stack frame for a shape of no levels.
 template <class Kind, class Completion>
 [[gnu::noinline]] int with_levels(void *src, const int *src_strides, void *dst,
                                   const int *dst_strides, const int *count, int levels, int proc,
