@@ -31,12 +31,8 @@ OFISHIM_INLINE inline ofishim_status atomic(const char *function, ofishim_window
 // The signed integer of that size, as which any element is compared and swapped.
 ofishim_type word_type(size_t size)
 {
-    switch (size) {
-    case 1: return OFISHIM_INT8;
-    case 2: return OFISHIM_INT16;
-    case 4: return OFISHIM_INT32;
-    default: return OFISHIM_INT64;
-    }
+    constexpr std::array types{OFISHIM_INT8, OFISHIM_INT16, OFISHIM_INT32, OFISHIM_INT64};
+    return types[static_cast<size_t>(std::countr_zero(size))];
 }
 
 } // namespace

@@ -18,7 +18,10 @@ ofishim_status strided(const char *function, ofishim_window *window, int rank, u
         require_whole_elements(width, action.element());
         Block block = shape.first_block(required(local, name_of_buffer(action)), place);
         Engine &engine = space.engine();
-        if (engine.enter_shortcut(segment, action) && engine.devices().are_host_memory(local)) {
+        // Each further block could lie in another kind of memory.
+        if (engine.enter_shortcut(segment, action) &&
+            (block.bytes() == shape.bytes() ? engine.devices().are_host_memory(local)
+                                            : !engine.devices().in_use())) {
             Shape::Position position{};
             do direct::transfer(engine.kernels(), segment, action, block);
             while (shape.advance(block, position));

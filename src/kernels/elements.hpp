@@ -41,7 +41,7 @@ constexpr bool applies(ofishim_op op, ofishim_type type)
     return op < OFISHIM_OP_LOGICAL_AND || op > OFISHIM_OP_BIT_XOR || is_integer(type);
 }
 
-inline bool is_one(ofishim_type type, const void *scale) noexcept
+[[gnu::always_inline]] inline bool is_one(ofishim_type type, const void *scale) noexcept
 {
     switch (type) {
     case OFISHIM_INT8:

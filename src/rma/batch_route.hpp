@@ -43,13 +43,13 @@ public:
     bool unpack_reply(wire::Bytes notes, wire::Bytes data) const noexcept LOCKED;
 
 private:
-    static wire::Kind pieces_kind(const Action &action) noexcept
+    [[gnu::always_inline]] static wire::Kind pieces_kind(const Action &action) noexcept
     {
         return action.verb == Verb::put ? wire::Kind::put_pieces : wire::Kind::add_pieces;
     }
     // Whether the batch's last record is a list of such pieces.
-    static bool ends_in_pieces(const Message &batch, const Segment &segment, const Action &action,
-                               size_t width) noexcept
+    [[gnu::always_inline]] static bool ends_in_pieces(const Message &batch, const Segment &segment,
+                                                      const Action &action, size_t width) noexcept
     {
         const auto *last = reinterpret_cast<const wire::PiecesRecord *>(batch.last_record);
         return last != nullptr && last->head.family == wire::Family::rma &&

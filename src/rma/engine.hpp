@@ -36,8 +36,7 @@ public:
                                            const Block &row) noexcept
     {
         if (row.width > BatchRoute::widest_piece || segment.read_only || counters_.on() ||
-            !router_.batches_small_writes(segment, action) ||
-            !states_[*segment.peer].unsettled.load(std::memory_order_relaxed))
+            !router_.batches_small_writes(segment, action))
             return false;
         const ProgressLock lock(transport_.progress());
         return batches_.try_append(segment, action, row);

@@ -62,7 +62,7 @@ using ReplyStatus = uint64_t;
 constexpr unsigned op_shift = 8;
 constexpr unsigned type_mask = (1U << op_shift) - 1;
 
-inline unsigned detail_of(const Action &action)
+[[gnu::always_inline]] inline unsigned detail_of(const Action &action)
 {
     return action.type | static_cast<unsigned>(action.op) << op_shift;
 }
