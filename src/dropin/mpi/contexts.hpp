@@ -2,11 +2,14 @@
 // call, so a context is opened among those.
 #pragma once
 
-#include "dropin/mpi/group.hpp"
+#include "dropin/mpi/failure.hpp"
+#include "dropin/mpi_group.hpp"
 
 #include <ofishim/collective.h>
 
 namespace ofishim::mpi {
+
+using Group = MpiGroup<check_mpi>;
 
 enum class Sharing : uint8_t {
     with_subsets, // It serves any subset of its ranks, and so lasts until MPI_Finalize.

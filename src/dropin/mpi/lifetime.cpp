@@ -93,54 +93,35 @@ int query(MPI_Win handle, int rank, MPI_Aint *size, Unit *unit, void *base)
 
 } // namespace
 
-int Win_create(void *base, MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, MPI_Win *handle)
-{
-    return create<&Originals::Win_create>(base, size, unit, info, comm, handle);
-}
+// Each comes with an int for the unit, and in MPI 4 with an MPI_Aint too.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define CALLS_WITH_UNIT(suffix, Unit)                                                              \
+    int Win_create##suffix(void *base, MPI_Aint size, Unit unit, MPI_Info info, MPI_Comm comm,     \
+                           MPI_Win *handle)                                                        \
+    {                                                                                              \
+        return create<&Originals::Win_create##suffix>(base, size, unit, info, comm, handle);       \
+    }                                                                                              \
+    int Win_allocate##suffix(MPI_Aint size, Unit unit, MPI_Info info, MPI_Comm comm, void *base,   \
+                             MPI_Win *handle)                                                      \
+    {                                                                                              \
+        return allocate<&Originals::Win_allocate##suffix, MPI_WIN_FLAVOR_ALLOCATE>(                \
+            size, unit, info, comm, base, handle);                                                 \
+    }                                                                                              \
+    int Win_allocate_shared##suffix(MPI_Aint size, Unit unit, MPI_Info info, MPI_Comm comm,        \
+                                    void *base, MPI_Win *handle)                                   \
+    {                                                                                              \
+        return allocate<&Originals::Win_allocate_shared##suffix, MPI_WIN_FLAVOR_SHARED>(           \
+            size, unit, info, comm, base, handle);                                                 \
+    }                                                                                              \
+    int Win_shared_query##suffix(MPI_Win handle, int rank, MPI_Aint *size, Unit *unit, void *base) \
+    {                                                                                              \
+        return query<&Originals::Win_shared_query##suffix>(handle, rank, size, unit, base);        \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
 
-int Win_allocate(MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, void *base, MPI_Win *handle)
-{
-    return allocate<&Originals::Win_allocate, MPI_WIN_FLAVOR_ALLOCATE>(size, unit, info, comm, base,
-                                                                       handle);
-}
-
-int Win_allocate_shared(MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, void *base,
-                        MPI_Win *handle)
-{
-    return allocate<&Originals::Win_allocate_shared, MPI_WIN_FLAVOR_SHARED>(size, unit, info, comm,
-                                                                            base, handle);
-}
-
-int Win_shared_query(MPI_Win handle, int rank, MPI_Aint *size, int *unit, void *base)
-{
-    return query<&Originals::Win_shared_query>(handle, rank, size, unit, base);
-}
-
+CALLS_WITH_UNIT(, int)
 #if MPI_VERSION >= 4
-int Win_create_c(void *base, MPI_Aint size, MPI_Aint unit, MPI_Info info, MPI_Comm comm,
-                 MPI_Win *handle)
-{
-    return create<&Originals::Win_create_c>(base, size, unit, info, comm, handle);
-}
-
-int Win_allocate_c(MPI_Aint size, MPI_Aint unit, MPI_Info info, MPI_Comm comm, void *base,
-                   MPI_Win *handle)
-{
-    return allocate<&Originals::Win_allocate_c, MPI_WIN_FLAVOR_ALLOCATE>(size, unit, info, comm,
-                                                                         base, handle);
-}
-
-int Win_allocate_shared_c(MPI_Aint size, MPI_Aint unit, MPI_Info info, MPI_Comm comm, void *base,
-                          MPI_Win *handle)
-{
-    return allocate<&Originals::Win_allocate_shared_c, MPI_WIN_FLAVOR_SHARED>(size, unit, info,
-                                                                              comm, base, handle);
-}
-
-int Win_shared_query_c(MPI_Win handle, int rank, MPI_Aint *size, MPI_Aint *unit, void *base)
-{
-    return query<&Originals::Win_shared_query_c>(handle, rank, size, unit, base);
-}
+CALLS_WITH_UNIT(_c, MPI_Aint)
 #endif
 
 int Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *handle)

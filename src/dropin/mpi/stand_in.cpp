@@ -26,20 +26,6 @@ bool can_duplicate(MPI_Comm comm)
     return PMPI_Comm_dup(comm, &copy) == MPI_SUCCESS && PMPI_Comm_free(&copy) == MPI_SUCCESS;
 }
 
-#if !defined MPICH_VERSION
-int to_integer(MPI_Win handle, int (*theirs)(MPI_Win))
-{
-    const OwnHandle *own = OwnHandle::find(handle);
-    return own != nullptr ? own->number() : theirs(handle);
-}
-
-MPI_Win from_integer(int number, MPI_Win (*theirs)(int))
-{
-    OwnHandle *own = OwnHandle::with_number(number);
-    return own != nullptr ? own->handle() : theirs(number);
-}
-#endif
-
 } // namespace
 
 // Threads may not make collective calls on one communicator at once, and so not on MPI_COMM_SELF.
@@ -170,26 +156,22 @@ int Win_call_errhandler(MPI_Win handle, int code)
     return on_handle(__func__, handle, body, original.Win_call_errhandler, handle, code);
 }
 
+#define HANDLE_CONVERSIONS(to_integer, from_integer)                                               \
+    int to_integer(MPI_Win handle)                                                                 \
+    {                                                                                              \
+        const OwnHandle *own = OwnHandle::find(handle);                                            \
+        return own != nullptr ? own->number() : original.to_integer(handle);                       \
+    }                                                                                              \
+    MPI_Win from_integer(int number)                                                               \
+    {                                                                                              \
+        OwnHandle *own = OwnHandle::with_number(number);                                           \
+        return own != nullptr ? own->handle() : original.from_integer(number);                     \
+    }
+
 #if defined OPEN_MPI
-MPI_Fint Win_c2f(MPI_Win handle)
-{
-    return to_integer(handle, original.Win_c2f);
-}
-
-MPI_Win Win_f2c(MPI_Fint number)
-{
-    return from_integer(number, original.Win_f2c);
-}
+HANDLE_CONVERSIONS(Win_c2f, Win_f2c)
 #elif !defined MPICH_VERSION
-int Win_toint(MPI_Win handle)
-{
-    return to_integer(handle, original.Win_toint);
-}
-
-MPI_Win Win_fromint(int number)
-{
-    return from_integer(number, original.Win_fromint);
-}
+HANDLE_CONVERSIONS(Win_toint, Win_fromint)
 #endif
 
 } // namespace ofishim::mpi

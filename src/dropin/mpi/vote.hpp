@@ -2,7 +2,7 @@
 // our contexts loses a rank meanwhile.
 #pragma once
 
-#include "dropin/mpi/group.hpp"
+#include "dropin/mpi/contexts.hpp"
 
 #include <chrono>
 #include <memory>

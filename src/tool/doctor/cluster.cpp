@@ -1,5 +1,6 @@
 #include "tool/doctor/cluster.hpp"
 
+#include "tool/doctor/checks.hpp"
 #include "tool/doctor/comparison.hpp"
 #include "tool/doctor/link_diagnosis.hpp"
 #include "tool/doctor/link_survey.hpp"
@@ -19,12 +20,6 @@ struct Place {
 bool surveys_links(const DoctorOptions &options, size_t host_count)
 {
     return !options.skip_machine && host_count > 1;
-}
-
-// Each host's own check has shown the library's warnings, and a failure says the rest.
-void silence_library()
-{
-    ofishim_set_log_hook([](void *, ofishim_log_level, const char *) {}, nullptr);
 }
 
 // The library knows the hosts as ranks or peers 0, 1, ..., which are not the launcher's ranks.

@@ -1,8 +1,6 @@
 // A real job of two processes on this host.
 #include "tool/doctor/checks.hpp"
 
-#include <ofishim/ofishim.hpp>
-
 #include <algorithm>
 #include <array>
 #include <csignal>
@@ -77,8 +75,7 @@ std::string transfer(Rank rank, bool shared_memory)
 [[noreturn]] void be_rank(Rank rank, bool shared_memory, int report)
 {
     alarm(rank_lifetime_seconds);
-    // The survey shows the same warnings, once.
-    ofishim_set_log_hook([](void *, ofishim_log_level, const char *) {}, nullptr);
+    silence_library();
     std::string text;
     int status = 0;
     try {

@@ -101,7 +101,7 @@ void broadcast(const Group &group, void *buffer, int bytes, int root)
     const size_t length = not_negative(bytes, "the length of a broadcast");
     const Group::Call call(group);
     call.flush(fence);
-    check_collective(ofishim_team_broadcast(group.team(), buffer, length, root), "a broadcast");
+    check_step(ofishim_team_broadcast(group.team(), buffer, length, root), "in a broadcast");
 }
 
 void reduce(const Group &group, void *values, int count, const char *operation, ofishim_type type)
@@ -114,8 +114,8 @@ void reduce(const Group &group, void *values, int count, const char *operation, 
         with_type(type, [&]<class T>(T) { make_absolute<T>({static_cast<T *>(values), length}); });
     const Group::Call call(group);
     call.flush(fence);
-    check_collective(ofishim_team_reduce(group.team(), values, values, length, type, found.op),
-                     "a reduction");
+    check_step(ofishim_team_reduce(group.team(), values, values, length, type, found.op),
+               "in a reduction");
 }
 
 void select_record(const Group &group, void *record, int bytes, const char *operation,

@@ -130,11 +130,6 @@ void fail_negative(const char *what, long value)
     fail("%s is negative: %ld", what, value);
 }
 
-void check_start(ofishim_status status)
-{
-    if (status != OFISHIM_OK) fail("ARMCI_Init: %s", ofishim_last_error());
-}
-
 void check_mpi(int code, const char *action)
 {
     if (code == MPI_SUCCESS) return;

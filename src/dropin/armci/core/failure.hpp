@@ -22,8 +22,15 @@ inline void check(ofishim_status status, const char *call = __builtin_FUNCTION()
         fail_call(call);
 }
 
-// For ARMCI_Init, which has no session yet.
-void check_start(ofishim_status status);
+// `what` begins the message, as "ARMCI_Init" or "in a barrier". It works without a session too.
+inline void check_step(ofishim_status status, const char *what)
+{
+    if (status != OFISHIM_OK) fail("%s: %s", what, ofishim_last_error());
+}
+inline void check_start(ofishim_status status)
+{
+    check_step(status, "ARMCI_Init");
+}
 void check_mpi(int code, const char *action);
 
 inline size_t not_negative(long value, const char *what)

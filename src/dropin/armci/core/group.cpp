@@ -1,32 +1,23 @@
 #include "dropin/armci/core/group.hpp"
 
+#include "dropin/armci/core/agreement.hpp"
 #include "dropin/armci/core/failure.hpp"
 #include "dropin/armci/core/peer_guard.hpp"
 #include "dropin/armci/core/waiting.hpp"
+#include "dropin/mpi_group.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <random>
 
 namespace ofishim::armci {
 namespace {
 
-class MpiGroup {
-public:
-    explicit MpiGroup(MPI_Comm comm) { check_mpi(MPI_Comm_group(comm, &handle_), "list ranks"); }
-    MpiGroup(const MpiGroup &parent, const std::vector<int> &ranks)
-    {
-        check_mpi(MPI_Group_incl(parent, static_cast<int>(ranks.size()), ranks.data(), &handle_),
-                  "form a group");
-    }
-    MpiGroup(const MpiGroup &) = delete;
-    MpiGroup &operator=(const MpiGroup &) = delete;
-    ~MpiGroup() { MPI_Group_free(&handle_); }
-    operator MPI_Group() const { return handle_; } // NOLINT(google-explicit-constructor)
+void check_group_call(int code)
+{
+    check_mpi(code, "form a group");
+}
 
-private:
-    MPI_Group handle_ = MPI_GROUP_NULL;
-};
+using Ranks = MpiGroup<check_group_call>;
 
 bool has_fenced_outsiders()
 {
@@ -64,17 +55,10 @@ std::vector<int> first_of_each_domain(const Group &group, int domain_size)
 
 } // namespace
 
-void check_collective(ofishim_status status, const char *what)
-{
-    if (status != OFISHIM_OK) fail("in %s: %s", what, ofishim_last_error());
-}
-
 Group::Group(std::shared_ptr<const Job> job, std::vector<int> members)
     : job_(std::move(job)), members_(std::move(members))
 {
-    int me = 0;
-    MPI_Comm_rank(job_->control, &me);
-    rank_ = find(me);
+    rank_ = find(Place(job_->control).rank);
 }
 
 Group::~Group()
@@ -92,8 +76,7 @@ void Group::form_team()
     options.peer_count = members_.size();
     const MpiProgress::Turn turn(mpi_progress());
     serve_peers();
-    check_collective(ofishim_team_create(job_->context, &options, &team_),
-                     "the creation of a group");
+    check_step(ofishim_team_create(job_->context, &options, &team_), "in the creation of a group");
     name_calls();
 }
 
@@ -108,8 +91,8 @@ void Group::name_calls()
         std::random_device source;
         calls_.name = uint64_t{source()} << 31 ^ source();
     }
-    check_collective(ofishim_team_broadcast(team_, &calls_.name, sizeof calls_.name, 0),
-                     "the creation of a group");
+    check_step(ofishim_team_broadcast(team_, &calls_.name, sizeof calls_.name, 0),
+               "in the creation of a group");
 }
 
 Group::Call::Call(const Group &group) : group_(group), turn_(group.mpi_progress())
@@ -131,10 +114,9 @@ void Group::Call::flush(const char *what) const
 
 void Group::Call::synchronise() const
 {
-    if (!has_fenced_outsiders())
-        return check_collective(ofishim_team_sync(group_.team_), "a barrier");
+    if (!has_fenced_outsiders()) return check_step(ofishim_team_sync(group_.team_), "in a barrier");
     flush("a barrier");
-    check_collective(ofishim_team_barrier(group_.team_), "a barrier");
+    check_step(ofishim_team_barrier(group_.team_), "in a barrier");
 }
 
 std::shared_ptr<Group> Group::create(std::shared_ptr<const Job> job, std::vector<int> members)
@@ -146,23 +128,16 @@ std::shared_ptr<Group> Group::create(std::shared_ptr<const Job> job, std::vector
     group->form_team();
     const Call call(*group);
     const PeerGuard guard(context, group->next_member(), "creating a group");
-    check_mpi(
-        MPI_Comm_create_group(world, MpiGroup(MpiGroup(world), group->members_), 0, &group->comm_),
-        "create a communicator for a group");
+    check_mpi(MPI_Comm_create_group(world, Ranks(Ranks(world), group->members_).handle(), 0,
+                                    &group->comm_),
+              "create a communicator for a group");
     return group;
 }
 
 std::shared_ptr<Group> Group::adopt(std::shared_ptr<const Job> job, MPI_Comm comm)
 {
-    if (comm == MPI_COMM_NULL) return std::make_shared<Group>(std::move(job), std::vector<int>{});
-    int size = 0;
-    MPI_Comm_size(comm, &size);
-    std::vector<int> ranks(static_cast<size_t>(size));
-    std::iota(ranks.begin(), ranks.end(), 0);
-    std::vector<int> members(ranks.size());
-    check_mpi(MPI_Group_translate_ranks(MpiGroup(comm), size, ranks.data(), MpiGroup(job->control),
-                                        members.data()),
-              "translate ranks");
+    std::vector<int> members;
+    if (comm != MPI_COMM_NULL) Ranks(job->control).find(Ranks(comm).handle(), members);
     auto group = std::make_shared<Group>(std::move(job), std::move(members));
     group->comm_ = comm;
     group->form_team();
@@ -202,8 +177,8 @@ ofishim_team *Group::team() const
 void Group::gather(const void *mine, void *all, size_t length) const
 {
     if (team() != nullptr) {
-        return check_collective(ofishim_team_allgather(team_, mine, all, length),
-                                "an exchange between all ranks of a group");
+        return check_step(ofishim_team_allgather(team_, mine, all, length),
+                          "in an exchange between all ranks of a group");
     }
     const int bytes = static_cast<int>(length);
     MPI_Request request = MPI_REQUEST_NULL;

@@ -18,7 +18,7 @@ enum class Scope { all, domain, masters };
 struct Job {
     explicit Job(MPI_Comm all) : control(all) {}
 
-    MPI_Comm control;                   // All ranks; for creating groups and taking leave.
+    MPI_Comm control;                   // All ranks; for creating groups and finalizing.
     ofishim_context *context = nullptr; // Null before it is open and once it is closed.
     mutable MpiProgress mpi_progress;
 };
@@ -95,8 +95,5 @@ private:
     std::shared_ptr<Group> domain_;
     std::shared_ptr<Group> masters_;
 };
-
-// Ends the job unless a team's call succeeded. `what` is such as "a barrier".
-void check_collective(ofishim_status status, const char *what);
 
 } // namespace ofishim::armci

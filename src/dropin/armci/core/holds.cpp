@@ -22,10 +22,7 @@ constexpr milliseconds most_debt = 8 * price_of_lapse;
 // For a flush that MPI-TS would not make, whose target may be waiting for us in plain MPI.
 constexpr milliseconds extra_flush_patience{1000};
 
-void check_hold(ofishim_status status)
-{
-    if (status != OFISHIM_OK) fail("while keeping MPI-TS's order: %s", ofishim_last_error());
-}
+constexpr const char *keeping_order = "while keeping MPI-TS's order";
 
 } // namespace
 
@@ -38,7 +35,7 @@ Holds::Holds(ofishim_context *context, Mode mode, int rank, int size)
 void Holds::hold(uint64_t name)
 {
     const ofishim_status status = ofishim_hold(context_, name);
-    if (status != OFISHIM_AGAIN) return check_hold(status);
+    if (status != OFISHIM_AGAIN) return check_step(status, keeping_order);
     if (mode_ == Mode::bounded)
         paid_at_ = std::max(paid_at_.load(), steady_clock::now()) + price_of_lapse;
 }
@@ -98,14 +95,14 @@ void Holds::fence(int peer)
             std::chrono::ceil<milliseconds>(ended_at + bounded_hold - steady_clock::now()).count();
         if (timeout_ms <= 0) return;
     }
-    check_hold(ofishim_fence_hold(context_, peer, name, timeout_ms));
+    check_step(ofishim_fence_hold(context_, peer, name, timeout_ms), keeping_order);
     if (mode_ == Mode::strict) unbounded_.push_back(peer);
 }
 
 void Holds::serve()
 {
     if (holding_.load(std::memory_order_relaxed) && holding_.exchange(false)) hold(0);
-    if (mode_ == Mode::manual) check_hold(ofishim_progress(context_));
+    if (mode_ == Mode::manual) check_step(ofishim_progress(context_), keeping_order);
 }
 
 // Later operations get no new fence, so each hold is waited out at most once.
@@ -113,7 +110,8 @@ void Holds::bound_fences()
 {
     const Lock lock(mutex_);
     for (const int peer : unbounded_)
-        check_hold(ofishim_fence_hold(context_, peer, 0, extra_flush_patience.count()));
+        check_step(ofishim_fence_hold(context_, peer, 0, extra_flush_patience.count()),
+                   keeping_order);
     unbounded_.clear();
 }
 

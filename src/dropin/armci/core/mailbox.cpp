@@ -1,5 +1,6 @@
 #include "dropin/armci/core/mailbox.hpp"
 
+#include "dropin/armci/core/agreement.hpp"
 #include "dropin/armci/core/failure.hpp"
 #include "dropin/armci/core/holds.hpp"
 #include "dropin/armci/core/peer_guard.hpp"
@@ -26,11 +27,9 @@ void wait_for_message(MPI_Request &request, size_t bytes, int peer, MPI_Status *
 
 } // namespace
 
-Mailbox::Mailbox(MPI_Comm own) : comm_(own)
+Mailbox::Mailbox(MPI_Comm own) : comm_(own), rank_(Place(own).rank), size_(Place(own).size)
 {
     MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
-    MPI_Comm_rank(comm_, &rank_);
-    MPI_Comm_size(comm_, &size_);
 }
 
 Mailbox::~Mailbox()

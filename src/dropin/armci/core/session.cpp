@@ -1,5 +1,6 @@
 #include "dropin/armci/core/session.hpp"
 
+#include "dropin/armci/core/agreement.hpp"
 #include "dropin/armci/core/original.hpp"
 #include "dropin/armci/core/roll_call.hpp"
 #include "dropin/armci/core/waiting.hpp"
@@ -18,7 +19,7 @@ namespace ofishim::armci {
 namespace {
 
 // How long ARMCI_Finalize waits for the other ranks, in seconds.
-constexpr double finalize_patience = 3;
+constexpr double finalize_timeout = 3;
 
 ofishim_context *open(Group &world, ofishim_progress_mode progress, int64_t timeout_ms = 0)
 {
@@ -55,11 +56,6 @@ ofishim_context *open_manual(Group &world)
     return open(world, OFISHIM_PROGRESS_MANUAL, is_set ? 0 : OFISHIM_FOREVER);
 }
 
-void close(ofishim_context *context)
-{
-    if (ofishim_close(context) != OFISHIM_OK) fail("ARMCI_Finalize: %s", ofishim_last_error());
-}
-
 int host_of(int rank)
 {
     ofishim_peer_info info{};
@@ -87,9 +83,7 @@ Session *Session::start(Dialect dialect, MPI_Comm comm)
     if (state.session != nullptr) return state.session;
     start_mpi(nullptr, nullptr);
     if (comm == MPI_COMM_NULL) fail("ARMCI cannot start on MPI_COMM_NULL");
-    int world_size = 0;
-    MPI_Comm_size(MPI_COMM_WORLD, &world_size);
-    warn_if_job_was_split(world_size);
+    warn_if_job_was_split(Place(MPI_COMM_WORLD).size);
     MPI_Comm control = call_roll(comm, static_cast<int>(dialect));
     ProgressRanks progress_ranks =
         dialect == Dialect::comex ? ProgressRanks(control) : ProgressRanks();
@@ -110,24 +104,24 @@ void Session::stop()
     if (session == nullptr) return;
     // Without the thread, a rank that has returned serves nobody.
     const bool is_manual = state.holds != nullptr && state.holds->mode() == Holds::Mode::manual;
-    if (!session->take_leave(is_manual ? HUGE_VAL : finalize_patience)) return;
+    if (!session->finalize_barrier(is_manual ? HUGE_VAL : finalize_timeout)) return;
     check_mpi(MPI_Comm_delete_attr(MPI_COMM_SELF, session->finalize_key_), "delete an attribute");
 }
 
 // Returns whether every rank saw all the others arrive.
-bool Session::take_leave(double patience)
+bool Session::finalize_barrier(double timeout)
 {
     serve_peers();
     check(ofishim_flush_all(job_->context), "ARMCI_Finalize");
-    leave_guard_.emplace(job_->context, world().next_member(), "finalizing");
-    auto &[arrival, verdict] = farewells_;
-    check_mpi(MPI_Ibarrier(job_->control, &arrival), "start a barrier");
-    const bool stayed = wait_at_most(patience, {&arrival, 1});
-    all_stayed_ = stayed ? 1 : 0;
+    finalize_guard_.emplace(job_->context, world().next_member(), "finalizing");
+    auto &[barrier, reduction] = finalize_requests_;
+    check_mpi(MPI_Ibarrier(job_->control, &barrier), "start a barrier");
+    const bool arrived = wait_at_most(timeout, {&barrier, 1});
+    all_arrived_ = arrived ? 1 : 0;
     check_mpi(
-        MPI_Iallreduce(MPI_IN_PLACE, &all_stayed_, 1, MPI_INT, MPI_MIN, job_->control, &verdict),
+        MPI_Iallreduce(MPI_IN_PLACE, &all_arrived_, 1, MPI_INT, MPI_MIN, job_->control, &reduction),
         "start a reduction");
-    const bool agreed = stayed && wait_at_most(HUGE_VAL, {&verdict, 1}) && all_stayed_ != 0;
+    const bool agreed = arrived && wait_at_most(HUGE_VAL, {&reduction, 1}) && all_arrived_ != 0;
     state = {};
     progress_ranks_.wake();
     return agreed;
@@ -160,10 +154,10 @@ Session::Session(Dialect dialect, MPI_Comm control, ProgressRanks progress_ranks
 
 Session::~Session()
 {
-    if (state.session == this) take_leave(HUGE_VAL);
-    wait_until(job_->context, HUGE_VAL, [this] { return are_complete(farewells_); });
-    leave_guard_.reset();
-    close(std::exchange(job_->context, nullptr));
+    if (state.session == this) finalize_barrier(HUGE_VAL);
+    wait_until(job_->context, HUGE_VAL, [this] { return are_complete(finalize_requests_); });
+    finalize_guard_.reset();
+    check_step(ofishim_close(std::exchange(job_->context, nullptr)), "ARMCI_Finalize");
     MPI_Comm_free(&job_->control);
     MPI_Comm_free_keyval(&finalize_key_);
 }
@@ -188,7 +182,7 @@ void Session::open_context()
     const bool manual = std::ranges::count(votes, OFISHIM_PROGRESS_MANUAL, &Vote::progress) > 0;
 
     if (manual) {
-        close(context);
+        check_start(ofishim_close(context));
         context = is_one_sided ? open_despite_manual(world()) : open_manual(world());
     }
     job_->context = context;
@@ -239,7 +233,7 @@ int Session::create_group(const Group &parent, int count, const int *ranks)
 int Session::split_group(const Group &parent, int color, int key)
 {
     const Group::Call call(parent);
-    check_collective(ofishim_team_barrier(parent.team()), "the splitting of a group");
+    check_step(ofishim_team_barrier(parent.team()), "in the splitting of a group");
     MPI_Comm comm = MPI_COMM_NULL;
     {
         const PeerGuard guard(job_->context, parent.next_member(), "splitting a group");

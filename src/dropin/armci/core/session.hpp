@@ -66,7 +66,7 @@ private:
 
     void open_context();
     [[nodiscard]] int find_domain_size() const;
-    bool take_leave(double patience);
+    bool finalize_barrier(double timeout);
     static int on_mpi_finalize(MPI_Comm self, int key, void *session, void *unused);
 
     Dialect dialect_;
@@ -82,9 +82,9 @@ private:
     std::unique_ptr<Notifier> notifier_;
 
     int finalize_key_ = MPI_KEYVAL_INVALID;
-    std::array<MPI_Request, 2> farewells_{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
-    int all_stayed_ = 0;
-    std::optional<PeerGuard> leave_guard_;
+    std::array<MPI_Request, 2> finalize_requests_{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+    int all_arrived_ = 0;
+    std::optional<PeerGuard> finalize_guard_;
 };
 
 inline Session &session(const char *call = __builtin_FUNCTION())

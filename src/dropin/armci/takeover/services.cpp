@@ -33,8 +33,7 @@ void ofishim_takeover_stop_job(const char *message, bool may_start_mpi)
     MPI_Finalized(&finished);
     if (finished != 0) return;
     if (started == 0 && (!may_start_mpi || MPI_Init(nullptr, nullptr) != MPI_SUCCESS)) return;
-    int rank = 0;
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    const int rank = ofishim::armci::Place(MPI_COMM_WORLD).rank;
     const std::string text =
         "rank " + std::to_string(rank) + " on " + ofishim::host_name() + ": " + message;
     ofishim::armci::stop_job_once(MPI_COMM_WORLD, text.c_str());

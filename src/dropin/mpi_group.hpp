@@ -1,20 +1,25 @@
 // An MPI group that is freed with its owner.
 #pragma once
 
-#include "dropin/mpi/failure.hpp"
-
 #include <algorithm>
+#include <mpi.h>
 #include <numeric>
 #include <vector>
 
-namespace ofishim::mpi {
+namespace ofishim {
 
-class Group {
+// `check_mpi` is the drop-in's way to fail with an error code of MPI's.
+template <void check_mpi(int)> class MpiGroup {
 public:
-    explicit Group(MPI_Comm comm) { check_mpi(PMPI_Comm_group(comm, &handle_)); }
-    Group(const Group &) = delete;
-    Group &operator=(const Group &) = delete;
-    ~Group()
+    explicit MpiGroup(MPI_Comm comm) { check_mpi(PMPI_Comm_group(comm, &handle_)); }
+    MpiGroup(const MpiGroup &parent, const std::vector<int> &ranks)
+    {
+        check_mpi(PMPI_Group_incl(parent.handle_, static_cast<int>(ranks.size()), ranks.data(),
+                                  &handle_));
+    }
+    MpiGroup(const MpiGroup &) = delete;
+    MpiGroup &operator=(const MpiGroup &) = delete;
+    ~MpiGroup()
     {
         int finalized = 0;
         PMPI_Finalized(&finalized);
@@ -51,4 +56,4 @@ private:
     MPI_Group handle_ = MPI_GROUP_NULL;
 };
 
-} // namespace ofishim::mpi
+} // namespace ofishim
