@@ -66,6 +66,21 @@ void BatchRoute::note_written(const Segment &segment) const noexcept
     states_[*segment.peer].written = sender_.stream(*segment.peer).sent + 1;
 }
 
+bool BatchRoute::try_add_record(const Segment &segment, const Action &action,
+                                const Block &row) const noexcept
+{
+    Message *batch = sender_.open_batch(*segment.peer);
+    if (batch == nullptr || batch->last_record == nullptr ||
+        batch->space_left().records < sizeof(PiecesRecord) + address_bytes + row.width)
+        return false;
+    const auto last = load<wire::Record>(batch->last_record);
+    const auto kind = static_cast<Kind>(last.kind);
+    if (last.family != wire::Family::rma || (kind != Kind::put_pieces && kind != Kind::add_pieces))
+        return false;
+    pack_piece(add_pieces(*batch, segment, action, row.width, 1), action, row);
+    return true;
+}
+
 RouteKind BatchRoute::start(Operation &operation, Submission *submission)
 {
     assert_locked();

@@ -22,8 +22,8 @@ public:
     RouteKind start(Operation &operation, Submission *submission) override;
 
     // False, having done nothing, unless the open batch ends in such writes and has room for one.
-    [[gnu::always_inline]] bool try_append(const Segment &segment, const Action &action,
-                                           const Block &row) const noexcept LOCKED
+    [[gnu::always_inline]] bool try_extend_record(const Segment &segment, const Action &action,
+                                                  const Block &row) const noexcept LOCKED
     {
         Message *batch = sender_.open_batch(*segment.peer);
         if (batch == nullptr || batch->space_left().records < sizeof row.remote + row.width ||
@@ -33,6 +33,9 @@ public:
         pack_piece(extend_pieces(*batch, row.width, 1), action, row);
         return true;
     }
+    // Likewise after small writes of any other width, action or region.
+    bool try_add_record(const Segment &segment, const Action &action,
+                        const Block &row) const noexcept LOCKED;
 
     [[nodiscard]] bool has_unsent_reads(const Peer &peer) const noexcept LOCKED
     {

@@ -30,8 +30,8 @@ public:
         Flusher::keep_program_order();
         return true;
     }
-    // Adds a small write to the like of it in the peer's open batch, whose plan, order and
-    // bookkeeping it shares. False, having done nothing, if there is none.
+    // Adds a small write straight after another in the peer's open batch, whose plan and place in
+    // the order it shares. False, having done nothing, if there is none.
     [[gnu::always_inline]] bool try_append(const Segment &segment, const Action &action,
                                            const Block &row) noexcept
     {
@@ -39,7 +39,10 @@ public:
             !router_.batches_small_writes(segment, action))
             return false;
         const ProgressLock lock(transport_.progress());
-        return batches_.try_append(segment, action, row);
+        if (batches_.try_extend_record(segment, action, row)) return true;
+        if (!batches_.try_add_record(segment, action, row)) return false;
+        flusher_.mark_dirty(segment);
+        return true;
     }
 
     // Sends what has gathered for the peer, which would otherwise leave within a millisecond.
