@@ -67,7 +67,7 @@ public:
     [[nodiscard, gnu::always_inline]] bool batches_small_writes(const Segment &segment,
                                                                 const Action &action) const noexcept
     {
-        return segment.local == nullptr && !rdma_ && !is_native(action);
+        return segment.local == nullptr && !segment.on_device && !rdma_ && !is_native(action);
     }
     // Whether to try a `local_gpu` for a block whose local rows are on a device.
     [[nodiscard]] bool suits_nic_access(const Segment &segment, const Block &block) const noexcept;
