@@ -1,5 +1,5 @@
-#include "api/deadline.hpp"
 #include "api/handles.hpp"
+#include "base/deadline.hpp"
 
 using namespace ofishim;
 

@@ -1,5 +1,5 @@
-#include "api/deadline.hpp"
 #include "api/one_sided.hpp"
+#include "base/deadline.hpp"
 
 using namespace ofishim;
 

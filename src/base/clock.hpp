@@ -24,6 +24,12 @@ inline Instant later_by(Instant from, Duration delay) noexcept
     return delay >= Instant::max() - from ? Instant::max() : from + delay;
 }
 
+inline timespec to_timespec(Duration duration) noexcept
+{
+    const auto whole = std::chrono::floor<std::chrono::seconds>(duration);
+    return {whole.count(), std::chrono::nanoseconds(duration - whole).count()};
+}
+
 inline double seconds(Duration duration)
 {
     return std::chrono::duration<double>(duration).count();

@@ -319,7 +319,7 @@ void Channel::disconnect() noexcept
 void Channel::set_deadline(bool wanted) noexcept
 {
     if (wanted && timeout_ != Duration::zero()) {
-        deadline_ = Clock::now() + timeout_;
+        deadline_ = later_by(Clock::now(), timeout_);
         shared_.scheduler.wake_all_at(deadline_);
     } else if (std::exchange(deadline_, Instant::max()) != Instant::max()) {
         // Have the timer recomputed, so that it does not expire for nothing.

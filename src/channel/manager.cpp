@@ -1,7 +1,9 @@
 #include "channel/manager.hpp"
 
+#include "base/deadline.hpp"
+#include "progress/wait_policy.hpp"
+
 #include <cerrno>
-#include <cinttypes>
 #include <poll.h>
 #include <sched.h>
 
@@ -15,10 +17,6 @@ constexpr size_t largest_max_message = size_t{1} << 30;
 constexpr size_t default_depth = 16;
 constexpr size_t largest_depth = 256;
 
-// Spinning for a few round trips saves a sleep when an answer is on its way.
-constexpr Duration spin_time = 200us;
-// After about one round trip the spin yields the CPU, which the peer may be waiting for.
-constexpr Duration yield_after = 30us;
 // Looking for connection events costs system calls, which a busy poller makes only this often.
 constexpr Duration connection_interval = 1ms;
 
@@ -28,17 +26,6 @@ size_t choose(const char *name, size_t asked, size_t usual, size_t most, size_t 
     if (asked > most)
         fail(OFISHIM_ERR_ARGUMENT, "%s is %zu, and the limit is %zu", name, asked, most);
     return std::min(asked == 0 ? usual : asked, providers_most);
-}
-
-// OFISHIM_FOREVER becomes a century, which cannot overflow a deadline.
-Duration to_duration(int64_t timeout_ms)
-{
-    constexpr std::chrono::milliseconds century = std::chrono::years(100);
-    if (timeout_ms < OFISHIM_FOREVER)
-        fail(OFISHIM_ERR_ARGUMENT, "timeout_ms is %" PRId64 "; for none use OFISHIM_FOREVER",
-             timeout_ms);
-    return timeout_ms == OFISHIM_FOREVER ? century
-                                         : std::min(century, std::chrono::milliseconds(timeout_ms));
 }
 
 } // namespace
@@ -175,7 +162,7 @@ Options Manager::resolve(const ofishim_channel_options &options) const
         .max_message = choose("max_message", options.max_message, default_max_message,
                               largest_max_message, largest_message(limits.max_message)),
         .depth = choose("depth", options.depth, default_depth, largest_depth, limits.depth),
-        .timeout = options.timeout_ms == 0 ? default_timeout_ : to_duration(options.timeout_ms),
+        .timeout = options.timeout_ms == 0 ? default_timeout_ : duration_of(options.timeout_ms),
         // Bytes on a device are always copied, and so need no registration.
         .source = {static_cast<const std::byte *>(options.source),
                    devices_.locate(options.source, options.source_length).gpu == nullptr
@@ -199,11 +186,12 @@ bool Manager::poll(int64_t timeout_ms, ofishim_event &event)
     const Lock lock(mutex_);
     if (Channel *receiver = std::exchange(last_receiver_, nullptr)) receiver->post_receives();
     const Instant start = Clock::now();
-    const Instant limit = start + to_duration(timeout_ms);
+    const Instant limit = later_by(start, duration_of(timeout_ms));
     for (Instant now = start;; now = Clock::now()) {
         // Before this thread or the caller's event loop sleeps, every queue must be polled.
         const bool last = now >= limit;
-        const bool sleeps = last ? exported_ : now - start >= spin_time;
+        const Pause::Kind pause = wait_policy::on_channels(now - start).kind;
+        const bool sleeps = last ? exported_ : pause == Pause::sleep;
         if (find_event(sleeps, now, event)) {
             if (event.kind == OFISHIM_EVENT_MESSAGE) {
                 last_receiver_ = static_cast<Channel *>(event.channel);
@@ -225,7 +213,7 @@ bool Manager::poll(int64_t timeout_ms, ofishim_event &event)
             return false;
         } else {
             mutex_.unlock();
-            if (now - start >= yield_after) sched_yield();
+            if (pause != Pause::spin) sched_yield();
             mutex_.lock();
         }
     }
@@ -248,7 +236,7 @@ bool Manager::find_event(bool before_sleep, Instant now, ofishim_event &event)
 
 bool Manager::sleep(Instant limit)
 {
-    const timespec left = Wakeup::to_timespec(std::max(limit - Clock::now(), Duration::zero()));
+    const timespec left = to_timespec(std::max(limit - Clock::now(), Duration::zero()));
     const auto [events, completions] = domain_.wait_descriptors();
     std::array wanted{pollfd{events, POLLIN, 0}, pollfd{completions, POLLIN, 0}};
     sleeping_ = true;

@@ -42,12 +42,6 @@ public:
         next_timer_ = next_timer;
     }
 
-    static timespec to_timespec(Duration duration) noexcept
-    {
-        const auto whole = std::chrono::floor<std::chrono::seconds>(duration);
-        return {whole.count(), std::chrono::nanoseconds(duration - whole).count()};
-    }
-
 private:
     Descriptor event_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create the channels' eventfd"};
     Descriptor timer_{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "create the channels' timer"};

@@ -6,10 +6,6 @@
 namespace ofishim::collective {
 namespace {
 
-using namespace std::chrono_literals;
-
-// Peers' requests wait for the progress thread meanwhile.
-constexpr Duration spin_time = 20us;
 constexpr unsigned spins_between_clock_reads = 32;
 
 } // namespace
@@ -102,9 +98,9 @@ size_t Board::spin(size_t first, size_t end) const noexcept
         if (first == end) return end;
         relax();
         if (spins % spins_between_clock_reads != 0) continue;
-        if (core_shared_) return first;
+        if (core_contended_) return first;
         const Instant now = Clock::now();
-        if (deadline == Instant{}) deadline = now + spin_time;
+        if (deadline == Instant{}) deadline = now + wait_policy::memory_spin_time;
         if (now > deadline) return first;
     }
 }
@@ -114,10 +110,11 @@ void Board::wait_politely(size_t first, size_t end)
     std::atomic<bool> &needs_waking = entry_.memory().head.needs_waking;
     needs_waking = true;
     const ScopeExit awake([&] { needs_waking = false; });
-    ProgressLock lock(members_.transport().progress());
+    ProgressEngine &progress = members_.transport().progress();
+    ProgressLock lock(progress);
     for (size_t member = first; member < end; ++member)
         waiter_.wait(lock, mates_[member].rank, [&] { return has_come(member); });
-    core_shared_ = lock.core_is_shared();
+    core_contended_ = progress.core_is_contended();
 }
 
 } // namespace ofishim::collective

@@ -90,7 +90,7 @@ private:
     State state_ = State::unsettled;
     size_t side_ = 0;
     uint64_t step_ = 0;
-    bool core_shared_ = false; // Then spinning would keep a member from running.
+    bool core_contended_ = false; // Then spinning would keep a member from running.
 };
 
 } // namespace ofishim::collective

@@ -1,23 +1,13 @@
 #include "memory/stripes.hpp"
 
-#include "base/backoff.hpp"
 #include "base/relax.hpp"
 #include "memory/local_ranks.hpp"
+#include "progress/wait_policy.hpp"
 
 #include <sched.h>
 #include <thread>
 
 namespace ofishim {
-namespace {
-
-using namespace std::chrono_literals;
-
-// A running holder is done within the first; one that is not running needs our core.
-constexpr Duration spin_time = 20us;
-constexpr Duration yield_time = 2ms;
-constexpr Backoff naps{8, 200us, 1ms};
-
-} // namespace
 
 void StripeLock::contend(const Stripes &stripes, StripeSet wanted, StripeSet held)
 {
@@ -35,13 +25,17 @@ void StripeLock::contend(const Stripes &stripes, StripeSet wanted, StripeSet hel
         }
         // Time when we were stopped ourselves is not held against the holder.
         const Instant now = Clock::now();
-        waited += std::min<Duration>(now - std::exchange(before, now), 100ms);
-        if (std::exchange(last_holder, holder) != holder) waited = std::min(waited, yield_time);
+        waited +=
+            std::min<Duration>(now - std::exchange(before, now), std::chrono::milliseconds(100));
+        // Nor is the time for which others held it.
+        if (std::exchange(last_holder, holder) != holder)
+            waited = std::min(waited, wait_policy::yield_time);
 
         const int rank = static_cast<int>(holder) - 1;
-        if (waited < spin_time) {
+        const Pause pause = wait_policy::on_shared_lock(waited);
+        if (pause.kind == Pause::spin) {
             relax();
-        } else if (waited < yield_time) {
+        } else if (pause.kind == Pause::yield) {
             sched_yield();
         } else if (stripes.local_ranks->has_ended(rank)) {
             if (!word.compare_exchange_strong(holder, 0)) continue;
@@ -57,7 +51,7 @@ void StripeLock::contend(const Stripes &stripes, StripeSet wanted, StripeSet hel
                  rank, host, stripes.owner, seconds(timeout));
         } else {
             shown.show(stripes.local_ranks->status(), {Call::wait, rank}, now);
-            std::this_thread::sleep_for(naps.pause_after(waited));
+            std::this_thread::sleep_for(pause.limit);
         }
     }
 }

@@ -1,7 +1,5 @@
 #include "progress/engine.hpp"
 
-#include "base/backoff.hpp"
-
 #include <array>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
@@ -18,8 +16,9 @@ constexpr Duration retry_delay = 200us;
 // For a provider without a sure descriptor. While requests keep coming, it is polled often.
 constexpr Backoff idle_polls{16, 10us, 1ms};
 
-// A streak this long has lasted about a `batch_delay`, so leaving peers unserved for that long
-// when it ends costs them little.
+// After this many calls with no computing between them, the descriptors stay out of the thread's
+// set, and the timer wakes it instead. Such a streak has lasted about a `batch_delay`, so peers
+// that go unserved for that long when it ends lose little.
 constexpr unsigned long_streak = 24;
 constexpr Duration computing_gap = 60us;
 
@@ -36,8 +35,7 @@ void control(int epoll, int operation, int descriptor, uint32_t events)
 
 void set_timer(int timer, Duration delay)
 {
-    itimerspec setting{};
-    setting.it_value.tv_nsec = std::chrono::nanoseconds(delay).count();
+    const itimerspec setting{{}, to_timespec(delay)};
     timerfd_settime(timer, 0, &setting, nullptr);
 }
 
@@ -88,12 +86,7 @@ void ProgressEngine::arm_timer(Duration delay) noexcept
     timer_due_ = Clock::now() + delay;
 }
 
-void ProgressEngine::arm_batch_timer() noexcept
-{
-    arm_timer(batch_delay);
-}
-
-// For a waiter, whose first poll sends every batch. The thread's wake-up would delay its reply.
+// A waiter's first poll sends every batch, and the thread's wake-up would only delay its reply.
 void ProgressEngine::postpone_timer(Instant now) noexcept
 {
     if (!timer_armed_.load() || timer_due_ - now > nearly_due) return;
@@ -107,10 +100,22 @@ void ProgressEngine::begin_polling() noexcept
     polled_.stay_awake();
     const Instant now = Clock::now();
     if (pollers_.fetch_add(1) != 0) {
-        joined_at_ = now;
+        second_poller_at_ = now;
         return;
     }
     streak_ = now - left_at_ < computing_gap ? std::min(streak_ + 1, long_streak) : 0;
+}
+
+void ProgressEngine::leave(bool polling) noexcept
+{
+    if (!has_thread_ && polled_.has_open_batches()) {
+        if (!std::exchange(polling, true)) begin_polling();
+        poll(Clock::now());
+    }
+    if (polling) return end_polling();
+    if (has_thread_ &&
+        (polled_.has_open_batches() || polled_.has_backlog() || polled_.has_callbacks()))
+        arm_timer(batch_delay);
 }
 
 void ProgressEngine::end_polling() noexcept
@@ -121,7 +126,7 @@ void ProgressEngine::end_polling() noexcept
     left_at_ = Clock::now();
     // The thread clears `timer_armed_` before it reads `pollers_`: one of us sees the other.
     if (pollers_.fetch_sub(1) != 1 || !has_thread_) return;
-    if (wake == Wake::by_timer) arm_batch_timer();
+    if (wake == Wake::by_timer) arm_timer(batch_delay);
     if (wake == Wake::at_once) wake_thread();
 }
 

@@ -10,10 +10,23 @@
 #include "base/status_record.hpp"
 #include "progress/idle_hook.hpp"
 #include "progress/pollable.hpp"
+#include "progress/wait_policy.hpp"
 
 #include <atomic>
 
 namespace ofishim {
+
+// One wait of an application thread.
+struct Wait {
+    const WaitReason &reason;
+    IdleHook idle_hook; // Called as well as the context's.
+    bool announced;     // Its end makes a descriptor readable.
+    Instant start;
+    Instant now = start;
+    Instant active_at = start; // When traffic was last seen.
+    Instant yielded_at = start;
+    ShownWait shown{};
+};
 
 class ProgressEngine {
 public:
@@ -26,16 +39,39 @@ public:
     [[nodiscard]] ProgressMutex &mutex() noexcept { return mutex_; }
     void set_idle_hook(IdleHook hook) noexcept LOCKED { idle_hook_ = hook; }
 
+    // Whether other threads have lately wanted this core.
+    [[nodiscard]] bool core_is_contended() const noexcept LOCKED
+    {
+        return core_.is_contended(Clock::now());
+    }
+
     // The progress thread's body; returns after stop().
     void run() noexcept;
     void stop() noexcept;
 
-private:
-    friend class ProgressLock;
-
-    bool poll(Instant now) noexcept LOCKED;
-    Duration poll_in_background() noexcept;
+    // The rest is for application threads, which call it through a ProgressLock.
     void begin_polling() noexcept LOCKED;
+    bool poll(Instant now) noexcept LOCKED; // True if it found work.
+    // Before the lock is released: sees to it that what the thread has queued is sent. One that has
+    // not polled can skip this while thread_is_due().
+    void leave(bool polling) noexcept LOCKED;
+    [[nodiscard]] bool thread_is_due() const noexcept { return has_thread_ && timer_armed_.load(); }
+
+    Wait begin_wait(const WaitReason &reason, IdleHook hook, bool announced) noexcept LOCKED;
+    void poll(Wait &wait) noexcept LOCKED
+    {
+        if (poll(wait.now)) wait.active_at = wait.now;
+    }
+    // Lets go of the lock, for as long as the wait policy says.
+    void pause(Wait &wait) noexcept LOCKED;
+
+private:
+    // These two are true if the core was given up for a while, and nothing woke us.
+    bool yield(Wait &wait) noexcept LOCKED;
+    bool sleep(Wait &wait, Duration limit) noexcept LOCKED;
+    void call_idle_hooks(const Wait &wait, Duration burst) noexcept LOCKED;
+
+    Duration poll_in_background() noexcept;
     void end_polling() noexcept LOCKED;
     // What must happen for the thread to notice its work.
     enum class Wake : uint8_t { by_descriptor, by_timer, at_once };
@@ -43,7 +79,6 @@ private:
     void wake_thread() noexcept;
     void listen(bool on) noexcept LOCKED;
     void arm_timer(Duration delay) noexcept LOCKED;
-    void arm_batch_timer() noexcept LOCKED;
     void postpone_timer(Instant now) noexcept LOCKED;
     [[nodiscard]] bool may_sleep() noexcept LOCKED;
 
@@ -63,12 +98,10 @@ private:
     unsigned sleepers_ GUARDED = 0; // Those of the pollers that sleep on the descriptors.
     unsigned streak_ GUARDED = 0;   // Calls in a row with no computing between them.
     Instant left_at_ GUARDED{};
-    Instant joined_at_ GUARDED{}; // When a second thread last began to poll.
+    Instant second_poller_at_ GUARDED{}; // When a second thread last began to poll.
     Instant timer_due_ GUARDED{};
-    Instant worked_at_ GUARDED{};      // When the thread last found work.
-    bool core_shared_ GUARDED = false; // The last yield let another thread run.
-    Instant shared_until_ GUARDED{};   // Until then, other threads are taken to want our core.
-    Instant crowded_until_ GUARDED{};  // Likewise, and for whole time slices.
+    Instant worked_at_ GUARDED{}; // When the thread last found work.
+    wait_policy::CoreContention core_ GUARDED;
 };
 
 } // namespace ofishim

@@ -6,8 +6,6 @@
 
 #include <ofishim/context.h>
 
-#include <optional>
-
 namespace ofishim {
 
 // OFISHIM_FOREVER gives Duration::max().
@@ -27,13 +25,15 @@ class Deadline {
 public:
     explicit Deadline(int64_t timeout_ms)
     {
-        if (const Duration limit = duration_of(timeout_ms); limit != Duration::max())
-            at_ = Clock::now() + limit;
+        if (timeout_ms != OFISHIM_FOREVER) at_ = later_by(Clock::now(), duration_of(timeout_ms));
     }
-    [[nodiscard]] bool passed() const noexcept { return at_ && Clock::now() >= *at_; }
+    [[nodiscard]] bool passed() const noexcept
+    {
+        return at_ != Instant::max() && Clock::now() >= at_;
+    }
 
 private:
-    std::optional<Instant> at_;
+    Instant at_ = Instant::max();
 };
 
 } // namespace ofishim

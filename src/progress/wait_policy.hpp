@@ -1,0 +1,114 @@
+// Whether a waiting thread spins, yields or sleeps before it looks again. Nothing here reads a
+// clock or makes a system call: the waiter passes in what it has seen, and carries out the answer.
+#pragma once
+
+#include "base/backoff.hpp"
+
+namespace ofishim {
+
+struct Pause {
+    enum Kind { spin, yield, sleep };
+
+    Kind kind;
+    Duration limit{}; // Of a sleep.
+
+    bool operator==(const Pause &) const = default;
+};
+
+namespace wait_policy {
+
+using namespace std::chrono_literals;
+
+// A waiter yields about once a round trip, since the thread that must answer may need its core.
+constexpr Duration spin_time = 30us;
+// A wait on a word of shared memory needs no round trip, and serves no peers while it spins.
+constexpr Duration memory_spin_time = 20us;
+// A waiter that has seen no traffic for this long sleeps.
+constexpr Duration yield_time = 2ms;
+constexpr Backoff naps{8, 20us, 1ms};
+// A shorter wait is a round trip or two, and neither shows in the status nor calls the idle hook.
+constexpr Duration long_wait = 100us;
+// Checking a caller's condition can cost as much as serving a peer, so a long wait does it less.
+constexpr Backoff condition_checks{16, 0us, 500us};
+
+// What a context's yields have shown about other threads that want the core.
+struct CoreContention {
+    bool last_yield_taken = false;
+    Instant shared_until{};  // Another thread has lately run briefly.
+    Instant crowded_until{}; // Another thread has lately run for a whole time slice.
+
+    [[nodiscard]] constexpr bool is_contended(Instant now) const noexcept
+    {
+        return last_yield_taken || now < crowded_until;
+    }
+};
+
+// A yield that returns sooner let no other thread run.
+constexpr Duration untaken_yield = 5us;
+// A yield that takes longer gave the core to a thread that computes.
+constexpr Duration time_slice_lost = 500us;
+
+// After a yield that took `lost` and ended at `now`. The core counts as contended for 16 times that
+// long, so that trying a yield again costs at most a sixteenth of the time.
+constexpr CoreContention after_yield(CoreContention core, Duration lost, Instant now) noexcept
+{
+    core.last_yield_taken = lost > untaken_yield;
+    if (!core.last_yield_taken) return core;
+    (lost > time_slice_lost ? core.crowded_until : core.shared_until) =
+        now + std::min<Duration>(16 * lost, 1s);
+    return core;
+}
+
+// What a thread that polls the provider knows after a poll.
+struct Observations {
+    Instant now;
+    Instant active_at;        // The latest traffic, or else the start of the wait.
+    Instant yielded_at;       // The latest yield, likewise.
+    bool found_work;          // In this poll.
+    bool will_be_woken;       // A descriptor announces what it waits for.
+    bool has_idle_hook;       // No descriptor announces a hook's work.
+    Instant second_poller_at; // When another of the application's threads last polled too.
+};
+
+// A sleeper whose answer another poller takes can miss its wake-up, and so lose a whole nap.
+constexpr Duration alone_after = 100ms;
+
+constexpr Pause after_poll(const Observations &seen, const CoreContention &core) noexcept
+{
+    const Duration idle = seen.now - seen.active_at;
+    const bool silent = idle > yield_time;
+    // Beside a thread that computes, a sleeper gets the core back as soon as it wakes, and a
+    // yielder only after a whole time slice.
+    const bool naps_pay = (silent && !seen.has_idle_hook) || seen.now < core.crowded_until;
+    // After a yield that was taken, Linux ignores the next ones until we have run as long as the
+    // other thread did. That thread may be the one that must answer us.
+    const bool gives_way =
+        !silent && seen.now < core.shared_until && seen.now - seen.second_poller_at > alone_after;
+    if (!seen.found_work && (naps_pay || (gives_way && seen.will_be_woken))) {
+        const bool until_woken = seen.will_be_woken && !seen.has_idle_hook;
+        return {Pause::sleep, until_woken ? naps.longest : naps.pause_after(idle)};
+    }
+    const Duration spun = seen.now - std::max(seen.active_at, seen.yielded_at);
+    return {!core.last_yield_taken && spun < spin_time ? Pause::spin : Pause::yield};
+}
+
+// For a lock in shared memory, whose release wakes nobody. A holder that is running is done within
+// the spin, and one that is not needs our core.
+constexpr Pause on_shared_lock(Duration waited) noexcept
+{
+    if (waited < memory_spin_time) return {Pause::spin};
+    if (waited < yield_time) return {Pause::yield};
+    return {Pause::sleep, naps.pause_after(waited)};
+}
+
+// For a poll of channels, whose descriptors announce everything. It stays awake for a few round
+// trips, which saves a sleep when an answer is on its way.
+constexpr Pause on_channels(Duration waited) noexcept
+{
+    if (waited < spin_time) return {Pause::spin};
+    if (waited < 200us) return {Pause::yield};
+    return {Pause::sleep, Duration::max()};
+}
+
+} // namespace wait_policy
+} // namespace ofishim
