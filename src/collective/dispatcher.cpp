@@ -3,7 +3,8 @@
 namespace ofishim::collective {
 
 Dispatcher::Dispatcher(Transport &transport)
-    : transport_(transport), zero_copy_sends_(transport.peers()), told_last_(transport.peers())
+    : transport_(transport), zero_copy_sends_(transport.peers()),
+      sent_while_closing_(transport.peers())
 {
     transport.attach(wire::Family::collective, *this);
 }
@@ -113,6 +114,7 @@ ofishim_status Dispatcher::take(Peer &from, Head head, wire::Bytes record)
 // An answer that cannot be sent now is asked for again.
 void Dispatcher::answer(Peer &asker, RollRecord call) noexcept
 {
+    Sender &sender = transport_.sender();
     const TeamId team = call.head.team;
     uint64_t entered = was_freed(team) ? never : 0;
     if (const auto found = inboxes_.find(team); found != inboxes_.end()) {
@@ -120,13 +122,13 @@ void Dispatcher::answer(Peer &asker, RollRecord call) noexcept
         if (inbox.broken) {
             const FailureRecord news{head_of<FailureRecord>(RecordKind::failure, team),
                                      inbox.failure};
-            return (void)try_send(asker, news, false);
+            return (void)sender.try_send(asker, news, Ack::none);
         }
         entered = inbox.entered.load(std::memory_order_acquire);
     }
-    try_send(asker,
-             RollRecord{head_of<RollRecord>(RecordKind::presence, team), call.round, entered},
-             false);
+    sender.try_send(
+        asker, RollRecord{head_of<RollRecord>(RecordKind::presence, team), call.round, entered},
+        Ack::none);
 }
 
 void Dispatcher::on_zero_copy_done(Peer &to, uint64_t /*id*/) noexcept
@@ -152,13 +154,11 @@ void Dispatcher::await_delivery()
     // A peer that has all it needs may close before its acknowledgement has left.
     constexpr Duration linger = std::chrono::seconds(1);
     ProgressLock lock(transport_.progress());
+    const Sender &sender = transport_.sender();
     const Instant deadline = Clock::now() + linger;
-    for (size_t index = 0; index < told_last_.size(); ++index) {
-        const Peer &peer = told_last_[index];
-        lock.wait_until([&]() LOCKED {
-            const SendStream &stream = transport_.sender().stream(peer);
-            return stream.acknowledged >= stream.filled || peer.failed() || Clock::now() > deadline;
-        });
+    for (size_t index = 0; index < sent_while_closing_.size(); ++index) {
+        const Peer &peer = sent_while_closing_[index];
+        sender.linger(lock, peer, sender.stream(peer).filled, deadline);
     }
 }
 

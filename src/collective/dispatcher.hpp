@@ -60,22 +60,11 @@ public:
         return zero_copy_sends_[peer];
     }
 
-    // Sends a record that needs no more than a free batch. False if there is none now.
-    template <class Record>
-    bool try_send(Peer &peer, const Record &record, bool wants_ack) noexcept LOCKED
-    {
-        Message *batch = transport_.sender().try_batch(peer, {sizeof record});
-        if (batch == nullptr) return false;
-        batch->add(record);
-        transport_.sender().send(peer, wants_ack);
-        return true;
-    }
-
     // A context's last collective calls may be on a team, and their data must not be lost with the
     // endpoint. From begin_closing() on it is acknowledged, and await_delivery() waits for that.
     void begin_closing() noexcept;
     [[nodiscard]] bool is_closing() const noexcept LOCKED { return closing_; }
-    void note_last_word(Peer &to) noexcept LOCKED { told_last_.add(to); }
+    void note_sent_while_closing(Peer &to) noexcept LOCKED { sent_while_closing_.add(to); }
     void await_delivery();
 
 private:
@@ -94,7 +83,7 @@ private:
     std::atomic<uint64_t> serials_ = 0;
     PerPeer<uint32_t> zero_copy_sends_ GUARDED;
     bool closing_ GUARDED = false;
-    PeerSet told_last_ GUARDED;
+    PeerSet sent_while_closing_ GUARDED;
 };
 
 } // namespace ofishim::collective

@@ -214,9 +214,9 @@ void Hypercube::send(ProgressLock &lock, int rank, Room data)
         } else {
             copy_bytes(piece, place);
         }
-        const bool is_last_word = dispatcher.is_closing() && !peer.in_shared_memory;
-        if (is_last_word) dispatcher.note_last_word(peer);
-        sender.send(peer, std::exchange(wants_ack_, false) || is_last_word);
+        const bool closing = dispatcher.is_closing() && !peer.in_shared_memory;
+        if (closing) dispatcher.note_sent_while_closing(peer);
+        sender.send(peer, std::exchange(wants_ack_, false) || closing);
     }
 }
 

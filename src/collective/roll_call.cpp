@@ -45,13 +45,12 @@ const Peer *RollCall::take(uint64_t call, int awaited, std::vector<int> &absent)
 
 void RollCall::ask(int rank) noexcept
 {
+    Transport &transport = members_.transport();
     Peer &peer = members_.peer(rank);
-    const SendStream &stream = members_.transport().sender().stream(peer);
-    // Then it is being timed already, and more questions would only use up its credit.
-    if (stream.requested > stream.acknowledged) return;
-    members_.dispatcher().try_send(
-        peer, RollRecord{head_of<RollRecord>(RecordKind::roll_call, members_.id()), round_, 0},
-        true);
+    // More questions would only use up its credit.
+    if (transport.liveness().owes_ack(peer)) return;
+    const RollRecord question{head_of<RollRecord>(RecordKind::roll_call, members_.id()), round_, 0};
+    transport.sender().try_send(peer, question, Ack::required);
 }
 
 } // namespace ofishim::collective

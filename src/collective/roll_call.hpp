@@ -2,8 +2,8 @@
 //
 // Once a tick it asks the member that is awaited how far it has come, and also the members that
 // follow this one, up to the first that has entered the call. So every member is asked by one that
-// waits, even behind a late one, at a cost that grows with the team and not with its square. The
-// transport fails a member that does not answer within the timeout.
+// waits, even behind a late one, at a cost that grows with the team and not with its square.
+// Liveness fails a member that does not answer within the timeout.
 #pragma once
 
 #include "collective/members.hpp"

@@ -82,22 +82,19 @@ void Waiter::give_up(std::span<const int> partners) noexcept
     const Instant deadline = Clock::now() + 4 * transport.liveness().tick_period();
     const FailureRecord news{head_of<FailureRecord>(RecordKind::failure, members_.id()),
                              inbox.failure};
-    const auto for_each_partner = [&](auto done) LOCKED {
-        for (const int rank : partners) {
-            Peer &peer = members_.peer(rank);
-            lock.retry_until(
-                [&]() LOCKED { return peer.failed() || done(peer) || Clock::now() > deadline; });
-        }
-    };
+    Sender &sender = transport.sender();
     lock.begin_polling();
-    for_each_partner([&](Peer &peer) LOCKED {
-        return members_.dispatcher().try_send(peer, news, true) ||
-               transport.liveness().stalled(peer);
-    });
-    for_each_partner([&](const Peer &peer) LOCKED {
-        const SendStream &stream = transport.sender().stream(peer);
-        return stream.acknowledged >= stream.requested;
-    });
+    for (const int rank : partners) {
+        Peer &peer = members_.peer(rank);
+        lock.retry_until([&]() LOCKED {
+            return sender.try_send(peer, news, Ack::required) ||
+                   transport.liveness().stalled(peer) || Clock::now() > deadline;
+        });
+    }
+    for (const int rank : partners) {
+        const Peer &peer = members_.peer(rank);
+        sender.linger(lock, peer, sender.stream(peer).requested, deadline);
+    }
 }
 
 } // namespace ofishim::collective

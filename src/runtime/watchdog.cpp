@@ -24,7 +24,7 @@ bool is_idling(const WaitReason &wait, const PeerTable &peers)
 
 Watchdog::Watchdog(Transport &transport, StatusRecord &status, Options options)
     : transport_(transport), peers_(transport.peers()), status_(status), options_(options),
-      patience_(std::clamp<Duration>(options.first_warning, 2s, 10s))
+      longest_silence_(std::clamp<Duration>(options.first_warning, 2s, 10s))
 {
     transport.attach(wire::Family::watchdog, *this);
 }
@@ -35,8 +35,8 @@ void Watchdog::on_tick() noexcept
     status_.tick(now);
     if (const int silent = take_silent_peer(inquiry_); silent != unknown_peer)
         conclude(inquiry_.note, Finding::silent, silent);
-    if (const int silent = take_silent_peer(verdict_); silent != unknown_peer)
-        pass_down(verdict_.note, silent);
+    if (const int silent = take_silent_peer(result_); silent != unknown_peer)
+        pass_down(result_.note, silent);
     watch_own_wait(now);
 }
 
@@ -62,11 +62,11 @@ void Watchdog::watch_own_wait(Instant now) noexcept
     inquiry.milliseconds = static_cast<uint64_t>(waited / 1ms);
     inquiry.waiter = peers_.rank();
     inquiry.call = wait->call;
-    inquiry.trail = Trail::same_collective;
-    pursue(inquiry);
+    inquiry.chain = Chain::same_collective;
+    forward_inquiry(inquiry);
 }
 
-void Watchdog::pursue(Note inquiry) noexcept
+void Watchdog::forward_inquiry(Note inquiry) noexcept
 {
     const int rank = peers_.rank();
     const auto size = static_cast<int>(peers_.member_count());
@@ -85,7 +85,7 @@ void Watchdog::pursue(Note inquiry) noexcept
 
     int next = wait->peer;
     if (peers_.member(next) == nullptr || next == rank) {
-        inquiry.trail = Trail::guessed;
+        inquiry.chain = Chain::guessed;
         if (!options_.all_have_threads) {
             if (rank == 0) conclude(inquiry, Finding::none, rank);
             return;
@@ -93,67 +93,66 @@ void Watchdog::pursue(Note inquiry) noexcept
         // Unless all wait, going round the ranks comes to one that does not.
         next = (rank + 1) % size;
     } else if (wait->call != inquiry.call || kind_of(wait->call).needs != Needs::group) {
-        inquiry.trail = std::min(inquiry.trail, Trail::known);
+        inquiry.chain = std::min(inquiry.chain, Chain::known);
     }
     pass(inquiry_, Kind::inquiry, inquiry, next);
 }
 
-void Watchdog::conclude(Note note, Finding finding, int culprit) noexcept
+void Watchdog::conclude(Note note, Finding finding, int cause) noexcept
 {
     note.finding = finding;
-    note.culprit = culprit;
+    note.cause = cause;
     if (!options_.all_have_threads) return print(note);
-    if (!passed_lately(verdict_)) pass_down(note, peers_.rank());
+    if (!passed_lately(result_)) pass_down(note, peers_.rank());
 }
 
-void Watchdog::pass_down(const Note &verdict, int from) noexcept
+void Watchdog::pass_down(const Note &result, int from) noexcept
 {
     for (int to = from - 1; to >= 0; --to) {
-        const bool silent = verdict.finding == Finding::silent && verdict.culprit == to;
-        if (!silent && !peers_.member(to)->failed())
-            return pass(verdict_, Kind::verdict, verdict, to);
+        const bool silent = result.finding == Finding::silent && result.cause == to;
+        if (!silent && !peers_.member(to)->failed()) return pass(result_, Kind::result, result, to);
     }
-    print(verdict);
+    print(result);
 }
 
-void Watchdog::print(const Note &verdict) noexcept
+void Watchdog::print(const Note &result) noexcept
 {
     const Instant now = Clock::now();
-    const Duration waited = milliseconds(verdict.milliseconds);
+    const Duration waited = milliseconds(result.milliseconds);
     // Others that were waiting at the last line are not news until that wait has about doubled.
-    const bool began_later = now - waited > printed_at_ + patience_;
+    const bool began_later = now - waited > printed_at_ + longest_silence_;
     if (now < quiet_until_ && !began_later) return;
     printed_at_ = now;
     quiet_until_ = now + waited - waited / 4;
     try {
         const Log log{transport_.options().log.level};
-        log(OFISHIM_LOG_WARN, "rank %d has waited %.*f s in %s%s", verdict.waiter,
-            waited < 10s ? 1 : 0, seconds(waited), kind_of(verdict.call).phrase,
-            explain(verdict).c_str());
+        log(OFISHIM_LOG_WARN, "rank %d has waited %.*f s in %s%s", result.waiter,
+            waited < 10s ? 1 : 0, seconds(waited), kind_of(result.call).phrase,
+            explain(result).c_str());
     } catch (const std::bad_alloc &) {
         quiet_until_ = {};
     }
 }
 
-std::string Watchdog::explain(const Note &verdict) const
+std::string Watchdog::explain(const Note &result) const
 {
-    const std::string culprit =
-        format("rank %d (%s)", verdict.culprit, peers_.member(verdict.culprit)->host_name);
-    const bool absent = verdict.trail == Trail::same_collective;
-    const bool guessed = verdict.trail == Trail::guessed;
-    switch (verdict.finding) {
+    const std::string cause =
+        format("rank %d (%s)", result.cause, peers_.member(result.cause)->host_name);
+    const bool absent = result.chain == Chain::same_collective;
+    const bool guessed = result.chain == Chain::guessed;
+    switch (result.finding) {
     case Finding::computing:
-        if (absent) return "; " + culprit + " has not arrived";
-        if (guessed) return "; " + culprit + " is computing";
-        return "; it is held up by " + culprit + ", which is computing";
+        if (absent) return "; " + cause + " has not arrived";
+        if (guessed) return "; " + cause + " is computing";
+        return "; it is held up by " + cause + ", which is computing";
     case Finding::silent:
-        return "; " + culprit + (absent ? " has not arrived, and" : "") +
+        return "; " + cause + (absent ? " has not arrived, and" : "") +
                (options_.all_have_threads
                     ? " does not answer: it is stopped or cannot be reached"
                     : " does not answer: it is stopped, or computes without a progress thread");
     case Finding::cycle:
         if (guessed) return "; the ranks that it may be waiting for are waiting too";
-        return "; " + culprit + " and other ranks are waiting for each other";
+        return "; " + cause + " and other ranks are waiting for each other";
     default: return "";
     }
 }
@@ -161,7 +160,7 @@ std::string Watchdog::explain(const Note &verdict) const
 bool Watchdog::passed_lately(const Relay &relay) const noexcept
 {
     const Duration round = milliseconds(relay.note.milliseconds) / 2;
-    return Clock::now() - relay.passed_at < std::min(round, 3 * patience_);
+    return Clock::now() - relay.passed_at < std::min(round, 3 * longest_silence_);
 }
 
 void Watchdog::pass(Relay &relay, Kind kind, const Note &note, int to) noexcept
@@ -170,26 +169,26 @@ void Watchdog::pass(Relay &relay, Kind kind, const Note &note, int to) noexcept
     relay.note = note;
     relay.note.head = {sizeof note, wire::Family::watchdog, static_cast<uint8_t>(kind), 0};
     relay.passed_at = Clock::now();
-    relay.sent = try_send(*peers_.member(to), relay.note);
+    try_send(relay);
+}
+
+// The acknowledgement is optional, because a warning must not make a stopped peer time out.
+void Watchdog::try_send(Relay &relay) noexcept
+{
+    Sender &sender = transport_.sender();
+    Peer &to = *peers_.member(relay.to);
+    relay.end = sender.try_send(to, relay.note, Ack::optional) ? sender.stream(to).sent : unsent;
 }
 
 // Counting ticks leaves out the time when we were stopped ourselves.
 int Watchdog::take_silent_peer(Relay &relay) noexcept
 {
     if (relay.to == unknown_peer) return unknown_peer;
-    if (!relay.sent) relay.sent = try_send(*peers_.member(relay.to), relay.note);
+    if (transport_.sender().stream(*peers_.member(relay.to)).acknowledged >= relay.end)
+        return relay.to = unknown_peer;
+    if (relay.end == unsent) try_send(relay);
     relay.silence += transport_.liveness().tick_period();
-    return relay.silence > patience_ ? std::exchange(relay.to, unknown_peer) : unknown_peer;
-}
-
-// A note asks for no acknowledgement, so that a peer which ignores it does not time out.
-bool Watchdog::try_send(Peer &to, const Note &note) noexcept
-{
-    Message *batch = transport_.sender().try_batch(to, {sizeof note});
-    if (batch == nullptr) return false;
-    batch->add(note);
-    transport_.sender().send(to);
-    return true;
+    return relay.silence > longest_silence_ ? std::exchange(relay.to, unknown_peer) : unknown_peer;
 }
 
 ofishim_status Watchdog::on_record(Peer &from, wire::Bytes record, Reply & /*reply*/) noexcept
@@ -197,26 +196,16 @@ ofishim_status Watchdog::on_record(Peer &from, wire::Bytes record, Reply & /*rep
     Note note{};
     const bool valid = wire::take(record, note) && peers_.member(from.number) != nullptr &&
                        peers_.member(note.waiter) != nullptr &&
-                       peers_.member(note.culprit) != nullptr &&
+                       peers_.member(note.cause) != nullptr &&
                        static_cast<size_t>(note.call) < call_kinds.size() &&
                        note.milliseconds <= static_cast<uint64_t>(longest_timeout / 1ms) &&
-                       note.head.kind <= static_cast<uint8_t>(Kind::receipt);
+                       note.head.kind <= static_cast<uint8_t>(Kind::result);
     if (!valid) return OFISHIM_ERR_ARGUMENT;
 
-    const auto kind = static_cast<Kind>(note.head.kind);
-    if (kind == Kind::receipt) {
-        Relay &relay = static_cast<Kind>(note.head.detail) == Kind::inquiry ? inquiry_ : verdict_;
-        if (relay.to == from.number && relay.sent) relay.to = unknown_peer;
-        return OFISHIM_OK;
-    }
-    Note receipt = note;
-    receipt.head = {sizeof receipt, wire::Family::watchdog, static_cast<uint8_t>(Kind::receipt),
-                    note.head.kind};
-    try_send(from, receipt);
-    if (kind == Kind::inquiry) {
-        pursue(note);
+    if (static_cast<Kind>(note.head.kind) == Kind::inquiry) {
+        forward_inquiry(note);
     } else {
-        conclude(note, note.finding, note.culprit);
+        conclude(note, note.finding, note.cause);
     }
     return OFISHIM_OK;
 }

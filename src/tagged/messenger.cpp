@@ -8,10 +8,10 @@ using Stopwatch = OperationCounters::Stopwatch;
 
 Messenger::Messenger(Transport &transport, OperationCounters &counters, device::Devices &devices)
     : transport_(transport), sender_(transport.sender()), counters_(counters), devices_(devices),
-      longest_eager_(sender_.batch_capacity().records - sizeof(Eager)), states_(transport.peers()),
-      pending_(transport.peers()), requests_(transport, counters, devices, *this),
-      flow_(transport, longest_eager_), matcher_(transport.peers()),
-      rendezvous_(transport, requests_, pending_)
+      longest_eager_(sender_.batch_capacity().records - sizeof(Eager)),
+      zero_copy_sends_(transport.peers()), pending_(transport.peers()),
+      requests_(transport, counters, devices, *this), flow_(transport, longest_eager_),
+      matcher_(transport.peers()), rendezvous_(transport, requests_, pending_)
 {
     transport.attach(wire::Family::tagged, *this);
 }
@@ -71,7 +71,7 @@ Request &Messenger::start_send(ProgressLock &lock, Peer &to, Plan plan, uint64_t
         return request;
     }
     if (plan.protocol == Protocol::zero_copy) {
-        ++states_[to].zero_copy_sends;
+        ++zero_copy_sends_[to];
         request.phase = Phase::zero_copy;
         requests_.watch(request, &to);
         add_eager(to, *plan.batch, tag, message, &request);
@@ -80,7 +80,7 @@ Request &Messenger::start_send(ProgressLock &lock, Peer &to, Plan plan, uint64_t
         flow_.spend(to, 0);
     }
     // Behind other large messages there is no hurry, and those that wait can share a batch.
-    if (rendezvous_.count(to) + states_[to].zero_copy_sends == 1) sender_.send(lock, to);
+    if (rendezvous_.count(to) + zero_copy_sends_[to] == 1) sender_.send(lock, to);
     return request;
 }
 
@@ -88,7 +88,7 @@ void Messenger::on_zero_copy_done(Peer &to, uint64_t id) noexcept
 {
     Request *send = requests_.find(id, to, Phase::zero_copy);
     if (send == nullptr) return;
-    --states_[to].zero_copy_sends;
+    --zero_copy_sends_[to];
     requests_.complete(*send, OFISHIM_OK);
 }
 
@@ -236,22 +236,9 @@ bool Messenger::probe(Pattern pattern, ofishim_envelope &envelope, Unexpected **
         found->claimed = claimed != nullptr;
         if (claimed != nullptr) *claimed = found;
     } else if (pattern.peer != OFISHIM_ANY_PEER) {
-        check_liveness(lock, transport_.peers().at(pattern.peer));
+        transport_.liveness().ping(lock, transport_.peers().at(pattern.peer));
     }
     return found != nullptr;
-}
-
-// A loop of probes waits on the peer as a receive does, but has no request to watch it.
-void Messenger::check_liveness(ProgressLock &lock, Peer &peer)
-{
-    const SendStream &stream = sender_.stream(peer);
-    if (stream.requested > stream.acknowledged || &peer == &transport_.peers().self()) return;
-    Instant &due = states_[peer].probe_due;
-    const Instant now = Clock::now();
-    if (now < due) return;
-    due = now + transport_.liveness().tick_period();
-    lock.begin_polling();
-    sender_.probe(peer);
 }
 
 void Messenger::wait(Request &request, ofishim_envelope &envelope)

@@ -38,11 +38,6 @@ public:
     [[nodiscard]] Counts counts() const noexcept LOCKED;
 
 private:
-    struct State {
-        Instant probe_due{}; // When a probe that finds nothing may next ask whether the peer lives.
-        size_t zero_copy_sends = 0;
-    };
-
     enum class Protocol { eager, zero_copy, rendezvous };
     struct Plan {
         Message *batch = nullptr;
@@ -65,7 +60,6 @@ private:
     Request &receive_unexpected(ProgressLock &lock, Unexpected &message, Destination buffer,
                                 Notice notice) LOCKED;
     Unexpected *find_unexpected(Pattern pattern) LOCKED;
-    void check_liveness(ProgressLock &lock, Peer &peer) LOCKED;
     bool take_record(Peer &from, wire::Bytes record) LOCKED;
     bool arrive(Peer &from, uint64_t tag, const ReadyToSend *ready, wire::Bytes bytes) LOCKED;
     void deliver(Request &receive, Peer &from, const ofishim_envelope &envelope,
@@ -85,7 +79,7 @@ private:
     OperationCounters &counters_;
     device::Devices &devices_;
     const size_t longest_eager_;
-    PerPeer<State> states_ GUARDED;
+    PerPeer<size_t> zero_copy_sends_ GUARDED;
     PeerSet pending_; // Peers that are owed credit, or have a rendezvous to advance.
     RequestTable requests_;
     FlowControl flow_;

@@ -47,16 +47,12 @@ void disconnect_all(Transport &transport)
 
     const std::vector<Peer *> living = contacted_dynamic_peers(transport.peers());
     const Instant deadline = Clock::now() + linger;
-    const auto given_up = [&](const Peer &peer)
-                              LOCKED { return peer.failed() || Clock::now() > deadline; };
-    for (Peer *peer : living)
-        lock.retry_until([&]() LOCKED { return sender.try_disconnect(*peer) || given_up(*peer); });
-    for (const Peer *peer : living) {
+    for (Peer *peer : living) {
         lock.retry_until([&]() LOCKED {
-            return sender.stream(*peer).acknowledged == sender.stream(*peer).sent ||
-                   given_up(*peer);
+            return sender.try_disconnect(*peer) || peer->failed() || Clock::now() > deadline;
         });
     }
+    for (const Peer *peer : living) sender.linger(lock, *peer, sender.stream(*peer).sent, deadline);
 
     for (const Peer *peer : owed) {
         if (sender.stream(*peer).acknowledged < sender.stream(*peer).filled) fail_unusable(*peer);

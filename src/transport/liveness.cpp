@@ -21,6 +21,12 @@ Liveness::Liveness(Transport &transport, Duration timeout)
 {
 }
 
+bool Liveness::owes_ack(const Peer &peer) const noexcept
+{
+    const SendStream &stream = transport_.sender().stream(peer);
+    return stream.requested > stream.acknowledged;
+}
+
 bool Liveness::stalled(const Peer &peer) const noexcept
 {
     const State &state = states_[peer];
@@ -45,14 +51,22 @@ void Liveness::watch(Peer &peer) noexcept
     start_timing(peer);
 }
 
+void Liveness::ping(ProgressLock &lock, Peer &peer) noexcept
+{
+    if (owes_ack(peer) || &peer == &transport_.peers().self()) return;
+    const Instant now = Clock::now();
+    if (now < states_[peer].next_ping) return;
+    states_[peer].next_ping = now + tick_period_;
+    lock.begin_polling();
+    transport_.sender().probe(peer);
+}
+
 bool Liveness::tick(Instant now) noexcept
 {
     if (now - last_tick_ < tick_period_) return false;
     // Time when we did not poll, or were stopped ourselves, is not held against anyone.
     const Duration elapsed = std::min(now - last_tick_, 4 * tick_period_);
     last_tick_ = now;
-    descriptor_limit_.run(transport_.options().log, transport_.peers().size());
-    transport_.receiver().hold().on_tick();
     timed_.sweep([&](Peer &peer) LOCKED { return keep_deadline(peer, elapsed); });
     return true;
 }

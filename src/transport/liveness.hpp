@@ -1,8 +1,8 @@
-// Notices a peer that owes us an answer and has gone silent, and fails it after the timeout.
+// The one place that decides that a silent peer is lost: one that owes us an answer fails after the
+// timeout. A wait on a peer that owes none has it asked for one, by watch() or ping().
 #pragma once
 
-#include "base/clock.hpp"
-#include "base/process_descriptors.hpp"
+#include "progress/lock.hpp"
 #include "transport/per_peer.hpp"
 
 namespace ofishim {
@@ -20,6 +20,8 @@ public:
     void heard_from(const Peer &peer) noexcept LOCKED { states_[peer].heard = true; }
     // The peer has been sent something that it must answer.
     void start_timing(Peer &peer) noexcept LOCKED { timed_.add(peer); }
+    // It has yet to acknowledge something, and so is being timed already.
+    [[nodiscard]] bool owes_ack(const Peer &peer) const noexcept LOCKED;
     // It has owed an answer for a whole tick, and may never give it.
     [[nodiscard]] bool stalled(const Peer &peer) const noexcept LOCKED;
 
@@ -34,10 +36,13 @@ public:
     // For a wait that has no deadline, but must end if the peer dies: it is probed meanwhile.
     void watch(Peer &peer) noexcept LOCKED;
     void unwatch(const Peer &peer) noexcept LOCKED { --states_[peer].watchers; }
+    // Likewise for a caller that polls, and so has no wait to watch. At most one probe a tick.
+    void ping(ProgressLock &lock, Peer &peer) noexcept LOCKED;
 
 private:
     struct State {
         Duration silence{};
+        Instant next_ping{};
         uint32_t transfers = 0;
         uint32_t watchers = 0;
         bool heard = true; // Since the last tick.
@@ -53,7 +58,6 @@ private:
     Instant last_tick_ GUARDED = Clock::now();
     PerPeer<State> states_ GUARDED;
     PeerSet timed_ GUARDED;
-    DescriptorLimitCheck descriptor_limit_ GUARDED;
 };
 
 // Watches a peer for as long as it lives, all of it under the progress lock.

@@ -178,6 +178,13 @@ void Sender::await_ack(ProgressLock &lock, Peer &peer, uint64_t position)
         reason, [&]() LOCKED { return stream(peer).acknowledged >= position || peer.failed(); });
 }
 
+void Sender::linger(ProgressLock &lock, const Peer &peer, uint64_t position, Instant deadline) const
+{
+    lock.wait_until([&]() LOCKED {
+        return stream(peer).acknowledged >= position || peer.failed() || Clock::now() > deadline;
+    });
+}
+
 bool Sender::try_disconnect(Peer &peer) noexcept
 {
     Message *batch = try_batch(peer, {});

@@ -16,6 +16,13 @@ struct SendStream {
     uint64_t acknowledged = 0; // The peer has applied up to here.
 };
 
+// Whether a batch asks its peer to acknowledge it.
+enum class Ack : uint8_t {
+    none,
+    optional, // A peer that does not is not timed.
+    required,
+};
+
 class Sender {
 public:
     explicit Sender(Transport &transport);
@@ -76,7 +83,16 @@ public:
         send(peer, wants_ack);
     }
 
-    // These three return false if they must be tried again.
+    // These four return false if they must be tried again.
+    template <class Record> bool try_send(Peer &peer, const Record &record, Ack ack) noexcept LOCKED
+    {
+        Message *batch = try_batch(peer, {sizeof record});
+        if (batch == nullptr) return false;
+        batch->add(record);
+        if (ack == Ack::optional) batch->header().flags |= wire::wants_ack;
+        send(peer, ack == Ack::required);
+        return true;
+    }
     // Makes sure that SendStream::acknowledged will reach `position`.
     bool request_ack(Peer &peer, uint64_t position) noexcept LOCKED;
     // Asks for a sign of life.
@@ -86,6 +102,9 @@ public:
 
     // Waits until the peer has applied our stream up to `position`, or has failed.
     void await_ack(ProgressLock &lock, Peer &peer, uint64_t position) LOCKED;
+    // Likewise for an acknowledgement that was asked for already, and only until `deadline`.
+    void linger(ProgressLock &lock, const Peer &peer, uint64_t position,
+                Instant deadline) const LOCKED;
 
     // For the receiver. The first is false if the header acknowledges what was never sent.
     bool take_ack(Peer &peer, const wire::Header &header) noexcept LOCKED;

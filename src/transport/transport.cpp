@@ -115,6 +115,8 @@ bool Transport::poll(Instant now) noexcept
 
 void Transport::tick() noexcept
 {
+    descriptor_limit_.run(options_.log, peers_.size());
+    receiver_.hold().on_tick();
     for (Handler *handler : handlers_) handler->on_tick();
     receive_buffers_.on_tick();
     sender_.trim();

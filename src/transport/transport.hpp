@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/log.hpp"
+#include "base/process_descriptors.hpp"
 #include "ofi/descriptor_map.hpp"
 #include "transport/handler.hpp"
 #include "transport/peer_events.hpp"
@@ -130,6 +131,7 @@ private:
     bool retry_requested_ GUARDED = false;
     bool callbacks_requested_ GUARDED = false;
     TransportCounters counters_ GUARDED;
+    DescriptorLimitCheck descriptor_limit_ GUARDED;
     DescriptorMap registered_heap_ GUARDED;
     std::set<std::string> failure_texts_ GUARDED; // Many peers fail in the same few ways.
 };

@@ -19,12 +19,12 @@ done
 
 # These are clients of the C ABI. Only the libfabric drop-in shares the library's code; the
 # annotated locks, the status record and the table of launchers are headers alone.
-includes_only dropin/armci base/launchers base/mutex base/search_path dropin/launch dropin/timeout preload
-includes_only dropin/mpi base/launchers base/mutex dropin/launch dropin/timeout preload
+includes_only dropin/armci base/launchers base/mutex base/search_path dropin/launch dropin/arrived_rank preload
+includes_only dropin/mpi base/launchers base/mutex dropin/launch dropin/arrived_rank preload
 includes_only dropin/libfabric base loader shim
 includes_only preload base/launchers
 includes_only tool base/mutex base/status_record dropin/launch preload
 
 is 'every folder has a place' "$(cd src && printf '%s\n' * dropin/* | sort)" \
-    "$(printf '%s\n' "${below[@]}" dropin dropin/{armci,launch.hpp,libfabric,mpi,timeout.hpp} preload tool | sort)"
+    "$(printf '%s\n' "${below[@]}" dropin dropin/{armci,launch.hpp,libfabric,mpi,arrived_rank.hpp} preload tool | sort)"
 done_testing

@@ -1,6 +1,6 @@
 #include "dropin/mpi/team.hpp"
 
-#include "dropin/mpi/roll_call.hpp"
+#include "dropin/mpi/all_served.hpp"
 
 #include <array>
 #include <random>

@@ -64,7 +64,7 @@ void await_turn_to_report(std::string_view error)
     std::string words(error);
     std::erase_if(words, [](char letter) { return letter >= '0' && letter <= '9'; });
     const size_t hash = std::hash<std::string>()(words);
-    const int tag = first_error_tag + static_cast<int>(hash % (roll_tag - first_error_tag));
+    const int tag = first_error_tag + static_cast<int>(hash % (greeting_tag - first_error_tag));
     if (!is_lowest_to_stop(MPI_COMM_WORLD, tag, error_round)) wait_to_be_ended(MPI_COMM_WORLD, 5);
 }
 

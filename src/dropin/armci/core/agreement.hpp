@@ -8,7 +8,7 @@
 namespace ofishim::armci {
 
 // MPI guarantees tags up to 32767.
-constexpr int roll_tag = 32766;
+constexpr int greeting_tag = 32766;
 constexpr int refusal_tag = 32767;
 
 struct Place {

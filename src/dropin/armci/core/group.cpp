@@ -1,7 +1,6 @@
 #include "dropin/armci/core/group.hpp"
 
 #include "dropin/armci/core/failure.hpp"
-#include "dropin/armci/core/peer_guard.hpp"
 #include "dropin/armci/core/waiting.hpp"
 
 #include <algorithm>

@@ -2,7 +2,6 @@
 
 #include "dropin/armci/core/failure.hpp"
 #include "dropin/armci/core/holds.hpp"
-#include "dropin/armci/core/peer_guard.hpp"
 #include "dropin/armci/core/waiting.hpp"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "dropin/armci/core/session.hpp"
 
+#include "dropin/armci/core/all_served.hpp"
 #include "dropin/armci/core/original.hpp"
-#include "dropin/armci/core/roll_call.hpp"
 #include "dropin/armci/core/waiting.hpp"
 #include "dropin/launch.hpp"
 
@@ -89,7 +89,7 @@ Session *Session::start(Dialect dialect, MPI_Comm comm)
     int world_size = 0;
     MPI_Comm_size(MPI_COMM_WORLD, &world_size);
     warn_if_job_was_split(world_size);
-    MPI_Comm control = call_roll(comm, static_cast<int>(dialect));
+    MPI_Comm control = require_all_served(comm, static_cast<int>(dialect));
     ProgressRanks progress_ranks =
         dialect == Dialect::comex ? ProgressRanks(control) : ProgressRanks();
     if (control == MPI_COMM_NULL) {

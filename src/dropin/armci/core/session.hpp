@@ -8,9 +8,9 @@
 #include "dropin/armci/core/mailbox.hpp"
 #include "dropin/armci/core/mutexes.hpp"
 #include "dropin/armci/core/notifier.hpp"
-#include "dropin/armci/core/peer_guard.hpp"
 #include "dropin/armci/core/progress_ranks.hpp"
 #include "dropin/armci/core/state.hpp"
+#include "dropin/armci/core/waiting.hpp"
 
 #include <array>
 #include <optional>

@@ -71,4 +71,26 @@ void wait_for(MPI_Request &request, MPI_Status *status)
     wait_at_most(HUGE_VAL, {&request, 1}, status);
 }
 
+// The library watches the peer of a posted receive. We send no tagged message, so this one ends
+// only if that peer is lost.
+PeerGuard::PeerGuard(ofishim_context *context, int peer, const char *doing) : doing_(doing)
+{
+    if (ofishim_receive_start(context, peer, 0, OFISHIM_EXACT_TAG, nullptr, 0, on_end, this,
+                              &request_) != OFISHIM_OK) {
+        fail("while %s: %s", doing, ofishim_last_error());
+    }
+}
+
+PeerGuard::~PeerGuard()
+{
+    (void)ofishim_request_cancel(request_);
+    (void)ofishim_request_wait(request_, nullptr);
+}
+
+void PeerGuard::on_end(void *guard, ofishim_status status, const ofishim_envelope * /*envelope*/)
+{
+    if (status == OFISHIM_ERR_CANCELED) return;
+    fail_without_mpi(static_cast<const PeerGuard *>(guard)->doing_, ofishim_last_error());
+}
+
 } // namespace ofishim::armci

@@ -8,8 +8,8 @@ namespace ofishim::armci {
 MPI_Comm duplicate(MPI_Comm comm);
 
 // Returns a copy of `comm` once all its ranks have shown that they run on a drop-in of the same
-// `abi`. It must be ARMCI_Init's first use of `comm`: ComEx and ARMCI-MPI begin by copying it too,
-// so that completes whoever takes part, and tells us that every rank has arrived.
-MPI_Comm call_roll(MPI_Comm comm, int abi);
+// `abi`. It must be ARMCI_Init's first use of `comm`, since ComEx and ARMCI-MPI begin by copying it
+// too.
+MPI_Comm require_all_served(MPI_Comm comm, int abi);
 
 } // namespace ofishim::armci

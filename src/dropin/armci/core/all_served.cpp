@@ -1,12 +1,10 @@
-#include "dropin/armci/core/roll_call.hpp"
+#include "dropin/armci/core/all_served.hpp"
 
 #include "dropin/armci/core/agreement.hpp"
 #include "dropin/armci/core/failure.hpp"
 #include "dropin/armci/core/waiting.hpp"
-#include "dropin/timeout.hpp"
+#include "dropin/arrived_rank.hpp"
 
-#include <cmath>
-#include <cstdio>
 #include <string>
 
 namespace ofishim::armci {
@@ -18,8 +16,9 @@ struct Ring {
         : place(comm), next((place.rank + 1) % place.size), abi(own_abi)
     {
         const int previous = (place.rank + place.size - 1) % place.size;
-        check_mpi(MPI_Irecv(&abi_of_next, 1, MPI_INT, next, roll_tag, comm, &answer), "receive");
-        check_mpi(MPI_Isend(&abi, 1, MPI_INT, previous, roll_tag, comm, &greeting), "send");
+        check_mpi(MPI_Irecv(&abi_of_next, 1, MPI_INT, next, greeting_tag, comm, &answer),
+                  "receive");
+        check_mpi(MPI_Isend(&abi, 1, MPI_INT, previous, greeting_tag, comm, &greeting), "send");
     }
 
     Place place;
@@ -30,20 +29,13 @@ struct Ring {
     MPI_Request greeting = MPI_REQUEST_NULL;
 };
 
-double configured_timeout()
-{
-    int64_t timeout_ms = 0;
-    check_start(read_timeout_ms(timeout_ms));
-    return timeout_in_seconds(timeout_ms);
-}
-
 // MPI-TS begins by writing to every rank, on the communicator that it has just copied.
-int find_stranger(MPI_Comm comm)
+int find_unserved_rank(MPI_Comm comm)
 {
     int found = 0;
     MPI_Status status{};
     check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &found, &status), "probe");
-    const bool is_ours = status.MPI_TAG == roll_tag || status.MPI_TAG == refusal_tag;
+    const bool is_ours = status.MPI_TAG == greeting_tag || status.MPI_TAG == refusal_tag;
     return found != 0 && !is_ours ? status.MPI_SOURCE : MPI_PROC_NULL;
 }
 
@@ -60,37 +52,30 @@ int find_stranger(MPI_Comm comm)
 // Most other ARMCIs show only by their silence, and so does a rank of ours that is slow.
 void await_answer(MPI_Comm comm, MPI_Request &answer, int from)
 {
-    constexpr int seconds_before_doubt = 2;
-    constexpr int seconds_before_warning = 10;
     const auto is_answered = [&] {
         if (are_complete({&answer, 1})) return true;
-        const int stranger = find_stranger(comm);
-        if (stranger != MPI_PROC_NULL) refuse_partly_served(comm, stranger);
+        const int unserved = find_unserved_rank(comm);
+        if (unserved != MPI_PROC_NULL) refuse_partly_served(comm, unserved);
         return false;
     };
-    double patience = HUGE_VAL;
-    // Counting rounds, and not time, keeps a pause of this rank from being charged to the other.
-    for (int seconds = 1; !wait_until(nullptr, 1, is_answered); ++seconds) {
-        if (seconds == seconds_before_doubt) patience = configured_timeout();
-        if (seconds >= patience) {
-            refuse_partly_served(comm, from,
-                                 ", unless it has been stopped in ARMCI_Init for " +
-                                     std::to_string(seconds) + " s (OFISHIM_TIMEOUT)");
-        }
-        if (seconds != seconds_before_warning) continue;
-        (void)std::fprintf(stderr,
-                           "ofishim: warning: rank %d has been silent in ARMCI_Init for %d s; it "
-                           "is slow, or was started without `ofishim run`\n",
-                           from, seconds);
-    }
+    const std::string warning = "rank " + std::to_string(from) +
+                                " has been silent in ARMCI_Init for 10 s; it is slow, or was "
+                                "started without `ofishim run`";
+    int seconds = 0;
+    const ofishim_status status = await_arrived_rank(
+        warning.c_str(), seconds, [&] { return wait_until(nullptr, 1, is_answered); });
+    if (status != OFISHIM_AGAIN) return check_start(status);
+    refuse_partly_served(comm, from,
+                         ", unless it has been stopped in ARMCI_Init for " +
+                             std::to_string(seconds) + " s (OFISHIM_TIMEOUT)");
 }
 
 #ifdef OPEN_MPI
 // Open MPI begins to copy a communicator with this very reduction, of a number that is never
 // negative. So another ARMCI shows at once, and the ring has only to name one of its ranks.
-void refuse_strangers_in_open_mpi(MPI_Comm comm, int abi)
+void require_served_in_open_mpi(MPI_Comm comm, int abi)
 {
-    constexpr double ring_patience = 3;
+    constexpr double ring_seconds = 3;
     int highest = -1;
     MPI_Request vote = MPI_REQUEST_NULL;
     check_mpi(MPI_Iallreduce(MPI_IN_PLACE, &highest, 1, MPI_INT, MPI_MAX, comm, &vote),
@@ -98,7 +83,7 @@ void refuse_strangers_in_open_mpi(MPI_Comm comm, int abi)
     wait_for(vote);
     if (highest < 0) return;
     Ring ring(comm, abi);
-    if (!wait_at_most(ring_patience, {&ring.answer, 1})) refuse_partly_served(comm, ring.next);
+    if (!wait_at_most(ring_seconds, {&ring.answer, 1})) refuse_partly_served(comm, ring.next);
     wait_to_be_ended(comm, 60);
     fail("only some ranks run on ofishim");
 }
@@ -113,10 +98,10 @@ MPI_Comm duplicate(MPI_Comm comm)
     return copy;
 }
 
-MPI_Comm call_roll(MPI_Comm comm, int abi)
+MPI_Comm require_all_served(MPI_Comm comm, int abi)
 {
 #ifdef OPEN_MPI
-    refuse_strangers_in_open_mpi(comm, abi);
+    require_served_in_open_mpi(comm, abi);
 #endif
     MPI_Comm copy = duplicate(comm);
     Ring ring(copy, abi);
