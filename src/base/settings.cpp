@@ -274,7 +274,7 @@ ShimSettings read_shim_settings()
     settings.compat = !compat || compat->as_switch();
     if (!settings.compat) return settings;
     settings.providers = names({variable("OFISHIM_PROVIDER")});
-    settings.providers.tcp_includes_net = false; // A program need not cope with net's faults.
+    settings.providers.includes_forks = false; // A program need not cope with net's faults.
     settings.interfaces = names({variable("OFISHIM_INTERFACE")});
     if (variable("OFISHIM_LOG")) settings.log_level = log_level(OFISHIM_LOG_DEFAULT);
     settings.warnings = unknown_variables();

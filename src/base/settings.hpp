@@ -16,8 +16,8 @@ struct NameList {
     std::vector<std::string> names;
     bool excludes = false;
     std::string origin; // The variable or option that gave it, for messages.
-    bool tcp_includes_net =
-        true; // Of providers. Otherwise "tcp" means what it does in FI_PROVIDER.
+    // A provider's name stands for its fork too, as tcp's for net. In FI_PROVIDER it does not.
+    bool includes_forks = true;
 
     [[nodiscard]] bool asks() const noexcept { return !names.empty() && !excludes; }
 

@@ -346,7 +346,7 @@ private:
         std::set<std::tuple<int, uint32_t, uint32_t>> seen;
         std::vector<int> ring;
         // All providers over TCP fail alike on a dead network, unless the releases differ.
-        const bool any_tcp = chosen_->quirks.over_tcp() && survey_.release_note.empty();
+        const bool any_tcp = chosen_->quirks.over_tcp && survey_.release_note.empty();
         std::vector<uint32_t> path{any_tcp ? 0 : provider_};
         for (int rank = 0; rank < group_.size(); ++rank) {
             const RankReport &theirs = reports_[static_cast<size_t>(rank)];

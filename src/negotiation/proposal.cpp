@@ -15,8 +15,7 @@ EndpointSpec spec_of(const Offer &offer, Role role)
     EndpointSpec spec{.provider = digest(offer.provider),
                       .network = digest(offer.quirks.fabric_is_nic ? "" : interface.fabric),
                       .address_format = offer.as(role).info->addr_format};
-    // verbs gives one fabric name to all ports with the default GID prefix, even to RoCE's.
-    if (core_of(offer.provider) == "verbs") {
+    if (core_quirks(offer.provider).fabric_spans_networks) {
         const auto subnet = std::as_bytes(std::span(interface.subnet.bytes));
         spec.network ^= static_cast<uint32_t>(stable_hash(subnet));
         spec.link_layer = digest(interface.link_layer);

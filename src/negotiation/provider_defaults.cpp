@@ -12,7 +12,6 @@
 namespace ofishim {
 namespace {
 
-constexpr std::string_view verbs = "verbs;ofi_rxm";
 constexpr const char *buffer_variable = "FI_OFI_RXM_BUFFER_SIZE";
 constexpr const char *receives_variable = "FI_OFI_RXM_MSG_RX_SIZE";
 constexpr const char *sharing_variable = "FI_OFI_RXM_USE_SRX";
@@ -73,8 +72,11 @@ bool others_may_start(const Library &library)
 
 bool may_use_rdma(const Settings &settings)
 {
-    return access("/dev/infiniband", F_OK) == 0 || is_requested(settings.providers, verbs) ||
-           is_requested(settings.providers, "psm3");
+    return access("/dev/infiniband", F_OK) == 0 ||
+           std::ranges::any_of(known_providers(), [&](std::string_view provider) {
+               return listed_quirks(provider).uses_verbs_device &&
+                      is_requested(settings.providers, provider);
+           });
 }
 
 Variables start_defaults(JobScale job, Duration timeout)
@@ -122,15 +124,15 @@ InfoList start_with_defaults(const Library &library, const Settings &settings, J
 
 Variables endpoint_defaults(const Library &library, std::string_view provider, JobScale job)
 {
-    // Our own shared memory serves a host, and psm3's leaves files in /dev/shm.
-    if (provider == "psm3")
-        return {{"PSM3_DEVICES", "self,nic"}, {"PSM3_TCP_SKIPPOLL_COUNT", "0:0"}};
-    if (provider != verbs) return {};
+    const Quirks quirks = listed_quirks(provider);
+    Variables defaults;
+    for (const auto &[name, value] : quirks.endpoint_defaults) defaults[name] = value;
+    if (!quirks.pins_rxm_buffers) return defaults;
     // A shared receive queue pins the same for any number of peers.
     const size_t shared = size_at_start(library, receives_variable, usual_shared_receives);
     const size_t each = size_at_start(library, receives_variable, receives_per_connection);
-    if (shared > std::max(job.peers * each, chunk_buffers)) return {};
-    return {{sharing_variable, "1"}};
+    if (shared <= std::max(job.peers * each, chunk_buffers)) defaults[sharing_variable] = "1";
+    return defaults;
 }
 
 size_t rxm_buffer_size(const Library &library)
@@ -140,7 +142,7 @@ size_t rxm_buffer_size(const Library &library)
 
 PinNeed pin_need(const Library &library, std::string_view provider, JobScale job)
 {
-    if (provider != verbs) return {};
+    if (!listed_quirks(provider).pins_rxm_buffers) return {};
     const size_t receives =
         is_libfabric_switch_on(sharing_variable, false)
             ? size_at_start(library, receives_variable, usual_shared_receives)

@@ -62,13 +62,13 @@ bool names_layer(std::string_view name, std::string_view provider)
 
 bool names_provider(std::string_view name, std::string_view provider)
 {
-    return names_layer(name, provider) ||
-           (without_prefixes(name) == "tcp" && names_layer("net", provider));
+    const std::string_view original = core_quirks(without_prefixes(provider)).fork_of;
+    return names_layer(name, provider) || (!original.empty() && without_prefixes(name) == original);
 }
 
 std::optional<size_t> provider_preference(const NameList &list, std::string_view provider)
 {
-    const auto fits = list.tcp_includes_net ? names_provider : names_layer;
+    const auto fits = list.includes_forks ? names_provider : names_layer;
     return list.preference([&](const std::string &name) { return fits(name, provider); });
 }
 
@@ -93,8 +93,6 @@ bool is_named(const NameList &list, std::string_view core)
 void check_provider_names(const NameList &list, const fi_info *existing)
 {
     std::vector<std::string_view> valid = known_providers();
-    // We do not rank these, but a setting that names one must also work on hosts that lack it.
-    valid.insert(valid.end(), {"bgq", "lpp", "psm", "usnic"});
     for (const std::string_view provider : providers_in(existing)) {
         if (std::ranges::find(valid, provider) == valid.end()) valid.push_back(provider);
     }

@@ -11,20 +11,12 @@
 namespace ofishim {
 namespace {
 
+constexpr const char *tcp_prefix = "FI_TCP_";
 constexpr const char *tcp_interface = "FI_TCP_IFACE";
 constexpr std::array port_variables{"PORT_LOW_RANGE", "PORT_HIGH_RANGE"};
 // The rest of what tcp reads in the releases that also have net.
 constexpr std::array tuning_variables{"NODELAY", "STAGING_SBUF_SIZE", "PREFETCH_RBUF_SIZE",
                                       "ZEROCOPY_SIZE"};
-
-// Of the provider's own variables; empty unless it runs on the kernel's sockets.
-std::string prefix_of(std::string_view core)
-{
-    if (core == "tcp") return "FI_TCP_";
-    if (core == "net") return "FI_NET_";
-    if (core == "udp") return "FI_UDP_";
-    return core == "sockets" ? "FI_SOCKETS_" : "";
-}
 
 bool has_value(const std::string &variable)
 {
@@ -57,7 +49,7 @@ Objection interface_objection(const Offer &offer, const std::string &variable)
 template <class Names> Objection ignored_variable(const std::string &prefix, const Names &names)
 {
     for (const char *name : names) {
-        const std::string variable = std::string("FI_TCP_") + name;
+        const std::string variable = std::string(tcp_prefix) + name;
         if (has_value(variable) && !has_value(prefix + name))
             return {"it would ignore " + variable};
     }
@@ -69,10 +61,10 @@ template <class Names> Objection ignored_variable(const std::string &prefix, con
 Objection tcp_settings_objection(const Offer &offer, const NameList &providers,
                                  const NameList &interfaces, bool private_job)
 {
-    const std::string_view core = core_of(offer.provider);
-    const std::string prefix = prefix_of(core);
+    const CoreQuirks core = core_quirks(offer.provider);
+    const std::string prefix(core.socket_variables);
     if (prefix.empty()) return {};
-    const bool exempt = core == "tcp" || is_named(providers, core);
+    const bool exempt = prefix == tcp_prefix || is_named(providers, core.name);
 
     const std::string own_interface = prefix + "IFACE";
     const std::optional<std::string> own_value = libfabric_variable(own_interface);
@@ -92,7 +84,7 @@ Objection tcp_settings_objection(const Offer &offer, const NameList &providers,
     }
     if (exempt) return objection;
     if (objection.reason.empty()) objection = ignored_variable(prefix, port_variables);
-    if (objection.reason.empty() && core == "net") {
+    if (objection.reason.empty() && !core.fork_of.empty()) {
         objection = ignored_variable(prefix, tuning_variables);
     }
     return objection;
@@ -100,7 +92,7 @@ Objection tcp_settings_objection(const Offer &offer, const NameList &providers,
 
 std::string port_range_note(const Offer &offer)
 {
-    const std::string prefix = prefix_of(core_of(offer.provider));
+    const std::string prefix(core_quirks(offer.provider).socket_variables);
     if (prefix.empty() || !has_value(prefix + "PORT_HIGH_RANGE")) return {};
     const std::string low = show_variable(prefix + "PORT_LOW_RANGE");
     return format("; each rank of a host needs a free port within %s%s%s", low.c_str(),

@@ -3,6 +3,7 @@
 #include "base/setting_value.hpp"
 #include "base/text.hpp"
 #include "negotiation/provider_defaults.hpp"
+#include "ofi/quirks.hpp"
 
 #include <rdma/fabric.h>
 
@@ -16,12 +17,6 @@ enum Setting { dynamic_buffers, buffer_size, eager_limit, rendezvous_by_write };
 constexpr std::array variables{"FI_OFI_RXM_ENABLE_DYN_RBUF", "FI_OFI_RXM_BUFFER_SIZE",
                                "FI_OFI_RXM_EAGER_LIMIT", "FI_OFI_RXM_USE_RNDV_WRITE"};
 
-// With them, rxm leaves the header of a tagged message to tcp.
-bool has_dynamic_buffers(std::string_view provider, uint32_t version)
-{
-    return provider == "tcp;ofi_rxm" && version < FI_VERSION(1, 18);
-}
-
 // As libfabric reads it.
 uint32_t number(Setting setting, uint32_t otherwise)
 {
@@ -34,7 +29,7 @@ uint32_t number(Setting setting, uint32_t otherwise)
 WireFormat wire_format_of(std::string_view provider, const Library &library)
 {
     WireFormat wire{.library_version = library.version};
-    if (!provider.ends_with(";ofi_rxm")) return wire;
+    if (!is_over_rxm(provider)) return wire;
     const bool dynamic = has_dynamic_buffers(provider, library.version) &&
                          is_libfabric_switch_on(variables[dynamic_buffers], true);
     const auto buffer = static_cast<uint32_t>(rxm_buffer_size(library));

@@ -44,8 +44,10 @@ InfoList find_offer(const Library &library, const fi_info &like, std::string_vie
 InfoList best_offer(const Library &library, const fi_info &like)
 {
     const std::string_view core = core_of(provider_of(like));
-    // Where both exist, prefer tcp: net has a use-after-free when a listener closes.
-    InfoList offer = core == "net" ? find_offer(library, like, "tcp") : InfoList();
+    // Where both exist, prefer the original: tcp's fork has a use-after-free when a listener
+    // closes.
+    const std::string_view original = core_quirks(core).fork_of;
+    InfoList offer = original.empty() ? InfoList() : find_offer(library, like, original);
     return offer ? std::move(offer) : find_offer(library, like, core);
 }
 

@@ -107,12 +107,8 @@ Domain::Domain(const Library &library, const fi_info &offer)
     const int code = open_into(domain_, [&](fid_domain **domain) {
         return fi_domain(fabric_.get(), info_.get(), domain, nullptr);
     });
-    if (code == -FI_ENOSYS && quirks_.name == "cxi") {
-        fail_provider(library_, code, "open the domain",
-                      "; cxi needs a VNI, which Slurm gives a job on one node only with `srun "
-                      "--network=single_node_vni`, and which a container must inherit in "
-                      "SLINGSHOT_VNIS");
-    }
+    if (code == -FI_ENOSYS && quirks_.enosys_advice != nullptr)
+        fail_provider(library_, code, "open the domain", quirks_.enosys_advice);
     if (code == -FI_ENOMEM && quirks_.monitored_nics != nullptr &&
         // NOLINTNEXTLINE(concurrency-mt-unsafe)
         name_or_empty(std::getenv("FI_MR_CACHE_MONITOR")) == "disabled") {

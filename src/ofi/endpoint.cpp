@@ -80,7 +80,7 @@ void Endpoint::open()
         // It is leaked. Its queue and domain then refuse to close, which is harmless.
         [[maybe_unused]] const fid_ep *leaked = endpoint_.release();
     }
-    if (code == -FI_EINVAL && domain.quirks().name == "verbs;ofi_rxm") {
+    if (code == -FI_EINVAL && domain.quirks().pins_rxm_buffers) {
         fail(OFISHIM_ERR_PROVIDER,
              "cannot enable the endpoint, probably because the device's completion queues are too "
              "short; set FI_UNIVERSE_SIZE to the number of ranks");
@@ -99,7 +99,7 @@ void Endpoint::read_name()
     }
     check(domain_->library(), code, "get the endpoint's address");
     name_.resize(length);
-    if (!domain_->quirks().over_tcp()) return;
+    if (!domain_->quirks().over_tcp) return;
     socket_marker_.watch(name_);
     idle_connections_.watch(name_, domain_->quirks());
 }
@@ -162,7 +162,7 @@ fi_addr_t Endpoint::insert(std::span<const std::byte> name)
         constexpr size_t scope = offsetof(sockaddr_in6, sin6_scope_id);
         std::memcpy(&copy[scope], &name_[scope], sizeof(uint32_t));
     }
-    if (domain_->quirks().over_tcp()) socket_marker_.watch(name);
+    if (domain_->quirks().over_tcp) socket_marker_.watch(name);
     fi_addr_t address = FI_ADDR_NOTAVAIL;
     const int count = fi_av_insert(addresses_.get(), copy.data(), 1, &address, 0, nullptr);
     check(domain_->library(), count == 0 ? -FI_EADDRNOTAVAIL : count, "add a peer's address");

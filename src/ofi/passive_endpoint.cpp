@@ -47,7 +47,7 @@ PassiveEndpoint::PassiveEndpoint(ConnectionDomain &domain, const Address *addres
     if (!name) fail_provider(domain.library_, FI_EADDRNOTAVAIL, action.c_str());
     address_ = std::move(*name);
     domain.listeners_.reserve(domain.listeners_.size() + 1); // So that nothing fails afterwards.
-    if (domain.quirks_.over_tcp()) domain.idle_connections_.watch(address_.name, domain.quirks_);
+    if (domain.quirks_.over_tcp) domain.idle_connections_.watch(address_.name, domain.quirks_);
     domain.listeners_.push_back(this);
 }
 

@@ -20,8 +20,14 @@ constexpr Quirks over_tcp(std::string_view name, size_t batch_size)
             .batch_size = batch_size,
             .software = true,
             .pins_pages = false,
+            .over_tcp = true,
             .channels = true};
 }
+
+// Our own shared memory serves a host, and psm3's leaves files in /dev/shm. Over sockets it would
+// also skip polls, and so answer late.
+constexpr std::array psm3_defaults{EnvironmentDefault{"PSM3_DEVICES", "self,nic"},
+                                   EnvironmentDefault{"PSM3_TCP_SKIPPOLL_COUNT", "0:0"}};
 
 // Best first. A batch is the provider's eager size, above which a send takes a round trip more.
 constexpr std::array table{
@@ -31,6 +37,10 @@ constexpr std::array table{
            .batch_size = 16 * kib,
            .key_cache = KeyCache::disabled_by_control,
            .monitored_nics = "/sys/class/cxi",
+           .enosys_advice =
+               "; cxi needs a VNI, which Slurm gives a job on one node only with `srun "
+               "--network=single_node_vni`, and which a container must inherit in "
+               "SLINGSHOT_VNIS",
            .stale_key_error = EIO,
            .sizes_own_queue = true},
     Quirks{.name = "efa",
@@ -55,10 +65,17 @@ constexpr std::array table{
            .batch_size = 16 * kib,
            .order = FI_ORDER_RMA_RAW | FI_ORDER_RMA_WAW,
            .key_cache = KeyCache::bypassed_by_flag,
+           .uses_verbs_device = true,
+           .pins_rxm_buffers = true,
            .channels = true,
            .takes_dmabuf = true,
            .stale_key_disconnects = true},
-    Quirks{.name = "psm3", .tier = Tier::hardware, .batch_size = 16 * kib, .software = true},
+    Quirks{.name = "psm3",
+           .tier = Tier::hardware,
+           .batch_size = 16 * kib,
+           .endpoint_defaults = psm3_defaults,
+           .software = true,
+           .uses_verbs_device = true},
     Quirks{.name = "ucx", .tier = Tier::hardware, .delivery = Delivery::unconfirmed},
     // Intel MPI's own provider over UCX, which is taken to share that one's faults.
     Quirks{.name = "mlx", .tier = Tier::hardware, .delivery = Delivery::unconfirmed},
@@ -72,7 +89,8 @@ constexpr std::array table{
            .tier = Tier::last_resort,
            .batch_size = 64 * kib,
            .software = true,
-           .pins_pages = false},
+           .pins_pages = false,
+           .over_tcp = true},
     // It resends lost packets only while it is polled, so a thread must not sleep on its
     // descriptor.
     Quirks{.name = "udp;ofi_rxd",
@@ -95,7 +113,43 @@ constexpr std::array table{
     Quirks{.name = "lnx", .tier = Tier::on_request},
 };
 
+constexpr std::array cores{
+    CoreQuirks{.name = "tcp", .socket_variables = "FI_TCP_"},
+    CoreQuirks{.name = "net", .socket_variables = "FI_NET_", .fork_of = "tcp"},
+    CoreQuirks{.name = "udp", .socket_variables = "FI_UDP_"},
+    CoreQuirks{.name = "sockets", .socket_variables = "FI_SOCKETS_"},
+    // All ports with the default GID prefix have one fabric name, even RoCE's.
+    CoreQuirks{.name = "verbs", .fabric_spans_networks = true},
+};
+
+// A setting that names one of these must also work on hosts that lack it.
+constexpr std::array unranked{"bgq", "lpp", "psm", "usnic"};
+
 } // namespace
+
+const char *const providers_with_channels = "tcp or verbs";
+
+Quirks listed_quirks(std::string_view provider) noexcept
+{
+    const auto *row = std::ranges::find(table, provider, &Quirks::name);
+    return row != table.end() ? *row : Quirks{};
+}
+
+CoreQuirks core_quirks(std::string_view provider) noexcept
+{
+    const auto *row = std::ranges::find(cores, core_of(provider), &CoreQuirks::name);
+    return row != cores.end() ? *row : CoreQuirks{};
+}
+
+bool is_over_rxm(std::string_view provider) noexcept
+{
+    return provider.ends_with(";ofi_rxm");
+}
+
+bool has_dynamic_buffers(std::string_view provider, uint32_t library_version) noexcept
+{
+    return provider == "tcp;ofi_rxm" && library_version < FI_VERSION(1, 18);
+}
 
 Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept
 {
@@ -107,6 +161,7 @@ Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept
                                 [](const Quirks &each) { return core_of(each.name); });
         if (row != table.end()) quirks.tier = row->tier;
     }
+    if (quirks.tier == Tier::tcp) quirks.over_tcp = true;
     quirks.rank = static_cast<unsigned>(row - table.begin());
 
     if (quirks.name == "net" && library_version < FI_VERSION(1, 18)) {
@@ -122,8 +177,8 @@ Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept
     // atomics hang in 1.17 and report success in 2.6.
     if (quirks.name == "shm") quirks.broken_atomics = true;
     quirks.crashes_closing_disabled =
-        quirks.name.ends_with(";ofi_rxm") && library_version >= FI_VERSION(2, 0);
-    quirks.hoards_messages = quirks.over_tcp() && quirks.name.ends_with(";ofi_rxm");
+        is_over_rxm(quirks.name) && library_version >= FI_VERSION(2, 0);
+    quirks.hoards_messages = quirks.over_tcp && is_over_rxm(quirks.name);
     quirks.forgets_sockets = quirks.tier == Tier::tcp && library_version >= FI_VERSION(1, 17) &&
                              library_version < FI_VERSION(2, 2);
     quirks.crashes_closing_busy =
@@ -157,6 +212,7 @@ std::vector<std::string_view> known_providers()
 {
     std::vector<std::string_view> names(table.size());
     std::ranges::transform(table, names.begin(), &Quirks::name);
+    names.insert(names.end(), unranked.begin(), unranked.end());
     return names;
 }
 

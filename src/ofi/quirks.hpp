@@ -1,10 +1,12 @@
-// What we know about each provider that fi_getinfo does not say, or says wrongly.
+// What we know about each provider that fi_getinfo does not say, or says wrongly. Only
+// quirks.cpp knows providers by name.
 #pragma once
 
 #include <rdma/fabric.h>
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -35,6 +37,11 @@ enum class KeyCache {
     disabled_by_control, // cxi's, which like its reuse of keys has a control on the domain.
 };
 
+struct EnvironmentDefault {
+    const char *name;
+    const char *value;
+};
+
 struct Quirks {
     std::string_view name; // As fi_getinfo gives it; empty for a provider that we do not know.
     Tier tier = Tier::other;
@@ -45,9 +52,14 @@ struct Quirks {
     KeyCache key_cache = KeyCache::none;
     // A glob for its NICs, if it cannot do without a memory monitor.
     const char *monitored_nics = nullptr;
-    int stale_key_error = 0;       // Beside the codes that the manual names.
-    bool software = false;         // The target's CPU carries out RMA.
-    bool pins_pages = true;        // A registration is tied to the pages that it found.
+    std::span<const EnvironmentDefault> endpoint_defaults{}; // Read when an endpoint opens.
+    const char *enosys_advice = nullptr; // If it refuses a domain with FI_ENOSYS.
+    int stale_key_error = 0;             // Beside the codes that the manual names.
+    bool software = false;               // The target's CPU carries out RMA.
+    bool pins_pages = true;              // A registration is tied to the pages that it found.
+    bool uses_verbs_device = false;      // So it needs our defaults for RDMA, and locked memory.
+    bool pins_rxm_buffers = false; // Their number, like its queues' depth, grows with the job.
+    bool over_tcp = false;
     bool channels = false;         // Its core provider's connected endpoints are fit for use.
     bool fabric_is_nic = false;    // Its fabric's name differs between NICs that reach each other.
     bool direct = false;           // efa's second fabric, which has a protocol of its own.
@@ -64,16 +76,34 @@ struct Quirks {
     bool crashes_closing_busy = false;     // fi_close faults if a message has half arrived.
     int host_peers = 0; // If not 0, it reaches only this many peers, all on this host.
     unsigned rank = 0;  // Its place in the table.
+};
 
-    [[nodiscard]] bool over_tcp() const noexcept { return tier == Tier::tcp || name == "sockets"; }
+// What holds for a core provider under any layer.
+struct CoreQuirks {
+    std::string_view name;
+    std::string_view socket_variables{}; // Their prefix, if it runs on the kernel's sockets.
+    // The provider that it was forked from, whose name stands for it too in OFISHIM_PROVIDER.
+    std::string_view fork_of{};
+    bool fabric_spans_networks = false; // Ports that cannot reach each other share a fabric name.
 };
 
 Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept;
+// The table's row alone, which is blank for a provider that we do not know.
+Quirks listed_quirks(std::string_view provider) noexcept;
+CoreQuirks core_quirks(std::string_view provider) noexcept;
+
+// Whether ofi_rxm is its top layer, and whether that then leaves a tagged message's header to the
+// core provider unless told not to.
+bool is_over_rxm(std::string_view provider) noexcept;
+bool has_dynamic_buffers(std::string_view provider, uint32_t library_version) noexcept;
+
+// For a message that says where to find channels.
+extern const char *const providers_with_channels;
 
 // Whether this host has a NIC whose provider needs libfabric's memory monitor.
 bool has_monitored_nic() noexcept;
 
-// Every provider in the table, best first.
+// Every provider in the table, best first, and then those that we do not rank.
 std::vector<std::string_view> known_providers();
 
 // "tcp" of "tcp;ofi_rxm".

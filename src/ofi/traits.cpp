@@ -84,7 +84,7 @@ Traits probe_traits(const Domain &domain, fid_ep &endpoint, uint64_t caps)
         // With RMA, its max_msg_size is that of a write.
         traits.max_message = size_option(endpoint, option_max_msg_size, 4096);
     }
-    const bool rxm = quirks.name.ends_with(";ofi_rxm");
+    const bool rxm = is_over_rxm(quirks.name);
     const size_t eager =
         rxm ? size_option(endpoint, FI_OPT_BUFFERED_LIMIT, quirks.batch_size) : quirks.batch_size;
     traits.batch_size =

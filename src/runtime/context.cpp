@@ -255,8 +255,8 @@ channel::Manager &Context::channels()
     const fi_info &offer = agreement_.endpoint->info();
     if (!agreement_.channels) {
         fail(OFISHIM_ERR_UNSUPPORTED,
-             "%s has no channels: require them in the options, or choose tcp or verbs",
-             offer.fabric_attr->prov_name);
+             "%s has no channels: require them in the options, or choose %s",
+             offer.fabric_attr->prov_name, providers_with_channels);
     }
     channels_ = std::make_unique<channel::Manager>(*library_, offer, settings_, log_,
                                                    engine_->counters(), devices(), status());

@@ -25,6 +25,23 @@ includes_only dropin/libfabric base loader shim
 includes_only preload base/launchers
 includes_only tool base/mutex base/status_record dropin/launch preload
 
+# in_code PATTERN PATH...: the lines that match outside comments and includes.
+in_code() {
+    grep -rnP --include='*.[ch]' --include='*.[ch]pp' "^(?!#include)(?:(?!//).)*?$1" "${@:2}"
+}
+
+# The tool's advice may mention a provider. Nothing else has one in a string.
+names=$(grep -oP '(name = |over_tcp\()"\K[^"]+' src/ofi/quirks.cpp | tr ';' '\n' | sort -u | paste -sd'|')
+like 'the quirk table names providers' "|$names|" '\|tcp\|.*\|verbs\|'
+is 'nothing else does' "$({
+    in_code "\"[^\"]*(?<![\\w/])($names)(?![\\w/])[^\"]*\"" "${below[@]/#/src/}" src/dropin src/preload
+    in_code "\"(;?($names))+\"" src/tool
+} | grep -v '^src/ofi/quirks.cpp:')" ''
+
+# They free or shift the list that another thread's getenv may be reading.
+is 'the library and the drop-ins do not call setenv or its kin' \
+    "$(in_code '\b(set|put|unset|clear)env\(' "${below[@]/#/src/}" src/dropin)" ''
+
 is 'every folder has a place' "$(cd src && printf '%s\n' * dropin/* | sort)" \
     "$(printf '%s\n' "${below[@]}" dropin dropin/{armci,launch.hpp,libfabric,mpi,arrived_rank.hpp} preload tool | sort)"
 done_testing
