@@ -1,10 +1,13 @@
 #include "negotiation/libfabric_variables.hpp"
 
+#include "base/mutex.hpp"
 #include "base/setting_value.hpp"
 #include "base/text.hpp"
 
 #include <algorithm>
 #include <cstdlib>
+#include <list>
+#include <unistd.h>
 
 namespace ofishim {
 namespace {
@@ -37,6 +40,29 @@ const char *stray_characters(const std::string &value)
     return std::ranges::all_of(value, is_printable) ? nullptr : "an unprintable character";
 }
 
+Mutex environment_mutex;
+
+// An equal of `value` that is never freed, since there is no telling when a reader is done with it.
+template <class T> T &immortal(T value) REQUIRES(environment_mutex)
+{
+    static auto &kept = *new std::list<T>;
+    const auto found = std::ranges::find(kept, value);
+    return found != kept.end() ? *found : kept.emplace_back(std::move(value));
+}
+
+// setenv frees the list that another thread's getenv may be reading, and unsetenv shifts its
+// entries past that reader. So this changes no list, and points `environ` at a new one, as POSIX
+// allows.
+void replace_environment(std::vector<char *> added, const std::vector<char *> &removed)
+    REQUIRES(environment_mutex)
+{
+    for (char **entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+        if (std::ranges::count(removed, *entry) == 0) added.push_back(*entry);
+    }
+    added.push_back(nullptr);
+    __atomic_store_n(&environ, immortal(std::move(added)).data(), __ATOMIC_RELEASE);
+}
+
 } // namespace
 
 std::optional<std::string> libfabric_variable(const std::string &name)
@@ -52,20 +78,24 @@ bool is_libfabric_switch_on(const std::string &name, bool otherwise)
     return otherwise || word == "1" || word == "true" || word == "yes" || word == "on";
 }
 
-// NOLINTBEGIN(concurrency-mt-unsafe): libfabric takes these settings in no other way.
 ScopedVariables::ScopedVariables(const Variables &defaults)
 {
+    const Lock lock(environment_mutex);
     for (const auto &[name, value] : defaults) {
-        if (!libfabric_variable(name)) names_.push_back(name);
+        if (!libfabric_variable(name))
+            entries_.push_back(immortal(format("%s=%s", name.c_str(), value.c_str())).data());
     }
-    for (const std::string &name : names_) setenv(name.c_str(), defaults.at(name).c_str(), 0);
+    if (!entries_.empty()) replace_environment(entries_, {});
 }
 
+// The earlier list cannot simply be put back: a provider may have called setenv meanwhile.
 ScopedVariables::~ScopedVariables()
-{
-    for (const std::string &name : names_) unsetenv(name.c_str());
+try {
+    const Lock lock(environment_mutex);
+    if (!entries_.empty()) replace_environment({}, entries_);
+} catch (const std::bad_alloc &) {
+    return; // The defaults stay set.
 }
-// NOLINTEND(concurrency-mt-unsafe)
 
 std::string show_variable(const std::string &name)
 {

@@ -18,6 +18,7 @@ using Variables = std::map<std::string, std::string>;
 
 // Sets those of `defaults` that the user has not, for as long as it lives. libfabric takes some
 // settings in no other way, and neither MPI nor a child process should see them afterwards.
+// Other threads may read the environment meanwhile.
 class ScopedVariables {
 public:
     explicit ScopedVariables(const Variables &defaults);
@@ -26,7 +27,7 @@ public:
     ~ScopedVariables();
 
 private:
-    std::vector<std::string> names_;
+    std::vector<char *> entries_; // NAME=value
 };
 
 // NAME="value", with escapes for what a terminal would hide. Empty if it is unset.
