@@ -65,7 +65,10 @@ OFISHIM_API void ofishim_team_free(ofishim_team *team) OFISHIM_NOEXCEPT;
  */
 OFISHIM_API ofishim_group ofishim_team_group(ofishim_team *team) OFISHIM_NOEXCEPT;
 
-/** Wait until all members have called this or ofishim_team_sync(). It flushes nothing. */
+/**
+ * Wait until all members have called this or ofishim_team_sync(). It flushes nothing: to make
+ * one-sided writes visible too, use ofishim_team_sync() or ofishim_team_sync_window().
+ */
 OFISHIM_API ofishim_status ofishim_team_barrier(ofishim_team *team) OFISHIM_NOEXCEPT;
 
 /**

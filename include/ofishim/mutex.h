@@ -4,7 +4,8 @@
  * fair. A rank or index that names no mutex is ::OFISHIM_ERR_ARGUMENT.
  *
  * A mutex is a lock of rwlock.h that is only ever exclusive, and a silent holder is evicted in the
- * same way. It takes 8 bytes whatever the group's size, and its unlock flushes.
+ * same way. It takes 8 bytes whatever the group's size, and its unlock flushes. Use it for
+ * plain critical sections, and rwlock.h for shared holders or to choose what is flushed.
  */
 #ifndef OFISHIM_MUTEX_H
 #define OFISHIM_MUTEX_H
@@ -55,7 +56,7 @@ OFISHIM_API ofishim_status ofishim_mutex_unlock(ofishim_mutexes *mutexes, int ra
 /**
  * Like ofishim_mutex_unlock(), but after the flush it does not wait for the rank that the mutex
  * lives on, which saves a round trip. Until this rank's next flush, ofishim_mutex_try_lock() on
- * another rank may therefore still find the mutex taken.
+ * another rank may therefore still find the mutex taken. Prefer it unless that matters.
  *
  * @since 1.1
  */

@@ -181,12 +181,26 @@ OFISHIM_API ofishim_status ofishim_wait(ofishim_context *context,
 OFISHIM_API ofishim_status ofishim_test(ofishim_context *context,
                                         ofishim_ticket ticket) OFISHIM_NOEXCEPT;
 
-/** Like ofishim_wait() on every one-sided operation started so far, by any thread. */
+/**
+ * Like ofishim_wait() on every one-sided operation started so far, by any thread. For one window or
+ * rank, use ofishim_flush_local().
+ */
 OFISHIM_API ofishim_status ofishim_wait_all(ofishim_context *context) OFISHIM_NOEXCEPT;
 
 /**
  * Complete every one-sided operation started so far on @p peer, by any thread, and wait until what
  * they wrote is visible there.
+ *
+ * Use the narrowest flush that covers the operations, since it waits for no others and reports no
+ * others' failures:
+ *
+ * | Operations on | One target           | All targets            |
+ * |---------------|----------------------|------------------------|
+ * | One window    | ofishim_flush_rank() | ofishim_flush_window() |
+ * | Any memory    | ofishim_flush_peer() | ofishim_flush_all()    |
+ *
+ * To reuse a buffer, ofishim_wait() or ofishim_flush_local() is enough. Before a barrier,
+ * ofishim_team_sync() can save a round trip.
  */
 OFISHIM_API ofishim_status ofishim_flush_peer(ofishim_context *context, int peer) OFISHIM_NOEXCEPT;
 

@@ -1,6 +1,7 @@
 /**
  * @file
- * Locks between ranks that are held shared or exclusively, as MPI_Win_lock needs.
+ * Locks between ranks that are held shared or exclusively, as MPI_Win_lock needs. For a lock that
+ * is only ever exclusive, mutex.h is smaller and flushes at each unlock.
  *
  * A lock is held by a rank, not a thread. Taking one that the rank holds or is taking, releasing
  * one that it does not hold, and naming one that does not exist are ::OFISHIM_ERR_ARGUMENT. Locks

@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 
+#include <ofishim/negotiation.h>
 #include <ofishim/ofishim.h>
 
 #include <algorithm>
@@ -41,6 +42,8 @@ OFISHIM_FIRST_ENDED_AT(ofishim_info, reserved);
 OFISHIM_FIRST_ENDED_AT(ofishim_job_info, progress);
 OFISHIM_FIRST_ENDED_AT(ofishim_key_info, reserved);
 OFISHIM_FIRST_ENDED_AT(ofishim_memory_options, device);
+OFISHIM_FIRST_ENDED_AT(ofishim_negotiated, delivery_complete);
+OFISHIM_FIRST_ENDED_AT(ofishim_negotiation_options, open_membership);
 OFISHIM_FIRST_ENDED_AT(ofishim_options, reserved);
 OFISHIM_FIRST_ENDED_AT(ofishim_peer_event, cause);
 OFISHIM_FIRST_ENDED_AT(ofishim_peer_info, status);

@@ -41,7 +41,8 @@ template <class Flush> void sync(collective::Team &team, const Flusher &flusher,
     // The others must not be left waiting because our own flush failed.
     std::optional<DeferredFailure> flushed;
     const auto try_flush = [&] { flushed.emplace(flush); };
-    if (Peer *first = team.first_told(); first != nullptr && flusher.has_only_batches_to(*first)) {
+    if (Peer *first = team.first_partner();
+        first != nullptr && flusher.has_only_batches_to(*first)) {
         team.barrier(std::cref(try_flush));
     } else {
         try_flush();

@@ -1,6 +1,5 @@
 #include "api/choice.hpp"
 #include "api/handles.hpp"
-#include "base/scope.hpp"
 #include "runtime/dump.hpp"
 
 using namespace ofishim;
@@ -55,18 +54,6 @@ ofishim_status ofishim_progress(ofishim_context *context) noexcept
     return on(__func__, context, [](Context &self) {
         ProgressLock lock(self.transport().progress());
         lock.poll();
-    });
-}
-
-ofishim_status ofishim_progress_until(ofishim_context *context, ofishim_condition condition,
-                                      void *user) noexcept
-{
-    return on(__func__, context, [&](Context &self) {
-        const OperationCounters::Sample sample(self.engine().counters(), Call::condition);
-        const ScopeExit noted([&] { self.status().note_synchronisation(); });
-        if (required(condition, "condition")(user) != 0) return;
-        ProgressLock lock(self.transport().progress());
-        lock.wait_outside({Call::condition}, [&] { return condition(user) != 0; });
     });
 }
 

@@ -1,15 +1,7 @@
 #include "api/choice.hpp"
 #include "runtime/plain_negotiation.hpp"
 
-namespace ofishim {
-
-template <>
-inline constexpr size_t first_size<ofishim_negotiation_options> =
-    offsetof(ofishim_negotiation_options, open_membership) + sizeof(ofishim_switch);
-template <>
-inline constexpr size_t first_size<ofishim_negotiated> = offsetof(ofishim_negotiated,
-                                                                  delivery_complete) +
-                                                         sizeof(ofishim_support);
+using namespace ofishim;
 
 namespace {
 
@@ -19,9 +11,6 @@ const PlainNegotiation &outcome_of(const ofishim_negotiation *handle)
 }
 
 } // namespace
-} // namespace ofishim
-
-using namespace ofishim;
 
 ofishim_status ofishim_negotiate(uint32_t header_version,
                                  const ofishim_negotiation_options *options,

@@ -36,6 +36,25 @@ bool holds(uint64_t word, ofishim_comparison comparison, uint64_t value)
     }
 }
 
+ofishim_status progress_for(const char *function, ofishim_context *context,
+                            ofishim_condition condition, void *user, int64_t timeout_ms) noexcept
+{
+    return on(function, context, [&](Context &self) {
+        const Deadline deadline(timeout_ms);
+        const OperationCounters::Sample sample(self.engine().counters(), Call::condition);
+        bool done = required(condition, "condition")(user) != 0;
+        if (!done) {
+            ProgressLock lock(self.transport().progress());
+            lock.wait_outside({Call::condition}, [&] {
+                done = condition(user) != 0;
+                return done || deadline.passed();
+            });
+        }
+        if (done) self.status().note_synchronisation();
+        return done ? OFISHIM_OK : OFISHIM_AGAIN;
+    });
+}
+
 } // namespace
 
 ofishim_status ofishim_flush_rank(ofishim_window *window, int rank) noexcept
@@ -148,19 +167,14 @@ ofishim_status ofishim_wait_word(ofishim_context *context, const uint64_t *word,
     });
 }
 
+ofishim_status ofishim_progress_until(ofishim_context *context, ofishim_condition condition,
+                                      void *user) noexcept
+{
+    return progress_for(__func__, context, condition, user, OFISHIM_FOREVER);
+}
+
 ofishim_status ofishim_progress_for(ofishim_context *context, ofishim_condition condition,
                                     void *user, int64_t timeout_ms) noexcept
 {
-    return on(__func__, context, [&](Context &self) {
-        const Deadline deadline(timeout_ms);
-        const OperationCounters::Sample sample(self.engine().counters(), Call::condition);
-        if (required(condition, "condition")(user) != 0) return OFISHIM_OK;
-        ProgressLock lock(self.transport().progress());
-        bool done = false;
-        lock.wait_outside({Call::condition}, [&] {
-            done = condition(user) != 0;
-            return done || deadline.passed();
-        });
-        return done ? OFISHIM_OK : OFISHIM_AGAIN;
-    });
+    return progress_for(__func__, context, condition, user, timeout_ms);
 }

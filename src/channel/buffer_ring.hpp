@@ -64,7 +64,7 @@ private:
 
     ConnectionDomain::Reservation completions_;
     std::vector<Slot> slots_;
-    PrivatePages memory_; // A buffer costs only address space until it is first used.
+    Mapping memory_; // A buffer costs only address space until it is first used.
     Owned<fid_mr> region_;
 };
 

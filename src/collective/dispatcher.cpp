@@ -45,10 +45,10 @@ void Dispatcher::end_forming(uint64_t key) noexcept
     forming.entered = 0;
     const bool stays = forming.failure.call != never ||
                        std::ranges::any_of(forming.sources, [](const auto &source) {
-                           return source.second.lane.has_early();
+                           return source.second.queue.has_early();
                        });
     entry = stays ? std::next(entry) : inboxes_.erase(entry);
-    // What seemed early for this team, and was late for a freed one.
+    // Records for a freed team with this key were kept in case they were this team's.
     while (entry != inboxes_.end() && entry->first.key == key)
         entry = entry->second.in_use ? std::next(entry) : inboxes_.erase(entry);
 }
@@ -82,11 +82,11 @@ ofishim_status Dispatcher::take(Peer &from, Head head, wire::Bytes record)
         return known ? &found->second : was_freed(head.team) ? nullptr : &inboxes_[head.team];
     };
     RollRecord roll{};
-    FailureRecord news{};
+    FailureRecord report{};
     switch (static_cast<RecordKind>(head.record.kind)) {
     case RecordKind::data:
         if (record.size() < sizeof(DataRecord)) break;
-        if (Inbox *box = inbox()) box->sources[from.number].lane.deliver(record);
+        if (Inbox *box = inbox()) box->sources[from.number].queue.deliver(record);
         return OFISHIM_OK;
     case RecordKind::roll_call:
         if (!wire::take(record, roll)) break;
@@ -101,11 +101,11 @@ ofishim_status Dispatcher::take(Peer &from, Head head, wire::Bytes record)
         }
         return OFISHIM_OK;
     case RecordKind::failure:
-        if (!wire::take(record, news)) break;
-        news.failure.status = wire::refusal(news.failure.status);
-        news.failure.text.back() = '\0';
-        if (Inbox *box = inbox(); box != nullptr && news.failure.call < box->failure.call)
-            box->failure = news.failure;
+        if (!wire::take(record, report)) break;
+        report.failure.status = wire::refusal(report.failure.status);
+        report.failure.text.back() = '\0';
+        if (Inbox *box = inbox(); box != nullptr && report.failure.call < box->failure.call)
+            box->failure = report.failure;
         return OFISHIM_OK;
     }
     return OFISHIM_ERR_ARGUMENT;
@@ -120,9 +120,9 @@ void Dispatcher::answer(Peer &asker, RollRecord call) noexcept
     if (const auto found = inboxes_.find(team); found != inboxes_.end()) {
         const Inbox &inbox = found->second;
         if (inbox.broken) {
-            const FailureRecord news{head_of<FailureRecord>(RecordKind::failure, team),
-                                     inbox.failure};
-            return (void)sender.try_send(asker, news, Ack::none);
+            const FailureRecord report{head_of<FailureRecord>(RecordKind::failure, team),
+                                       inbox.failure};
+            return (void)sender.try_send(asker, report, Ack::none);
         }
         entered = inbox.entered.load(std::memory_order_acquire);
     }
@@ -139,7 +139,7 @@ void Dispatcher::on_zero_copy_done(Peer &to, uint64_t /*id*/) noexcept
 void Dispatcher::on_tick() noexcept
 {
     for (auto &[team, inbox] : inboxes_) {
-        for (auto &[peer, source] : inbox.sources) source.lane.trim();
+        for (auto &[peer, source] : inbox.sources) source.queue.trim();
     }
 }
 

@@ -2,7 +2,7 @@
 // calls. A record may come before its team has been made here.
 #pragma once
 
-#include "collective/lane.hpp"
+#include "collective/receive_queue.hpp"
 #include "transport/transport.hpp"
 
 #include <map>
@@ -11,7 +11,7 @@ namespace ofishim::collective {
 
 // What one member has sent.
 struct Source {
-    Lane lane;
+    ReceiveQueue queue;
     uint64_t round = 0;   // Of the latest roll call that it answered,
     uint64_t entered = 0; // and its answer.
 };
@@ -20,7 +20,7 @@ struct Source {
 struct LongWait {
     Call call;
     Instant since;
-    int awaited = -1; // The peer whose word is needed next.
+    int awaited = -1; // The peer that is waited for.
     // The peers that have not entered the call, among the members from this one up to the next that
     // has. Each absent member is thus listed by exactly one of those that wait.
     std::vector<int> absent{};

@@ -23,7 +23,7 @@ Hypercube::Hypercube(const Members &members, Waiter &waiter, const Layout &layou
       corners_(std::bit_floor(layout.node_count())), doubled_(layout.node_count() - corners_),
       corner_(corner_of(layout.own_node())), is_second_(layout.own_node() != first_node(corner_))
 {
-    if (corner_ < doubled_) twin_ = layout.leader(layout.own_node() ^ 1);
+    if (corner_ < doubled_) paired_ = layout.leader(layout.own_node() ^ 1);
 }
 
 size_t Hypercube::first_node(size_t corner) const noexcept
@@ -41,31 +41,31 @@ int Hypercube::across(size_t bit) const noexcept
     return layout_.leader(first_node(corner_ ^ bit));
 }
 
-std::pair<Room, Room> Hypercube::own_and_other_half(Room data, size_t bit) const noexcept
+std::pair<Span, Span> Hypercube::own_and_other_half(Span data, size_t bit) const noexcept
 {
-    const Room low = data.first(whole_elements(data.size() / 2));
-    const Room high = data.subspan(low.size());
+    const Span low = data.first(whole_elements(data.size() / 2));
+    const Span high = data.subspan(low.size());
     return (corner_ & bit) == 0 ? std::pair(low, high) : std::pair(high, low);
 }
 
 void Hypercube::list_partners(std::vector<int> &partners) const
 {
-    if (twin_ >= 0) partners.push_back(twin_);
+    if (paired_ >= 0) partners.push_back(paired_);
     for (size_t bit = 1; bit < corners_ && !is_second_; bit *= 2) partners.push_back(across(bit));
 }
 
 int Hypercube::first_partner() const noexcept
 {
-    return is_second_ ? twin_ : across(1);
+    return is_second_ ? paired_ : across(1);
 }
 
 void Hypercube::barrier(const std::function<void()> &after_first)
 {
     {
         ProgressLock lock(members_.transport().progress());
-        if (twin_ >= 0 && !is_second_) exchange(lock, twin_, std::nullopt, Room{});
+        if (paired_ >= 0 && !is_second_) exchange(lock, paired_, std::nullopt, Span{});
         wants_ack_ = after_first != nullptr;
-        exchange(lock, first_partner(), Room{}, Room{});
+        exchange(lock, first_partner(), Span{}, Span{});
         if (!after_first) return finish_barrier(lock);
     }
     after_first();
@@ -76,53 +76,53 @@ void Hypercube::barrier(const std::function<void()> &after_first)
 void Hypercube::finish_barrier(ProgressLock &lock)
 {
     if (is_second_) return;
-    for (size_t bit = 2; bit < corners_; bit *= 2) exchange(lock, across(bit), Room{}, Room{});
-    if (twin_ >= 0) exchange(lock, twin_, Room{}, std::nullopt);
+    for (size_t bit = 2; bit < corners_; bit *= 2) exchange(lock, across(bit), Span{}, Span{});
+    if (paired_ >= 0) exchange(lock, paired_, Span{}, std::nullopt);
 }
 
-void Hypercube::broadcast(Room data, size_t root_node)
+void Hypercube::broadcast(Span data, size_t root_node)
 {
     ProgressLock lock(members_.transport().progress());
-    const bool second_is_root = twin_ >= 0 && root_node == first_node(corner_) + 1;
-    const Room inward = second_is_root ? data : Room{};
-    const Room outward = second_is_root ? Room{} : data;
-    if (is_second_) return exchange(lock, twin_, inward, outward);
-    if (twin_ >= 0) exchange(lock, twin_, std::nullopt, inward);
+    const bool second_is_root = paired_ >= 0 && root_node == first_node(corner_) + 1;
+    const Span inward = second_is_root ? data : Span{};
+    const Span outward = second_is_root ? Span{} : data;
+    if (is_second_) return exchange(lock, paired_, inward, outward);
+    if (paired_ >= 0) exchange(lock, paired_, std::nullopt, inward);
     spread(lock, data, corner_of(root_node), 1);
-    if (twin_ >= 0) exchange(lock, twin_, outward, std::nullopt);
+    if (paired_ >= 0) exchange(lock, paired_, outward, std::nullopt);
 }
 
 // The corners that differ from the root only below `bit` have `data` already. The others exchange
 // empty messages meanwhile, which makes the call a barrier.
-void Hypercube::spread(ProgressLock &lock, Room data, size_t root, size_t bit)
+void Hypercube::spread(ProgressLock &lock, Span data, size_t root, size_t bit)
 {
     if (bit >= corners_) return;
     const bool gives = (corner_ ^ root) < bit;
     const bool takes = !gives && (corner_ ^ root) < 2 * bit;
     if (data.size() <= longest_whole || 2 * bit == corners_) {
-        exchange(lock, across(bit), gives ? data : Room{}, takes ? data : Room{});
+        exchange(lock, across(bit), gives ? data : Span{}, takes ? data : Span{});
         return spread(lock, data, root, 2 * bit);
     }
     const auto [own, other] = own_and_other_half(data, bit);
-    exchange(lock, across(bit), gives ? other : Room{}, takes ? own : Room{});
+    exchange(lock, across(bit), gives ? other : Span{}, takes ? own : Span{});
     spread(lock, own, root, 2 * bit);
-    exchange(lock, across(bit), takes ? Room{} : own, gives ? Room{} : other);
+    exchange(lock, across(bit), takes ? Span{} : own, gives ? Span{} : other);
 }
 
-void Hypercube::reduce(Room data, Kernel reducer)
+void Hypercube::reduce(Span data, Kernel reducer)
 {
     scratch_.resize(std::max(scratch_.size(), std::min(data.size(), longest_whole)));
     ProgressLock lock(members_.transport().progress());
     if (is_second_) {
-        exchange(lock, twin_, data, std::nullopt);
-        return exchange(lock, twin_, std::nullopt, data);
+        exchange(lock, paired_, data, std::nullopt);
+        return exchange(lock, paired_, std::nullopt, data);
     }
-    if (twin_ >= 0) exchange(lock, twin_, std::nullopt, data, reducer);
+    if (paired_ >= 0) exchange(lock, paired_, std::nullopt, data, reducer);
     combine(lock, data, reducer, 1);
-    if (twin_ >= 0) exchange(lock, twin_, data, std::nullopt);
+    if (paired_ >= 0) exchange(lock, paired_, data, std::nullopt);
 }
 
-void Hypercube::combine(ProgressLock &lock, Room data, Kernel reducer, size_t bit)
+void Hypercube::combine(ProgressLock &lock, Span data, Kernel reducer, size_t bit)
 {
     if (bit >= corners_) return;
     if (data.size() > longest_whole) {
@@ -132,7 +132,7 @@ void Hypercube::combine(ProgressLock &lock, Room data, Kernel reducer, size_t bi
         return exchange(lock, across(bit), own, other);
     }
     // Both ends put the lower corner's operand first, or NaNs and zeros could come out differently.
-    const Room theirs(scratch_.data(), data.size());
+    const Span theirs(scratch_.data(), data.size());
     exchange(lock, across(bit), data, theirs);
     const bool lower = (corner_ & bit) == 0;
     reducer(Places::spaced((lower ? data : theirs).data(), 0),
@@ -141,7 +141,7 @@ void Hypercube::combine(ProgressLock &lock, Room data, Kernel reducer, size_t bi
     combine(lock, data, reducer, 2 * bit);
 }
 
-void Hypercube::allgather(Room all, size_t length)
+void Hypercube::allgather(Span all, size_t length)
 {
     const auto of_nodes = [&](size_t first, size_t end) {
         return all.first(layout_.start(end) * length).subspan(layout_.start(first) * length);
@@ -152,27 +152,27 @@ void Hypercube::allgather(Room all, size_t length)
         return of_nodes(first_node(first), first_node(first + count));
     };
     ProgressLock lock(members_.transport().progress());
-    if (twin_ >= 0) {
+    if (paired_ >= 0) {
         const size_t second = first_node(corner_) + 1;
         if (is_second_) {
-            exchange(lock, twin_, of_nodes(second, second + 1), std::nullopt);
-            return exchange(lock, twin_, std::nullopt, all);
+            exchange(lock, paired_, of_nodes(second, second + 1), std::nullopt);
+            return exchange(lock, paired_, std::nullopt, all);
         }
-        exchange(lock, twin_, std::nullopt, of_nodes(second, second + 1));
+        exchange(lock, paired_, std::nullopt, of_nodes(second, second + 1));
     }
     for (size_t bit = 1; bit < corners_; bit *= 2)
         exchange(lock, across(bit), of_corners(corner_, bit), of_corners(corner_ ^ bit, bit));
-    if (twin_ >= 0) exchange(lock, twin_, all, std::nullopt);
+    if (paired_ >= 0) exchange(lock, paired_, all, std::nullopt);
 }
 
-// An empty Room is a message too. Both may be reused once this returns.
-void Hypercube::exchange(ProgressLock &lock, int rank, std::optional<Room> out,
-                         std::optional<Room> in, Kernel reducer)
+// An empty Span is a message too. Both may be reused once this returns.
+void Hypercube::exchange(ProgressLock &lock, int rank, std::optional<Span> out,
+                         std::optional<Span> in, Kernel reducer)
 {
-    Lane &lane = members_.source(rank).lane;
-    Receive receive{waiter_.call(), in.value_or(Room{}), reducer, !in};
-    const ScopeExit cancel([&lane] { lane.cancel(); });
-    if (in) lane.post(receive);
+    ReceiveQueue &queue = members_.source(rank).queue;
+    Receive receive{waiter_.call(), in.value_or(Span{}), reducer, !in};
+    const ScopeExit cancel([&queue] { queue.cancel(); });
+    if (in) queue.post(receive);
     if (out) send(lock, rank, *out);
     waiter_.wait(lock, rank, [&] { return receive.done; });
     if (receive.other_call) waiter_.fail_mismatch(rank, *receive.other_call);
@@ -186,7 +186,7 @@ void Hypercube::exchange(ProgressLock &lock, int rank, std::optional<Room> out,
     waiter_.wait(lock, rank, is_sent);
 }
 
-void Hypercube::send(ProgressLock &lock, int rank, Room data)
+void Hypercube::send(ProgressLock &lock, int rank, Span data)
 {
     Dispatcher &dispatcher = members_.dispatcher();
     Sender &sender = members_.transport().sender();
@@ -197,7 +197,7 @@ void Hypercube::send(ProgressLock &lock, int rank, Room data)
     lock.begin_polling();
     for (; records != 0; --records) {
         const size_t share = whole_elements((data.size() - 1) / records + largest_element);
-        const Room piece = data.first(records == 1 ? data.size() : share);
+        const Span piece = data.first(records == 1 ? data.size() : share);
         data = data.subspan(piece.size());
         Message *batch = nullptr;
         waiter_.wait(lock, rank, [&]() LOCKED {

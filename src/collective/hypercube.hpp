@@ -13,7 +13,7 @@
 
 namespace ofishim::collective {
 
-using Room = std::span<std::byte>;
+using Span = std::span<std::byte>;
 
 class Hypercube {
 public:
@@ -25,27 +25,27 @@ public:
     // The member that gets our first message, and hears nothing of us by any other way before it.
     [[nodiscard]] int first_partner() const noexcept;
 
-    // `after_first`, if any, runs once the first partner has been told, and asked to acknowledge
-    // that, and before anyone else is told.
+    // `after_first`, if any, runs once the first partner has our message, which asks for an
+    // acknowledgement, and before anyone else gets one.
     void barrier(const std::function<void()> &after_first);
-    void broadcast(Room data, size_t root_node);
-    void reduce(Room data, Kernel reducer);
+    void broadcast(Span data, size_t root_node);
+    void reduce(Span data, Kernel reducer);
     // `all` has `length` bytes for each member, in the layout's order.
-    void allgather(Room all, size_t length);
+    void allgather(Span all, size_t length);
 
 private:
     [[nodiscard]] size_t first_node(size_t corner) const noexcept;
     [[nodiscard]] size_t corner_of(size_t node) const noexcept;
     [[nodiscard]] int across(size_t bit) const noexcept;
-    [[nodiscard]] std::pair<Room, Room> own_and_other_half(Room data, size_t bit) const noexcept;
+    [[nodiscard]] std::pair<Span, Span> own_and_other_half(Span data, size_t bit) const noexcept;
 
     void finish_barrier(ProgressLock &lock) LOCKED;
-    void spread(ProgressLock &lock, Room data, size_t root, size_t bit) LOCKED;
-    void combine(ProgressLock &lock, Room data, Kernel reducer, size_t bit) LOCKED;
+    void spread(ProgressLock &lock, Span data, size_t root, size_t bit) LOCKED;
+    void combine(ProgressLock &lock, Span data, Kernel reducer, size_t bit) LOCKED;
 
-    void exchange(ProgressLock &lock, int rank, std::optional<Room> out, std::optional<Room> in,
+    void exchange(ProgressLock &lock, int rank, std::optional<Span> out, std::optional<Span> in,
                   Kernel reducer = nullptr) LOCKED;
-    void send(ProgressLock &lock, int rank, Room data) LOCKED;
+    void send(ProgressLock &lock, int rank, Span data) LOCKED;
 
     const Members &members_;
     Waiter &waiter_;
@@ -53,8 +53,8 @@ private:
     size_t corners_;
     size_t doubled_;         // How many corners stand for two nodes.
     size_t corner_;          // Ours.
-    int twin_ = -1;          // The leader of our corner's other node, if it has one.
-    bool is_second_;         // Then we speak only to our twin.
+    int paired_ = -1;        // The leader of our corner's other node, if it has one.
+    bool is_second_;         // Of our corner's two nodes. Then we exchange only with the first.
     bool wants_ack_ = false; // For the next message.
     std::vector<std::byte> scratch_;
 };

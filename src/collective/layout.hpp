@@ -22,7 +22,7 @@ public:
     }
     [[nodiscard]] int leader(size_t node) const noexcept { return order_[starts_[node]]; }
     // The members of our node, ascending.
-    [[nodiscard]] std::span<const int> mates() const noexcept
+    [[nodiscard]] std::span<const int> local_members() const noexcept
     {
         return order().subspan(start(own_node_), start(own_node_ + 1) - start(own_node_));
     }

@@ -5,8 +5,9 @@
 namespace ofishim::collective {
 namespace {
 
-// Without boards, a segment only bounds what a leader may have to keep for a partner that is ahead.
-constexpr size_t segment_without_boards = size_t{1} << 20;
+// Without shared memory, a segment only bounds what a leader may have to keep for a partner that is
+// ahead.
+constexpr size_t segment_by_messages = size_t{1} << 20;
 // Up to this many bytes in all the slots of a node, reading them all beats a second meeting.
 constexpr size_t most_read_whole = size_t{8} << 10;
 constexpr size_t cache_line = 64;
@@ -55,7 +56,7 @@ template <class Body> void Team::run(const Call &call, Body &&body)
         waiter_.leave();
         members_.transport().progress().status().note_synchronisation();
     } catch (...) {
-        waiter_.give_up(partners_);
+        waiter_.break_team(partners_);
         throw;
     }
 }
@@ -65,33 +66,34 @@ void Team::connect()
     run({.kind = Kind::create}, [&] { form_nodes(); });
 }
 
-// Until this is done, every member is a node.
+// Finds the members that share memory. Until then, each member is a node of its own.
 void Team::form_nodes()
 {
     const int rank = members_.rank();
-    Card own{rank, 0, services_.dispatcher.new_serial(), {}};
+    MemberInfo own{rank, 0, services_.dispatcher.new_serial(), {}};
     for (int other = members_.size() - 1; other >= 0; --other) {
         if (other == rank || !members_.peer(other).in_shared_memory) continue;
         own.label = std::min(other, rank);
-        if (!board_) own.board = board_.emplace(members_, waiter_, services_.boards).place();
+        if (!host_group_)
+            own.slots = host_group_.emplace(members_, waiter_, services_.slots).place();
     }
     const auto size = static_cast<size_t>(members_.size());
-    std::vector<Card> cards(size);
-    cards[static_cast<size_t>(rank)] = own;
-    gather_between_nodes(std::as_writable_bytes(std::span(cards)), sizeof own);
+    std::vector<MemberInfo> infos(size);
+    infos[static_cast<size_t>(rank)] = own;
+    gather_between_nodes(std::as_writable_bytes(std::span(infos)), sizeof own);
 
     std::vector<int> labels(size);
-    std::ranges::transform(cards, labels.begin(), &Card::label);
+    std::ranges::transform(infos, labels.begin(), &MemberInfo::label);
     const Layout proposed(labels, rank);
     if (!proposed.is_flat()) {
         std::vector<uint8_t> mapped(size);
         mapped[static_cast<size_t>(rank)] =
-            board_ && std::ranges::all_of(proposed.mates(), [&](int mate) {
-                return board_->add(services_.local_ranks, mate,
-                                   cards[static_cast<size_t>(mate)].board);
+            host_group_ && std::ranges::all_of(proposed.local_members(), [&](int member) {
+                return host_group_->add(services_.local_ranks, member,
+                                        infos[static_cast<size_t>(member)].slots);
             });
         gather_between_nodes(std::as_writable_bytes(std::span(mapped)), 1);
-        // A node in which anyone lacks a board falls apart.
+        // If any member of a node cannot map the others' slots, each becomes a node of its own.
         std::vector<bool> apart(proposed.node_count());
         for (size_t member = 0; member < size; ++member) {
             if (mapped[member] == 0) apart[proposed.node_of(static_cast<int>(member))] = true;
@@ -102,7 +104,7 @@ void Team::form_nodes()
         }
     }
     waiter_.leave();
-    members_.take_serial(cards.front().serial);
+    members_.take_serial(infos.front().serial);
     use(Layout(labels, rank));
 }
 
@@ -110,15 +112,15 @@ void Team::use(Layout layout)
 {
     layout_ = std::move(layout);
     leaders_.emplace(members_, waiter_, layout_);
-    const std::span<const int> mates = layout_.mates();
-    if (mates.size() > 1) {
-        board_->open();
-    } else if (board_) {
-        board_->discard();
-        board_.reset();
+    const std::span<const int> local_members = layout_.local_members();
+    if (local_members.size() > 1) {
+        host_group_->open();
+    } else if (host_group_) {
+        host_group_->discard();
+        host_group_.reset();
     }
-    if (mates.front() == members_.rank()) leaders_->list_partners(partners_);
-    partners_.insert(partners_.end(), mates.begin(), mates.end());
+    if (local_members.front() == members_.rank()) leaders_->list_partners(partners_);
+    partners_.insert(partners_.end(), local_members.begin(), local_members.end());
     std::erase(partners_, members_.rank());
     std::ranges::sort(partners_);
     partners_.erase(std::unique(partners_.begin(), partners_.end()), partners_.end());
@@ -126,32 +128,27 @@ void Team::use(Layout layout)
 
 size_t Team::segment_size() const noexcept
 {
-    return layout_.is_flat() ? segment_without_boards : Board::capacity;
+    return layout_.is_flat() ? segment_by_messages : HostGroup::capacity;
 }
 
 // The node meets. If there are other nodes, its leader meanwhile runs `between` with them.
 template <class Between> void Team::meet(Between &&between)
 {
-    if (!spans_nodes()) return board_ ? board_->meet() : void();
-    if (board_) return board_->meet_through_leader(between);
+    if (!spans_nodes()) return host_group_ ? host_group_->meet() : void();
+    if (host_group_) return host_group_->meet_through_leader(between);
     between();
 }
 
-void Team::barrier()
+Peer *Team::first_partner() const noexcept
 {
-    barrier(nullptr);
-}
-
-Peer *Team::first_told() const noexcept
-{
-    const bool leads = spans_nodes() && layout_.mates().front() == members_.rank();
+    const bool leads = spans_nodes() && layout_.local_members().front() == members_.rank();
     return leads ? &members_.peer(leaders_->first_partner()) : nullptr;
 }
 
 void Team::barrier(const std::function<void()> &flush)
 {
     run({}, [&] {
-        if (board_) board_->begin_round();
+        if (host_group_) host_group_->begin_round();
         meet([&] { leaders_->barrier(flush); });
     });
 }
@@ -163,24 +160,24 @@ void Team::broadcast(void *buffer, size_t length, int root)
         if (root < 0 || root >= members_.size()) {
             fail(OFISHIM_ERR_ARGUMENT, "the root %d is not in a team of %d", root, members_.size());
         }
-        const Room data(static_cast<std::byte *>(buffer), length);
+        const Span data(static_cast<std::byte *>(buffer), length);
         for_each_segment(length, segment_size(), [&](size_t offset, size_t part) {
             broadcast_segment(data.subspan(offset, part), root);
         });
     });
 }
 
-void Team::broadcast_segment(Room data, int root)
+void Team::broadcast_segment(Span data, int root)
 {
     const size_t root_node = layout_.node_of(root);
-    if (!board_) return meet([&] { leaders_->broadcast(data, root_node); });
-    const std::span<const int> mates = layout_.mates();
-    const auto holder =
-        root_node == layout_.own_node()
-            ? static_cast<size_t>(std::ranges::lower_bound(mates, root) - mates.begin())
-            : 0;
-    board_->begin_round();
-    const Room shared = board_->data(holder, data.size());
+    if (!host_group_) return meet([&] { leaders_->broadcast(data, root_node); });
+    const std::span<const int> local_members = layout_.local_members();
+    const auto holder = root_node == layout_.own_node()
+                            ? static_cast<size_t>(std::ranges::lower_bound(local_members, root) -
+                                                  local_members.begin())
+                            : 0;
+    host_group_->begin_round();
+    const Span shared = host_group_->data(holder, data.size());
     if (root == members_.rank()) copy_bytes(data, shared.data());
     meet([&] { leaders_->broadcast(shared, root_node); });
     if (root != members_.rank()) copy_bytes(shared, data.data());
@@ -204,9 +201,10 @@ void Team::reduce(const void *source, void *result, size_t count, unsigned type,
         for_each_segment(call.bytes, segment_size(), [&](size_t offset, size_t part) {
             const wire::Bytes from(static_cast<const std::byte *>(source) + offset, part);
             std::byte *to = result == nullptr ? nullptr : static_cast<std::byte *>(result) + offset;
-            if (!board_) return reduce_alone(from, to, reducer);
-            board_->begin_round();
-            if (part * board_->size() <= most_read_whole) return reduce_short(from, to, reducer);
+            if (!host_group_) return reduce_alone(from, to, reducer);
+            host_group_->begin_round();
+            if (part * host_group_->size() <= most_read_whole)
+                return reduce_short(from, to, reducer);
             reduce_in_slices(from, to, reducer);
         });
     });
@@ -215,28 +213,28 @@ void Team::reduce(const void *source, void *result, size_t count, unsigned type,
 void Team::reduce_alone(wire::Bytes source, std::byte *result, Kernel reducer)
 {
     std::vector<std::byte> unwanted(result == nullptr ? source.size() : 0);
-    const Room sum(result == nullptr ? unwanted.data() : result, source.size());
+    const Span sum(result == nullptr ? unwanted.data() : result, source.size());
     copy_bytes(source, sum.data());
     meet([&] { leaders_->reduce(sum, reducer); });
 }
 
-// Whoever adds up the slots does so in the same order.
+// Every member that adds up the slots does so in the same order, and so gets the same bits.
 void Team::reduce_short(wire::Bytes source, std::byte *result, Kernel reducer)
 {
     const size_t bytes = source.size();
     const auto add_others = [&](std::byte *sum) {
-        for (size_t member = 1; member < board_->size(); ++member)
-            combine(reducer, board_->data(member, bytes), sum);
+        for (size_t member = 1; member < host_group_->size(); ++member)
+            combine(reducer, host_group_->data(member, bytes), sum);
     };
-    const Room first = board_->data(0, bytes);
-    copy_bytes(source, board_->data(board_->own(), bytes).data());
-    if (!spans_nodes() && board_->meets_without_leader()) {
-        board_->meet();
+    const Span first = host_group_->data(0, bytes);
+    copy_bytes(source, host_group_->data(host_group_->own(), bytes).data());
+    if (!spans_nodes() && host_group_->meets_without_leader()) {
+        host_group_->meet();
         if (result == nullptr) return;
         copy_bytes(first, result);
         return add_others(result);
     }
-    board_->meet_through_leader([&] {
+    host_group_->meet_through_leader([&] {
         add_others(first.data());
         if (spans_nodes()) leaders_->reduce(first, reducer);
     });
@@ -247,21 +245,21 @@ void Team::reduce_short(wire::Bytes source, std::byte *result, Kernel reducer)
 void Team::reduce_in_slices(wire::Bytes source, std::byte *result, Kernel reducer)
 {
     const size_t bytes = source.size();
-    const size_t own = board_->own();
-    const size_t width = (bytes / board_->size() / cache_line + 1) * cache_line;
+    const size_t own = host_group_->own();
+    const size_t width = (bytes / host_group_->size() / cache_line + 1) * cache_line;
     const size_t start = std::min(own * width, bytes);
     const size_t end = std::min(start + width, bytes);
-    const Room sum = board_->data(0, bytes);
-    const Room slot = board_->data(own, bytes);
+    const Span sum = host_group_->data(0, bytes);
+    const Span slot = host_group_->data(own, bytes);
     if (own == 0) {
         copy_bytes(source, slot.data());
     } else {
         copy_bytes(source.first(start), slot.data());
         copy_bytes(source.subspan(end), slot.data() + end);
     }
-    board_->meet();
-    for (size_t member = 1; member < board_->size(); ++member) {
-        const wire::Bytes operand = member == own ? source : board_->data(member, bytes);
+    host_group_->meet();
+    for (size_t member = 1; member < host_group_->size(); ++member) {
+        const wire::Bytes operand = member == own ? source : host_group_->data(member, bytes);
         combine(reducer, operand.first(end).subspan(start), sum.data() + start);
     }
     meet([&] { leaders_->reduce(sum, reducer); });
@@ -279,39 +277,39 @@ void Team::allgather(const void *mine, void *all, size_t length)
 
 void Team::gather(const void *mine, void *all, size_t length)
 {
-    const Room whole(static_cast<std::byte *>(all), length * static_cast<size_t>(members_.size()));
+    const Span whole(static_cast<std::byte *>(all), length * static_cast<size_t>(members_.size()));
     const auto place_of = [&](int rank) {
         return whole.data() + static_cast<size_t>(rank) * length;
     };
     const wire::Bytes own(static_cast<const std::byte *>(mine), length);
-    if (!board_) {
+    if (!host_group_) {
         copy_bytes(own, place_of(members_.rank()));
         return gather_between_nodes(whole, length);
     }
-    const bool leads = board_->own() == 0;
-    for_each_segment(length, Board::capacity, [&](size_t offset, size_t part) {
-        board_->begin_round();
-        copy_bytes(own.subspan(offset, part), board_->data(board_->own(), part).data());
-        board_->meet();
+    const bool leads = host_group_->own() == 0;
+    for_each_segment(length, HostGroup::capacity, [&](size_t offset, size_t part) {
+        host_group_->begin_round();
+        copy_bytes(own.subspan(offset, part), host_group_->data(host_group_->own(), part).data());
+        host_group_->meet();
         if (spans_nodes() && !leads) return;
         size_t member = 0;
-        for (const int rank : layout_.mates())
-            copy_bytes(board_->data(member++, part), place_of(rank) + offset);
+        for (const int rank : layout_.local_members())
+            copy_bytes(host_group_->data(member++, part), place_of(rank) + offset);
     });
     if (!spans_nodes()) return;
 
     if (leads) gather_between_nodes(whole, length);
-    for_each_segment(whole.size(), Board::capacity, [&](size_t offset, size_t part) {
-        board_->begin_round();
-        const Room shared = board_->data(0, part);
-        board_->meet_through_leader(
+    for_each_segment(whole.size(), HostGroup::capacity, [&](size_t offset, size_t part) {
+        host_group_->begin_round();
+        const Span shared = host_group_->data(0, part);
+        host_group_->meet_through_leader(
             [&] { copy_bytes(whole.subspan(offset, part), shared.data()); });
         if (!leads) copy_bytes(shared, whole.data() + offset);
     });
 }
 
 // For a leader, whose node's places in `all` are filled.
-void Team::gather_between_nodes(Room all, size_t length)
+void Team::gather_between_nodes(Span all, size_t length)
 {
     if (!spans_nodes()) return;
     if (layout_.is_in_rank_order()) return leaders_->allgather(all, length);
@@ -320,7 +318,7 @@ void Team::gather_between_nodes(Room all, size_t length)
         return all.subspan(static_cast<size_t>(rank) * length, length);
     };
     size_t place = layout_.start(layout_.own_node());
-    for (const int rank : layout_.mates())
+    for (const int rank : layout_.local_members())
         copy_bytes(of_rank(rank), by_node.data() + length * place++);
     leaders_->allgather(by_node, length);
     place = 0;

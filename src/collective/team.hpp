@@ -1,8 +1,8 @@
-// A team's collectives: within each node on its board, and between the nodes by their leaders.
-// Long data goes in segments, so that copying one overlaps sending or copying the next.
+// A team's collectives: within each node through shared memory, and between the nodes by their
+// leaders. Long data goes in segments, so that copying one overlaps sending or copying the next.
 #pragma once
 
-#include "collective/board.hpp"
+#include "collective/host_group.hpp"
 #include "collective/hypercube.hpp"
 #include "transport/operation_counters.hpp"
 
@@ -12,13 +12,13 @@ namespace ofishim::collective {
 struct TeamServices {
     TeamServices(Transport &transport, Heap &heap, LocalRanks &of_host, const Kernels &reducers,
                  OperationCounters &statistics)
-        : dispatcher(transport), boards(heap), local_ranks(of_host), kernels(reducers),
+        : dispatcher(transport), slots(heap), local_ranks(of_host), kernels(reducers),
           counters(statistics)
     {
     }
 
     Dispatcher dispatcher;
-    BoardStore boards;
+    SlotStore slots;
     LocalRanks &local_ranks;
     const Kernels &kernels;
     OperationCounters &counters;
@@ -34,23 +34,22 @@ public:
 
     // All of these are collective, and check their arguments.
     void connect();
-    void barrier();
+    void barrier(const std::function<void()> &flush = {});
     void broadcast(void *buffer, size_t length, int root);
     void reduce(const void *source, void *result, size_t count, unsigned type, unsigned op);
     void allgather(const void *mine, void *all, size_t length);
 
-    // The peer that a barrier tells first, if that is by a message; else null. Writes to it in
-    // batches reach it before the barrier does, so `flush` runs only afterwards, when its
-    // acknowledgement has been travelling for as long as the barrier's own messages.
-    [[nodiscard]] Peer *first_told() const noexcept;
-    void barrier(const std::function<void()> &flush);
+    // The peer that gets a barrier's first message, or null if we send none. Batched writes to it
+    // arrive before that message, so their flush can be given to barrier(). It then runs after the
+    // first exchange, during which its acknowledgement has been on its way.
+    [[nodiscard]] Peer *first_partner() const noexcept;
 
 private:
-    struct Card {
+    struct MemberInfo {
         int label; // The first member that shares memory with this one.
         int unused;
         uint64_t serial; // The first member's is the team's.
-        Board::Place board;
+        HostGroup::Place slots;
     };
 
     template <class Body> void run(const Call &call, Body &&body);
@@ -60,20 +59,20 @@ private:
     [[nodiscard]] size_t segment_size() const noexcept;
     template <class Between> void meet(Between &&between);
 
-    void broadcast_segment(Room data, int root);
+    void broadcast_segment(Span data, int root);
     void reduce_alone(wire::Bytes source, std::byte *result, Kernel reducer);
     void reduce_short(wire::Bytes source, std::byte *result, Kernel reducer);
     void reduce_in_slices(wire::Bytes source, std::byte *result, Kernel reducer);
     void gather(const void *mine, void *all, size_t length);
-    void gather_between_nodes(Room all, size_t length);
+    void gather_between_nodes(Span all, size_t length);
 
     TeamServices &services_;
     Members members_;
     Waiter waiter_;
     Layout layout_;
     std::optional<Hypercube> leaders_;
-    std::optional<Board> board_; // None in a node of one.
-    std::vector<int> partners_;  // Those who may wait for us.
+    std::optional<HostGroup> host_group_; // None in a node of one.
+    std::vector<int> partners_;           // Those who may wait for us.
 };
 
 } // namespace ofishim::collective

@@ -28,7 +28,7 @@ bool Waiter::can_go_on(int awaited)
 
 void Waiter::fail_for(int awaited)
 {
-    // The news comes first: the member that is awaited may have ended because of it.
+    // A reported failure comes first: the member that is awaited may have ended because of it.
     const Failure &failure = members_.inbox().failure;
     if (failure.call <= number_)
         throw Error(static_cast<ofishim_status>(failure.status), failure.text.data());
@@ -61,7 +61,7 @@ void Waiter::withdraw() noexcept
     published_ = false;
 }
 
-void Waiter::give_up(std::span<const int> partners) noexcept
+void Waiter::break_team(std::span<const int> partners) noexcept
 {
     Inbox &inbox = members_.inbox();
     if (inbox.broken) return;
@@ -77,17 +77,18 @@ void Waiter::give_up(std::span<const int> partners) noexcept
     }
     inbox.broken = true;
 
-    // The caller may well end the process next, so the news must have arrived by then, or we would
-    // get the blame. A partner that is lost as well must not cost another timeout.
+    // The caller may well end the process next, so the report must have arrived by then, or the
+    // others would name us as the cause. A partner that is lost as well must not cost another
+    // timeout.
     const Instant deadline = Clock::now() + 4 * transport.liveness().tick_period();
-    const FailureRecord news{head_of<FailureRecord>(RecordKind::failure, members_.id()),
-                             inbox.failure};
+    const FailureRecord report{head_of<FailureRecord>(RecordKind::failure, members_.id()),
+                               inbox.failure};
     Sender &sender = transport.sender();
     lock.begin_polling();
     for (const int rank : partners) {
         Peer &peer = members_.peer(rank);
         lock.retry_until([&]() LOCKED {
-            return sender.try_send(peer, news, Ack::required) ||
+            return sender.try_send(peer, report, Ack::required) ||
                    transport.liveness().stalled(peer) || Clock::now() > deadline;
         });
     }

@@ -50,7 +50,7 @@ public:
 
     [[noreturn, gnu::cold]] void fail_mismatch(int rank, const Call &theirs) const;
     // Breaks the team for the exception being handled, and tells the members `partners`.
-    [[gnu::cold]] void give_up(std::span<const int> partners) noexcept;
+    [[gnu::cold]] void break_team(std::span<const int> partners) noexcept;
 
 private:
     bool can_go_on(int awaited) LOCKED;

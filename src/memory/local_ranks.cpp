@@ -44,7 +44,7 @@ void LocalRanks::warn_of_fallback(int rank, const char *cause) noexcept
          "the memory of rank %d is reached through the provider, which is slower: %s", rank, cause);
 }
 
-LocalRanks::Card LocalRanks::start_sharing()
+FileServer::Address LocalRanks::start_sharing()
 {
     try {
         server_.emplace(control_in(control_).life);
@@ -56,16 +56,16 @@ LocalRanks::Card LocalRanks::start_sharing()
     return server_->address();
 }
 
-bool LocalRanks::attach(int rank, Card card) noexcept
+bool LocalRanks::attach(int rank, FileServer::Address address) noexcept
 {
     // Without a server we show no sign of life, so we must not hold another's locks.
-    if (card.name == 0 || !server_) return false;
+    if (address.name == 0 || !server_) return false;
     try {
-        const Descriptor file = fetch_file(card, control_secret, timeout_);
+        const Descriptor file = fetch_file(address, control_secret, timeout_);
         auto control = std::make_unique<Mapping>(file, 0, ring_offset(0));
         auto ring = std::make_unique<Mapping>(file, ring_offset(self_.place), sizeof(Ring));
         const Stripes stripes = stripes_in(*control, rank);
-        neighbours_.emplace(rank, Neighbour{card, std::move(control), std::move(ring), stripes});
+        neighbours_.emplace(rank, Neighbour{address, std::move(control), std::move(ring), stripes});
         return true;
     } catch (const std::exception &) {
         warn_of_fallback(rank, caught().message);

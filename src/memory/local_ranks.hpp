@@ -15,9 +15,6 @@ namespace ofishim {
 
 class LocalRanks {
 public:
-    // How the others find a rank's shared memory; all zeros if it shares none.
-    using Card = FileServer::Address;
-
     struct Identity {
         int rank;
         size_t place; // Among the ranks of the host that share memory,
@@ -28,9 +25,10 @@ public:
     LocalRanks(Identity self, Duration timeout, Log log, StatusRecord &status);
 
     // Starts sharing. If that is impossible, says why and leaves the neighbours to the network.
-    Card start_sharing();
+    // Returns where they find our memory: all zeros if we share none.
+    FileServer::Address start_sharing();
     // Likewise for the other direction; true if it worked. Only while the context is opening.
-    bool attach(int rank, Card card) noexcept;
+    bool attach(int rank, FileServer::Address address) noexcept;
 
     [[nodiscard]] bool is_sharing() const noexcept { return server_.has_value(); }
     [[nodiscard]] Inbox own_inbox() const noexcept;
@@ -67,7 +65,7 @@ private:
         std::atomic<bool> ended;
     };
     struct Neighbour {
-        Card server;
+        FileServer::Address server;
         std::unique_ptr<Mapping> control;
         std::unique_ptr<Mapping> ring;
         Stripes stripes;

@@ -75,6 +75,10 @@ void commit_pages(const Descriptor &file, size_t offset, size_t length)
     }
 }
 
+Mapping::Mapping(size_t length) : data_(map(length, MAP_PRIVATE | MAP_ANONYMOUS, -1)), size_(length)
+{
+}
+
 Mapping::Mapping(const Descriptor &file) : Mapping(file, 0, size_of(file)) {}
 
 Mapping::Mapping(const Descriptor &file, size_t offset, size_t length) : size_(length)
@@ -86,16 +90,6 @@ Mapping::Mapping(const Descriptor &file, size_t offset, size_t length) : size_(l
 }
 
 Mapping::~Mapping()
-{
-    munmap(data_, size_);
-}
-
-PrivatePages::PrivatePages(size_t length)
-    : data_(map(length, MAP_PRIVATE | MAP_ANONYMOUS, -1)), size_(length)
-{
-}
-
-PrivatePages::~PrivatePages()
 {
     munmap(data_, size_);
 }

@@ -16,9 +16,12 @@ Descriptor create_memory_file(size_t length, const char *name = "ofishim");
 // Allocates the pages of the range now, so that touching it can never raise SIGBUS.
 void commit_pages(const Descriptor &file, size_t offset, size_t length);
 
-// A memory file, mapped for reading and writing.
+// Pages that are mapped for reading and writing.
 class Mapping {
 public:
+    // Zeroed private memory, whose pages go back to the kernel with it. malloc would keep them, so
+    // a process would stay as large as it was in its largest burst.
+    explicit Mapping(size_t length);
     explicit Mapping(const Descriptor &file);
     Mapping(const Descriptor &file, size_t offset, size_t length); // Whole pages of it.
     Mapping(const Mapping &) = delete;
@@ -27,22 +30,6 @@ public:
 
     [[nodiscard]] std::byte *data() const noexcept { return data_; }
     [[nodiscard]] size_t size() const noexcept { return size_; }
-
-private:
-    std::byte *data_;
-    size_t size_;
-};
-
-// Zeroed private memory, whose pages go back to the kernel with it. malloc would keep them, so a
-// process would stay as large as it was in its largest burst.
-class PrivatePages {
-public:
-    explicit PrivatePages(size_t length);
-    PrivatePages(const PrivatePages &) = delete;
-    PrivatePages &operator=(const PrivatePages &) = delete;
-    ~PrivatePages();
-
-    [[nodiscard]] std::byte *data() const noexcept { return data_; }
 
 private:
     std::byte *data_;

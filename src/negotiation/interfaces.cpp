@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <arpa/inet.h>
 #include <charconv>
-#include <cstring>
 #include <fnmatch.h>
 #include <functional>
 #include <ifaddrs.h>
@@ -66,22 +65,6 @@ bool within(const IpAddress &address, const char *subnet)
     return parsed && parsed->holds(address);
 }
 
-IpAddress ip_of(const void *socket_address, size_t length)
-{
-    sockaddr_storage storage{};
-    if (socket_address == nullptr) return {};
-    std::memcpy(&storage, socket_address, std::min(length, sizeof storage));
-    IpAddress address{.family = storage.ss_family};
-    if (address.family == AF_INET) {
-        std::memcpy(address.bytes.data(), &reinterpret_cast<sockaddr_in &>(storage).sin_addr, 4);
-    } else if (address.family == AF_INET6) {
-        std::memcpy(address.bytes.data(), &reinterpret_cast<sockaddr_in6 &>(storage).sin6_addr, 16);
-    } else {
-        return {};
-    }
-    return address;
-}
-
 Reach reach_of(const Interface &interface)
 {
     const IpAddress &address = interface.address;
@@ -105,9 +88,9 @@ std::vector<HostAddress> host_addresses()
         if (entry->ifa_addr == nullptr) continue;
         const bool wide = entry->ifa_addr->sa_family == AF_INET6;
         const size_t length = wide ? sizeof(sockaddr_in6) : sizeof(sockaddr);
-        const IpAddress address = ip_of(entry->ifa_addr, length);
+        const IpAddress address = SocketAddress(entry->ifa_addr, length).host;
         if (address.family == 0) continue;
-        found.push_back({entry->ifa_name, address, ip_of(entry->ifa_netmask, length)});
+        found.push_back({entry->ifa_name, address, SocketAddress(entry->ifa_netmask, length).host});
     }
     return found;
 }
@@ -129,7 +112,7 @@ Interface::Interface(const fi_info &info, const std::vector<HostAddress> &host)
     }
     if (info.addr_format == FI_SOCKADDR || info.addr_format == FI_SOCKADDR_IN ||
         info.addr_format == FI_SOCKADDR_IN6) {
-        address = ip_of(info.src_addr, info.src_addrlen);
+        address = SocketAddress(info.src_addr, info.src_addrlen).host;
     }
     const auto owner = std::ranges::find(host, address, &HostAddress::address);
     if (owner != host.end()) {

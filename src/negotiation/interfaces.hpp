@@ -2,11 +2,10 @@
 #pragma once
 
 #include "base/settings.hpp"
+#include "ofi/sockets.hpp"
 
 #include <rdma/fabric.h>
 
-#include <array>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,13 +14,6 @@ namespace ofishim {
 
 // From the likeliest to reach other hosts to the least.
 enum class Reach { ordinary, container_bridge, link_local, loopback };
-
-struct IpAddress {
-    int family = 0; // AF_INET, AF_INET6, or 0 for none.
-    std::array<uint8_t, 16> bytes{};
-
-    bool operator==(const IpAddress &) const = default;
-};
 
 // This host's addresses, which give an RDMA device the name of its interface.
 struct HostAddress {

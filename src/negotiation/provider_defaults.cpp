@@ -88,14 +88,14 @@ Variables start_defaults(JobScale job, Duration timeout)
         if (need.at_open + need.later <= job.lockable / 2) break;
     }
     // psm3 aborts the process when a first contact takes longer than this.
-    const auto patience = std::chrono::ceil<std::chrono::seconds>(timeout).count();
+    const auto limit = std::chrono::ceil<std::chrono::seconds>(timeout).count();
     Variables defaults{
         // rxm's completion queue has 128 entries for each, and a device may refuse the default.
         {"FI_UNIVERSE_SIZE", std::to_string(std::clamp<size_t>(job.peers, 16, 1024))},
         {receives_variable, std::to_string(shared_receives)},
         {buffer_variable, std::to_string(buffer)},
         {"FI_PSM3_CONN_TIMEOUT",
-         std::to_string(patience == 0 ? INT32_MAX : std::clamp<int64_t>(patience, 10, INT32_MAX))}};
+         std::to_string(limit == 0 ? INT32_MAX : std::clamp<int64_t>(limit, 10, INT32_MAX))}};
     // The default monitor patches mmap and free, which disables the hooks of the MPI's UCX.
     if (!has_monitored_nic()) defaults["FI_MR_CACHE_MONITOR"] = "disabled";
     return defaults;

@@ -35,24 +35,30 @@ inline bool is_event_descriptor(int fd) noexcept
     return fstat(fd, &status) == 0 && (status.st_mode & S_IFMT) == 0;
 }
 
+struct IpAddress {
+    int family = 0; // AF_INET, AF_INET6, or 0 for none.
+    std::array<uint8_t, 16> bytes{};
+
+    auto operator<=>(const IpAddress &) const = default;
+};
+
 // An IP address and port, without the padding and scope that would spoil a comparison.
-class SocketAddress {
-public:
+struct SocketAddress {
     SocketAddress(const void *address, size_t length) noexcept
     {
         sockaddr_in6 wide{};
-        std::memcpy(&wide, address, std::min(length, sizeof wide));
+        if (address != nullptr) std::memcpy(&wide, address, std::min(length, sizeof wide));
         if (wide.sin6_family == AF_INET6) {
-            std::memcpy(host_.data(), &wide.sin6_addr, sizeof wide.sin6_addr);
+            std::memcpy(host.bytes.data(), &wide.sin6_addr, sizeof wide.sin6_addr);
         } else if (wide.sin6_family == AF_INET) {
             sockaddr_in narrow{};
             std::memcpy(&narrow, &wide, sizeof narrow);
-            std::memcpy(host_.data(), &narrow.sin_addr, sizeof narrow.sin_addr);
+            std::memcpy(host.bytes.data(), &narrow.sin_addr, sizeof narrow.sin_addr);
         } else {
             return;
         }
-        family_ = wide.sin6_family;
-        port_ = wide.sin6_port;
+        host.family = wide.sin6_family;
+        port = wide.sin6_port;
     }
 
     // Not an IP address unless `fd` is such a socket.
@@ -64,19 +70,16 @@ public:
         return {&own, sizeof own};
     }
 
-    [[nodiscard]] bool is_ip() const noexcept { return family_ != AF_UNSPEC; }
+    [[nodiscard]] bool is_ip() const noexcept { return host.family != AF_UNSPEC; }
     // Whether a socket that listens here accepts connections to `other`.
     [[nodiscard]] bool covers(const SocketAddress &other) const noexcept
     {
-        return family_ == other.family_ && port_ == other.port_ &&
-               (host_ == other.host_ || host_ == decltype(host_){});
+        return port == other.port && (host == other.host || host == IpAddress{other.host.family});
     }
     auto operator<=>(const SocketAddress &) const = default;
 
-private:
-    sa_family_t family_ = AF_UNSPEC;
-    in_port_t port_ = 0;
-    std::array<std::byte, sizeof(in6_addr)> host_{};
+    IpAddress host;
+    in_port_t port = 0;
 };
 
 } // namespace ofishim

@@ -66,8 +66,8 @@ std::unique_ptr<Context> Context::open(const Group &group,
 // Collective. True if shared memory is all that the job needs.
 bool Context::share_memory(const std::vector<Hello> &hellos)
 {
-    LocalRanks::Card card{};
-    std::vector<LocalRanks::Card> cards;
+    FileServer::Address server{};
+    std::vector<FileServer::Address> servers;
     std::vector<uint8_t> attached;
     group_.together([&] {
         const JobLayout &layout = layout_.emplace(hellos, rank());
@@ -80,11 +80,11 @@ bool Context::share_memory(const std::vector<Hello> &hellos)
                                  shares ? static_cast<size_t>(layout.neighbour_count) + 1 : 0,
                                  layout.host_names[host].c_str()},
             settings_.timeout, log_, status());
-        if (shares && layout.neighbour_count != 0) card = local_ranks_->start_sharing();
-        cards = group_.room<LocalRanks::Card>();
+        if (shares && layout.neighbour_count != 0) server = local_ranks_->start_sharing();
+        servers = group_.room<FileServer::Address>();
         attached = group_.room<uint8_t>();
     });
-    group_.gather(card, cards);
+    group_.gather(server, servers);
 
     uint8_t attached_all = 1;
     const std::vector<int> &hosts = layout_->hosts;
@@ -93,7 +93,7 @@ bool Context::share_memory(const std::vector<Hello> &hellos)
     for (size_t step = 1; step < hosts.size(); ++step) {
         const size_t other = (own + step) % hosts.size();
         if (hosts[other] == hosts[own] &&
-            !local_ranks_->attach(static_cast<int>(other), cards[other]))
+            !local_ranks_->attach(static_cast<int>(other), servers[other]))
             attached_all = 0;
     }
     if (layout_->needs_provider) return false;
@@ -103,16 +103,16 @@ bool Context::share_memory(const std::vector<Hello> &hellos)
 
 void Context::connect(std::vector<Address> addresses)
 {
-    Carriers carriers{
+    Endpoints endpoints{
         agreement_.endpoint.get(), nullptr, {}, static_cast<size_t>(layout_->placement.host_rank)};
     if (settings_.native_atomics)
-        carriers.atomics =
-            agreement_.atomics_endpoint ? agreement_.atomics_endpoint.get() : carriers.endpoint;
+        endpoints.atomics =
+            agreement_.atomics_endpoint ? agreement_.atomics_endpoint.get() : endpoints.endpoint;
     if (library_ == nullptr || local_ranks_->is_sharing())
-        carriers.inbox = local_ranks_->own_inbox();
+        endpoints.inbox = local_ranks_->own_inbox();
     if (library_ != nullptr) provider_ = {*library_, agreement_};
     Transport &transport = transport_.emplace(
-        carriers, std::move(addresses), rank(),
+        endpoints, std::move(addresses), rank(),
         TransportOptions{settings_.timeout, settings_.open_membership, settings_.progress_thread,
                          log_, status(), agreement_.pin_reserve});
 

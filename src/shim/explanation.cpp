@@ -19,8 +19,8 @@ ofishim_log_level level_of_failure(bool hopeless)
 {
     constexpr unsigned warnings = 3;
     static std::atomic<unsigned> count{0};
-    static std::atomic<bool> told_hopeless{false};
-    if (hopeless) return told_hopeless.exchange(true) ? OFISHIM_LOG_INFO : job_warning();
+    static std::atomic<bool> hopeless_warned{false};
+    if (hopeless) return hopeless_warned.exchange(true) ? OFISHIM_LOG_INFO : job_warning();
     return count++ < warnings && !has_loaded("libmpi") ? OFISHIM_LOG_WARN : OFISHIM_LOG_INFO;
 }
 

@@ -17,7 +17,7 @@ struct Entry {
     InfoList info;
 };
 
-std::atomic<bool> told_fallback{false};
+std::atomic<bool> fallback_warned{false};
 
 bool has_lists()
 {
@@ -53,9 +53,9 @@ void sort_entries(std::vector<Entry> &entries)
     }
 }
 
-void tell_fallback(const std::string &choice, const std::string &reasons)
+void warn_of_fallback(const std::string &choice, const std::string &reasons)
 {
-    if (reasons.empty() || told_fallback.exchange(true)) return;
+    if (reasons.empty() || fallback_warned.exchange(true)) return;
     process_log()(job_warning(), "falling back to %s%s", choice.c_str(), reasons.c_str());
 }
 
@@ -100,10 +100,10 @@ InfoList Selection::apply(const Query &query, InfoList list)
         if (offer.usable) kept.push_back({std::move(offer), std::move(info)});
     }
     sort_entries(kept);
-    if (!kept.empty() && !told_fallback) {
+    if (!kept.empty() && !fallback_warned) {
         const Offer &best = kept.front().offer;
-        tell_fallback(best.provider + " on " + best.interface.domain,
-                      absent_before(best, existing(query), library_version));
+        warn_of_fallback(best.provider + " on " + best.interface.domain,
+                         absent_before(best, existing(query), library_version));
     }
     for (auto entry = kept.rbegin(); entry != kept.rend(); ++entry) {
         entry->info->next = list.release();
@@ -126,15 +126,15 @@ try {
     const NameList &providers = process_settings().providers;
     const std::string provider(name_or_empty(fabric.prov_name));
     if (provider_preference(providers, provider).value_or(0) == 0) return;
-    tell_fallback(provider, format("; %s names %.100s first, but the program did not take it",
-                                   providers.origin.c_str(), providers.names.front().c_str()));
+    warn_of_fallback(provider, format("; %s names %.100s first, but the program did not take it",
+                                      providers.origin.c_str(), providers.names.front().c_str()));
 } catch (const std::bad_alloc &) {
     // The fabric is open, and only the warning is lost.
 }
 
 void leave_fallback_to_negotiation() noexcept
 {
-    told_fallback = true;
+    fallback_warned = true;
 }
 
 } // namespace ofishim::shim

@@ -34,10 +34,11 @@ Messenger::Plan Messenger::plan_send(Peer &to, Gather message)
 {
     require_usable(to);
     const Protocol protocol = protocol_for(to, message);
-    const bool carried = protocol != Protocol::rendezvous;
-    if (!flow_.has_room(to, carried ? message.length : 0)) return {};
-    return {sender_.try_batch(to, {carried ? sizeof(Eager) + message.length : sizeof(ReadyToSend)}),
-            protocol};
+    const bool is_inline = protocol != Protocol::rendezvous;
+    if (!flow_.has_room(to, is_inline ? message.length : 0)) return {};
+    return {
+        sender_.try_batch(to, {is_inline ? sizeof(Eager) + message.length : sizeof(ReadyToSend)}),
+        protocol};
 }
 
 // With a `zero_copy` request, the last piece is sent from where it lies.

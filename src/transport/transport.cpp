@@ -14,31 +14,31 @@ constexpr Traits shared_memory_traits{.iov_limit = Traits::max_iov_limit,
                                       .batch_size = size_t{120} << 10};
 static_assert(shared_memory_traits.batch_size <= Ring::longest_message);
 
-std::vector<Endpoint *> distinct(const Carriers &carriers)
+std::vector<Endpoint *> distinct(const Endpoints &given)
 {
-    std::vector<Endpoint *> endpoints;
-    if (carriers.endpoint != nullptr) endpoints.push_back(carriers.endpoint);
-    if (carriers.atomics != nullptr && carriers.atomics != carriers.endpoint)
-        endpoints.push_back(carriers.atomics);
-    return endpoints;
+    if (given.endpoint == nullptr) return {};
+    if (given.atomics == nullptr || given.atomics == given.endpoint) return {given.endpoint};
+    return {given.endpoint, given.atomics};
 }
 
-std::optional<ShmEndpoint> open_inbox(PeerTable &peers, const Carriers &carriers, size_t batch_size)
+std::optional<ShmEndpoint> open_inbox(PeerTable &peers, const Endpoints &endpoints,
+                                      size_t batch_size)
 {
-    if (carriers.inbox.flags == nullptr || batch_size > Ring::longest_message) return std::nullopt;
-    return std::optional<ShmEndpoint>(std::in_place, peers, carriers.inbox, carriers.place_on_host);
+    if (endpoints.inbox.flags == nullptr || batch_size > Ring::longest_message) return std::nullopt;
+    return std::optional<ShmEndpoint>(std::in_place, peers, endpoints.inbox,
+                                      endpoints.place_on_host);
 }
 
 } // namespace
 
-Transport::Transport(Carriers carriers, std::vector<Address> members, int rank,
+Transport::Transport(Endpoints endpoints, std::vector<Address> members, int rank,
                      TransportOptions options)
-    : endpoint_(carriers.endpoint), atomics_(carriers.atomics), endpoints_(distinct(carriers)),
+    : endpoint_(endpoints.endpoint), atomics_(endpoints.atomics), endpoints_(distinct(endpoints)),
       traits_(endpoint_ != nullptr ? endpoint_->traits() : shared_memory_traits), options_(options),
       credit_(std::max(credit_bytes, credit_batches * wire::weight(traits_.batch_size))),
       peers_(std::move(members), rank), liveness_(*this, options.timeout), sender_(*this),
       receiver_(*this), receive_buffers_(*this),
-      shm_(open_inbox(peers_, carriers, traits_.batch_size)),
+      shm_(open_inbox(peers_, endpoints, traits_.batch_size)),
       progress_(*this, wait_descriptors(), options.progress_thread, options.status)
 {
 }

@@ -22,9 +22,9 @@
 
 namespace ofishim {
 
-// What carries the messages. Shut the endpoints down before destroying the transport, since they
+// Shut these down before destroying the transport, since they
 // hold its buffers.
-struct Carriers {
+struct Endpoints {
     Endpoint *endpoint; // Null in a job that needs no provider.
     Endpoint *atomics;  // Null, `endpoint` itself, or a second endpoint.
     Inbox inbox;        // Without flags if this rank shares no memory.
@@ -51,7 +51,8 @@ struct TransportCounters {
 class Transport final : Pollable {
 public:
     // `members` are the addresses of the group's ranks.
-    Transport(Carriers carriers, std::vector<Address> members, int rank, TransportOptions options);
+    Transport(Endpoints endpoints, std::vector<Address> members, int rank,
+              TransportOptions options);
     // Handlers attach first, then this posts the receives.
     void attach(wire::Family family, Handler &handler) noexcept;
     void start() noexcept;

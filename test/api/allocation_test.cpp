@@ -142,7 +142,7 @@ void a_team_can_be_made_after_a_failed_try(rank *self)
     ofishim_team *team = nullptr;
     rlimit limit{};
     getrlimit(RLIMIT_FSIZE, &limit);
-    // Rank 1 can make no shared memory for its board.
+    // Rank 1 can make no shared memory for its slots.
     const rlimit none = {0, limit.rlim_max};
     if (self->rank == 1) setrlimit(RLIMIT_FSIZE, &none);
     const ofishim_status status = ofishim_team_create(self->context, nullptr, &team);

@@ -38,7 +38,7 @@ bool run(std::string_view input)
         const ProgressGuard guard(context.transport().mutex());
         uint64_t key = team.key;
         inbox = &context.team_services().dispatcher.open(key);
-        inbox->sources[0].lane.post(receive);
+        inbox->sources[0].queue.post(receive);
     }
     const bool accepted = lone.deliver(wire::Family::collective, input);
 

@@ -3,6 +3,8 @@
 #include "dropin/armci/core/failure.hpp"
 #include "dropin/armci/core/state.hpp"
 
+#include <ofishim/sync.h>
+
 #include <cmath>
 #include <sched.h>
 #include <unistd.h>
@@ -11,18 +13,16 @@ namespace ofishim::armci {
 namespace {
 
 // While the context opens or closes.
-void wait_without_context(ofishim_condition is_over, void *user)
+bool wait_without_context(double seconds, const std::function<bool()> &is_over)
 {
     constexpr int yields = 200;
     constexpr useconds_t nap = 100;
-    for (int tries = 0; is_over(user) == 0;) {
-        if (tries < yields) {
-            ++tries;
-            sched_yield();
-        } else {
-            usleep(nap);
-        }
+    const double deadline = MPI_Wtime() + seconds;
+    for (int64_t tries = 0; !is_over(); ++tries) {
+        if (MPI_Wtime() > deadline) return false;
+        tries < yields ? sched_yield() : usleep(nap);
     }
+    return true;
 }
 
 } // namespace
@@ -34,22 +34,17 @@ double timeout_in_seconds(int64_t timeout_ms)
 
 bool wait_until(ofishim_context *context, double seconds, const std::function<bool()> &is_over)
 {
-    struct Wait {
-        const std::function<bool()> &is_over;
-        double deadline;
-        bool over;
-    } wait{is_over, std::isfinite(seconds) ? MPI_Wtime() + seconds : seconds, false};
-    const auto may_end = [](void *user) -> int {
-        auto &self = *static_cast<Wait *>(user);
-        self.over = self.is_over();
-        return self.over || (std::isfinite(self.deadline) && MPI_Wtime() > self.deadline);
+    if (context == nullptr) return wait_without_context(seconds, is_over);
+    const auto condition = [](void *user) -> int {
+        return (*static_cast<std::function<bool()> *>(user))();
     };
-    if (context != nullptr) {
-        check(ofishim_progress_until(context, may_end, &wait), "waiting for other ranks");
-    } else {
-        wait_without_context(may_end, &wait);
-    }
-    return wait.over;
+    void *user = const_cast<std::function<bool()> *>(&is_over);
+    const ofishim_status status =
+        std::isfinite(seconds)
+            ? ofishim_progress_for(context, condition, user, std::llround(seconds * 1000))
+            : ofishim_progress_until(context, condition, user);
+    if (status != OFISHIM_AGAIN) check(status, "waiting for other ranks");
+    return status == OFISHIM_OK;
 }
 
 bool are_complete(std::span<MPI_Request> requests, MPI_Status *statuses)

@@ -1,10 +1,10 @@
-#include "collective/lane.hpp"
+#include "collective/receive_queue.hpp"
 
 #include <utility>
 
 namespace ofishim::collective {
 
-void Lane::post(Receive &receive) noexcept
+void ReceiveQueue::post(Receive &receive) noexcept
 {
     posted_ = &receive;
     while (posted_ != nullptr && taken_ < early_.size()) {
@@ -17,7 +17,7 @@ void Lane::post(Receive &receive) noexcept
     taken_ = 0;
 }
 
-void Lane::deliver(wire::Bytes record)
+void ReceiveQueue::deliver(wire::Bytes record)
 {
     if (posted_ != nullptr) return apply(record);
     early_.erase(early_.begin(), early_.begin() + static_cast<ptrdiff_t>(std::exchange(taken_, 0)));
@@ -25,14 +25,14 @@ void Lane::deliver(wire::Bytes record)
     used_ = true;
 }
 
-void Lane::trim() noexcept
+void ReceiveQueue::trim() noexcept
 {
     constexpr size_t always_kept = 4096;
     if (!std::exchange(used_, false) && early_.empty() && early_.capacity() > always_kept)
         early_ = std::vector<std::byte>();
 }
 
-void Lane::apply(wire::Bytes record) noexcept
+void ReceiveQueue::apply(wire::Bytes record) noexcept
 {
     Receive &receive = *posted_;
     const Call call = load<DataRecord>(record.data()).call;

@@ -1,29 +1,29 @@
-#include "collective/board_store.hpp"
+#include "collective/slot_store.hpp"
 
 namespace ofishim::collective {
 
-BoardStore::Entry::Entry(Heap &heap) : allocation(heap, sizeof(BoardMemory))
+SlotStore::Entry::Entry(Heap &heap) : allocation(heap, sizeof(SlotMemory))
 {
     allocation.commit();
     std::construct_at(&memory().head);
 }
 
 // Freeing would wipe what a slower neighbour has yet to read. Its own mapping keeps the pages.
-BoardStore::~BoardStore()
+SlotStore::~SlotStore()
 {
     for (auto *list : {&entries_, &retired_}) {
         for (Entry &entry : *list) entry.allocation.quarantine();
     }
 }
 
-BoardStore::Entry &BoardStore::make()
+SlotStore::Entry &SlotStore::make()
 {
     const Lock lock(mutex_);
     sweep();
     return entries_.emplace_back(heap_);
 }
 
-void BoardStore::retire(Entry &entry, size_t readers) noexcept
+void SlotStore::retire(Entry &entry, size_t readers) noexcept
 {
     const Lock lock(mutex_);
     entry.readers = readers;
@@ -32,10 +32,10 @@ void BoardStore::retire(Entry &entry, size_t readers) noexcept
     sweep();
 }
 
-void BoardStore::sweep() noexcept
+void SlotStore::sweep() noexcept
 {
     retired_.remove_if(
-        [](const Entry &entry) { return entry.memory().head.signed_off == entry.readers; });
+        [](const Entry &entry) { return entry.memory().head.released_by == entry.readers; });
 }
 
 } // namespace ofishim::collective

@@ -1,5 +1,5 @@
-// The shared memory of a context's boards. A neighbour may still be reading a board when its owner
-// frees the team, so the memory stays here until all of them have signed off in it.
+// The shared memory of a context's host groups. A local peer may still be reading a member's slots
+// when that member frees the team, so the memory stays here until all of them have released it.
 #pragma once
 
 #include "collective/call.hpp"
@@ -8,7 +8,7 @@
 namespace ofishim::collective {
 
 // One member's. Only the head needs to be zero at first.
-struct BoardMemory {
+struct SlotMemory {
     static constexpr size_t capacity = size_t{128} << 10;
 
     // The shortest data shares a cache line with the word that announces it.
@@ -21,7 +21,7 @@ struct BoardMemory {
     struct Head {
         std::array<Slot, 2> slots;
         alignas(64) std::atomic<bool> needs_waking; // Its owner has stopped spinning.
-        std::atomic<uint32_t> signed_off;
+        std::atomic<uint32_t> released_by;
     };
 
     Head head;
@@ -29,26 +29,26 @@ struct BoardMemory {
     std::array<std::array<std::byte, capacity>, 2> long_data;
 };
 
-class BoardStore {
+class SlotStore {
 public:
     struct Entry {
         explicit Entry(Heap &heap);
-        [[nodiscard]] BoardMemory &memory() const noexcept
+        [[nodiscard]] SlotMemory &memory() const noexcept
         {
-            return *reinterpret_cast<BoardMemory *>(allocation.data());
+            return *reinterpret_cast<SlotMemory *>(allocation.data());
         }
 
         Heap::Allocation allocation;
         size_t readers = 0; // Set once its owner is done with it.
     };
 
-    explicit BoardStore(Heap &heap) noexcept : heap_(heap) {}
-    BoardStore(const BoardStore &) = delete;
-    BoardStore &operator=(const BoardStore &) = delete;
-    ~BoardStore();
+    explicit SlotStore(Heap &heap) noexcept : heap_(heap) {}
+    SlotStore(const SlotStore &) = delete;
+    SlotStore &operator=(const SlotStore &) = delete;
+    ~SlotStore();
 
     Entry &make();
-    // It goes once `readers` others have signed off.
+    // It is freed once `readers` members have released it.
     void retire(Entry &entry, size_t readers) noexcept;
 
 private:

@@ -1,4 +1,4 @@
-#include "collective/board.hpp"
+#include "collective/host_group.hpp"
 
 #include "base/relax.hpp"
 #include "base/scope.hpp"
@@ -10,45 +10,44 @@ constexpr unsigned spins_between_clock_reads = 32;
 
 } // namespace
 
-Board::Board(const Members &members, Waiter &waiter, BoardStore &store)
+HostGroup::HostGroup(const Members &members, Waiter &waiter, SlotStore &store)
     : members_(members), waiter_(waiter), store_(store), entry_(store.make())
 {
 }
 
-Board::~Board()
+HostGroup::~HostGroup()
 {
     if (state_ == State::unsettled) return;
     if (state_ == State::unused) {
         store_.retire(entry_, 0);
         return;
     }
-    for (const Mate &mate : mates_) ++mate.memory->head.signed_off;
+    for (const Member &local : local_) ++local.memory->head.released_by;
     store_.retire(entry_, size());
 }
 
-Board::Place Board::place() const noexcept
+HostGroup::Place HostGroup::place() const noexcept
 {
     return {entry_.allocation.chunk_secret(), entry_.allocation.offset()};
 }
 
-bool Board::add(LocalRanks &local_ranks, int rank, Place place)
+bool HostGroup::add(LocalRanks &local_ranks, int rank, Place place)
 {
     if (rank == members_.rank()) {
-        own_ = mates_.size();
-        mates_.push_back({rank, &entry_.memory(), nullptr});
+        own_ = local_.size();
+        local_.push_back({rank, &entry_.memory(), nullptr});
         return true;
     }
     const Peer &peer = members_.peer(rank);
     auto chunk = peer.in_shared_memory ? local_ranks.map(peer.number, place.chunk_secret) : nullptr;
-    if (!chunk || place.offset > chunk->size() ||
-        chunk->size() - place.offset < sizeof(BoardMemory))
+    if (!chunk || place.offset > chunk->size() || chunk->size() - place.offset < sizeof(SlotMemory))
         return false;
-    auto *memory = reinterpret_cast<BoardMemory *>(chunk->data() + place.offset);
-    mates_.push_back({rank, memory, std::move(chunk)});
+    auto *memory = reinterpret_cast<SlotMemory *>(chunk->data() + place.offset);
+    local_.push_back({rank, memory, std::move(chunk)});
     return true;
 }
 
-void Board::meet()
+void HostGroup::meet()
 {
     if (!meets_without_leader()) return meet_through_leader([] {});
     ++step_;
@@ -57,44 +56,44 @@ void Board::meet()
     await(0, size());
 }
 
-void Board::arrive() noexcept
+void HostGroup::arrive() noexcept
 {
-    BoardMemory::Slot &slot = entry_.memory().head.slots[side_];
+    SlotMemory::Slot &slot = entry_.memory().head.slots[slot_];
     // At a round's second meeting the others may be reading it.
     if (slot.call != waiter_.call()) slot.call = waiter_.call();
     // A waiter sets `needs_waking` before it reads this: one of us sees the other.
     slot.step.store(step_);
 }
 
-void Board::wake(size_t first, size_t end) const noexcept
+void HostGroup::wake(size_t first, size_t end) const noexcept
 {
     for (size_t member = first; member < end; ++member) {
-        const Mate &mate = mates_[member];
-        if (mate.memory->head.needs_waking.load())
-            members_.transport().shm_endpoint()->wake(members_.peer(mate.rank));
+        const Member &local = local_[member];
+        if (local.memory->head.needs_waking.load())
+            members_.transport().shm_endpoint()->wake(members_.peer(local.rank));
     }
 }
 
-bool Board::has_come(size_t member) const noexcept
+bool HostGroup::has_arrived(size_t member) const noexcept
 {
-    return mates_[member].memory->head.slots[side_].step.load() >= step_;
+    return local_[member].memory->head.slots[slot_].step.load() >= step_;
 }
 
-void Board::await(size_t first, size_t end)
+void HostGroup::await(size_t first, size_t end)
 {
-    if (const size_t missing = spin(first, end); missing != end) wait_politely(missing, end);
+    if (const size_t missing = spin(first, end); missing != end) wait_with_progress(missing, end);
     for (size_t member = first; member < end; ++member) {
-        const Call &call = mates_[member].memory->head.slots[side_].call;
-        if (call != waiter_.call()) waiter_.fail_mismatch(mates_[member].rank, call);
+        const Call &call = local_[member].memory->head.slots[slot_].call;
+        if (call != waiter_.call()) waiter_.fail_mismatch(local_[member].rank, call);
     }
 }
 
 // Returns the first member that has not come.
-size_t Board::spin(size_t first, size_t end) const noexcept
+size_t HostGroup::spin(size_t first, size_t end) const noexcept
 {
     Instant deadline{};
     for (unsigned spins = 1;; ++spins) {
-        while (first < end && has_come(first)) ++first;
+        while (first < end && has_arrived(first)) ++first;
         if (first == end) return end;
         relax();
         if (spins % spins_between_clock_reads != 0) continue;
@@ -105,7 +104,7 @@ size_t Board::spin(size_t first, size_t end) const noexcept
     }
 }
 
-void Board::wait_politely(size_t first, size_t end)
+void HostGroup::wait_with_progress(size_t first, size_t end)
 {
     std::atomic<bool> &needs_waking = entry_.memory().head.needs_waking;
     needs_waking = true;
@@ -113,7 +112,7 @@ void Board::wait_politely(size_t first, size_t end)
     ProgressEngine &progress = members_.transport().progress();
     ProgressLock lock(progress);
     for (size_t member = first; member < end; ++member)
-        waiter_.wait(lock, mates_[member].rank, [&] { return has_come(member); });
+        waiter_.wait(lock, local_[member].rank, [&] { return has_arrived(member); });
     core_contended_ = progress.core_is_contended();
 }
 

@@ -1,18 +1,18 @@
-// The shared memory in which the members of one node meet and pass data, without any lock.
+// A team's members on one node, which meet and pass data through shared memory without any lock.
 //
 // A call is one round or several. In a round each member has a slot, and meets the others at least
 // once. Rounds use two slots in turn: whoever starts a round has met everyone in the round before,
 // so all are done with the one before that.
 #pragma once
 
-#include "collective/board_store.hpp"
+#include "collective/slot_store.hpp"
 #include "collective/waiter.hpp"
 
 namespace ofishim::collective {
 
-class Board {
+class HostGroup {
 public:
-    static constexpr size_t capacity = BoardMemory::capacity;
+    static constexpr size_t capacity = SlotMemory::capacity;
 
     // Where the other members find ours.
     struct Place {
@@ -20,10 +20,10 @@ public:
         uint64_t offset;
     };
 
-    Board(const Members &members, Waiter &waiter, BoardStore &store);
-    Board(const Board &) = delete;
-    Board &operator=(const Board &) = delete;
-    ~Board();
+    HostGroup(const Members &members, Waiter &waiter, SlotStore &store);
+    HostGroup(const HostGroup &) = delete;
+    HostGroup &operator=(const HostGroup &) = delete;
+    ~HostGroup();
 
     [[nodiscard]] Place place() const noexcept;
     // Adds the next member of the node, which may be us. False if its memory cannot be mapped.
@@ -34,16 +34,16 @@ public:
     void discard() noexcept { state_ = State::unused; }
 
     // Members are counted from 0, the leader.
-    [[nodiscard]] size_t size() const noexcept { return mates_.size(); }
+    [[nodiscard]] size_t size() const noexcept { return local_.size(); }
     [[nodiscard]] size_t own() const noexcept { return own_; }
 
-    void begin_round() noexcept { side_ ^= 1; }
+    void begin_round() noexcept { slot_ ^= 1; }
     // A member's `bytes` of this round, at most the capacity.
     [[nodiscard]] std::span<std::byte> data(size_t member, size_t bytes) const noexcept
     {
-        BoardMemory &memory = *mates_[member].memory;
-        auto &short_data = memory.head.slots[side_].short_data;
-        return {bytes <= short_data.size() ? short_data.data() : memory.long_data[side_].data(),
+        SlotMemory &memory = *local_[member].memory;
+        auto &short_data = memory.head.slots[slot_].short_data;
+        return {bytes <= short_data.size() ? short_data.data() : memory.long_data[slot_].data(),
                 bytes};
     }
 
@@ -68,27 +68,27 @@ public:
 
 private:
     enum class State { unsettled, open, unused };
-    struct Mate {
+    struct Member {
         int rank;
-        BoardMemory *memory;
+        SlotMemory *memory;
         std::shared_ptr<Mapping> mapping;
     };
 
     void arrive() noexcept;
     void wake(size_t first, size_t end) const noexcept;
-    [[nodiscard]] bool has_come(size_t member) const noexcept;
+    [[nodiscard]] bool has_arrived(size_t member) const noexcept;
     void await(size_t first, size_t end);
     size_t spin(size_t first, size_t end) const noexcept;
-    void wait_politely(size_t first, size_t end);
+    void wait_with_progress(size_t first, size_t end);
 
     const Members &members_;
     Waiter &waiter_;
-    BoardStore &store_;
-    BoardStore::Entry &entry_;
-    std::vector<Mate> mates_;
+    SlotStore &store_;
+    SlotStore::Entry &entry_;
+    std::vector<Member> local_;
     size_t own_ = 0;
     State state_ = State::unsettled;
-    size_t side_ = 0;
+    size_t slot_ = 0;
     uint64_t step_ = 0;
     bool core_contended_ = false; // Then spinning would keep a member from running.
 };

@@ -18,10 +18,10 @@ struct Receive {
     std::optional<Call> other_call{}; // What the sender turned out to be in.
 };
 
-class Lane {
+class ReceiveQueue {
 public:
     // With room for early barriers, so that only a team's first one allocates.
-    Lane() { early_.reserve(2 * sizeof(DataRecord)); }
+    ReceiveQueue() { early_.reserve(2 * sizeof(DataRecord)); }
 
     // `receive` must stay until it is done or canceled.
     void post(Receive &receive) noexcept;
