@@ -1,6 +1,7 @@
 // Checks that every entry point makes of its arguments.
 #pragma once
 
+#include "base/c_enum.hpp"
 #include "base/error.hpp"
 
 #include <ofishim/negotiation.h>
@@ -92,15 +93,6 @@ template <class T> void write_struct(T *to, T value, const char *name)
     value.struct_size = checked_struct_size(to, name);
     std::memset(to, 0, value.struct_size);
     std::memcpy(to, &value, std::min(value.struct_size, sizeof value));
-}
-
-// A C caller can put any number in an enum, which C++ must not load as that type.
-template <class Enum> unsigned number_in(const Enum &value) noexcept
-{
-    unsigned number = 0;
-    static_assert(sizeof value == sizeof number);
-    std::memcpy(&number, &value, sizeof number);
-    return number;
 }
 
 } // namespace ofishim

@@ -17,20 +17,19 @@ ofishim_status on_object(const char *function, Handle *handle, const char *name,
                    [&] { return body(*required(object, name)); });
 }
 
-bool more_follow(unsigned flags)
+ofishim_status send_on(const char *function, ofishim_channel *channel, const iovec *pieces,
+                       size_t count, unsigned flags, std::optional<void *> cookie) noexcept
 {
-    if ((flags & ~OFISHIM_CHANNEL_MORE) != 0)
-        fail(OFISHIM_ERR_ARGUMENT, "unknown flags: %#x", flags);
-    return flags != 0;
-}
-
-Gather gather(const iovec *pieces, size_t count)
-{
-    if (count > OFISHIM_CHANNEL_MAX_PIECES) {
-        fail(OFISHIM_ERR_ARGUMENT, "%zu pieces are more than the limit of %d", count,
-             OFISHIM_CHANNEL_MAX_PIECES);
-    }
-    return {pieces, count};
+    return on_object<Channel>(function, channel, "channel", [&](Channel &self) {
+        if ((flags & ~OFISHIM_CHANNEL_MORE) != 0)
+            fail(OFISHIM_ERR_ARGUMENT, "unknown flags: %#x", flags);
+        if (count > OFISHIM_CHANNEL_MAX_PIECES) {
+            fail(OFISHIM_ERR_ARGUMENT, "%zu pieces are more than the limit of %d", count,
+                 OFISHIM_CHANNEL_MAX_PIECES);
+        }
+        return self.manager().send(self, {pieces, count}, flags != 0, cookie) ? OFISHIM_OK
+                                                                              : OFISHIM_AGAIN;
+    });
 }
 
 } // namespace
@@ -92,22 +91,13 @@ ofishim_status ofishim_channel_get_info(const ofishim_channel *channel,
 ofishim_status ofishim_channel_send(ofishim_channel *channel, const iovec *pieces, size_t count,
                                     unsigned flags) noexcept
 {
-    return on_object<Channel>(__func__, channel, "channel", [&](Channel &self) {
-        const bool more = more_follow(flags);
-        const Gather message = gather(pieces, count);
-        return self.manager().send(self, message, more) ? OFISHIM_OK : OFISHIM_AGAIN;
-    });
+    return send_on(__func__, channel, pieces, count, flags, std::nullopt);
 }
 
 ofishim_status ofishim_channel_send_zero_copy(ofishim_channel *channel, const iovec *pieces,
                                               size_t count, unsigned flags, void *cookie) noexcept
 {
-    return on_object<Channel>(__func__, channel, "channel", [&](Channel &self) {
-        const bool more = more_follow(flags);
-        const Gather message = gather(pieces, count);
-        return self.manager().send_zero_copy(self, message, more, cookie) ? OFISHIM_OK
-                                                                          : OFISHIM_AGAIN;
-    });
+    return send_on(__func__, channel, pieces, count, flags, cookie);
 }
 
 ofishim_status ofishim_channel_shutdown(ofishim_channel *channel) noexcept

@@ -1,5 +1,6 @@
 #include "base/settings.hpp"
 
+#include "base/c_enum.hpp"
 #include "base/error.hpp"
 #include "base/setting_value.hpp"
 #include "base/text.hpp"
@@ -40,12 +41,9 @@ bool privileged()
     return getauxval(AT_SECURE) != 0;
 }
 
-// A C caller can store any number in an enum, and C++ may not even load such a value as one.
 template <class Enum> void check_enum(const Enum &option, Enum highest, const char *name)
 {
-    int number = 0;
-    static_assert(sizeof number == sizeof option);
-    std::memcpy(&number, &option, sizeof number);
+    const auto number = static_cast<int>(number_in(option));
     if (number < 0 || number > static_cast<int>(highest)) {
         fail(OFISHIM_ERR_SETTING, "the option `%s` is %d, but must be from 0 to %d", name, number,
              static_cast<int>(highest));

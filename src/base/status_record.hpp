@@ -67,7 +67,7 @@ struct StatusRecord {
         if (synchronised.exchange(false, std::memory_order_relaxed)) synchronised_at = now;
         ticked_at = now;
     }
-    // When it last dealt with other ranks' programs, give or take a tick.
+    // When the rank last waited for other ranks' programs, give or take a tick.
     [[nodiscard]] Instant computing_since() const noexcept
     {
         return synchronised ? ticked_at : synchronised_at;

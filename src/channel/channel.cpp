@@ -145,18 +145,11 @@ bool Channel::check_send(Gather message)
     return true;
 }
 
-bool Channel::send(Gather message, bool more)
+bool Channel::send(Gather message, bool more, std::optional<void *> cookie, bool in_place)
 {
-    return dispatch(check_send(message) && sends_->add_copy(message), more);
-}
-
-bool Channel::send_zero_copy(Gather message, bool more, void *cookie, bool in_place)
-{
-    return dispatch(check_send(message) && sends_->add_zero_copy(message, cookie, in_place), more);
-}
-
-bool Channel::dispatch(bool taken, bool more)
-{
+    const bool taken =
+        check_send(message) &&
+        (cookie ? sends_->add_zero_copy(message, *cookie, in_place) : sends_->add_copy(message));
     if (!taken) writable_pending_ = true;
     if (taken && more) {
         shared_.scheduler.wake(*this);

@@ -59,9 +59,9 @@ public:
     void start();
     void accept(const Options &options);
     void listener_closed();
-    // These return false when there is no room.
-    bool send(Gather message, bool more);
-    bool send_zero_copy(Gather message, bool more, void *cookie, bool in_place);
+    // False when there is no room. With a `cookie` it is a zero-copy send, which still copies
+    // unless `in_place`.
+    bool send(Gather message, bool more, std::optional<void *> cookie, bool in_place);
     void shut_down();
 
     bool next_event(ofishim_event &event);
@@ -79,7 +79,6 @@ private:
 
     void prepare(const Options &options);
     bool check_send(Gather message);
-    bool dispatch(bool taken, bool more);
     void flush();
     void check_post(ssize_t result);
     void queue_shutdown_messages();

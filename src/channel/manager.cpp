@@ -105,30 +105,15 @@ void Manager::close(Channel &channel)
     scheduler_.remove(channel);
 }
 
-bool Manager::note_sent(bool sent, Gather message) noexcept
-{
-    if (sent && counters_.on())
-        counters_.count(Call::channel_send, Route::none, nullptr, message.length);
-    return sent;
-}
-
-bool Manager::send(Channel &channel, Gather message, bool more)
+bool Manager::send(Channel &channel, Gather message, bool more, std::optional<void *> cookie)
 {
     const OperationCounters::Stopwatch stopwatch(counters_, Call::channel_send);
     const device::HostMessage on_host(devices_, message);
     const Lock lock(mutex_);
     wake_poller();
-    return note_sent(channel.send(on_host.get(), more), message);
-}
-
-bool Manager::send_zero_copy(Channel &channel, Gather message, bool more, void *cookie)
-{
-    const OperationCounters::Stopwatch stopwatch(counters_, Call::channel_send);
-    const device::HostMessage on_host(devices_, message);
-    const Lock lock(mutex_);
-    wake_poller();
-    return note_sent(channel.send_zero_copy(on_host.get(), more, cookie, !on_host.is_copy()),
-                     message);
+    if (!channel.send(on_host.get(), more, cookie, !on_host.is_copy())) return false;
+    if (counters_.on()) counters_.count(Call::channel_send, Route::none, nullptr, message.length);
+    return true;
 }
 
 void Manager::shut_down(Channel &channel)

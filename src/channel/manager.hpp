@@ -49,9 +49,8 @@ public:
     Channel &connect(const Address &peer, const ofishim_channel_options &options);
     void accept(Channel &channel, const ofishim_channel_options &options);
     void close(Channel &channel);
-    // These return false when there is no room.
-    bool send(Channel &channel, Gather message, bool more);
-    bool send_zero_copy(Channel &channel, Gather message, bool more, void *cookie);
+    // False when there is no room. With a `cookie` it is a zero-copy send.
+    bool send(Channel &channel, Gather message, bool more, std::optional<void *> cookie);
     void shut_down(Channel &channel);
 
     [[nodiscard]] ofishim_channel_info info(const Channel &channel);
@@ -68,7 +67,6 @@ private:
     {
         if (exported_ || sleeping_) wakeup_.signal();
     }
-    bool note_sent(bool sent, Gather message) noexcept;
     bool find_event(bool before_sleep, Instant now, ofishim_event &event) REQUIRES(mutex_);
     bool sleep(Instant limit) REQUIRES(mutex_);
 

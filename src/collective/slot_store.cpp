@@ -11,9 +11,7 @@ SlotStore::Entry::Entry(Heap &heap) : allocation(heap, sizeof(SlotMemory))
 // Freeing would wipe what a slower neighbour has yet to read. Its own mapping keeps the pages.
 SlotStore::~SlotStore()
 {
-    for (auto *list : {&entries_, &retired_}) {
-        for (Entry &entry : *list) entry.allocation.quarantine();
-    }
+    for (Entry &entry : entries_) entry.allocation.quarantine();
 }
 
 SlotStore::Entry &SlotStore::make()
@@ -27,15 +25,14 @@ void SlotStore::retire(Entry &entry, size_t readers) noexcept
 {
     const Lock lock(mutex_);
     entry.readers = readers;
-    retired_.splice(retired_.end(), entries_,
-                    std::ranges::find(entries_, &entry, [](Entry &one) { return &one; }));
     sweep();
 }
 
 void SlotStore::sweep() noexcept
 {
-    retired_.remove_if(
-        [](const Entry &entry) { return entry.memory().head.released_by == entry.readers; });
+    entries_.remove_if([](const Entry &entry) {
+        return entry.readers && entry.memory().head.released_by == *entry.readers;
+    });
 }
 
 } // namespace ofishim::collective

@@ -39,7 +39,7 @@ public:
         }
 
         Heap::Allocation allocation;
-        size_t readers = 0; // Set once its owner is done with it.
+        std::optional<size_t> readers; // Set once its owner is done with it.
     };
 
     explicit SlotStore(Heap &heap) noexcept : heap_(heap) {}
@@ -57,7 +57,6 @@ private:
     Heap &heap_;
     Mutex mutex_;
     std::list<Entry> entries_ GUARDED_BY(mutex_);
-    std::list<Entry> retired_ GUARDED_BY(mutex_);
 };
 
 } // namespace ofishim::collective

@@ -9,21 +9,57 @@ bool Waiter::can_go_on(int awaited)
     Inbox &inbox = members_.inbox();
     if (inbox.failure.call <= number_ || !members_.peer(awaited).usable()) return false;
 
-    Transport &transport = members_.transport();
+    const Duration tick = members_.transport().liveness().tick_period();
     const Instant now = Clock::now();
     if (since_ == Instant{}) {
         since_ = now;
-        roll_call_due_ = now + transport.liveness().tick_period();
-        roll_call_.reset();
+        roll_ = {.due = now + tick};
     }
-    if (now >= roll_call_due_) {
-        roll_call_due_ = now + transport.liveness().tick_period();
-        if (!std::exchange(published_, true)) inbox.long_wait = LongWait{call_, since_};
-        inbox.long_wait->awaited = members_.peer(awaited).number;
-        lost_ = roll_call_.take(number_, awaited, inbox.long_wait->absent);
-        if (lost_ != nullptr || members_.source(awaited).entered == never) return false;
-    }
+    if (now < roll_.due) return true;
+    roll_.due = now + tick;
+    ++round_;
+    if (!std::exchange(published_, true)) inbox.long_wait = LongWait{call_, since_};
+    inbox.long_wait->awaited = members_.peer(awaited).number;
+    read_answers(inbox.long_wait->absent);
+    if (roll_.is_lost || members_.source(awaited).entered == never) return false;
+    ask(awaited);
+    for (int distance = 1; distance <= roll_.reach; ++distance) ask(follower(distance));
     return true;
+}
+
+// A member that has gone may just have finished the call and closed. That is ruled out once another
+// is found not even to have entered it, so then everyone is asked.
+void Waiter::read_answers(std::vector<int> &absent)
+{
+    absent.clear();
+    int first_present = 0;
+    for (int distance = 1; distance <= roll_.reach; ++distance) {
+        const Peer &peer = members_.peer(follower(distance));
+        const Source &source = members_.source(follower(distance));
+        if (peer.failed() && roll_.gone == nullptr) {
+            roll_.gone = &peer;
+            roll_.gone_before = round_;
+        }
+        if (source.entered >= number_) {
+            if (first_present == 0) first_present = distance;
+            continue;
+        }
+        if (roll_.gone != nullptr && source.round >= roll_.gone_before) roll_.is_lost = true;
+        if (first_present == 0) absent.push_back(peer.number);
+    }
+    const int others = members_.size() - 1;
+    roll_.reach = first_present != 0 ? first_present : std::clamp(4 * roll_.reach, 1, others);
+    if (roll_.gone != nullptr) roll_.reach = others;
+}
+
+void Waiter::ask(int rank) noexcept
+{
+    Transport &transport = members_.transport();
+    Peer &peer = members_.peer(rank);
+    // More questions would only use up its credit.
+    if (transport.liveness().owes_ack(peer)) return;
+    const RollRecord question{head_of<RollRecord>(RecordKind::roll_call, members_.id()), round_, 0};
+    transport.sender().try_send(peer, question, Ack::required);
 }
 
 void Waiter::fail_for(int awaited)
@@ -32,7 +68,7 @@ void Waiter::fail_for(int awaited)
     const Failure &failure = members_.inbox().failure;
     if (failure.call <= number_)
         throw Error(static_cast<ofishim_status>(failure.status), failure.text.data());
-    if (lost_ != nullptr) fail_unusable(*lost_);
+    if (roll_.is_lost) fail_unusable(*roll_.gone);
     const Peer &peer = members_.peer(awaited);
     require_usable(peer);
     fail(OFISHIM_ERR_CLOSED, "%s has freed the team, while this rank is in %s",

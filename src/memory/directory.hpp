@@ -15,7 +15,7 @@ public:
     void add(const PartTable &table);
     void remove(const PartTable &table) noexcept; // Ignores what was never added.
 
-    // Its peer is null if there is none.
+    // If no segment holds the range, the result's peer is null.
     [[nodiscard]] Segment find(int peer, uint64_t address, uint64_t length) const noexcept
     {
         const PartTable *table = recall<&Recent::table>(peer, address, length);
@@ -51,7 +51,7 @@ private:
     };
     static constexpr size_t recent_count = 256;
 
-    // It takes no lock.
+    // Reads the cache of recent finds without a lock; null unless it holds the range.
     template <auto member>
     [[nodiscard, gnu::always_inline]] auto recall(int peer, uint64_t address,
                                                   uint64_t length) const noexcept
@@ -74,7 +74,7 @@ private:
     // Where the first part that starts above `address` is, in the peer's `sorted`.
     [[nodiscard]] ptrdiff_t first_above(int peer, uint64_t address) const noexcept
         REQUIRES_SHARED(mutex_);
-    // Null forgets.
+    // Caches a find, or with null clears the peer's entry.
     void remember(int peer, const PartTable *table) const noexcept REQUIRES_SHARED(mutex_);
 
     mutable std::array<Recent, recent_count> recent_{};

@@ -19,7 +19,7 @@ public:
     enum class Use {
         heap,   // Our own transfers may borrow its descriptor.
         window, // It goes only once its peers are done with it.
-        region, // It may go while peers hold its key.
+        region, // May be released while peers hold its key.
         read_only_region,
     };
 

@@ -34,7 +34,7 @@ public:
 
 private:
     struct PeerKeys {
-        std::vector<Keys> entries; // The last has users.
+        std::vector<Keys> entries; // Unused entries at the end are dropped.
 
         [[nodiscard]] bool in_use() const noexcept { return !entries.empty(); }
     };

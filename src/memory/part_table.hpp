@@ -35,7 +35,7 @@ public:
     {
         return members_.empty() ? peers_.member_at(rank) : *members_[rank];
     }
-    // Of a member's peer number.
+    // The rank of the member with this peer number.
     [[nodiscard]] size_t rank_of(int peer) const noexcept
     {
         if (members_.empty()) return static_cast<size_t>(peer);
@@ -68,7 +68,8 @@ private:
         uint64_t base = 0;
         uint64_t length : 48 = 0;
         uint64_t is_mapped : 1 = 0;
-        uint64_t index : KeyTable::index_bits = KeyTable::none; // In `mapped_`, or of its key.
+        uint64_t index : KeyTable::index_bits =
+                             KeyTable::none; // Into `mapped_`, or else the KeyTable.
     };
 
     std::vector<Part> parts_;

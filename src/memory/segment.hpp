@@ -22,7 +22,7 @@ struct FlushSet {
 
 // A value. Only those of mapped memory are kept; the others are made for each operation.
 struct Segment {
-    uint64_t base = 0; // In its owner.
+    uint64_t base = 0; // The address in its owner's process.
     uint64_t length = 0;
     std::byte *local = nullptr; // Where we have it mapped, if we do.
     // Set where shortcuts may be taken: the flag that closes them while the network is in use.

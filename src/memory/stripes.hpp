@@ -27,7 +27,7 @@ struct StripeTable {
     std::array<Stripe, stripe_count> stripes;
 };
 
-// Of `length` bytes, which is not 0.
+// The stripes that cover a range, which must not be empty.
 inline StripeSet stripes_of(uint64_t address, uint64_t length) noexcept
 {
     const uint64_t first = address >> stripe_shift;
@@ -36,7 +36,7 @@ inline StripeSet stripes_of(uint64_t address, uint64_t length) noexcept
     return std::rotl((StripeSet{2} << more) - 1, static_cast<int>(first % stripe_count));
 }
 
-// Of pieces whose owner's addresses lie within `bounds`.
+// The stripes that cover pieces whose owner's addresses lie within `bounds`.
 inline StripeSet stripes_of(const Places &places, size_t count, size_t width,
                             Bounds bounds) noexcept
 {

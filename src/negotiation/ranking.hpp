@@ -54,7 +54,7 @@ struct JobShape {
     int size = 1;
 };
 
-// With no variant yet.
+// The caller fills in the offer's variants.
 Offer make_offer(const fi_info &info, uint32_t library_version,
                  const std::vector<HostAddress> &host);
 

@@ -9,7 +9,7 @@ namespace ofishim {
 
 class Topology {
 public:
-    // Of the caller's own cores.
+    // For the cores that the caller may run on.
     Topology();
     Topology(std::string sysfs, const cpu_set_t &cores);
 

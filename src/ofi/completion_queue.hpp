@@ -57,7 +57,7 @@ private:
     Owned<fid_cq> queue_;
     Owned<fid_cq> idle_queue_; // Null unless `queue_` is silent.
     int descriptor_ = -1;
-    bool signalled_ = false; // `idle_queue_` is.
+    bool signalled_ = false; // `idle_queue_` has been signalled.
     bool stopped_ = false;
     size_t next_ = 0;
     size_t count_ = 0;

@@ -9,7 +9,7 @@ namespace ofishim {
 
 class DescriptorMap {
 public:
-    // It overlaps no other.
+    // The range must overlap none that was added.
     void add(LocalBuffer whole) { by_start_[static_cast<const std::byte *>(whole.data)] = whole; }
 
     void remove(const void *start, const void *descriptor) noexcept

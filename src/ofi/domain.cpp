@@ -74,27 +74,6 @@ bool descriptors_run_short()
 
 } // namespace
 
-Registration::Registration(Registration &&other) noexcept
-{
-    *this = std::move(other);
-}
-
-Registration &Registration::operator=(Registration &&other) noexcept
-{
-    if (this == &other) return *this;
-    if (regions_ != nullptr) regions_->erase(region_);
-    regions_ = std::exchange(other.regions_, nullptr);
-    region_ = std::exchange(other.region_, {});
-    descriptor_ = other.descriptor_;
-    key_ = std::exchange(other.key_, {});
-    return *this;
-}
-
-Registration::~Registration()
-{
-    if (regions_ != nullptr) regions_->erase(region_);
-}
-
 Domain::Domain(const Library &library, const fi_info &offer)
     : library_(library), info_(copy_info(library, &offer)),
       quirks_(quirks_of(offer, library.version)), mr_mode_(mr_mode_of(offer))
@@ -157,9 +136,8 @@ Registration Domain::register_memory(void *base, size_t length, Access access, f
     std::array<char, 64> action{};
     (void)std::snprintf(action.data(), action.size(), "register %zu bytes", length);
 
-    registration.region_ = regions_.emplace(regions_.end());
-    registration.regions_ = &regions_;
-    Owned<fid_mr> &region = *registration.region_;
+    registration.regions_ = {&regions_, {regions_.emplace(regions_.end())}};
+    Owned<fid_mr> &region = regions_.back();
     const uint64_t flags = remote && quirks_.key_cache == KeyCache::bypassed_by_flag ? uncached : 0;
     int code = -FI_ENOKEY;
     for (int attempt = 0; code == -FI_ENOKEY && attempt < key_attempts; ++attempt) {

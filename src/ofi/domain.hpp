@@ -32,24 +32,23 @@ struct MappedKey {
 
 class Registration {
 public:
-    Registration() = default;
-    Registration(Registration &&other) noexcept;
-    Registration &operator=(Registration &&other) noexcept;
-    ~Registration();
-
     // Null when there is none to pass.
     [[nodiscard]] void *descriptor() const noexcept
     {
-        return regions_ != nullptr && *region_ ? descriptor_ : nullptr;
+        return regions_ && *regions_.get_deleter().region ? descriptor_ : nullptr;
     }
     [[nodiscard]] const RemoteKey &key() const noexcept { return key_; }
 
 private:
     friend class Domain;
     using Regions = std::list<Owned<fid_mr>>;
+    struct Erase {
+        Regions::iterator region;
+        void operator()(Regions *regions) const noexcept { regions->erase(region); }
+    };
 
-    Regions *regions_ = nullptr; // The domain's, so that it can close them all; null if empty.
-    Regions::iterator region_{};
+    // Owns one entry of the domain's list, through which the domain can close all regions at once.
+    std::unique_ptr<Regions, Erase> regions_;
     void *descriptor_ = nullptr;
     RemoteKey key_;
 };

@@ -29,10 +29,7 @@ Endpoint::Endpoint(const Library &library, const fi_info &offer, uint64_t caps)
         open();
         read_name();
         traits_ = probe_traits(*domain_, *endpoint_, caps);
-        if (traits_.atomics) {
-            const size_t room = delivery == Delivery::unconfirmed ? scratch_bytes : SIZE_MAX;
-            max_sums_ = probe_atomics(*domain_, *endpoint_, std::min(traits_.max_transfer, room));
-        }
+        if (traits_.atomics) require_atomics();
         scratch_registration_ = register_memory(scratch_.data(), scratch_.size(), Access::local);
         test_registration();
         if (traits_.rma && delivery == Delivery::read_back) {
@@ -102,6 +99,23 @@ void Endpoint::read_name()
     if (!domain_->quirks().over_tcp) return;
     socket_marker_.watch(name_);
     idle_connections_.watch(name_, domain_->quirks());
+}
+
+void Endpoint::require_atomics() const
+{
+    const auto require = [&](fi_datatype datatype, fi_op op, bool fetches, const char *what) {
+        if (max_atomic_count(datatype, op, fetches) != 0) return;
+        const bool real = datatype == FI_FLOAT || datatype == FI_DOUBLE;
+        fail(OFISHIM_ERR_UNSUPPORTED, "its atomics lack %s of %s", what,
+             real ? "floating-point numbers" : "integers");
+    };
+    for (const fi_datatype datatype : {FI_INT32, FI_INT64}) {
+        require(datatype, FI_SUM, true, "a fetching sum");
+        require(datatype, FI_ATOMIC_WRITE, true, "a swap");
+        require(datatype, FI_CSWAP, true, "a compare-and-swap");
+    }
+    for (const fi_datatype datatype : {FI_INT32, FI_INT64, FI_FLOAT, FI_DOUBLE})
+        require(datatype, FI_SUM, false, "a sum");
 }
 
 // A provider that cannot register memory must fail now, while another can still be chosen.
@@ -280,16 +294,9 @@ void Endpoint::give_up_on(fi_addr_t peer) noexcept
     if (read_back_) read_back_->cancel_writes_to(peer);
 }
 
-size_t Endpoint::max_atomic_count(fi_datatype datatype) const noexcept
-{
-    const auto index = static_cast<size_t>(datatype);
-    return index < max_sums_.size() ? max_sums_[index] : 0;
-}
-
+// Through the fi_atomicvalid family, since opx has no fi_query_atomic.
 size_t Endpoint::max_atomic_count(fi_datatype datatype, fi_op op, bool fetches) const noexcept
 {
-    const size_t probed = op == FI_SUM && !fetches ? max_atomic_count(datatype) : 0;
-    if (probed != 0) return probed;
     const bool into_scratch = !fetches && domain_->quirks().delivery == Delivery::unconfirmed;
     const auto valid = op == FI_CSWAP            ? fi_compare_atomicvalid
                        : fetches || into_scratch ? fi_fetch_atomicvalid

@@ -70,8 +70,7 @@ public:
     void cancel(Posted &posted) noexcept;
     // Fails the writes to a lost peer that still need a read, which might never be accepted.
     void give_up_on(fi_addr_t peer) noexcept;
-    [[nodiscard]] size_t max_atomic_count(fi_datatype datatype) const noexcept; // Of a plain sum.
-    // Of any atomic; 0 if the provider lacks it.
+    // The most elements in one atomic; 0 if the provider lacks it.
     [[nodiscard]] size_t max_atomic_count(fi_datatype datatype, fi_op op,
                                           bool fetches) const noexcept;
 
@@ -102,11 +101,11 @@ public:
 private:
     void open();
     void read_name();
+    void require_atomics() const;
     void test_registration();
 
     const uint64_t caps_;
     Traits traits_;
-    AtomicLimits max_sums_{};
     std::vector<std::byte> name_;
     // The connectivity check inserts one peer before the transport does, and an address vector must
     // not be given an address twice.

@@ -40,7 +40,7 @@ bool lacks_request(const tcp_info &state)
     return state.tcpi_state != state_listening && state.tcpi_bytes_received < request_header_bytes;
 }
 
-// Without them, deferred connections that fill the kernel's queue would keep real peers out.
+// Without SYN cookies, deferred connections that fill the kernel's queue would keep real peers out.
 bool has_syn_cookies()
 {
     int setting = 0;

@@ -1,10 +1,7 @@
 #include "ofi/traits.hpp"
 
-#include "base/error.hpp"
-
-#include <rdma/fi_atomic.h>
-
 #include <algorithm>
+#include <array>
 #include <bit>
 
 namespace ofishim {
@@ -114,33 +111,6 @@ Traits probe_traits(const Domain &domain, fid_ep &endpoint, uint64_t caps)
                          std::min(info.ep_attr->max_order_raw_size,
                                   info.ep_attr->max_order_waw_size) >= traits.max_transfer;
     return traits;
-}
-
-// Through the fi_atomicvalid family, since opx has no fi_query_atomic.
-AtomicLimits probe_atomics(const Domain &domain, fid_ep &endpoint, size_t max_bytes)
-{
-    const auto limit = [&](auto valid, fi_datatype datatype, fi_op op, const char *what) {
-        size_t count = 0;
-        if (valid(&endpoint, datatype, op, &count) != 0 || count == 0) {
-            const bool real = datatype == FI_FLOAT || datatype == FI_DOUBLE;
-            fail(OFISHIM_ERR_UNSUPPORTED, "its atomics lack %s of %s", what,
-                 real ? "floating-point numbers" : "integers");
-        }
-        return count;
-    };
-    for (const fi_datatype datatype : {FI_INT32, FI_INT64}) {
-        limit(fi_fetch_atomicvalid, datatype, FI_SUM, "a fetching sum");
-        limit(fi_fetch_atomicvalid, datatype, FI_ATOMIC_WRITE, "a swap");
-        limit(fi_compare_atomicvalid, datatype, FI_CSWAP, "a compare-and-swap");
-    }
-    AtomicLimits limits{};
-    const bool fetches = domain.quirks().delivery == Delivery::unconfirmed;
-    for (const fi_datatype datatype : {FI_INT32, FI_INT64, FI_FLOAT, FI_DOUBLE}) {
-        const size_t count =
-            limit(fetches ? fi_fetch_atomicvalid : fi_atomicvalid, datatype, FI_SUM, "a sum");
-        limits[datatype] = std::clamp<size_t>(max_bytes / sizeof(int64_t), 1, count);
-    }
-    return limits;
 }
 
 } // namespace ofishim

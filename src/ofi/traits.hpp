@@ -7,7 +7,6 @@
 #include <rdma/fi_endpoint.h>
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 
 namespace ofishim {
@@ -15,7 +14,7 @@ namespace ofishim {
 struct Traits {
     bool rma = false;
     bool tagged = false;             // Otherwise sends and receives ignore their tag.
-    bool atomics = false;            // At least those that probe_atomics() requires.
+    bool atomics = false;            // At least sums, and an integer's fetching atomics.
     bool software = false;           // The target's CPU carries out RMA.
     bool pins_pages = false;         // A registration is tied to the pages that it found.
     bool registers_local = false;    // Local buffers need a descriptor.
@@ -52,12 +51,5 @@ size_t queue_depth(size_t size) noexcept;
 
 // `caps` are those that the domain's fi_info was asked for.
 Traits probe_traits(const Domain &domain, fid_ep &endpoint, uint64_t caps);
-
-// The most elements in one plain sum, by fi_datatype.
-using AtomicLimits = std::array<size_t, FI_DOUBLE + 1>;
-
-// Of sums of at most `max_bytes`. Fails with OFISHIM_ERR_UNSUPPORTED unless it has those, and
-// the fetching sum, swap and compare-and-swap of 32- and 64-bit integers.
-AtomicLimits probe_atomics(const Domain &domain, fid_ep &endpoint, size_t max_bytes);
 
 } // namespace ofishim

@@ -16,7 +16,7 @@ using FileStatus = struct stat;
 constexpr std::string_view json_ending = ".json";
 constexpr int without_waiting = O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 
-// Of a link itself.
+// A symbolic link is not followed.
 std::optional<FileStatus> entry_at(const std::string &path)
 {
     FileStatus status{};
@@ -35,7 +35,7 @@ bool is_pipe_or_terminal(const FileStatus &status)
     return S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode);
 }
 
-// As mktemp leaves it.
+// An empty file of the user's own, as mktemp leaves it.
 bool is_made_to_be_filled(const FileStatus &status)
 {
     return S_ISREG(status.st_mode) && status.st_size == 0 && status.st_nlink == 1 &&

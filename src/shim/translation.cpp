@@ -1,26 +1,19 @@
 #include "shim/translation.hpp"
 
+#include "base/c_enum.hpp"
 #include "negotiation/query.hpp"
 #include "shim/process_settings.hpp"
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 
 namespace ofishim::shim {
 namespace {
 
 // By number, since each is deprecated or missing in some headers.
-constexpr int thread_fid = 2;
-constexpr int thread_endpoint = 5;
-constexpr int progress_control_unified = 3;
-
-template <class Enum> int number_of(const Enum &value)
-{
-    int number = 0;
-    std::memcpy(&number, &value, sizeof number);
-    return number;
-}
+constexpr unsigned thread_fid = 2;
+constexpr unsigned thread_endpoint = 5;
+constexpr unsigned progress_control_unified = 3;
 
 bool any_set(const void *attr, size_t from, size_t to)
 {
@@ -34,7 +27,7 @@ void replace_rejected(fi_info &hints, uint32_t library_version, const Log &log) 
     const auto note = [&](const char *change) { log(OFISHIM_LOG_INFO, "hints: %s", change); };
     fi_domain_attr *domain = hints.domain_attr;
     if (library_version >= FI_VERSION(2, 0)) {
-        const int threading = domain != nullptr ? number_of(domain->threading) : 0;
+        const unsigned threading = domain != nullptr ? number_in(domain->threading) : 0;
         if (threading == thread_fid || threading == thread_endpoint) {
             domain->threading = FI_THREAD_SAFE;
             note("FI_THREAD_SAFE stands in for a threading model that libfabric 2 rejects");
@@ -47,7 +40,7 @@ void replace_rejected(fi_info &hints, uint32_t library_version, const Log &log) 
     }
     // It is a promise by the caller, which an older library has no use for.
     if (library_version < FI_VERSION(1, 22) && domain != nullptr &&
-        number_of(domain->control_progress) == progress_control_unified) {
+        number_in(domain->control_progress) == progress_control_unified) {
         domain->control_progress = FI_PROGRESS_MANUAL;
         note("FI_PROGRESS_MANUAL stands in for FI_PROGRESS_CONTROL_UNIFIED");
     }

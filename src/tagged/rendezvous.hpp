@@ -22,7 +22,7 @@ public:
 
     // Asks for chunks and sends them; false if it must be tried again at the next poll.
     bool advance(Peer &peer) noexcept LOCKED;
-    // Its requests are the table's to fail.
+    // Forgets a failed peer. The RequestTable fails its requests.
     void discard(const Peer &failed) noexcept LOCKED;
 
     [[nodiscard]] size_t count(const Peer &peer) const noexcept LOCKED

@@ -106,7 +106,7 @@ public:
 private:
     struct Traffic {
         std::atomic<uint64_t> bytes = 0;
-        [[nodiscard]] bool in_use() const noexcept { return bytes != 0; } // For the summary.
+        [[nodiscard]] bool in_use() const noexcept { return bytes != 0; } // The summary needs it.
     };
 
     static Instant begin() noexcept;

@@ -19,7 +19,7 @@ public:
     {
         return states_[peer.slot.load(std::memory_order_relaxed)];
     }
-    // Of a rank of the group, else null.
+    // Null unless `rank` is one of the group's.
     [[nodiscard]] State *of_member(int rank) const noexcept
     {
         const auto index = static_cast<size_t>(rank);

@@ -19,7 +19,7 @@ struct SendStream {
 // Whether a batch asks its peer to acknowledge it.
 enum class Ack : uint8_t {
     none,
-    optional, // A peer that does not is not timed.
+    optional, // Silence after it starts no timeout.
     required,
 };
 

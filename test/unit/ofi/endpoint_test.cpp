@@ -272,7 +272,7 @@ void atomics_work(Pair &pair)
             op, FI_INT64, count, &words[2], &words[1], result, pair.near.registration.descriptor()};
         pair.complete([&](Done &done) { return endpoint.atomic(pair.place(0), request, done); });
     };
-    const size_t count = endpoint.max_atomic_count(FI_INT64);
+    const size_t count = endpoint.max_atomic_count(FI_INT64, FI_SUM, false);
     std::fill_n(&words[2], count, 7);
     run(FI_SUM, count, nullptr);
     assert_int_equal(std::count(target, target + count + 1, 7), count);
