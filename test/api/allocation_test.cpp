@@ -161,6 +161,7 @@ void long_narrow_gets_allocate_only_at_first(rank *self)
     const ofishim_level level = {buffer.size() / 64, 64, 128};
     rank_open(self);
     ofishim_window *window = new_window(self, 2 * buffer.size());
+    assert_ok(ofishim_window_barrier(window)); // The first makes the window's team.
     const long before = allocations;
     for (size_t round = 0; round < rounds; round++) {
         assert_ok(
