@@ -1,7 +1,8 @@
 ifeq ($(WITH_TOOL),yes)
 TOOL := $(BUILD)/bin/ofishim
-TOOL_OBJECTS := $(call objects,$(call unit,src/tool src/tool/cluster src/tool/compare))
-UNIT_FOLDERS += src/tool src/tool/cluster src/tool/compare
+TOOL_FOLDERS := src/tool $(addprefix src/tool/,compare doctor info ping program report run status)
+TOOL_OBJECTS := $(call objects,$(call unit,$(TOOL_FOLDERS)))
+UNIT_FOLDERS += $(TOOL_FOLDERS)
 PRODUCTS += $(TOOL)
 
 BIN_TO_LIB = $(call relative,$(bindir),$(libdir))
@@ -10,11 +11,6 @@ tidy/src/tool/%: TIDY_FLAGS += $(LIBDIR_FLAG)
 $(TOOL_OBJECTS): $(CONFIGURED)/config.mk
 $(TOOL_OBJECTS): private EXTRA_FLAGS += $(TOOL_CFLAGS) $(LIBDIR_FLAG)
 $(TOOL_OBJECTS): private OPTIMIZE := -Og
-
-# The preloaded library names the tool to Open MPI.
-HANDOVER := $(call mpi_objects,preloaded,src/preload/handover.c)
-$(HANDOVER): $(CONFIGURED)/config.mk
-$(HANDOVER): private EXTRA_FLAGS += $(BINDIR_FLAG)
 
 # The second path is for a libdir other than PREFIX/lib.
 $(TOOL): private EXTRA_LIBS += $(TOOL_LIBS) -ldl $(CXX_RUNTIME_FLAGS) $(if $(filter-out ../lib,$(BIN_TO_LIB)),\
@@ -26,7 +22,7 @@ $(TOOL): $(TOOL_OBJECTS) $(PRELOAD_REASONING) $(LIB_SHARED) $(CONFIGURED)/config
 define doctor_rules
 PRODUCTS += $2
 $2: private EXTRA_LIBS += $$(MPI_LIBS_$1)
-$2: $(call mpi_objects,$1,src/tool/cluster/mpi_calls.c) ; $$(call link_shared)
+$2: $(call mpi_objects,$1,src/tool/doctor/mpi_calls.c) ; $$(call link_shared)
 endef
 $(foreach mpi,$(MPIS),$(eval $(call doctor_rules,$(mpi),$(BUILD)/lib/ofishim/$(mpi)/doctor.so)))
 endif
