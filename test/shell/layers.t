@@ -19,8 +19,8 @@ done
 
 # These are clients of the C ABI. Only the libfabric drop-in shares the library's code; the
 # annotated locks, the status record and the table of launchers are headers alone.
-includes_only dropin/armci base/launchers base/mutex base/search_path dropin/launch dropin/arrived_rank preload
-includes_only dropin/mpi base/launchers base/mutex dropin/launch dropin/arrived_rank preload
+includes_only dropin/armci base/launchers base/mutex base/search_path dropin/launch dropin/arrived_rank dropin/mpi_group preload
+includes_only dropin/mpi base/launchers base/mutex dropin/launch dropin/arrived_rank dropin/mpi_group preload
 includes_only dropin/libfabric base loader shim
 includes_only preload base/launchers
 includes_only tool base/mutex base/status_record dropin/launch preload
@@ -43,5 +43,5 @@ is 'the library and the drop-ins do not call setenv or its kin' \
     "$(in_code '\b(set|put|unset|clear)env\(' "${below[@]/#/src/}" src/dropin)" ''
 
 is 'every folder has a place' "$(cd src && printf '%s\n' * dropin/* | sort)" \
-    "$(printf '%s\n' "${below[@]}" dropin dropin/{armci,launch.hpp,libfabric,mpi,arrived_rank.hpp} preload tool | sort)"
+    "$(printf '%s\n' "${below[@]}" dropin dropin/{armci,launch.hpp,libfabric,mpi,mpi_group.hpp,arrived_rank.hpp} preload tool | sort)"
 done_testing
