@@ -1,5 +1,6 @@
 #include "base/settings.hpp"
 
+#include "base/c_enum.hpp"
 #include "base/error.hpp"
 #include "base/setting_value.hpp"
 #include "base/text.hpp"
@@ -40,12 +41,9 @@ bool privileged()
     return getauxval(AT_SECURE) != 0;
 }
 
-// A C caller can store any number in an enum, and C++ may not even load such a value as one.
 template <class Enum> void check_enum(const Enum &option, Enum highest, const char *name)
 {
-    int number = 0;
-    static_assert(sizeof number == sizeof option);
-    std::memcpy(&number, &option, sizeof number);
+    const auto number = static_cast<int>(number_in(option));
     if (number < 0 || number > static_cast<int>(highest)) {
         fail(OFISHIM_ERR_SETTING, "the option `%s` is %d, but must be from 0 to %d", name, number,
              static_cast<int>(highest));
@@ -275,7 +273,7 @@ ShimSettings read_shim_settings()
     settings.compat = !compat || compat->as_switch();
     if (!settings.compat) return settings;
     settings.providers = names({variable("OFISHIM_PROVIDER")});
-    settings.providers.tcp_includes_net = false; // A program need not cope with net's faults.
+    settings.providers.includes_forks = false; // A program need not cope with net's faults.
     settings.interfaces = names({variable("OFISHIM_INTERFACE")});
     if (variable("OFISHIM_LOG")) settings.log_level = log_level(OFISHIM_LOG_DEFAULT);
     settings.warnings = unknown_variables();

@@ -1,8 +1,8 @@
 #include "dropin/armci/core/session.hpp"
 
 #include "dropin/armci/core/agreement.hpp"
+#include "dropin/armci/core/all_served.hpp"
 #include "dropin/armci/core/original.hpp"
-#include "dropin/armci/core/roll_call.hpp"
 #include "dropin/armci/core/waiting.hpp"
 #include "dropin/launch.hpp"
 
@@ -84,7 +84,7 @@ Session *Session::start(Dialect dialect, MPI_Comm comm)
     start_mpi(nullptr, nullptr);
     if (comm == MPI_COMM_NULL) fail("ARMCI cannot start on MPI_COMM_NULL");
     warn_if_job_was_split(Place(MPI_COMM_WORLD).size);
-    MPI_Comm control = call_roll(comm, static_cast<int>(dialect));
+    MPI_Comm control = require_all_served(comm, static_cast<int>(dialect));
     ProgressRanks progress_ranks =
         dialect == Dialect::comex ? ProgressRanks(control) : ProgressRanks();
     if (control == MPI_COMM_NULL) {
