@@ -33,22 +33,28 @@ LayoutCursor local_cursor(const Layout &layout, const void *base, const char *na
     return {layout, base};
 }
 
-void transfer(const TargetMap &space, int rank, uint64_t offset,
-              const ofishim_layout *remote_layout, const void *buffer,
-              const ofishim_layout *local_layout, const Action &action, ofishim_ticket *ticket)
+ofishim_status transfer(const char *function, ofishim_window *window, int rank, uint64_t offset,
+                        const ofishim_layout *remote_layout, const void *buffer,
+                        const ofishim_layout *local_layout, const UncheckedAction &given,
+                        ofishim_ticket *ticket) noexcept
 {
-    const bool get = action.verb == Verb::get;
-    const Layout remote(remote_layout, "remote", action.element());
-    const Layout local(local_layout, "local", action.element());
-    const size_t bytes = (get ? remote : local).bytes();
-    require_room(get ? local : remote, get ? "local" : "remote", bytes);
-    if (bytes == 0) return space.require_rank(rank);
-    const RemoteEnd target(space, rank, offset, remote, action);
-    if (action.op == OFISHIM_OP_NONE) return;
-    const LayoutWalk walk(bytes, {remote, target.base},
-                          local_cursor(local, buffer, name_of_buffer(action)));
-    LayoutOperation operation(target.segment, action, walk, std::max(remote.rows(), local.rows()));
-    space.engine().issue(operation, ticket);
+    clear(ticket);
+    return on(function, window, [&](const TargetMap &space) {
+        const Action action = given.checked();
+        const bool get = action.verb == Verb::get;
+        const Layout remote(remote_layout, "remote", action.element());
+        const Layout local(local_layout, "local", action.element());
+        const size_t bytes = (get ? remote : local).bytes();
+        require_room(get ? local : remote, get ? "local" : "remote", bytes);
+        if (bytes == 0) return space.require_rank(rank);
+        const RemoteEnd target(space, rank, offset, remote, action);
+        if (action.op == OFISHIM_OP_NONE) return;
+        const LayoutWalk walk(bytes, {remote, target.base},
+                              local_cursor(local, buffer, name_of_buffer(action)));
+        LayoutOperation operation(target.segment, action, walk,
+                                  std::max(remote.rows(), local.rows()));
+        space.engine().issue(operation, ticket);
+    });
 }
 
 } // namespace
@@ -57,20 +63,15 @@ ofishim_status ofishim_put_layout(ofishim_window *window, int rank, uint64_t off
                                   const ofishim_layout *remote, const void *source,
                                   const ofishim_layout *local, ofishim_ticket *ticket) noexcept
 {
-    clear(ticket);
-    return on(__func__, window, [&](const TargetMap &space) {
-        transfer(space, rank, offset, remote, source, local, {Verb::put}, ticket);
-    });
+    return transfer(__func__, window, rank, offset, remote, source, local, {Verb::put}, ticket);
 }
 
 ofishim_status ofishim_get_layout(ofishim_window *window, int rank, uint64_t offset,
                                   const ofishim_layout *remote, void *destination,
                                   const ofishim_layout *local, ofishim_ticket *ticket) noexcept
 {
-    clear(ticket);
-    return on(__func__, window, [&](const TargetMap &space) {
-        transfer(space, rank, offset, remote, destination, local, {Verb::get}, ticket);
-    });
+    return transfer(__func__, window, rank, offset, remote, destination, local, {Verb::get},
+                    ticket);
 }
 
 ofishim_status ofishim_accumulate_layout(ofishim_window *window, int rank, uint64_t offset,
@@ -78,12 +79,8 @@ ofishim_status ofishim_accumulate_layout(ofishim_window *window, int rank, uint6
                                          const ofishim_layout *local, ofishim_type type,
                                          ofishim_op op, ofishim_ticket *ticket) noexcept
 {
-    clear(ticket);
-    return on(__func__, window, [&](const TargetMap &space) {
-        transfer(space, rank, offset, remote, source, local,
-                 UncheckedAction{Verb::accumulate, number_in(type), number_in(op)}.checked(),
-                 ticket);
-    });
+    return transfer(__func__, window, rank, offset, remote, source, local,
+                    {Verb::accumulate, number_in(type), number_in(op)}, ticket);
 }
 
 ofishim_status ofishim_get_accumulate_layout(ofishim_window *window, int rank, uint64_t offset,

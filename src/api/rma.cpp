@@ -147,7 +147,8 @@ ofishim_status ofishim_test(ofishim_context *context, ofishim_ticket ticket) noe
 
 ofishim_status ofishim_wait_all(ofishim_context *context) noexcept
 {
-    return on(__func__, context, [](Context &self) { self.engine().flusher().wait_all(); });
+    return on(__func__, context,
+              [](Context &self) { self.engine().flusher().wait_for(nullptr, nullptr); });
 }
 
 ofishim_status ofishim_flush_peer(ofishim_context *context, int peer) noexcept

@@ -66,8 +66,7 @@ void BatchRoute::note_written(const Segment &segment) const noexcept
     states_[*segment.peer].written = sender_.stream(*segment.peer).sent + 1;
 }
 
-bool BatchRoute::try_add_record(const Segment &segment, const Action &action,
-                                const Block &row) const noexcept
+bool BatchRoute::try_add_record(const Segment &segment, Action action, Block row) const noexcept
 {
     Message *batch = sender_.open_batch(*segment.peer);
     if (batch == nullptr || batch->last_record == nullptr ||

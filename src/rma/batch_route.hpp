@@ -33,9 +33,9 @@ public:
         pack_piece(extend_pieces(*batch, row.width, 1), action, row);
         return true;
     }
-    // Likewise after small writes of any other width, action or region.
-    bool try_add_record(const Segment &segment, const Action &action,
-                        const Block &row) const noexcept LOCKED;
+    // Likewise after small writes of any other width, action or region. It takes copies, so that
+    // its caller can keep the originals in registers.
+    bool try_add_record(const Segment &segment, Action action, Block row) const noexcept LOCKED;
 
     [[nodiscard]] bool has_unsent_reads(const Peer &peer) const noexcept LOCKED
     {

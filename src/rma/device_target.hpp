@@ -12,10 +12,10 @@ class DeviceTarget {
 public:
     explicit DeviceTarget(const Kernels &kernels) noexcept : kernels_(kernels) {}
 
-    // The local rows are in host memory. `attached` is null unless the segment is a dynamic window.
-    // With `more_follows`, a put's rows may land only with the next record for that segment. So a
+    // The local rows are in host memory. `attached` is null unless `memory` is a dynamic window.
+    // With `more_follows`, a put's rows may land only with the next record for that region. So a
     // long put's many records make few copies, which overlap their arrival.
-    void apply(const Segment &segment, const Attachments *attached, const Action &action,
+    void apply(const Segment &memory, const Attachments *attached, const Action &action,
                const Block &block, bool more_follows);
     // For when a peer is lost, whose put would otherwise land at some much later time.
     void finish_started() noexcept;

@@ -66,10 +66,7 @@ public:
     [[nodiscard]] const Kernels &kernels() const noexcept { return kernels_; }
     [[nodiscard]] OperationCounters &counters() noexcept { return counters_; }
     [[nodiscard]] Target &target() noexcept LOCKED { return target_; }
-    [[nodiscard]] size_t pending_operations() const noexcept LOCKED
-    {
-        return tickets_.pending_count();
-    }
+    [[nodiscard]] const Tickets &tickets() const noexcept { return tickets_; }
     [[nodiscard]] size_t pending_operations(const Peer &peer) const noexcept LOCKED
     {
         return states_[peer].operations;

@@ -91,31 +91,20 @@ bool Flusher::test(ofishim_ticket ticket)
     return true;
 }
 
-// In the statistics, a wait for several operations counts towards one of them.
-void Flusher::await_charged(ProgressLock &lock, Tickets::Filter filter)
-{
-    const Tickets::Entry *entry = tickets_.find(filter);
-    if (entry == nullptr) return;
-    const OperationCounters::Stopwatch stopwatch(counters_, entry->kind.call, entry->kind.route);
-    tickets_.await(lock, filter);
-}
-
-void Flusher::wait_all()
-{
-    if (!any_dirty_.load(std::memory_order_acquire)) return;
-    ProgressLock lock(transport_.progress());
-    await_charged(lock, {});
-    for (size_t index = 0; index < dirty_.size(); ++index) failures_.take(dirty_[index]).raise();
-}
-
 void Flusher::wait_for(Peer *peer, const FlushSet *window)
 {
-    if (peer == nullptr && window == nullptr) return wait_all();
     if (!(peer != nullptr ? states_[*peer].unsettled : any_dirty_).load(std::memory_order_acquire))
         return;
     ProgressLock lock(transport_.progress());
-    await_charged(lock, {peer, window});
-    (window != nullptr ? failures_.take(window->region, peer) : failures_.take(*peer)).raise();
+    // In the statistics, a wait for several operations counts towards one of them.
+    if (const Tickets::Entry *entry = tickets_.find({peer, window})) {
+        const OperationCounters::Stopwatch stopwatch(counters_, entry->kind.call,
+                                                     entry->kind.route);
+        tickets_.await(lock, {peer, window});
+    }
+    if (window != nullptr) return failures_.take(window->region, peer).raise();
+    if (peer != nullptr) return failures_.take(*peer).raise();
+    for (size_t index = 0; index < dirty_.size(); ++index) failures_.take(dirty_[index]).raise();
 }
 
 // Waits for the peers that `window` has used, or for all if it is null. The loops count by index,

@@ -16,8 +16,7 @@ public:
 
     void wait(ofishim_ticket ticket);
     bool test(ofishim_ticket ticket);
-    void wait_all();
-    // Likewise for the operations on one peer or window, or both; null stands for any.
+    // For all the operations on one peer or window, or both; null stands for any.
     void wait_for(Peer *peer, const FlushSet *window);
 
     [[gnu::always_inline]] void flush_peer(int peer)
@@ -79,7 +78,6 @@ private:
     // `written` is how far the peer had to acknowledge.
     Failure take_failure(const Peer &peer, uint64_t written) noexcept LOCKED;
     void flush_unsettled(int number, const FlushSet *window);
-    void await_charged(ProgressLock &lock, Tickets::Filter filter) LOCKED;
     void complete(ProgressLock &lock, const FlushSet *window) LOCKED;
     [[nodiscard]] bool is_busy(const Peer &peer, uint64_t written) const noexcept LOCKED;
 

@@ -97,7 +97,7 @@ Report dump(Context &context)
     Transport &transport = context.transport();
     report.add_table("peers", peers_of(context));
     report.add_table("regions", regions_of(context));
-    report.add_record("queues", {{"operations", context.engine().pending_operations()},
+    report.add_record("queues", {{"operations", context.engine().tickets().pending_count()},
                                  {"transfers", context.engine().provider_transfers()},
                                  {"batches_used", transport.sender().batch_pool().in_use()},
                                  {"batches", transport.sender().batch_pool().size()},
