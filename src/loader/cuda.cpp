@@ -39,9 +39,14 @@ const Binding &binding_of(void *driver) noexcept
 
 } // namespace
 
+void *handle_if_loaded(const char *name) noexcept
+{
+    return dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+}
+
 const Table *table_if_loaded() noexcept
 {
-    void *driver = dlopen(soname, RTLD_LAZY | RTLD_NOLOAD);
+    void *driver = handle_if_loaded(soname);
     if (driver == nullptr) return nullptr;
     const Binding &binding = binding_of(driver);
     return binding.missing == nullptr ? &binding.table : nullptr;

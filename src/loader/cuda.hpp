@@ -98,6 +98,8 @@ struct Table {
 #undef OFISHIM_MEMBER
 };
 
+// A reference to a file that the process has loaded, or null. It never loads one.
+void *handle_if_loaded(const char *name) noexcept;
 // Null unless the process has loaded a driver that we can use. It stays loaded from then on.
 const Table *table_if_loaded() noexcept;
 // Loads the driver, but does not start it. Fails with OFISHIM_ERR_UNSUPPORTED.

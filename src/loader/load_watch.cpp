@@ -1,5 +1,6 @@
 #include "loader/load_watch.hpp"
 
+#include "loader/cuda.hpp"
 #include "loader/loaded_files.hpp"
 
 #include <dlfcn.h>
@@ -25,7 +26,7 @@ bool LoadWatch::is_loaded()
 // Null if it has just been unloaded, in which case the next call tries again.
 const link_map *LoadWatch::hold_last_file()
 {
-    Handle handle(dlopen(last_loaded_file().data(), RTLD_LAZY | RTLD_NOLOAD), dlclose);
+    Handle handle(cuda::handle_if_loaded(last_loaded_file().data()), dlclose);
     link_map *file = nullptr;
     if (!handle || dlinfo(handle.get(), RTLD_DI_LINKMAP, &file) != 0) return nullptr;
     const Lock lock(mutex_);
