@@ -9,7 +9,7 @@
 
 namespace ofishim {
 
-// Told before negotiation.
+// What the ranks exchange before negotiation.
 struct Hello {
     uint64_t token;
     uint64_t host;     // host_identity().

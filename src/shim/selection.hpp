@@ -26,7 +26,7 @@ private:
     std::optional<InfoList> existing_ GUARDED_BY(mutex_); // Never changed once it is set.
 };
 
-// The program has opened this fabric. Warns if that is a fallback which has not been told yet.
+// The program has opened this fabric. Warns, once, if that is a fallback.
 void note_provider_in_use(const fi_fabric_attr &fabric) noexcept;
 
 // A negotiation tells of its own fallback, with a better reason, and so the shim does not.
