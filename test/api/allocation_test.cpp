@@ -142,7 +142,7 @@ void a_team_can_be_made_after_a_failed_try(rank *self)
     ofishim_team *team = nullptr;
     rlimit limit{};
     getrlimit(RLIMIT_FSIZE, &limit);
-    // Rank 1 can make no shared memory for its board.
+    // Rank 1 can make no shared memory for its slots.
     const rlimit none = {0, limit.rlim_max};
     if (self->rank == 1) setrlimit(RLIMIT_FSIZE, &none);
     const ofishim_status status = ofishim_team_create(self->context, nullptr, &team);
@@ -161,6 +161,7 @@ void long_narrow_gets_allocate_only_at_first(rank *self)
     const ofishim_level level = {buffer.size() / 64, 64, 128};
     rank_open(self);
     ofishim_window *window = new_window(self, 2 * buffer.size());
+    assert_ok(ofishim_window_barrier(window)); // The first makes the window's team.
     const long before = allocations;
     for (size_t round = 0; round < rounds; round++) {
         assert_ok(

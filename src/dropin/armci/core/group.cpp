@@ -2,7 +2,6 @@
 
 #include "dropin/armci/core/agreement.hpp"
 #include "dropin/armci/core/failure.hpp"
-#include "dropin/armci/core/peer_guard.hpp"
 #include "dropin/armci/core/waiting.hpp"
 #include "dropin/mpi_group.hpp"
 
