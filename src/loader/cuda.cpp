@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 
 #include <dlfcn.h>
+#include <sys/auxv.h>
 
 namespace ofishim::cuda {
 namespace {
@@ -39,14 +40,17 @@ const Binding &binding_of(void *driver) noexcept
 
 } // namespace
 
-void *handle_if_loaded(const char *name) noexcept
+const link_map *load_marker(const char *name) noexcept
 {
-    return dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    if (getauxval(AT_BASE) == 0) return nullptr; // A static program would get a second libc.
+    void *handle = dlopen(name, RTLD_LAZY);
+    link_map *file = nullptr;
+    return handle != nullptr && dlinfo(handle, RTLD_DI_LINKMAP, &file) == 0 ? file : nullptr;
 }
 
 const Table *table_if_loaded() noexcept
 {
-    void *driver = handle_if_loaded(soname);
+    void *driver = dlopen(soname, RTLD_LAZY | RTLD_NOLOAD);
     if (driver == nullptr) return nullptr;
     const Binding &binding = binding_of(driver);
     return binding.missing == nullptr ? &binding.table : nullptr;

@@ -9,6 +9,8 @@ struct CUfunc_st;
 struct CUmod_st;
 struct CUstream_st;
 
+struct link_map;
+
 namespace ofishim::cuda {
 
 using Result = int;
@@ -98,8 +100,8 @@ struct Table {
 #undef OFISHIM_MEMBER
 };
 
-// A reference to a file that the process has loaded, or null. It never loads one.
-void *handle_if_loaded(const char *name) noexcept;
+// Loads a library for good, behind which a driver that comes later will show. Null if it cannot.
+const link_map *load_marker(const char *name) noexcept;
 // Null unless the process has loaded a driver that we can use. It stays loaded from then on.
 const Table *table_if_loaded() noexcept;
 // Loads the driver, but does not start it. Fails with OFISHIM_ERR_UNSUPPORTED.

@@ -3,35 +3,39 @@
 #include "loader/cuda.hpp"
 #include "loader/loaded_files.hpp"
 
-#include <dlfcn.h>
+#include <gnu/lib-names.h>
 
 namespace ofishim {
 
-LoadWatch::LoadWatch(const char *prefix) : prefix_(prefix)
+LoadWatch::LoadWatch(const char *prefix) noexcept : prefix_(prefix)
 {
     if (prefix != nullptr) stand_in_.l_next = &stand_in_;
     (void)is_loaded(); // It may allocate, which the first transfer should not.
 }
 
-bool LoadWatch::is_loaded()
+bool LoadWatch::is_loaded() noexcept
 {
-    if (!may_be_loaded()) return false;
-    // In this order, a library that the search misses comes after `last`.
-    const link_map *last = hold_last_file();
+    if (!may_be_loaded() || load_count() == searched_loads_.load(std::memory_order_relaxed))
+        return false;
+    // In this order, a library that the search misses comes after both.
+    const link_map *marker = append_marker();
+    const unsigned long long loads = load_count();
     if (has_loaded(prefix_)) return true;
-    if (last != nullptr) last_.store(last, std::memory_order_release);
+    if (marker != nullptr) last_.store(marker, std::memory_order_release);
+    searched_loads_.store(loads, std::memory_order_relaxed);
     return false;
 }
 
-// Null if it has just been unloaded, in which case the next call tries again.
-const link_map *LoadWatch::hold_last_file()
+// The watched file must stay loaded, so it cannot be one of the program's, whose dlclose would then
+// do nothing. These are glibc's, and empty since 2.34. Once all are in use, each call pays for
+// load_count().
+const link_map *LoadWatch::append_marker() noexcept
 {
-    Handle handle(cuda::handle_if_loaded(last_loaded_file().data()), dlclose);
-    link_map *file = nullptr;
-    if (!handle || dlinfo(handle.get(), RTLD_DI_LINKMAP, &file) != 0) return nullptr;
-    const Lock lock(mutex_);
-    held_.try_emplace(file, std::move(handle));
-    return file;
+    for (const char *name : {LIBANL_SO, LIBUTIL_SO, LIBRT_SO, LIBDL_SO}) {
+        const link_map *file = cuda::load_marker(name);
+        if (file != nullptr && !has_successor(file)) return file;
+    }
+    return nullptr;
 }
 
 } // namespace ofishim

@@ -60,14 +60,14 @@ bool has_loaded(std::string_view prefix) noexcept
     return visit_loaded([&](const dl_phdr_info &file) { return is_named(file, prefix); });
 }
 
-std::array<char, PATH_MAX> last_loaded_file() noexcept
+unsigned long long load_count() noexcept
 {
-    std::array<char, PATH_MAX> path{};
+    unsigned long long count = 0;
     visit_loaded([&](const dl_phdr_info &file) {
-        path[std::string_view(file.dlpi_name).copy(path.data(), path.size() - 1)] = '\0';
-        return false;
+        count = file.dlpi_adds;
+        return true;
     });
-    return path;
+    return count;
 }
 
 const char *first_library_needing(std::string_view soname) noexcept

@@ -1,8 +1,6 @@
 // The files that the dynamic linker has brought into this process.
 #pragma once
 
-#include <array>
-#include <climits>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,8 +12,8 @@ std::vector<std::string> loaded_files(std::string_view prefix);
 
 bool has_loaded(std::string_view prefix) noexcept;
 
-// The path of the newest. It is a copy, because another thread may unload that file.
-std::array<char, PATH_MAX> last_loaded_file() noexcept;
+// How many files have ever been loaded.
+unsigned long long load_count() noexcept;
 
 // The path of the first library that is linked to `soname`. Null if the program itself is, or if
 // nothing is.

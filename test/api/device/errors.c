@@ -215,14 +215,16 @@ static void put_a_word_from_a_device(struct rank *self, ofishim_window *window)
 
 void a_driver_is_noticed_after_other_libraries_come_and_go(struct rank *self)
 {
-    static const char *const names[] = {"libanl.so.1", "libBrokenLocale.so.1", "libanl.so.1"};
+    static const char *const names[] = {"libnss_hesiod.so.2", "libBrokenLocale.so.1"};
     rank_open(self);
     ofishim_window *window = new_window(self, 8);
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        void *library = dlopen(names[i], RTLD_NOW);
+    for (size_t i = 0; i < 8; i++) { // More often than the watch has markers.
+        const char *name = names[i % COUNT_OF(names)];
+        void *library = dlopen(name, RTLD_NOW);
         assert_non_null(library);
         put_word(window, next_rank(self), 0, 1);
         assert_int_equal(dlclose(library), 0);
+        assert_null(dlopen(name, RTLD_NOW | RTLD_NOLOAD)); // A plug-in must be free to load afresh.
     }
     put_a_word_from_a_device(self, window);
 }

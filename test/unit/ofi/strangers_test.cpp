@@ -242,6 +242,7 @@ void those_that_are_accepted_are_bounded(rank *self)
     const auto address = open_target(self, false);
     if (!address) return;
     const int before = count_descriptors();
+    rank_meet(self, nullptr); // Counting needs a descriptor, which the crowd could take.
     // sockets accepts on a thread of its own, which can be ahead of us for a moment. It also sends
     // without waiting for an answer, and so cannot try again.
     const bool polled = std::string_view(port_of(self).provider) != "sockets";
