@@ -14,7 +14,7 @@ void DeviceTarget::apply(const Segment &memory, const Attachments *attached, con
 {
     // It is out of the table meanwhile, so that a failure drops it.
     std::unique_ptr<DevicePipeline> pipeline;
-    if (const auto started = started_.extract(memory.region)) {
+    if (const auto started = started_.extract(memory.region); started && memory.device != nullptr) {
         memory.device->require_alive();
         pipeline = std::move(started.mapped());
         if (action.verb != Verb::put) std::exchange(pipeline, nullptr)->finish();
