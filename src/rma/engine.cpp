@@ -59,12 +59,14 @@ RouteKind Engine::dispatch(Operation &operation, ofishim_ticket *ticket)
         // Segments that follow each other on the network share a ticket.
         ProgressLock lock(transport_.progress());
         Submission submission(tickets_, lock, *operation.segment->peer);
+        // A fence that another thread sets from now on covers our own ticket, which is still open.
+        const uint64_t fenced = states_[submission.peer].fenced;
         do {
             const Plan plan = router_.plan_network(lock, operation, ticket == nullptr);
             if (plan.route == nullptr) return RouteKind::none;
             submission.kind = {action.call(), plan.kind};
             flusher_.mark_dirty(*operation.segment);
-            keep_order(lock, *operation.segment, plan.kind, action.copies());
+            keep_order(lock, *operation.segment, plan.kind, action.copies(), fenced);
             taken = plan.route->start(operation, &submission);
             more = operation.next_segment();
         } while (more && !router_.is_direct(*operation.segment, action));
@@ -76,10 +78,11 @@ RouteKind Engine::dispatch(Operation &operation, ofishim_ticket *ticket)
 }
 
 // The ordering rule. An operation on `route` first waits for whatever it could overtake of these:
-// the peer's hold, what a fence covers, and the writes that are complete for their callers but not
-// yet visible, which are those in batches and those posted to the NIC.
+// the peer's hold, the operations up to the serial number `fenced`, and the writes that are
+// complete for their callers but not yet visible, which are those in batches and those posted to
+// the NIC.
 inline void Engine::keep_order(ProgressLock &lock, const Segment &segment, RouteKind route,
-                               bool copies)
+                               bool copies, uint64_t fenced)
 {
     Peer &peer = *segment.peer;
     RmaPeerState &state = states_[peer];
@@ -87,8 +90,7 @@ inline void Engine::keep_order(ProgressLock &lock, const Segment &segment, Route
 
     // Batches keep their order among themselves.
     const bool batched = route == RouteKind::batch;
-    if (const uint64_t fenced = state.fenced;
-        fenced != 0 && !(batched && transport_.liveness().transfers(peer) == 0)) {
+    if (fenced != 0 && !(batched && transport_.liveness().transfers(peer) == 0)) {
         tickets_.await(lock, {.peer = &peer, .latest = fenced});
         if (state.fenced == fenced) state.fenced = 0;
     }
@@ -109,7 +111,7 @@ void Engine::keep_order_in_memory(const Segment &segment)
 {
     if (states_[*segment.peer].unsettled.load(std::memory_order_acquire)) [[unlikely]] {
         ProgressLock lock(transport_.progress());
-        keep_order(lock, segment, RouteKind::shared_memory, false);
+        keep_order(lock, segment, RouteKind::shared_memory, false, states_[*segment.peer].fenced);
         flusher_.try_settle(*segment.peer);
     }
     Flusher::keep_program_order();

@@ -78,8 +78,8 @@ public:
 
 private:
     void require_word_aligned(Operation &operation) const;
-    void keep_order(ProgressLock &lock, const Segment &segment, RouteKind route,
-                    bool copies) LOCKED;
+    void keep_order(ProgressLock &lock, const Segment &segment, RouteKind route, bool copies,
+                    uint64_t fenced) LOCKED;
     void finish(Submission &submission, ofishim_ticket *ticket) LOCKED;
 
     ofishim_status on_record(Peer &from, wire::Bytes record, Reply &reply) noexcept override LOCKED;

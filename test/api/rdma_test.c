@@ -7,8 +7,10 @@
 #include "support/process.h"
 
 #include <linux/capability.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -199,6 +201,41 @@ static void wide_vectors_keep_their_order(struct rank *self)
         assert_int_equal(fake_count("reads") + fake_count("writes"), transfers);
     }
     free(vector);
+    assert_ok(ofishim_window_free(window));
+}
+
+static atomic_bool stop_fencing;
+
+static void *keep_fencing(void *window)
+{
+    while (!stop_fencing) assert_ok(ofishim_fence(window, 1));
+    return NULL;
+}
+
+// The first list has more pieces than may be under way, so the call waits before the second.
+static void a_vector_never_waits_for_a_fence_on_itself(struct rank *self)
+{
+    enum { MANY = 400 };
+    choose(self);
+    open_and_exchange(self, NULL);
+    ofishim_window *window = new_window(self, (size_t)MANY * PIECE);
+    if (self->rank == 0) {
+        static unsigned char source[PIECE];
+        void *local[MANY];
+        uint64_t remote[MANY];
+        for (size_t i = 0; i < MANY; i++) {
+            local[i] = source;
+            remote[i] = i * PIECE;
+        }
+        const ofishim_pieces lists[] = {{local, remote, MANY - 1, PIECE},
+                                        {local, remote + MANY - 1, 1, PIECE}};
+        pthread_t fencer;
+        assert_int_equal(pthread_create(&fencer, NULL, keep_fencing, window), 0);
+        for (int round = 0; round < 20; round++)
+            assert_ok(ofishim_put_vector(window, 1, lists, COUNT_OF(lists), NULL));
+        stop_fencing = true;
+        assert_int_equal(pthread_join(fencer, NULL), 0);
+    }
     assert_ok(ofishim_window_free(window));
 }
 
@@ -526,6 +563,7 @@ int main(void)
         ON("verbs", wide_vectors_keep_their_order),
         ON("cxi", wide_vectors_keep_their_order),
         ON("efa", wide_vectors_keep_their_order),
+        ON("cxi", a_vector_never_waits_for_a_fence_on_itself),
         ON("cxi", a_released_key_never_writes),
         ON("cxi", a_target_with_many_regions_may_poll_late),
         ON("emulated-reads", emulated_rma_counts_as_software),
