@@ -123,7 +123,7 @@ private:
             if (!devices.are_host_memory(knows_local ? nullptr : local, previous)) return false;
             if (try_mapped()) return true;
         }
-        if (verb != Verb::put && verb != Verb::accumulate) return false;
+        if (verb != Verb::put && (verb != Verb::accumulate || op == OFISHIM_OP_NONE)) return false;
         uint64_t address = offset;
         const Segment segment = unwrap(window)->find(rank, address, length);
         return segment.peer != nullptr &&

@@ -2,6 +2,7 @@
 #include "cases.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 void operators_from_every_rank_lose_nothing(struct rank *self)
 {
@@ -80,6 +81,21 @@ void operators_that_do_not_apply_are_refused(struct rank *self)
     }
     assert_ok(ofishim_window_barrier(window));
     assert_true(is_filled_with(ofishim_window_base(window), 32, 0));
+    assert_ok(ofishim_window_free(window));
+}
+
+// Even straight after a small write, whose batch it could join.
+void an_accumulate_with_no_operator_reads_no_source(struct rank *self)
+{
+    ofishim_window *window = new_window(self, 8);
+    void *unreadable = mmap(NULL, 8, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (int64_t round = 1; round <= 10; round++) {
+        put_word(window, next_rank(self), 0, round);
+        assert_ok(ofishim_accumulate_op(window, next_rank(self), 0, unreadable, 8, OFISHIM_INT64,
+                                        OFISHIM_OP_NONE, NULL));
+        assert_int_equal(get_word(window, next_rank(self), 0), round);
+    }
+    munmap(unreadable, 8);
     assert_ok(ofishim_window_free(window));
 }
 
