@@ -23,7 +23,11 @@ Region::Region(WindowServices services, void *base, size_t length, bool read_onl
             device_ ? 1U : 0U};
     exposed_->warn_of_refusal();
     const ProgressGuard guard(transport.mutex());
-    engine.target().open(key_.region, base, length, false, read_only, device_.get());
+    engine.target().open({{.base = key_.base,
+                           .length = length,
+                           .device = device_.get(),
+                           .region = key_.region,
+                           .read_only = read_only}});
 }
 
 void Region::release()

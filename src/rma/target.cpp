@@ -55,25 +55,12 @@ bool is_atomic_word(unsigned type)
 
 } // namespace
 
-void Target::open(uint64_t name, void *base, size_t length, bool of_window, bool read_only,
-                  const DeviceMemory *device)
+void Target::open(Region region)
 {
-    Segment memory;
-    memory.base = reinterpret_cast<uint64_t>(base);
-    memory.length = length;
-    memory.local = device == nullptr ? static_cast<std::byte *>(base) : nullptr;
-    memory.device = device;
-    memory.region = name;
-    memory.read_only = read_only;
+    Segment &memory = region.memory;
+    if (memory.device == nullptr) memory.local = reinterpret_cast<std::byte *>(memory.base);
     memory.stripes = &stripes_;
-    regions_.emplace(name, Region{memory, of_window});
-}
-
-void Target::open_dynamic(uint64_t name, uint64_t end, const Attachments &attached)
-{
-    constexpr uint64_t start = Attachments::lowest_address;
-    open(name, reinterpret_cast<void *>(start), end - start, true);
-    regions_.at(name).attached = &attached;
+    regions_.emplace(memory.region, region);
 }
 
 inline const Target::Region *Target::find(uint64_t name, const Block &block, bool writes) const

@@ -16,7 +16,7 @@ class Target {
 public:
     struct Region {
         Segment memory;
-        bool of_window;
+        bool of_window = false;
         const Attachments *attached = nullptr; // Of a dynamic window: all that peers may reach.
         bool serves_barred = false;
     };
@@ -27,11 +27,8 @@ public:
     {
     }
 
-    // `name` is random. `device` is null for host memory.
-    void open(uint64_t name, void *base, size_t length, bool of_window, bool read_only = false,
-              const DeviceMemory *device = nullptr);
-    void open_dynamic(uint64_t name, uint64_t end, const Attachments &attached);
-    void open_to_barred(uint64_t name) { regions_.at(name).serves_barred = true; }
+    // Its segment needs only the range, the random name, `read_only` and any `device`.
+    void open(Region region);
     void close(uint64_t name) noexcept
     {
         devices_.close(name);

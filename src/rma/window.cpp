@@ -112,9 +112,7 @@ void Window::abandon() noexcept
 
 Window::Window(WindowServices services, Group group, MemoryRequest request)
     : services_(services), group_(group), space_(services.engine, services.directory, this),
-      uninitialized_(request.uninitialized),
-      uses_spares_(request.uninitialized || request.recycled), on_demand_(request.on_demand),
-      of_locks_(request.of_locks), infos_(group.room<PartInfo>()),
+      request_(request), infos_(group.room<PartInfo>()),
       parts_(services.engine.transport().peers(), &unflushed_)
 {
     Transport &transport = services.engine.transport();
@@ -137,7 +135,7 @@ Window::Window(WindowServices services, Group group, MemoryRequest request)
         own_.length = largest_part;
     } else if (request.length != 0 && request.allocate && gpu_ != nullptr) {
         device_ = std::make_unique<DeviceMemory>(services.engine.devices(), *gpu_, request.length,
-                                                 !uninitialized_);
+                                                 !request_.uninitialized);
         expose(reinterpret_cast<void *>(device_->address()));
     } else if (request.length != 0 && request.allocate) {
         reserve(request.length);
@@ -177,7 +175,7 @@ void Window::share_device_memory()
 
 void Window::reserve(size_t length)
 {
-    if (uses_spares_ && services_.heap.has_spare_for(length)) return allocate();
+    if (request_.takes_spares() && services_.heap.has_spare_for(length)) return allocate();
     if (length >= worth_checking) {
         services_.heap.release_spares(Instant::max());
         memory_available_ = available_memory();
@@ -195,8 +193,8 @@ void Window::reserve(size_t length)
 void Window::allocate()
 {
     const Heap::Allocation &allocation =
-        allocation_.emplace(services_.heap, own_.length, uses_spares_);
-    if (allocation.is_committed() && !uninitialized_)
+        allocation_.emplace(services_.heap, own_.length, request_.takes_spares());
+    if (allocation.is_committed() && !request_.uninitialized)
         std::memset(allocation.data(), 0, own_.length);
     own_.chunk_secret = allocation.chunk_secret();
     own_.chunk_offset = allocation.offset();
@@ -212,7 +210,7 @@ void Window::connect()
     }
     if (allocation_) {
         require_room_on_host();
-        on_demand_ ? allocation_->commit_on_demand() : allocation_->commit();
+        request_.on_demand ? allocation_->commit_on_demand() : allocation_->commit();
     }
     if (!attached_) {
         for (size_t rank = 0; rank < parts_.size(); ++rank) map_part(rank);
@@ -243,10 +241,13 @@ void Window::open_parts()
                    engine.keys().add(parts_.peer(rank), info.chunk_secret, info.keys));
         if (info.on_device != 0) parts_.set_on_device(rank);
     }
-    if (attached_) return engine.target().open_dynamic(own_.region, own_.length, *attached_);
-    engine.target().open(own_.region, reinterpret_cast<void *>(own_.base), own_.length, true, false,
-                         device_.get());
-    if (of_locks_) engine.target().open_to_barred(own_.region);
+    // A dynamic window's part is all the addresses that can be mapped.
+    const uint64_t skipped = attached_ ? Attachments::lowest_address : 0;
+    const Segment memory{.base = own_.base + skipped,
+                         .length = own_.length - skipped,
+                         .device = device_.get(),
+                         .region = own_.region};
+    engine.target().open({memory, true, attached_ ? &*attached_ : nullptr, request_.of_locks});
 }
 
 // Parts that each fit could together bring on the kernel's out-of-memory killer.

@@ -33,6 +33,8 @@ struct MemoryRequest {
     bool dynamic = false;  // Memory is attached later.
     bool of_locks = false; // It still serves a rank that has lost a lock, to release the others.
     std::optional<int> device{}; // The device that the options name.
+
+    [[nodiscard]] bool takes_spares() const noexcept { return uninitialized || recycled; }
 };
 
 // The caller's memory, checked, if it is on a device; null if it is the host's.
@@ -116,10 +118,7 @@ private:
     std::optional<ExposedMemory> exposed_;
     std::optional<Attachments> attached_;
     uint64_t memory_available_ = UINT64_MAX; // Before any member took its part.
-    bool uninitialized_;
-    bool uses_spares_;
-    bool on_demand_;
-    bool of_locks_;
+    MemoryRequest request_;
     PartInfo own_{};
     std::vector<PartInfo> infos_;
     FlushSet unflushed_;

@@ -125,8 +125,10 @@ private:
         const ofishim_status status = ofishim_open(&options, &context_);
         require(status == OFISHIM_OK, ofishim_last_error());
         const ProgressGuard guard(transport().mutex());
-        unwrap(context_)->engine().target().open(region, arena_ + margin, arena_bytes - 2 * margin,
-                                                 true);
+        const Segment memory{.base = reinterpret_cast<uint64_t>(arena_ + margin),
+                             .length = arena_bytes - 2 * margin,
+                             .region = region};
+        unwrap(context_)->engine().target().open({memory, true});
     }
 
     // From a copy of its exact size, so that a sanitizer sees a read past its end.
