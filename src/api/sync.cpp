@@ -67,7 +67,8 @@ ofishim_status ofishim_flush_rank(ofishim_window *window, int rank) noexcept
         Flusher &flusher = space.engine().flusher();
         Window *own = space.window();
         if (rank == OFISHIM_ALL_RANKS) return space.flush();
-        return own == nullptr ? flusher.flush_peer(rank) : own->flush(rank);
+        if (own == nullptr) return flusher.flush_peer(rank);
+        flusher.flush_peer(own->part(rank).peer->number, &own->unflushed());
     });
 }
 

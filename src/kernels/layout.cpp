@@ -10,6 +10,13 @@ bool is_empty(const ofishim_run &run)
     return run.length == 0 || run.count == 0;
 }
 
+// Blocks that touch are one.
+ofishim_run joined(const ofishim_run &run)
+{
+    if (run.stride != static_cast<int64_t>(run.length)) return run;
+    return {run.offset, run.length * run.count, 1, 0};
+}
+
 // Widens a range to cover `count` copies of itself, `stride` apart; false if that overflows.
 bool repeat(int64_t &lowest, int64_t &end, size_t count, int64_t stride)
 {
@@ -55,7 +62,7 @@ Layout::Layout(const ofishim_layout *given, const char *name, size_t element)
              static_cast<ssize_t>(repeats_));
     }
     rows_ *= repeats_;
-    if (runs_.size() == 1) fold_repeats(runs_.front());
+    if (runs_.size() == 1) fold_repeats(joined(runs_.front()));
 }
 
 bool Layout::measure(const ofishim_run &run) noexcept
@@ -71,22 +78,20 @@ bool Layout::measure(const ofishim_run &run) noexcept
     }
     lowest_ = std::min(lowest_, lowest);
     end_ = std::max(end_, end);
-    rows_ += run.stride == static_cast<int64_t>(run.length) ? 1 : run.count;
+    rows_ += joined(run).count;
     return true;
 }
 
 // Repeats that continue a lone run become part of it, and so travel as one block.
 void Layout::fold_repeats(ofishim_run run) noexcept
 {
-    if (run.stride == static_cast<int64_t>(run.length))
-        run = {run.offset, run.length * run.count, 1, 0};
     if (run.count == 1) run.stride = repeat_stride_;
     int64_t span = 0;
     const bool continues =
         !__builtin_mul_overflow(run.count, run.stride, &span) && span == repeat_stride_;
     if (repeats_ > 1 && !continues) return;
     run.count *= repeats_;
-    rows_ = run.stride == static_cast<int64_t>(run.length) ? 1 : run.count;
+    rows_ = joined(run).count;
     first_ = run;
     runs_ = {};
 }
@@ -103,9 +108,7 @@ LayoutCursor::LayoutCursor(const Layout &layout, uint64_t base) noexcept
 
 void LayoutCursor::enter(const ofishim_run &run) noexcept
 {
-    run_ = run;
-    if (run.stride == static_cast<int64_t>(run.length))
-        run_ = {run.offset, run.length * run.count, 1, 0};
+    run_ = joined(run);
     block_ = base_ + static_cast<uint64_t>(run.offset);
 }
 

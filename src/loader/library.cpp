@@ -15,12 +15,6 @@ constexpr uint32_t own_version = FI_VERSION(1, 18);
 
 Mutex libraries_mutex;
 
-std::forward_list<Library> &loaded_libraries() REQUIRES(libraries_mutex)
-{
-    static auto &libraries = *new std::forward_list<Library>; // Threads may outlive exit().
-    return libraries;
-}
-
 } // namespace
 
 const Library &load_library(const std::string &location)
@@ -29,7 +23,7 @@ const Library &load_library(const std::string &location)
     const ofishim_fi_table &calls = binding_for(source, own_version).calls;
 
     const Lock lock(libraries_mutex);
-    auto &libraries = loaded_libraries();
+    static auto &libraries = *new std::forward_list<Library>; // Threads may outlive exit().
     const auto known = std::ranges::find(libraries, &calls, &Library::calls);
     if (known != libraries.end()) return *known;
     return libraries.emplace_front(Library{&calls, calls.path, calls.version(), &source});

@@ -46,11 +46,6 @@ struct Segment {
     {
         return local + (address - base);
     }
-    // Added to an owner's address, gives ours.
-    [[nodiscard]] uint64_t mapping_bias() const noexcept
-    {
-        return reinterpret_cast<uint64_t>(local) - base;
-    }
 };
 
 } // namespace ofishim

@@ -42,7 +42,7 @@ void run_kernel(Kernel kernel, const Action &action, const Places &remote, const
     const auto &[local, remote, bounds] = *block.list;
     const Kernel kernel = action.applier(kernels);
     Places mapped = remote;
-    mapped.bias += segment.mapping_bias();
+    mapped.bias += reinterpret_cast<uint64_t>(segment.local) - segment.base;
     if (action.copies()) return run_kernel(kernel, action, mapped, local, block.width, block.rows);
     const size_t turn = stripe_turn_bytes / block.width;
     for (size_t done = 0; done < block.rows; done += turn) {

@@ -135,7 +135,6 @@ void Flusher::complete(ProgressLock &lock, const FlushSet *window)
     tickets_.await(lock, {.window = window});
 }
 
-// Only what was done on `window`, unless that is null.
 void Flusher::flush_unsettled(int number, const FlushSet *window)
 {
     OperationCounters::Sample sample(counters_, Call::flush);

@@ -19,19 +19,14 @@ public:
     // For all the operations on one peer or window, or both; null stands for any.
     void wait_for(Peer *peer, const FlushSet *window);
 
-    [[gnu::always_inline]] void flush_peer(int peer)
+    // Only what was done on `window`, unless that is null.
+    [[gnu::always_inline]] void flush_peer(int peer, const FlushSet *window = nullptr)
     {
         const RmaPeerState *state = states_.of_member(peer);
         if (state == nullptr || state->unsettled.load(std::memory_order_acquire) || counters_.on())
             [[unlikely]] {
-            flush_unsettled(peer, nullptr);
+            flush_unsettled(peer, window);
         }
-        publish_stores();
-    }
-    void flush_segment(const Segment &segment)
-    {
-        if (states_[*segment.peer].unsettled.load(std::memory_order_acquire) || counters_.on())
-            flush_unsettled(segment.peer->number, segment.window);
         publish_stores();
     }
     void flush_window(FlushSet &window);

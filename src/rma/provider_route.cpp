@@ -142,12 +142,8 @@ RouteKind ProviderRoute::start(Operation &operation, Submission *submission)
 void ProviderRoute::post_write(Submission &submission, const Segment &segment, const Block &row)
 {
     if (row.width <= transport_.traits().write_inject_size) {
-        Transfer &transfer = take(transfers_, submission, segment);
-        const RemotePlace place{segment.peer->destination, row.remote, keys_of(segment).rma};
-        post(submission, transfer, [&] {
-            return transport_.endpoint()->write(place, {row.local, row.width, nullptr}, transfer,
-                                                FI_INJECT);
-        });
+        post_rma(submission, take(transfers_, submission, segment), segment, Verb::put, row.remote,
+                 {row.local, row.width, nullptr}, FI_INJECT);
     } else {
         move_staged(submission, segment, Verb::put, row);
     }
@@ -225,7 +221,7 @@ void ProviderRoute::move_staged(Submission &submission, const Segment &segment, 
 }
 
 void ProviderRoute::post_rma(Submission &submission, Transfer &transfer, const Segment &segment,
-                             Verb verb, uint64_t address, LocalBuffer buffer)
+                             Verb verb, uint64_t address, LocalBuffer buffer, uint64_t write_flags)
 {
     Endpoint &endpoint = *transport_.endpoint();
     const RemotePlace place{segment.peer->destination, address, keys_of(segment).rma};
@@ -234,7 +230,7 @@ void ProviderRoute::post_rma(Submission &submission, Transfer &transfer, const S
         transport_.liveness().transfers(submission.peer) == 1)
         transport_.sender().probe(submission.peer);
     post(submission, transfer, [&] {
-        return verb == Verb::put ? endpoint.write(place, buffer, transfer)
+        return verb == Verb::put ? endpoint.write(place, buffer, transfer, write_flags)
                                  : endpoint.read(place, buffer, transfer);
     });
 }

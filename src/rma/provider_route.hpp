@@ -65,7 +65,7 @@ private:
     void move_staged(Submission &submission, const Segment &segment, Verb verb,
                      const Block &rows) LOCKED;
     void post_rma(Submission &submission, Transfer &transfer, const Segment &segment, Verb verb,
-                  uint64_t address, LocalBuffer buffer) LOCKED;
+                  uint64_t address, LocalBuffer buffer, uint64_t write_flags = 0) LOCKED;
     void finish(Transfer &transfer, int error) noexcept LOCKED;
 
     Transport &transport_;

@@ -135,15 +135,10 @@ bool VectorOperation::next_segment()
     return true;
 }
 
+// Without allocating, only so many pieces can be sorted. More must come in rising order.
 bool VectorOperation::rows_apart() const noexcept
 {
-    if (!apart_) apart_ = check_destinations();
-    return *apart_;
-}
-
-// Without allocating, only so many pieces can be sorted. More must come in rising order.
-bool VectorOperation::check_destinations() const noexcept
-{
+    if (apart_) return *apart_;
     struct Range {
         uint64_t start;
         uint64_t end;
@@ -162,11 +157,11 @@ bool VectorOperation::check_destinations() const noexcept
             if (count < ranges.size()) ranges[count++] = {start, end};
         }
     }
-    if (rising || rows > count) return rising;
+    if (rising || rows > count) return apart_.emplace(rising);
     const std::span all(ranges.data(), count);
     std::ranges::sort(all, {}, &Range::start);
     const auto overlap = [](Range low, Range high) { return low.end > high.start; };
-    return std::ranges::adjacent_find(all, overlap) == all.end();
+    return apart_.emplace(std::ranges::adjacent_find(all, overlap) == all.end());
 }
 
 } // namespace ofishim

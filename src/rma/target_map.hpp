@@ -95,7 +95,6 @@ public:
 private:
     // Makes all of `list` the current block, or gives false if no one segment holds it.
     bool enter_whole(const ofishim_pieces &list) noexcept;
-    [[nodiscard]] bool check_destinations() const noexcept;
 
     const TargetMap &space_;
     int rank_;
@@ -104,7 +103,7 @@ private:
     size_t piece_ = 0;
     Segment current_;
     RowList places_{};
-    mutable std::optional<bool> apart_;
+    mutable std::optional<bool> apart_; // Kept, since the router asks for each segment.
 };
 
 // `element` is a power of two.

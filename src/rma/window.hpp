@@ -66,7 +66,6 @@ public:
     }
 
     void flush() { services_.engine.flusher().flush_window(unflushed_); }
-    void flush(int rank) { services_.engine.flusher().flush_segment(part(rank)); }
     [[nodiscard]] const FlushSet &unflushed() const noexcept { return unflushed_; }
     void barrier();
 
