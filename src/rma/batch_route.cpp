@@ -61,9 +61,9 @@ std::byte *BatchRoute::add_pieces(Message &batch, const Segment &segment, const 
 }
 
 // The open batch starts at `sent`, so an acknowledgement of anything later covers it.
-void BatchRoute::note_written(const Segment &segment) const noexcept
+void BatchRoute::note_written(const Submission &submission) const noexcept
 {
-    states_[*segment.peer].written = sender_.stream(*segment.peer).sent + 1;
+    submission.state.written = sender_.stream(submission.peer).sent + 1;
 }
 
 bool BatchRoute::try_add_record(const Segment &segment, Action action, Block row) const noexcept
@@ -103,7 +103,7 @@ RouteKind BatchRoute::start(Operation &operation, Submission *submission)
             Message &batch = sender_.batch(submission->lock, submission->peer,
                                            {sizeof(PiecesRecord) + address_bytes + block.width});
             pack_piece(add_pieces(batch, segment, action, block.width, 1), action, block);
-            note_written(segment);
+            note_written(*submission);
         } else {
             add_spaced(block);
         }
@@ -125,7 +125,7 @@ void BatchRoute::write(Submission &submission, const Segment &segment, const Act
         const Kind kind = action.verb != Verb::put ? Kind::add_block
                           : is_part                ? Kind::put_part
                                                    : Kind::put_block;
-        note_written(segment);
+        note_written(submission);
         if (zero_copy && slice.rows == 1 && !batch.has_zero_copy() &&
             sender_.suits_zero_copy(slice.width)) {
             batch.add(block_record(kind, action, segment, slice, 0));
@@ -153,7 +153,7 @@ void BatchRoute::write_pieces(Submission &submission, const Segment &segment, co
         store_addresses(entries, entry, block.list->remote.from(done), count);
         action.packer(kernels_)(Places::spaced(entries + address_bytes, entry),
                                 block.list->local.from(done), block.width, count, action.scale);
-        note_written(segment);
+        note_written(submission);
         done += count;
     }
 }
@@ -227,7 +227,7 @@ void BatchRoute::atomic(Submission &submission, const Operation &operation, cons
         action.expected == nullptr ? 0 : widened(action.expected, word.width)};
     if (!replies) {
         sender_.batch(submission.lock, submission.peer, {sizeof record}).add(record);
-        return note_written(segment);
+        return note_written(submission);
     }
     const BatchSpace need{sizeof record, sizeof(ReplyStatus) + word.width, sizeof(Note)};
     submission.open(segment);

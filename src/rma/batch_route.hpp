@@ -13,9 +13,8 @@ public:
     // Up to this width, listed rows and lone writes are pieces, which share a record.
     static constexpr size_t widest_piece = 256;
 
-    BatchRoute(Sender &sender, const RmaPeerStates &states, const Kernels &kernels,
-               Tickets &tickets) noexcept
-        : sender_(sender), states_(states), kernels_(kernels), tickets_(tickets)
+    BatchRoute(Sender &sender, const Kernels &kernels, Tickets &tickets) noexcept
+        : sender_(sender), kernels_(kernels), tickets_(tickets)
     {
     }
 
@@ -88,10 +87,9 @@ private:
     void read_pieces(Submission &submission, const Segment &segment,
                      const Block &block) const LOCKED;
     void atomic(Submission &submission, const Operation &operation, const Block &word) const LOCKED;
-    void note_written(const Segment &segment) const noexcept LOCKED;
+    void note_written(const Submission &submission) const noexcept LOCKED;
 
     Sender &sender_;
-    const RmaPeerStates &states_;
     const Kernels &kernels_;
     Tickets &tickets_;
 };

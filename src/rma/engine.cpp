@@ -9,7 +9,7 @@ Engine::Engine(Transport &transport, LocalRanks &local_ranks, Heap &heap, const 
       tickets_(states_), flusher_(transport, states_, tickets_, counters_),
       lease_(transport, states_),
       target_(kernels_, local_ranks.own_stripes(), transport.atomics_endpoint() == nullptr),
-      direct_(kernels_), batches_(transport.sender(), states_, kernels_, tickets_),
+      direct_(kernels_), batches_(transport.sender(), kernels_, tickets_),
       provider_(transport, keys_, kernels_, tickets_), device_route_(*this),
       router_(transport, states_, keys_, flusher_.holds(),
               {direct_, device_route_, batches_, provider_})
@@ -60,7 +60,7 @@ RouteKind Engine::dispatch(Operation &operation, ofishim_ticket *ticket)
         ProgressLock lock(transport_.progress());
         Submission submission(tickets_, lock, *operation.segment->peer);
         // A fence that another thread sets from now on covers our own ticket, which is still open.
-        const uint64_t fenced = states_[submission.peer].fenced;
+        const uint64_t fenced = submission.state.fenced;
         do {
             const Plan plan = router_.plan_network(lock, operation, ticket == nullptr);
             if (plan.route == nullptr) return RouteKind::none;

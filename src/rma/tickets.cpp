@@ -3,16 +3,16 @@
 namespace ofishim {
 
 Tickets::Submission::Submission(Tickets &tickets, ProgressLock &held, Peer &target)
-    : lock(held), peer(target), tickets_(tickets)
+    : lock(held), peer(target), state(tickets.states_[target]), tickets_(tickets)
 {
     require_usable(peer);
-    ++tickets.states_[peer].submissions;
+    ++state.submissions;
 }
 
 Tickets::Submission::~Submission()
 {
     close();
-    --tickets_.states_[peer].submissions;
+    --state.submissions;
 }
 
 void Tickets::Submission::open(const Segment &segment)
@@ -23,7 +23,6 @@ void Tickets::Submission::open(const Segment &segment)
         operation.several_windows = operation.several_windows || operation.window != segment.window;
         return;
     }
-    const RmaPeerState &state = tickets_.states_[peer];
     lock.wait_until({Call::wait, peer.number}, [&]() LOCKED {
         require_usable(peer);
         return tickets_.table_.free_count() > free_slots_per_held * state.operations;
@@ -47,7 +46,7 @@ void Tickets::Submission::close_as_posted_write() noexcept
 {
     if (Entry *operation = tickets_.table_.find(ticket_)) {
         operation->posted_write = true;
-        ++tickets_.states_[peer].posted_writes;
+        ++state.posted_writes;
     }
     close();
 }

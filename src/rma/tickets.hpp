@@ -60,6 +60,7 @@ public:
 
         ProgressLock &lock;
         Peer &peer;
+        RmaPeerState &state; // The peer is not retired meanwhile, so this stays its own.
         Kind kind; // Set before open().
 
     private:
