@@ -1,6 +1,5 @@
 #include "negotiation/libfabric_variables.hpp"
 
-#include "base/mutex.hpp"
 #include "base/setting_value.hpp"
 #include "base/text.hpp"
 
@@ -40,10 +39,11 @@ const char *stray_characters(const std::string &value)
     return std::ranges::all_of(value, is_printable) ? nullptr : "an unprintable character";
 }
 
-Mutex environment_mutex;
+std::mutex
+    environment_mutex; // Held by each ScopedVariables, and so around the two functions below.
 
 // An equal of `value` that is never freed, since there is no telling when a reader is done with it.
-template <class T> T &immortal(T value) REQUIRES(environment_mutex)
+template <class T> T &immortal(T value)
 {
     static auto &kept = *new std::list<T>;
     const auto found = std::ranges::find(kept, value);
@@ -54,7 +54,6 @@ template <class T> T &immortal(T value) REQUIRES(environment_mutex)
 // entries past that reader. So this changes no list, and points `environ` at a new one, as POSIX
 // allows.
 void replace_environment(std::vector<char *> added, const std::vector<char *> &removed)
-    REQUIRES(environment_mutex)
 {
     for (char **entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
         if (std::ranges::count(removed, *entry) == 0) added.push_back(*entry);
@@ -78,10 +77,10 @@ bool is_libfabric_switch_on(const std::string &name, bool otherwise)
     return otherwise || word == "1" || word == "true" || word == "yes" || word == "on";
 }
 
-ScopedVariables::ScopedVariables(const Variables &defaults)
+ScopedVariables::ScopedVariables(const std::function<Variables()> &choose_defaults)
+    : lock_(environment_mutex)
 {
-    const Lock lock(environment_mutex);
-    for (const auto &[name, value] : defaults) {
+    for (const auto &[name, value] : choose_defaults()) {
         if (!libfabric_variable(name))
             entries_.push_back(immortal(format("%s=%s", name.c_str(), value.c_str())).data());
     }
@@ -91,7 +90,6 @@ ScopedVariables::ScopedVariables(const Variables &defaults)
 // The earlier list cannot simply be put back: a provider may have called setenv meanwhile.
 ScopedVariables::~ScopedVariables()
 try {
-    const Lock lock(environment_mutex);
     if (!entries_.empty()) replace_environment({}, entries_);
 } catch (const std::bad_alloc &) {
     return; // The defaults stay set.

@@ -1,7 +1,9 @@
 // libfabric's own FI_ variables. Unlike ours, they are taken literally, spaces and quotes included.
 #pragma once
 
+#include <functional>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,17 +18,17 @@ bool is_libfabric_switch_on(const std::string &name, bool otherwise);
 
 using Variables = std::map<std::string, std::string>;
 
-// Sets those of `defaults` that the user has not, for as long as it lives. libfabric takes some
+// Sets those of the defaults that the user has not, for as long as it lives. libfabric takes some
 // settings in no other way, and neither MPI nor a child process should see them afterwards.
-// Other threads may read the environment meanwhile.
+// Other threads may read the environment meanwhile. One that makes another of these waits, or it
+// would take our defaults for the user's, and lose them halfway through its call.
 class ScopedVariables {
 public:
-    explicit ScopedVariables(const Variables &defaults);
-    ScopedVariables(const ScopedVariables &) = delete;
-    ScopedVariables &operator=(const ScopedVariables &) = delete;
+    explicit ScopedVariables(const std::function<Variables()> &choose_defaults);
     ~ScopedVariables();
 
 private:
+    std::lock_guard<std::mutex> lock_;
     std::vector<char *> entries_; // NAME=value
 };
 

@@ -223,7 +223,7 @@ private:
 
     std::unique_ptr<Endpoint> open_endpoint(Offer &offer, Role role, WireFormat &wire)
     {
-        const ScopedVariables in_force(variables_for(offer));
+        const ScopedVariables in_force([&] { return variables_for(offer); });
         wire = wire_format_of(offer.provider, library_);
         Variant &variant = offer.as(role);
         try {

@@ -68,6 +68,24 @@ bool others_may_start(const Library &library)
     return started == 0;
 }
 
+Variables choose_start_defaults(const Library &library, const Settings &settings, JobScale job)
+{
+    Variables defaults;
+    if (!library.is_unstarted() || others_may_start(library)) return defaults;
+    if (may_use_rdma(settings)) {
+        const Lock lock(started_mutex);
+        defaults = started()[&library] = start_defaults(job, settings.timeout);
+    } else {
+        // In microseconds. ofi_rxm accepts one connection in each, so at its default of 10 ms a
+        // peer waits long behind strangers. Beside RDMA's latency, more system calls would show.
+        defaults["FI_OFI_RXM_CM_PROGRESS_INTERVAL"] = "200";
+    }
+    // tcp zeroes 1,024 buffers of this size, 16 KiB by default, for messages that come before their
+    // receive. Ours seldom do, and it allocates room for a longer one.
+    if (library.version >= FI_VERSION(1, 19)) defaults["FI_TCP_MAX_RX_SIZE"] = "1024";
+    return defaults;
+}
+
 } // namespace
 
 bool may_use_rdma(const Settings &settings)
@@ -103,22 +121,7 @@ Variables start_defaults(JobScale job, Duration timeout)
 
 InfoList start_with_defaults(const Library &library, const Settings &settings, JobScale job)
 {
-    const Lock lock(started_mutex);
-    Variables defaults;
-    if (library.is_unstarted() && !others_may_start(library)) {
-        if (may_use_rdma(settings)) {
-            defaults = started()[&library] = start_defaults(job, settings.timeout);
-        } else {
-            // In microseconds. ofi_rxm accepts one connection in each, so at its default of 10 ms a
-            // peer waits long behind strangers. Beside RDMA's latency, more system calls would
-            // show.
-            defaults["FI_OFI_RXM_CM_PROGRESS_INTERVAL"] = "200";
-        }
-        // tcp zeroes 1,024 buffers of this size, 16 KiB by default, for messages that come before
-        // their receive. Ours seldom do, and it allocates room for a longer one.
-        if (library.version >= FI_VERSION(1, 19)) defaults["FI_TCP_MAX_RX_SIZE"] = "1024";
-    }
-    const ScopedVariables in_force(defaults);
+    const ScopedVariables in_force([&] { return choose_start_defaults(library, settings, job); });
     return query_info(library, nullptr);
 }
 

@@ -2,6 +2,7 @@
 #include "negotiation/libfabric_variables.hpp"
 
 #include <cstdlib>
+#include <future>
 #include <unistd.h>
 
 #include "support/unit.h"
@@ -10,11 +11,17 @@ namespace {
 
 using namespace ofishim;
 
+ScopedVariables set(const Variables &defaults)
+{
+    return ScopedVariables([&] { return defaults; });
+}
+
 void defaults_last_for_the_scope_and_the_users_values_win(void **)
 {
     setenv("FI_TEST_USERS", "theirs", 1);
     {
-        const ScopedVariables in_force({{"FI_TEST_USERS", "ours"}, {"FI_TEST_DEFAULT", "ours"}});
+        const ScopedVariables in_force =
+            set({{"FI_TEST_USERS", "ours"}, {"FI_TEST_DEFAULT", "ours"}});
         assert_string_equal(getenv("FI_TEST_USERS"), "theirs");
         assert_string_equal(getenv("FI_TEST_DEFAULT"), "ours");
     }
@@ -26,7 +33,8 @@ void what_a_provider_changes_meanwhile_is_kept(void **)
 {
     setenv("FI_TEST_REMOVED", "1", 1);
     {
-        const ScopedVariables in_force({{"FI_TEST_DEFAULT", "ours"}, {"FI_TEST_OTHER", "ours"}});
+        const ScopedVariables in_force =
+            set({{"FI_TEST_DEFAULT", "ours"}, {"FI_TEST_OTHER", "ours"}});
         unsetenv("FI_TEST_REMOVED");
         setenv("FI_TEST_ADDED", "1", 1);
     }
@@ -50,13 +58,30 @@ void no_list_changes_under_its_reader_and_lists_are_reused(void **)
     char **during = nullptr;
     std::vector<char *> entries_during;
     {
-        const ScopedVariables in_force(defaults);
+        const ScopedVariables in_force = set(defaults);
         entries_during = entries_of(during = environ);
     }
     assert_true(entries_of(before) == entries_before);
     assert_true(entries_of(during) == entries_during);
-    const ScopedVariables again(defaults);
+    const ScopedVariables again = set(defaults);
     assert_ptr_equal(environ, during);
+}
+
+void each_of_two_threads_has_its_own_defaults_throughout(void **)
+{
+    std::promise<void> first_ended;
+    std::future<std::optional<std::string>> seen_by_second;
+    {
+        const ScopedVariables first = set({{"FI_TEST_DEFAULT", "first"}});
+        seen_by_second = std::async(std::launch::async, [&] {
+            const ScopedVariables second = set({{"FI_TEST_DEFAULT", "second"}});
+            first_ended.get_future().wait();
+            return libfabric_variable("FI_TEST_DEFAULT");
+        });
+        (void)seen_by_second.wait_for(std::chrono::milliseconds(100));
+    }
+    first_ended.set_value();
+    assert_true(seen_by_second.get() == "second");
 }
 
 } // namespace
@@ -67,6 +92,7 @@ int main()
         cmocka_unit_test(defaults_last_for_the_scope_and_the_users_values_win),
         cmocka_unit_test(what_a_provider_changes_meanwhile_is_kept),
         cmocka_unit_test(no_list_changes_under_its_reader_and_lists_are_reused),
+        cmocka_unit_test(each_of_two_threads_has_its_own_defaults_throughout),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
