@@ -1,6 +1,7 @@
 #include "base/setting_value.hpp"
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 #include <algorithm>
 #include <array>
@@ -94,7 +95,7 @@ bool SettingValue::as_switch() const
 size_t SettingValue::as_choice(std::initializer_list<std::string_view> choices) const
 {
     const auto *found = std::ranges::find(choices, lower_case(text_));
-    if (found == choices.end()) refuse("one of " + comma_list(choices));
+    if (found == choices.end()) refuse("one of " + join(choices));
     return static_cast<size_t>(found - choices.begin());
 }
 

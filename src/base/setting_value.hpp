@@ -43,12 +43,4 @@ std::string lower_case(std::string_view text);
 // The one of `known` that takes the fewest edits to reach from `word`, whatever the case.
 std::string_view nearest_name(std::string_view word, std::span<const std::string_view> known);
 
-// `names` with ", " between them.
-template <class Names> std::string comma_list(const Names &names)
-{
-    std::string text;
-    for (const auto &name : names) text.append(text.empty() ? "" : ", ").append(name);
-    return text;
-}
-
 } // namespace ofishim

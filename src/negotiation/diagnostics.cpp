@@ -1,6 +1,5 @@
 #include "negotiation/diagnostics.hpp"
 
-#include "base/setting_value.hpp"
 #include "base/text.hpp"
 #include "negotiation/provider_names.hpp"
 #include "negotiation/tcp_settings.hpp"
@@ -31,8 +30,7 @@ template <class Counts> std::vector<std::string> rejections(const Survey &survey
                     domains.push_back(domain);
                 }
             }
-            lines.push_back(format("%s (%s): %s", shown.provider.c_str(),
-                                   comma_list(domains).c_str(),
+            lines.push_back(format("%s (%s): %s", shown.provider.c_str(), join(domains).c_str(),
                                    shown.reason.empty() ? never_proposed : shown.reason.c_str()));
         }
         best = next;
@@ -155,11 +153,11 @@ void fail_without_provider(const Library &library, const Survey &survey, const S
     // The likeliest cause goes in the first line, which may be all that a log keeps.
     const std::string mistake = libfabric_filter_mistake();
     lines += libfabric_filter_note(mistake + lines);
-    std::string request =
-        providers.asks() ? format(" among those that %s names (%.200s)", providers.origin.c_str(),
-                                  comma_list(providers.names).c_str())
-                         : "";
-    if (const auto limits = tcp_limits(); !limits.empty()) request += " with " + comma_list(limits);
+    std::string request = providers.asks()
+                              ? format(" among those that %s names (%.200s)",
+                                       providers.origin.c_str(), join(providers.names).c_str())
+                              : "";
+    if (const auto limits = tcp_limits(); !limits.empty()) request += " with " + join(limits);
     if (!mistake.empty()) request += ", and " + mistake;
     fail(OFISHIM_ERR_NO_PROVIDER, "libfabric %u.%u at %s has no usable provider%s:%s",
          FI_MAJOR(library.version), FI_MINOR(library.version), library.path.c_str(),

@@ -102,7 +102,7 @@ void check_provider_names(const NameList &list, const fi_info *existing)
             OFISHIM_ERR_SETTING,
             "%s names \"%.100s\", which is not a provider; did you mean %s? The valid names are %s",
             list.origin.c_str(), name.c_str(), std::string(nearest_name(name, valid)).c_str(),
-            comma_list(valid).c_str());
+            join(valid).c_str());
     }
 }
 
@@ -120,7 +120,7 @@ std::string why_absent(const std::string &name, const fi_info *existing)
         return show_variable(filter_variable) + " hides it; unset FI_PROVIDER, or add it there";
     }
     return format("this libfabric lacks it or finds no device for it (it has %s)",
-                  present.empty() ? "none" : comma_list(present).c_str());
+                  present.empty() ? "none" : join(present).c_str());
 }
 
 std::vector<std::string> absent_providers(const NameList &list, size_t count,

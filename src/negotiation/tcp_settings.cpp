@@ -1,6 +1,5 @@
 #include "negotiation/tcp_settings.hpp"
 
-#include "base/setting_value.hpp"
 #include "base/text.hpp"
 #include "negotiation/libfabric_variables.hpp"
 #include "negotiation/provider_names.hpp"
@@ -31,7 +30,7 @@ std::string absent_interface(const std::string &variable)
     for (const HostAddress &each : host_addresses()) names.insert(each.interface);
     return format("%s is not an interface of this host that is up and has an address (those with "
                   "an address are %.200s)",
-                  show_variable(variable).c_str(), comma_list(names).c_str());
+                  show_variable(variable).c_str(), join(names).c_str());
 }
 
 // We filter even for the provider that owns `variable`, since tcp in 1.17 lists every interface.

@@ -1,6 +1,5 @@
 #include "negotiation/wire_format.hpp"
 
-#include "base/setting_value.hpp"
 #include "base/text.hpp"
 #include "negotiation/provider_defaults.hpp"
 #include "ofi/quirks.hpp"

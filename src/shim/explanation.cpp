@@ -1,6 +1,5 @@
 #include "shim/explanation.hpp"
 
-#include "base/setting_value.hpp"
 #include "base/text.hpp"
 #include "loader/loaded_files.hpp"
 #include "negotiation/hint_replay.hpp"
@@ -55,7 +54,7 @@ std::string explanation_of(const Query &query)
     const ShimSettings &settings = process_settings();
     const InfoList existing = query.all_providers();
     const HintEffects effects = replay_hints(query, existing.get());
-    std::string text = "\n  asked for: " + comma_list(effects.hints);
+    std::string text = "\n  asked for: " + join(effects.hints);
     for (const auto &[provider, hint] : effects.ruled_out_by) {
         const NameList &list = provider_preference(settings.providers, provider)
                                    ? settings.interfaces

@@ -5,10 +5,7 @@
 #include <cctype>
 #include <climits>
 #include <cmath>
-#include <cstdarg>
-#include <cstdio>
 #include <cstdlib>
-#include <memory>
 
 namespace ofishim::tool {
 
@@ -21,16 +18,6 @@ Words split(std::string_view text, std::string_view separators)
         start = end + 1;
     }
     return words;
-}
-
-std::string join(const Words &words, std::string_view separator)
-{
-    std::string text;
-    for (const std::string &word : words) {
-        if (&word != words.data()) text += separator;
-        text += word;
-    }
-    return text;
 }
 
 std::string shell_quote(const std::string &word)
@@ -66,25 +53,13 @@ std::string environment(const char *name)
     return value != nullptr ? value : "";
 }
 
-std::string printed(const char *pattern, ...)
-{
-    va_list arguments;
-    va_start(arguments, pattern);
-    char *text = nullptr;
-    const int length = vasprintf(&text, pattern, arguments);
-    va_end(arguments);
-    if (length < 0) throw std::bad_alloc();
-    const std::unique_ptr<char, decltype(&std::free)> owner(text, std::free);
-    return text;
-}
-
 std::string time_text(double seconds)
 {
-    if (seconds < 0.0005) return printed("%.0f us", std::max(seconds, 0.0) * 1e6);
-    if (seconds < 0.9995) return printed("%.0f ms", seconds * 1e3);
-    if (seconds < 99.95) return printed("%.1f s", seconds);
-    if (seconds < 1000) return printed("%.0f s", seconds);
-    return seconds < 7200 ? printed("%.1f min", seconds / 60) : printed("%.1f h", seconds / 3600);
+    if (seconds < 0.0005) return format("%.0f us", std::max(seconds, 0.0) * 1e6);
+    if (seconds < 0.9995) return format("%.0f ms", seconds * 1e3);
+    if (seconds < 99.95) return format("%.1f s", seconds);
+    if (seconds < 1000) return format("%.0f s", seconds);
+    return seconds < 7200 ? format("%.1f min", seconds / 60) : format("%.1f h", seconds / 3600);
 }
 
 std::string bytes_text(double bytes)
@@ -93,7 +68,7 @@ std::string bytes_text(double bytes)
     size_t unit = 0;
     for (; bytes >= 1024 && unit + 1 < units.size(); ++unit) bytes /= 1024;
     const bool whole = bytes >= 100 || bytes == std::floor(bytes);
-    return printed("%.*f %s", whole ? 0 : 1, bytes, units[unit]);
+    return format("%.*f %s", whole ? 0 : 1, bytes, units[unit]);
 }
 
 std::string count_text(uint64_t count)

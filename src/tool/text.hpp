@@ -1,10 +1,9 @@
 // Lists, paths, quoting, and figures as people read them.
 #pragma once
 
+#include "base/text.hpp"
+
 #include <cstdint>
-#include <string>
-#include <string_view>
-#include <vector>
 
 namespace ofishim::tool {
 
@@ -12,7 +11,6 @@ using Words = std::vector<std::string>;
 
 // Empty pieces are kept, since in a search path they mean the current folder. "" has no pieces.
 Words split(std::string_view text, std::string_view separators);
-std::string join(const Words &words, std::string_view separator);
 
 // `word`, safe to paste into a shell.
 std::string shell_quote(const std::string &word);
@@ -24,8 +22,6 @@ std::string real_path(const std::string &path);
 
 // The variable's value; empty if it is unset.
 std::string environment(const char *name);
-
-[[gnu::format(printf, 1, 2)]] std::string printed(const char *pattern, ...);
 
 std::string time_text(double seconds);                  // "12 ms", "3.1 s", "310 s", "5.2 h"
 std::string bytes_text(double bytes);                   // "512 B", "1.5 MiB"

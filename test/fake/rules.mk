@@ -6,7 +6,7 @@ UNIT_FOLDERS += test/fake
 
 # Its calls to its own exports must not reach a real libfabric in the same process.
 $(FAKE_LIBRARY): private EXTRA_LIBS += -Wl,-Bsymbolic
-$(FAKE_LIBRARY): $(call objects,$(FAKE_UNIT) src/base/error.cpp src/base/text.cpp) \
+$(FAKE_LIBRARY): $(call objects,$(FAKE_UNIT) src/base/error.cpp) \
                  test/fake/libfabric.map
 	$(call link_shared)
 

@@ -109,8 +109,8 @@ Judgement run_and_judge(const CompareOptions &options, const PortableJob &job,
 {
     const Trial &own = comparison.own;
     if (own.status != 0)
-        return inconclusive(printed("the job fails on its own runtime, with status %d; see %s",
-                                    own.status, own.standard_error().c_str()));
+        return inconclusive(format("the job fails on its own runtime, with status %d; see %s",
+                                   own.status, own.standard_error().c_str()));
     comparison.own_readings = read_answers(own, options, selection);
     if (comparison.own_readings.empty())
         return inconclusive("no line of " + join(outputs_of(own, options), " or ") + " matches");
@@ -128,8 +128,8 @@ Judgement run_and_judge(const CompareOptions &options, const PortableJob &job,
     const Trial &ours = comparison.ours.emplace(Trial::run(folder / "ofishim", launcher, job));
     if (ours.status != 0)
         return {"failed", 1,
-                printed("the job fails on ofishim, with status %d; see %s", ours.status,
-                        ours.standard_error().c_str())};
+                format("the job fails on ofishim, with status %d; see %s", ours.status,
+                       ours.standard_error().c_str())};
 
     const Agreement &agreement = comparison.agreement =
         compare_readings(comparison.own_readings, read_answers(ours, options, selection),
@@ -141,9 +141,9 @@ Judgement run_and_judge(const CompareOptions &options, const PortableJob &job,
         return inconclusive("the answers agree, but nothing in the output shows that ofishim "
                             "served the job; ask `ofishim doctor` about the program");
     return {"same", 0,
-            printed("the largest difference is %.3g, among %s in %s", agreement.largest_gap,
-                    count_text(agreement.numbers, "number").c_str(),
-                    count_text(comparison.own_readings.size(), "line").c_str())};
+            format("the largest difference is %.3g, among %s in %s", agreement.largest_gap,
+                   count_text(agreement.numbers, "number").c_str(),
+                   count_text(comparison.own_readings.size(), "line").c_str())};
 }
 
 Json describe(const Trial &trial)

@@ -34,8 +34,8 @@ fs::path place_of(const fs::path &input)
 void require_input(const std::string &input)
 {
     if (access(input.c_str(), R_OK) != 0) {
-        throw Exit(usage_status, "cannot read the input " + shell_quote(input) + ": " +
-                                     std::generic_category().message(errno));
+        throw Exit(usage_status,
+                   "cannot read the input " + shell_quote(input) + ": " + errno_text(errno));
     }
 }
 
@@ -72,8 +72,8 @@ int run_to_end(const Trial &trial, Words command, const fs::path &standard_input
         posix_spawnp(&process, arguments[0], &actions, nullptr, arguments.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0) {
-        throw Exit(usage_status, "cannot run " + shell_quote(command[0]) + ": " +
-                                     std::generic_category().message(error));
+        throw Exit(usage_status,
+                   "cannot run " + shell_quote(command[0]) + ": " + errno_text(error));
     }
     int outcome = 0;
     if (waitpid(process, &outcome, 0) < 0)

@@ -27,8 +27,8 @@ template <class Better> double good_value(std::vector<double> values, Better bet
 
 std::string figures(double microseconds, double megabytes_per_second)
 {
-    return printed("%.*f MB/s and a round trip of %.1f us", megabytes_per_second < 100 ? 1 : 0,
-                   megabytes_per_second, microseconds);
+    return format("%.*f MB/s and a round trip of %.1f us", megabytes_per_second < 100 ? 1 : 0,
+                  megabytes_per_second, microseconds);
 }
 
 std::string median_figures(const Links &links)

@@ -2,7 +2,6 @@
 
 #include <sys/auxv.h>
 #include <sys/stat.h>
-#include <system_error>
 #include <unistd.h>
 
 namespace ofishim::tool {
@@ -12,7 +11,7 @@ void require_readable(const std::string &path)
 {
     struct stat status {};
     if (stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) {
-        const std::string reason = std::generic_category().message(errno);
+        const std::string reason = errno_text(errno);
         if (is_executable(path.c_str())) throw OpaqueProgram(path + " may be run but not read");
         throw BadFile("cannot read " + path + ": " + reason, "check its path and its permissions");
     }

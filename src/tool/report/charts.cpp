@@ -13,21 +13,21 @@ constexpr int most_columns = 128;
 
 std::string svg(double width, double height, const char *title, const std::string &body)
 {
-    return printed(R"(<svg viewBox="0 0 %g %g" style="max-width:%gpx" role="img" aria-label="%s">)",
-                   width, height, width, title) +
+    return format(R"(<svg viewBox="0 0 %g %g" style="max-width:%gpx" role="img" aria-label="%s">)",
+                  width, height, width, title) +
            body + "</svg>\n";
 }
 
 std::string box(const char *style, double x, double y, double width, double height)
 {
-    return printed(R"(<rect class="%s" x="%.1f" y="%.1f" width="%.1f" height="%.1f"/>)", style, x,
-                   y, width, height);
+    return format(R"(<rect class="%s" x="%.1f" y="%.1f" width="%.1f" height="%.1f"/>)", style, x, y,
+                  width, height);
 }
 
 std::string label(double x, double y, const char *anchor, const std::string &text)
 {
-    return printed(R"(<text x="%.1f" y="%.1f" text-anchor="%s">%s</text>)", x, y, anchor,
-                   text.c_str());
+    return format(R"(<text x="%.1f" y="%.1f" text-anchor="%s">%s</text>)", x, y, anchor,
+                  text.c_str());
 }
 
 std::string with_tooltip(const std::string &tooltip, const std::string &body)
@@ -40,7 +40,7 @@ std::string ranks_text(int index, int width, int size)
 {
     const int first = index * width;
     const int last = std::min(first + width, size) - 1;
-    return first == last ? printed("rank %d", first) : printed("ranks %d to %d", first, last);
+    return first == last ? format("rank %d", first) : format("ranks %d to %d", first, last);
 }
 
 // Every how many of `count` places an axis gets a label.
@@ -106,7 +106,7 @@ std::string time_chart(const Profile &profile)
     for (int line = 0; line * step <= longest; ++line) {
         const double y = bottom - line * step * scale;
         body += box("rule", left - 4, y, pitch * count + 4, 1) +
-                label(left - 8, y + 4, "end", printed("%g %s", line * step / unit, unit_name));
+                label(left - 8, y + 4, "end", format("%g %s", line * step / unit, unit_name));
     }
     for (int index = 0; index < count; ++index) {
         const double x = left + index * pitch + pitch * 0.1;
@@ -124,12 +124,12 @@ std::string time_chart(const Profile &profile)
             const double mean = sum / column.count;
             y -= mean * scale;
             bars += box(style, x, y, pitch * 0.8, mean * scale);
-            tooltip += printed(", %s %s", style, time_text(mean).c_str());
+            tooltip += format(", %s %s", style, time_text(mean).c_str());
         }
         if (per_column > 1) {
             bars += box("slowest", x, bottom - column.slowest->time.working() * scale - 1.5,
                         pitch * 0.8, 3);
-            tooltip += printed("; the slowest is rank %d", column.slowest->rank);
+            tooltip += format("; the slowest is rank %d", column.slowest->rank);
         }
         body += with_tooltip(tooltip, bars);
     }
@@ -155,19 +155,18 @@ std::string traffic_map(const Profile &profile)
         if (bytes == 0) continue;
         const auto [row, column] = cell;
         const int halvings = std::min(static_cast<int>(std::log2(most / bytes)), heat_levels - 1);
-        const std::string square = printed("M%d %dh1v1h-1z", column, row);
+        const std::string square = format("M%d %dh1v1h-1z", column, row);
         paths[static_cast<size_t>(heat_levels - 1 - halvings)] += square;
         if (count > Profile::map_side / 2) continue;
-        tooltips +=
-            printed(R"(<path class="spot" d="%s"><title>rank %d with %d: %s</title></path>)",
-                    square.c_str(), row, column, bytes_text(bytes).c_str());
+        tooltips += format(R"(<path class="spot" d="%s"><title>rank %d with %d: %s</title></path>)",
+                           square.c_str(), row, column, bytes_text(bytes).c_str());
     }
     std::string body = box("blank", left, top, side, side);
     body +=
-        printed(R"svg(<g transform="translate(%g %g) scale(%d)" shape-rendering="crispEdges">)svg",
-                left, top, pitch);
+        format(R"svg(<g transform="translate(%g %g) scale(%d)" shape-rendering="crispEdges">)svg",
+               left, top, pitch);
     for (size_t level = 0; level < paths.size(); ++level)
-        body += printed(R"(<path class="h%zu" d="%s"/>)", level, paths[level].c_str());
+        body += format(R"(<path class="h%zu" d="%s"/>)", level, paths[level].c_str());
     body += tooltips + "</g>";
 
     for (int index = 0; index < count; index += label_step(count, 8)) {
@@ -181,7 +180,7 @@ std::string traffic_map(const Profile &profile)
     for (int halvings = 0; halvings < heat_levels; ++halvings) {
         const double y = top + halvings * 20;
         body +=
-            box(printed("h%d", heat_levels - 1 - halvings).c_str(), left + side + 16, y, 16, 16) +
+            box(format("h%d", heat_levels - 1 - halvings).c_str(), left + side + 16, y, 16, 16) +
             label(left + side + 38, y + 12, "start",
                   "up to " + bytes_text(std::ceil(std::ldexp(most, -halvings))));
     }
@@ -207,7 +206,7 @@ std::string size_chart(const OperationProfile &operation, int lowest, int highes
     for (const int percent : {0, 50, 100}) {
         const double y = bottom - height * percent / 100;
         body += box("rule", left - 4, y, pitch * count + 4, 1) +
-                label(left - 8, y + 4, "end", printed("%d%%", percent));
+                label(left - 8, y + 4, "end", format("%d%%", percent));
     }
     for (int index = 0; index < count; index += label_step(count, 6)) {
         body += label(left + (index + 0.5) * pitch, bottom + 16, "middle",

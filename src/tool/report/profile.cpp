@@ -12,9 +12,9 @@ constexpr double notable_gain = 0.15;
 
 std::string describe(const char *title, const RankProfile &rank)
 {
-    return printed("The %s rank is %d (%s): it worked for %s and waited for %s.", title, rank.rank,
-                   rank.host.c_str(), time_text(rank.time.working()).c_str(),
-                   time_text(rank.time.waiting).c_str());
+    return format("The %s rank is %d (%s): it worked for %s and waited for %s.", title, rank.rank,
+                  rank.host.c_str(), time_text(rank.time.working()).c_str(),
+                  time_text(rank.time.waiting).c_str());
 }
 
 std::string describe_calls(const std::string &operation, const std::string &route,
@@ -38,14 +38,14 @@ std::vector<std::string> findings_from_calls(const Profile &profile)
     if (const std::vector<const RankProfile *> sorted = profile.ranks_by_work();
         sorted.size() > 1) {
         sentences.push_back(
-            printed("Rank %d spent the most time in these calls, %s, and rank %d the least, %s.",
-                    sorted.front()->rank, time_text(sorted.front()->seconds_in_calls).c_str(),
-                    sorted.back()->rank, time_text(sorted.back()->seconds_in_calls).c_str()));
+            format("Rank %d spent the most time in these calls, %s, and rank %d the least, %s.",
+                   sorted.front()->rank, time_text(sorted.front()->seconds_in_calls).c_str(),
+                   sorted.back()->rank, time_text(sorted.back()->seconds_in_calls).c_str()));
     }
     if (!profile.busiest.empty()) {
         const Flow &flow = profile.busiest.front();
-        sentences.push_back(printed("The busiest pair is rank %d with peer %d: %s.", flow.from,
-                                    flow.to, bytes_text(flow.bytes).c_str()));
+        sentences.push_back(format("The busiest pair is rank %d with peer %d: %s.", flow.from,
+                                   flow.to, bytes_text(flow.bytes).c_str()));
     }
     return sentences;
 }
@@ -76,10 +76,10 @@ std::vector<std::string> Profile::findings() const
     const TimeSpent total = total_time();
     const double percent = total.elapsed() > 0 ? 100 / total.elapsed() : 0;
     std::vector<std::string> sentences{
-        printed("The ranks spent %.1f%% of the run communicating through ofishim, and %.1f%% "
-                "waiting for other ranks. "
-                "The program's own MPI calls are not counted, so their time shows as computing.",
-                total.communicating * percent, total.waiting * percent)};
+        format("The ranks spent %.1f%% of the run communicating through ofishim, and %.1f%% "
+               "waiting for other ranks. "
+               "The program's own MPI calls are not counted, so their time shows as computing.",
+               total.communicating * percent, total.waiting * percent)};
     if (ranks.size() == 1) return sentences;
 
     const std::vector<const RankProfile *> sorted = ranks_by_work();
@@ -89,7 +89,7 @@ std::vector<std::string> Profile::findings() const
     const double excess = sorted.front()->time.working() - total.working() / count;
     const double gain = std::min(excess * count, total.waiting) * percent / 100;
     if (gain >= notable_gain) {
-        sentences.push_back(printed(
+        sentences.push_back(format(
             "The job is unbalanced: with the work spread evenly, it could be up to %.0f%% shorter.",
             gain * 100));
     }

@@ -29,7 +29,7 @@ uint64_t number(const Json &object, const char *name, uint64_t limit = UINT64_MA
 {
     const Json &value = object.at(name);
     if (!value.is_number_unsigned() || value.get<uint64_t>() > limit)
-        throw std::runtime_error(printed("its `%s` is out of range", name));
+        throw std::runtime_error(format("its `%s` is out of range", name));
     return value.get<uint64_t>();
 }
 
@@ -46,8 +46,7 @@ int below(int limit, const Json &object, const char *name)
 std::string text(const Json &object, const char *name)
 {
     const auto &value = object.at(name).get_ref<const std::string &>();
-    if (value.size() > longest_name)
-        throw std::runtime_error(printed("its `%s` is too long", name));
+    if (value.size() > longest_name) throw std::runtime_error(format("its `%s` is too long", name));
     return printable(value);
 }
 
@@ -208,9 +207,9 @@ public:
             int first = 0;
             while (seen_.contains(first)) ++first;
             profile_.notices.push_back(
-                printed("There is no file for %s, starting with rank %d. If each host wrote to a "
-                        "folder of its own, copy the files together.",
-                        count_text(missing, "rank").c_str(), first));
+                format("There is no file for %s, starting with rank %d. If each host wrote to a "
+                       "folder of its own, copy the files together.",
+                       count_text(missing, "rank").c_str(), first));
         }
         return std::move(profile_);
     }
@@ -263,7 +262,7 @@ std::string run_name(const fs::path &file, const Profile &profile)
 {
     if (!profile.calls_only) return profile.job;
     std::string name = file.filename();
-    const std::string number = printed(".%d", profile.ranks[0].rank);
+    const std::string number = format(".%d", profile.ranks[0].rank);
     if (const size_t at = name.rfind(number); at != std::string::npos)
         name.erase(at, number.size());
     return name;
@@ -300,7 +299,7 @@ Profile read_profile(const std::string &path)
         std::ranges::max_element(runs, {}, [](const auto &run) { return run.second.age(); });
     Profile profile = (wanted ? runs.at(*wanted) : latest->second).finish();
     if (!wanted && runs.size() > 1) {
-        profile.notices.push_back(printed(
+        profile.notices.push_back(format(
             "This is the latest of %zu jobs in the folder. For another, name one of its files.",
             runs.size()));
     }

@@ -51,7 +51,7 @@ std::string escaped(std::string_view text)
     std::string safe;
     for (const char character : text) {
         const bool special = std::string_view("&<>\"'").find(character) != std::string_view::npos;
-        safe += special ? printed("&#%d;", character) : std::string(1, character);
+        safe += special ? format("&#%d;", character) : std::string(1, character);
     }
     return safe;
 }
@@ -126,7 +126,7 @@ std::string time_section(const Profile &profile)
         {"communicating", "communicating"},
         {"waiting", "waiting for other ranks"}};
     if (const int width = ranks_per_column(profile); width > 1) {
-        html += aside(printed("Each column is the mean of %d ranks.", width));
+        html += aside(format("Each column is the mean of %d ranks.", width));
         colours.emplace_back("slowest", "work of the column's slowest rank");
     }
     html += legend(colours) + time_chart(profile);
@@ -170,7 +170,7 @@ std::string traffic_section(const Profile &profile)
         aside("The bytes of each rank's one-sided calls and messages, by peer. Collectives, and "
               "what a rank does to its own memory, are left out.");
     if (const int width = profile.ranks_per_cell(); width > 1)
-        html += aside(printed("Each row and column is the sum of %d ranks.", width));
+        html += aside(format("Each row and column is the sum of %d ranks.", width));
     return html + R"(<div class="row"><div>)" + traffic_map(profile) +
            R"(</div><div class="narrow">)" + busiest_pairs(profile) + "</div></div>\n";
 }
@@ -181,7 +181,7 @@ std::string routes_of(const OperationProfile &operation)
     for (const auto &[route, volume] : operation.routes) {
         if (route != "-" && volume.bytes > 0)
             shares.push_back(
-                printed("%s %.0f%%", route.c_str(), 100 * volume.bytes / operation.bytes));
+                format("%s %.0f%%", route.c_str(), 100 * volume.bytes / operation.bytes));
     }
     return join(shares, ", ");
 }
@@ -254,7 +254,7 @@ void replace_file(const fs::path &path, const std::string &text)
         throw std::runtime_error(printable(path.native()) +
                                  " is not a plain file; name the page with --output");
     }
-    const fs::path draft = path.native() + printed(".%08x", std::random_device()());
+    const fs::path draft = path.native() + format(".%08x", std::random_device()());
     if (write_file(draft, "wxe", text) && std::rename(draft.c_str(), path.c_str()) == 0) return;
     const int error = errno;
     if (error != EEXIST) fs::remove(draft, unknown);

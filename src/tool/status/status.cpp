@@ -57,13 +57,13 @@ private:
 
     [[nodiscard]] std::string name_of(int peer) const
     {
-        if (peer >= ranks_[0].size) return printed("peer %d", peer);
+        if (peer >= ranks_[0].size) return format("peer %d", peer);
         const LiveRank *local = find(peer);
         std::string host = local != nullptr ? local->host : "";
         for (const LiveRank &rank : ranks_) {
             if (host.empty() && rank.wait && rank.wait->peer == peer) host = rank.awaited_host;
         }
-        return printed("rank %d", peer) + (host.empty() ? "" : " (" + host + ")");
+        return format("rank %d", peer) + (host.empty() ? "" : " (" + host + ")");
     }
 
     void print_heading() const
@@ -154,9 +154,9 @@ private:
     {
         if (rank.state == 't') return " is stopped by a debugger";
         if (rank.stopped())
-            return printed(" is stopped: `kill -CONT %d` continues it", rank.process);
-        return printed(" has been computing for %s: `gdb -batch -ex bt -p %d` shows where",
-                       since(rank.computing_since).c_str(), rank.process);
+            return format(" is stopped: `kill -CONT %d` continues it", rank.process);
+        return format(" has been computing for %s: `gdb -batch -ex bt -p %d` shows where",
+                      since(rank.computing_since).c_str(), rank.process);
     }
 
     // In MPI, and in the caller's all-gather, we cannot see whom a rank waits for.
