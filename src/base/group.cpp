@@ -39,8 +39,8 @@ void Group::gather_bytes(const void *mine, void *all, size_t length) const
         std::memcpy(all, mine, length);
         return;
     }
-    const int code = runner_ != nullptr ? runner_->run(members_, mine, all, length)
-                                        : members_.allgather(members_.user, mine, all, length);
+    const int code = runner_ ? runner_(members_, mine, all, length)
+                             : members_.allgather(members_.user, mine, all, length);
     if (code != 0) fail(OFISHIM_ERR_ALLGATHER, "the group's all-gather returned %d", code);
 }
 

@@ -6,27 +6,20 @@
 #include <ofishim/context.h>
 
 #include <array>
+#include <functional>
 #include <type_traits>
 #include <vector>
 
 namespace ofishim {
-
-// Calls the user's all-gather, and sees to what must go on while the calling thread is blocked
-// there.
-class GatherRunner {
-public:
-    virtual int run(const ofishim_group &members, const void *mine, void *all, size_t length) = 0;
-
-protected:
-    ~GatherRunner() = default;
-};
 
 class Group {
 public:
     Group() = default; // The caller alone.
     explicit Group(const ofishim_group &members);
 
-    void gather_through(GatherRunner &runner) noexcept { runner_ = &runner; }
+    // Calls the user's all-gather, and sees to what must go on while the thread is blocked there.
+    using Runner = std::function<int(const ofishim_group &, const void *, void *, size_t)>;
+    void gather_through(Runner runner) noexcept { runner_ = std::move(runner); }
 
     [[nodiscard]] int rank() const noexcept { return members_.rank; }
     [[nodiscard]] int size() const noexcept { return members_.size; }
@@ -68,7 +61,7 @@ private:
     void agree(const Outcome &mine) const;
 
     ofishim_group members_{sizeof(ofishim_group), 0, 1, nullptr, nullptr};
-    GatherRunner *runner_ = nullptr;
+    Runner runner_;
 };
 
 } // namespace ofishim

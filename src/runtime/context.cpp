@@ -1,5 +1,6 @@
 #include "runtime/context.hpp"
 
+#include "base/scope.hpp"
 #include "channel/manager.hpp"
 #include "collective/team.hpp"
 #include "runtime/statistics.hpp"
@@ -24,10 +25,9 @@ const char *name_of(ofishim_support support)
 } // namespace
 
 Context::Context(const Group &group, Settings settings)
-    : group_(group), settings_(std::move(settings)), log_{settings_.log_level, group.rank()},
-      status_(group), gather_host_(status_.record())
+    : group_(with_progress(group)),
+      settings_(std::move(settings)), log_{settings_.log_level, group.rank()}, status_(group)
 {
-    group_.gather_through(gather_host_);
 }
 
 std::unique_ptr<Context> Context::open(const Group &group,
@@ -58,7 +58,7 @@ std::unique_ptr<Context> Context::open(const Group &group,
         context->connect(context->library_ != nullptr ? std::move(addresses)
                                                       : unreachable_addresses(hellos));
     });
-    context->gather_host_.attach(*context->thread_, context->engine_->counters());
+    context->is_open_ = true;
     context->announce();
     return context;
 }
@@ -271,8 +271,24 @@ channel::Manager *Context::channels_if_made()
 
 Group Context::with_progress(Group group) noexcept
 {
-    group.gather_through(gather_host_);
+    group.gather_through([this](const auto &...arguments) { return allgather(arguments...); });
     return group;
+}
+
+// The caller's all-gather is a wait like any other: peers are served meanwhile, and it shows in the
+// rank's status and statistics.
+int Context::allgather(const ofishim_group &members, const void *mine, void *all, size_t length)
+{
+    const ShownWait shown(status(), {Call::allgather});
+    if (!is_open_) return members.allgather(members.user, mine, all, length);
+    OperationCounters::Sample sample(engine_->counters(), Call::allgather);
+    sample.add(length);
+    thread_->begin();
+    const ScopeExit end([this] {
+        status().note_synchronisation();
+        thread_->end();
+    });
+    return members.allgather(members.user, mine, all, length);
 }
 
 int Context::add_peer(Address address)

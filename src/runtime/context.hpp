@@ -5,7 +5,6 @@
 #include "progress/thread.hpp"
 #include "rma/regions.hpp"
 #include "runtime/bootstrap.hpp"
-#include "runtime/gather_host.hpp"
 #include "runtime/provider_report.hpp"
 #include "runtime/status_file.hpp"
 
@@ -74,17 +73,17 @@ private:
     bool share_memory(const std::vector<Hello> &hellos);
     void connect(std::vector<Address> addresses);
     void announce();
+    int allgather(const ofishim_group &members, const void *mine, void *all, size_t length);
 
     StandardDescriptorGuard standard_descriptors_;
     Group group_;
     Settings settings_;
     Log log_;
     StatusFile status_;
-    GatherHost gather_host_;
     std::optional<JobLayout> layout_;
     std::optional<LocalRanks> local_ranks_;
-    const Library *library_ =
-        nullptr; // Null, and `agreement_` empty, in a job that needs no provider.
+    // Null, and `agreement_` empty, in a job that needs no provider.
+    const Library *library_ = nullptr;
     Agreement agreement_;
     ProviderReport provider_;
     Mutex survey_mutex_;
@@ -102,6 +101,7 @@ private:
     std::optional<Imports> imports_;
     HandleRegistry handles_;
     std::optional<ProgressThread> thread_;
+    bool is_open_ = false;                   // All ranks have made the layers above.
     std::unique_ptr<Statistics> statistics_; // Null unless some rank wants them.
 };
 
