@@ -58,8 +58,8 @@ private:
     struct RollCall {
         Instant due{};
         int reach = 0; // How many of the members that follow us were asked.
-        const Peer *gone =
-            nullptr;              // One of them that has failed, perhaps after finishing the call.
+        // One of them that has failed, perhaps after finishing the call.
+        const Peer *gone = nullptr;
         uint64_t gone_before = 0; // The first round after that was noticed.
         bool is_lost = false;     // It cannot have finished the call.
     };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/mutex.hpp"
+#include "base/scope.hpp"
 
 namespace ofishim {
 
@@ -25,12 +26,8 @@ public:
     // Lets go while `work` runs. Other threads may change everything meanwhile.
     template <class Work> auto without_lock(Work &&work) LOCKED
     {
-        struct Relock {
-            std::mutex &mutex;
-            ~Relock() { mutex.lock(); }
-        };
         mutex_.unlock();
-        const Relock relock{mutex_};
+        const ScopeExit relock([this] { mutex_.lock(); });
         return work();
     }
 

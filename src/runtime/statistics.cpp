@@ -191,11 +191,6 @@ void Statistics::save(bool finished)
     print({&mine, 1});
 }
 
-void Statistics::save()
-{
-    save(false);
-}
-
 void Statistics::finish(bool group_intact)
 {
     const bool summarises = context_.layout().wants_summary && group_intact;

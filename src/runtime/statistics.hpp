@@ -17,7 +17,7 @@ public:
     explicit Statistics(Context &context);
 
     // This rank's figures so far go to its file, or else to the log hook.
-    void save();
+    void save(bool finished = false);
     // Collective if `group_intact`; otherwise a summary covers this rank alone.
     void finish(bool group_intact);
 
@@ -25,7 +25,6 @@ private:
     [[nodiscard]] Figures measure() const;
     [[nodiscard]] std::string json(bool finished) const;
     void print(std::span<const Figures> ranks) const;
-    void save(bool finished);
 
     Context &context_;
     const Instant started_ = Clock::now();

@@ -42,9 +42,8 @@ Words dropin_names()
 
 Words installed_dropins()
 {
-    Words names;
-    for (const std::string &name : dropin_names())
-        if (has_dropin(name)) names.emplace_back(name);
+    Words names = dropin_names();
+    std::erase_if(names, [](const std::string &name) { return !has_dropin(name); });
     return names;
 }
 

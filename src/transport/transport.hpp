@@ -22,8 +22,7 @@
 
 namespace ofishim {
 
-// Shut these down before destroying the transport, since they
-// hold its buffers.
+// Shut these down before destroying the transport, since they hold its buffers.
 struct Endpoints {
     Endpoint *endpoint; // Null in a job that needs no provider.
     Endpoint *atomics;  // Null, `endpoint` itself, or a second endpoint.

@@ -97,11 +97,6 @@ bool Job::is_over(int rank, Clock::time_point start) const
     return mpi_->probe(rank) >= 0 || (rank_ == 0 && Clock::now() - start > reply_timeout_);
 }
 
-std::string Job::receive(int rank) const
-{
-    return receive(rank, Clock::now());
-}
-
 std::string Job::receive(int rank, Clock::time_point start) const
 {
     // Sleeps grow with the wait, so that ranks with nothing to do leave the cores to the others.

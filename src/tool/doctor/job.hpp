@@ -30,10 +30,9 @@ public:
 
     void send(int rank, std::string_view bytes) const;
     // Sleeps until the message comes. Rank 0 throws JobFault if that takes too long.
-    [[nodiscard]] std::string receive(int rank) const;
+    [[nodiscard]] std::string receive(int rank, Clock::time_point start = Clock::now()) const;
     // Whether a receive that began at `start` would be over by now.
     [[nodiscard]] bool is_over(int rank, Clock::time_point start) const;
-    [[nodiscard]] std::string receive(int rank, Clock::time_point start) const;
 
     template <class Value> void send_value(int rank, const Value &value) const
     {

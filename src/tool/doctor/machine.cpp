@@ -186,17 +186,17 @@ void check_limits(Findings &findings, Facts &facts)
     const rlim_t locked = soft_limit(RLIMIT_MEMLOCK);
     const bool pins = access("/dev/infiniband", F_OK) == 0 || access("/dev/cxi0", F_OK) == 0;
     const std::string text = record("lockable memory (ulimit -l)", size_text(locked));
+    const char *cure = "ulimit -l unlimited; in Docker, --ulimit memlock=-1";
     if (locked == RLIM_INFINITY)
         findings.push_back({Verdict::fine, text});
     else if (!pins)
         findings.push_back({Verdict::fine, text + ", which matters only with an RDMA device"});
     else if (locked < least_lockable)
-        findings.push_back({Verdict::fault, text + ", and an RDMA device needs 6 MiB or more",
-                            "ulimit -l unlimited; in Docker, --ulimit memlock=-1"});
+        findings.push_back(
+            {Verdict::fault, text + ", and an RDMA device needs 6 MiB or more", cure});
     else
         findings.push_back({Verdict::warning,
-                            text + ", and arrays beyond it travel by messages, not by RDMA",
-                            "ulimit -l unlimited; in Docker, --ulimit memlock=-1"});
+                            text + ", and arrays beyond it travel by messages, not by RDMA", cure});
 
     const rlim_t files = soft_limit(RLIMIT_NOFILE);
     const std::string count = record("open files (ulimit -n)", std::to_string(files));

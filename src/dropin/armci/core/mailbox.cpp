@@ -62,8 +62,9 @@ int Mailbox::await_sender(int tag) const
     ofishim_job_info job{};
     job.struct_size = sizeof job;
     check(ofishim_get_job_info(state.context, &job), "armci_msg_rcvany");
-    if (wait_until(state.context, timeout_in_seconds(job.timeout_ms), has_arrived))
-        return status.MPI_SOURCE;
+    const double seconds =
+        job.timeout_ms == OFISHIM_FOREVER ? HUGE_VAL : static_cast<double>(job.timeout_ms) / 1000;
+    if (wait_until(state.context, seconds, has_arrived)) return status.MPI_SOURCE;
     std::deque<PeerGuard> guards;
     for (int peer = 0; peer < size_; ++peer) {
         if (peer != rank_) guards.emplace_back(state.context, peer, awaiting_message);

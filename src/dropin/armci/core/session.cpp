@@ -12,7 +12,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
 #include <utility>
 
 namespace ofishim::armci {
@@ -51,9 +50,8 @@ ofishim_context *open_despite_manual(Group &world)
 // there is no timeout unless the user sets one.
 ofishim_context *open_manual(Group &world)
 {
-    const char *timeout = std::getenv("OFISHIM_TIMEOUT"); // NOLINT(concurrency-mt-unsafe)
-    const bool is_set = timeout != nullptr && *timeout != '\0';
-    return open(world, OFISHIM_PROGRESS_MANUAL, is_set ? 0 : OFISHIM_FOREVER);
+    return open(world, OFISHIM_PROGRESS_MANUAL,
+                setting("OFISHIM_TIMEOUT").empty() ? OFISHIM_FOREVER : 0);
 }
 
 int host_of(int rank)
@@ -68,14 +66,12 @@ int host_of(int rank)
 
 void Session::start_mpi(int *argc, char ***argv, int thread_level)
 {
-    refuse_foreign_mpi();
-    int started = 0;
+    if (mpi_is_running()) return;
     int finished = 0;
-    MPI_Initialized(&started);
     MPI_Finalized(&finished);
     if (finished != 0) fail("ARMCI cannot start after MPI_Finalize");
     int provided = 0;
-    if (started == 0) check_mpi(MPI_Init_thread(argc, argv, thread_level, &provided), "start");
+    check_mpi(MPI_Init_thread(argc, argv, thread_level, &provided), "start");
 }
 
 Session *Session::start(Dialect dialect, MPI_Comm comm)

@@ -27,11 +27,6 @@ bool wait_without_context(double seconds, const std::function<bool()> &is_over)
 
 } // namespace
 
-double timeout_in_seconds(int64_t timeout_ms)
-{
-    return timeout_ms == OFISHIM_FOREVER ? HUGE_VAL : static_cast<double>(timeout_ms) / 1000;
-}
-
 bool wait_until(ofishim_context *context, double seconds, const std::function<bool()> &is_over)
 {
     if (context == nullptr) return wait_without_context(seconds, is_over);

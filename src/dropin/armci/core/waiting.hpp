@@ -13,9 +13,6 @@ namespace ofishim::armci {
 // pause.
 constexpr size_t longest_in_background = 2048;
 
-// Infinite for OFISHIM_FOREVER.
-double timeout_in_seconds(int64_t timeout_ms);
-
 // Returns false if `is_over` is still false after `seconds`. Serves the peers of `context`, if any.
 bool wait_until(ofishim_context *context, double seconds, const std::function<bool()> &is_over);
 
