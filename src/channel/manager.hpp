@@ -38,8 +38,6 @@ public:
     // `like` describes the context's own endpoint.
     Manager(const Library &library, const fi_info &like, const Settings &settings, Log log,
             OperationCounters &counters, device::Devices &devices, StatusRecord &status);
-    Manager(const Manager &) = delete;
-    Manager &operator=(const Manager &) = delete;
     ~Manager();
 
     [[nodiscard]] const Log &log() const noexcept { return log_; }

@@ -2,8 +2,6 @@
 
 #include "base/hash.hpp"
 
-#include <algorithm>
-
 namespace ofishim::collective {
 
 Members::Members(Dispatcher &dispatcher, std::span<const int> peers, uint64_t tag)

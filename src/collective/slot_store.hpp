@@ -43,8 +43,6 @@ public:
     };
 
     explicit SlotStore(Heap &heap) noexcept : heap_(heap) {}
-    SlotStore(const SlotStore &) = delete;
-    SlotStore &operator=(const SlotStore &) = delete;
     ~SlotStore();
 
     Entry &make();

@@ -22,8 +22,6 @@ public:
     // is `name_bytes`, the size of the longest endpoint name.
     ConnectivityCheck(Endpoint &endpoint, const Group &group, std::vector<int> ring,
                       size_t name_bytes);
-    ConnectivityCheck(const ConnectivityCheck &) = delete;
-    ConnectivityCheck &operator=(const ConnectivityCheck &) = delete;
     // Shuts the endpoint down if the provider may still hold one of our buffers.
     ~ConnectivityCheck();
 

@@ -6,7 +6,6 @@
 
 #include <rdma/fi_domain.h>
 
-#include <algorithm>
 #include <cinttypes>
 #include <cstring>
 #include <optional>

@@ -5,8 +5,6 @@
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
 
-#include <algorithm>
-
 namespace ofishim {
 
 Connection::Connection(ConnectionDomain &domain, const Address &peer, Observer &observer)

@@ -21,8 +21,6 @@ public:
     // Post receives on a new connection, and then start() it.
     Connection(ConnectionDomain &domain, const Address &peer, Observer &observer);
     Connection(ConnectionDomain &domain, ConnectionRequest request, Observer &observer);
-    Connection(const Connection &) = delete;
-    Connection &operator=(const Connection &) = delete;
     // What was posted may finish during this, and never afterwards.
     ~Connection();
 

@@ -43,8 +43,6 @@ public:
     // Opens the connected side of the provider and interface that `like` describes. Unless
     // `pin_interface`, a software provider lets the routing table choose the outgoing interface.
     ConnectionDomain(const Library &library, const fi_info &like, bool pin_interface);
-    ConnectionDomain(const ConnectionDomain &) = delete;
-    ConnectionDomain &operator=(const ConnectionDomain &) = delete;
     ~ConnectionDomain() = default;
 
     [[nodiscard]] const ConnectionLimits &limits() const noexcept { return limits_; }

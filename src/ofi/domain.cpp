@@ -15,7 +15,6 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
-#include <utility>
 
 namespace ofishim {
 namespace {

@@ -12,7 +12,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <list>
-#include <string>
 
 namespace ofishim {
 

@@ -23,8 +23,6 @@ class Endpoint {
 public:
     // `caps` are those that `offer` was asked for: a provider may list more than it then serves.
     Endpoint(const Library &library, const fi_info &offer, uint64_t caps);
-    Endpoint(const Endpoint &) = delete;
-    Endpoint &operator=(const Endpoint &) = delete;
     // Every Registration must be gone.
     ~Endpoint() { shut_down(); }
 

@@ -5,8 +5,6 @@
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
 
-#include <algorithm>
-
 namespace ofishim {
 
 ConnectionRequest::ConnectionRequest(fid_pep &listener, InfoList info)

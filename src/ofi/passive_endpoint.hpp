@@ -36,8 +36,6 @@ public:
 
     // A null `address` means a free port on the domain's interface.
     PassiveEndpoint(ConnectionDomain &domain, const Address *address, Observer &observer);
-    PassiveEndpoint(const PassiveEndpoint &) = delete;
-    PassiveEndpoint &operator=(const PassiveEndpoint &) = delete;
     ~PassiveEndpoint();
 
     [[nodiscard]] const Address &address() const noexcept { return address_; }

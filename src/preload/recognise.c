@@ -2,8 +2,6 @@
 
 #include "preload/comex_runtime.h"
 
-#include <string.h>
-
 static const char our_symbol[] = "ofishim_armci_state";
 
 bool may_hold_armci(struct bytes dynamic_names, bool is_program)

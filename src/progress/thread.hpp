@@ -13,8 +13,6 @@ namespace ofishim {
 class ProgressThread {
 public:
     ProgressThread(ProgressEngine &progress, bool permanent);
-    ProgressThread(const ProgressThread &) = delete;
-    ProgressThread &operator=(const ProgressThread &) = delete;
     ~ProgressThread();
 
     void begin() noexcept;

@@ -29,8 +29,6 @@ public:
     void finish();
 
     Context(const Group &group, Settings settings); // Use open().
-    Context(const Context &) = delete;
-    Context &operator=(const Context &) = delete;
     ~Context();
 
     [[nodiscard]] int rank() const noexcept { return group_.rank(); }

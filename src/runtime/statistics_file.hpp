@@ -20,8 +20,6 @@ public:
     // `snapshot` gives the text so far, on a thread of this object's own.
     StatisticsFile(const std::string &setting, const Group &group, const std::string &job, Log log,
                    std::function<std::string()> snapshot);
-    StatisticsFile(const StatisticsFile &) = delete;
-    StatisticsFile &operator=(const StatisticsFile &) = delete;
     ~StatisticsFile() { stop_snapshots(); }
 
     void stop_snapshots() noexcept;

@@ -5,8 +5,6 @@
 #include "base/private_socket.hpp"
 #include "base/random.hpp"
 
-#include <algorithm>
-
 namespace ofishim {
 
 ShmEndpoint::ShmEndpoint(PeerTable &peers, Inbox own, size_t place)

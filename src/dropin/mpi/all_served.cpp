@@ -73,8 +73,6 @@ public:
         check_mpi(
             PMPI_Iallreduce(MPI_IN_PLACE, largest_.get(), 1, MPI_INT, MPI_MAX, comm, &request_));
     }
-    Vote(const Vote &) = delete;
-    Vote &operator=(const Vote &) = delete;
     // A collective call cannot be cancelled, so the MPI keeps the buffer of one that has not ended.
     ~Vote()
     {

@@ -6,7 +6,6 @@
 #include <ofishim/status.h>
 
 #include <stdexcept>
-#include <utility>
 
 namespace ofishim::mpi {
 

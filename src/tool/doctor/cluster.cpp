@@ -5,7 +5,6 @@
 #include "tool/doctor/link_diagnosis.hpp"
 #include "tool/doctor/link_survey.hpp"
 
-#include <algorithm>
 #include <charconv>
 
 namespace ofishim::tool {

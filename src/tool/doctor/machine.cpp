@@ -20,8 +20,6 @@ namespace {
 class Warnings {
 public:
     Warnings() { ofishim_set_log_hook(keep, this); }
-    Warnings(const Warnings &) = delete;
-    Warnings &operator=(const Warnings &) = delete;
     ~Warnings() { ofishim_set_log_hook(nullptr, nullptr); }
 
     Findings take()

@@ -3,8 +3,6 @@
 #include "dropin/armci/core/failure.hpp"
 #include "dropin/armci/core/state.hpp"
 
-#include <ofishim/rma.h>
-
 #include <algorithm>
 #include <cstdlib>
 

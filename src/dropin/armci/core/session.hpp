@@ -30,9 +30,6 @@ public:
     // Does nothing unless ARMCI runs.
     static void stop();
 
-    Session(const Session &) = delete;
-    Session &operator=(const Session &) = delete;
-
     [[nodiscard]] int rank() const { return world().rank(); }
     [[nodiscard]] int size() const { return world().size(); }
     [[nodiscard]] int domain_size() const { return domain_size_; }
