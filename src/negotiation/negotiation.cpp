@@ -66,7 +66,8 @@ public:
             if (proposal.first.provider == 0) break;
             if (attempt(proposal, std::nullopt)) return std::move(agreement_);
             // If messages were lost, the network may still work on one of the hosts' other NICs.
-            const size_t nics = check_failed_ ? most_nics() : 0;
+            if (!check_failed_) continue;
+            const size_t nics = std::ranges::max(reports_, {}, &RankReport::nic_count).nic_count;
             for (size_t nic = 0; nics > 1 && nic < nics; ++nic) {
                 if (attempt(proposal, nic)) return std::move(agreement_);
             }
@@ -99,7 +100,9 @@ private:
             return !offer.interface.pci_address.empty();
         };
         if (std::ranges::none_of(survey_.offers, is_placed)) return;
-        const Topology topology;
+        cpu_set_t own_cores{};
+        sched_getaffinity(0, sizeof own_cores, &own_cores);
+        const Topology topology("/sys", own_cores);
         numa_nodes_ = topology.nodes();
         for (Offer &offer : survey_.offers)
             offer.distance = topology.distance_to(offer.interface.pci_address);
@@ -125,11 +128,6 @@ private:
              "it needs %" PRIu64 " KiB of locked memory for this job, but locked memory is limited "
              "to %" PRIu64 " KiB; raise `ulimit -l` where the ranks start, best to unlimited",
              (need.at_open + need.later) / 1024, placement_.lockable / 1024);
-    }
-
-    [[nodiscard]] size_t most_nics() const
-    {
-        return std::ranges::max(reports_, {}, &RankReport::nic_count).nic_count;
     }
 
     // With `nic`, every rank takes that one of its NICs that fit, instead of its share of them.

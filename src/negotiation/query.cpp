@@ -4,19 +4,12 @@
 
 namespace ofishim {
 
-InfoList Query::ask(int &code) const
+InfoList Query::ask(int *failure) const
 {
     fi_info *list = nullptr;
-    code = calls->getinfo(version, node, service, flags, hints, &list);
-    InfoList found(code == 0 ? list : nullptr, {calls});
-    if (code == -FI_ENODATA) code = 0;
-    return found;
-}
-
-InfoList Query::ask() const
-{
-    int ignored = 0;
-    return ask(ignored);
+    const int code = calls->getinfo(version, node, service, flags, hints, &list);
+    if (failure != nullptr && code != -FI_ENODATA) *failure = code;
+    return {code == 0 ? list : nullptr, {calls}};
 }
 
 InfoList Query::all_providers() const

@@ -13,10 +13,8 @@ struct Query {
     uint64_t flags = 0;
     const fi_info *hints = nullptr;
 
-    // Null for -FI_ENODATA, and for other failures, which go in `code`.
-    InfoList ask(int &code) const;
-    // Null for any failure.
-    [[nodiscard]] InfoList ask() const;
+    // Null for any failure. Its code goes in `failure`, unless it is -FI_ENODATA.
+    [[nodiscard]] InfoList ask(int *failure = nullptr) const;
     // All that the library has, at this version or at its own: a provider may serve only one.
     [[nodiscard]] InfoList all_providers() const;
 };

@@ -6,21 +6,12 @@
 namespace ofishim {
 namespace {
 
-cpu_set_t own_cores()
-{
-    cpu_set_t cores{};
-    sched_getaffinity(0, sizeof cores, &cores);
-    return cores;
-}
-
 bool exists(const std::string &path)
 {
     return access(path.c_str(), F_OK) == 0;
 }
 
 } // namespace
-
-Topology::Topology() : Topology("/sys", own_cores()) {}
 
 Topology::Topology(std::string sysfs, const cpu_set_t &cores) : sysfs_(std::move(sysfs))
 {

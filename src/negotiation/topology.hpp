@@ -9,8 +9,6 @@ namespace ofishim {
 
 class Topology {
 public:
-    // For the cores that the caller may run on.
-    Topology();
     Topology(std::string sysfs, const cpu_set_t &cores);
 
     // One bit for each NUMA node that has some of the cores.

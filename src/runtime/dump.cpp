@@ -103,11 +103,7 @@ Report dump(Context &context)
                                  {"batches", transport.sender().batch_pool().size()},
                                  {"answers_used", transport.sender().reply_pool().in_use()},
                                  {"answers", transport.sender().reply_pool().size()}});
-    const auto messages = context.messenger().counts();
-    report.add_record("messages", {{"waiting_receives", messages.waiting_receives},
-                                   {"waiting_messages", messages.waiting_messages},
-                                   {"long_messages", messages.long_messages},
-                                   {"starved_peers", messages.starved_peers}});
+    report.add_record("messages", context.messenger().describe_queues());
     report.add_table("collective_waits", collective_waits_of(context));
     report.add_table("channels", std::move(channels));
     const TransportCounters &counters = transport.counters();

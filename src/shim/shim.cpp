@@ -70,7 +70,7 @@ private:
             query.hints = hints.get();
         }
         int code = 0;
-        InfoList found = query.ask(code);
+        InfoList found = query.ask(&code);
         if (code != 0) return code;
         if ((query.flags & FI_PROV_ATTR_ONLY) == 0)
             found = selection_.apply(query, std::move(found));

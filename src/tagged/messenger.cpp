@@ -270,10 +270,12 @@ void Messenger::cancel(Request &request)
     if (request.phase == Phase::calling_back) lock.poll();
 }
 
-Messenger::Counts Messenger::counts() const noexcept
+Report::Row Messenger::describe_queues() const
 {
-    return {matcher_.posted_count(), matcher_.unexpected_count(), rendezvous_.count(),
-            flow_.starved_count()};
+    return {{"waiting_receives", matcher_.posted_count()},
+            {"waiting_messages", matcher_.unexpected_count()},
+            {"long_messages", rendezvous_.count()},
+            {"starved_peers", flow_.starved_count()}};
 }
 
 ofishim_status Messenger::on_record(Peer &from, wire::Bytes record, Reply & /*reply*/) noexcept

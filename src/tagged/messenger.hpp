@@ -3,6 +3,7 @@
 // everywhere.
 #pragma once
 
+#include "base/report.hpp"
 #include "tagged/flow_control.hpp"
 #include "tagged/matcher.hpp"
 #include "tagged/rendezvous.hpp"
@@ -29,13 +30,7 @@ public:
     void cancel(Request &request);
 
     void forget(Peer &removed) noexcept LOCKED;
-    struct Counts {
-        size_t waiting_receives;
-        size_t waiting_messages;
-        size_t long_messages;
-        size_t starved_peers; // Whose allowance is used up.
-    };
-    [[nodiscard]] Counts counts() const noexcept LOCKED;
+    [[nodiscard]] Report::Row describe_queues() const LOCKED;
 
 private:
     enum class Protocol { eager, zero_copy, rendezvous };

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <random>
+#include <set>
 
 namespace ofishim::armci {
 namespace {
@@ -32,22 +33,17 @@ int gather_for_ofishim(void *group, const void *mine, void *all, size_t length)
 std::vector<int> members_in_domain(const Group &group, int domain_size)
 {
     const int domain = group.world_rank(group.rank()) / domain_size;
-    std::vector<int> chosen;
-    for (const int member : group.members()) {
-        if (member / domain_size == domain) chosen.push_back(member);
-    }
+    std::vector<int> chosen = group.members();
+    std::erase_if(chosen, [&](int member) { return member / domain_size != domain; });
     return chosen;
 }
 
 std::vector<int> first_of_each_domain(const Group &group, int domain_size)
 {
-    const int highest = *std::max_element(group.members().begin(), group.members().end());
-    std::vector<bool> seen(static_cast<size_t>(highest / domain_size) + 1);
+    std::set<int> domains;
     std::vector<int> chosen;
     for (const int member : group.members()) {
-        const auto domain = static_cast<size_t>(member / domain_size);
-        if (!seen[domain]) chosen.push_back(member);
-        seen[domain] = true;
+        if (domains.insert(member / domain_size).second) chosen.push_back(member);
     }
     return chosen;
 }
