@@ -6,6 +6,7 @@
 #include <ofishim/status.h>
 
 #include <stdexcept>
+#include <utility>
 
 namespace ofishim::mpi {
 
