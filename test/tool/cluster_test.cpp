@@ -12,6 +12,7 @@
 namespace {
 
 using namespace ofishim::tool;
+using ofishim::join;
 
 Words names(size_t count)
 {
