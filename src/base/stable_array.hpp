@@ -17,8 +17,6 @@ public:
     {
     }
 
-    StableArray(const StableArray &) = delete;
-    StableArray &operator=(const StableArray &) = delete;
     ~StableArray() { shrink_to(initial_size_); }
 
     [[nodiscard]] size_t size() const noexcept { return size_; }

@@ -14,19 +14,19 @@ namespace ofishim {
 // What the launcher says that it started. An MPI that cannot talk to its launcher makes a job of
 // one rank from each process, and only this shows it.
 struct Launch {
-    int size;
-    int rank;
-    int rank_on_host;
+    long size;
+    long rank;
+    long rank_on_host;
     bool by_slurm;
 
     // Empty if no launcher that we know started this process.
     static std::optional<Launch> find()
     {
         for (const launcher &names : launchers) {
-            const Launch launch{number_in(names.size), number_in(names.rank),
-                                number_in(names.rank_on_host), names.kind == LAUNCHER_SLURM};
+            const Launch launch{launcher_number(names.size), launcher_number(names.rank),
+                                launcher_number(names.rank_on_host), names.kind == LAUNCHER_SLURM};
             // What is typed into the shell of `srun --pty` runs once, however many tasks there are.
-            const bool is_typed = launch.by_slurm && number_in("SLURM_PTY_PORT") >= 0;
+            const bool is_typed = launch.by_slurm && launcher_number("SLURM_PTY_PORT") >= 0;
             if (launch.size > 0 && launch.rank >= 0 && launch.rank_on_host >= 0 && !is_typed)
                 return launch;
         }
@@ -45,12 +45,6 @@ struct Launch {
         return by_slurm ? "give srun --mpi=pmix for Open MPI, or --mpi=pmi2 for the MPICH family; "
                           "`srun --mpi=list` shows which it has"
                         : "use the mpirun of the MPI that the program was built with";
-    }
-
-private:
-    static int number_in(const char *variable)
-    {
-        return static_cast<int>(launcher_number(variable));
     }
 };
 

@@ -50,11 +50,6 @@ Survey::Survey(const std::string &provider)
 {
     for (size_t index = 0; index < candidates_.size(); ++index)
         check(ofishim_get_candidate(context_.get(), index, &candidates_[index]));
-    list_devices();
-}
-
-void Survey::list_devices()
-{
     for (int number = 0; number < std::max(device_count_, 1); ++number) {
         auto device = sized<ofishim_device_info>();
         if (ofishim_device_get_info(context_.get(), number, &device) != OFISHIM_OK) {

@@ -41,8 +41,6 @@ public:
     [[nodiscard]] const std::string &device_obstacle() const { return device_obstacle_; }
 
 private:
-    void list_devices();
-
     int device_count_; // Counting starts the driver, so that the context then asks for FI_HMEM.
     Context context_;  // Owns the strings of the members below.
     ofishim_info info_;

@@ -21,8 +21,6 @@ public:
     // Use of(). With `owns_context`, the context of that `name` closes with the team, collectively.
     Team(MPI_Comm comm, ofishim_context *context, std::vector<int> peers, uint64_t name,
          bool owns_context);
-    Team(const Team &) = delete;
-    Team &operator=(const Team &) = delete;
     ~Team();
 
     [[nodiscard]] ofishim_context *context() const noexcept { return context_; }

@@ -52,10 +52,8 @@ bool may_hold_armci(const Dependency &entry)
 
 bool uses_ofishim(const ElfFile &file)
 {
-    const Words &needed = file.needed();
-    return std::any_of(needed.begin(), needed.end(),
-                       [](const std::string &name) { return name.starts_with("libofishim.so"); }) ||
-           file.mentions("OFISHIM_SHARED_MEMORY");
+    const auto is_ours = [](const std::string &name) { return name.starts_with("libofishim.so"); };
+    return std::ranges::any_of(file.needed(), is_ours) || file.mentions("OFISHIM_SHARED_MEMORY");
 }
 
 const mpi_family *family_of(const ElfFile &file)

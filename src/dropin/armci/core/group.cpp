@@ -24,12 +24,6 @@ bool has_fenced_outsiders()
     return state.holds != nullptr && state.holds->has_fences();
 }
 
-int gather_for_ofishim(void *group, const void *mine, void *all, size_t length)
-{
-    static_cast<const Group *>(group)->gather(mine, all, length);
-    return 0;
-}
-
 std::vector<int> members_in_domain(const Group &group, int domain_size)
 {
     const int domain = group.world_rank(group.rank()) / domain_size;
@@ -185,7 +179,11 @@ void Group::gather(const void *mine, void *all, size_t length) const
 ofishim_group Group::for_ofishim()
 {
     require_member();
-    return {sizeof(ofishim_group), rank_, size(), gather_for_ofishim, this};
+    const auto allgather = [](void *group, const void *mine, void *all, size_t length) {
+        static_cast<const Group *>(group)->gather(mine, all, length);
+        return 0;
+    };
+    return {sizeof(ofishim_group), rank_, size(), allgather, this};
 }
 
 Group &Group::narrowed(Scope scope, int domain_size)

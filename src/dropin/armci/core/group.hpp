@@ -31,8 +31,6 @@ public:
     class Call {
     public:
         explicit Call(const Group &group);
-        Call(const Call &) = delete;
-        Call &operator=(const Call &) = delete;
         ~Call();
 
         // Completes the caller's writes. Like MPI-TS, it does not wait for an outsider that holds.

@@ -26,7 +26,7 @@ void wait_for_message(MPI_Request &request, size_t bytes, int peer, MPI_Status *
 
 } // namespace
 
-Mailbox::Mailbox(MPI_Comm own) : comm_(own), rank_(Place(own).rank), size_(Place(own).size)
+Mailbox::Mailbox(MPI_Comm own) : comm_(own), rank_(Place(own).rank)
 {
     MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
 }
@@ -66,7 +66,7 @@ int Mailbox::await_sender(int tag) const
         job.timeout_ms == OFISHIM_FOREVER ? HUGE_VAL : static_cast<double>(job.timeout_ms) / 1000;
     if (wait_until(state.context, seconds, has_arrived)) return status.MPI_SOURCE;
     std::deque<PeerGuard> guards;
-    for (int peer = 0; peer < size_; ++peer) {
+    for (int peer = 0; peer < job.size; ++peer) {
         if (peer != rank_) guards.emplace_back(state.context, peer, awaiting_message);
     }
     wait_until(state.context, HUGE_VAL, has_arrived);

@@ -29,7 +29,6 @@ private:
 
     MPI_Comm comm_ = MPI_COMM_NULL;
     int rank_ = 0;
-    int size_ = 1;
     std::list<Message> to_self_; // MPI may hold a send until its receive, which comes only later.
 };
 
