@@ -69,7 +69,9 @@ ConnectivityCheck::ConnectivityCheck(Endpoint &endpoint, const Group &group, std
 ConnectivityCheck::~ConnectivityCheck()
 {
     const auto in_flight = [](const auto &each) { return each && each->posted && !each->complete; };
-    if (in_flight(send_) || in_flight(receive_)) endpoint_.abandon();
+    if (!in_flight(send_) && !in_flight(receive_)) return;
+    endpoint_.note_silence();
+    endpoint_.shut_down();
 }
 
 int ConnectivityCheck::neighbour(int rank, int step) const

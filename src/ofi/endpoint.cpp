@@ -134,19 +134,14 @@ void Endpoint::test_registration()
 
 void Endpoint::shut_down() noexcept
 {
+    if (may_be_busy_ && domain_->quirks().crashes_closing_busy) {
+        // Nothing polls it again, so it touches no buffer.
+        [[maybe_unused]] const fid_ep *leaked = endpoint_.release();
+    }
     domain_->close_bound_regions();
     endpoint_.reset();
     if (read_back_) read_back_->stop();
     if (queue_) queue_->stop();
-}
-
-void Endpoint::abandon() noexcept
-{
-    if (domain_->quirks().crashes_closing_busy) {
-        // Nothing polls it again, so it touches no buffer.
-        [[maybe_unused]] const fid_ep *leaked = endpoint_.release();
-    }
-    shut_down();
 }
 
 std::string Endpoint::error_text(int error) const

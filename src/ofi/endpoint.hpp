@@ -31,8 +31,8 @@ public:
     // Closes the provider's endpoint, so that it releases all posted buffers; nothing completes
     // afterwards. Where registrations must close first, it closes them, leaving their owners empty.
     void shut_down() noexcept;
-    // Likewise, when a message may have half arrived.
-    void abandon() noexcept;
+    // A peer has gone silent, so a message of its may have half arrived by then.
+    void note_silence() noexcept { may_be_busy_ = true; }
 
     [[nodiscard]] const Traits &traits() const noexcept { return traits_; }
     // Gives up what a peer with these traits cannot match.
@@ -123,6 +123,7 @@ private:
     std::optional<EventQueue> errors_; // Where the provider would abort without one.
     Registration scratch_registration_;
     Owned<fid_ep> endpoint_;
+    bool may_be_busy_ = false;
 };
 
 } // namespace ofishim

@@ -182,7 +182,7 @@ Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept
     quirks.forgets_sockets = quirks.tier == Tier::tcp && library_version >= FI_VERSION(1, 17) &&
                              library_version < FI_VERSION(2, 2);
     quirks.crashes_closing_busy =
-        quirks.name == "tcp;ofi_rxm" && library_version < FI_VERSION(1, 16);
+        quirks.name == "tcp;ofi_rxm" && library_version < FI_VERSION(1, 18);
     // Without its hardware, psm3 offers itself over sockets.
     const std::string_view fabric = name_or_empty(info.fabric_attr->name);
     if (quirks.name == "psm3" && (fabric.starts_with("TCP") || fabric.starts_with("UDP"))) {

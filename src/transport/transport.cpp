@@ -87,6 +87,7 @@ void Transport::fail_peer(Peer &peer, ofishim_status status, const char *cause, 
     peers_.note_failure(peer);
     events_.note_loss(peer);
     if (endpoint_ != nullptr) endpoint_->give_up_on(peer.destination);
+    if (endpoint_ != nullptr && status == OFISHIM_ERR_TIMEOUT) endpoint_->note_silence();
     sender_.discard(peer);
     receiver_.discard(peer);
     for (Handler *handler : handlers_) handler->on_peer_failed(peer);

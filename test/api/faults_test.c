@@ -432,6 +432,33 @@ static void a_member_stopped_past_the_timeout_ends_a_barrier(struct rank *self)
     if (self->rank == 0) rank_kill(VICTIM);
 }
 
+static void poll_rxm_by_hand(struct rank *self, ofishim_options *options)
+{
+    shorten_timeout(self, options);
+    options->provider = "tcp;ofi_rxm";
+    if (self->rank == 0) options->progress = OFISHIM_PROGRESS_MANUAL;
+}
+
+static void a_context_closes_on_a_get_that_has_half_arrived(struct rank *self)
+{
+    enum { LENGTH = 32 << 20 };
+    static char buffer[LENGTH];
+    ofishim_window *window = new_window(self, LENGTH);
+    if (self->rank == 0) {
+        assert_int_equal(get_word(window, 1, 0), 0);
+        ofishim_ticket ticket = 0;
+        assert_ok(ofishim_get(window, 1, 0, buffer, LENGTH, &ticket));
+        sleep_ms(100); // Rank 1 fills the sockets, which nobody reads.
+        rank_stop(1);
+        assert_error(ofishim_wait(self->context, ticket), OFISHIM_ERR_TIMEOUT, "peer 1");
+        ofishim_abandon(self->context);
+        self->context = NULL;
+        rank_kill(1);
+    } else {
+        for (;;) sleep_ms(1000);
+    }
+}
+
 static void one_percent_packet_loss_is_no_error(struct rank *self)
 {
     enum { ROUNDS = 150, LENGTH = 40000 };
@@ -477,7 +504,10 @@ int main(void)
     static const struct rank_case lossy[] = {CASE(one_percent_packet_loss_is_no_error)};
     static const struct rank_case crowds[] = {CASE(stopped_peers_do_not_starve_a_healthy_one)};
     static const struct rank_case lost_hosts[] = {CASE(lost_senders_do_not_starve_a_healthy_one)};
+    static const struct rank_case cut_off[] = {
+        CASE(a_context_closes_on_a_get_that_has_half_arrived)};
     const struct suite suites[] = {
+        {2, HOSTS, CASES(cut_off), .configure = poll_rxm_by_hand},
         {RANKS, ONE_HOST | HOSTS, CASES(anywhere), .configure = shorten_timeout},
         {RANKS, ONE_HOST | HOSTS, CASES(pauses)},
         {RANKS, ONE_HOST | MIXED, CASES(neighbours)},
