@@ -51,7 +51,7 @@ RouteKind Engine::dispatch(Operation &operation, ofishim_ticket *ticket)
     RouteKind taken = RouteKind::none;
     for (bool more = true; more;) {
         if (const Plan plan = router_.plan_local(operation); plan.route != nullptr) {
-            if (plan.kind == RouteKind::shared_memory) keep_order_in_memory(*operation.segment);
+            if (plan.kind != RouteKind::none) keep_order_in_memory(*operation.segment);
             taken = plan.route->start(operation, nullptr);
             more = operation.next_segment();
             continue;
