@@ -35,6 +35,7 @@ public:
     {
         return watch_.may_be_loaded();
     }
+    void renew_watch() noexcept { watch_.renew(); }
     [[nodiscard]] bool in_use() { return driver_may_be_loaded() && driver_in_use() != nullptr; }
     // For the shortcuts: false if in doubt. Either may be null.
     [[nodiscard]] bool are_host_memory(const void *first, const void *second = nullptr) noexcept

@@ -15,24 +15,22 @@ public:
     // For files whose name starts with `prefix`. With a null one, it never finds anything.
     explicit LoadWatch(const char *prefix) noexcept;
 
-    // False only if no library at all has been loaded since is_loaded() last said no.
+    // False only if no library at all has been loaded since renew().
     [[nodiscard, gnu::always_inline]] bool may_be_loaded() const noexcept
     {
-        return has_successor(last_.load(std::memory_order_acquire));
+        const link_map *last = last_.load(std::memory_order_acquire);
+        return __atomic_load_n(&last->l_next, __ATOMIC_RELAXED) != nullptr;
     }
     [[nodiscard]] bool is_loaded() noexcept;
+    // No transfer may call it: dlopen waits for other threads' constructors, and clears dlerror().
+    void renew() noexcept;
 
 private:
-    [[gnu::always_inline]] static bool has_successor(const link_map *file) noexcept
-    {
-        return __atomic_load_n(&file->l_next, __ATOMIC_RELAXED) != nullptr;
-    }
-    static const link_map *append_marker() noexcept;
-
     const char *prefix_;
     link_map stand_in_{}; // It is last until a file is, and has a successor if there is a prefix.
     std::atomic<const link_map *> last_ = &stand_in_;
     std::atomic<unsigned long long> searched_loads_ = 0; // load_count() before the last search.
+    std::atomic<size_t> used_ = 0; // Markers.
 };
 
 } // namespace ofishim

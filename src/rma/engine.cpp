@@ -71,7 +71,7 @@ RouteKind Engine::dispatch(Operation &operation, ofishim_ticket *ticket)
             more = operation.next_segment();
         } while (more && !router_.is_direct(*operation.segment, action));
         if (operation.leads && ticket != nullptr && taken == RouteKind::provider)
-            flusher_.set_fence(lock, submission.peer);
+            flusher_.set_fence(submission.peer);
         finish(submission, more ? nullptr : ticket);
     }
     return taken;

@@ -39,6 +39,7 @@ public:
             !router_.batches_small_writes(segment, action))
             return false;
         const ProgressLock lock(transport_.progress());
+        if (flusher_.has_fence_ahead(*segment.peer)) return false;
         if (batches_.try_extend_record(segment, action, row)) return true;
         if (!batches_.try_add_record(segment, action, row)) return false;
         flusher_.mark_dirty(segment);

@@ -44,29 +44,26 @@ void Flusher::try_settle(const Peer &peer) noexcept
         state.unsettled.store(false, std::memory_order_release);
 }
 
-void Flusher::set_fence(ProgressLock &lock, Peer &peer) noexcept
+void Flusher::set_fence(const Peer &peer) noexcept
 {
     RmaPeerState &state = states_[peer];
-    if (state.operations == 0) return;
-    state.fenced = tickets_.latest_serial();
-    // A small put would join the open batch without looking at the fence.
-    if (transport_.liveness().transfers(peer) != 0) sender_.send(lock, peer);
+    if (state.operations != 0) state.fenced = tickets_.latest_serial();
 }
 
 void Flusher::fence(Peer &peer)
 {
     keep_program_order();
     if (!states_[peer].unsettled.load(std::memory_order_acquire)) return;
-    ProgressLock lock(transport_.progress());
-    set_fence(lock, peer);
+    const ProgressGuard guard(transport_.mutex());
+    set_fence(peer);
 }
 
 void Flusher::fence_all()
 {
     keep_program_order();
     if (!any_dirty_.load(std::memory_order_acquire)) return;
-    ProgressLock lock(transport_.progress());
-    for (size_t index = 0; index < dirty_.size(); ++index) set_fence(lock, dirty_[index]);
+    const ProgressGuard guard(transport_.mutex());
+    for (size_t index = 0; index < dirty_.size(); ++index) set_fence(dirty_[index]);
 }
 
 void Flusher::wait(ofishim_ticket ticket)

@@ -37,7 +37,14 @@ public:
     // Keeps later operations behind those that are unfinished now. None of these waits.
     void fence(Peer &peer);
     void fence_all();
-    void set_fence(ProgressLock &lock, Peer &peer) noexcept LOCKED;
+    void set_fence(const Peer &peer) noexcept LOCKED;
+    // Whether the next batched write to the peer has a fence to wait for or to send.
+    [[nodiscard]] bool has_fence_ahead(const Peer &peer) const noexcept LOCKED
+    {
+        const RmaPeerState &state = states_[peer];
+        return (state.fenced != 0 && transport_.liveness().transfers(peer) != 0) ||
+               (state.hold.fence.name != 0 && state.hold.position == 0);
+    }
     [[nodiscard]] HoldFences &holds() noexcept { return holds_; }
 
     // Lists the segment's peer for the flushes. Call it before each use of the network.

@@ -27,8 +27,6 @@ void HoldFences::set(Peer &peer, wire::Fence fence)
     require_usable(peer);
     state.hold = {fence};
     state.unsettled = true;
-    // A small put would join the open batch without looking at the fence.
-    if (transport_.sender().open_batch(peer) != nullptr) transport_.sender().send(lock, peer);
 }
 
 void HoldFences::shorten(ProgressLock &lock, Peer &peer, Duration bound) const

@@ -116,6 +116,7 @@ Window::Window(WindowServices services, Group group, MemoryRequest request)
       parts_(services.engine.transport().peers(), &unflushed_)
 {
     Transport &transport = services.engine.transport();
+    services.engine.devices().renew_watch();
     own_.token = transport.peers().self().address.token;
     own_.region = random_token();
     own_.length = request.length;

@@ -2,6 +2,7 @@
 #include "support/data.h"
 #include "support/process.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -210,6 +211,21 @@ static void exit_without_closing_is_clean(struct rank *self)
     put_word(window, next_rank(self), 0, 1);
 }
 
+// A transfer that used the dynamic linker would also wait for other threads' constructors.
+static void a_transfer_leaves_the_dynamic_linker_alone(struct rank *self)
+{
+    rank_open(self);
+    ofishim_window *window = new_window(self, 8);
+    put_word(window, next_rank(self), 0, 1);
+    void *library = dlopen("libBrokenLocale.so.1", RTLD_NOW);
+    assert_non_null(library);
+    assert_null(dlsym(library, "no_such_symbol"));
+    put_word(window, next_rank(self), 0, 2);
+    assert_non_null(dlerror());
+    assert_ok(ofishim_window_free(window));
+    rank_close(self);
+}
+
 int main(void)
 {
     static const struct rank_case cases[] = {
@@ -218,6 +234,7 @@ int main(void)
         CASE(a_profilers_signals_interrupt_nothing),
         CASE(fork_and_system_are_safe_with_transfers_in_flight),
         CASE(children_inherit_none_of_our_descriptors),
+        CASE(a_transfer_leaves_the_dynamic_linker_alone),
         CASE(two_jobs_on_a_host_do_not_meet),
         CASE(exit_without_closing_is_clean),
     };
