@@ -193,6 +193,18 @@ OFISHIM_API ofishim_status ofishim_get_candidate(const ofishim_context *context,
 /** Make progress once, without waiting, on everything but channels. */
 OFISHIM_API ofishim_status ofishim_progress(ofishim_context *context) OFISHIM_NOEXCEPT;
 
+/**
+ * Answer peers from a wait loop that is not ours, such as an MPI's, by calling this each time round
+ * it. That spares waking the progress thread on the core that the loop spins on. Unlike
+ * ofishim_progress(), it never waits for another thread, and it costs one comparison unless there
+ * has been traffic in the last 2 ms, so it does not replace that call under manual progress. When
+ * the calls stop, the thread takes over within a millisecond.
+ *
+ * @return 1 if it found work, and otherwise 0, as for a null context.
+ * @since 1.2
+ */
+OFISHIM_API int ofishim_assist(ofishim_context *context) OFISHIM_NOEXCEPT;
+
 /** Returns nonzero once a wait is over. It runs on the waiting thread and may call the library. */
 typedef int (*ofishim_condition)(void *user);
 

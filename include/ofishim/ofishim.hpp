@@ -198,6 +198,8 @@ public:
     }
     /** ofishim_progress(). */
     void progress() const { check(ofishim_progress(get())); }
+    /** ofishim_assist(). */
+    [[nodiscard]] bool assist() const noexcept { return ofishim_assist(get()) != 0; }
     /** ofishim_dump(). */
     [[nodiscard]] std::string dump(ofishim_format format = OFISHIM_FORMAT_TEXT) const
     {

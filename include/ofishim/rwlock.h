@@ -65,7 +65,8 @@ OFISHIM_API ofishim_status ofishim_rwlock_try_lock(ofishim_rwlocks *locks, int r
 
 /**
  * Release a lock, without waiting for an answer. Unlike ofishim_mutex_unlock() it flushes nothing,
- * so first flush what the lock guards.
+ * so first flush what the lock guards. For memory on the lock's own rank an ofishim_fence() is
+ * enough, and a flush after the release then completes both in one round trip.
  */
 OFISHIM_API ofishim_status ofishim_rwlock_unlock(ofishim_rwlocks *locks, int rank,
                                                  size_t index) OFISHIM_NOEXCEPT;

@@ -57,6 +57,11 @@ ofishim_status ofishim_progress(ofishim_context *context) noexcept
     });
 }
 
+int ofishim_assist(ofishim_context *context) noexcept
+{
+    return context != nullptr && unwrap(context)->transport().progress().assist() ? 1 : 0;
+}
+
 ofishim_status ofishim_while_waiting(ofishim_context *context, void (*function)(void *user),
                                      void *user) noexcept
 {

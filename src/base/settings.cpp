@@ -259,7 +259,9 @@ Settings read_settings(const ofishim_options &options)
     settings.log_level = log_level(options.log_level);
     read_stats(options.stats, settings);
     // The preloaded library acts on these, and cannot report a bad value.
-    for (const char *name : {"OFISHIM_MPI", "OFISHIM_FOLLOW_EXEC", "OFISHIM_FOLLOW_DLOPEN"})
+    if (const Value value = variable("OFISHIM_MPI"); value && !value->maybe_switch())
+        (void)value->as_choice({"on", "off", "all"});
+    for (const char *name : {"OFISHIM_FOLLOW_EXEC", "OFISHIM_FOLLOW_DLOPEN"})
         if (const Value value = variable(name)) (void)value->as_switch();
     settings.warnings = unknown_variables();
     return settings;

@@ -23,6 +23,10 @@
     X(Win_set_attr, 3) X(Win_delete_attr, 2) X(Win_free_keyval, 1) X(Win_set_name, 2)              \
     X(Win_get_name, 3) X(Win_set_info, 2) X(Win_get_info, 2) X(Win_set_errhandler, 2)              \
     X(Win_get_errhandler, 2) X(Win_call_errhandler, 2) X(Errhandler_free, 1)
+
+#define MPI_REQUEST_OBSERVERS(X)                                                                   \
+    X(Request_get_status, 3) X(Request_get_status_all, 4) X(Request_get_status_any, 5)             \
+    X(Request_get_status_some, 5)
 // clang-format on
 #define MPI_FORTRAN_CONVERTERS(X) X(Win_c2f, 1) X(Win_f2c, 1)
 #define MPI_INTEGER_CONVERTERS(X) X(Win_toint, 1) X(Win_fromint, 1)

@@ -101,6 +101,7 @@ static void *tool_or_served(struct route *route, const char *name, bool loads)
     MPI_WINDOW_MAKERS(X) MPI_LARGE_WINDOW_MAKERS(X) MPI_SPAWNERS(X) MPI_CALLBACK_MAKERS(X)
 #define USERS(X)                                                                                   \
     MPI_WINDOW_USERS(X)                                                                            \
+    MPI_REQUEST_OBSERVERS(X)                                                                       \
     MPI_LARGE_WINDOW_USERS(X)                                                                      \
     MPI_HANDLE_USERS(X) MPI_FORTRAN_CONVERTERS(X) MPI_INTEGER_CONVERTERS(X)
 

@@ -9,9 +9,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// With the thread's wake-up, this keeps the promise that a batch leaves within a millisecond.
-constexpr Duration batch_delay = 750us;
-constexpr Duration nearly_due = batch_delay / 2;
+using wait_policy::batch_delay;
+using wait_policy::computing_gap;
+
 constexpr Duration retry_delay = 200us;
 // For a provider without a sure descriptor. While requests keep coming, it is polled often.
 constexpr Backoff idle_polls{16, 10us, 1ms};
@@ -20,7 +20,6 @@ constexpr Backoff idle_polls{16, 10us, 1ms};
 // set, and the timer wakes it instead. Such a streak has lasted about a `batch_delay`, so peers
 // that go unserved for that long when it ends lose little.
 constexpr unsigned long_streak = 24;
-constexpr Duration computing_gap = 60us;
 
 void control(int epoll, int operation, int descriptor, uint32_t events)
 {
@@ -87,11 +86,11 @@ void ProgressEngine::arm_timer(Duration delay) noexcept
 }
 
 // A waiter's first poll sends every batch, and the thread's wake-up would only delay its reply.
-void ProgressEngine::postpone_timer(Instant now) noexcept
+void ProgressEngine::postpone_timer(Instant now, Duration delay) noexcept
 {
-    if (!timer_armed_.load() || timer_due_ - now > nearly_due) return;
-    set_timer(timer_.get(), batch_delay);
-    timer_due_ = now + batch_delay;
+    if (!timer_armed_.load() || timer_due_ - now > delay / 2) return;
+    set_timer(timer_.get(), delay);
+    timer_due_ = now + delay;
 }
 
 void ProgressEngine::begin_polling() noexcept
@@ -124,6 +123,7 @@ void ProgressEngine::end_polling() noexcept
     const Wake wake =
         last && has_thread_ && streak_ < long_streak ? hand_to_thread() : Wake::by_timer;
     left_at_ = Clock::now();
+    note_demand(left_at_);
     // The thread clears `timer_armed_` before it reads `pollers_`: one of us sees the other.
     if (pollers_.fetch_sub(1) != 1 || !has_thread_) return;
     if (wake == Wake::by_timer) arm_timer(batch_delay);
@@ -149,8 +149,40 @@ void ProgressEngine::wake_thread() noexcept
     set_timer(timer_.get(), 1ns);
 }
 
+void ProgressEngine::note_demand(Instant now) noexcept
+{
+    outside_.active_at = now;
+    in_demand_.store(true, std::memory_order_relaxed);
+}
+
+// Nothing tells when the caller's wait ends, so the timer stays armed to bring the thread back.
+bool ProgressEngine::take_turn() noexcept
+{
+    using wait_policy::Turn;
+    const Instant now = Clock::now();
+    if (now - outside_.turn_at > computing_gap) outside_.start = now;
+    outside_.turn_at = now;
+    const Turn turn = wait_policy::on_outside_wait(outside_, listening_.load());
+    if (turn.kind == Turn::pass) return false;
+    if (turn.kind == Turn::hand_back) {
+        begin_polling();
+        streak_ = 0;
+        end_polling();
+        in_demand_.store(false, std::memory_order_relaxed);
+        return false;
+    }
+    listen(false);
+    polled_.stay_awake();
+    const bool worked = poll(now);
+    if (worked) outside_.active_at = outside_.turn_at = Clock::now();
+    if (!has_thread_) return worked;
+    postpone_timer(outside_.turn_at, turn.thread_delay);
+    arm_timer(turn.thread_delay);
+    return worked;
+}
+
 // Returns how long the thread may sleep unless it is woken.
-Duration ProgressEngine::poll_in_background() noexcept
+Duration ProgressEngine::poll_in_background(bool woken) noexcept
 {
     // A caller that is handing over still counts as polling. Going back to sleep then would wake us
     // again at once, and keep that caller from its core for a time slice.
@@ -159,6 +191,8 @@ Duration ProgressEngine::poll_in_background() noexcept
     const Instant now = Clock::now();
     polled_.stay_awake();
     const bool worked = poll(now);
+    // Peers' reads and writes complete nothing here, so a wake-up is our only sign of them.
+    if (worked || woken) note_demand(now);
     if (pollers_.load() != 0) return polled_.tick_period();
     if (!may_sleep() || (worked && polled_.has_backlog())) return {};
     if (polled_.has_backlog()) arm_timer(retry_delay);
@@ -176,16 +210,20 @@ Duration ProgressEngine::poll_in_background() noexcept
 
 void ProgressEngine::run() noexcept
 {
-    while (!stopping_.load()) {
-        const auto limit = std::chrono::ceil<std::chrono::milliseconds>(poll_in_background());
+    for (bool woken = false; !stopping_.load();) {
+        const auto limit = std::chrono::ceil<std::chrono::milliseconds>(
+            poll_in_background(std::exchange(woken, false)));
         if (limit.count() == 0) continue;
         std::array<epoll_event, WaitDescriptors::most + 1> events{};
         const int ready =
             epoll_wait(epoll_.get(), events.data(), events.size(), static_cast<int>(limit.count()));
         for (int index = 0; index < ready; ++index) {
-            if (events[static_cast<size_t>(index)].data.fd != timer_.get()) continue;
             uint64_t expirations = 0;
-            if (read(timer_.get(), &expirations, sizeof expirations) > 0) timer_armed_.store(false);
+            if (events[static_cast<size_t>(index)].data.fd != timer_.get()) {
+                woken = true;
+            } else if (read(timer_.get(), &expirations, sizeof expirations) > 0) {
+                timer_armed_.store(false);
+            }
         }
     }
     stopping_.store(false);

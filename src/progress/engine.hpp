@@ -49,6 +49,18 @@ public:
     void run() noexcept;
     void stop() noexcept;
 
+    // One turn of a wait outside the library, which may poll in the thread's place. True if it
+    // found work.
+    bool assist() noexcept
+    {
+        if (!in_demand_.load(std::memory_order_relaxed) ||
+            pollers_.load(std::memory_order_relaxed) != 0 || !mutex_.try_lock())
+            return false;
+        const bool worked = take_turn();
+        mutex_.unlock();
+        return worked;
+    }
+
     // The rest is for application threads, which call it through a ProgressLock.
     void begin_polling() noexcept LOCKED;
     bool poll(Instant now) noexcept LOCKED; // True if it found work.
@@ -71,7 +83,10 @@ private:
     bool sleep(Wait &wait, Duration limit) noexcept LOCKED;
     void call_idle_hooks(const Wait &wait, Duration burst) noexcept LOCKED;
 
-    Duration poll_in_background() noexcept;
+    bool take_turn() noexcept LOCKED;
+    void note_demand(Instant now) noexcept LOCKED;
+
+    Duration poll_in_background(bool woken) noexcept;
     void end_polling() noexcept LOCKED;
     // What must happen for the thread to notice its work.
     enum class Wake : uint8_t { by_descriptor, by_timer, at_once };
@@ -79,7 +94,7 @@ private:
     void wake_thread() noexcept;
     void listen(bool on) noexcept LOCKED;
     void arm_timer(Duration delay) noexcept LOCKED;
-    void postpone_timer(Instant now) noexcept LOCKED;
+    void postpone_timer(Instant now, Duration delay) noexcept LOCKED;
     [[nodiscard]] bool may_sleep() noexcept LOCKED;
 
     Pollable &polled_;
@@ -94,6 +109,8 @@ private:
     std::atomic<bool> timer_armed_ = false;
     std::atomic<bool> stopping_ = false;
     std::atomic<bool> listening_ = false;
+    std::atomic<bool> in_demand_ = false; // There has lately been traffic, so assist() looks.
+    wait_policy::OutsideWait outside_ GUARDED;
     IdleHook idle_hook_ GUARDED;
     unsigned sleepers_ GUARDED = 0; // Those of the pollers that sleep on the descriptors.
     unsigned streak_ GUARDED = 0;   // Calls in a row with no computing between them.

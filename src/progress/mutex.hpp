@@ -23,6 +23,11 @@ public:
     void lock() ACQUIRE(progress_lock) UNCHECKED_LOCKING { mutex_.lock(); }
     void unlock() RELEASE(progress_lock) UNCHECKED_LOCKING { mutex_.unlock(); }
 
+    bool try_lock() OFISHIM_LOCKING(try_acquire_capability(true, progress_lock)) UNCHECKED_LOCKING
+    {
+        return mutex_.try_lock();
+    }
+
     // Lets go while `work` runs. Other threads may change everything meanwhile.
     template <class Work> auto without_lock(Work &&work) LOCKED
     {

@@ -31,6 +31,11 @@ constexpr Duration long_wait = 100us;
 // Checking a caller's condition can cost as much as serving a peer, so a long wait does it less.
 constexpr Backoff condition_checks{16, 0us, 500us};
 
+// With the thread's wake-up, this keeps the promise that a batch leaves within a millisecond.
+constexpr Duration batch_delay = 750us;
+// A thread that is away for longer between two calls has computed.
+constexpr Duration computing_gap = 60us;
+
 // What a context's yields have shown about other threads that want the core.
 struct CoreContention {
     bool last_yield_taken = false;
@@ -90,6 +95,35 @@ constexpr Pause after_poll(const Observations &seen, const CoreContention &core)
     }
     const Duration spun = seen.now - std::max(seen.active_at, seen.yielded_at);
     return {!core.last_yield_taken && spun < spin_time ? Pause::spin : Pause::yield};
+}
+
+// A wait in another library, such as MPI, that gives us a turn each time round its loop.
+struct OutsideWait {
+    Instant start{};     // The first of the turns that had no computing between them.
+    Instant turn_at{};   // The latest turn.
+    Instant active_at{}; // The latest traffic.
+};
+
+struct Turn {
+    enum Kind { pass, poll, hand_back };
+
+    Kind kind;
+    Duration thread_delay{}; // Of a poll: when the thread takes over, if no turn follows.
+
+    bool operator==(const Turn &) const = default;
+};
+
+// A shorter run of turns is a call that does not wait.
+constexpr Duration outside_wait_time = 5us;
+
+// Peers go unserved from the last turn until the thread takes over, so that delay is kept in
+// proportion to the time for which they were served faster.
+constexpr Turn on_outside_wait(const OutsideWait &wait, bool thread_listens) noexcept
+{
+    const Duration waited = wait.turn_at - wait.start;
+    if (wait.turn_at - wait.active_at > yield_time) return {Turn::hand_back};
+    if (thread_listens && waited < outside_wait_time) return {Turn::pass};
+    return {Turn::poll, std::clamp(waited, 2 * computing_gap, batch_delay)};
 }
 
 // For a lock in shared memory, whose release wakes nobody. A holder that is running is done within

@@ -16,7 +16,7 @@ thread_local bool in_idle_hook = false;
 Wait ProgressEngine::begin_wait(const WaitReason &reason, IdleHook hook, bool announced) noexcept
 {
     const Instant now = Clock::now();
-    postpone_timer(now);
+    postpone_timer(now, wait_policy::batch_delay);
     return {reason, hook, announced, now};
 }
 

@@ -134,12 +134,12 @@ inline void Engine::finish(Submission &submission, ofishim_ticket *ticket)
     tickets_.report(issued);
 }
 
-void Engine::send_now(Peer &peer)
+void Engine::send_now(Peer &peer, bool flush_follows)
 {
     if (!states_[peer].unsettled.load(std::memory_order_acquire)) return;
     ProgressLock lock(transport_.progress());
     Sender &sender = transport_.sender();
-    if (sender.open_batch(peer) != nullptr) sender.send(lock, peer);
+    if (sender.open_batch(peer) != nullptr) sender.send(lock, peer, flush_follows);
     // With no thread to post it later, its receiver would wait for our next call.
     if (!transport_.progress().has_thread())
         lock.retry_until([&]() LOCKED { return !sender.has_unposted(peer); });

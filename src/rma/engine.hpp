@@ -47,7 +47,7 @@ public:
     }
 
     // Sends what has gathered for the peer, which would otherwise leave within a millisecond.
-    void send_now(Peer &peer);
+    void send_now(Peer &peer, bool flush_follows = false);
 
     // For the device route's steps: issue() without its checks and statistics, which gives
     // RouteKind::none if there is no route, and the ordering rule before a load or store.

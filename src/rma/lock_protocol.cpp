@@ -34,7 +34,8 @@ size_t reader_words(LockKind kind, const Group &group)
 class LockWords {
 public:
     LockWords(const LockTable &table, int rank, size_t index)
-        : engine_(table.window.space().engine()), segment_(table.window.part(rank))
+        : engine_(table.window.space().engine()), segment_(table.window.part(rank)),
+          kind_(table.kind)
     {
         const size_t bytes = LockTable::bytes_each(table.kind, table.window.group());
         if (index >= segment_.length / bytes) {
@@ -74,8 +75,9 @@ public:
         return mode == OFISHIM_LOCK_SHARED ? (word & bit_of(rank)) != 0 : word == writer_word(rank);
     }
 
-    // Others are waiting for what we have written, so it must not linger in a batch.
-    void send() const { engine_.send_now(*segment_.peer); }
+    // Others are waiting for what we have written, so it must not linger in a batch. A mutex's
+    // holder has flushed already, and another lock's may flush now, in the same round trip.
+    void send() const { engine_.send_now(*segment_.peer, kind_ == LockKind::rwlock); }
 
 private:
     static size_t word_of(int rank) { return 1 + static_cast<size_t>(rank) / word_bits; }
@@ -104,6 +106,7 @@ private:
 
     Engine &engine_;
     Segment segment_;
+    LockKind kind_;
     uint64_t address_;
 };
 

@@ -84,7 +84,10 @@ inline bool Router::suits_software(const Operation &operation, bool blocking) co
     if (operation.bytes < worth_a_transfer || operation.segment->peer->in_shared_memory)
         return false;
     const bool gets = operation.action.verb == Verb::get;
-    if (gets && operation.contiguous()) return true;
+    // Behind another operation, short gets share a batch and its system calls.
+    if (gets && operation.contiguous())
+        return operation.bytes >= worth_a_software_transfer / 2 ||
+               states_[*operation.segment->peer].operations == 0;
     // Over TCP, a stream of batches that are sent from where they lie beats one long write. They
     // wait for credit, so that is only for a caller who waits anyway.
     const Sender &sender = transport_.sender();

@@ -142,7 +142,7 @@ void Access::accumulate(const Buffer *origin, const Buffer *result, const Buffer
                                                         &operands, type, *known, ticket_));
     }
     if (origin != nullptr && origin->bytes != remote.bytes) { // All is fetched, and a part updated.
-        accumulate(nullptr, result, remote, MPI_NO_OP);
+        Access(*this, Blocking{}).accumulate(nullptr, result, remote, MPI_NO_OP);
         return accumulate(origin, nullptr, remote, op);
     }
     if (blocks) {

@@ -30,10 +30,9 @@ struct Buffer {
 
 class Access {
 public:
-    // With `blocks`, each call returns only when its local buffers are the program's again.
-    Access(Window &window, int rank, MPI_Aint displacement, bool blocks)
-        : window_(window), rank_(rank), target_(window.target(rank, displacement)),
-          ticket_(blocks ? nullptr : &unwanted_)
+    // A call's local buffers are the program's again once `ticket` is complete.
+    Access(Window &window, int rank, MPI_Aint displacement, ofishim_ticket &ticket)
+        : window_(window), rank_(rank), target_(window.target(rank, displacement)), ticket_(&ticket)
     {
     }
     Access(const Access &) = delete;
@@ -80,7 +79,6 @@ private:
     Window &window_;
     int rank_;
     Target target_;
-    ofishim_ticket unwanted_ = OFISHIM_TICKET_DONE; // A flush completes it.
     ofishim_ticket *ticket_;
 };
 

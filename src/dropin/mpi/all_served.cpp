@@ -22,10 +22,10 @@ constexpr auto between_checks = 20ms;
 enum Answer : int32_t { all_known = -2, some_unknown = -1 };
 
 // An empty message with this tag says that the peer is lost. It is never received, and so goes on
-// saying it. No tag of an epoch's signals has the top bit.
+// saying it.
 uint64_t tag_of_loss(int peer)
 {
-    return uint64_t{1} << 63 | static_cast<uint64_t>(peer);
+    return static_cast<uint64_t>(peer);
 }
 
 // A probe that names a peer has the library ping it. Each member pings only the next one, so that a

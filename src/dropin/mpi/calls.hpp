@@ -18,8 +18,22 @@
 #else
 #define CONVERTERS(X) MPI_INTEGER_CONVERTERS(X)
 #endif
+// These are for the requests that only MPICH's own waits and tests poll.
+#if defined MPICH_VERSION
+#define REQUEST_CALLS(X) MPI_REQUEST_OBSERVERS(X)
+#if MPI_VERSION * 10 + MPI_SUBVERSION < 41
+extern "C" {
+int PMPI_Request_get_status_all(int, const MPI_Request *, int *, MPI_Status *);
+int PMPI_Request_get_status_any(int, const MPI_Request *, int *, int *, MPI_Status *);
+int PMPI_Request_get_status_some(int, const MPI_Request *, int *, int *, MPI_Status *);
+}
+#endif
+#else
+#define REQUEST_CALLS(X)
+#endif
 #define SERVED_CALLS(X)                                                                            \
     MPI_WINDOW_MAKERS(X)                                                                           \
+    REQUEST_CALLS(X)                                                                               \
     MPI_SPAWNERS(X)                                                                                \
     MPI_CALLBACK_MAKERS(X) MPI_WINDOW_USERS(X) MPI_HANDLE_USERS(X) LARGE_CALLS(X) CONVERTERS(X)
 
@@ -42,5 +56,7 @@ struct Originals {
     SERVED_CALLS(DECLARE_ORIGINAL)
 };
 inline Originals original;
+// Any function of the MPI's library, or of one that it needs. Null if there is none.
+inline void *(*find_in_mpi)(const char *name) = nullptr;
 
 } // namespace ofishim::mpi

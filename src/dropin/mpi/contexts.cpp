@@ -1,6 +1,7 @@
 #include "dropin/mpi/contexts.hpp"
 
 #include "base/mutex.hpp"
+#include "dropin/mpi/hook.hpp"
 #include "dropin/mpi/progress.hpp"
 
 #include <climits>
@@ -78,6 +79,7 @@ ofishim_context *open_context(MPI_Comm comm, uint64_t name, Sharing sharing)
 
     check(ofishim_while_waiting(open->context, let_mpi_progress, nullptr));
     open->everyone = make_team(open->context, open->group.ranks(), 0);
+    if (sharing == Sharing::with_subsets) serve_from_hook(open->context);
     const Lock lock(contexts_mutex);
     return (contexts()[name] = std::move(open))->context;
 }

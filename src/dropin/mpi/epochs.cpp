@@ -1,14 +1,14 @@
 #include "dropin/mpi/epochs.hpp"
 
+#include "dropin/mpi/requests.hpp"
+
 #include <ofishim/sync.h>
 
 namespace ofishim::mpi {
 namespace {
 
-// Each rank has these locks.
-constexpr size_t epoch_lock = 0;
-constexpr size_t serial_lock = 1;
-constexpr size_t lock_count = 2;
+constexpr size_t epoch_lock = Synchronisers::epoch_lock;
+constexpr size_t serial_lock = Synchronisers::serial_lock;
 
 void require_assertions(int given, int allowed)
 {
@@ -21,36 +21,25 @@ void out_of_turn(const char *cause)
     fail_unless_open_mpi(MPI_ERR_RMA_SYNC, cause);
 }
 
-// Takes the signals that have come, and gives whether that was all of them.
-struct SignalWait {
-    std::vector<ofishim_request *> &pending;
-    ofishim_status status = OFISHIM_OK;
-
-    static int is_over(void *user)
-    {
-        auto &[pending, status] = *static_cast<SignalWait *>(user);
-        for (; !pending.empty() && status == OFISHIM_OK; pending.pop_back()) {
-            const ofishim_status result = ofishim_request_test(pending.back(), nullptr);
-            if (result == OFISHIM_AGAIN) return 0;
-            status = result;
-        }
-        return 1;
-    }
-};
-
 } // namespace
 
-void Epochs::make_locks(ofishim_window *memory, bool all_in_first_part)
+void Epochs::begin(Memory memory)
 {
-    memory_ = memory;
-    all_in_first_part_ = all_in_first_part;
-    const ofishim_group members = ofishim_team_group(team_.handle());
-    check(ofishim_rwlocks_create(team_.context(), &members, lock_count, &locks_));
+    memory_ = memory.window;
+    all_in_first_part_ = memory.all_in_first_part;
+    may_refuse_ = memory.may_refuse;
+    synchronisers_ = team_.lend_synchronisers();
+    locks_ = synchronisers_->locks();
 }
 
-void Epochs::free_locks()
+ofishim_status Epochs::end()
 {
-    check(ofishim_rwlocks_free(std::exchange(locks_, nullptr)));
+    if (!synchronisers_) return OFISHIM_OK; // An earlier MPI_Win_free failed after this step.
+    close_access_epochs();
+    const ofishim_status flushed = ofishim_flush_window(memory_);
+    poll_requests();
+    team_.take_back(std::move(synchronisers_), exposure_.has_value());
+    return flushed;
 }
 
 // MPICH asks only that some epoch be open.
@@ -93,7 +82,7 @@ void Epochs::expect_no_epoch() const
 }
 
 // Other ranks may be waiting for our locks, or for our completion.
-void Epochs::close_all()
+void Epochs::close_access_epochs()
 {
     expect_no_epoch();
     if (targets_) complete();
@@ -101,10 +90,6 @@ void Epochs::close_all()
     for (int rank = 0; locked_count_ != 0; ++rank) {
         if (access_to(rank) >= Access::locked) unlock(rank);
     }
-    if (!exposure_) return;
-    for (ofishim_request *signal : *exposure_) (void)ofishim_request_cancel(signal);
-    for (ofishim_request *signal : *exposure_) (void)ofishim_request_wait(signal, nullptr);
-    exposure_.reset();
 }
 
 void Epochs::fence(int assertions)
@@ -124,48 +109,12 @@ std::vector<int> Epochs::ranks_of(MPI_Group group) const
     return ranks;
 }
 
-void Epochs::send(Signal signal, const std::vector<int> &ranks) const
-{
-    const uint64_t tag = 2 * name_ + static_cast<uint64_t>(signal);
-    ofishim_status status = OFISHIM_OK; // One that is lost must not leave the others waiting.
-    for (const int rank : ranks) {
-        const ofishim_status sent =
-            ofishim_send(team_.context(), team_.peer(rank), tag, nullptr, 0);
-        if (sent != OFISHIM_OK) status = sent;
-    }
-    check(status);
-}
-
-std::vector<ofishim_request *> Epochs::expect(Signal signal, const std::vector<int> &ranks) const
-{
-    const uint64_t tag = 2 * name_ + static_cast<uint64_t>(signal);
-    std::vector<ofishim_request *> signals;
-    for (const int rank : ranks) {
-        check(ofishim_receive_start(team_.context(), team_.peer(rank), tag, OFISHIM_EXACT_TAG,
-                                    nullptr, 0, nullptr, nullptr, &signals.emplace_back()));
-    }
-    return signals;
-}
-
-bool Epochs::take(std::vector<ofishim_request *> &signals, bool wait) const
-{
-    SignalWait state{signals};
-    if (wait) {
-        check(ofishim_progress_until(team_.context(), SignalWait::is_over, &state));
-    } else if (SignalWait::is_over(&state) == 0) {
-        let_mpi_progress();
-    }
-    check(state.status);
-    return signals.empty();
-}
-
 void Epochs::post(MPI_Group origins, int assertions)
 {
     require_assertions(assertions, MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT);
     if (exposure_) fail(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_post is still open");
-    const std::vector<int> ranks = ranks_of(origins);
-    exposure_ = expect(Signal::completed, ranks);
-    if ((assertions & MPI_MODE_NOCHECK) == 0) send(Signal::posted, ranks);
+    exposure_ = ranks_of(origins);
+    if ((assertions & MPI_MODE_NOCHECK) == 0) synchronisers_->send(Signal::posted, *exposure_);
 }
 
 void Epochs::start(MPI_Group targets, int assertions)
@@ -176,8 +125,8 @@ void Epochs::start(MPI_Group targets, int assertions)
     leave_fence();
     std::vector<int> ranks = ranks_of(targets);
     if (assertions == 0) {
-        std::vector<ofishim_request *> posts = expect(Signal::posted, ranks);
-        take(posts, true);
+        std::vector<int> awaited = ranks;
+        synchronisers_->take(Signal::posted, awaited, true);
     }
     for (const int rank : ranks) {
         if (access_to(rank) == Access::none) access_[static_cast<size_t>(rank)] = Access::started;
@@ -192,15 +141,16 @@ void Epochs::complete()
     for (const int rank : ranks) {
         if (access_to(rank) == Access::started) access_[static_cast<size_t>(rank)] = Access::none;
     }
-    const ofishim_status flushed = ofishim_flush_window(memory_);
-    send(Signal::completed, ranks);
+    const ofishim_status flushed = may_refuse_ ? ofishim_flush_window(memory_)
+                                               : ofishim_flush_local(memory_, OFISHIM_ALL_RANKS);
+    synchronisers_->send(Signal::completed, ranks);
     check(flushed);
 }
 
 bool Epochs::finish_exposure(bool wait)
 {
     if (!exposure_) fail(MPI_ERR_RMA_SYNC, "MPI_Win_post has not been called");
-    if (!take(*exposure_, wait)) return false;
+    if (!synchronisers_->take(Signal::completed, *exposure_, wait)) return false;
     exposure_.reset();
     return true;
 }
@@ -236,16 +186,25 @@ void Epochs::unlock(int rank)
         out_of_turn("that rank was locked by MPI_Win_lock_all");
         return flush(rank);
     }
-    const ofishim_status flushed = ofishim_flush_rank(memory_, part_of(rank));
     access_[static_cast<size_t>(rank)] = Access::none;
     --locked_count_;
+    ofishim_status released = OFISHIM_OK;
     if (held == Access::locked && holds_all() && all_is_checked_) {
         locked_for_all_.push_back(rank); // MPI_Win_lock_all passed it over, and still needs it.
     } else if (held == Access::locked) {
-        check(ofishim_rwlock_unlock(locks_, rank, epoch_lock));
+        released = release(rank, epoch_lock);
     }
+    const ofishim_status flushed = ofishim_flush_rank(memory_, part_of(rank));
+    check(released);
     check(flushed);
     let_mpi_progress_sometimes();
+}
+
+// The release travels behind the operations that it guards, so one flush completes them all.
+ofishim_status Epochs::release(int rank, size_t lock) const noexcept
+{
+    (void)ofishim_fence(memory_, part_of(rank)); // It fails only for a bad argument.
+    return ofishim_rwlock_unlock(locks_, rank, lock);
 }
 
 void Epochs::lock_all(int assertions)
@@ -299,14 +258,14 @@ void Epochs::flush_local(int rank)
     let_mpi_progress_sometimes();
 }
 
-Epochs::SerialLock::SerialLock(ofishim_rwlocks *set, int target) : locks(set), rank(target)
+Epochs::SerialLock::SerialLock(const Epochs &owner, int target) : epochs(owner), rank(target)
 {
-    check(ofishim_rwlock_lock(locks, rank, serial_lock, OFISHIM_LOCK_EXCLUSIVE));
+    check(ofishim_rwlock_lock(epochs.locks_, rank, serial_lock, OFISHIM_LOCK_EXCLUSIVE));
 }
 
 Epochs::SerialLock::~SerialLock()
 {
-    (void)ofishim_rwlock_unlock(locks, rank, serial_lock); // The next call meets a lost target.
+    (void)epochs.release(rank, serial_lock); // The flush meets a lost target.
 }
 
 } // namespace ofishim::mpi

@@ -7,9 +7,6 @@
 #include "dropin/mpi/progress.hpp"
 #include "dropin/mpi/team.hpp"
 
-#include <ofishim/rwlock.h>
-#include <ofishim/tagged.h>
-
 #include <atomic>
 #include <optional>
 
@@ -17,11 +14,17 @@ namespace ofishim::mpi {
 
 class Epochs {
 public:
-    // `name` is the window's among those of its context.
-    Epochs(const Team &team, uint64_t name) : team_(team), name_(name), access_(team.size()) {}
-    // Both are collective, and so barriers.
-    void make_locks(ofishim_window *memory, bool all_in_first_part);
-    void free_locks();
+    struct Memory {
+        ofishim_window *window;
+        bool all_in_first_part;
+        bool may_refuse; // Only the target can tell that an access is wrong.
+    };
+
+    explicit Epochs(Team &team) : team_(team), access_(team.size()) {}
+    // Both are collective. The second closes any open epoch, and is a barrier. It gives the status
+    // of the last flush, whose failure must not keep this rank from freeing the window.
+    void begin(Memory memory);
+    ofishim_status end();
 
     // `rank` has been checked. False for an access outside any epoch on that rank, which no later
     // call is sure to complete.
@@ -29,8 +32,6 @@ public:
     {
         return holds_all() || access_to(rank) != Access::none || admit_by_fence();
     }
-    // Before the window is freed.
-    void close_all();
 
     void fence(int assertions);
 
@@ -52,23 +53,24 @@ public:
     template <class Work> void serialise(int rank, Work &&work)
     {
         const Lock lock(serial_mutex_);
-        const SerialLock held(locks_, rank);
-        work();
+        {
+            const SerialLock held(*this, rank);
+            work();
+        }
         flush_memory(rank);
     }
 
 private:
     enum class Access : uint8_t { none, started, locked, assumed }; // The last is MPI_MODE_NOCHECK.
     enum class Fence : uint8_t { none, passed, used };
-    enum class Signal : uint8_t { posted, completed };
 
     struct SerialLock {
-        SerialLock(ofishim_rwlocks *set, int target);
+        SerialLock(const Epochs &owner, int target);
         SerialLock(const SerialLock &) = delete;
         SerialLock &operator=(const SerialLock &) = delete;
         ~SerialLock();
 
-        ofishim_rwlocks *locks;
+        const Epochs &epochs;
         int rank;
     };
 
@@ -87,16 +89,15 @@ private:
     void expect_no_access_epoch(bool allow_locks) const;
     void expect_no_epoch() const;
     [[nodiscard]] std::vector<int> ranks_of(MPI_Group group) const;
-    void send(Signal signal, const std::vector<int> &ranks) const;
-    [[nodiscard]] std::vector<ofishim_request *> expect(Signal signal,
-                                                        const std::vector<int> &ranks) const;
-    bool take(std::vector<ofishim_request *> &signals, bool wait) const;
+    ofishim_status release(int rank, size_t lock) const noexcept;
+    void close_access_epochs();
 
-    const Team &team_;
-    const uint64_t name_;
-    ofishim_rwlocks *locks_ = nullptr;
+    Team &team_;
+    std::unique_ptr<Synchronisers> synchronisers_;
+    ofishim_rwlocks *locks_ = nullptr; // Of those.
     ofishim_window *memory_ = nullptr;
     bool all_in_first_part_ = false;
+    bool may_refuse_ = false;
     std::vector<std::atomic<Access>> access_; // By rank.
     std::atomic<Access> all_ = Access::none;
     // What MPI_Win_lock_all locked one by one, because other ranks were locked already.
@@ -104,8 +105,8 @@ private:
     bool all_is_checked_ = false; // It had no MPI_MODE_NOCHECK.
     std::atomic<int> locked_count_ = 0;
     std::atomic<Fence> fence_ = Fence::none;
-    std::optional<std::vector<int>> targets_;                // Between start and complete.
-    std::optional<std::vector<ofishim_request *>> exposure_; // The completions still to come.
+    std::optional<std::vector<int>> targets_;  // Between start and complete.
+    std::optional<std::vector<int>> exposure_; // The origins that have still to complete.
     Mutex serial_mutex_;
 };
 

@@ -9,26 +9,12 @@
 namespace ofishim::mpi {
 namespace {
 
-int class_of(ofishim_status status)
-{
-    switch (status) {
-    // We check the arguments ourselves, so this is a dynamic window's target refusing.
-    case OFISHIM_ERR_ARGUMENT:
-    case OFISHIM_ERR_RANGE: return MPI_ERR_RMA_RANGE;
-    case OFISHIM_ERR_MEMORY: return MPI_ERR_NO_MEM;
-    default: return MPI_ERR_OTHER;
-    }
-}
-
 int explain(const char *call, MPI_Errhandler handler) noexcept
 {
     const bool fatal = is_fatal(handler);
     PMPI_Errhandler_free(&handler);
     const auto say = [&](int error_class, const char *cause) {
-        int rank = 0;
-        PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-        if (fatal)
-            (void)std::fprintf(stderr, "ofishim: MPI_%s on rank %d: %s\n", call, rank, cause);
+        if (fatal) print_cause(call, cause);
         return error_class;
     };
     try {
@@ -41,6 +27,24 @@ int explain(const char *call, MPI_Errhandler handler) noexcept
 }
 
 } // namespace
+
+int class_of(ofishim_status status) noexcept
+{
+    switch (status) {
+    // We check the arguments ourselves, so this is a dynamic window's target refusing.
+    case OFISHIM_ERR_ARGUMENT:
+    case OFISHIM_ERR_RANGE: return MPI_ERR_RMA_RANGE;
+    case OFISHIM_ERR_MEMORY: return MPI_ERR_NO_MEM;
+    default: return MPI_ERR_OTHER;
+    }
+}
+
+void print_cause(const char *call, const char *cause) noexcept
+{
+    int rank = 0;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    (void)std::fprintf(stderr, "ofishim: MPI_%s on rank %d: %s\n", call, rank, cause);
+}
 
 bool is_fatal(MPI_Errhandler handler) noexcept
 {

@@ -39,6 +39,8 @@ template <class Value> Value *required(Value *pointer, const char *name)
     return pointer;
 }
 
+int class_of(ofishim_status status) noexcept;
+void print_cause(const char *call, const char *cause) noexcept;
 bool is_fatal(MPI_Errhandler handler) noexcept;
 
 // These pass the exception being handled to the error handler, and return its class. A handler that

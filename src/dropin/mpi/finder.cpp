@@ -10,6 +10,7 @@ ofishim_mpi_find(const char *name, void *(*find_original)(const char *name))
     using namespace ofishim::mpi;
     static std::once_flag bound;
     std::call_once(bound, [&] {
+        find_in_mpi = find_original;
 #define BIND(call, count)                                                                          \
     original.call = reinterpret_cast<decltype(original.call)>(find_original("PMPI_" #call));
         SERVED_CALLS(BIND)

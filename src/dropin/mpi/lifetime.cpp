@@ -1,6 +1,8 @@
 // The MPI functions that make, describe and free windows.
 #include "dropin/launch.hpp"
 #include "dropin/mpi/coarrays.hpp"
+#include "dropin/mpi/deferral.hpp"
+#include "dropin/mpi/hook.hpp"
 #include "dropin/mpi/stand_in.hpp"
 #include "dropin/mpi/window_table.hpp"
 
@@ -47,7 +49,9 @@ int make_window(const char *call, const WindowRequest &request, MPI_Comm comm, v
             warn_if_job_was_split(world_size);
             predefined = new Predefined;
         });
-        auto window = std::make_unique<Window>(request, comm);
+        std::shared_ptr<Team> team = Team::of(comm);
+        if (is_faster_in_mpi(request, *team) && try_in_mpi(comm, *team, theirs)) return MPI_SUCCESS;
+        auto window = std::make_unique<Window>(request, std::move(team));
         *handle = make_stand_in(request.info);
         *static_cast<void **>(base_out) = window->base();
         windows.add(*handle, window.get());
@@ -151,9 +155,9 @@ int Win_free(MPI_Win *place)
 {
     MPI_Win handle = place == nullptr ? MPI_WIN_NULL : *place;
     Window *ours = nullptr;
+    ofishim_status flushed = OFISHIM_OK;
     const auto body = [&](Window &window) {
-        window.epochs().close_all();
-        window.epochs().free_locks();
+        flushed = window.epochs().end();
         ours = &window;
     };
     if (const int result = serve(__func__, handle, body, original.Win_free, place); ours == nullptr)
@@ -162,6 +166,7 @@ int Win_free(MPI_Win *place)
     windows.remove(handle, ours);
     try {
         std::unique_ptr<Window>(ours)->free_memory();
+        check(flushed);
         return MPI_SUCCESS;
     } catch (...) {
         return raise_on_communicator(__func__, MPI_COMM_WORLD);
@@ -180,9 +185,11 @@ int Win_get_group(MPI_Win handle, MPI_Group *group)
 // The MPI goes first, because the attribute callbacks that it runs may still use windows.
 int Finalize()
 {
-    const int result = original.Finalize();
-    if (result == MPI_SUCCESS) close_contexts();
-    return result;
+    begin_ending_hook();
+    if (const int result = original.Finalize(); result != MPI_SUCCESS) return result;
+    end_hook();
+    close_contexts();
+    return MPI_SUCCESS;
 }
 
 } // namespace ofishim::mpi

@@ -1,9 +1,13 @@
 #include "dropin/mpi/team.hpp"
 
+#include "dropin/launch.hpp"
 #include "dropin/mpi/all_served.hpp"
+
+#include <ofishim/peer.h>
 
 #include <array>
 #include <random>
+#include <strings.h>
 
 namespace ofishim::mpi {
 namespace {
@@ -34,6 +38,7 @@ public:
 private:
     uint64_t next_name_ = 0;
     bool threaded_ = false;
+    bool serves_all_ = false;
     // Ranks of different MPI_COMM_WORLDs may disconnect and end at different times, so their
     // context must close with their last window.
     bool spans_jobs_ = false;
@@ -60,8 +65,19 @@ Agreement::Agreement(MPI_Comm comm)
     PMPI_Query_thread(&level);
     PMPI_Comm_rank(comm, &rank);
     const uint64_t proposed = rank == 0 ? random_name() : 0;
-    enum { threaded, spans_jobs, name_high, name_low, most_high, most_low, least_high, least_low };
-    std::array<int32_t, 8> most{level == MPI_THREAD_MULTIPLE ? 1 : 0,
+    enum {
+        threaded,
+        serves_all,
+        spans_jobs,
+        name_high,
+        name_low,
+        most_high,
+        most_low,
+        least_high,
+        least_low
+    };
+    std::array<int32_t, 9> most{level == MPI_THREAD_MULTIPLE ? 1 : 0,
+                                strcasecmp(setting("OFISHIM_MPI").c_str(), "all") == 0 ? 1 : 0,
                                 in_one_job ? 0 : 1,
                                 high_half(proposed),
                                 low_half(proposed),
@@ -73,6 +89,7 @@ Agreement::Agreement(MPI_Comm comm)
     // rounds of the program's own MPI_Comm_idup.
     check_mpi(PMPI_Allreduce(MPI_IN_PLACE, most.data(), most.size(), MPI_INT, MPI_MAX, comm));
     threaded_ = most[threaded] != 0;
+    serves_all_ = most[serves_all] != 0;
     spans_jobs_ = most[spans_jobs] != 0;
     next_name_ =
         static_cast<uint64_t>(most[name_high]) << low_bits | static_cast<uint64_t>(most[name_low]);
@@ -96,7 +113,8 @@ std::shared_ptr<Team> Agreement::team(MPI_Comm comm)
     }
     if (context == nullptr) throw Unservable{refusal_};
     if (!spans_jobs_) context_ = context;
-    auto team = std::make_shared<Team>(comm, context, peers_, name, spans_jobs_);
+    const Team::Traits traits{spans_jobs_, comm == MPI_COMM_WORLD && !threaded_, serves_all_};
+    auto team = std::make_shared<Team>(comm, context, peers_, name, traits);
     if (!threaded_) current_ = team;
     if (!threaded_ && !spans_jobs_) kept_ = team;
     return team;
@@ -134,9 +152,10 @@ std::shared_ptr<Team> Team::of(MPI_Comm comm)
 }
 
 Team::Team(MPI_Comm comm, ofishim_context *context, std::vector<int> peers, uint64_t name,
-           bool owns_context)
+           Traits traits)
     : group_(comm), peers_(std::move(peers)), context_(context),
-      team_(make_team(context, peers_, name)), name_(name), owns_context_(owns_context)
+      team_(make_team(context, peers_, name)), name_(name), traits_(traits),
+      defers_to_mpi_(!traits.serves_all && is_on_one_host())
 {
     PMPI_Comm_rank(comm, &rank_);
 }
@@ -144,7 +163,47 @@ Team::Team(MPI_Comm comm, ofishim_context *context, std::vector<int> peers, uint
 Team::~Team()
 {
     ofishim_team_free(team_);
-    if (owns_context_) close_context(name_);
+    if (traits_.owns_context) close_context(name_);
+}
+
+bool Team::is_on_one_host() const
+{
+    const auto host_of = [this](int peer) {
+        ofishim_peer_info info{};
+        info.struct_size = sizeof info;
+        check(ofishim_peer_get_info(context_, peer, &info));
+        return info.host;
+    };
+    const int first = host_of(peers_.front());
+    return std::ranges::all_of(peers_, [&](int peer) { return host_of(peer) == first; });
+}
+
+bool Team::holds_anywhere(bool here) const
+{
+    int32_t any = here ? 1 : 0;
+    check(ofishim_team_reduce(team_, &any, &any, 1, OFISHIM_INT32, OFISHIM_OP_MAX));
+    return any != 0;
+}
+
+std::unique_ptr<Synchronisers> Team::lend_synchronisers()
+{
+    if (spares_.empty()) spares_.push_back(std::make_unique<Synchronisers>(context_, team_));
+    std::unique_ptr<Synchronisers> lent = std::move(spares_.back());
+    spares_.pop_back();
+    ++lent_;
+    return lent;
+}
+
+// Only freeing a window is sure to be collective, so the spares go with the team's last one.
+void Team::take_back(std::unique_ptr<Synchronisers> returned, bool spoilt)
+{
+    constexpr size_t most_spares = 16;
+    const size_t room = --lent_ == 0 && !traits_.lasts ? 0 : most_spares;
+    if (spares_.size() < room && !holds_anywhere(spoilt))
+        return spares_.push_back(std::move(returned));
+    returned->free();
+    if (room != 0) return;
+    for (const auto &spare : std::exchange(spares_, {})) spare->free();
 }
 
 } // namespace ofishim::mpi

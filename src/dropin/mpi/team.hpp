@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dropin/mpi/contexts.hpp"
+#include "dropin/mpi/synchronisers.hpp"
 
 #include <memory>
 #include <string>
@@ -18,9 +19,14 @@ public:
     // Collective. A communicator's windows share one, unless threads might use it at once.
     static std::shared_ptr<Team> of(MPI_Comm comm);
 
-    // Use of(). With `owns_context`, the context of that `name` closes with the team, collectively.
+    struct Traits {
+        bool owns_context; // The context of the team's name closes with it, collectively.
+        bool lasts;        // It serves MPI_COMM_WORLD's windows until MPI_Finalize.
+        bool serves_all;   // OFISHIM_MPI is `all`.
+    };
+    // Use of().
     Team(MPI_Comm comm, ofishim_context *context, std::vector<int> peers, uint64_t name,
-         bool owns_context);
+         Traits traits);
     ~Team();
 
     [[nodiscard]] ofishim_context *context() const noexcept { return context_; }
@@ -29,18 +35,31 @@ public:
     [[nodiscard]] int rank() const noexcept { return rank_; }
     [[nodiscard]] size_t size() const noexcept { return peers_.size(); }
     [[nodiscard]] int peer(int rank) const { return peers_[static_cast<size_t>(rank)]; }
-    // The same on all members, and different each time.
-    uint64_t next_name() noexcept { return name_ + names_taken_++; }
+    // Whether the MPI gets the windows that it serves faster. Between hosts there are none.
+    [[nodiscard]] bool defers_to_mpi() const noexcept { return defers_to_mpi_; }
+    // Collective. For when the MPI has failed to make one.
+    void stop_deferring() noexcept { defers_to_mpi_ = false; }
+
+    // The rest are collective.
+    [[nodiscard]] bool holds_anywhere(bool here) const;
+    // For a new window.
+    std::unique_ptr<Synchronisers> lend_synchronisers();
+    // A barrier. They are `spoilt` if a signal that was sent may never have been taken.
+    void take_back(std::unique_ptr<Synchronisers> returned, bool spoilt);
 
 private:
+    [[nodiscard]] bool is_on_one_host() const;
+
     Group group_;
     int rank_ = 0;
     std::vector<int> peers_;
     ofishim_context *context_;
     ofishim_team *team_;
     uint64_t name_;
-    uint64_t names_taken_ = 0;
-    bool owns_context_;
+    Traits traits_;
+    bool defers_to_mpi_;
+    size_t lent_ = 0;
+    std::vector<std::unique_ptr<Synchronisers>> spares_;
 };
 
 } // namespace ofishim::mpi

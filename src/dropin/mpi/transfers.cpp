@@ -1,6 +1,6 @@
-// The MPI functions that move data. A request form waits for local completion, and so gives a
-// request that is complete: nothing would complete it later inside the program's own MPI_Wait.
+// The MPI functions that move data.
 #include "dropin/mpi/access.hpp"
+#include "dropin/mpi/requests.hpp"
 #include "dropin/mpi/window_table.hpp"
 
 namespace ofishim::mpi {
@@ -8,20 +8,23 @@ namespace {
 
 // `request` is nothing, or the pointer of a request form.
 template <class Work, class... Request>
-[[gnu::always_inline]] inline void on_target(Window &window, int rank, MPI_Aint displacement,
-                                             Work &&work, Request... request)
+[[gnu::always_inline]] inline void on_target(const char *call, MPI_Win handle, Window &window,
+                                             int rank, MPI_Aint displacement, Work &&work,
+                                             Request... request)
 {
-    constexpr bool has_request = sizeof...(request) != 0;
     (required(request, "request"), ...);
+    ofishim_ticket ticket = OFISHIM_TICKET_DONE; // Without a request, a flush completes it.
     if (rank != MPI_PROC_NULL) {
         window.require_rank(rank);
         const bool in_epoch = window.epochs().admit_access(rank);
-        work(Access(window, rank, displacement, has_request));
+        work(Access(window, rank, displacement, ticket));
         if (!in_epoch) [[unlikely]]
             window.epochs().flush_memory(rank);
     }
-    (check_mpi(PMPI_Irecv(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_SELF, request)), ...);
-    if constexpr (has_request) let_mpi_progress_sometimes();
+    if constexpr (sizeof...(request) != 0) {
+        make_request({call, handle, rank, window.team().context(), ticket}, request...);
+        let_mpi_progress_sometimes();
+    }
 }
 
 template <auto move, class Function, class Base, class Count, class... Request>
@@ -33,7 +36,7 @@ int transfer(const char *call, Function theirs, Base origin, Count origin_count,
         (access.*move)({origin, origin_count, origin_type}, {nullptr, count, type});
     };
     const auto body = [&](Window &window) {
-        on_target(window, rank, displacement, work, request...);
+        on_target(call, handle, window, rank, displacement, work, request...);
     };
     return serve(call, handle, body, theirs, origin, origin_count, origin_type, rank, displacement,
                  count, type, handle, request...);
@@ -53,7 +56,7 @@ int update(const char *call, Function theirs, const void *origin, Count origin_c
         access.accumulate(&operands, nullptr, {nullptr, count, type}, op);
     };
     const auto body = [&](Window &window) {
-        on_target(window, rank, displacement, work, request...);
+        on_target(call, handle, window, rank, displacement, work, request...);
     };
     return serve(call, handle, body, theirs, origin, origin_count, origin_type, rank, displacement,
                  count, type, op, handle, request...);
@@ -77,7 +80,7 @@ int fetch(const char *call, Function theirs, const void *origin, Count origin_co
         access.accumulate(&operands, &results, remote, op);
     };
     const auto body = [&](Window &window) {
-        on_target(window, rank, displacement, work, request...);
+        on_target(call, handle, window, rank, displacement, work, request...);
     };
     return serve(call, handle, body, theirs, origin, origin_count, origin_type, result,
                  result_count, result_type, rank, displacement, count, type, op, handle,
@@ -134,7 +137,9 @@ int Fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank,
         const Buffer previous(result, 1, type);
         access.accumulate(op == MPI_NO_OP ? nullptr : &operand, &previous, previous, op);
     };
-    const auto body = [&](Window &window) { on_target(window, rank, displacement, work); };
+    const auto body = [&](Window &window) {
+        on_target(nullptr, handle, window, rank, displacement, work);
+    };
     return serve(__func__, handle, body, original.Fetch_and_op, origin, result, type, rank,
                  displacement, op, handle);
 }
@@ -145,7 +150,9 @@ int Compare_and_swap(const void *origin, const void *expected, void *result, MPI
     const auto work = [&](const Access &access) {
         access.compare_and_swap(origin, expected, {result, 1, type});
     };
-    const auto body = [&](Window &window) { on_target(window, rank, displacement, work); };
+    const auto body = [&](Window &window) {
+        on_target(nullptr, handle, window, rank, displacement, work);
+    };
     return serve(__func__, handle, body, original.Compare_and_swap, origin, expected, result, type,
                  rank, displacement, handle);
 }

@@ -27,10 +27,9 @@ uint64_t bytes_to_align(uint64_t address, MPI_Aint alignment)
 
 } // namespace
 
-Window::Window(const WindowRequest &request, MPI_Comm comm)
-    : team_(Team::of(comm)), epochs_(*team_, team_->next_name()), base_(request.base),
-      size_(request.size), unit_(request.unit), flavor_(request.flavor),
-      short_unit_(static_cast<int>(request.unit))
+Window::Window(const WindowRequest &request, std::shared_ptr<Team> team)
+    : team_(std::move(team)), epochs_(*team_), base_(request.base), size_(request.size),
+      unit_(request.unit), flavor_(request.flavor), short_unit_(static_cast<int>(request.unit))
 {
     const bool shared = flavor_ == MPI_WIN_FLAVOR_SHARED;
     const bool allocates = shared || flavor_ == MPI_WIN_FLAVOR_ALLOCATE;
@@ -54,7 +53,8 @@ Window::Window(const WindowRequest &request, MPI_Comm comm)
         free_memory();
         throw Unservable{cause};
     }
-    epochs_.make_locks(memory_, in_one_part_);
+    epochs_.begin({memory_, in_one_part_,
+                   flavor_ == MPI_WIN_FLAVOR_DYNAMIC || (!allocates && !places_.empty())});
 }
 
 ofishim_status Window::borrow_memory()
@@ -78,7 +78,7 @@ ofishim_status Window::borrow_read_only_memory()
     const bool refused = ofishim_window_attach(memory_, base_, own.length) != OFISHIM_OK;
     places_.resize(team_->size());
     check(ofishim_team_allgather(team_->handle(), &own, places_.data(), sizeof own));
-    if (holds_anywhere(refused)) {
+    if (team_->holds_anywhere(refused)) {
         free_memory();
         throw Unservable{"its memory is not all mapped for reading"};
     }
@@ -148,14 +148,6 @@ ofishim_status Window::allocate_together(const std::vector<PartRequest> &request
 }
 
 // Collective.
-bool Window::holds_anywhere(bool here) const
-{
-    int32_t any = here ? 1 : 0;
-    check(ofishim_team_reduce(team_->handle(), &any, &any, 1, OFISHIM_INT32, OFISHIM_OP_MAX));
-    return any != 0;
-}
-
-// Collective.
 bool Window::is_mapped_everywhere() const
 {
     bool unmapped = false;
@@ -163,7 +155,7 @@ bool Window::is_mapped_everywhere() const
         const ofishim_window_part part = library_part(rank);
         if (part.length != 0 && part.local == nullptr) unmapped = true;
     }
-    return !holds_anywhere(unmapped);
+    return !team_->holds_anywhere(unmapped);
 }
 
 void Window::free_memory()

@@ -24,7 +24,7 @@ struct Target {
 class Window {
 public:
     // Both collective. The first throws Unservable on all ranks or on none.
-    Window(const WindowRequest &request, MPI_Comm comm);
+    Window(const WindowRequest &request, std::shared_ptr<Team> team);
     void free_memory();
 
     [[nodiscard]] const Team &team() const noexcept { return *team_; }
@@ -84,7 +84,6 @@ private:
     ofishim_status allocate_part(uint64_t length);
     ofishim_status allocate_apart(const std::vector<PartRequest> &requests);
     ofishim_status allocate_together(const std::vector<PartRequest> &requests);
-    [[nodiscard]] bool holds_anywhere(bool here) const;
     [[nodiscard]] bool is_mapped_everywhere() const;
     [[nodiscard]] ofishim_window_part library_part(int rank) const;
     [[nodiscard]] Place place_of_rank(int rank) const;

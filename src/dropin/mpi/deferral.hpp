@@ -1,0 +1,15 @@
+// Leaves a window to the program's MPI if that would serve it faster than we do.
+#pragma once
+
+#include "dropin/mpi/window.hpp"
+
+#include <functional>
+
+namespace ofishim::mpi {
+
+// Both are collective, and give the same on all ranks.
+bool is_faster_in_mpi(const WindowRequest &request, const Team &team);
+// `theirs` makes the window. False if the MPI can make none.
+bool try_in_mpi(MPI_Comm comm, Team &team, const std::function<int()> &theirs);
+
+} // namespace ofishim::mpi
