@@ -72,7 +72,7 @@ RouteKind Engine::dispatch(Operation &operation, ofishim_ticket *ticket)
         } while (more && !router_.is_direct(*operation.segment, action));
         if (operation.leads && ticket != nullptr && taken == RouteKind::provider)
             flusher_.set_fence(submission.peer);
-        finish(submission, more ? nullptr : ticket);
+        finish(submission, more ? nullptr : ticket, operation.leads);
     }
     return taken;
 }
@@ -117,14 +117,15 @@ void Engine::keep_order_in_memory(const Segment &segment)
     Flusher::keep_program_order();
 }
 
-inline void Engine::finish(Submission &submission, ofishim_ticket *ticket)
+inline void Engine::finish(Submission &submission, ofishim_ticket *ticket, bool leads)
 {
     const ofishim_ticket issued = submission.close();
     if (issued == OFISHIM_TICKET_DONE) return;
-    // While one reply is on its way, further reads gather into a single batch.
+    // While one reply is on its way, further reads gather into a single batch. One that leads
+    // shares the batch of the operation that follows it.
     Sender &sender = transport_.sender();
     if (batches_.has_unsent_reads(submission.peer) &&
-        (ticket == nullptr || !sender.awaits_reply(submission.peer)))
+        (ticket == nullptr || !(leads || sender.awaits_reply(submission.peer))))
         sender.send(submission.lock, submission.peer);
     if (ticket != nullptr) {
         *ticket = issued;

@@ -81,7 +81,7 @@ private:
     void require_word_aligned(Operation &operation) const;
     void keep_order(ProgressLock &lock, const Segment &segment, RouteKind route, bool copies,
                     uint64_t fenced) LOCKED;
-    void finish(Submission &submission, ofishim_ticket *ticket) LOCKED;
+    void finish(Submission &submission, ofishim_ticket *ticket, bool leads) LOCKED;
 
     ofishim_status on_record(Peer &from, wire::Bytes record, Reply &reply) noexcept override LOCKED;
     void on_reply(Peer &from, wire::Bytes notes, wire::Bytes data) noexcept override LOCKED;

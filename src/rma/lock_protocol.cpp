@@ -53,7 +53,7 @@ public:
         Word found = ours; // It stays so where the answer would take a round trip.
         Operation swap = compare_swap(ours, wanted, found);
         swap.reply_optional = true;
-        engine_.issue(swap, nullptr);
+        issue(swap, nullptr);
         send();
         return found == ours;
     }
@@ -62,7 +62,7 @@ public:
     {
         Operation swap = compare_swap(expected, wanted, found);
         swap.leads = true;
-        engine_.issue(swap, ticket);
+        issue(swap, ticket);
     }
 
     void add_reader(int rank) const { update(word_of(rank), OFISHIM_OP_BIT_OR, bit_of(rank)); }
@@ -83,6 +83,12 @@ private:
     static size_t word_of(int rank) { return 1 + static_cast<size_t>(rank) / word_bits; }
     static Word bit_of(int rank) { return Word{1} << static_cast<size_t>(rank) % word_bits; }
 
+    [[gnu::always_inline]] void issue(Operation &operation, ofishim_ticket *ticket) const
+    {
+        if (!engine_.enter_shortcut(segment_, operation.action) ||
+            !direct::try_row(engine_.kernels(), segment_, operation.action, operation.block))
+            engine_.issue(operation, ticket);
+    }
     // It refers to its arguments.
     Operation compare_swap(const Word &expected, const Word &wanted, Word &found) const
     {
@@ -94,14 +100,14 @@ private:
     {
         Operation change(segment_, {Verb::accumulate, OFISHIM_UINT64, op},
                          Block::one_row(&operand, address_ + word * sizeof(Word), sizeof operand));
-        engine_.issue(change, nullptr);
+        issue(change, nullptr);
     }
     void read(size_t first, std::span<Word> words, ofishim_ticket *ticket) const
     {
         Operation fetch(segment_, {Verb::get_accumulate, OFISHIM_UINT64, OFISHIM_OP_NONE},
                         Block::one_row(words.data(), address_ + first * sizeof(Word),
                                        words.size_bytes(), words.data()));
-        engine_.issue(fetch, ticket);
+        issue(fetch, ticket);
     }
 
     Engine &engine_;
@@ -135,9 +141,15 @@ public:
     Writer(const LockTable &table, LockName name)
         : words_(table, name.rank, name.index), flusher_(table.window.space().engine().flusher()),
           rank_(name.rank), me_(writer_word(table.window.group().rank())),
-          readers_(reader_words(table.kind, table.window.group()))
+          readers_(few_readers_.data(), reader_words(table.kind, table.window.group()))
     {
+        if (readers_.size() <= few_readers_.size()) return;
+        many_readers_.resize(readers_.size());
+        readers_ = many_readers_;
     }
+    Writer(const Writer &) = delete;
+    Writer &operator=(const Writer &) = delete;
+    ~Writer() = default;
 
     std::optional<Blocker> attempt()
     {
@@ -184,7 +196,9 @@ private:
     int rank_;
     Word me_;
     Word mark_ = 0; // What we have put in the writer's word.
-    std::vector<Word> readers_;
+    std::array<Word, 4> few_readers_{};
+    std::vector<Word> many_readers_;
+    std::span<Word> readers_; // In one of those two.
 };
 
 // One rank's attempts at a shared lock on one rank or all.

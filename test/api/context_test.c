@@ -204,6 +204,34 @@ static void manual_progress_serves_peers_only_inside_the_library(struct rank *se
     rank_close(self);
 }
 
+static void a_wait_elsewhere_serves_peers_and_then_the_thread_does(struct rank *self)
+{
+    enum { ASSISTING, COMPUTING, DONE };
+    ofishim_options options = rank_options(self);
+    options.progress = OFISHIM_PROGRESS_THREAD;
+    options.shared_memory = OFISHIM_SWITCH_OFF;
+    options.atomics_mode = OFISHIM_ATOMICS_SOFTWARE;
+    assert_ok(ofishim_open(&options, &self->context));
+    assert_int_equal(ofishim_assist(NULL), 0);
+    ofishim_window *window = new_window(self, 8);
+    atomic_int *stage = self->shared;
+    *stage = ASSISTING;
+    rank_barrier(self);
+    if (self->rank == 0) {
+        for (int found = 0; found < 10;) found += ofishim_assist(self->context);
+        *stage = COMPUTING;
+        while (*stage != DONE) sleep_ms(1);
+    } else if (self->rank == 1) {
+        int64_t count = 0;
+        while (*stage == ASSISTING) assert_int_equal(add_to_word(window, 0, 0, 1), count++);
+        for (int more = 0; more < 10; more++)
+            assert_int_equal(add_to_word(window, 0, 0, 1), count++);
+        *stage = DONE;
+    }
+    assert_ok(ofishim_window_free(window));
+    rank_close(self);
+}
+
 static char *dump(ofishim_context *context, ofishim_format format)
 {
     size_t length = 0;
@@ -259,6 +287,7 @@ int main(void)
         CASE(structs_may_be_newer_than_the_library_but_not_cut_short),
         CASE(contexts_are_independent),
         CASE(manual_progress_serves_peers_only_inside_the_library),
+        CASE(a_wait_elsewhere_serves_peers_and_then_the_thread_does),
         CASE(the_dump_is_json_and_holds_no_secret),
     };
     const struct suite suite = {

@@ -4,9 +4,9 @@
 OFISHIM=$TEST_BUILD/bin/ofishim
 [[ -x $OFISHIM ]] || skip_all 'built without the tool'
 read -ra cc <<<"$TEST_CC"
-export OFISHIM_STATS=on DROP_INS=/nonexistent
+export OFISHIM_MPI=all OFISHIM_STATS=on DROP_INS=/nonexistent
 ours='^ +put +[a-z]+ +[1-9]'
-everyday=(windows memory epochs progress datatypes operators misuse slips read-only query)
+everyday=(windows memory epochs requests progress datatypes operators misuse slips read-only query)
 preload=$TEST_BUILD/lib/ofishim/libofishim-preload.so
 profiler=$SCRATCH/profiler.so
 "${cc[@]}" -D_GNU_SOURCE -fno-sanitize=all -shared -fPIC test/dropin/mpi/tool/profiler.c -ldl -o "$profiler"
@@ -79,6 +79,8 @@ for mpi in "${MPIS[@]}"; do
         launch "$mpi" 2 "$OFISHIM" run -- "$job" fatal
     check_stops "$mpi: so does a write to read-only memory" '^ofishim: MPI_Win_fence on rank 0: .*read-only' \
         launch "$mpi" 2 "$OFISHIM" run -- "$job" fatal-write
+    check_stops "$mpi: and so does a request that fails later" '^ofishim: MPI_Rget on rank 0: .*attached' \
+        launch "$mpi" 2 "$OFISHIM" run -- "$job" fatal-request
     OMPI_MCA_osc=rdma OMPI_MCA_btl=self,tcp holds "$mpi, when it can make no window" "$mpi" 2 no-stand-ins
     check_output "$mpi: a window that we cannot serve goes to MPI" '^fallback holds' \
         launch "$mpi" 2 "$OFISHIM" run -- "$job" fallback

@@ -23,23 +23,19 @@ void out_of_turn(const char *cause)
 
 } // namespace
 
-void Epochs::begin(Memory memory)
+void Epochs::begin(Memory memory, std::unique_ptr<Synchronisers> synchronisers)
 {
     memory_ = memory.window;
     all_in_first_part_ = memory.all_in_first_part;
     may_refuse_ = memory.may_refuse;
-    synchronisers_ = team_.lend_synchronisers();
+    synchronisers_ = std::move(synchronisers);
     locks_ = synchronisers_->locks();
 }
 
-ofishim_status Epochs::end()
+std::unique_ptr<Synchronisers> Epochs::end()
 {
-    if (!synchronisers_) return OFISHIM_OK; // An earlier MPI_Win_free failed after this step.
-    close_access_epochs();
-    const ofishim_status flushed = ofishim_flush_window(memory_);
-    poll_requests();
-    team_.take_back(std::move(synchronisers_), exposure_.has_value());
-    return flushed;
+    if (exposure_) synchronisers_->spoil();
+    return std::move(synchronisers_);
 }
 
 // MPICH asks only that some epoch be open.
@@ -82,7 +78,7 @@ void Epochs::expect_no_epoch() const
 }
 
 // Other ranks may be waiting for our locks, or for our completion.
-void Epochs::close_access_epochs()
+ofishim_status Epochs::close_all()
 {
     expect_no_epoch();
     if (targets_) complete();
@@ -90,6 +86,10 @@ void Epochs::close_access_epochs()
     for (int rank = 0; locked_count_ != 0; ++rank) {
         if (access_to(rank) >= Access::locked) unlock(rank);
     }
+    if (memory_ == nullptr) return OFISHIM_OK; // An earlier MPI_Win_free failed half way.
+    const ofishim_status flushed = ofishim_flush_window(memory_);
+    poll_requests();
+    return flushed;
 }
 
 void Epochs::fence(int assertions)

@@ -20,11 +20,13 @@ public:
         bool may_refuse; // Only the target can tell that an access is wrong.
     };
 
-    explicit Epochs(Team &team) : team_(team), access_(team.size()) {}
-    // Both are collective. The second closes any open epoch, and is a barrier. It gives the status
-    // of the last flush, whose failure must not keep this rank from freeing the window.
-    void begin(Memory memory);
-    ofishim_status end();
+    explicit Epochs(const Team &team) : team_(team), access_(team.size()) {}
+    void begin(Memory memory, std::unique_ptr<Synchronisers> synchronisers);
+    // Closes any open epoch, and completes the operations and their requests. It gives the status
+    // of that flush, whose failure must not keep this rank from freeing the window.
+    ofishim_status close_all();
+    void forget_memory() noexcept { memory_ = nullptr; }
+    std::unique_ptr<Synchronisers> end();
 
     // `rank` has been checked. False for an access outside any epoch on that rank, which no later
     // call is sure to complete.
@@ -90,9 +92,8 @@ private:
     void expect_no_epoch() const;
     [[nodiscard]] std::vector<int> ranks_of(MPI_Group group) const;
     ofishim_status release(int rank, size_t lock) const noexcept;
-    void close_access_epochs();
 
-    Team &team_;
+    const Team &team_;
     std::unique_ptr<Synchronisers> synchronisers_;
     ofishim_rwlocks *locks_ = nullptr; // Of those.
     ofishim_window *memory_ = nullptr;

@@ -157,7 +157,8 @@ int Win_free(MPI_Win *place)
     Window *ours = nullptr;
     ofishim_status flushed = OFISHIM_OK;
     const auto body = [&](Window &window) {
-        flushed = window.epochs().end();
+        flushed = window.epochs().close_all();
+        window.quiesce();
         ours = &window;
     };
     if (const int result = serve(__func__, handle, body, original.Win_free, place); ours == nullptr)
@@ -165,7 +166,7 @@ int Win_free(MPI_Win *place)
     if (const int result = free_stand_in(place); result != MPI_SUCCESS) return result;
     windows.remove(handle, ours);
     try {
-        std::unique_ptr<Window>(ours)->free_memory();
+        std::unique_ptr<Window>(ours)->free();
         check(flushed);
         return MPI_SUCCESS;
     } catch (...) {

@@ -20,11 +20,15 @@ public:
     static constexpr size_t epoch_lock = 0;
     static constexpr size_t serial_lock = 1;
 
-    // Both are collective, and so barriers.
+    // Both are collective.
     Synchronisers(ofishim_context *context, ofishim_team *team);
     void free() const;
 
     [[nodiscard]] ofishim_rwlocks *locks() const noexcept { return locks_; }
+
+    // A signal may have been sent that will never be taken, and would mislead the next window.
+    void spoil() noexcept { spoilt_ = true; }
+    [[nodiscard]] bool is_spoilt() const noexcept { return spoilt_; }
 
     // It takes effect after the operations on those ranks that are complete for the caller.
     void send(Signal signal, const std::vector<int> &ranks) const;
@@ -41,6 +45,7 @@ private:
     ofishim_group members_;
     ofishim_rwlocks *locks_ = nullptr;
     ofishim_window *counters_ = nullptr;
+    bool spoilt_ = false;
     std::array<std::unordered_map<int, uint64_t>, 2> taken_; // By signal and sender.
 };
 

@@ -185,22 +185,25 @@ bool Team::holds_anywhere(bool here) const
     return any != 0;
 }
 
-std::unique_ptr<Synchronisers> Team::lend_synchronisers()
+std::unique_ptr<Synchronisers> Team::lend_synchronisers(bool spoilt)
 {
-    if (spares_.empty()) spares_.push_back(std::make_unique<Synchronisers>(context_, team_));
-    std::unique_ptr<Synchronisers> lent = std::move(spares_.back());
-    spares_.pop_back();
+    std::unique_ptr<Synchronisers> lent;
+    if (!spares_.empty()) {
+        lent = std::move(spares_.back());
+        spares_.pop_back();
+    }
+    if (spoilt) std::exchange(lent, nullptr)->free();
+    if (!lent) lent = std::make_unique<Synchronisers>(context_, team_);
     ++lent_;
     return lent;
 }
 
 // Only freeing a window is sure to be collective, so the spares go with the team's last one.
-void Team::take_back(std::unique_ptr<Synchronisers> returned, bool spoilt)
+void Team::take_back(std::unique_ptr<Synchronisers> returned)
 {
     constexpr size_t most_spares = 16;
     const size_t room = --lent_ == 0 && !traits_.lasts ? 0 : most_spares;
-    if (spares_.size() < room && !holds_anywhere(spoilt))
-        return spares_.push_back(std::move(returned));
+    if (spares_.size() < room) return spares_.push_back(std::move(returned));
     returned->free();
     if (room != 0) return;
     for (const auto &spare : std::exchange(spares_, {})) spare->free();

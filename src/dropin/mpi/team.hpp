@@ -40,12 +40,16 @@ public:
     // Collective. For when the MPI has failed to make one.
     void stop_deferring() noexcept { defers_to_mpi_ = false; }
 
+    [[nodiscard]] bool has_spoilt_spare() const noexcept
+    {
+        return !spares_.empty() && spares_.back()->is_spoilt();
+    }
+
     // The rest are collective.
     [[nodiscard]] bool holds_anywhere(bool here) const;
-    // For a new window.
-    std::unique_ptr<Synchronisers> lend_synchronisers();
-    // A barrier. They are `spoilt` if a signal that was sent may never have been taken.
-    void take_back(std::unique_ptr<Synchronisers> returned, bool spoilt);
+    // For a new window, once the members know whether any of them has a spoilt spare.
+    std::unique_ptr<Synchronisers> lend_synchronisers(bool spoilt);
+    void take_back(std::unique_ptr<Synchronisers> returned);
 
 private:
     [[nodiscard]] bool is_on_one_host() const;

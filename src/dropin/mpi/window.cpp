@@ -32,18 +32,18 @@ Window::Window(const WindowRequest &request, std::shared_ptr<Team> team)
       unit_(request.unit), flavor_(request.flavor), short_unit_(static_cast<int>(request.unit))
 {
     const bool shared = flavor_ == MPI_WIN_FLAVOR_SHARED;
-    const bool allocates = shared || flavor_ == MPI_WIN_FLAVOR_ALLOCATE;
     const bool may_have_gaps =
         !shared || strcasecmp(hint(request.info, "alloc_shared_noncontig").c_str(), "true") == 0;
     const PartRequest own{size_, unit_, may_have_gaps ? 1 : 0,
-                          allocates && size_ != 0 ? alignment_in(request.info) : 1};
+                          allocates() && size_ != 0 ? alignment_in(request.info) : 1,
+                          team_->has_spoilt_spare() ? 1 : 0};
     std::vector<PartRequest> requests(team_->size());
     check(ofishim_team_allgather(team_->handle(), &own, requests.data(), sizeof own));
     if (std::ranges::any_of(requests,
                             [&](const PartRequest &part) { return part.unit != unit_; })) {
         for (const PartRequest &part : requests) units_.push_back(part.unit);
     }
-    const ofishim_status status = allocates ? allocate_memory(requests) : borrow_memory();
+    const ofishim_status status = allocates() ? allocate_memory(requests) : borrow_memory();
     if (status != OFISHIM_OK) {
         const std::string cause = status == OFISHIM_ERR_UNSUPPORTED
                                       ? "its ranks cannot all map each other's memory"
@@ -53,8 +53,9 @@ Window::Window(const WindowRequest &request, std::shared_ptr<Team> team)
         free_memory();
         throw Unservable{cause};
     }
-    epochs_.begin({memory_, in_one_part_,
-                   flavor_ == MPI_WIN_FLAVOR_DYNAMIC || (!allocates && !places_.empty())});
+    const bool may_refuse = flavor_ == MPI_WIN_FLAVOR_DYNAMIC || (!allocates() && !places_.empty());
+    const bool spoilt = std::ranges::any_of(requests, &PartRequest::has_spoilt_spare);
+    epochs_.begin({memory_, in_one_part_, may_refuse}, team_->lend_synchronisers(spoilt));
 }
 
 ofishim_status Window::borrow_memory()
@@ -158,8 +159,21 @@ bool Window::is_mapped_everywhere() const
     return !team_->holds_anywhere(unmapped);
 }
 
+// Freeing the library's window is a barrier too, and leaves the program's own memory alone.
+void Window::quiesce()
+{
+    allocates() ? check(ofishim_team_barrier(team_->handle())) : free_memory();
+}
+
+void Window::free()
+{
+    free_memory();
+    team_->take_back(epochs_.end());
+}
+
 void Window::free_memory()
 {
+    epochs_.forget_memory();
     check(ofishim_window_free(std::exchange(memory_, nullptr)));
 }
 

@@ -23,9 +23,11 @@ struct Target {
 
 class Window {
 public:
-    // Both collective. The first throws Unservable on all ranks or on none.
+    // All three are collective. The first throws Unservable on all ranks or on none.
     Window(const WindowRequest &request, std::shared_ptr<Team> team);
-    void free_memory();
+    // Returns once no rank accesses this one's memory, which can still be read.
+    void quiesce();
+    void free();
 
     [[nodiscard]] const Team &team() const noexcept { return *team_; }
     [[nodiscard]] Epochs &epochs() noexcept { return epochs_; }
@@ -67,6 +69,7 @@ private:
         MPI_Aint unit;
         MPI_Aint may_have_gaps;
         MPI_Aint alignment; // 1 if the library's own will do.
+        MPI_Aint has_spoilt_spare;
     };
     // A rank's bytes within the library's part.
     struct Place {
@@ -78,6 +81,11 @@ private:
     {
         return units_.empty() ? unit_ : units_[static_cast<size_t>(rank)];
     }
+    [[nodiscard]] bool allocates() const noexcept
+    {
+        return flavor_ == MPI_WIN_FLAVOR_SHARED || flavor_ == MPI_WIN_FLAVOR_ALLOCATE;
+    }
+    void free_memory();
     ofishim_status borrow_memory();
     ofishim_status borrow_read_only_memory();
     ofishim_status allocate_memory(const std::vector<PartRequest> &requests);

@@ -22,7 +22,7 @@ static void check_active_target(const struct window *window)
     MPI_Group_free(&targets);
 }
 
-static void check_requests(const struct window *window)
+static void check_request_forms(const struct window *window)
 {
     const long operands[] = {40, 2};
     long found[2] = {0};
@@ -72,17 +72,66 @@ static void check_exclusion(void)
     close_window(&window);
 }
 
+// A window gets the signals of one that was freed, which must not open its epochs early. Open MPI
+// lets a program free a window whose post nobody has answered.
+static void check_signals_are_not_inherited(void)
+{
+    struct window window = open_window(MPI_WIN_FLAVOR_ALLOCATE, 8);
+    MPI_Group origins = group_of(previous);
+    MPI_Group targets = group_of(next);
+    check_active_target(&window);
+    if (rank == 1 && is_open_mpi()) MPI_Win_post(origins, 0, window.handle);
+    close_window(&window);
+
+    const long value = 7;
+    window = open_window(MPI_WIN_FLAVOR_ALLOCATE, 8);
+    if (rank == 1) usleep(20000);
+    *(volatile long *)window.base = -1;
+    MPI_Win_post(origins, 0, window.handle);
+    MPI_Win_start(targets, 0, window.handle);
+    if (rank == 0) usleep(1000);
+    MPI_Put(&value, 1, MPI_LONG, next, 0, 1, MPI_LONG, window.handle);
+    MPI_Win_complete(window.handle);
+    MPI_Win_wait(window.handle);
+    assert_int_equal(*(long *)window.base, value);
+    close_window(&window);
+    MPI_Group_free(&origins);
+    MPI_Group_free(&targets);
+}
+
+// Only the release keeps the next holder's get behind a put that is long enough to be under way.
+static void check_release_follows_transfers(void)
+{
+    enum { ROUNDS = 6, WORDS = 1 << 17 };
+    static long words[WORDS];
+    struct window window = open_window(MPI_WIN_FLAVOR_CREATE, sizeof words);
+    for (int round = 0; round < ROUNDS; round++) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window.handle);
+        MPI_Get(words, WORDS, MPI_LONG, 0, 0, WORDS, MPI_LONG, window.handle);
+        MPI_Win_flush_local(0, window.handle);
+        for (int index = 0; index < WORDS; index++) words[index]++;
+        MPI_Put(words, WORDS, MPI_LONG, 0, 0, WORDS, MPI_LONG, window.handle);
+        MPI_Win_unlock(0, window.handle);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    for (int index = 0; rank == 0 && index < WORDS; index++)
+        assert_int_equal(((long *)window.base)[index], ROUNDS * size);
+    close_window(&window);
+}
+
 void check_epochs(void)
 {
     const int flavors[] = {MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_ALLOCATE, MPI_WIN_FLAVOR_DYNAMIC};
     for (size_t i = 0; i < COUNT_OF(flavors); i++) {
         struct window window = open_window(flavors[i], 24);
         check_active_target(&window);
-        check_requests(&window);
+        check_request_forms(&window);
         check_busy_target(&window);
         close_window(&window);
     }
     check_exclusion();
+    check_release_follows_transfers();
+    check_signals_are_not_inherited();
 }
 
 // The calls that tool/profiler.c counts.

@@ -74,6 +74,8 @@ __attribute__((visibility("default"))) int main(int argc, char **argv)
         void (*run)(void);
     } scenarios[] = {{"windows", check_windows},
                      {"epochs", check_epochs},
+                     {"requests", check_requests},
+                     {"fatal-request", request_unattached_bytes},
                      {"datatypes", check_datatypes},
                      {"operators", check_operators},
                      {"misuse", check_misuse},

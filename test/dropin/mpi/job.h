@@ -34,6 +34,8 @@ bool is_open_mpi(void);
 
 void check_windows(void);
 void check_epochs(void);
+void check_requests(void);
+void request_unattached_bytes(void);
 void check_datatypes(void);
 void check_operators(void);
 void check_misuse(void);

@@ -125,6 +125,20 @@ void locks_and_channels_spin_then_yield_then_sleep(void **)
     assert_true(on_channels(200us) == sleeps(Duration::max()));
 }
 
+void a_wait_in_another_library_polls_while_there_is_traffic(void **)
+{
+    const auto after = [](Duration waited, Duration silent, bool thread_listens) {
+        const Instant now = FakeWait::start + waited;
+        return on_outside_wait({FakeWait::start, now, now - silent}, thread_listens);
+    };
+    assert_true(after(4us, 0us, true) == Turn{Turn::pass});
+    assert_true(after(0us, 0us, false) == (Turn{Turn::poll, 120us}));
+    assert_true(after(5us, 0us, true) == (Turn{Turn::poll, 120us}));
+    assert_true(after(300us, 0us, false) == (Turn{Turn::poll, 300us}));
+    assert_true(after(1s, 2ms, false) == (Turn{Turn::poll, 750us}));
+    assert_true(after(1s, 3ms, false) == Turn{Turn::hand_back});
+}
+
 } // namespace
 
 int main()
@@ -138,6 +152,7 @@ int main()
         cmocka_unit_test(a_waiter_that_could_miss_its_wake_up_yields_instead),
         cmocka_unit_test(beside_a_thread_that_computes_even_naps_pay),
         cmocka_unit_test(a_stopped_process_is_cautious_for_a_second_at_most),
+        cmocka_unit_test(a_wait_in_another_library_polls_while_there_is_traffic),
         cmocka_unit_test(locks_and_channels_spin_then_yield_then_sleep),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
