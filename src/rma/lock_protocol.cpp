@@ -23,11 +23,41 @@ Word writer_word(int rank)
     return static_cast<Word>(rank) + 1;
 }
 
+size_t word_of(int rank)
+{
+    return 1 + static_cast<size_t>(rank) / word_bits;
+}
+
+Word bit_of(int rank)
+{
+    return Word{1} << static_cast<size_t>(rank) % word_bits;
+}
+
 size_t reader_words(LockKind kind, const Group &group)
 {
     return kind == LockKind::mutex
                ? 0
                : (static_cast<size_t>(group.size()) + word_bits - 1) / word_bits;
+}
+
+// Runs `change` on all the words of a lock as one atomic step, and gives its result. False if the
+// lock is not mapped here, or is being changed.
+template <class Change>
+[[gnu::always_inline]] inline bool try_on_mapped(const LockTable &table, LockName name,
+                                                 Change &&change) noexcept
+{
+    TargetMap &space = table.window.space();
+    const Segment *segment = space.mapped_part(name.rank);
+    const size_t words = 1 + reader_words(table.kind, table.window.group());
+    size_t first = 0;
+    if (segment == nullptr || __builtin_mul_overflow(name.index, words * sizeof(Word), &first) ||
+        first >= segment->length || !space.engine().enter_shortcut(*segment, {Verb::atomic}))
+        return false;
+    bool changed = false;
+    segment->stripes->try_under_one(segment->base + first, words * sizeof(Word), [&] {
+        changed = change(std::span(reinterpret_cast<Word *>(segment->local + first), words));
+    });
+    return changed;
 }
 
 // The words of one lock, and the atomics on them.
@@ -80,9 +110,6 @@ public:
     void send() const { engine_.send_now(*segment_.peer, kind_ == LockKind::rwlock); }
 
 private:
-    static size_t word_of(int rank) { return 1 + static_cast<size_t>(rank) / word_bits; }
-    static Word bit_of(int rank) { return Word{1} << static_cast<size_t>(rank) % word_bits; }
-
     [[gnu::always_inline]] void issue(Operation &operation, ofishim_ticket *ticket) const
     {
         if (!engine_.enter_shortcut(segment_, operation.action) ||
@@ -141,15 +168,9 @@ public:
     Writer(const LockTable &table, LockName name)
         : words_(table, name.rank, name.index), flusher_(table.window.space().engine().flusher()),
           rank_(name.rank), me_(writer_word(table.window.group().rank())),
-          readers_(few_readers_.data(), reader_words(table.kind, table.window.group()))
+          readers_(reader_words(table.kind, table.window.group()))
     {
-        if (readers_.size() <= few_readers_.size()) return;
-        many_readers_.resize(readers_.size());
-        readers_ = many_readers_;
     }
-    Writer(const Writer &) = delete;
-    Writer &operator=(const Writer &) = delete;
-    ~Writer() = default;
 
     std::optional<Blocker> attempt()
     {
@@ -196,9 +217,7 @@ private:
     int rank_;
     Word me_;
     Word mark_ = 0; // What we have put in the writer's word.
-    std::array<Word, 4> few_readers_{};
-    std::vector<Word> many_readers_;
-    std::span<Word> readers_; // In one of those two.
+    std::vector<Word> readers_;
 };
 
 // One rank's attempts at a shared lock on one rank or all.
@@ -364,6 +383,28 @@ size_t LockTable::bytes_each(LockKind kind, const Group &group) noexcept
 void require_lock(const LockTable &table, LockName name)
 {
     (void)LockWords(table, name.rank, name.index);
+}
+
+bool try_take_mapped(const LockTable &table, LockName name, ofishim_lock_mode mode) noexcept
+{
+    const int me = table.window.group().rank();
+    return try_on_mapped(table, name, [&](std::span<Word> words) {
+        const bool shares = mode == OFISHIM_LOCK_SHARED;
+        if (std::ranges::any_of(shares ? words.first(1) : words, std::identity{})) return false;
+        words[shares ? word_of(me) : 0] |= shares ? bit_of(me) : writer_word(me);
+        return true;
+    });
+}
+
+bool try_release_mapped(const LockTable &table, LockName name, ofishim_lock_mode mode) noexcept
+{
+    const int me = table.window.group().rank();
+    return try_on_mapped(table, name, [&](std::span<Word> words) {
+        const bool shares = mode == OFISHIM_LOCK_SHARED;
+        if (!shares && words[0] != writer_word(me)) return false;
+        words[shares ? word_of(me) : 0] &= shares ? ~bit_of(me) : 0;
+        return true;
+    });
 }
 
 bool take_lock(const LockTable &table, LockName name, ofishim_lock_mode mode, bool wait,

@@ -37,6 +37,9 @@ struct LockName {
 
 // Fails unless the table has it.
 void require_lock(const LockTable &table, LockName name);
+// The usual case within a host, which never waits. False, having done nothing, in any other.
+bool try_take_mapped(const LockTable &table, LockName name, ofishim_lock_mode mode) noexcept;
+bool try_release_mapped(const LockTable &table, LockName name, ofishim_lock_mode mode) noexcept;
 // Only one that does not wait can return false. A holder that is lost is evicted, and reported.
 bool take_lock(const LockTable &table, LockName name, ofishim_lock_mode mode, bool wait,
                IdleHook idle);

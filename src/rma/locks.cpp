@@ -76,7 +76,8 @@ Locks::Holdings::iterator Locks::find(LockName name, bool changing) noexcept
 
 // A rank has one reader's bit in each lock, which two of its threads cannot share. A thread that
 // wants a mutex waits for the other like any rank.
-void Locks::begin_taking(LockName name, ofishim_lock_mode mode)
+// True if it has also been taken.
+bool Locks::begin_taking(LockName name, ofishim_lock_mode mode)
 {
     constexpr int every_rank = LockName::every_rank;
     const Lock lock(mutex_);
@@ -91,13 +92,15 @@ void Locks::begin_taking(LockName name, ofishim_lock_mode mode)
                  describe(overlaps ? first->name : name).c_str());
         }
     }
-    holdings_.insert(place, {name, mode});
+    Holding &holding = *holdings_.insert(place, {name, mode});
     engine_.lease().begin_holding();
+    holding.changing = !try_take_mapped(table(), name, mode);
+    return !holding.changing;
 }
 
-void Locks::forget(LockName name) noexcept
+void Locks::forget(Holdings::iterator holding) noexcept
 {
-    holdings_.erase(find(name, true));
+    holdings_.erase(holding);
     engine_.lease().end_holding();
 }
 
@@ -105,11 +108,11 @@ bool Locks::lock(LockName name, ofishim_lock_mode mode, bool wait)
 {
     const OperationCounters::Sample sample(engine_.counters(), Call::lock);
     engine_.lease().require_valid();
-    begin_taking(name, mode);
+    if (begin_taking(name, mode)) return true;
     bool taken = false;
     const ScopeExit record([&] {
         const Lock lock(mutex_);
-        if (!taken) return forget(name);
+        if (!taken) return forget(find(name, true));
         find(name, true)->changing = false;
     });
     taken = take_lock(table(), name, mode, wait, idle_);
@@ -119,21 +122,25 @@ bool Locks::lock(LockName name, ofishim_lock_mode mode, bool wait)
 void Locks::unlock(LockName name, bool confirm)
 {
     const bool lost = engine_.lease().is_lost();
-    const Holding holding = [&] {
+    ofishim_lock_mode mode{};
+    {
         const Lock lock(mutex_);
         const auto found = find(name, false);
-        if (found != holdings_.end()) return std::exchange(*found, {name, found->mode});
-        if (name.rank != LockName::every_rank) require_lock(table(), name);
-        fail(OFISHIM_ERR_ARGUMENT, "%s is not held by this rank", describe(name).c_str());
-    }();
+        if (found == holdings_.end()) {
+            if (name.rank != LockName::every_rank) require_lock(table(), name);
+            fail(OFISHIM_ERR_ARGUMENT, "%s is not held by this rank", describe(name).c_str());
+        }
+        mode = found->mode;
+        if (!lost && try_release_mapped(table(), name, mode)) return forget(found);
+        found->changing = true;
+    }
     // Another thread may take the lock only after the release, which would otherwise clear its bit.
     const ScopeExit done([&] {
         const Lock lock(mutex_);
-        forget(name);
+        forget(find(name, true));
     });
     bool was_ours = true;
-    const DeferredFailure released(
-        [&] { was_ours = release_lock(table(), name, holding.mode, confirm); });
+    const DeferredFailure released([&] { was_ours = release_lock(table(), name, mode, confirm); });
     if (!was_ours) engine_.lease().note_lost();
     if (lost || !was_ours) Lease::fail_for_loss();
     released.raise();

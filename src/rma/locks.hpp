@@ -40,8 +40,8 @@ private:
     [[nodiscard]] LockTable table() const noexcept { return {*window_, kind_}; }
     [[nodiscard]] std::string describe(LockName name) const;
     Holdings::iterator find(LockName name, bool changing) noexcept REQUIRES(mutex_);
-    void begin_taking(LockName name, ofishim_lock_mode mode);
-    void forget(LockName name) noexcept REQUIRES(mutex_);
+    bool begin_taking(LockName name, ofishim_lock_mode mode);
+    void forget(Holdings::iterator holding) noexcept REQUIRES(mutex_);
     bool are_intact() override;
 
     Engine &engine_;

@@ -17,8 +17,6 @@ constexpr size_t expected_at = sizeof(int64_t);
 
 // Long transfers go in parts, whose completions show that the peer is alive.
 constexpr size_t longest_part = size_t{4} << 20;
-// Over TCP the origin copies one part of a get while the target sends the next.
-constexpr size_t streamed_part = size_t{128} << 10;
 
 // A complex sum is a sum of its parts.
 fi_datatype word_of(ofishim_type type)
@@ -165,14 +163,12 @@ bool ProviderRoute::try_move(Submission &submission, const Operation &operation)
             move_staged(submission, segment, verb, slicer.next(most_rows * block.width));
         return true;
     }
-    const Traits &traits = transport_.traits();
-    const bool streams = verb == Verb::get && traits.software;
-    const size_t longest = std::min(
-        traits.max_transfer,
-        streams ? std::clamp(block.width / transfers_per_peer + 1,
-                             (size_t)(getenv("PART") ? atoi(getenv("PART")) << 10 : streamed_part),
-                             longest_part)
-                : longest_part);
+    size_t longest = std::min(transport_.traits().max_transfer, longest_part);
+    // Over TCP the origin copies one part of a get while the target sends the next.
+    if (verb == Verb::get && transport_.sender().streams()) {
+        longest = std::min(longest, std::max(transport_.traits().batch_size,
+                                             block.bytes() / transfers_per_peer + 1));
+    }
     for (size_t row = 0; row < block.rows; ++row) {
         for (Slicer parts(block.row(row)); parts.remaining() != 0;) {
             const Block part = parts.next(longest);

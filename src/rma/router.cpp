@@ -84,17 +84,19 @@ inline bool Router::suits_software(const Operation &operation, bool blocking) co
     if (operation.bytes < worth_a_transfer || operation.segment->peer->in_shared_memory)
         return false;
     const bool gets = operation.action.verb == Verb::get;
-    // Behind another operation, short gets share a batch and its system calls.
-    if (gets && operation.contiguous())
-        return operation.bytes >= worth_a_software_transfer / 2 ||
-               states_[*operation.segment->peer].operations == 0;
-    // Over TCP, a stream of batches that are sent from where they lie beats one long write. They
-    // wait for credit, so that is only for a caller who waits anyway.
+    const bool alone = states_[*operation.segment->peer].operations == 0;
+    // Over TCP, a stream of batches beats one long transfer. They wait for credit, so that is only
+    // for a caller who waits anyway, or a get that has all it needs.
     const Sender &sender = transport_.sender();
     const size_t batch = sender.batch_capacity().records;
-    if (!gets && blocking && operation.local_gpu == nullptr && sender.suits_zero_copy(batch) &&
-        operation.bytes >= 2 * batch)
+    const bool has_credit =
+        gets && alone && operation.bytes <= Sender::batches_per_peer * (batch - batch / 8);
+    if ((blocking || has_credit) && operation.local_gpu == nullptr && sender.streams() &&
+        operation.bytes >= 2 * batch && !(gets && operation.segment->on_device))
         return false;
+    // Behind another operation, short gets share a batch and its system calls.
+    if (gets && operation.contiguous())
+        return alone || operation.bytes >= worth_a_software_transfer / 2;
     // In software each transfer costs about what a whole batch does.
     return operation.mean_width() >= std::min(batch, worth_a_software_transfer);
 }

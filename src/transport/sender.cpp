@@ -7,11 +7,8 @@
 namespace ofishim {
 namespace {
 
-// One stalled peer must leave buffers for the others.
 constexpr size_t batch_count = 40;
-constexpr uint32_t batches_per_peer = 12;
 constexpr size_t reply_count = 24;
-constexpr uint32_t replies_per_peer = 6;
 constexpr size_t note_bytes = size_t{16} << 10;
 
 BatchSpace capacity_for(size_t batch_size)

@@ -25,10 +25,16 @@ enum class Ack : uint8_t {
 
 class Sender {
 public:
+    // One stalled peer must leave buffers for the others.
+    static constexpr uint32_t batches_per_peer = 12;
+    static constexpr uint32_t replies_per_peer = 6;
+
     explicit Sender(Transport &transport);
 
     // What an empty batch is sure to hold.
     [[nodiscard]] BatchSpace batch_capacity() const noexcept { return capacity_; }
+    // Whether batches are long enough to carry a long transfer at full speed, as on TCP.
+    [[nodiscard]] bool streams() const noexcept { return suits_zero_copy(capacity_.records); }
     // Whether so many bytes are better sent from where they lie.
     [[nodiscard]] bool suits_zero_copy(size_t bytes) const noexcept
     {

@@ -129,7 +129,7 @@ void Epochs::start(MPI_Group targets, int assertions)
         synchronisers_->take(Signal::posted, awaited, true);
     }
     for (const int rank : ranks) {
-        if (access_to(rank) == Access::none) access_[static_cast<size_t>(rank)] = Access::started;
+        if (access_to(rank) == Access::none) set_access(rank, Access::started);
     }
     targets_ = std::move(ranks);
 }
@@ -139,7 +139,7 @@ void Epochs::complete()
     if (!targets_) return out_of_turn("MPI_Win_start has not been called");
     const std::vector<int> ranks = *std::exchange(targets_, std::nullopt);
     for (const int rank : ranks) {
-        if (access_to(rank) == Access::started) access_[static_cast<size_t>(rank)] = Access::none;
+        if (access_to(rank) == Access::started) set_access(rank, Access::none);
     }
     const ofishim_status flushed = may_refuse_ ? ofishim_flush_window(memory_)
                                                : ofishim_flush_local(memory_, OFISHIM_ALL_RANKS);
@@ -174,8 +174,8 @@ void Epochs::lock(int kind, int rank, int assertions)
         const auto mode = kind == MPI_LOCK_SHARED ? OFISHIM_LOCK_SHARED : OFISHIM_LOCK_EXCLUSIVE;
         check(ofishim_rwlock_lock(locks_, rank, epoch_lock, mode));
     }
-    access_[static_cast<size_t>(rank)] = takes ? Access::locked : Access::assumed;
-    ++locked_count_;
+    set_access(rank, takes ? Access::locked : Access::assumed);
+    count_locks(1);
 }
 
 void Epochs::unlock(int rank)
@@ -186,8 +186,8 @@ void Epochs::unlock(int rank)
         out_of_turn("that rank was locked by MPI_Win_lock_all");
         return flush(rank);
     }
-    access_[static_cast<size_t>(rank)] = Access::none;
-    --locked_count_;
+    set_access(rank, Access::none);
+    count_locks(-1);
     ofishim_status released = OFISHIM_OK;
     if (held == Access::locked && holds_all() && all_is_checked_) {
         locked_for_all_.push_back(rank); // MPI_Win_lock_all passed it over, and still needs it.

@@ -84,6 +84,18 @@ private:
     {
         return access_[static_cast<size_t>(rank)].load(std::memory_order_relaxed);
     }
+    void set_access(int rank, Access access) noexcept
+    {
+        access_[static_cast<size_t>(rank)].store(access, std::memory_order_relaxed);
+    }
+    void count_locks(int change) noexcept
+    {
+        if (team_.is_threaded()) {
+            locked_count_ += change;
+        } else {
+            locked_count_.store(locked_count_ + change, std::memory_order_relaxed);
+        }
+    }
     [[nodiscard]] int part_of(int rank) const noexcept { return all_in_first_part_ ? 0 : rank; }
     bool admit_by_fence();
     void leave_fence();

@@ -113,7 +113,8 @@ std::shared_ptr<Team> Agreement::team(MPI_Comm comm)
     }
     if (context == nullptr) throw Unservable{refusal_};
     if (!spans_jobs_) context_ = context;
-    const Team::Traits traits{spans_jobs_, comm == MPI_COMM_WORLD && !threaded_, serves_all_};
+    const Team::Traits traits{spans_jobs_, comm == MPI_COMM_WORLD && !threaded_, threaded_,
+                              serves_all_};
     auto team = std::make_shared<Team>(comm, context, peers_, name, traits);
     if (!threaded_) current_ = team;
     if (!threaded_ && !spans_jobs_) kept_ = team;

@@ -22,6 +22,7 @@ public:
     struct Traits {
         bool owns_context; // The context of the team's name closes with it, collectively.
         bool lasts;        // It serves MPI_COMM_WORLD's windows until MPI_Finalize.
+        bool threaded;     // Some member has MPI_THREAD_MULTIPLE.
         bool serves_all;   // OFISHIM_MPI is `all`.
     };
     // Use of().
@@ -35,6 +36,7 @@ public:
     [[nodiscard]] int rank() const noexcept { return rank_; }
     [[nodiscard]] size_t size() const noexcept { return peers_.size(); }
     [[nodiscard]] int peer(int rank) const { return peers_[static_cast<size_t>(rank)]; }
+    [[nodiscard]] bool is_threaded() const noexcept { return traits_.threaded; }
     // Whether the MPI gets the windows that it serves faster. Between hosts there are none.
     [[nodiscard]] bool defers_to_mpi() const noexcept { return defers_to_mpi_; }
     // Collective. For when the MPI has failed to make one.
