@@ -72,9 +72,36 @@ OFISHIM_API ofishim_status ofishim_window_allocate(ofishim_context *context,
                                                    ofishim_window **window) OFISHIM_NOEXCEPT;
 
 /**
+ * Allocate @p length bytes, not zeroed, that the ranks of this host can map once a window is
+ * created on any part of them. They belong to the process and to no context. They are aligned to 64
+ * and to @p alignment, which is 0 or a power of two, and get each page when it is first touched.
+ * Since 1.2.
+ *
+ * What a forked child writes to them stays its own. It finds them as they were at the fork if no
+ * more than 64 MiB are in use, and otherwise may see what its parent does to them later.
+ *
+ * @return Null, with no message, wherever `malloc` would serve better: under `ulimit -v` or strict
+ *         overcommit, for a small block when there are a thousand already, and in a forked child.
+ *         Also for a length of 0, a bad alignment, or lack of memory.
+ */
+OFISHIM_API void *ofishim_shareable_allocate(size_t length, size_t alignment) OFISHIM_NOEXCEPT;
+
+/**
+ * Free a block of ofishim_shareable_allocate(), and give 1. For any other pointer, do nothing and
+ * give 0. Up to 64 MiB of freed pages are kept for later blocks. Since 1.2.
+ */
+OFISHIM_API int ofishim_shareable_free(void *base) OFISHIM_NOEXCEPT;
+
+/**
+ * 1 if the @p length bytes at @p base lie in the memory that ofishim_shareable_allocate() hands
+ * out, and else 0. Takes no lock and no system call. Since 1.2.
+ */
+OFISHIM_API int ofishim_is_shareable(const void *base, size_t length) OFISHIM_NOEXCEPT;
+
+/**
  * Like ofishim_window_allocate(), over writable memory that the caller owns and keeps mapped until
- * the window is freed. Other ranks reach it by messages, even on the same host, unless it is on a
- * device.
+ * the window is freed. Ranks of the same host map it if it is from ofishim_shareable_allocate() or
+ * on a device. They reach other memory by cross-memory attach or by messages; see ::ofishim_reach.
  *
  * @retval OFISHIM_ERR_ARGUMENT The memory is not mapped for reading and writing.
  */
@@ -143,6 +170,18 @@ OFISHIM_API void ofishim_window_abandon(ofishim_window *window) OFISHIM_NOEXCEPT
  */
 OFISHIM_API ofishim_window *ofishim_address_space(ofishim_context *context) OFISHIM_NOEXCEPT;
 
+/** How the caller reaches a part of a window. Since 1.2. */
+typedef enum ofishim_reach {
+    OFISHIM_REACH_NETWORK = 0, /**< By messages or the provider; also said of an empty part. */
+    OFISHIM_REACH_MAPPED = 1,  /**< It is mapped here, on the host or on a device. */
+    /**
+     * The kernel copies between the two processes, without the owner's help. Narrow rows and long
+     * runs of small operations still go by messages. Of a dynamic window, this is said of the
+     * writable host memory that a neighbour attaches.
+     */
+    OFISHIM_REACH_CROSS_MEMORY = 2
+} ofishim_reach;
+
 /** One member's part of a window. */
 typedef struct ofishim_window_part {
     size_t struct_size; /**< Set by the caller to `sizeof(ofishim_window_part)`. */
@@ -150,7 +189,7 @@ typedef struct ofishim_window_part {
     size_t length;      /**< Its length in bytes. */
     void *local;        /**< Where the caller can load and store it; else, as on a device, null. */
     int peer;           /**< Its owner's peer number. */
-    uint32_t reserved;  /**< Zero. */
+    uint32_t reach;     /**< An ::ofishim_reach. Before 1.2 it was `reserved`, and zero. */
 } ofishim_window_part;
 
 /** Fill @p part for the member @p rank, as far as its `struct_size` reaches. Sends nothing. */

@@ -45,6 +45,21 @@ ofishim_status ofishim_window_allocate(ofishim_context *context, const ofishim_g
     });
 }
 
+void *ofishim_shareable_allocate(size_t /*length*/, size_t /*alignment*/) noexcept
+{
+    return nullptr;
+}
+
+int ofishim_shareable_free(void * /*base*/) noexcept
+{
+    return 0;
+}
+
+int ofishim_is_shareable(const void * /*base*/, size_t /*length*/) noexcept
+{
+    return 0;
+}
+
 ofishim_status ofishim_window_create(ofishim_context *context, const ofishim_group *group,
                                      void *base, size_t length,
                                      const ofishim_memory_options *options,
@@ -99,7 +114,9 @@ ofishim_status ofishim_window_get_part(const ofishim_window *window, int rank,
 {
     return on(__func__, window, [&](const TargetMap &space) {
         const Segment found = window_of(space).part(rank);
-        write_struct(part, {0, found.base, found.length, found.local, found.peer->number, 0},
+        const ofishim_reach reach =
+            found.stripes != nullptr ? OFISHIM_REACH_MAPPED : OFISHIM_REACH_NETWORK;
+        write_struct(part, {0, found.base, found.length, found.local, found.peer->number, reach},
                      "part");
     });
 }
