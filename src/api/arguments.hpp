@@ -49,7 +49,7 @@ OFISHIM_FIRST_ENDED_AT(ofishim_options, reserved);
 OFISHIM_FIRST_ENDED_AT(ofishim_peer_event, cause);
 OFISHIM_FIRST_ENDED_AT(ofishim_peer_info, status);
 OFISHIM_FIRST_ENDED_AT(ofishim_team_options, user);
-OFISHIM_FIRST_ENDED_AT(ofishim_window_part, reserved);
+OFISHIM_FIRST_ENDED_AT(ofishim_window_part, reach);
 #undef OFISHIM_FIRST_ENDED_AT
 
 template <class T> size_t checked_struct_size(const T *given, const char *name)
