@@ -81,8 +81,10 @@ OFISHIM_API ofishim_status ofishim_window_allocate(ofishim_context *context,
  * more than 64 MiB are in use, and otherwise may see what its parent does to them later.
  *
  * @return Null, with no message, wherever `malloc` would serve better: under `ulimit -v` or strict
- *         overcommit, for a small block when there are a thousand already, and in a forked child.
- *         Also for a length of 0, a bad alignment, or lack of memory.
+ *         overcommit; for a small block when there are a thousand already; for a large one if only
+ *         `malloc` would get huge pages, or if 64 MiB have been freed and none has been in a
+ *         window; and in a forked child. Also for a length of 0, a bad alignment, or lack of
+ * memory.
  */
 OFISHIM_API void *ofishim_shareable_allocate(size_t length, size_t alignment) OFISHIM_NOEXCEPT;
 
@@ -153,7 +155,8 @@ OFISHIM_API ofishim_status ofishim_window_free(ofishim_window *window) OFISHIM_N
  *
  * Memory of ofishim_window_allocate() stays accessible to peers until the context closes. The
  * caller's own memory becomes inaccessible to them, although a transfer that the provider has begun
- * may go on until then, and neighbours keep their mappings of device memory. A peer that still uses
+ * may go on until then, and neighbours keep their mappings of device memory and of shareable
+ * memory, whose blocks are therefore never reused. A peer that still uses
  * it sees this rank as failed, or gets
  * ::OFISHIM_ERR_CLOSED, which its flush of any window with unflushed operations on this rank may
  * report.

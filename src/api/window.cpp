@@ -1,4 +1,5 @@
 #include "api/handles.hpp"
+#include "memory/shareable_heap.hpp"
 
 using namespace ofishim;
 
@@ -45,19 +46,23 @@ ofishim_status ofishim_window_allocate(ofishim_context *context, const ofishim_g
     });
 }
 
-void *ofishim_shareable_allocate(size_t /*length*/, size_t /*alignment*/) noexcept
+void *ofishim_shareable_allocate(size_t length, size_t alignment) noexcept
 {
-    return nullptr;
+    try {
+        return ShareableHeap::of_process().allocate(length, alignment);
+    } catch (...) {
+        return nullptr;
+    }
 }
 
-int ofishim_shareable_free(void * /*base*/) noexcept
+int ofishim_shareable_free(void *base) noexcept
 {
-    return 0;
+    return ofishim_is_shareable(base, 1) != 0 && ShareableHeap::of_process().free(base) ? 1 : 0;
 }
 
-int ofishim_is_shareable(const void * /*base*/, size_t /*length*/) noexcept
+int ofishim_is_shareable(const void *base, size_t length) noexcept
 {
-    return 0;
+    return ShareableHeap::chunk_of(base, length) != nullptr ? 1 : 0;
 }
 
 ofishim_status ofishim_window_create(ofishim_context *context, const ofishim_group *group,

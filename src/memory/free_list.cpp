@@ -1,6 +1,18 @@
 #include "memory/free_list.hpp"
 
+#include "memory/mapping.hpp"
+
+#include <algorithm>
+
 namespace ofishim {
+
+Extent pages_set_free(Extent freed, Extent around) noexcept
+{
+    const size_t page = page_size();
+    const size_t start = std::max(round_up(around.offset, page), freed.offset / page * page);
+    const size_t end = std::min(around.end() / page * page, round_up(freed.end(), page));
+    return {start, end - std::min(start, end)};
+}
 
 FreeList::FreeList(size_t length)
 {
@@ -39,6 +51,12 @@ std::optional<FreeList::Reservation> FreeList::take(size_t length)
     rest.extent = {taken.extent.end(), rest.extent.length - length};
     if (rest.extent.length != 0) insert(std::move(rest));
     return taken;
+}
+
+std::optional<FreeList::Reservation> FreeList::take_longest() noexcept
+{
+    if (by_length_.empty()) return std::nullopt;
+    return remove(by_length_.rbegin()->second);
 }
 
 Extent FreeList::give(Reservation reservation) noexcept

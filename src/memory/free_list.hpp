@@ -15,6 +15,14 @@ struct Extent {
     [[nodiscard]] size_t end() const noexcept { return offset + length; }
 };
 
+constexpr size_t round_up(size_t value, size_t unit) noexcept
+{
+    return (value + unit - 1) / unit * unit;
+}
+
+// The whole pages of the free extent `around` that its part `freed` touches. There may be none.
+Extent pages_set_free(Extent freed, Extent around) noexcept;
+
 class FreeList {
 public:
     // An extent in use, with the tree nodes that give() needs, so that freeing cannot fail.
@@ -24,9 +32,11 @@ public:
         std::set<std::pair<size_t, size_t>>::node_type by_length;
     };
 
+    FreeList() = default;
     explicit FreeList(size_t length);
 
     std::optional<Reservation> take(size_t length);
+    std::optional<Reservation> take_longest() noexcept;
     // Returns the free extent that it has become part of.
     Extent give(Reservation reservation) noexcept;
 

@@ -16,11 +16,6 @@ constexpr size_t most_spares = 32;
 constexpr size_t most_spare_bytes = size_t{32} << 20;
 constexpr size_t huge_page = size_t{2} << 20;
 
-size_t round_up(size_t value, size_t unit)
-{
-    return (value + unit - 1) / unit * unit;
-}
-
 // A NIC caches few translations. The kernel may ignore this.
 std::byte *in_huge_pages(const Mapping &mapping)
 {
@@ -190,18 +185,16 @@ void Heap::release(Chunk &chunk, FreeList::Reservation reservation, bool written
 // in a pinned chunk would leave the provider on the old pages, so there it gives back none.
 void Heap::scrub(Chunk &chunk, Extent freed, Extent around, bool written) noexcept
 {
-    const size_t page = page_size();
-    const size_t hole = std::max(round_up(around.offset, page), freed.offset / page * page);
-    const size_t hole_end = std::min(around.end() / page * page, round_up(freed.end(), page));
+    const Extent hole = pages_set_free(freed, around);
     const bool punched =
-        !chunk.pinned && hole < hole_end &&
+        !chunk.pinned && hole.length != 0 &&
         fallocate(chunk.file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                  static_cast<off_t>(hole), static_cast<off_t>(hole_end - hole)) == 0;
+                  static_cast<off_t>(hole.offset), static_cast<off_t>(hole.length)) == 0;
     const auto zero = [&](size_t from, size_t to) {
         if (written && from < to) std::memset(chunk.mapping.data() + from, 0, to - from);
     };
-    zero(freed.offset, punched ? hole : freed.end());
-    if (punched) zero(hole_end, freed.end());
+    zero(freed.offset, punched ? hole.offset : freed.end());
+    if (punched) zero(hole.end(), freed.end());
 }
 
 } // namespace ofishim

@@ -124,7 +124,7 @@ void LocalRanks::withdraw(uint64_t secret) noexcept
     if (server_) server_->withdraw(secret);
 }
 
-std::shared_ptr<Mapping> LocalRanks::map(int rank, uint64_t secret)
+std::shared_ptr<Mapping> LocalRanks::map(int rank, uint64_t secret, bool for_good)
 {
     const auto found = neighbours_.find(rank);
     if (found == neighbours_.end()) return nullptr;
@@ -137,6 +137,7 @@ std::shared_ptr<Mapping> LocalRanks::map(int rank, uint64_t secret)
         auto mapping =
             std::make_shared<Mapping>(fetch_file(found->second.server, secret, timeout_));
         mapped_[secret] = mapping;
+        if (for_good) kept_.push_back(mapping);
         return mapping;
     } catch (const Error &) {
         warn_of_fallback(rank, caught().message);

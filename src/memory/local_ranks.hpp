@@ -54,7 +54,8 @@ public:
     void offer(uint64_t secret, const Descriptor &file);
     void withdraw(uint64_t secret) noexcept;
     // A neighbour's file, mapped once however many windows use it; null if it cannot be had.
-    std::shared_ptr<Mapping> map(int rank, uint64_t secret);
+    // One that its owner keeps for good stays mapped, for the next window.
+    std::shared_ptr<Mapping> map(int rank, uint64_t secret, bool for_good = false);
 
 private:
     // The start of a rank's control file. The rings of its inbox follow.
@@ -86,6 +87,7 @@ private:
     std::map<int, Neighbour> neighbours_;
     Mutex mutex_;
     std::map<uint64_t, std::weak_ptr<Mapping>> mapped_ GUARDED_BY(mutex_);
+    std::vector<std::shared_ptr<Mapping>> kept_ GUARDED_BY(mutex_);
     std::atomic<bool> warned_ = false;
     std::optional<FileServer> server_;
 };

@@ -196,6 +196,25 @@ uint64_t available_memory()
     return std::min(kibibytes ? (*kibibytes + swap) * 1024 : UINT64_MAX, control_group_headroom());
 }
 
+bool is_address_space_rationed()
+{
+    constexpr uint64_t never_overcommit = 2;
+    rlimit limit{};
+    return (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) ||
+           number_after("/proc/sys/vm/overcommit_memory") == never_overcommit;
+}
+
+bool only_private_pages_are_huge()
+{
+    // Each file lists the choices, with brackets around the one in force.
+    const auto is = [](const char *file, const char *choice) {
+        const std::string path = std::string("/sys/kernel/mm/transparent_hugepage/") + file;
+        return line_after(path, {}).value_or("").find(choice) != std::string::npos;
+    };
+    return is("enabled", "[always]") && !is("shmem_enabled", "[always]") &&
+           !is("shmem_enabled", "[within_size]") && !is("shmem_enabled", "[force]");
+}
+
 uint64_t lockable_memory()
 {
     rlimit limit{};

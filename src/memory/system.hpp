@@ -17,6 +17,13 @@ uint64_t network_stack_identity();
 // process's control groups. UINT64_MAX if it cannot be known.
 uint64_t available_memory();
 
+// Whether addresses count against a limit before they have pages: `ulimit -v`, or strict
+// overcommit.
+bool is_address_space_rationed();
+
+// Whether the kernel gives malloc's memory huge pages unasked, but not shared memory.
+bool only_private_pages_are_huge();
+
 // Bytes that this process may still pin under `ulimit -l`. UINT64_MAX if that does not bind it.
 uint64_t lockable_memory();
 

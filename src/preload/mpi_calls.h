@@ -7,6 +7,7 @@
     X(Win_allocate, 6) X(Win_allocate_shared, 6) X(Win_create, 6) X(Win_create_dynamic, 3)
 #define MPI_SPAWNERS(X) X(Comm_spawn, 8) X(Comm_spawn_multiple, 9)
 #define MPI_CALLBACK_MAKERS(X) X(Win_create_keyval, 4) X(Win_create_errhandler, 2)
+#define MPI_ALLOCATORS(X) X(Alloc_mem, 3)
 
 // clang-format off
 #define MPI_WINDOW_USERS(X)                                                                        \
@@ -16,7 +17,7 @@
     X(Win_lock_all, 2) X(Win_unlock_all, 1) X(Win_sync, 1) X(Win_flush, 2) X(Win_flush_all, 1)     \
     X(Win_flush_local, 2) X(Win_flush_local_all, 1) X(Put, 8) X(Get, 8) X(Accumulate, 9)           \
     X(Get_accumulate, 12) X(Rput, 9) X(Rget, 9) X(Raccumulate, 10) X(Rget_accumulate, 13)          \
-    X(Fetch_and_op, 7) X(Compare_and_swap, 7)
+    X(Fetch_and_op, 7) X(Compare_and_swap, 7) X(Free_mem, 1)
 
 // These matter only for a window whose handle the MPI could not make.
 #define MPI_HANDLE_USERS(X)                                                                        \

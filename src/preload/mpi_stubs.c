@@ -22,12 +22,20 @@
 typedef void *(*finder)(const char *name, void *(*find_original)(const char *name));
 static _Atomic(finder) find_served;
 
+static struct obstacle obstacle;
+
+// A program that only allocates memory may never make a window, and so gets no warning.
+enum loading { NEVER, QUIETLY, WITH_WARNING };
+
 static void load(void)
 {
-    struct obstacle obstacle;
-    if (!is_mpi_drop_in_wanted()) return;
-    find_served = load_mpi_drop_in(find_in_mpi("PMPI_Win_free"), &obstacle);
-    if (find_served == NULL && launcher_rank() <= 0)
+    if (is_mpi_drop_in_wanted())
+        find_served = load_mpi_drop_in(find_in_mpi("PMPI_Win_free"), &obstacle);
+}
+
+static void warn_unless_loaded(void)
+{
+    if (is_mpi_drop_in_wanted() && find_served == NULL && launcher_rank() <= 0)
         (void)fprintf(stderr, "ofishim: warning: windows are left to MPI: %s\n", obstacle.cause);
 }
 
@@ -39,13 +47,15 @@ struct route {
 
 static atomic_bool settled; // The drop-in has been loaded, or never will be.
 
-static void *served_or_original(struct route *route, const char *name, bool loads)
+static void *served_or_original(struct route *route, const char *name, enum loading loads)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (loads) {
+    static pthread_once_t warned = PTHREAD_ONCE_INIT;
+    if (loads != NEVER) {
         pthread_once(&once, load);
         settled = true;
     }
+    if (loads == WITH_WARNING) pthread_once(&warned, warn_unless_loaded);
     const bool final = settled;
     const finder find = find_served;
     void *target = find != NULL ? find(function_in(name), find_in_mpi) : NULL;
@@ -55,7 +65,7 @@ static void *served_or_original(struct route *route, const char *name, bool load
     return target;
 }
 
-static void *tool_or_served(struct route *route, const char *name, bool loads)
+static void *tool_or_served(struct route *route, const char *name, enum loading loads)
 {
     void *tool = find_in_tool(name);
     if (tool == NULL) return served_or_original(route, name, loads);
@@ -95,8 +105,9 @@ static void *tool_or_served(struct route *route, const char *name, bool loads)
     STUB(EXPORT, MPI_##name, "MPI_" #name, count, tool_or_served, loads)                           \
     STUB(EXPORT, PMPI_##name, "PMPI_" #name, count, tool_or_served, loads)                         \
     STUB(static, last_##name, "PMPI_" #name, count, served_or_original, loads)
-#define LOADER(name, count) STUBS(name, count, true)
-#define USER(name, count) STUBS(name, count, false)
+#define LOADER(name, count) STUBS(name, count, WITH_WARNING)
+#define ALLOCATOR(name, count) STUBS(name, count, QUIETLY)
+#define USER(name, count) STUBS(name, count, NEVER)
 #define LOADERS(X)                                                                                 \
     MPI_WINDOW_MAKERS(X) MPI_LARGE_WINDOW_MAKERS(X) MPI_SPAWNERS(X) MPI_CALLBACK_MAKERS(X)
 #define USERS(X)                                                                                   \
@@ -105,6 +116,7 @@ static void *tool_or_served(struct route *route, const char *name, bool loads)
     MPI_HANDLE_USERS(X) MPI_FORTRAN_CONVERTERS(X) MPI_INTEGER_CONVERTERS(X)
 
 LOADERS(LOADER)
+MPI_ALLOCATORS(ALLOCATOR)
 USERS(USER)
 
 // Sanitizers call dlsym before their own functions for strings work.
@@ -139,7 +151,7 @@ void *last_stub(const char *function)
     static const struct {
         const char *function;
         void *stub;
-    } stubs[] = {LOADERS(ENTRY) USERS(ENTRY)};
+    } stubs[] = {LOADERS(ENTRY) MPI_ALLOCATORS(ENTRY) USERS(ENTRY)};
     for (size_t i = 0; i < sizeof stubs / sizeof *stubs; ++i)
         if (strcmp(stubs[i].function, function) == 0) return stubs[i].stub;
     return NULL;

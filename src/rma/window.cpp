@@ -2,6 +2,7 @@
 
 #include "base/random.hpp"
 #include "collective/team.hpp"
+#include "memory/shareable_heap.hpp"
 #include "memory/system.hpp"
 
 #include <algorithm>
@@ -92,6 +93,7 @@ void Window::quarantine() noexcept
 {
     if (allocation_) allocation_->quarantine();
     if (device_) device_->quarantine();
+    if (own_.shareable()) ShareableHeap::of_process().quarantine(base(), own_.length);
 }
 
 void Window::require_alive() const
@@ -107,6 +109,7 @@ void Window::abandon() noexcept
         services_.engine.target().mark_abandoned(own_.region);
     });
     // Neighbours may still be storing to heap memory, which must not go to another window.
+    if (own_.shareable()) quarantine();
     if (!allocation_ && !(device_ && device_->is_allocated())) services_.handles.destroy(this);
 }
 
@@ -145,6 +148,7 @@ Window::Window(WindowServices services, Group group, MemoryRequest request)
             borrow_memory(services.engine, request.base, request.length, request.device, true);
         if (device_) gpu_ = &device_->gpu();
         expose(request.base);
+        offer_if_shareable();
     }
 }
 
@@ -157,6 +161,16 @@ void Window::expose(void *base)
     exposed_->warn_of_refusal();
     own_.base = reinterpret_cast<uint64_t>(base);
     own_.on_device = device_ ? 1 : 0;
+}
+
+void Window::offer_if_shareable()
+{
+    const ShareableHeap::Chunk *chunk = ShareableHeap::chunk_of(base(), own_.length);
+    if (chunk == nullptr) return;
+    ShareableHeap::of_process().note_window();
+    services_.local_ranks.offer(chunk->secret, chunk->file);
+    own_.chunk_secret = chunk->secret;
+    own_.chunk_offset = chunk->offset_of(base());
 }
 
 // Collective. Memory that the driver will not share is reached by messages.
@@ -238,8 +252,10 @@ void Window::open_parts()
     parts_.start(own_.region, std::move(members));
     for (size_t rank = 0; rank < parts_.size(); ++rank) {
         const PartInfo &info = infos_[rank];
+        // Shareable memory is registered for each window, so its keys are not its chunk's.
+        const uint64_t keys_chunk = info.shareable() ? 0 : info.chunk_secret;
         parts_.set(rank, info.base, info.length,
-                   engine.keys().add(parts_.peer(rank), info.chunk_secret, info.keys));
+                   engine.keys().add(parts_.peer(rank), keys_chunk, info.keys));
         if (info.on_device != 0) parts_.set_on_device(rank);
     }
     // A dynamic window's part is all the addresses that can be mapped.
@@ -279,9 +295,10 @@ void Window::map_part(size_t rank)
     if (info.token == own_.token) {
         part.local = reinterpret_cast<std::byte *>(info.base);
     } else {
-        auto chunk = info.chunk_secret == 0
-                         ? nullptr
-                         : services_.local_ranks.map(part.peer->number, info.chunk_secret);
+        auto chunk =
+            info.chunk_secret == 0
+                ? nullptr
+                : services_.local_ranks.map(part.peer->number, info.chunk_secret, info.shareable());
         if (!chunk || info.chunk_offset + info.length > chunk->size()) return;
         mappings_.push_back(chunk);
         part.local = chunk->data() + info.chunk_offset;

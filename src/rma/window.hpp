@@ -81,11 +81,15 @@ private:
         uint64_t base;
         uint64_t length;
         uint64_t heap_length;  // 0 for the caller's own memory.
-        uint64_t chunk_secret; // 0 until the part is in the heap.
+        uint64_t chunk_secret; // 0 unless the part is in the heap by now, or is shareable.
         uint64_t chunk_offset;
         uint64_t on_device;
         RemoteKeys keys;
 
+        [[nodiscard]] bool shareable() const noexcept
+        {
+            return heap_length == 0 && chunk_secret != 0;
+        }
         [[nodiscard]] bool postponed() const noexcept
         {
             return heap_length != 0 && chunk_secret == 0;
@@ -96,6 +100,7 @@ private:
     void reserve(size_t length);
     void allocate();
     void expose(void *base);
+    void offer_if_shareable();
     void share_device_memory();
     void require_alive() const;
     collective::Team &team();

@@ -20,6 +20,7 @@
 #endif
 #define SERVED_CALLS(X)                                                                            \
     MPI_WINDOW_MAKERS(X)                                                                           \
+    MPI_ALLOCATORS(X)                                                                              \
     MPI_SPAWNERS(X)                                                                                \
     MPI_CALLBACK_MAKERS(X) MPI_WINDOW_USERS(X) MPI_HANDLE_USERS(X) LARGE_CALLS(X) CONVERTERS(X)
 

@@ -47,6 +47,7 @@ void check_threads(void);
 void check_fallback(void);
 void check_devices(void);
 void check_memory(void);
+void check_alloc_mem(void);
 void check_progress(void);
 void check_spawn(void);
 void serve_as_worker(void);

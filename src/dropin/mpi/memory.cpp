@@ -1,0 +1,61 @@
+// MPI_Alloc_mem and MPI_Free_mem. Neighbours can map what we give, should it become a window.
+#include "dropin/mpi/calls.hpp"
+#include "dropin/mpi/info.hpp"
+
+#include <ofishim/window.h>
+
+#include <charconv>
+#include <optional>
+#include <string_view>
+
+namespace ofishim::mpi {
+namespace {
+
+// 0 for any. Empty if there is a hint that only the MPI may know, such as a kind of device memory.
+std::optional<size_t> alignment_if_ours(MPI_Info info)
+{
+    if (info == MPI_INFO_NULL) return 0;
+    int count = 0;
+    if (info == MPI_Info{} || PMPI_Info_get_nkeys(info, &count) != MPI_SUCCESS) return {};
+    size_t alignment = 0;
+    for (int index = 0; index < count; ++index) {
+        std::array<char, MPI_MAX_INFO_KEY + 1> key{};
+        PMPI_Info_get_nthkey(info, index, key.data());
+        const std::string_view name = key.data();
+        // ARMCI-MPI passes this hint for windows here too.
+        if (name == "alloc_shm") continue;
+        if (name != "mpi_minimum_memory_alignment") return {};
+        const std::string value = hint(info, key.data());
+        const char *end = value.data() + value.size();
+        if (std::from_chars(value.data(), end, alignment).ptr != end || alignment == 0) return {};
+    }
+    return alignment;
+}
+
+void *allocate_shareable(MPI_Aint size, MPI_Info info) noexcept
+{
+    try {
+        const std::optional<size_t> alignment = alignment_if_ours(info);
+        return alignment ? ofishim_shareable_allocate(static_cast<size_t>(size), *alignment)
+                         : nullptr;
+    } catch (const std::bad_alloc &) {
+        return nullptr;
+    }
+}
+
+} // namespace
+
+int Alloc_mem(MPI_Aint size, MPI_Info info, void *base_out)
+{
+    void *base = size > 0 && base_out != nullptr ? allocate_shareable(size, info) : nullptr;
+    if (base == nullptr) return original.Alloc_mem(size, info, base_out);
+    *static_cast<void **>(base_out) = base;
+    return MPI_SUCCESS;
+}
+
+int Free_mem(void *base)
+{
+    return ofishim_shareable_free(base) != 0 ? MPI_SUCCESS : original.Free_mem(base);
+}
+
+} // namespace ofishim::mpi

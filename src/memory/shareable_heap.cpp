@@ -1,0 +1,246 @@
+#include "memory/shareable_heap.hpp"
+
+#include "base/random.hpp"
+#include "memory/system.hpp"
+
+#include <bit>
+#include <pthread.h>
+#include <span>
+#include <sys/mman.h>
+
+namespace ofishim {
+namespace {
+
+constexpr size_t first_chunk = size_t{64} << 20;
+constexpr size_t largest_request = size_t{1} << 46;
+// Twice a huge page, so that a longer block would hold a whole one wherever malloc put it.
+constexpr size_t largest_without_huge_pages = size_t{4} << 20;
+// As much as glibc's malloc may keep.
+constexpr size_t most_warm_bytes = size_t{64} << 20;
+// Our record of a block is larger than many a node of a list, so the rest are left to malloc.
+constexpr size_t most_blocks_with_small = 1024;
+// A fork is usually followed by an exec, and must not take long or double a large process.
+constexpr size_t most_copied_for_child = size_t{64} << 20;
+
+// Each is at least as large as all before it, so these outlast the address space.
+std::array<ShareableHeap::Chunk *, 32> all_chunks;
+std::atomic<size_t> chunk_count = 0;
+std::atomic<bool> is_child = false;
+
+std::span<ShareableHeap::Chunk *const> chunks() noexcept
+{
+    return {all_chunks.data(), chunk_count.load(std::memory_order_acquire)};
+}
+
+// Pages that are copied when they are first written. Null if that fails.
+void *map_privately(const ShareableHeap::Chunk &chunk, void *place) noexcept
+{
+    const int flags = MAP_PRIVATE | MAP_NORESERVE | (place != nullptr ? MAP_FIXED : 0);
+    void *view =
+        mmap(place, chunk.mapping.size(), PROT_READ | PROT_WRITE, flags, chunk.file.get(), 0);
+    return view == MAP_FAILED ? nullptr : view;
+}
+
+} // namespace
+
+ShareableHeap::Chunk::Chunk(size_t length)
+    : secret(random_token()), file(create_memory_file(length)), mapping(file), cold(length)
+{
+}
+
+ShareableHeap::ShareableHeap()
+    : largest_block_(only_private_pages_are_huge() ? largest_without_huge_pages : largest_request)
+{
+    const int error =
+        pthread_atfork([] { of_process().before_fork(); }, [] { of_process().after_fork(false); },
+                       [] { of_process().after_fork(true); });
+    if (error != 0) throw std::bad_alloc();
+}
+
+// Never destroyed, since exit handlers may use its blocks.
+ShareableHeap &ShareableHeap::of_process()
+{
+    static auto &heap = *new ShareableHeap;
+    return heap;
+}
+
+const ShareableHeap::Chunk *ShareableHeap::chunk_of(const void *base, size_t length) noexcept
+{
+    for (const Chunk *chunk : chunks()) {
+        const size_t offset = chunk->offset_of(base);
+        if (offset < chunk->mapping.size() && length <= chunk->mapping.size() - offset)
+            return chunk;
+    }
+    return nullptr;
+}
+
+ShareableHeap::Bin &ShareableHeap::bin_for(size_t size) noexcept
+{
+    return bins_[static_cast<size_t>(std::countr_zero(size / grain))];
+}
+
+void *ShareableHeap::allocate(size_t length, size_t alignment)
+{
+    if (length == 0 || std::max(length, alignment) > largest_block_ ||
+        (alignment & (alignment - 1)) != 0 || is_child)
+        return nullptr;
+    alignment = std::max(alignment, grain);
+    size_t size = round_up(length, grain) + alignment - grain;
+    const Lock lock(mutex_);
+    if (size <= largest_small) {
+        size = std::bit_ceil(size);
+        if (Bin &bin = bin_for(size); bin.count != 0 && alignment == grain) {
+            Block &block = *bin.blocks[--bin.count];
+            block.binned = false;
+            return block.start();
+        }
+        if (blocks_.size() >= most_blocks_with_small) return nullptr;
+    } else if (has_given_back_ && !has_had_window_) {
+        return nullptr; // Shared pages are slower to come and go, and this program gains nothing.
+    }
+    std::optional<Block> block = carve(size);
+    if (!block) {
+        cool_down_to(0); // That joins the two kinds of free space.
+        block = carve(size);
+    }
+    if (!block && grow(size)) block = carve(size);
+    if (!block) return nullptr;
+    used_bytes_ += size;
+    void *base =
+        reinterpret_cast<void *>(round_up(reinterpret_cast<uintptr_t>(block->start()), alignment));
+    blocks_.emplace(base, std::move(*block));
+    return base;
+}
+
+std::optional<ShareableHeap::Block> ShareableHeap::carve(size_t size)
+{
+    for (Chunk *chunk : chunks()) {
+        if (auto reservation = chunk->warm.take(size)) {
+            warm_bytes_ -= size;
+            return Block{chunk, std::move(*reservation)};
+        }
+    }
+    for (Chunk *chunk : chunks()) {
+        if (auto reservation = chunk->cold.take(size)) return Block{chunk, std::move(*reservation)};
+    }
+    return std::nullopt;
+}
+
+// A chunk takes far more addresses than its blocks, here and in each neighbour, and nothing
+// accounts for its pages before they are touched.
+bool ShareableHeap::grow(size_t size)
+{
+    may_grow_ = may_grow_ && !is_address_space_rationed();
+    if (!may_grow_ || (size > first_chunk && size > available_memory())) return false;
+    size_t total = 0;
+    for (const Chunk *chunk : chunks()) total += chunk->mapping.size();
+    try {
+        all_chunks.at(chunk_count) =
+            new Chunk(std::max({first_chunk, total, round_up(size, page_size())}));
+    } catch (const Error &) {
+        may_grow_ = false; // Each attempt would cost the caller several system calls.
+        return false;
+    }
+    ++chunk_count;
+    return true;
+}
+
+bool ShareableHeap::free(void *base) noexcept
+{
+    const Lock lock(mutex_);
+    const auto found = blocks_.find(base);
+    if (found == blocks_.end() || found->second.binned) return false;
+    Block &block = found->second;
+    const size_t size = block.reservation.extent.length;
+    if (!block.quarantined && !is_child) {
+        if (size <= largest_small && base == block.start() && bin_for(size).count < bin_depth) {
+            Bin &bin = bin_for(size);
+            bin.blocks[bin.count++] = &block;
+            block.binned = true;
+            return true;
+        }
+        release(std::move(block));
+    }
+    used_bytes_ -= size;
+    blocks_.erase(found);
+    return true;
+}
+
+void ShareableHeap::release(Block block) noexcept
+{
+    const size_t size = block.reservation.extent.length;
+    has_given_back_ = has_given_back_ || warm_bytes_ + size > most_warm_bytes;
+    if (size > most_warm_bytes) return cool(*block.chunk, std::move(block.reservation));
+    cool_down_to(most_warm_bytes - size);
+    block.chunk->warm.give(std::move(block.reservation));
+    warm_bytes_ += size;
+}
+
+void ShareableHeap::cool_down_to(size_t bytes) noexcept
+{
+    for (Chunk *chunk : chunks()) {
+        while (warm_bytes_ > bytes) {
+            auto longest = chunk->warm.take_longest();
+            if (!longest) break;
+            warm_bytes_ -= longest->extent.length;
+            cool(*chunk, std::move(*longest));
+        }
+    }
+}
+
+// An MPI that has pinned these pages watches for madvise(), and would miss fallocate().
+void ShareableHeap::cool(Chunk &chunk, FreeList::Reservation reservation) noexcept
+{
+    const Extent freed = reservation.extent;
+    const Extent hole = pages_set_free(freed, chunk.cold.give(std::move(reservation)));
+    if (hole.length != 0) madvise(chunk.mapping.data() + hole.offset, hole.length, MADV_REMOVE);
+}
+
+void ShareableHeap::quarantine(const void *base, size_t length) noexcept
+{
+    const auto *start = static_cast<const std::byte *>(base);
+    const Lock lock(mutex_);
+    for (auto &[address, block] : blocks_) {
+        if (block.start() < start + length &&
+            start < block.start() + block.reservation.extent.length)
+            block.quarantined = true;
+    }
+}
+
+// The child's copy is made here, since the parent may change the memory before the child runs.
+void ShareableHeap::before_fork() noexcept UNCHECKED_LOCKING
+{
+    mutex_.lock();
+    if (is_child || used_bytes_ > most_copied_for_child) return;
+    for (Chunk *chunk : chunks()) chunk->for_child = map_privately(*chunk, nullptr);
+    const size_t page = page_size();
+    for (const auto &[address, block] : blocks_) {
+        auto *view = static_cast<volatile std::byte *>(block.chunk->for_child);
+        if (view == nullptr || block.binned) continue;
+        const Extent extent = block.reservation.extent;
+        for (size_t offset = extent.offset / page * page; offset < extent.end(); offset += page) {
+            const std::byte first = view[offset];
+            view[offset] = first;
+        }
+    }
+}
+
+void ShareableHeap::after_fork(bool in_child) noexcept UNCHECKED_LOCKING
+{
+    for (Chunk *chunk : chunks()) {
+        void *view = std::exchange(chunk->for_child, nullptr);
+        void *place = chunk->mapping.data();
+        const size_t size = chunk->mapping.size();
+        if (in_child && !is_child) {
+            if (view != nullptr &&
+                mremap(view, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, place) == place)
+                continue;
+            if (map_privately(*chunk, place) == nullptr) mprotect(place, size, PROT_READ);
+        }
+        if (view != nullptr) munmap(view, size);
+    }
+    if (in_child) is_child = true;
+    mutex_.unlock();
+}
+
+} // namespace ofishim
