@@ -47,7 +47,7 @@ public:
     }
 
     // Sends what has gathered for the peer, which would otherwise leave within a millisecond.
-    void send_now(Peer &peer);
+    void send_now(Peer &peer, bool flush_follows = false);
 
     // For the device route's steps: issue() without its checks and statistics, which gives
     // RouteKind::none if there is no route, and the ordering rule before a load or store.
@@ -81,7 +81,7 @@ private:
     void require_word_aligned(Operation &operation) const;
     void keep_order(ProgressLock &lock, const Segment &segment, RouteKind route, bool copies,
                     uint64_t fenced) LOCKED;
-    void finish(Submission &submission, ofishim_ticket *ticket) LOCKED;
+    void finish(Submission &submission, ofishim_ticket *ticket, bool leads) LOCKED;
 
     ofishim_status on_record(Peer &from, wire::Bytes record, Reply &reply) noexcept override LOCKED;
     void on_reply(Peer &from, wire::Bytes notes, wire::Bytes data) noexcept override LOCKED;

@@ -27,24 +27,23 @@ uint64_t bytes_to_align(uint64_t address, MPI_Aint alignment)
 
 } // namespace
 
-Window::Window(const WindowRequest &request, MPI_Comm comm)
-    : team_(Team::of(comm)), epochs_(*team_, team_->next_name()), base_(request.base),
-      size_(request.size), unit_(request.unit), flavor_(request.flavor),
-      short_unit_(static_cast<int>(request.unit))
+Window::Window(const WindowRequest &request, std::shared_ptr<Team> team)
+    : team_(std::move(team)), epochs_(*team_), base_(request.base), size_(request.size),
+      unit_(request.unit), flavor_(request.flavor), short_unit_(static_cast<int>(request.unit))
 {
     const bool shared = flavor_ == MPI_WIN_FLAVOR_SHARED;
-    const bool allocates = shared || flavor_ == MPI_WIN_FLAVOR_ALLOCATE;
     const bool may_have_gaps =
         !shared || strcasecmp(hint(request.info, "alloc_shared_noncontig").c_str(), "true") == 0;
     const PartRequest own{size_, unit_, may_have_gaps ? 1 : 0,
-                          allocates && size_ != 0 ? alignment_in(request.info) : 1};
+                          allocates() && size_ != 0 ? alignment_in(request.info) : 1,
+                          team_->has_spoilt_spare() ? 1 : 0};
     std::vector<PartRequest> requests(team_->size());
     check(ofishim_team_allgather(team_->handle(), &own, requests.data(), sizeof own));
     if (std::ranges::any_of(requests,
                             [&](const PartRequest &part) { return part.unit != unit_; })) {
         for (const PartRequest &part : requests) units_.push_back(part.unit);
     }
-    const ofishim_status status = allocates ? allocate_memory(requests) : borrow_memory();
+    const ofishim_status status = allocates() ? allocate_memory(requests) : borrow_memory();
     if (status != OFISHIM_OK) {
         const std::string cause = status == OFISHIM_ERR_UNSUPPORTED
                                       ? "its ranks cannot all map each other's memory"
@@ -54,7 +53,9 @@ Window::Window(const WindowRequest &request, MPI_Comm comm)
         free_memory();
         throw Unservable{cause};
     }
-    epochs_.make_locks(memory_, in_one_part_);
+    const bool may_refuse = flavor_ == MPI_WIN_FLAVOR_DYNAMIC || (!allocates() && !places_.empty());
+    const bool spoilt = std::ranges::any_of(requests, &PartRequest::has_spoilt_spare);
+    epochs_.begin({memory_, in_one_part_, may_refuse}, team_->lend_synchronisers(spoilt));
 }
 
 ofishim_status Window::borrow_memory()
@@ -78,7 +79,7 @@ ofishim_status Window::borrow_read_only_memory()
     const bool refused = ofishim_window_attach(memory_, base_, own.length) != OFISHIM_OK;
     places_.resize(team_->size());
     check(ofishim_team_allgather(team_->handle(), &own, places_.data(), sizeof own));
-    if (holds_anywhere(refused)) {
+    if (team_->holds_anywhere(refused)) {
         free_memory();
         throw Unservable{"its memory is not all mapped for reading"};
     }
@@ -148,14 +149,6 @@ ofishim_status Window::allocate_together(const std::vector<PartRequest> &request
 }
 
 // Collective.
-bool Window::holds_anywhere(bool here) const
-{
-    int32_t any = here ? 1 : 0;
-    check(ofishim_team_reduce(team_->handle(), &any, &any, 1, OFISHIM_INT32, OFISHIM_OP_MAX));
-    return any != 0;
-}
-
-// Collective.
 bool Window::is_mapped_everywhere() const
 {
     bool unmapped = false;
@@ -163,11 +156,24 @@ bool Window::is_mapped_everywhere() const
         const ofishim_window_part part = library_part(rank);
         if (part.length != 0 && part.local == nullptr) unmapped = true;
     }
-    return !holds_anywhere(unmapped);
+    return !team_->holds_anywhere(unmapped);
+}
+
+// Freeing the library's window is a barrier too, and leaves the program's own memory alone.
+void Window::quiesce()
+{
+    allocates() ? check(ofishim_team_barrier(team_->handle())) : free_memory();
+}
+
+void Window::free()
+{
+    free_memory();
+    team_->take_back(epochs_.end());
 }
 
 void Window::free_memory()
 {
+    epochs_.forget_memory();
     check(ofishim_window_free(std::exchange(memory_, nullptr)));
 }
 

@@ -23,9 +23,11 @@ struct Target {
 
 class Window {
 public:
-    // Both collective. The first throws Unservable on all ranks or on none.
-    Window(const WindowRequest &request, MPI_Comm comm);
-    void free_memory();
+    // All three are collective. The first throws Unservable on all ranks or on none.
+    Window(const WindowRequest &request, std::shared_ptr<Team> team);
+    // Returns once no rank accesses this one's memory, which can still be read.
+    void quiesce();
+    void free();
 
     [[nodiscard]] const Team &team() const noexcept { return *team_; }
     [[nodiscard]] Epochs &epochs() noexcept { return epochs_; }
@@ -67,6 +69,7 @@ private:
         MPI_Aint unit;
         MPI_Aint may_have_gaps;
         MPI_Aint alignment; // 1 if the library's own will do.
+        MPI_Aint has_spoilt_spare;
     };
     // A rank's bytes within the library's part.
     struct Place {
@@ -78,13 +81,17 @@ private:
     {
         return units_.empty() ? unit_ : units_[static_cast<size_t>(rank)];
     }
+    [[nodiscard]] bool allocates() const noexcept
+    {
+        return flavor_ == MPI_WIN_FLAVOR_SHARED || flavor_ == MPI_WIN_FLAVOR_ALLOCATE;
+    }
+    void free_memory();
     ofishim_status borrow_memory();
     ofishim_status borrow_read_only_memory();
     ofishim_status allocate_memory(const std::vector<PartRequest> &requests);
     ofishim_status allocate_part(uint64_t length);
     ofishim_status allocate_apart(const std::vector<PartRequest> &requests);
     ofishim_status allocate_together(const std::vector<PartRequest> &requests);
-    [[nodiscard]] bool holds_anywhere(bool here) const;
     [[nodiscard]] bool is_mapped_everywhere() const;
     [[nodiscard]] ofishim_window_part library_part(int rank) const;
     [[nodiscard]] Place place_of_rank(int rank) const;
