@@ -115,8 +115,8 @@ OFISHIM_API ofishim_status ofishim_window_create(ofishim_context *context,
 
 /**
  * Make a window with no memory, to which each member attaches its own at any time, as with
- * MPI_Win_create_dynamic. Collective. Its offsets are the owner's addresses. It is always reached
- * by messages, and the target refuses bytes that are not attached: a wait or flush then gives
+ * MPI_Win_create_dynamic. Collective. Its offsets are the owner's addresses. It is never mapped,
+ * and the target refuses bytes that are not attached: a wait or flush then gives
  * ::OFISHIM_ERR_ARGUMENT. Since 1.1.
  *
  * @retval OFISHIM_ERR_UNSUPPORTED The context has native atomics.
@@ -180,7 +180,7 @@ typedef enum ofishim_reach {
     /**
      * The kernel copies between the two processes, without the owner's help. Narrow rows and long
      * runs of small operations still go by messages. Of a dynamic window, this is said of the
-     * writable host memory that a neighbour attaches.
+     * host memory that a neighbour attaches. A rank opens at most 256 parts and attachments so.
      */
     OFISHIM_REACH_CROSS_MEMORY = 2
 } ofishim_reach;

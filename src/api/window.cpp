@@ -119,8 +119,7 @@ ofishim_status ofishim_window_get_part(const ofishim_window *window, int rank,
 {
     return on(__func__, window, [&](const TargetMap &space) {
         const Segment found = window_of(space).part(rank);
-        const ofishim_reach reach =
-            found.stripes != nullptr ? OFISHIM_REACH_MAPPED : OFISHIM_REACH_NETWORK;
+        const ofishim_reach reach = window_of(space).reach_of(found);
         write_struct(part, {0, found.base, found.length, found.local, found.peer->number, reach},
                      "part");
     });

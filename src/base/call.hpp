@@ -70,7 +70,7 @@ constexpr bool synchronises(Call call)
     return kind_of(call).needs != Needs::runtime;
 }
 
-enum class RouteKind : uint8_t { shared_memory, batch, provider, none };
-inline constexpr std::array route_names{"shared", "batch", "provider", "-"};
+enum class RouteKind : uint8_t { shared_memory, batch, provider, cross_memory, none };
+inline constexpr std::array route_names{"shared", "batch", "provider", "cma", "-"};
 
 } // namespace ofishim

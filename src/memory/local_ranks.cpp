@@ -11,9 +11,11 @@ constexpr uint64_t control_secret = 0;
 LocalRanks::LocalRanks(Identity self, Duration timeout, Log log, StatusRecord &status)
     : self_(self), timeout_(timeout), log_(log), status_(status),
       control_file_(create_memory_file(ring_offset(self.count))), control_(control_file_),
-      own_stripes_(stripes_in(control_, self.rank))
+      own_stripes_(stripes_in(control_, self.rank)), own_grants_(control_in(control_).grants),
+      proof_page_(page_size())
 {
     commit_pages(control_file_, 0, sizeof(Control));
+    control_in(control_).proof = make_process_proof(proof_page_);
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -65,7 +67,10 @@ bool LocalRanks::attach(int rank, FileServer::Address address) noexcept
         auto control = std::make_unique<Mapping>(file, 0, ring_offset(0));
         auto ring = std::make_unique<Mapping>(file, ring_offset(self_.place), sizeof(Ring));
         const Stripes stripes = stripes_in(*control, rank);
-        neighbours_.emplace(rank, Neighbour{address, std::move(control), std::move(ring), stripes});
+        Control &theirs = control_in(*control);
+        auto cross_memory = std::make_unique<CrossMemory>(*this, rank, theirs.proof, theirs.grants);
+        neighbours_.emplace(rank, Neighbour{address, std::move(control), std::move(ring), stripes,
+                                            std::move(cross_memory)});
         return true;
     } catch (const std::exception &) {
         warn_of_fallback(rank, caught().message);
@@ -97,6 +102,12 @@ const Stripes *LocalRanks::stripes(int rank) const noexcept
     if (rank == self_.rank) return &own_stripes_;
     const auto found = neighbours_.find(rank);
     return found == neighbours_.end() ? nullptr : &found->second.stripes;
+}
+
+const CrossMemory *LocalRanks::cross_memory(int rank) const noexcept
+{
+    const auto found = neighbours_.find(rank);
+    return found == neighbours_.end() ? nullptr : found->second.cross_memory.get();
 }
 
 bool LocalRanks::has_ended(int rank) const noexcept

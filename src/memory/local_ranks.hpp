@@ -4,6 +4,7 @@
 #include "base/log.hpp"
 #include "base/mutex.hpp"
 #include "base/status_record.hpp"
+#include "memory/cross_memory.hpp"
 #include "memory/file_server.hpp"
 #include "memory/mapping.hpp"
 #include "memory/stripes.hpp"
@@ -38,6 +39,9 @@ public:
     [[nodiscard]] const Stripes &own_stripes() const noexcept { return own_stripes_; }
     // Null unless `rank` is ours or a neighbour's.
     [[nodiscard]] const Stripes *stripes(int rank) const noexcept;
+    [[nodiscard]] Grants &own_grants() noexcept { return own_grants_; }
+    // Null unless `rank` is a neighbour's.
+    [[nodiscard]] const CrossMemory *cross_memory(int rank) const noexcept;
     [[nodiscard]] const char *host_name() const noexcept { return self_.host_name; }
     [[nodiscard]] Duration timeout() const noexcept { return timeout_; }
     [[nodiscard]] StatusRecord &status() const noexcept { return status_; }
@@ -64,12 +68,15 @@ private:
         StripeTable stripes;
         pthread_mutex_t life; // Robust: the kernel marks it when its holder dies.
         std::atomic<bool> ended;
+        ProcessProof proof;
+        alignas(64) GrantTable grants;
     };
     struct Neighbour {
         FileServer::Address server;
         std::unique_ptr<Mapping> control;
         std::unique_ptr<Mapping> ring;
         Stripes stripes;
+        std::unique_ptr<CrossMemory> cross_memory;
     };
 
     static size_t ring_offset(size_t place) noexcept;
@@ -84,6 +91,8 @@ private:
     Descriptor control_file_;
     Mapping control_;
     Stripes own_stripes_;
+    Grants own_grants_;
+    Mapping proof_page_;
     std::map<int, Neighbour> neighbours_;
     Mutex mutex_;
     std::map<uint64_t, std::weak_ptr<Mapping>> mapped_ GUARDED_BY(mutex_);

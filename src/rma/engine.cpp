@@ -11,8 +11,9 @@ Engine::Engine(Transport &transport, LocalRanks &local_ranks, Heap &heap, const 
       target_(kernels_, local_ranks.own_stripes(), transport.atomics_endpoint() == nullptr),
       direct_(kernels_), batches_(transport.sender(), kernels_, tickets_),
       provider_(transport, keys_, kernels_, tickets_), device_route_(*this),
-      router_(transport, states_, keys_, flusher_.holds(),
-              {direct_, device_route_, batches_, provider_})
+      cross_memory_(*this, local_ranks),
+      router_(transport, local_ranks, states_, keys_, flusher_.holds(), flusher_.small_run(),
+              {direct_, cross_memory_, device_route_, batches_, provider_})
 {
     transport.attach(wire::Family::rma, *this);
 }
@@ -50,7 +51,8 @@ RouteKind Engine::dispatch(Operation &operation, ofishim_ticket *ticket)
     const Action &action = operation.action;
     RouteKind taken = RouteKind::none;
     for (bool more = true; more;) {
-        if (const Plan plan = router_.plan_local(operation); plan.route != nullptr) {
+        if (const Plan plan = router_.plan_local(operation, ticket == nullptr);
+            plan.route != nullptr) {
             if (plan.kind != RouteKind::none) keep_order_in_memory(*operation.segment);
             taken = plan.route->start(operation, nullptr);
             more = operation.next_segment();

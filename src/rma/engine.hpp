@@ -4,6 +4,7 @@
 
 #include "memory/heap.hpp"
 #include "rma/batch_route.hpp"
+#include "rma/cross_memory_route.hpp"
 #include "rma/device_route.hpp"
 #include "rma/direct_route.hpp"
 #include "rma/flusher.hpp"
@@ -109,6 +110,7 @@ private:
     BatchRoute batches_;
     ProviderRoute provider_;
     DeviceRoute device_route_;
+    CrossMemoryRoute cross_memory_;
     Router router_;
 };
 

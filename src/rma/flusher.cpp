@@ -68,6 +68,7 @@ void Flusher::fence_all()
 
 void Flusher::wait(ofishim_ticket ticket)
 {
+    small_run_.end();
     if (ticket == OFISHIM_TICKET_DONE) return;
     ProgressLock lock(transport_.progress());
     if (const Tickets::Entry *entry = tickets_.find(ticket)) {
@@ -80,6 +81,7 @@ void Flusher::wait(ofishim_ticket ticket)
 
 bool Flusher::test(ofishim_ticket ticket)
 {
+    small_run_.end();
     if (ticket == OFISHIM_TICKET_DONE) return true;
     ProgressLock lock(transport_.progress());
     if (tickets_.pending(ticket)) lock.poll();
@@ -90,6 +92,7 @@ bool Flusher::test(ofishim_ticket ticket)
 
 void Flusher::wait_for(Peer *peer, const FlushSet *window)
 {
+    small_run_.end();
     if (!(peer != nullptr ? states_[*peer].unsettled : any_dirty_).load(std::memory_order_acquire))
         return;
     ProgressLock lock(transport_.progress());
@@ -151,6 +154,7 @@ void Flusher::flush_unsettled(int number, const FlushSet *window)
 
 void Flusher::flush_window(FlushSet &window)
 {
+    small_run_.end();
     const OperationCounters::Sample sample(counters_, Call::flush);
     publish_stores();
     if (!any_dirty_.load(std::memory_order_acquire)) return;
@@ -183,6 +187,7 @@ bool Flusher::has_only_batches_to(const Peer &peer) const noexcept
 
 void Flusher::flush_all()
 {
+    small_run_.end();
     const OperationCounters::Sample sample(counters_, Call::flush);
     publish_stores();
     if (!any_dirty_.load(std::memory_order_acquire)) return;

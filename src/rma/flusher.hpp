@@ -4,6 +4,7 @@
 #pragma once
 
 #include "rma/hold_fences.hpp"
+#include "rma/small_run.hpp"
 #include "rma/tickets.hpp"
 #include "transport/operation_counters.hpp"
 
@@ -22,6 +23,7 @@ public:
     // Only what was done on `window`, unless that is null.
     [[gnu::always_inline]] void flush_peer(int peer, const FlushSet *window = nullptr)
     {
+        small_run_.end();
         const RmaPeerState *state = states_.of_member(peer);
         if (state == nullptr || state->unsettled.load(std::memory_order_acquire) || counters_.on())
             [[unlikely]] {
@@ -46,6 +48,7 @@ public:
                (state.hold.fence.name != 0 && state.hold.position == 0);
     }
     [[nodiscard]] HoldFences &holds() noexcept { return holds_; }
+    [[nodiscard]] SmallRun &small_run() noexcept { return small_run_; }
 
     // Lists the segment's peer for the flushes. Call it before each use of the network.
     void mark_dirty(const Segment &segment) noexcept LOCKED
@@ -89,6 +92,7 @@ private:
     Tickets &tickets_;
     Failures &failures_;
     HoldFences holds_;
+    SmallRun small_run_;
     OperationCounters &counters_;
     std::atomic<bool> any_dirty_ = false;
     PeerSet dirty_ GUARDED;         // With network operations since flush_all().

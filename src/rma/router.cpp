@@ -1,5 +1,6 @@
 #include "rma/router.hpp"
 
+#include "rma/cross_memory_route.hpp"
 #include "rma/provider_route.hpp"
 
 namespace ofishim {
@@ -11,6 +12,14 @@ constexpr size_t worth_a_software_transfer = size_t{64} << 10;
 // A NIC reads narrow rows one by one, and beyond this many the target packs them faster.
 constexpr size_t narrow_row = 256;
 constexpr size_t most_narrow_reads = 256;
+
+// Cross-memory attach costs a system call, and a third as much again for each row. A batch costs
+// next to nothing for each row, but about ten system calls if it has to wake its target.
+constexpr size_t few_rows = 8;
+constexpr size_t few_operations = 4;
+constexpr size_t worth_a_system_call = size_t{16} << 10;
+// A target that waits outside the library starts to poll only once it sees a request.
+constexpr unsigned most_updates_unseen = 256;
 
 } // namespace
 
@@ -42,6 +51,48 @@ inline bool Router::is_held(ProgressLock &lock, const Operation &operation) cons
            holds_.must_queue(lock, peer, operation.action.call(), operation.mean_width());
 }
 
+inline bool Router::has_batched_writes(const Peer &peer) const noexcept
+{
+    return states_[peer].written > transport_.sender().stream(peer).acknowledged;
+}
+
+bool Router::suits_cross_memory(const Operation &operation, bool blocking) const
+{
+    const Segment &segment = *operation.segment;
+    const Action &action = operation.action;
+    if (operation.local_gpu != nullptr || is_native(action)) return false;
+    const CrossMemory *memory = local_ranks_.cross_memory(segment.peer->number);
+    if (memory == nullptr) return false;
+    // An update takes two system calls for each row, and a target that polls is faster.
+    if (action.copies() ? operation.rows > few_rows && operation.mean_width() < worth_a_transfer
+                        : (operation.rows > 1 && operation.mean_width() < worth_a_system_call) ||
+                              is_polling(*segment.peer))
+        return false;
+    if (!memory->reaches(CrossMemoryRoute::needs_of(operation)) || must_follow_batches(operation))
+        return false;
+    if (operation.bytes >= worth_a_system_call) return true;
+    if (!action.copies() && ++updates_unseen_ % most_updates_unseen == 0) return false;
+    // The rest of a long run share one batch, unless each is waited for.
+    return (blocking && action.receives()) || small_run_.extend() < few_operations;
+}
+
+// Updates keep their order even before they are complete, as they do in batches.
+bool Router::must_follow_batches(const Operation &operation) const
+{
+    const Peer &peer = *operation.segment->peer;
+    if (!states_[peer].unsettled.load(std::memory_order_acquire)) return false;
+    ProgressLock lock(transport_.progress());
+    if (is_held(lock, operation)) return true;
+    if (!operation.action.copies())
+        return has_batched_writes(peer) || states_[peer].operations != 0;
+    return has_batched_writes(peer) && operation.bytes < worth_a_round_trip;
+}
+
+bool Router::is_polling(const Peer &peer) const noexcept
+{
+    return !local_ranks_.inbox(peer.number).flags->sleeping.load(std::memory_order_relaxed);
+}
+
 inline bool Router::suits_provider(const Operation &operation, bool blocking) const noexcept
 {
     if (!(rdma_ ? suits_rdma(operation) : suits_software(operation, blocking))) return false;
@@ -54,9 +105,7 @@ inline bool Router::suits_provider(const Operation &operation, bool blocking) co
 
     if (operation.bytes < worth_a_round_trip) {
         // The target's CPU has to apply those writes anyway. A hold's fence counts as one.
-        const bool behind_writes =
-            states_[peer].written > transport_.sender().stream(peer).acknowledged ||
-            holds_.in_force(peer);
+        const bool behind_writes = has_batched_writes(peer) || holds_.in_force(peer);
         if (operation.leads || (behind_writes && (rdma_ || operation.action.verb == Verb::get)))
             return false;
     }

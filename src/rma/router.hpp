@@ -1,8 +1,10 @@
 // The one place that chooses how an operation travels.
 #pragma once
 
+#include "memory/local_ranks.hpp"
 #include "rma/hold_fences.hpp"
 #include "rma/route.hpp"
+#include "rma/small_run.hpp"
 
 namespace ofishim {
 
@@ -19,24 +21,30 @@ public:
 
     struct Routes {
         Route &direct;
+        Route &cross_memory;
         Route &device;
         Route &batch;
         Route &provider;
     };
 
-    Router(Transport &transport, const RmaPeerStates &states, const KeyTable &keys,
-           const HoldFences &holds, Routes routes) noexcept
-        : transport_(transport), states_(states), keys_(keys), holds_(holds), routes_(routes),
+    Router(Transport &transport, const LocalRanks &local_ranks, const RmaPeerStates &states,
+           const KeyTable &keys, const HoldFences &holds, SmallRun &small_run,
+           Routes routes) noexcept
+        : transport_(transport), local_ranks_(local_ranks), states_(states), keys_(keys),
+          holds_(holds), small_run_(small_run), routes_(routes),
           native_atomics_(transport.atomics_endpoint() != nullptr), rdma_(transport.traits().rdma())
     {
     }
 
     // For the operation's current segment. The first tries the routes that need no progress lock,
     // and the second the network. That has none only where the NIC cannot serve a `local_gpu`.
-    [[nodiscard]] Plan plan_local(const Operation &operation) const
+    [[nodiscard]] Plan plan_local(const Operation &operation, bool blocking) const
     {
         const Segment &segment = *operation.segment;
         if (operation.on_device) return {&routes_.device};
+        if (segment.local == nullptr && segment.peer->in_shared_memory &&
+            suits_cross_memory(operation, blocking))
+            return {&routes_.cross_memory, RouteKind::cross_memory};
         if (!is_direct(segment, operation.action) ||
             (states_[*segment.peer].unsettled.load(std::memory_order_acquire) &&
              is_held(operation)))
@@ -76,15 +84,22 @@ private:
     // Whether the peer's hold makes it queue there, in a batch.
     [[nodiscard]] bool is_held(const Operation &operation) const;
     [[nodiscard]] bool is_held(ProgressLock &lock, const Operation &operation) const LOCKED;
+    [[nodiscard]] bool has_batched_writes(const Peer &peer) const noexcept LOCKED;
+    [[nodiscard]] bool suits_cross_memory(const Operation &operation, bool blocking) const;
+    [[nodiscard]] bool must_follow_batches(const Operation &operation) const;
+    [[nodiscard]] bool is_polling(const Peer &peer) const noexcept;
     [[nodiscard]] bool suits_provider(const Operation &operation,
                                       bool blocking) const noexcept LOCKED;
     [[nodiscard]] bool suits_rdma(const Operation &operation) const noexcept LOCKED;
     [[nodiscard]] bool suits_software(const Operation &operation, bool blocking) const noexcept;
 
     Transport &transport_;
+    const LocalRanks &local_ranks_;
     const RmaPeerStates &states_;
     const KeyTable &keys_;
     const HoldFences &holds_;
+    SmallRun &small_run_;
+    mutable std::atomic<unsigned> updates_unseen_ = 0; // By their targets.
     const Routes routes_;
     const bool native_atomics_;
     const bool rdma_;

@@ -173,6 +173,12 @@ void Window::offer_if_shareable()
     own_.chunk_offset = chunk->offset_of(base());
 }
 
+void Window::grant(const void *base, size_t length, bool writes) noexcept
+{
+    const auto start = reinterpret_cast<uint64_t>(base);
+    services_.local_ranks.own_grants().add({own_.region, start, start + length, writes});
+}
+
 // Collective. Memory that the driver will not share is reached by messages.
 void Window::share_device_memory()
 {
@@ -223,6 +229,7 @@ void Window::connect()
         const ProgressGuard guard(services_.engine.transport().mutex());
         open_parts();
     }
+    if (exposed_ && !device_ && !own_.shareable()) grant(base(), own_.length, true);
     if (allocation_) {
         require_room_on_host();
         request_.on_demand ? allocation_->commit_on_demand() : allocation_->commit();
@@ -329,6 +336,7 @@ Window::~Window()
 {
     Engine &engine = services_.engine;
     services_.directory.remove(parts_);
+    services_.local_ranks.own_grants().revoke(own_.region);
     const ProgressGuard guard(engine.transport().mutex());
     engine.target().close(own_.region);
     engine.flusher().remove_window(unflushed_);
@@ -374,15 +382,36 @@ void Window::attach(void *base, size_t length)
         device = borrow_memory(services_.engine, base, length, {}, false);
         read_only = read_only_ranges(base, length);
     }
-    const ProgressGuard guard(services_.engine.transport().mutex());
-    attached.add(reinterpret_cast<uint64_t>(base), length, std::move(device), std::move(read_only));
+    const bool on_host = length != 0 && !device;
+    const bool writable = read_only.empty();
+    {
+        const ProgressGuard guard(services_.engine.transport().mutex());
+        attached.add(reinterpret_cast<uint64_t>(base), length, std::move(device),
+                     std::move(read_only));
+    }
+    if (on_host) grant(base, length, writable);
 }
 
 void Window::detach(const void *base)
 {
+    Attachments &attached = attachments();
+    services_.local_ranks.own_grants().revoke(own_.region, reinterpret_cast<uint64_t>(base));
     const ProgressGuard guard(services_.engine.transport().mutex());
-    if (!attachments().remove(reinterpret_cast<uint64_t>(base)))
+    if (!attached.remove(reinterpret_cast<uint64_t>(base)))
         fail(OFISHIM_ERR_ARGUMENT, "nothing is attached at %p", base);
+}
+
+ofishim_reach Window::reach_of(const Segment &part) const noexcept
+{
+    if (part.local != nullptr || part.device != nullptr) return OFISHIM_REACH_MAPPED;
+    const CrossMemory *memory = part.peer->in_shared_memory
+                                    ? services_.local_ranks.cross_memory(part.peer->number)
+                                    : nullptr;
+    const bool reaches =
+        memory != nullptr &&
+        (attached_ ? memory->is_allowed()
+                   : memory->reaches({part.region, part.base, part.base + part.length, true}));
+    return reaches ? OFISHIM_REACH_CROSS_MEMORY : OFISHIM_REACH_NETWORK;
 }
 
 Segment Window::part(int rank) const

@@ -60,6 +60,7 @@ public:
     [[nodiscard]] const Group &group() const noexcept { return group_; }
     [[nodiscard]] const PartTable &parts() const noexcept { return parts_; }
     [[nodiscard]] Segment part(int rank) const;
+    [[nodiscard]] ofishim_reach reach_of(const Segment &part) const noexcept;
     [[nodiscard]] void *base() const noexcept
     {
         return attached_ ? nullptr : reinterpret_cast<void *>(own_.base);
@@ -101,6 +102,7 @@ private:
     void allocate();
     void expose(void *base);
     void offer_if_shareable();
+    void grant(const void *base, size_t length, bool writes) noexcept;
     void share_device_memory();
     void require_alive() const;
     collective::Team &team();
