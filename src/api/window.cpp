@@ -1,4 +1,5 @@
 #include "api/handles.hpp"
+#include "memory/shareable_heap.hpp"
 
 using namespace ofishim;
 
@@ -43,6 +44,25 @@ ofishim_status ofishim_window_allocate(ofishim_context *context, const ofishim_g
     return on(__func__, context, [&](Context &self) {
         make_window(self, group, {nullptr, length, true}, options, window);
     });
+}
+
+void *ofishim_shareable_allocate(size_t length, size_t alignment) noexcept
+{
+    try {
+        return ShareableHeap::of_process().allocate(length, alignment);
+    } catch (...) {
+        return nullptr;
+    }
+}
+
+int ofishim_shareable_free(void *base) noexcept
+{
+    return ofishim_is_shareable(base, 1) != 0 && ShareableHeap::of_process().free(base) ? 1 : 0;
+}
+
+int ofishim_is_shareable(const void *base, size_t length) noexcept
+{
+    return ShareableHeap::chunk_of(base, length) != nullptr ? 1 : 0;
 }
 
 ofishim_status ofishim_window_create(ofishim_context *context, const ofishim_group *group,
@@ -99,7 +119,8 @@ ofishim_status ofishim_window_get_part(const ofishim_window *window, int rank,
 {
     return on(__func__, window, [&](const TargetMap &space) {
         const Segment found = window_of(space).part(rank);
-        write_struct(part, {0, found.base, found.length, found.local, found.peer->number, 0},
+        const ofishim_reach reach = window_of(space).reach_of(found);
+        write_struct(part, {0, found.base, found.length, found.local, found.peer->number, reach},
                      "part");
     });
 }

@@ -11,9 +11,11 @@ constexpr uint64_t control_secret = 0;
 LocalRanks::LocalRanks(Identity self, Duration timeout, Log log, StatusRecord &status)
     : self_(self), timeout_(timeout), log_(log), status_(status),
       control_file_(create_memory_file(ring_offset(self.count))), control_(control_file_),
-      own_stripes_(stripes_in(control_, self.rank))
+      own_stripes_(stripes_in(control_, self.rank)), own_grants_(control_in(control_).grants),
+      proof_page_(page_size())
 {
     commit_pages(control_file_, 0, sizeof(Control));
+    control_in(control_).proof = make_process_proof(proof_page_);
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -65,7 +67,10 @@ bool LocalRanks::attach(int rank, FileServer::Address address) noexcept
         auto control = std::make_unique<Mapping>(file, 0, ring_offset(0));
         auto ring = std::make_unique<Mapping>(file, ring_offset(self_.place), sizeof(Ring));
         const Stripes stripes = stripes_in(*control, rank);
-        neighbours_.emplace(rank, Neighbour{address, std::move(control), std::move(ring), stripes});
+        Control &theirs = control_in(*control);
+        auto cross_memory = std::make_unique<CrossMemory>(*this, rank, theirs.proof, theirs.grants);
+        neighbours_.emplace(rank, Neighbour{address, std::move(control), std::move(ring), stripes,
+                                            std::move(cross_memory)});
         return true;
     } catch (const std::exception &) {
         warn_of_fallback(rank, caught().message);
@@ -99,6 +104,12 @@ const Stripes *LocalRanks::stripes(int rank) const noexcept
     return found == neighbours_.end() ? nullptr : &found->second.stripes;
 }
 
+const CrossMemory *LocalRanks::cross_memory(int rank) const noexcept
+{
+    const auto found = neighbours_.find(rank);
+    return found == neighbours_.end() ? nullptr : found->second.cross_memory.get();
+}
+
 bool LocalRanks::has_ended(int rank) const noexcept
 {
     const auto found = neighbours_.find(rank);
@@ -124,7 +135,7 @@ void LocalRanks::withdraw(uint64_t secret) noexcept
     if (server_) server_->withdraw(secret);
 }
 
-std::shared_ptr<Mapping> LocalRanks::map(int rank, uint64_t secret)
+std::shared_ptr<Mapping> LocalRanks::map(int rank, uint64_t secret, bool for_good)
 {
     const auto found = neighbours_.find(rank);
     if (found == neighbours_.end()) return nullptr;
@@ -137,6 +148,7 @@ std::shared_ptr<Mapping> LocalRanks::map(int rank, uint64_t secret)
         auto mapping =
             std::make_shared<Mapping>(fetch_file(found->second.server, secret, timeout_));
         mapped_[secret] = mapping;
+        if (for_good) kept_.push_back(mapping);
         return mapping;
     } catch (const Error &) {
         warn_of_fallback(rank, caught().message);

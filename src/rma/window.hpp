@@ -60,6 +60,7 @@ public:
     [[nodiscard]] const Group &group() const noexcept { return group_; }
     [[nodiscard]] const PartTable &parts() const noexcept { return parts_; }
     [[nodiscard]] Segment part(int rank) const;
+    [[nodiscard]] ofishim_reach reach_of(const Segment &part) const noexcept;
     [[nodiscard]] void *base() const noexcept
     {
         return attached_ ? nullptr : reinterpret_cast<void *>(own_.base);
@@ -81,11 +82,15 @@ private:
         uint64_t base;
         uint64_t length;
         uint64_t heap_length;  // 0 for the caller's own memory.
-        uint64_t chunk_secret; // 0 until the part is in the heap.
+        uint64_t chunk_secret; // 0 unless the part is in the heap by now, or is shareable.
         uint64_t chunk_offset;
         uint64_t on_device;
         RemoteKeys keys;
 
+        [[nodiscard]] bool shareable() const noexcept
+        {
+            return heap_length == 0 && chunk_secret != 0;
+        }
         [[nodiscard]] bool postponed() const noexcept
         {
             return heap_length != 0 && chunk_secret == 0;
@@ -96,6 +101,8 @@ private:
     void reserve(size_t length);
     void allocate();
     void expose(void *base);
+    void offer_if_shareable();
+    void grant(const void *base, size_t length, bool writes) noexcept;
     void share_device_memory();
     void require_alive() const;
     collective::Team &team();

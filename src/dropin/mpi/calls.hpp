@@ -33,6 +33,7 @@ int PMPI_Request_get_status_some(int, const MPI_Request *, int *, int *, MPI_Sta
 #endif
 #define SERVED_CALLS(X)                                                                            \
     MPI_WINDOW_MAKERS(X)                                                                           \
+    MPI_ALLOCATORS(X)                                                                              \
     REQUEST_CALLS(X)                                                                               \
     MPI_SPAWNERS(X)                                                                                \
     MPI_CALLBACK_MAKERS(X) MPI_WINDOW_USERS(X) MPI_HANDLE_USERS(X) LARGE_CALLS(X) CONVERTERS(X)

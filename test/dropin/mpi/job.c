@@ -84,6 +84,7 @@ __attribute__((visibility("default"))) int main(int argc, char **argv)
                      {"fatal", commit_fatal_misuse},
                      {"devices", check_devices},
                      {"memory", check_memory},
+                     {"alloc-mem", check_alloc_mem},
                      {"progress", check_progress},
                      {"counted", make_counted_calls},
                      {"lost", lose_a_rank},
