@@ -4,6 +4,7 @@
 OFISHIM=$TEST_BUILD/bin/ofishim
 [[ -x $OFISHIM ]] || skip_all 'built without the tool'
 read -ra cc <<<"$TEST_CC"
+# No window is left to the MPI for speed, so that each kind is tested on each MPI.
 export OFISHIM_MPI=all OFISHIM_STATS=on DROP_INS=/nonexistent
 ours='^ +put +[a-z]+ +[1-9]'
 everyday=(windows memory epochs requests progress datatypes operators misuse slips read-only query)
@@ -71,7 +72,19 @@ for mpi in "${MPIS[@]}"; do
     # MPICH spins, so it gets no more ranks than a small machine has cores.
     ranks=$([[ $mpi == openmpi ]] && echo 3 || echo 2)
     OMPI_MCA_mpi_yield_when_idle=1 holds "$mpi, one host" "$mpi" "$ranks" "${everyday[@]}"
-    holds "$mpi, MPI_THREAD_MULTIPLE" "$mpi" 2 threads
+    holds "$mpi, MPI_THREAD_MULTIPLE" "$mpi" 2 threads requests
+
+    kept='the MPI keeps the windows that it serves faster'
+    OFISHIM_MPI='' OFISHIM_LOG=info check_output "$mpi: by default, a created window works" '^counted holds' \
+        launch "$mpi" 2 "$OFISHIM" run -- "$job" counted counted
+    if [[ $mpi == openmpi && ! -e /dev/xpmem ]]; then
+        like 'and is ours' "$OUTPUT" "$ours"
+    else
+        unlike "and is the MPI's" "$OUTPUT" "$ours"
+        is 'which is said once' "$(grep -c "$kept" <<<"$OUTPUT")" 1
+    fi
+    OFISHIM_MPI='' holds "$mpi, by default, the MPI's windows beside ours" "$mpi" 2 windows
+    OFISHIM_MPI=$' "All"\r' holds "$mpi, OFISHIM_MPI=all as people type it" "$mpi" 2 counted
     check_output "$mpi: doctor names the way" 'serves its one-sided MPI calls' \
         "$OFISHIM" doctor --program-only "$job"
     check_stops "$mpi: a fatal error gives its cause" \
@@ -141,7 +154,7 @@ if have_mpi openmpi 'the remaining cases'; then
     job=$TEST_BUILD/test/dropin/mpi/openmpi
     if have_hosts 'two hosts'; then
         OMPI_MCA_mpi_yield_when_idle=1 holds 'two hosts' openmpi host1:2,host2:1 "${everyday[@]}"
-        holds 'two hosts, MPI_THREAD_MULTIPLE' openmpi host1,host2 threads
+        holds 'two hosts, MPI_THREAD_MULTIPLE' openmpi host1,host2 threads requests
     fi
 
     OFISHIM_MPI=$' "Off"\r' check_output 'OFISHIM_MPI=off' '^windows holds' \

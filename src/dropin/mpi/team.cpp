@@ -179,11 +179,10 @@ bool Team::is_on_one_host() const
     return std::ranges::all_of(peers_, [&](int peer) { return host_of(peer) == first; });
 }
 
-bool Team::holds_anywhere(bool here) const
+int32_t Team::largest(int32_t own) const
 {
-    int32_t any = here ? 1 : 0;
-    check(ofishim_team_reduce(team_, &any, &any, 1, OFISHIM_INT32, OFISHIM_OP_MAX));
-    return any != 0;
+    check(ofishim_team_reduce(team_, &own, &own, 1, OFISHIM_INT32, OFISHIM_OP_MAX));
+    return own;
 }
 
 std::unique_ptr<Synchronisers> Team::lend_synchronisers(bool spoilt)

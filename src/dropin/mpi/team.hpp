@@ -48,7 +48,8 @@ public:
     }
 
     // The rest are collective.
-    [[nodiscard]] bool holds_anywhere(bool here) const;
+    [[nodiscard]] int32_t largest(int32_t own) const;
+    [[nodiscard]] bool holds_anywhere(bool here) const { return largest(here ? 1 : 0) != 0; }
     // For a new window, once the members know whether any of them has a spoilt spare.
     std::unique_ptr<Synchronisers> lend_synchronisers(bool spoilt);
     void take_back(std::unique_ptr<Synchronisers> returned);

@@ -24,12 +24,19 @@ static long word_of(int owner, int index)
     return 1000000L * owner + index;
 }
 
-// A dynamic window's memory is never mapped, so these take a round trip even on one host.
+// The even pieces are spread out, so that they take a round trip even on one host.
+static MPI_Datatype spread;
+
 static struct window open_numbered(void)
 {
-    struct window window = open_window(MPI_WIN_FLAVOR_DYNAMIC, sizeof(long) * PIECES * WORDS);
-    for (int index = 0; index < PIECES * WORDS; index++)
-        ((long *)window.base)[index] = word_of(rank, index);
+    struct window window = open_window(MPI_WIN_FLAVOR_DYNAMIC, sizeof(long) * 2 * PIECES * WORDS);
+    for (int index = 0; index < PIECES * WORDS; index++) {
+        const int piece = index / WORDS;
+        const int place = 2 * piece * WORDS + index % WORDS * (piece % 2 == 0 ? 2 : 1);
+        ((long *)window.base)[place] = word_of(rank, index);
+    }
+    MPI_Type_vector(WORDS, 1, 2, MPI_LONG, &spread);
+    MPI_Type_commit(&spread);
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Win_lock_all(0, window.handle);
     return window;
@@ -40,10 +47,10 @@ static void start_reads(const struct window *window, long *found, MPI_Request *r
     memset(found, 0, sizeof(long) * PIECES * WORDS);
     for (int piece = 0; piece < PIECES; piece++) {
         long *place = found + (ptrdiff_t)piece * WORDS;
-        const MPI_Aint start = window->next_start + (MPI_Aint)sizeof(long) * piece * WORDS;
+        const MPI_Aint start = window->next_start + (MPI_Aint)sizeof(long) * 2 * piece * WORDS;
         if (piece % 2 == 0) {
-            MPI_Rget_accumulate(NULL, 0, MPI_LONG, place, WORDS, MPI_LONG, next, start, WORDS,
-                                MPI_LONG, MPI_NO_OP, window->handle, &requests[piece]);
+            MPI_Rget_accumulate(NULL, 0, MPI_LONG, place, WORDS, MPI_LONG, next, start, 1, spread,
+                                MPI_NO_OP, window->handle, &requests[piece]);
         } else {
             MPI_Rget(place, WORDS, MPI_LONG, next, start, WORDS, MPI_LONG, window->handle,
                      &requests[piece]);
@@ -116,8 +123,8 @@ static void check_stopped_target(const struct window *window, long *found)
         kill(target, SIGSTOP);
         while (!is_stopped(target)) usleep(100);
         usleep(20000); // For its other threads.
-        MPI_Rget_accumulate(NULL, 0, MPI_LONG, found, WORDS, MPI_LONG, 1, window->next_start, WORDS,
-                            MPI_LONG, MPI_NO_OP, window->handle, &request);
+        MPI_Rget_accumulate(NULL, 0, MPI_LONG, found, WORDS, MPI_LONG, 1, window->next_start, 1,
+                            spread, MPI_NO_OP, window->handle, &request);
         MPI_Test(&request, &done, MPI_STATUS_IGNORE);
         kill(target, SIGCONT);
         assert_false(done);
@@ -166,6 +173,7 @@ void check_requests(void)
     MPI_Win_unlock_all(window.handle);
     close_window(&window);
     complete(WAIT_ALL, requests, found);
+    MPI_Type_free(&spread);
 }
 
 void request_unattached_bytes(void)
