@@ -80,7 +80,7 @@ $(BENCH)/ARMCI-MPI/stripped_transfers: $(BENCH)/ARMCI-MPI/armci_transfers
 	$(Q)strip -o $@ $<
 $(eval $(call bench_tasks,ARMCI-MPI,,$(call bench_system_ga,-larmci-openmpi)))
 
-# Each word of BENCH_PEERS is PREFIX or NAME=PREFIX.
+# Each word of BENCH_PEERS and BENCH_MPIS is PREFIX or NAME=PREFIX.
 bench_peer_prefix = $(abspath $(lastword $(subst =, ,$1)))
 bench_peer_name = $(if $(findstring =,$1),$(firstword $(subst =, ,$1)),$(notdir $(abspath $1)))
 BENCH_GA ?= $(patsubst %/lib/libga.so,%,$(firstword \
@@ -101,6 +101,26 @@ endef
 $(foreach peer,$(BENCH_PEERS),\
     $(eval $(call bench_peer,$(call bench_peer_name,$(peer)),$(call bench_peer_prefix,$(peer)))))
 
+# The mpi_* programs are built for each MPI, and run with its launcher.
+# $(call bench_mpi,NAME,LAUNCHER,FLAGS,LIBRARIES). The record of its flags makes a change rebuild it.
+BENCH_PLAIN_MPI := $(basename $(notdir $(wildcard bench/programs/mpi_*.c)))
+define bench_mpi
+BENCH_LAUNCHERS += $1=$2
+BENCH_PROGRAMS += $(addprefix $(BENCH)/mpi/$1/,$(BENCH_PLAIN_MPI))
+$(BENCH)/mpi/$1/mpi_%: bench/programs/mpi_%.c $(wildcard bench/support/*.h) $(BENCH_SUPPORT) \
+    $(BENCH)/mpi/$1/flags
+	$$(call say,CC)
+	$$(Q)$$(COMPILE_C) -Ibench/support $3 $$(LDFLAGS) -o $$@ $$< $(BENCH_SUPPORT) $4
+$(BENCH)/mpi/$1/flags: always
+	@command -v $2 >/dev/null || { echo 'bench: there is no launcher $2' >&2; exit 1; }
+	@echo '$3 $4' | cmp -s - $$@ || { mkdir -p $$(@D) && echo '$3 $4' >$$@; }
+endef
+bench_prefix_mpi = $(call bench_mpi,$1,$2/bin/mpiexec,-isystem $2/include,$(call bench_link,$2,mpi))
+$(foreach mpi,$(MPIS),$(if $(MPIEXEC_$(mpi)),\
+    $(eval $(call bench_mpi,$(mpi),$(MPIEXEC_$(mpi)),$(MPI_CFLAGS_$(mpi)),$(MPI_LIBS_$(mpi))))))
+$(foreach mpi,$(BENCH_MPIS),\
+    $(eval $(call bench_prefix_mpi,$(call bench_peer_name,$(mpi)),$(call bench_peer_prefix,$(mpi)))))
+
 ifneq ($(filter openmpi,$(MPIS)),)
 bench-programs: $(BENCH_PROGRAMS) all
 else
@@ -112,7 +132,7 @@ bench_option = $(if $(BENCH_$2),--$1='$(subst ','\'',$(BENCH_$2))')
 bench: bench-programs
 	$(Q)$(BENCH_PYTHON) -B -m bench.driver --build $(BUILD) --mpiexec $(MPIEXEC_openmpi) \
 	    --peers ARMCI-MPI $(foreach peer,$(BENCH_PEERS),$(call bench_peer_name,$(peer))) \
-	    --fabrics $(BENCH_FABRICS) --nwchems $(BENCH_NWCHEMS) \
+	    --fabrics $(BENCH_FABRICS) --nwchems $(BENCH_NWCHEMS) --mpis $(BENCH_LAUNCHERS) \
 	    $(call bench_option,suites,SUITES) \
 	    $(call bench_option,runtimes,RUNTIMES) $(call bench_option,placements,PLACEMENTS) \
 	    $(call bench_option,rows,ROWS) $(call bench_option,repeats,REPEATS) \

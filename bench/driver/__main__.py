@@ -61,7 +61,7 @@ def main() -> int:
     placements = select(
         "placement", list(Placement), options.placements, lambda p: [p.value, p.value.split("-")[0]]
     )
-    runtimes = list_runtimes(programs, options.peers, options.fabrics)
+    runtimes = list_runtimes(programs, options.peers, options.fabrics, options.mpis)
     runtimes = select("runtime", runtimes, options.runtimes, runtime_names)
     if not shutil.which(options.mpiexec):
         raise UsageError(f"cannot find Open MPI's launcher, {options.mpiexec}")

@@ -1,4 +1,4 @@
-"""Finding out what each libfabric and ARMCI library is, by running it."""
+"""Finding out what each libfabric, MPI and ARMCI library is, by running it."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .figures import parse
 from .launch import Launcher
-from .model import Fabric, Job, Placement, Role, Runtime
+from .model import Fabric, Job, Mpi, Placement, Role, Runtime
 
 
 class UsageError(Exception):
@@ -33,13 +33,37 @@ def describe_fabric(programs: Path, folder: Path | None) -> Fabric:
     return Fabric(notes["version"], notes["provider"], library, folder)
 
 
-def list_runtimes(programs: Path, peers: list[str], fabric_folders: list[Path]) -> list[Runtime]:
+def identify_mpi(key: str, launcher: Path, version: str) -> Mpi:
+    """From what MPI_Get_library_version says. An unknown MPI is taken for one of MPICH's kin."""
+    known = re.match(r"(Open MPI|MPICH)\D+((\d+)[.\d]*\d)", version)
+    if not known:
+        return Mpi(key, key, launcher, None)
+    major = int(known[3]) if known[1] == "Open MPI" else None
+    return Mpi(key, f"{known[1]} {known[2]}", launcher, major)
+
+
+def _mpi_runtimes(programs: Path, key: str, launcher: Path) -> list[Runtime]:
+    folder = programs / "mpi" / key
+    answer = subprocess.run([folder / "mpi_describe"], capture_output=True, text=True, check=False)
+    if answer.returncode:
+        raise UsageError(f"cannot load the MPI {key}: {answer.stderr}")
+    mpi = identify_mpi(key, launcher, parse(answer.stdout).notes.get("mpi", ""))
+    return [
+        Runtime(f"ofishim on {mpi.name}", Role.OURS, folder, mpi=mpi),
+        Runtime(mpi.name, Role.PEER, folder, mpi=mpi),
+    ]
+
+
+def list_runtimes(
+    programs: Path, peers: list[str], fabric_folders: list[Path], mpis: list[tuple[str, Path]]
+) -> list[Runtime]:
     fabrics = [describe_fabric(programs, folder) for folder in [None, *fabric_folders]]
     runtimes = [
         *(Runtime(f"ofishim {f.version}", Role.OURS, programs / "ofishim", f) for f in fabrics),
         *(Runtime(name, Role.PEER, programs / name) for name in peers),
         *(Runtime(f"libfabric {f.version}", Role.FLOOR, programs, f) for f in fabrics),
         Runtime("loops", Role.FLOOR, programs),
+        *(runtime for mpi in mpis for runtime in _mpi_runtimes(programs, *mpi)),
     ]
     names = [runtime.name for runtime in runtimes]
     if twice := [name for name in names if names.count(name) > 1]:
@@ -56,7 +80,7 @@ def describe_nwchem(prefix: Path) -> Runtime:
 
 def with_spare_rank_known(runtime: Runtime, launcher: Launcher, logs: Path) -> Runtime:
     """Starts three ranks and sees how many a program gets. A failure shows again in the run."""
-    if runtime.role is not Role.PEER:
+    if runtime.role is not Role.PEER or runtime.mpi:
         return runtime
     job = Job(runtime, Placement.ONE_HOST, "armci_startup", ranks=(3,))
     figures = launcher.run(job, logs / f"probe-{runtime.name}.log").figures

@@ -11,6 +11,7 @@ from pathlib import Path
 from . import processes
 from .figures import Output, parse
 from .model import Figure, Job, Placement, Role
+from .mpiexec import mpiexec_command
 
 WITH_HOSTS = Path(__file__).parents[2] / "test/harness/with-hosts"
 # The counters go away with the hosts, so they are printed from inside.
@@ -91,31 +92,10 @@ class Launcher:
         program = str(job.runtime.programs / job.program)
         return ["env", *settings, *self.wrapper, program, *job.arguments]
 
-    def _mpiexec(self, job: Job) -> list[str]:
-        counts = [count + job.runtime.spare_rank for count in job.ranks]
-        crowded = sum(counts) > (job.cores or len(usable_cores()))
-        # Naming the transports keeps Open MPI from loading a libfabric of its own.
-        tuning = {"pml": "ob1", "mtl": "^ofi,psm2,psm", "mpi_yield_when_idle": str(int(crowded))}
-        mpiexec = str(job.mpi_prefix / "bin/mpiexec") if job.mpi_prefix else self.mpiexec
-        command = [mpiexec, "--allow-run-as-root", "--oversubscribe", "-n", str(sum(counts))]
-        if len(counts) == 1:
-            # MPI windows in shared memory are faster than Open MPI's first choice, osc rdma.
-            tuning |= {"btl": "self,vader", "osc": "sm,pt2pt", "oob_tcp_if_include": "lo"}
-        else:
-            tuning |= {"btl": "self,vader,tcp", "osc": "pt2pt"}
-            command += ["--host", ",".join(f"host{n}:{c}" for n, c in enumerate(counts, 1))]
-        if job.mpi_prefix:
-            command += ["--prefix", str(job.mpi_prefix)]
-            tuning |= {"btl": tuning["btl"].replace("vader", "sm"), "osc": "^ucx"}
-            tuning.pop("oob_tcp_if_include", None)  # Open MPI 5 refuses to start with it.
-        if crowded or job.cores or (job.mpi_prefix and len(counts) > 1):
-            command += ["--bind-to", "none"]
-        return command + [word for pair in tuning.items() for word in ("--mca", *pair)]
-
     def command(self, job: Job) -> list[str]:
         command = self._program(job)
         if job.ranks:
-            command = self._mpiexec(job) + command
+            command = mpiexec_command(job, self.mpiexec, job.cores or len(usable_cores())) + command
         if len(job.ranks) > 1:
             hosts = [str(WITH_HOSTS), str(len(job.ranks))]
             command = [*hosts, "sh", "-c", THEN_PRINT_COUNTERS, "sh", *command]

@@ -29,6 +29,16 @@ class Fabric:
     folder: Path | None = None  # For LD_LIBRARY_PATH; None for the system's own.
 
 
+@dataclass(frozen=True)
+class Mpi:
+    """One MPI, whose own windows ofishim's are compared with."""
+
+    key: str  # As the build calls it.
+    name: str  # With its version.
+    launcher: Path
+    open_mpi: int | None  # The major version, or None for the MPICH family.
+
+
 class Role(Enum):
     OURS = "ours"
     PEER = "peers"
@@ -42,6 +52,7 @@ class Runtime:
     programs: Path  # The folder of the programs that are linked with it.
     fabric: Fabric | None = None
     spare_rank: bool = False  # It keeps one more MPI rank on each host for itself.
+    mpi: Mpi | None = None  # It runs plain MPI programs on this MPI, and no ARMCI programs.
 
 
 @dataclass(frozen=True)
@@ -80,7 +91,15 @@ class Setup:
     nwchems: list[Runtime] = field(default_factory=list)  # Packaged builds, on their own runtimes.
 
     def having(self, role: Role) -> list[Runtime]:
-        return [runtime for runtime in self.runtimes if runtime.role is role]
+        return [runtime for runtime in self.runtimes if runtime.role is role and not runtime.mpi]
+
+    @property
+    def ofishim_run(self) -> list[str]:
+        return [str(self.build / "bin/ofishim"), "run", "--"]
+
+    @property
+    def mpis(self) -> list[Mpi]:
+        return list(dict.fromkeys(runtime.mpi for runtime in self.runtimes if runtime.mpi))
 
     @property
     def peers(self) -> list[Runtime]:

@@ -28,6 +28,11 @@ def _absolute(text: str) -> Path:
     return Path(text).expanduser().absolute()
 
 
+def _named_path(text: str) -> tuple[str, Path]:
+    name, _, path = text.partition("=")
+    return name, Path(path)
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="make bench", description="Lists are separated by commas or spaces; empty means all."
@@ -38,10 +43,11 @@ def parse_options() -> argparse.Namespace:
     add("--peers", nargs="*", default=[], help="the other ARMCI runtimes that were built")
     add("--fabrics", nargs="*", default=[], type=_absolute, help="folders of other libfabrics")
     add("--nwchems", nargs="*", default=[], type=_absolute, help="conda environments with NWChem")
+    add("--mpis", nargs="*", default=[], type=_named_path, help="NAME=LAUNCHER of each MPI")
     add("--suites", default="", type=_words, help=", ".join(suite.name for suite in SUITES))
     add("--runtimes", default="", type=_words, help="ours, peers, floors, names or versions")
     add("--placements", default="", type=_words, help="one-host, two-hosts")
-    add("--rows", default="", type=str, help="parts of the names of transfers' rows")
+    add("--rows", default="", type=str, help="parts of the names of rows")
     add("--repeats", default=FULL_REPEATS, type=_positive)
     add("--timeout", default=10, type=_positive, help="seconds of silence that count as a hang")
     add("--wrap", default="", type=shlex.split, help="a command to run each rank under")
@@ -53,6 +59,8 @@ def parse_options() -> argparse.Namespace:
 
 def runtime_names(runtime: Runtime) -> list[str]:
     """`ofishim 2.6` answers to ours, ofishim, 2.6 and ofishim-2.6."""
+    if runtime.mpi:
+        return [runtime.role.value, runtime.mpi.key]
     return [runtime.role.value, *runtime.name.split(), runtime.name.replace(" ", "-")]
 
 

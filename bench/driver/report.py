@@ -14,7 +14,8 @@ from .launch import usable_cores
 from .model import Setup
 from .schedule import Record
 
-TUNING_PREFIXES = ("OFISHIM_", "FI_", "COMEX_", "ARMCI_", "OMPI_MCA_", "BENCH_THREADS")
+MPI_PREFIXES = ("OMPI_MCA_", "MPIR_CVAR_", "UCX_")
+TUNING_PREFIXES = ("OFISHIM_", "FI_", "COMEX_", "ARMCI_", "BENCH_THREADS", *MPI_PREFIXES)
 FAULTS_TITLE = "Jobs that failed"
 
 
@@ -60,12 +61,14 @@ def conditions(setup: Setup, record: Record, repeats: int, gaps: list[str]) -> s
     fabrics = dict.fromkeys(runtime.fabric for runtime in setup.runtimes)
     providers = ", ".join(f"{f.version} (`{f.provider}`)" for f in fabrics if f)
     peers = ", ".join(p.name + (" (a spare rank on each host)" * p.spare_rank) for p in setup.peers)
+    mpis = ", ".join(mpi.name for mpi in setup.mpis)
     tuning = [f"`{k}={v}`" for k, v in sorted(os.environ.items()) if k.startswith(TUNING_PREFIXES)]
     lines = [
         f"Machine: {machine()}.",
         "Network: TCP between network namespaces of that machine, which share those cores.",
         f"libfabric: {providers or 'none'}. ofishim's columns are named after it.",
         f"Other runtimes: {peers or 'none'}.",
+        f"MPIs whose own windows are compared: {mpis or 'none'}.",
         f"Settings: {'**not the defaults**: ' + ', '.join(tuning) if tuning else 'the defaults'}.",
         f"Each figure is the best of {repeats}. The run took {record.seconds:.0f} s.",
     ]

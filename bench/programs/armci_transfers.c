@@ -8,19 +8,6 @@
 #include "armci_job.h"
 
 enum { TARGET = 1 };
-static const double busy_seconds = 0.25;
-
-/* Timed while the target is still computing: a stalled call is counted whole. */
-static double time_busy(const Case *c, long *calls)
-{
-    sleep_ms(5);
-    const double start = now();
-    do {
-        issue(c);
-        ++*calls;
-    } while (now() - start < busy_seconds * 0.7);
-    return (now() - start) / (double)*calls;
-}
 
 static void run(const Case *c)
 {
@@ -30,12 +17,11 @@ static void run(const Case *c)
     double seconds = 0;
     prepare(c, origin, target);
     if (origin) {
-        seconds = c->busy ? time_busy(c, &calls) : time_step(issue, c, c->pace, &calls);
+        seconds = c->busy ? time_busy(issue, c, &calls) : time_step(issue, c, c->pace, &calls);
     } else if (c->busy && target) {
         ARMCI_WaitAll(); /* Until its first call after a collective, MPI-TS's order holds others
                             back. */
-        for (const double end = now() + busy_seconds; now() < end;) {
-        }
+        compute(computing_seconds);
     }
     ARMCI_Barrier();
     calls = sum_over_ranks(calls);

@@ -28,8 +28,7 @@ static double ofishim_turn(const void *subject, int round)
         seconds = time_turn(issue, c, &calls);
     } else if (c->busy) {
         /* Longer than the other rank's turn, whose batches can overrun by a quarter. */
-        for (const double end = now() + 2 * busy_seconds; now() < end;) {
-        }
+        compute(2 * busy_seconds);
     }
     ARMCI_Barrier();
     return seconds;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MIB_WORDS = MIB / WORD, MARGIN_WORDS = 8, SWEPT_ROWS = 128 };
+enum { SWEPT_ROWS = 128 };
 
 typedef struct {
     const char *name;

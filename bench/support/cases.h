@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 enum { MIB = 1 << 20, WORD = sizeof(double), LD = 128, PIECES = 1000, MOST_CASES = 96 };
+enum { KIB_WORDS = 1024 / WORD, MIB_WORDS = MIB / WORD, MARGIN_WORDS = 8 };
 
 typedef enum { PUT, GET, ACC, FETCH_ADD, PUT_BURST, ACC_SCATTER } Kind;
 

@@ -72,3 +72,27 @@ __attribute__((always_inline)) static inline double time_step(Step step, const v
     }
     return median(seconds, pace.batches);
 }
+
+/* What a busy target does. */
+static inline void compute(double seconds)
+{
+    for (const double end = now() + seconds; now() < end;) {
+    }
+}
+
+static const double computing_seconds = 0.25;
+
+/* Seconds per call while the target computes for that long: a stalled call is counted whole. */
+__attribute__((always_inline)) static inline double time_busy(Step step, const void *subject,
+                                                              long *calls)
+{
+    long done = 0;
+    sleep_ms(5);
+    const double start = now();
+    do {
+        step(subject);
+        done++;
+    } while (now() - start < computing_seconds * 0.7);
+    *calls += done;
+    return (now() - start) / (double)done;
+}

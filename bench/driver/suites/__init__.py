@@ -7,11 +7,13 @@ from . import (
     nwchem,
     overheads,
     paired,
+    patterns,
     simulated,
     startup,
     sweeps,
     tasks,
     transfers,
+    window_sizes,
     windows,
 )
 
@@ -20,6 +22,8 @@ SUITES = [
     transfers.SUITE,
     management.SUITE,
     windows.SUITE,
+    patterns.SUITE,
+    window_sizes.SUITE,
     sweeps.SIZES,
     sweeps.WIDTHS,
     fan_in.SUITE,
@@ -32,4 +36,12 @@ SUITES = [
 ]
 
 # Those whose figures docs/performance.md itself shows.
-HEADLINE_SUITES = [nwchem.SUITE, transfers.SUITE, management.SUITE, windows.SUITE, startup.SUITE]
+HEADLINE_SUITES = [
+    nwchem.SUITE,
+    transfers.SUITE,
+    management.SUITE,
+    windows.SUITE,
+    patterns.SUITE,
+    window_sizes.SUITE,
+    startup.SUITE,
+]

@@ -33,7 +33,7 @@ def _job(setup: Setup, runtime: Runtime, build: Runtime, placement: Placement, s
     prefix = build.programs.parent
     command = [str(build.programs / "nwchem"), str(source)]
     if runtime.role is Role.OURS:
-        command = [str(setup.build / "bin/ofishim"), "run", "--", *command]
+        command = [*setup.ofishim_run, *command]
     basis = ("NWCHEM_BASIS_LIBRARY", f"{prefix}/share/nwchem/libraries/")
     return Job(
         runtime,

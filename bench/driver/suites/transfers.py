@@ -16,6 +16,12 @@ from ..findings import (
 )
 from ..model import Job, Placement, Runtime, Setup
 
+
+def is_busy(row: str) -> bool:
+    """Whether the target computes during that row."""
+    return "busy_" in row
+
+
 # Each row, and the row of fabric_floor that moves the same bytes in one round trip.
 BARE_ROWS = {
     "put_8B": "write_8B",
@@ -38,7 +44,7 @@ BARE_ROWS = {
     "busy_acc_64x64": "busy_request_32KiB",
 }
 ROWS = list(BARE_ROWS)
-BUSY_ROWS = [row for row in ROWS if row.startswith("busy")]
+BUSY_ROWS = [row for row in ROWS if is_busy(row)]
 CONTIGUOUS_ROWS = ["put_8B", "get_8B", "put_1MiB", "get_1MiB"]
 LOOP_ROWS = [row for row in ROWS if row.endswith(("1MiB", "64x64")) and row not in BUSY_ROWS]
 
@@ -90,7 +96,7 @@ def by_state_of_target(
             f"{benchmark}, target {state}",
             placement,
             ours,
-            {row: gain for row, gain in gains.items() if (row in BUSY_ROWS) == busy},
+            {row: gain for row, gain in gains.items() if is_busy(row) == busy},
         )
         for state, busy in (("waiting", False), ("computing", True))
     ]

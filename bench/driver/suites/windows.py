@@ -17,10 +17,9 @@ def _stock(setup: Setup) -> list[Runtime]:
 def jobs(setup: Setup, placement: Placement) -> list[Job]:
     pair = placement.spread(2)
     # Without its symbols, it cannot be taken over.
-    served = ("run", "--", str(setup.build / "bench/ARMCI-MPI/stripped_transfers"))
-    tool = str(setup.build / "bin/ofishim")
+    tool, *served = *setup.ofishim_run, str(setup.build / "bench/ARMCI-MPI/stripped_transfers")
     return [Job(stock, placement, "armci_transfers", ranks=pair) for stock in _stock(setup)] + [
-        Job(ours, placement, tool, served, pair) for ours in setup.ours(placement)[:1]
+        Job(ours, placement, tool, tuple(served), pair) for ours in setup.ours(placement)[:1]
     ]
 
 

@@ -1,0 +1,50 @@
+"""A plain MPI program under `ofishim run`, against the same program on its MPI's own windows."""
+
+from dataclasses import dataclass
+
+from .figures import Figures
+from .findings import Table, at_least, figure_table, speedups
+from .model import Job, Placement, Role, Runtime, Setup
+
+ROW_LIMIT = at_least(0.9)
+
+
+def _runtimes(setup: Setup, placement: Placement) -> list[Runtime]:
+    # Between hosts MPICH hangs in MPI_Finalize now and then.
+    one_host = placement is Placement.ONE_HOST
+    return [r for r in setup.runtimes if r.mpi and (one_host or r.mpi.open_mpi)]
+
+
+def mpi_jobs(
+    setup: Setup, placement: Placement, program: str, *arguments: str, ranks: int = 2
+) -> list[Job]:
+    """Both sides of each MPI, which differ only in `ofishim run`."""
+    jobs = []
+    for runtime in _runtimes(setup, placement):
+        command = [str(runtime.programs / program), *arguments]
+        if runtime.role is Role.OURS:
+            command = [*setup.ofishim_run, *command]
+        jobs.append(Job(runtime, placement, command[0], (*command[1:],), placement.spread(ranks)))
+    return jobs
+
+
+@dataclass(frozen=True)
+class Comparison:
+    placement: Placement
+    ours: Runtime
+    gains: dict[str, float | None]  # For each row that either side has.
+    table: Table
+
+
+def comparisons(setup: Setup, figures: Figures) -> list[Comparison]:
+    found = []
+    for placement in setup.placements:
+        runtimes = _runtimes(setup, placement)
+        for ours in (runtime for runtime in runtimes if runtime.role is Role.OURS):
+            own = [r for r in runtimes if r.mpi == ours.mpi and r.role is Role.PEER]
+            rows = figures.rows(placement, [ours, *own])
+            gains = speedups(figures, placement, ours, own, rows)
+            table = figure_table("Time per call", figures, placement, [ours, *own], rows)
+            table.columns["speed-up"] = list(gains.values())
+            found.append(Comparison(placement, ours, gains, table))
+    return found

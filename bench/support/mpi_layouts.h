@@ -1,0 +1,101 @@
+/* Derived datatypes for the target of a transfer. */
+#pragma once
+
+#include "mpi_row.h"
+
+static inline MPI_Datatype committed(MPI_Datatype type)
+{
+    MPI_Type_commit(&type);
+    return type;
+}
+
+enum { COLUMN_COUNT = 512, COLUMN_STRIDE = 16 };
+
+static inline MPI_Datatype make_column(void)
+{
+    MPI_Datatype column = MPI_DATATYPE_NULL;
+    MPI_Type_vector(COLUMN_COUNT, 1, COLUMN_STRIDE, MPI_DOUBLE, &column);
+    return committed(column);
+}
+
+static inline int place_in_column(int element)
+{
+    return element * COLUMN_STRIDE;
+}
+
+static const Layout column = {make_column, place_in_column};
+
+/* A vector of vectors: planes of short rows. */
+enum { PLANES = 16, PLANE_ROWS = 16, ROW_WORDS = 4, ROW_STRIDE = 8, PLANE_STRIDE = 160 };
+enum { PLANE_WORDS = PLANE_ROWS * ROW_WORDS, PLANES_COUNT = PLANES * PLANE_WORDS };
+
+static inline MPI_Datatype make_planes(void)
+{
+    MPI_Datatype plane = MPI_DATATYPE_NULL;
+    MPI_Datatype all = MPI_DATATYPE_NULL;
+    MPI_Type_vector(PLANE_ROWS, ROW_WORDS, ROW_STRIDE, MPI_DOUBLE, &plane);
+    MPI_Type_create_hvector(PLANES, 1, (MPI_Aint)PLANE_STRIDE * WORD, plane, &all);
+    MPI_Type_free(&plane);
+    return committed(all);
+}
+
+static inline int place_in_planes(int element)
+{
+    return element / PLANE_WORDS * PLANE_STRIDE + element % PLANE_WORDS / ROW_WORDS * ROW_STRIDE +
+           element % ROW_WORDS;
+}
+
+static const Layout planes = {make_planes, place_in_planes};
+
+/* A subarray: a cube inside one of twice the edge. */
+enum { EDGE = 16, OUTER_EDGE = 2 * EDGE, CUBE_COUNT = EDGE * EDGE * EDGE };
+
+static inline MPI_Datatype make_cube(void)
+{
+    const int outer[] = {OUTER_EDGE, OUTER_EDGE, OUTER_EDGE};
+    const int inner[] = {EDGE, EDGE, EDGE};
+    const int corner[] = {1, 1, 1};
+    MPI_Datatype cube = MPI_DATATYPE_NULL;
+    MPI_Type_create_subarray(3, outer, inner, corner, MPI_ORDER_C, MPI_DOUBLE, &cube);
+    return committed(cube);
+}
+
+static inline int place_in_cube(int element)
+{
+    const int plane = element / (EDGE * EDGE) + 1;
+    const int row = element / EDGE % EDGE + 1;
+    return (plane * OUTER_EDGE + row) * OUTER_EDGE + element % EDGE + 1;
+}
+
+static const Layout cube = {make_cube, place_in_cube};
+
+/* Unevenly spaced structs, of which the first, second and fourth word are moved. */
+enum { RECORDS = 256, FIELDS = 3, RECORD_WORDS = 4, RECORDS_COUNT = RECORDS * FIELDS };
+
+static inline int slot_of_record(int record)
+{
+    return 3 * record + record * record % 7 % 3;
+}
+
+static inline MPI_Datatype make_records(void)
+{
+    const int lengths[] = {2, 1};
+    const MPI_Aint offsets[] = {0, (MPI_Aint)3 * WORD};
+    const MPI_Datatype types[] = {MPI_DOUBLE, MPI_DOUBLE};
+    int slots[RECORDS];
+    for (int i = 0; i < RECORDS; i++) slots[i] = slot_of_record(i);
+    MPI_Datatype record = MPI_DATATYPE_NULL;
+    MPI_Datatype all = MPI_DATATYPE_NULL;
+    MPI_Type_create_struct(2, lengths, offsets, types, &record);
+    MPI_Type_create_indexed_block(RECORDS, 1, slots, record, &all);
+    MPI_Type_free(&record);
+    return committed(all);
+}
+
+static inline int place_in_records(int element)
+{
+    const int field = element % FIELDS;
+    return slot_of_record(element / FIELDS) * RECORD_WORDS + (field == 2 ? 3 : field);
+}
+
+static const Layout records = {make_records, place_in_records};

@@ -1,0 +1,58 @@
+/* Timing a row that several ranks or threads work on. Each adds its calls to `calls`. */
+#pragma once
+
+#include "mpi_row.h"
+
+#include <pthread.h>
+
+enum { THREADS = 4 };
+/* Many of the scheduler's slices, since a crowd may outnumber the cores. */
+static const double crowd_seconds = 0.08;
+
+/* Collective. The first rank's last batch says how many calls all make in the next. */
+static inline double time_together(const Origin *o, Pace pace, long *calls)
+{
+    double seconds[MOST_BATCHES];
+    long count = 1;
+    for (int batch = -2; batch < pace.batches; batch++) {
+        const double start = now();
+        for (long i = 0; i < count; i++) o->row->step(o);
+        const double each = (now() - start) / (double)count;
+        if (batch >= 0) seconds[batch] = each;
+        *calls += count;
+        count = (long)(pace.seconds / (each + 1e-8)) + 1;
+        MPI_Bcast(&count, 1, MPI_LONG, 0, MPI_COMM_WORLD);
+    }
+    return median(seconds, pace.batches);
+}
+
+typedef struct {
+    const Origin *origin;
+    long *calls;
+} Worker;
+
+static inline void *work(void *subject)
+{
+    const Worker *worker = subject;
+    time_batch(worker->origin->row->step, worker->origin, crowd_seconds, worker->calls);
+    return NULL;
+}
+
+/* Collective, also for a rank with no origins. Returns the time for the calls of all. */
+static inline double time_crowd(const Origin *origins, int count, long *calls)
+{
+    pthread_t threads[THREADS];
+    Worker workers[THREADS];
+    const double start = now();
+    for (int i = 0; i < count; i++) workers[i] = (Worker){&origins[i], &calls[i]};
+    for (int i = 1; i < count; i++) {
+        require(pthread_create(&threads[i], NULL, work, &workers[i]) == 0, "its threads");
+    }
+    if (count > 0) work(&workers[0]);
+    for (int i = 1; i < count; i++) pthread_join(threads[i], NULL);
+    MPI_Barrier(MPI_COMM_WORLD);
+    /* Ranks that share cores leave a barrier at different times: the longest view counts. */
+    double seconds = now() - start;
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    return seconds;
+}
