@@ -61,7 +61,7 @@ def run_turns(turns: list[Turn], launcher: Launcher, logs: Path) -> Record:
             began = time.monotonic()
             minutes, seconds = divmod(int(began - start), 60)
             print(
-                f"{minutes}:{seconds:02} [{index:3}/{len(turns)}] {turn!s:52}", end="", flush=True
+                f"{minutes}:{seconds:02} [{index:3}/{len(turns)}] {turn!s:60}", end="", flush=True
             )
             log = logs / f"{index:03}-{re.sub(r'[^A-Za-z0-9.]+', '-', str(turn))}.log"
             record.competitors.append(others_running())

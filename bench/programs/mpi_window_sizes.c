@@ -29,8 +29,8 @@ static void maxloc(const void *subject)
     const Origin *o = subject;
     const int count = o->row->count;
     ((Pair *)o->local)[count - 1].value++;
-    MPI_Accumulate(o->local, count, MPI_DOUBLE_INT, o->target, o->displacement, count,
-                   MPI_DOUBLE_INT, MPI_MAXLOC, o->window.handle);
+    MPI_Accumulate(o->local, count, MPI_2INT, o->target, o->displacement, count, MPI_2INT,
+                   MPI_MAXLOC, o->window.handle);
     flush(o);
 }
 
@@ -60,7 +60,7 @@ static const Row calls[] = {
     {"shared_lock_get", shared, READS, KIB_WORDS, .own_epoch = true},
     {"shared_lock_acc", shared, ADDS, KIB_WORDS, .own_epoch = true},
     {"maxloc_1", maxloc, RAISES_PAIRS, .count = 1},
-    {"maxloc_256", maxloc, RAISES_PAIRS, .count = 256},
+    {"maxloc_1024", maxloc, RAISES_PAIRS, .count = 1024},
     {"compare_and_swap", compare_and_swap, COUNTS, .count = 1},
     {.name = NULL},
 };

@@ -29,7 +29,7 @@ typedef struct {
     const char *name;
     Step step; /* Its subject is an Origin. */
     Effect effect;
-    int count; /* Of doubles, counters or pairs. */
+    int count; /* Of words: doubles, counters or pairs. */
     Traffic traffic;
     bool own_epoch;       /* Otherwise it runs under MPI_Win_lock_all. */
     int offset;           /* Words into the target's part. */
@@ -48,9 +48,9 @@ typedef struct {
     double *local;
 } Origin;
 
+/* MPI_2INT, one word. Open MPI's osc pt2pt crashes on the pairs that have padding. */
 typedef struct {
-    double value;
-    int index;
+    int value, index;
 } Pair;
 
 static inline int place_of(const Row *row, int element)
@@ -61,8 +61,7 @@ static inline int place_of(const Row *row, int element)
 /* The words that are filled and checked at the target: the row's, and some after them. */
 static inline int span_of(const Row *row)
 {
-    const int used = row->effect == RAISES_PAIRS ? 2 * row->count : row->count;
-    return place_of(row, used - 1) + 1 + MARGIN_WORDS;
+    return place_of(row, row->count - 1) + 1 + MARGIN_WORDS;
 }
 
 static inline void prepare_origin(const Row *row, double *local)
@@ -103,7 +102,7 @@ static inline bool pairs_are_right(const Pair *pairs, int count, long calls)
     bool right = true;
     for (int i = 0; i < count; i++) {
         const long value = i + 1 + (i == count - 1 ? calls : 0);
-        right &= pairs[i].value == (double)value && pairs[i].index == i + 1;
+        right &= pairs[i].value == value && pairs[i].index == i + 1;
     }
     return right;
 }
