@@ -34,14 +34,13 @@ static void maxloc(const void *subject)
     flush(o);
 }
 
-/* The word after the result counts the calls, so every swap must succeed. */
 static void compare_and_swap(const void *subject)
 {
     const Origin *o = subject;
-    long *fetched = (long *)o->local;
-    const long expected = fetched[1]++;
-    MPI_Compare_and_swap(&fetched[1], &expected, fetched, MPI_LONG, o->target, o->displacement,
-                         o->window.handle);
+    Swap *swap = (Swap *)o->local;
+    const int expected = swap->made++;
+    MPI_Compare_and_swap(&swap->made, &expected, &swap->fetched, MPI_INT, o->target,
+                         o->displacement, o->window.handle);
     flush(o);
 }
 
@@ -61,7 +60,7 @@ static const Row calls[] = {
     {"shared_lock_acc", shared, ADDS, KIB_WORDS, .own_epoch = true},
     {"maxloc_1", maxloc, RAISES_PAIRS, .count = 1},
     {"maxloc_1024", maxloc, RAISES_PAIRS, .count = 1024},
-    {"compare_and_swap", compare_and_swap, COUNTS, .count = 1},
+    {"compare_and_swap", compare_and_swap, SWAPS, .count = 1},
     {.name = NULL},
 };
 

@@ -6,10 +6,8 @@
 
 #include "mpi_window.h"
 
-#include <string.h>
-
 /* What a call does to the data. */
-typedef enum { WRITES, READS, ADDS, COUNTS, RAISES_PAIRS, NO_DATA } Effect;
+typedef enum { WRITES, READS, ADDS, COUNTS, SWAPS, RAISES_PAIRS, NO_DATA } Effect;
 
 typedef enum {
     FIRST_TO_LAST,   /* The other ranks wait in MPI_Barrier. */
@@ -53,6 +51,11 @@ typedef struct {
     int value, index;
 } Pair;
 
+/* The origin's word for swaps that must all succeed. On one host Open MPI 4.1 crashes on a long. */
+typedef struct {
+    int made, fetched;
+} Swap;
+
 static inline int place_of(const Row *row, int element)
 {
     return row->layout ? row->layout->place(element) : element;
@@ -66,7 +69,6 @@ static inline int span_of(const Row *row)
 
 static inline void prepare_origin(const Row *row, double *local)
 {
-    if (row->effect == COUNTS) memset(local, 0, 2 * sizeof(long));
     for (int i = 0; i < row->count; i++) {
         if (row->effect == RAISES_PAIRS) {
             ((Pair *)local)[i] = (Pair){i + 1, i + 1};
@@ -89,6 +91,7 @@ static inline bool origin_is_right(const Row *row, const double *local, long cal
         const long fetched = *(const long *)local;
         return alone ? fetched == calls - 1 : fetched >= calls - 1;
     }
+    if (row->effect == SWAPS) return ((const Swap *)local)->fetched == calls - 1;
     bool right = true;
     if (row->effect == READS) {
         for (int i = 0; i < row->count; i++) right &= local[i] == place_of(row, i) + 1;
@@ -112,6 +115,7 @@ static inline bool target_is_right(const Row *row, const double *words, long cal
 {
     if (row->effect == READS || row->effect == NO_DATA) return true;
     if (row->effect == COUNTS) return *(const long *)words == calls;
+    if (row->effect == SWAPS) return *(const int *)words == calls;
     if (row->effect == RAISES_PAIRS) return pairs_are_right((const Pair *)words, row->count, calls);
     const double times = row->effect == ADDS ? (double)calls : 1;
     const int span = span_of(row);
