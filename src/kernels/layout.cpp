@@ -17,6 +17,14 @@ ofishim_run joined(const ofishim_run &run)
     return {run.offset, run.length * run.count, 1, 0};
 }
 
+// How many rows of `width` fit `bytes`, but at most `most`. A division would be most of the cost of
+// a layout with many short runs.
+size_t rows_in(size_t bytes, size_t width, size_t most)
+{
+    size_t needed = 0;
+    return !__builtin_mul_overflow(most, width, &needed) && needed <= bytes ? most : bytes / width;
+}
+
 // Widens a range to cover `count` copies of itself, `stride` apart; false if that overflows.
 bool repeat(int64_t &lowest, int64_t &end, size_t count, int64_t stride)
 {
@@ -65,7 +73,7 @@ Layout::Layout(const ofishim_layout *given, const char *name, size_t element)
     if (runs_.size() == 1) fold_repeats(joined(runs_.front()));
 }
 
-bool Layout::measure(const ofishim_run &run) noexcept
+inline bool Layout::measure(const ofishim_run &run) noexcept
 {
     int64_t lowest = run.offset;
     int64_t end = 0;
@@ -106,13 +114,13 @@ LayoutCursor::LayoutCursor(const Layout &layout, uint64_t base) noexcept
     }
 }
 
-void LayoutCursor::enter(const ofishim_run &run) noexcept
+inline void LayoutCursor::enter(const ofishim_run &run) noexcept
 {
     run_ = joined(run);
     block_ = base_ + static_cast<uint64_t>(run.offset);
 }
 
-void LayoutCursor::enter_next() noexcept
+inline void LayoutCursor::enter_next() noexcept
 {
     do {
         if (next_ == runs_.size()) {
@@ -123,17 +131,18 @@ void LayoutCursor::enter_next() noexcept
     enter(runs_[next_ - 1]);
 }
 
-size_t LayoutCursor::rows(size_t width) const noexcept
+inline size_t LayoutCursor::rows(size_t width, size_t most) const noexcept
 {
-    return rows_are_blocks(width) ? run_.count : this->width() / width;
+    return rows_are_blocks(width) ? std::min(most, run_.count)
+                                  : rows_in(this->width(), width, most);
 }
 
-size_t LayoutCursor::stride(size_t width) const noexcept
+inline size_t LayoutCursor::stride(size_t width) const noexcept
 {
     return rows_are_blocks(width) ? static_cast<size_t>(run_.stride) : width;
 }
 
-void LayoutCursor::advance(size_t width, size_t rows) noexcept
+inline void LayoutCursor::advance(size_t width, size_t rows) noexcept
 {
     size_t blocks = rows;
     if (!rows_are_blocks(width)) {
@@ -151,8 +160,12 @@ Block LayoutWalk::next() noexcept
 {
     const LayoutCursor &third = previous_ ? *previous_ : local_;
     const size_t width = std::min({remaining_, remote_.width(), local_.width(), third.width()});
-    const size_t rows =
-        std::min({remaining_ / width, remote_.rows(width), local_.rows(width), third.rows(width)});
+    // A side whose blocks are the rows goes first, and usually leaves the others nothing to divide.
+    const bool remote_leads = remote_.width() == width;
+    size_t rows = (remote_leads ? remote_ : local_).rows(width, SIZE_MAX);
+    rows = (remote_leads ? local_ : remote_).rows(width, rows);
+    if (previous_) rows = previous_->rows(width, rows);
+    rows = rows_in(remaining_, width, rows);
     const Block block{reinterpret_cast<std::byte *>(local_.address()),
                       remote_.address(),
                       local_.stride(width),

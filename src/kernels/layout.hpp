@@ -54,8 +54,9 @@ public:
     [[nodiscard]] uint64_t address() const noexcept { return block_ + column_; }
     // How many bytes are adjacent from here.
     [[nodiscard]] size_t width() const noexcept { return run_.length - column_; }
-    // How many rows of `width`, which is at most width(), lie evenly spaced from here.
-    [[nodiscard]] size_t rows(size_t width) const noexcept;
+    // How many rows of `width`, which is at most width(), lie evenly spaced from here, up
+    // to `most`.
+    [[nodiscard]] size_t rows(size_t width, size_t most) const noexcept;
     [[nodiscard]] size_t stride(size_t width) const noexcept;
     // More bytes must follow.
     void advance(size_t width, size_t rows) noexcept;

@@ -63,9 +63,18 @@ template <class Visit> void for_each_block(const Buffer &buffer, Visit &&visit)
     }
 }
 
-// Both list equally many bytes, and `from` may be on a device.
+// Both list equally many bytes. `from` may be on a device, and `to` is of a predefined type.
 void copy_between(ofishim_context *context, const Buffer &from, const Buffer &to)
 {
+    // Elements that lie alike are copied at once, with the gaps between them.
+    if (&from.type == &to.type && from.count != 0) {
+        const ofishim_run last = std::span(from.layout().runs, from.layout().run_count).back();
+        const auto start = static_cast<size_t>(
+            last.offset + from.type.extent * static_cast<int64_t>(from.count - 1));
+        return check(ofishim_copy(context, to.base, from.base,
+                                  start + last.length +
+                                      (last.count - 1) * static_cast<size_t>(last.stride)));
+    }
     std::vector<std::byte> packed;
     for_each_block(from, [&](const std::byte *block, size_t length) {
         packed.resize(packed.size() + length);
@@ -177,12 +186,26 @@ void Access::accumulate_serially(const Buffer *origin, const Buffer *result, con
             fail(MPI_ERR_COUNT, "at most 2^31 - 1 such elements can be combined");
         const auto given = static_cast<int>(static_cast<int64_t>(origin->bytes) / one.size);
         std::vector<std::byte> operands(static_cast<size_t>(given * one.extent));
-        std::vector<std::byte> values(static_cast<size_t>(count * one.extent));
         copy_between(window_.team().context(), *origin, Buffer(operands.data(), given, element));
+        if (void *mapped = &remote.type == &one ? mapped_bytes(count * one.extent) : nullptr)
+            return check_mpi(PMPI_Reduce_local(operands.data(), mapped, given, element, op));
+        std::vector<std::byte> values(static_cast<size_t>(count * one.extent));
         blocking.get(Buffer(values.data(), count, element), remote);
         check_mpi(PMPI_Reduce_local(operands.data(), values.data(), given, element, op));
         blocking.put(Buffer(values.data(), given, element), remote);
     });
+}
+
+void *Access::mapped_bytes(int64_t length) const
+{
+    ofishim_window_part part{};
+    part.struct_size = sizeof part;
+    check(ofishim_window_get_part(target_.memory, target_.part, &part));
+    if (part.local == nullptr || target_.offset > part.length ||
+        static_cast<uint64_t>(length) > part.length - target_.offset)
+        return nullptr;
+    window_.epochs().flush_memory(rank_);
+    return static_cast<std::byte *>(part.local) + target_.offset;
 }
 
 void Access::compare_and_swap(const void *operand, const void *expected, const Buffer &result) const

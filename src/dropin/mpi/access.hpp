@@ -51,10 +51,10 @@ public:
     {
         const Datatype *type = predefined->find(handle);
         const Predefined::Operator *known = predefined->find_operator(op);
-        if (type == nullptr || known == nullptr || count < 0 || count > INT32_MAX ||
-            (origin == nullptr && known->op != OFISHIM_OP_NONE))
+        if (type == nullptr || !type->element_type || known == nullptr || count < 0 ||
+            count > INT32_MAX || (origin == nullptr && known->op != OFISHIM_OP_NONE))
             return false;
-        const ofishim_type element = type->element_type.value_or(OFISHIM_UINT8);
+        const ofishim_type element = *type->element_type;
         if ((known->types >> element & 1U) == 0) return false;
         const auto [memory, part, offset] = target_;
         const auto bytes = static_cast<size_t>(count * type->size);
@@ -73,6 +73,9 @@ private:
     {
     }
 
+    // Where the target's bytes are mapped here, once earlier operations are done; null if not all
+    // are.
+    [[nodiscard]] void *mapped_bytes(int64_t length) const;
     void accumulate_serially(const Buffer *origin, const Buffer *result, const Buffer &remote,
                              MPI_Op op) const;
 

@@ -38,6 +38,13 @@ std::vector<std::pair<MPI_Datatype, Arithmetic>> computable_types()
     return types;
 }
 
+auto pair_types()
+{
+    return std::array{MPI_FLOAT_INT, MPI_DOUBLE_INT,        MPI_LONG_INT,
+                      MPI_2INT,      MPI_SHORT_INT,         MPI_LONG_DOUBLE_INT,
+                      MPI_2REAL,     MPI_2DOUBLE_PRECISION, MPI_2INTEGER};
+}
+
 std::optional<ofishim_type> type_for(Arithmetic kind, int64_t size)
 {
     struct Row {
@@ -68,12 +75,20 @@ std::optional<ofishim_type> type_for(Arithmetic kind, int64_t size)
 
 Predefined::Predefined()
 {
+    const auto add_plain = [this](MPI_Datatype handle) {
+        if (handle == MPI_DATATYPE_NULL) return;
+        const Datatype type = describe_predefined(handle);
+        if (type.size != 0)
+            types_[place_in(types_, &Datatype::element, handle, MPI_DATATYPE_NULL)] = type;
+    };
     for (const auto &[handle, kind] : computable_types()) {
         Datatype type = describe_predefined(handle);
         type.element_type = type_for(kind, type.size);
         if (type.element_type)
             types_[place_in(types_, &Datatype::element, handle, MPI_DATATYPE_NULL)] = type;
     }
+    for (MPI_Datatype handle : pair_types()) add_plain(handle);
+    for (MPI_Datatype handle : {MPI_LONG_DOUBLE, MPI_LOGICAL}) add_plain(handle);
     const std::array<std::pair<MPI_Op, ofishim_op>, 12> operators{
         {{MPI_SUM, OFISHIM_OP_SUM},
          {MPI_REPLACE, OFISHIM_OP_REPLACE},
@@ -115,10 +130,7 @@ Datatype describe_predefined(MPI_Datatype handle)
 
 bool is_pair_type(MPI_Datatype handle)
 {
-    const std::array pairs{MPI_FLOAT_INT, MPI_DOUBLE_INT,        MPI_LONG_INT,
-                           MPI_2INT,      MPI_SHORT_INT,         MPI_LONG_DOUBLE_INT,
-                           MPI_2REAL,     MPI_2DOUBLE_PRECISION, MPI_2INTEGER};
-    return std::ranges::count(pairs, handle) != 0;
+    return std::ranges::count(pair_types(), handle) != 0;
 }
 
 std::optional<ofishim_op> operator_of(MPI_Op handle)
