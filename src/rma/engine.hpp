@@ -41,9 +41,11 @@ public:
             return false;
         const ProgressLock lock(transport_.progress());
         if (flusher_.has_fence_ahead(*segment.peer)) return false;
-        if (batches_.try_extend_record(segment, action, row)) return true;
-        if (!batches_.try_add_record(segment, action, row)) return false;
-        flusher_.mark_dirty(segment);
+        if (!batches_.try_extend_record(segment, action, row)) {
+            if (!batches_.try_add_record(segment, action, row)) return false;
+            flusher_.mark_dirty(segment);
+        }
+        if (segment.peer->in_shared_memory) flusher_.small_run().extend();
         return true;
     }
 

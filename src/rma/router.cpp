@@ -13,13 +13,14 @@ constexpr size_t worth_a_software_transfer = size_t{64} << 10;
 constexpr size_t narrow_row = 256;
 constexpr size_t most_narrow_reads = 256;
 
-// Cross-memory attach costs a system call, and a third as much again for each row. A batch costs
-// next to nothing for each row, but about ten system calls if it has to wake its target.
+// Cross-memory attach costs a system call, and a third as much again for each row. A batch takes
+// many operations at once. It costs as much as one system call, or ten if it has to wake its target.
 constexpr size_t few_rows = 8;
-constexpr size_t few_operations = 4;
 constexpr size_t worth_a_system_call = size_t{16} << 10;
+constexpr size_t too_long_for_a_sleeper = 2048;
+constexpr unsigned worth_waking = 16; // Operations.
 // A target that waits outside the library starts to poll only once it sees a request.
-constexpr unsigned most_updates_unseen = 256;
+constexpr unsigned most_unseen = 256;
 
 } // namespace
 
@@ -58,22 +59,28 @@ inline bool Router::has_batched_writes(const Peer &peer) const noexcept
 
 bool Router::suits_cross_memory(const Operation &operation, bool blocking) const
 {
-    const Segment &segment = *operation.segment;
     const Action &action = operation.action;
-    if (operation.local_gpu != nullptr || is_native(action)) return false;
-    const CrossMemory *memory = local_ranks_.cross_memory(segment.peer->number);
-    if (memory == nullptr) return false;
-    // An update takes two system calls for each row, and a target that polls is faster.
-    if (action.copies() ? operation.rows > few_rows && operation.mean_width() < worth_a_transfer
-                        : (operation.rows > 1 && operation.mean_width() < worth_a_system_call) ||
-                              is_polling(*segment.peer))
-        return false;
-    if (!memory->reaches(CrossMemoryRoute::needs_of(operation)) || must_follow_batches(operation))
-        return false;
-    if (operation.bytes >= worth_a_system_call) return true;
-    if (!action.copies() && ++updates_unseen_ % most_updates_unseen == 0) return false;
-    // The rest of a long run share one batch, unless each is waited for.
-    return (blocking && action.receives()) || small_run_.extend() < few_operations;
+    const bool wide = action.copies()
+                          ? operation.rows <= few_rows || operation.mean_width() >= worth_a_transfer
+                          : operation.rows == 1 || operation.mean_width() >= worth_a_system_call;
+    if (!wide || operation.local_gpu != nullptr || is_native(action)) return false;
+    const CrossMemory *memory = local_ranks_.cross_memory(operation.segment->peer->number);
+    return memory != nullptr && memory->reaches(CrossMemoryRoute::needs_of(operation)) &&
+           !is_cheaper_in_a_batch(operation, blocking) && !must_follow_batches(operation);
+}
+
+bool Router::is_cheaper_in_a_batch(const Operation &operation, bool blocking) const noexcept
+{
+    const Action &action = operation.action;
+    const bool may_share =
+        operation.bytes < worth_a_system_call && !(blocking && action.receives());
+    const unsigned run = may_share ? small_run_.extend() : 1;
+    // An update takes two system calls.
+    if (run == 1 && action.copies()) return false;
+    const InboxFlags &target = *local_ranks_.inbox(operation.segment->peer->number).flags;
+    if (!target.sleeping.load(std::memory_order_relaxed)) return true;
+    return (run >= worth_waking && operation.bytes < too_long_for_a_sleeper) ||
+           ++unseen_ % most_unseen == 0;
 }
 
 // Updates keep their order even before they are complete, as they do in batches.
@@ -86,11 +93,6 @@ bool Router::must_follow_batches(const Operation &operation) const
     if (!operation.action.copies())
         return has_batched_writes(peer) || states_[peer].operations != 0;
     return has_batched_writes(peer) && operation.bytes < worth_a_round_trip;
-}
-
-bool Router::is_polling(const Peer &peer) const noexcept
-{
-    return !local_ranks_.inbox(peer.number).flags->sleeping.load(std::memory_order_relaxed);
 }
 
 inline bool Router::suits_provider(const Operation &operation, bool blocking) const noexcept

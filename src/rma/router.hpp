@@ -87,7 +87,7 @@ private:
     [[nodiscard]] bool has_batched_writes(const Peer &peer) const noexcept LOCKED;
     [[nodiscard]] bool suits_cross_memory(const Operation &operation, bool blocking) const;
     [[nodiscard]] bool must_follow_batches(const Operation &operation) const;
-    [[nodiscard]] bool is_polling(const Peer &peer) const noexcept;
+    [[nodiscard]] bool is_cheaper_in_a_batch(const Operation &operation, bool blocking) const noexcept;
     [[nodiscard]] bool suits_provider(const Operation &operation,
                                       bool blocking) const noexcept LOCKED;
     [[nodiscard]] bool suits_rdma(const Operation &operation) const noexcept LOCKED;
@@ -99,7 +99,7 @@ private:
     const KeyTable &keys_;
     const HoldFences &holds_;
     SmallRun &small_run_;
-    mutable std::atomic<unsigned> updates_unseen_ = 0; // By their targets.
+    mutable std::atomic<unsigned> unseen_ = 0; // Operations that have let their targets sleep.
     const Routes routes_;
     const bool native_atomics_;
     const bool rdma_;

@@ -1,6 +1,7 @@
 // Counts the small operations that have been started since this rank last waited for any.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 
 namespace ofishim {
@@ -8,21 +9,24 @@ namespace ofishim {
 // It only guides the router, so threads may lose each other's counts.
 class SmallRun {
 public:
-    // Gives the length before.
+    // Gives the length to expect, since a run is usually like the one before.
     unsigned extend() noexcept
     {
-        const unsigned length = length_.load(std::memory_order_relaxed);
-        length_.store(length + 1, std::memory_order_relaxed);
-        return length;
+        const unsigned length = length_.load(std::memory_order_relaxed) + 1;
+        length_.store(length, std::memory_order_relaxed);
+        return std::max(length, previous_.load(std::memory_order_relaxed));
     }
     void end() noexcept
     {
-        if (length_.load(std::memory_order_relaxed) != 0)
-            length_.store(0, std::memory_order_relaxed);
+        const unsigned length = length_.load(std::memory_order_relaxed);
+        if (length == 0) return;
+        previous_.store(length, std::memory_order_relaxed);
+        length_.store(0, std::memory_order_relaxed);
     }
 
 private:
     std::atomic<unsigned> length_ = 0;
+    std::atomic<unsigned> previous_ = 0;
 };
 
 } // namespace ofishim
