@@ -13,6 +13,7 @@
 #include <ofishim/remote.hpp>
 
 #include <compare>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -307,6 +308,24 @@ public:
         return detail::fetch<int>(ofishim_channel_descriptor, get());
     }
 };
+
+/** The deleter of a Shareable. */
+struct FreeShareable {
+    /** ofishim_shareable_free(). */
+    void operator()(std::byte *base) const noexcept { (void)ofishim_shareable_free(base); }
+};
+/** Memory that the ranks of this host can map. Destroy the windows on it first. */
+using Shareable = std::unique_ptr<std::byte, FreeShareable>;
+/** ofishim_shareable_allocate(). The result may be null. */
+inline Shareable allocate_shareable(size_t length, size_t alignment = 0) noexcept
+{
+    return Shareable(static_cast<std::byte *>(ofishim_shareable_allocate(length, alignment)));
+}
+/** ofishim_is_shareable(). */
+inline bool is_shareable(std::span<const std::byte> memory) noexcept
+{
+    return ofishim_is_shareable(memory.data(), memory.size()) != 0;
+}
 
 /** A window. It is freed collectively, except that an exception in flight abandons it. */
 class Window : public Remote<Owner<ofishim_window, detail::end_window>> {

@@ -37,7 +37,8 @@ public:
                                            const Block &row) noexcept
     {
         if (row.width > BatchRoute::widest_piece || segment.read_only || counters_.on() ||
-            !router_.batches_small_writes(segment, action))
+            !router_.batches_small_writes(segment, action) ||
+            !states_[*segment.peer].unsettled.load(std::memory_order_relaxed))
             return false;
         const ProgressLock lock(transport_.progress());
         if (flusher_.has_fence_ahead(*segment.peer)) return false;

@@ -14,13 +14,14 @@ constexpr size_t narrow_row = 256;
 constexpr size_t most_narrow_reads = 256;
 
 // Cross-memory attach costs a system call, and a third as much again for each row. A batch takes
-// many operations at once. It costs as much as one system call, or ten if it has to wake its target.
+// many operations at once. It costs as much as one system call, or ten if it has to wake its
+// target.
 constexpr size_t few_rows = 8;
 constexpr size_t worth_a_system_call = size_t{16} << 10;
 constexpr size_t too_long_for_a_sleeper = 2048;
-constexpr unsigned worth_waking = 16; // Operations.
+constexpr unsigned worth_waking = 24; // Writes. A run of reads takes two round trips.
 // A target that waits outside the library starts to poll only once it sees a request.
-constexpr unsigned most_unseen = 256;
+constexpr unsigned most_unseen = 1024;
 
 } // namespace
 
@@ -79,7 +80,8 @@ bool Router::is_cheaper_in_a_batch(const Operation &operation, bool blocking) co
     if (run == 1 && action.copies()) return false;
     const InboxFlags &target = *local_ranks_.inbox(operation.segment->peer->number).flags;
     if (!target.sleeping.load(std::memory_order_relaxed)) return true;
-    return (run >= worth_waking && operation.bytes < too_long_for_a_sleeper) ||
+    return (run >= (action.receives() ? 2 : 1) * worth_waking &&
+            operation.bytes < too_long_for_a_sleeper) ||
            ++unseen_ % most_unseen == 0;
 }
 

@@ -87,7 +87,8 @@ private:
     [[nodiscard]] bool has_batched_writes(const Peer &peer) const noexcept LOCKED;
     [[nodiscard]] bool suits_cross_memory(const Operation &operation, bool blocking) const;
     [[nodiscard]] bool must_follow_batches(const Operation &operation) const;
-    [[nodiscard]] bool is_cheaper_in_a_batch(const Operation &operation, bool blocking) const noexcept;
+    [[nodiscard]] bool is_cheaper_in_a_batch(const Operation &operation,
+                                             bool blocking) const noexcept;
     [[nodiscard]] bool suits_provider(const Operation &operation,
                                       bool blocking) const noexcept LOCKED;
     [[nodiscard]] bool suits_rdma(const Operation &operation) const noexcept LOCKED;

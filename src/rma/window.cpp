@@ -63,6 +63,7 @@ Window &Window::make(WindowServices services, const Group &group,
         // A neighbour may have mapped it, and not yet let go.
         if (connected.failed() && window->device_) window->device_->quarantine();
         connected.raise();
+        window->peers_may_write_ = true;
         return *window;
     } catch (...) {
         // The all-gather may have succeeded on others, who then use the window.
@@ -81,6 +82,7 @@ void Window::free()
         });
     });
     const DeferredFailure alive([&] { require_alive(); });
+    peers_may_write_ = false;
     if (quiet.failed()) quarantine();
     services_.handles.destroy(this);
     alive.raise();
@@ -93,7 +95,7 @@ void Window::quarantine() noexcept
 {
     if (allocation_) allocation_->quarantine();
     if (device_) device_->quarantine();
-    if (own_.shareable()) ShareableHeap::of_process().quarantine(base(), own_.length);
+    peers_may_write_ = true;
 }
 
 void Window::require_alive() const
@@ -109,7 +111,6 @@ void Window::abandon() noexcept
         services_.engine.target().mark_abandoned(own_.region);
     });
     // Neighbours may still be storing to heap memory, which must not go to another window.
-    if (own_.shareable()) quarantine();
     if (!allocation_ && !(device_ && device_->is_allocated())) services_.handles.destroy(this);
 }
 
@@ -337,6 +338,9 @@ Window::~Window()
     Engine &engine = services_.engine;
     services_.directory.remove(parts_);
     services_.local_ranks.own_grants().revoke(own_.region);
+    // Its neighbours' mappings outlast the window, and the block outlasts the context.
+    if (peers_may_write_ && own_.shareable())
+        ShareableHeap::of_process().quarantine(base(), own_.length);
     const ProgressGuard guard(engine.transport().mutex());
     engine.target().close(own_.region);
     engine.flusher().remove_window(unflushed_);

@@ -125,6 +125,7 @@ private:
     std::optional<Attachments> attached_;
     uint64_t memory_available_ = UINT64_MAX; // Before any member took its part.
     MemoryRequest request_;
+    bool peers_may_write_ = false; // From when it is made until all have agreed to free it.
     PartInfo own_{};
     std::vector<PartInfo> infos_;
     FlushSet unflushed_;

@@ -44,6 +44,15 @@ template <class Step> void assert_throws(ofishim_status status, const char *word
     assert_false("nothing was thrown");
 }
 
+void shareable_memory_is_owned(rank * /*self*/)
+{
+    Shareable memory = allocate_shareable(100);
+    std::byte *base = memory.get();
+    assert_true(is_shareable({base, 100}));
+    memory.reset();
+    assert_false(ofishim_shareable_free(base));
+}
+
 void addresses_are_values(rank * /*self*/)
 {
     const Address low("192.0.2.1:9");
@@ -226,6 +235,7 @@ void raw_objects_are_owned(rank * /*self*/)
 int main()
 {
     static const rank_case cases[] = {CASE(addresses_are_values),
+                                      CASE(shareable_memory_is_owned),
                                       CASE(windows_and_mutexes_work),
                                       CASE(a_window_asks_for_its_device),
                                       CASE(typed_atomics_signals_and_locks_work),

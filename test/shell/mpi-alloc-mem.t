@@ -6,7 +6,7 @@ OFISHIM=$TEST_BUILD/bin/ofishim
 export OFISHIM_STATS=on DROP_INS=/nonexistent
 
 for mpi in "${MPIS[@]}"; do
-    check_output "$mpi: neighbours map its memory, unless a hint is the MPI's" '^alloc-mem holds' \
+    OFISHIM_MPI=all check_output "$mpi: neighbours map its memory, unless a hint is the MPI's" '^alloc-mem holds' \
         launch "$mpi" 2 "$OFISHIM" run -- "$TEST_BUILD/test/dropin/mpi/$mpi" alloc-mem
     like 'which stays valid to the end' "$OUTPUT" '^it outlives MPI'
 
