@@ -37,13 +37,16 @@ public:
                                            const Block &row) noexcept
     {
         if (row.width > BatchRoute::widest_piece || segment.read_only || counters_.on() ||
-            !router_.batches_small_writes(segment, action))
+            !router_.batches_small_writes(segment, action) ||
+            !states_[*segment.peer].unsettled.load(std::memory_order_relaxed))
             return false;
         const ProgressLock lock(transport_.progress());
         if (flusher_.has_fence_ahead(*segment.peer)) return false;
-        if (batches_.try_extend_record(segment, action, row)) return true;
-        if (!batches_.try_add_record(segment, action, row)) return false;
-        flusher_.mark_dirty(segment);
+        if (!batches_.try_extend_record(segment, action, row)) {
+            if (!batches_.try_add_record(segment, action, row)) return false;
+            flusher_.mark_dirty(segment);
+        }
+        if (segment.peer->in_shared_memory) flusher_.small_run().extend();
         return true;
     }
 
