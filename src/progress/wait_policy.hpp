@@ -44,7 +44,7 @@ struct CoreContention {
 
     [[nodiscard]] constexpr bool is_contended(Instant now) const noexcept
     {
-        return last_yield_taken || now < crowded_until;
+        return last_yield_taken || now < std::max(shared_until, crowded_until);
     }
 };
 
@@ -94,7 +94,7 @@ constexpr Pause after_poll(const Observations &seen, const CoreContention &core)
         return {Pause::sleep, until_woken ? naps.longest : naps.pause_after(idle)};
     }
     const Duration spun = seen.now - std::max(seen.active_at, seen.yielded_at);
-    return {!core.last_yield_taken && spun < spin_time ? Pause::spin : Pause::yield};
+    return {!core.is_contended(seen.now) && spun < spin_time ? Pause::spin : Pause::yield};
 }
 
 // A wait in another library, such as MPI, that gives us a turn each time round its loop.
