@@ -155,11 +155,10 @@ OFISHIM_API ofishim_status ofishim_window_free(ofishim_window *window) OFISHIM_N
  *
  * Memory of ofishim_window_allocate() stays accessible to peers until the context closes. The
  * caller's own memory becomes inaccessible to them, although a transfer that the provider has begun
- * may go on until then, and neighbours keep their mappings of device memory and of shareable
- * memory, whose blocks are therefore never reused. A peer that still uses
- * it sees this rank as failed, or gets
- * ::OFISHIM_ERR_CLOSED, which its flush of any window with unflushed operations on this rank may
- * report.
+ * may go on until then, as may one copy of a neighbour that was stopped in it. Neighbours keep
+ * their mappings of device memory and of shareable memory, whose blocks are therefore never reused.
+ * A peer that still uses it sees this rank as failed, or gets ::OFISHIM_ERR_CLOSED, which its flush
+ * of any window with unflushed operations on this rank may report.
  *
  * @par Threads
  * No other thread may be using the handle, which is gone.

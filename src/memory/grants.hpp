@@ -20,7 +20,7 @@ struct Grant {
 };
 
 // Zeroed memory is an empty table.
-class GrantTable {
+class alignas(64) GrantTable {
 public:
     // The slot that covers `wanted`. It looks at `guess` first.
     [[nodiscard]] std::optional<uint32_t> find(const Grant &wanted, uint32_t guess) const noexcept;

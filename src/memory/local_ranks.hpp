@@ -66,10 +66,10 @@ private:
     struct Control {
         InboxFlags inbox;
         StripeTable stripes;
+        GrantTable grants;
         pthread_mutex_t life; // Robust: the kernel marks it when its holder dies.
         std::atomic<bool> ended;
         ProcessProof proof;
-        alignas(64) GrantTable grants;
     };
     struct Neighbour {
         FileServer::Address server;

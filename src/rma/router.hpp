@@ -92,7 +92,8 @@ private:
     [[nodiscard]] bool suits_provider(const Operation &operation,
                                       bool blocking) const noexcept LOCKED;
     [[nodiscard]] bool suits_rdma(const Operation &operation) const noexcept LOCKED;
-    [[nodiscard]] bool suits_software(const Operation &operation, bool blocking) const noexcept;
+    [[nodiscard]] bool suits_software(const Operation &operation,
+                                      bool blocking) const noexcept LOCKED;
 
     Transport &transport_;
     const LocalRanks &local_ranks_;

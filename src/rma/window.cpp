@@ -114,7 +114,7 @@ void Window::abandon() noexcept
     if (!allocation_ && !(device_ && device_->is_allocated())) services_.handles.destroy(this);
 }
 
-Window::Window(WindowServices services, Group group, MemoryRequest request)
+Window::Window(WindowServices services, const Group &group, MemoryRequest request)
     : services_(services), group_(group), space_(services.engine, services.directory, this),
       request_(request), infos_(group.room<PartInfo>()),
       parts_(services.engine.transport().peers(), &unflushed_)

@@ -50,7 +50,7 @@ public:
     void abandon() noexcept;
 
     // Only reserves this rank's part: use make().
-    Window(WindowServices services, Group group, MemoryRequest request);
+    Window(WindowServices services, const Group &group, MemoryRequest request);
     Window(const Window &) = delete;
     Window &operator=(const Window &) = delete;
     // Nobody may be using it any more.
