@@ -4,13 +4,12 @@
 #include <alloca.h>
 #include <cstdio>
 #include <cstring>
-#include <span>
 
 namespace ofishim {
 namespace {
 
 // Agreeing must not allocate, or it could fail on one member and leave the others waiting. So its
-// buffer is on the stack, and takes this much, or one byte per member in a larger group.
+// buffers are on the stack, and each takes this much, or one byte per member in a larger group.
 constexpr size_t usual_buffer_bytes = size_t{16} << 10;
 constexpr int max_members = 1 << 20;
 
@@ -50,21 +49,32 @@ void Group::record(Outcome &outcome, Caught failure) noexcept
     (void)std::snprintf(outcome.message.data(), outcome.message.size(), "%s", failure.message);
 }
 
-void Group::agree(const Outcome &mine) const
+void Group::agree(const Outcome &mine, Parcel parcel) const
+{
+    const auto members = static_cast<size_t>(size());
+    const size_t carried = members * (1 + parcel.length) <= usual_buffer_bytes ? parcel.length : 0;
+    const size_t entry = 1 + carried; // The status, and then the parcel.
+    auto *own = static_cast<uint8_t *>(alloca((members + 1) * entry));
+    uint8_t *entries = own + entry;
+    std::memset(own, 0, entry);
+    own[0] = static_cast<uint8_t>(mine.status);
+    if (parcel.mine != nullptr) std::memcpy(own + 1, parcel.mine, carried);
+    gather_bytes(own, entries, entry);
+    for (size_t member = 0; member < members; ++member) {
+        const uint8_t *theirs = entries + member * entry;
+        if (*theirs != OFISHIM_OK) fail_together(mine, member, *theirs);
+        if (parcel.all != nullptr)
+            std::memcpy(static_cast<uint8_t *>(parcel.all) + member * carried, theirs + 1, carried);
+    }
+    if (carried != parcel.length) gather_bytes(parcel.mine, parcel.all, parcel.length);
+}
+
+void Group::fail_together(const Outcome &mine, size_t failed_rank, uint8_t status) const
 {
     const auto members = static_cast<size_t>(size());
     const size_t slice_bytes = std::clamp<size_t>(usual_buffer_bytes / members, 1, longest_slice);
     auto *slices = static_cast<uint8_t *>(alloca(members * slice_bytes));
-
-    const auto my_status = static_cast<uint8_t>(mine.status);
-    const std::span statuses(slices, members);
-    gather_bytes(&my_status, statuses.data(), 1);
-    const auto failed = std::find_if(statuses.begin(), statuses.end(),
-                                     [](uint8_t status) { return status != OFISHIM_OK; });
-    if (failed == statuses.end()) return;
-
-    const auto failed_rank = static_cast<size_t>(failed - statuses.begin());
-    Outcome theirs{static_cast<ofishim_status>(*failed), {}};
+    Outcome theirs{static_cast<ofishim_status>(status), {}};
     for (size_t at = 0; at + slice_bytes < theirs.message.size(); at += slice_bytes) {
         gather_bytes(&mine.message[at], slices, slice_bytes);
         std::memcpy(&theirs.message[at], &slices[failed_rank * slice_bytes], slice_bytes);

@@ -41,15 +41,19 @@ public:
     // Runs `step`, which makes no collective call. If it throws on any member, this throws on all:
     // a member that failed gets its own error, and the others get that of the lowest failed rank.
     // It is also a barrier.
-    template <class Step> void together(Step &&step) const
+    template <class Step> void together(Step &&step) const { agree(outcome_of(step), {}); }
+
+    // together() and then gather(), which a small group does in one all-gather. `step` gives
+    // pointers to the two arguments of gather().
+    template <class T, class Step> void together_and_gather(Step &&step) const
     {
-        Outcome mine{};
-        try {
-            step();
-        } catch (...) {
-            record(mine, caught());
-        }
-        agree(mine);
+        static_assert(std::is_trivially_copyable_v<T>);
+        Parcel parcel{nullptr, nullptr, sizeof(T)};
+        const Outcome outcome = outcome_of([&] {
+            const std::pair<const T *, std::vector<T> *> given = step();
+            parcel = {given.first, given.second->data(), sizeof(T)};
+        });
+        agree(outcome, parcel);
     }
 
 private:
@@ -58,7 +62,24 @@ private:
         std::array<char, 4000> message;
     };
     static void record(Outcome &outcome, Caught failure) noexcept;
-    void agree(const Outcome &mine) const;
+    template <class Step> static Outcome outcome_of(Step &&step) noexcept
+    {
+        Outcome mine{};
+        try {
+            step();
+        } catch (...) {
+            record(mine, caught());
+        }
+        return mine;
+    }
+    // What is gathered if all have succeeded. A member that has failed gives only the length.
+    struct Parcel {
+        const void *mine;
+        void *all;
+        size_t length;
+    };
+    void agree(const Outcome &mine, Parcel parcel) const;
+    [[noreturn]] void fail_together(const Outcome &mine, size_t failed_rank, uint8_t status) const;
 
     ofishim_group members_{sizeof(ofishim_group), 0, 1, nullptr, nullptr};
     Runner runner_;

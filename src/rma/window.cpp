@@ -47,15 +47,16 @@ Window &Window::make(WindowServices services, const Group &group,
 {
     Window *window = nullptr;
     try {
-        group.together(
-            [&] { window = &services.handles.make<Window>(services, group, describe()); });
-        group.gather(window->own_, window->infos_);
+        group.together_and_gather<PartInfo>([&] {
+            window = &services.handles.make<Window>(services, group, describe());
+            return std::pair(&window->own_, &window->infos_);
+        });
         if (std::ranges::any_of(window->infos_, &PartInfo::postponed)) {
-            group.together([&] {
+            group.together_and_gather<PartInfo>([&] {
                 window->require_room_on_host();
                 if (window->own_.postponed()) window->allocate();
+                return std::pair(&window->own_, &window->infos_);
             });
-            group.gather(window->own_, window->infos_);
         }
         if (std::ranges::any_of(window->infos_, &PartInfo::on_device))
             window->share_device_memory();

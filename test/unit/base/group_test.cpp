@@ -66,6 +66,20 @@ void the_failed_members_whole_message_arrives(void ** /*state*/)
     }
 }
 
+void a_parcel_arrives_with_the_agreement_or_after_it(void ** /*state*/)
+{
+    using Parcel = std::array<char, 4>;
+    for (const int size : sizes) {
+        Members members(size, std::string("\0last", 5));
+        const Parcel mine{};
+        std::vector<Parcel> all(static_cast<size_t>(size), Parcel{'x'});
+        members.group().together_and_gather<Parcel>([&] { return std::pair(&mine, &all); });
+        assert_int_equal(members.sent, 5);
+        assert_memory_equal(all.front().data(), mine.data(), sizeof mine);
+        assert_memory_equal(all.back().data(), "last", sizeof mine);
+    }
+}
+
 void a_group_past_the_limit_is_refused(void ** /*state*/)
 {
     assert_fails(Members((1 << 20) + 1).group(), OFISHIM_ERR_ARGUMENT, "1048576");
@@ -78,6 +92,7 @@ int main()
     const CMUnitTest tests[] = {
         cmocka_unit_test(agreeing_allocates_nothing),
         cmocka_unit_test(the_failed_members_whole_message_arrives),
+        cmocka_unit_test(a_parcel_arrives_with_the_agreement_or_after_it),
         cmocka_unit_test(a_group_past_the_limit_is_refused),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
