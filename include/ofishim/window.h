@@ -77,14 +77,14 @@ OFISHIM_API ofishim_status ofishim_window_allocate(ofishim_context *context,
  * and to @p alignment, which is 0 or a power of two, and get each page when it is first touched.
  * Since 1.2.
  *
- * What a forked child writes to them stays its own. It finds them as they were at the fork if no
- * more than 64 MiB are in use, and otherwise may see what its parent does to them later.
+ * A forked child gets a copy of the pages that have been touched, which makes `fork` slower. If
+ * there is no memory for that, its writes still stay its own, but it may see its parent's later
+ * ones. A core dump leaves these pages out.
  *
  * @return Null, with no message, wherever `malloc` would serve better: under `ulimit -v` or strict
  *         overcommit; for a small block when there are a thousand already; for a large one if only
- *         `malloc` would get huge pages, or if 64 MiB have been freed and none has been in a
- *         window; and in a forked child. Also for a length of 0, a bad alignment, or lack of
- * memory.
+ *         `malloc` would get huge pages, or if much has been freed and none has been in a window;
+ *         and in a forked child. Also for a length of 0, a bad alignment, or lack of memory.
  */
 OFISHIM_API void *ofishim_shareable_allocate(size_t length, size_t alignment) OFISHIM_NOEXCEPT;
 

@@ -169,6 +169,9 @@ ofishim_status ofishim_wait_word(ofishim_context *context, const uint64_t *word,
             if (!done && lost) fail_unusable(*writer);
             return done || deadline.passed();
         });
+        if (done) self.status().note_synchronisation();
+        // The caller may be polling, and then no one wait is long enough to notice a loss.
+        if (!done && writer != nullptr) transport.liveness().ping(lock, *writer);
         return done ? OFISHIM_OK : OFISHIM_AGAIN;
     });
 }

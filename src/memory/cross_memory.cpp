@@ -39,15 +39,24 @@ std::optional<uint32_t> CrossMemory::find(const Grant &wanted) const noexcept
     return slot;
 }
 
-bool CrossMemory::copy(const Grant &wanted, std::span<const iovec> local,
-                       const iovec *remote) const noexcept
+CrossMemory::Visit::Visit(const CrossMemory &memory, const Grant &wanted) noexcept
+    : memory_(memory), slot_(memory.find(wanted))
 {
-    const auto slot = find(wanted);
-    if (!slot || !is_allowed() || !grants_.enter(*slot, wanted)) return false;
-    const bool copied = call_kernel(wanted.writes, local, remote);
-    grants_.leave(*slot);
+    if (slot_ && !(memory.is_allowed() && memory.grants_.enter(*slot_, wanted))) slot_.reset();
+}
+
+CrossMemory::Visit::~Visit()
+{
+    if (slot_) memory_.grants_.leave(*slot_);
+}
+
+bool CrossMemory::Visit::copy(bool writes, std::span<const iovec> local,
+                              const iovec *remote) const noexcept
+{
+    if (!slot_) return false;
+    const bool copied = memory_.call_kernel(writes, local, remote);
     // The neighbour has died, has become privileged, or has memory that the kernel cannot pin.
-    if (!copied) state_ = State::refused;
+    if (!copied) memory_.state_ = State::refused;
     return copied;
 }
 

@@ -38,10 +38,23 @@ public:
         return find(wanted) && is_allowed();
     }
 
-    // Each local piece has a remote one of its length, and those lie within `wanted`. False if not
-    // all was copied, after which reaches() is false too.
-    [[nodiscard]] bool copy(const Grant &wanted, std::span<const iovec> local,
-                            const iovec *remote) const noexcept;
+    // While it lives, the owner does not take the `wanted` memory back.
+    class Visit {
+    public:
+        Visit(const CrossMemory &memory, const Grant &wanted) noexcept;
+        Visit(const Visit &) = delete;
+        Visit &operator=(const Visit &) = delete;
+        ~Visit();
+
+        // Each local piece has a remote one of its length, and those lie within `wanted`. False if
+        // not all was copied, after which reaches() is false too.
+        [[nodiscard]] bool copy(bool writes, std::span<const iovec> local,
+                                const iovec *remote) const noexcept;
+
+    private:
+        const CrossMemory &memory_;
+        std::optional<uint32_t> slot_; // Empty if it was refused.
+    };
 
 private:
     enum class State : uint8_t { untried, allowed, refused };

@@ -1,17 +1,11 @@
 #include "memory/grants.hpp"
 
-#include "base/clock.hpp"
+#include "memory/local_ranks.hpp"
 
 #include <algorithm>
 #include <thread>
 
 namespace ofishim {
-namespace {
-
-// A neighbour that stays longer in one system call has died or been stopped.
-constexpr Duration longest_visit = std::chrono::seconds(1);
-
-} // namespace
 
 std::optional<uint32_t> GrantTable::find(const Grant &wanted, uint32_t guess) const noexcept
 {
@@ -55,9 +49,23 @@ void Grants::revoke(uint64_t region, std::optional<uint64_t> start) noexcept
         GrantTable::Slot &slot = table_.slots_[index];
         if (slot.region != region || (start && slot.start != *start)) continue;
         slot.region = 0;
-        for (const Instant limit = Clock::now() + longest_visit;
-             table_.visitors_[index] != 0 && Clock::now() < limit;)
-            std::this_thread::sleep_for(std::chrono::microseconds(20));
+        await_departure(table_.visitors_[index]);
+    }
+}
+
+// A neighbour that was stopped may still resume its system call. One that died is counted for good.
+void Grants::await_departure(const std::atomic<uint32_t> &visitors) const noexcept
+{
+    constexpr Duration longest_call = std::chrono::seconds(1);
+    const Duration timeout = local_ranks_.timeout();
+    for (const Instant start = Clock::now(); visitors != 0;) {
+        const Duration waited = Clock::now() - start;
+        if (waited > longest_call) {
+            bool may_be_dead = timeout != Duration::zero() && waited > timeout;
+            local_ranks_.for_each_ended([&](int /*rank*/) { may_be_dead = true; });
+            if (may_be_dead) return;
+        }
+        std::this_thread::sleep_for(std::chrono::microseconds(20) + waited / 16);
     }
 }
 

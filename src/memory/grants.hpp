@@ -1,6 +1,6 @@
 // The ranges of a rank's private memory that its neighbours may reach by cross-memory attach. The
 // owner does not see those accesses, so it lists the ranges in shared memory, and a neighbour
-// counts itself into one for the length of each system call.
+// counts itself into one for the length of each copy or update.
 #pragma once
 
 #include "base/mutex.hpp"
@@ -11,6 +11,8 @@
 #include <optional>
 
 namespace ofishim {
+
+class LocalRanks;
 
 struct Grant {
     uint64_t region; // The window's name.
@@ -53,7 +55,10 @@ private:
 // The owner's side of its table.
 class Grants {
 public:
-    explicit Grants(GrantTable &table) noexcept : table_(table) {}
+    Grants(const LocalRanks &local_ranks, GrantTable &table) noexcept
+        : local_ranks_(local_ranks), table_(table)
+    {
+    }
 
     // If the table is full, the range is left to messages.
     void add(const Grant &grant) noexcept;
@@ -61,7 +66,10 @@ public:
     void revoke(uint64_t region, std::optional<uint64_t> start = {}) noexcept;
 
 private:
+    void await_departure(const std::atomic<uint32_t> &visitors) const noexcept;
+
     Mutex mutex_;
+    const LocalRanks &local_ranks_;
     GrantTable &table_;
 };
 

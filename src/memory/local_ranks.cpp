@@ -11,8 +11,8 @@ constexpr uint64_t control_secret = 0;
 LocalRanks::LocalRanks(Identity self, Duration timeout, Log log, StatusRecord &status)
     : self_(self), timeout_(timeout), log_(log), status_(status),
       control_file_(create_memory_file(ring_offset(self.count))), control_(control_file_),
-      own_stripes_(stripes_in(control_, self.rank)), own_grants_(control_in(control_).grants),
-      proof_page_(page_size())
+      own_stripes_(stripes_in(control_, self.rank)),
+      own_grants_(*this, control_in(control_).grants), proof_page_(page_size())
 {
     commit_pages(control_file_, 0, sizeof(Control));
     control_in(control_).proof = make_process_proof(proof_page_);

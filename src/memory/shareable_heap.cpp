@@ -4,9 +4,13 @@
 #include "memory/system.hpp"
 
 #include <bit>
+#include <cstring>
+#include <fcntl.h>
 #include <pthread.h>
 #include <span>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 namespace ofishim {
 namespace {
@@ -19,8 +23,8 @@ constexpr size_t largest_without_huge_pages = size_t{4} << 20;
 constexpr size_t most_warm_bytes = size_t{64} << 20;
 // Our record of a block is larger than many a node of a list, so the rest are left to malloc.
 constexpr size_t most_blocks_with_small = 1024;
-// A fork is usually followed by an exec, and must not take long or double a large process.
-constexpr size_t most_copied_for_child = size_t{64} << 20;
+// From here on glibc's malloc always gives zeros, on which programs lean.
+constexpr size_t smallest_fresh = size_t{32} << 20;
 
 // Each is at least as large as all before it, so these outlast the address space.
 std::array<ShareableHeap::Chunk *, 32> all_chunks;
@@ -32,13 +36,43 @@ std::span<ShareableHeap::Chunk *const> chunks() noexcept
     return {all_chunks.data(), chunk_count.load(std::memory_order_acquire)};
 }
 
-// Pages that are copied when they are first written. Null if that fails.
-void *map_privately(const ShareableHeap::Chunk &chunk, void *place) noexcept
+// Visits the ranges that have pages.
+template <class Visit> void for_each_touched(const ShareableHeap::Chunk &chunk, Visit &&visit)
 {
-    const int flags = MAP_PRIVATE | MAP_NORESERVE | (place != nullptr ? MAP_FIXED : 0);
-    void *view =
-        mmap(place, chunk.mapping.size(), PROT_READ | PROT_WRITE, flags, chunk.file.get(), 0);
-    return view == MAP_FAILED ? nullptr : view;
+    for (off_t start = 0, end = 0; (start = lseek(chunk.file.get(), end, SEEK_DATA)) >= 0 &&
+                                   (end = lseek(chunk.file.get(), start, SEEK_HOLE)) > start;)
+        visit(Extent{static_cast<size_t>(start), static_cast<size_t>(end - start)});
+}
+
+// Null if there is no memory for it.
+void *copy_of(const ShareableHeap::Chunk &chunk) noexcept
+try {
+    size_t bytes = 0;
+    for_each_touched(chunk, [&](Extent touched) { bytes += touched.length; });
+    if (bytes > first_chunk && bytes > available_memory() / 2) return nullptr;
+    void *copy = mmap(nullptr, chunk.mapping.size(), PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (copy == MAP_FAILED) return nullptr;
+    for_each_touched(chunk, [&](Extent touched) {
+        std::memcpy(static_cast<std::byte *>(copy) + touched.offset,
+                    chunk.mapping.data() + touched.offset, touched.length);
+    });
+    return copy;
+} catch (const std::exception &) {
+    return nullptr;
+}
+
+// In a child. Without a `copy`, a page is copied when the child first writes to it. UCX replaces
+// libc's functions for this, and its mremap() ignores the new address.
+void make_private(const ShareableHeap::Chunk &chunk, void *copy) noexcept
+{
+    void *place = chunk.mapping.data();
+    const size_t size = chunk.mapping.size();
+    if ((copy == nullptr ||
+         syscall(SYS_mremap, copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, place) == -1) &&
+        syscall(SYS_mmap, place, size, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_NORESERVE | MAP_FIXED, chunk.file.get(), 0L) == -1)
+        mprotect(place, size, PROT_READ);
 }
 
 } // namespace
@@ -105,7 +139,10 @@ void *ShareableHeap::allocate(size_t length, size_t alignment)
     }
     if (!block && grow(size)) block = carve(size);
     if (!block) return nullptr;
-    used_bytes_ += size;
+    if (size >= smallest_fresh) { // Only the pages that it shares with others can hold old bytes.
+        std::memset(block->start(), 0, page_size());
+        std::memset(block->start() + size - page_size(), 0, page_size());
+    }
     void *base =
         reinterpret_cast<void *>(round_up(reinterpret_cast<uintptr_t>(block->start()), alignment));
     blocks_.emplace(base, std::move(*block));
@@ -115,7 +152,7 @@ void *ShareableHeap::allocate(size_t length, size_t alignment)
 std::optional<ShareableHeap::Block> ShareableHeap::carve(size_t size)
 {
     for (Chunk *chunk : chunks()) {
-        if (auto reservation = chunk->warm.take(size)) {
+        if (auto reservation = size < smallest_fresh ? chunk->warm.take(size) : std::nullopt) {
             warm_bytes_ -= size;
             return Block{chunk, std::move(*reservation)};
         }
@@ -161,7 +198,6 @@ bool ShareableHeap::free(void *base) noexcept
         }
         release(std::move(block));
     }
-    used_bytes_ -= size;
     blocks_.erase(found);
     return true;
 }
@@ -169,8 +205,9 @@ bool ShareableHeap::free(void *base) noexcept
 void ShareableHeap::release(Block block) noexcept
 {
     const size_t size = block.reservation.extent.length;
-    has_given_back_ = has_given_back_ || warm_bytes_ + size > most_warm_bytes;
-    if (size > most_warm_bytes) return cool(*block.chunk, std::move(block.reservation));
+    has_given_back_ =
+        has_given_back_ || size >= smallest_fresh || warm_bytes_ + size > most_warm_bytes;
+    if (size >= smallest_fresh) return cool(*block.chunk, std::move(block.reservation));
     cool_down_to(most_warm_bytes - size);
     block.chunk->warm.give(std::move(block.reservation));
     warm_bytes_ += size;
@@ -188,12 +225,17 @@ void ShareableHeap::cool_down_to(size_t bytes) noexcept
     }
 }
 
-// An MPI that has pinned these pages watches for madvise(), and would miss fallocate().
+// An MPI that has pinned these pages watches for madvise(), and would miss fallocate(). Only the
+// latter frees pages that are locked.
 void ShareableHeap::cool(Chunk &chunk, FreeList::Reservation reservation) noexcept
 {
     const Extent freed = reservation.extent;
     const Extent hole = pages_set_free(freed, chunk.cold.give(std::move(reservation)));
-    if (hole.length != 0) madvise(chunk.mapping.data() + hole.offset, hole.length, MADV_REMOVE);
+    if (hole.length == 0 ||
+        madvise(chunk.mapping.data() + hole.offset, hole.length, MADV_REMOVE) == 0)
+        return;
+    fallocate(chunk.file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+              static_cast<off_t>(hole.offset), static_cast<off_t>(hole.length));
 }
 
 void ShareableHeap::quarantine(const void *base, size_t length) noexcept
@@ -211,33 +253,17 @@ void ShareableHeap::quarantine(const void *base, size_t length) noexcept
 void ShareableHeap::before_fork() noexcept UNCHECKED_LOCKING
 {
     mutex_.lock();
-    if (is_child || used_bytes_ > most_copied_for_child) return;
-    for (Chunk *chunk : chunks()) chunk->for_child = map_privately(*chunk, nullptr);
-    const size_t page = page_size();
-    for (const auto &[address, block] : blocks_) {
-        auto *view = static_cast<volatile std::byte *>(block.chunk->for_child);
-        if (view == nullptr || block.binned) continue;
-        const Extent extent = block.reservation.extent;
-        for (size_t offset = extent.offset / page * page; offset < extent.end(); offset += page) {
-            const std::byte first = view[offset];
-            view[offset] = first;
-        }
-    }
+    if (is_child) return;
+    cool_down_to(0);
+    for (Chunk *chunk : chunks()) chunk->for_child = copy_of(*chunk);
 }
 
 void ShareableHeap::after_fork(bool in_child) noexcept UNCHECKED_LOCKING
 {
     for (Chunk *chunk : chunks()) {
-        void *view = std::exchange(chunk->for_child, nullptr);
-        void *place = chunk->mapping.data();
-        const size_t size = chunk->mapping.size();
-        if (in_child && !is_child) {
-            if (view != nullptr &&
-                mremap(view, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, place) == place)
-                continue;
-            if (map_privately(*chunk, place) == nullptr) mprotect(place, size, PROT_READ);
-        }
-        if (view != nullptr) munmap(view, size);
+        void *copy = std::exchange(chunk->for_child, nullptr);
+        if (in_child && !is_child) make_private(*chunk, copy);
+        if (!in_child && copy != nullptr) munmap(copy, chunk->mapping.size());
     }
     if (in_child) is_child = true;
     mutex_.unlock();

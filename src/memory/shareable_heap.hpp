@@ -89,7 +89,6 @@ private:
     Mutex mutex_;
     std::unordered_map<void *, Block> blocks_ GUARDED_BY(mutex_); // By the address handed out.
     std::array<Bin, bin_count> bins_ GUARDED_BY(mutex_){};
-    size_t used_bytes_ GUARDED_BY(mutex_) = 0;
     size_t warm_bytes_ GUARDED_BY(mutex_) = 0;
     bool has_given_back_ GUARDED_BY(mutex_) = false;
     bool may_grow_ GUARDED_BY(mutex_) = true;

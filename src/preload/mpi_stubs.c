@@ -6,6 +6,7 @@
 
 #include "preload/drop_in.h"
 #include "preload/launcher.h"
+#include "preload/loaded_file.h"
 #include "preload/mpi_calls.h"
 #include "preload/mpi_chain.h"
 #include "preload/original.h"
@@ -25,7 +26,7 @@ static _Atomic(finder) find_served;
 static struct obstacle obstacle;
 
 // A program that only allocates memory may never make a window, and so gets no warning.
-enum loading { NEVER, QUIETLY, WITH_WARNING };
+enum loading { NEVER, FOR_MEMORY, WITH_WARNING };
 
 static void load(void)
 {
@@ -37,6 +38,21 @@ static void warn_unless_loaded(void)
 {
     if (is_mpi_drop_in_wanted() && find_served == NULL && launcher_rank() <= 0)
         (void)fprintf(stderr, "ofishim: warning: windows are left to MPI: %s\n", obstacle.cause);
+}
+
+// Memory that neighbours can map is slower to touch first, which only a created window repays.
+static bool may_create_windows(void)
+{
+    struct loaded_file file;
+    for (size_t index = 0; find_loaded_file(index, &file); ++index) {
+        const char *name = basename(file.name);
+        const bool is_caller = !starts_with(name, "libmpi") && !starts_with(name, "mca_") &&
+                               segment_at(&file, PT_LOAD, (uintptr_t)&obstacle) == NULL;
+        if (is_caller && (bytes_mention(file.dynamic_names, "Win_create") ||
+                          bytes_mention(file.dynamic_names, "win_create")))
+            return true;
+    }
+    return false;
 }
 
 // Where a stub goes.
@@ -51,7 +67,7 @@ static void *served_or_original(struct route *route, const char *name, enum load
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     static pthread_once_t warned = PTHREAD_ONCE_INIT;
-    if (loads != NEVER) {
+    if (loads == WITH_WARNING || (loads == FOR_MEMORY && may_create_windows())) {
         pthread_once(&once, load);
         settled = true;
     }
@@ -106,7 +122,7 @@ static void *tool_or_served(struct route *route, const char *name, enum loading 
     STUB(EXPORT, PMPI_##name, "PMPI_" #name, count, tool_or_served, loads)                         \
     STUB(static, last_##name, "PMPI_" #name, count, served_or_original, loads)
 #define LOADER(name, count) STUBS(name, count, WITH_WARNING)
-#define ALLOCATOR(name, count) STUBS(name, count, QUIETLY)
+#define ALLOCATOR(name, count) STUBS(name, count, FOR_MEMORY)
 #define USER(name, count) STUBS(name, count, NEVER)
 #define LOADERS(X)                                                                                 \
     MPI_WINDOW_MAKERS(X) MPI_LARGE_WINDOW_MAKERS(X) MPI_SPAWNERS(X) MPI_CALLBACK_MAKERS(X)

@@ -37,7 +37,9 @@ public:
     {
         const size_t count = std::exchange(count_, 0);
         bytes_ = 0;
-        if (count == 0 || memory_.copy(needs_, {local_.data(), count}, remote_.data())) return;
+        if (count == 0 || CrossMemory::Visit(memory_, needs_)
+                              .copy(needs_.writes, {local_.data(), count}, remote_.data()))
+            return;
         for (size_t index = 0; index < count; ++index) {
             send(Block::one_row(local_[index].iov_base,
                                 reinterpret_cast<uint64_t>(remote_[index].iov_base),
@@ -66,17 +68,16 @@ private:
         }
         const iovec local{buffer_.get(), row.width};
         const iovec remote{reinterpret_cast<void *>(row.remote), row.width};
-        Grant reading = needs_;
-        reading.writes = false;
         const StripeLock lock(stripes_, stripes_of(row.remote, row.width));
-        if (!memory_.copy(reading, {&local, 1}, &remote)) return false;
+        const CrossMemory::Visit visit(memory_, needs_);
+        if (!visit.copy(false, {&local, 1}, &remote)) return false;
         const bool changes =
             action_.sends() && (action_.expected == nullptr ||
                                 std::memcmp(buffer_.get(), action_.expected, row.width) == 0);
         direct::update_row(engine_.kernels(), buffer_.get(), action_, row);
         // Some of it may have been written, so it cannot be sent again.
-        if (changes && !memory_.copy(needs_, {&local, 1}, &remote)) {
-            fail(OFISHIM_ERR_PEER, "%s died or took its memory away during an update of it",
+        if (changes && !visit.copy(true, {&local, 1}, &remote)) {
+            fail(OFISHIM_ERR_PEER, "%s died or unmapped its memory during an update of it",
                  describe(*segment_.peer).c_str());
         }
         return true;

@@ -136,6 +136,18 @@ static void a_dead_holders_mutex_is_reported_and_set_free(struct rank *self)
     assert_victim_blamed(status, later);
 }
 
+static void a_loop_of_tests_for_a_signal_ends(struct rank *self)
+{
+    rank_barrier(self);
+    if (self->rank == VICTIM) kill_soon(NULL);
+    const uint64_t word = 0;
+    const double start = now_seconds();
+    ofishim_status status = OFISHIM_AGAIN;
+    while (status == OFISHIM_AGAIN && now_seconds() - start < 30)
+        status = ofishim_wait_word(self->context, &word, OFISHIM_EQUAL, 1, VICTIM, 0, NULL);
+    assert_victim_blamed(status, start);
+}
+
 // The victim reads lock 0 and writes lock 1. Rank 0 wants the first, rank 1 the second, and rank 2
 // waits for a signal from it.
 static void a_dead_holders_locks_and_signals_are_reported(struct rank *self)
@@ -491,6 +503,7 @@ int main(void)
         CASE(a_peer_killed_mid_transfer_is_named),
         CASE(a_sender_killed_mid_transfer_leaves_its_target_usable),
         CASE(a_dead_holders_mutex_is_reported_and_set_free),
+        CASE(a_loop_of_tests_for_a_signal_ends),
         CASE(a_dead_holders_locks_and_signals_are_reported),
         CASE(a_member_stopped_past_the_timeout_ends_a_barrier),
         CASE(closing_after_a_death_returns),

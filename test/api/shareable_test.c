@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -158,7 +159,7 @@ static void a_limit_on_addresses_is_left_to_malloc(struct rank *self)
     assert_null(ofishim_shareable_allocate(KIB, 0));
 }
 
-static void check_fork(unsigned char *block, bool child_has_a_copy)
+static void check_fork(unsigned char *block)
 {
     int parent_has_written[2];
     assert_int_equal(pipe(parent_has_written), 0);
@@ -166,8 +167,7 @@ static void check_fork(unsigned char *block, bool child_has_a_copy)
     const pid_t child = fork();
     if (child == 0) {
         char byte = 0;
-        bool good = read(parent_has_written[0], &byte, 1) == 1 &&
-                    is_filled_with(block, child_has_a_copy ? LARGE : MIB, 1);
+        bool good = read(parent_has_written[0], &byte, 1) == 1 && is_filled_with(block, LARGE, 1);
         memset(block, 3, LARGE);
         good = good && ofishim_shareable_free(block) && !ofishim_shareable_allocate(LARGE, 0);
         _exit(good ? 0 : 1);
@@ -184,9 +184,29 @@ static void a_forked_child_has_its_own_copy(struct rank *self)
 {
     (void)self;
     unsigned char *block = allocate(LARGE);
-    check_fork(block, true);
-    for (int i = 0; i < 40; i++) allocate(LARGE);
-    check_fork(block, false);
+    check_fork(block);
+    for (int i = 0; i < 40; i++) block = memset(allocate(LARGE), 1, LARGE);
+    check_fork(block);
+}
+
+// Like glibc's. The small block shares a page with the long one.
+static void a_very_long_block_is_zeroed_again(struct rank *self)
+{
+    const size_t length = 33 * MIB + 100;
+    rank_open(self);
+    assert_ok(ofishim_window_free(window_on(self, allocate(64), 64)));
+    for (int round = 0; round < 3; round++) {
+        unsigned char *block = ofishim_shareable_allocate(length, 0);
+        if (block == NULL) {
+            rank_skip("such a block is left to malloc, for its huge pages");
+            break;
+        }
+        assert_true(is_filled_with(block, length, 0));
+        memset(block, 1, length);
+        if (round == 1) (void)mlock(block, MIB);
+        assert_true(ofishim_shareable_free(block));
+    }
+    rank_close(self);
 }
 
 int main(void)
@@ -198,7 +218,9 @@ int main(void)
         CASE(other_memory_and_bad_requests_are_left_alone),
         CASE(threads_get_aligned_blocks_that_never_overlap),
         CASE(blocks_share_descriptors_and_give_their_pages_back),
-        CASE(a_limit_on_addresses_is_left_to_malloc), CASE(a_forked_child_has_its_own_copy)};
+        CASE(a_limit_on_addresses_is_left_to_malloc),
+        CASE(a_forked_child_has_its_own_copy),
+        CASE(a_very_long_block_is_zeroed_again)};
     const struct suite suites[] = {
         {3, ONE_HOST | MIXED, CASES(windows)},
         {2, ONE_HOST, CASES(contexts), .no_context = true},

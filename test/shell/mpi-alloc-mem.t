@@ -5,12 +5,34 @@ OFISHIM=$TEST_BUILD/bin/ofishim
 [[ -x $OFISHIM ]] || skip_all 'built without the tool'
 export OFISHIM_STATS=on DROP_INS=/nonexistent
 
+cat >"$SCRATCH/windowless.c" <<'END'
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+int main(void)
+{
+    void *block;
+    MPI_Init(NULL, NULL);
+    MPI_Alloc_mem(100, MPI_INFO_NULL, &block);
+    puts(system("grep -q memfd:ofishim /proc/$PPID/maps") == 0 ? "shared" : "private");
+    return MPI_Finalize();
+}
+END
+
 for mpi in "${MPIS[@]}"; do
     OFISHIM_MPI=all check_output "$mpi: neighbours map its memory, unless a hint is the MPI's" '^alloc-mem holds' \
         launch "$mpi" 2 "$OFISHIM" run -- "$TEST_BUILD/test/dropin/mpi/$mpi" alloc-mem
     like 'which stays valid to the end' "$OUTPUT" '^it outlives MPI'
 
     wrapper=TEST_MPICC_$mpi
+    "${!wrapper}" "$SCRATCH/windowless.c" -o "$SCRATCH/windowless"
+    if [[ -z $TEST_SANITIZE ]]; then
+        check_output "$mpi: a program that creates no window keeps the MPI's memory" '^private' \
+            launch "$mpi" 1 "$OFISHIM" run -- "$SCRATCH/windowless"
+    else
+        skip "$mpi: a program that creates no window" 'it would lack the sanitizers'
+    fi
+
     fortran=${!wrapper/mpicc/mpif90}
     for binding in mpi mpi_f08; do
         printf 'use %s\nend\n' $binding >"$SCRATCH/empty.f90"

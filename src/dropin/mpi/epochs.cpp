@@ -21,6 +21,13 @@ void out_of_turn(const char *cause)
     fail_unless_open_mpi(MPI_ERR_RMA_SYNC, cause);
 }
 
+// A program may take its requests to be complete now, and test them just once.
+void after_completion()
+{
+    poll_requests();
+    let_mpi_progress_sometimes();
+}
+
 } // namespace
 
 void Epochs::begin(Memory memory, std::unique_ptr<Synchronisers> synchronisers)
@@ -99,6 +106,7 @@ void Epochs::fence(int assertions)
     expect_no_epoch();
     fence_ = (assertions & MPI_MODE_NOSUCCEED) != 0 ? Fence::none : Fence::passed;
     check(ofishim_team_sync_window(team_.handle(), memory_));
+    poll_requests();
 }
 
 std::vector<int> Epochs::ranks_of(MPI_Group group) const
@@ -127,6 +135,8 @@ void Epochs::start(MPI_Group targets, int assertions)
     if (assertions == 0) {
         std::vector<int> awaited = ranks;
         synchronisers_->take(Signal::posted, awaited, true);
+    } else {
+        synchronisers_->spoil(); // The targets may not have made that assertion.
     }
     for (const int rank : ranks) {
         if (access_to(rank) == Access::none) set_access(rank, Access::started);
@@ -145,6 +155,7 @@ void Epochs::complete()
                                                : ofishim_flush_local(memory_, OFISHIM_ALL_RANKS);
     synchronisers_->send(Signal::completed, ranks);
     check(flushed);
+    poll_requests();
 }
 
 bool Epochs::finish_exposure(bool wait)
@@ -197,7 +208,7 @@ void Epochs::unlock(int rank)
     const ofishim_status flushed = ofishim_flush_rank(memory_, part_of(rank));
     check(released);
     check(flushed);
-    let_mpi_progress_sometimes();
+    after_completion();
 }
 
 // The release travels behind the operations that it guards, so one flush completes them all.
@@ -236,7 +247,7 @@ void Epochs::unlock_all()
     for (const int rank : std::exchange(locked_for_all_, {}))
         check(ofishim_rwlock_unlock(locks_, rank, epoch_lock));
     check(flushed);
-    let_mpi_progress_sometimes();
+    after_completion();
 }
 
 void Epochs::flush_memory(int rank) const
@@ -248,14 +259,14 @@ void Epochs::flush(int rank)
 {
     expect_lock();
     flush_memory(rank);
-    let_mpi_progress_sometimes();
+    after_completion();
 }
 
 void Epochs::flush_local(int rank)
 {
     expect_lock();
     check(ofishim_flush_local(memory_, part_of(rank)));
-    let_mpi_progress_sometimes();
+    after_completion();
 }
 
 Epochs::SerialLock::SerialLock(const Epochs &owner, int target) : epochs(owner), rank(target)

@@ -20,7 +20,6 @@ std::atomic<bool> ended = false;
 int assist_contexts()
 {
     int events = 0;
-    if (ended.load(std::memory_order_relaxed)) return 0;
     for (const Served *one = served.load(std::memory_order_acquire); one != nullptr;
          one = one->next)
         events += ofishim_assist(one->context);
@@ -32,22 +31,48 @@ template <class Function> Function *function_of_mpi(const char *name)
     return reinterpret_cast<Function *>(find_in_mpi(name));
 }
 
+int turn_of_open_mpi()
+{
+    return ended.load(std::memory_order_relaxed) ? 0 : assist_contexts() + poll_requests();
+}
+
+// MPICH 4.3 and later. Its MPI_Finalize waits for each such function to say that it is done, and a
+// library that is bound deeply calls that without us. So the function also ends once it is idle.
+class MpichHook {
+public:
+    static bool start()
+    {
+        constexpr int null_stream = 0x3c000000;
+        static auto *add = function_of_mpi<int(int (*)(void *), void *, int)>("PMPIX_Async_start");
+        return add != nullptr && add(turn, nullptr, null_stream) == MPI_SUCCESS;
+    }
+    static void renew()
+    {
+        if (expired_.load(std::memory_order_relaxed) && !finalizing && expired_.exchange(false))
+            start();
+    }
+
+private:
+    static constexpr uint32_t most_idle_turns = 1 << 24; // A second or two.
+
+    static int turn(void * /*unused*/)
+    {
+        if (finalizing.load(std::memory_order_relaxed)) return 1;
+        idle_turns_ = assist_contexts() != 0 ? 0 : (idle_turns_ + 1) % (most_idle_turns + 1);
+        if (idle_turns_ != most_idle_turns) return 0;
+        expired_ = true;
+        return 1;
+    }
+
+    static inline uint32_t idle_turns_ = 0; // MPICH runs one turn at a time.
+    static inline std::atomic<bool> expired_ = false;
+};
+
 Hook install()
 {
-    if (auto *add = function_of_mpi<int(int (*)())>("opal_progress_register")) {
-        const auto turn = [] { return assist_contexts() + poll_requests(); };
-        return add(turn) == 0 ? Hook::completes : Hook::none;
-    }
-    // MPICH 4.3 and later. Its MPI_Finalize waits for each such function to say that it is done.
-    constexpr int null_stream = 0x3c000000;
-    if (auto *add = function_of_mpi<int(int (*)(void *), void *, int)>("PMPIX_Async_start")) {
-        const auto turn = [](void * /*unused*/) {
-            assist_contexts();
-            return finalizing.load(std::memory_order_relaxed) ? 1 : 0;
-        };
-        return add(turn, nullptr, null_stream) == MPI_SUCCESS ? Hook::serves : Hook::none;
-    }
-    return Hook::none;
+    if (auto *add = function_of_mpi<int(int (*)())>("opal_progress_register"))
+        return add(turn_of_open_mpi) == 0 ? Hook::completes : Hook::none;
+    return MpichHook::start() ? Hook::serves : Hook::none;
 }
 
 } // namespace
@@ -66,6 +91,11 @@ void serve_from_hook(ofishim_context *context)
     do {
         added->next = first;
     } while (!served.compare_exchange_weak(first, added));
+}
+
+void renew_hook()
+{
+    MpichHook::renew();
 }
 
 void begin_ending_hook() noexcept

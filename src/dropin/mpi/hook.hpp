@@ -19,6 +19,9 @@ Hook progress_hook();
 // The context must stay open until MPI has ended.
 void serve_from_hook(ofishim_context *context);
 
+// MPICH's lapses after a long time without work. Only inside one of the program's MPI calls.
+void renew_hook();
+
 // Before MPI_Finalize, and after it.
 void begin_ending_hook() noexcept;
 void end_hook() noexcept;

@@ -49,6 +49,7 @@ int make_window(const char *call, const WindowRequest &request, MPI_Comm comm, v
             warn_if_job_was_split(world_size);
             predefined = new Predefined;
         });
+        renew_hook();
         std::shared_ptr<Team> team = Team::of(comm);
         if (is_faster_in_mpi(request, *team) && try_in_mpi(comm, *team, theirs)) return MPI_SUCCESS;
         auto window = std::make_unique<Window>(request, std::move(team));

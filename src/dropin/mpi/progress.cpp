@@ -1,5 +1,7 @@
 #include "dropin/mpi/progress.hpp"
 
+#include "dropin/mpi/hook.hpp"
+
 #include <mpi.h>
 
 namespace ofishim::mpi {
@@ -11,6 +13,7 @@ void let_mpi_progress(void * /*unused*/)
     const auto describe = [](void *, MPI_Status *) -> int { return MPI_SUCCESS; };
     const auto release = [](void *) -> int { return MPI_SUCCESS; };
     const auto cancel = [](void *, int) -> int { return MPI_SUCCESS; };
+    renew_hook();
     MPI_Request request = MPI_REQUEST_NULL;
     if (PMPI_Grequest_start(describe, release, cancel, nullptr, &request) != MPI_SUCCESS) return;
     int done = 0;

@@ -3,8 +3,8 @@
 #include "dropin/mpi/failure.hpp"
 #include "dropin/mpi/family.hpp"
 #include "dropin/mpi/hook.hpp"
+#include "dropin/mpi/progress.hpp"
 
-#include <atomic>
 #include <deque>
 #include <map>
 #include <memory>
@@ -19,8 +19,8 @@ struct Request {
     Started operation;
     bool is_fatal; // The window's error handler was, when the operation began.
     MPI_Request handle = MPI_REQUEST_NULL;
-    ofishim_status status = OFISHIM_OK;
-    std::string cause{};
+    ofishim_status status = OFISHIM_AGAIN;
+    unsigned polls = 0;
 };
 using Share = std::shared_ptr<Request>;
 
@@ -29,13 +29,20 @@ using QueueName = std::pair<MPI_Win, int>;
 using Queues = std::map<QueueName, std::deque<Share>>;
 
 std::mutex queues_mutex;
-std::atomic<bool> any_pending = false;
 
 // Never destroyed, since exit handlers may use MPI.
 Queues &queues()
 {
     static auto &pending = *new Queues;
     return pending;
+}
+
+// The program may have freed the request, and would then never learn of the error.
+void end_job(const Request &request) noexcept
+{
+    print_cause(request.operation.call, ofishim_last_error());
+    end_hook(); // It would wait for the mutex that we hold.
+    PMPI_Abort(MPI_COMM_WORLD, class_of(request.status));
 }
 
 // Moves `queue` on to the next.
@@ -47,11 +54,11 @@ int complete_finished(Queues::iterator &queue) noexcept
         Request &request = *pending.front();
         request.status = ofishim_test(request.operation.context, request.operation.ticket);
         if (request.status == OFISHIM_AGAIN) break;
-        if (request.status != OFISHIM_OK) request.cause = ofishim_last_error();
+        if (request.status != OFISHIM_OK && request.is_fatal) end_job(request);
         PMPI_Grequest_complete(request.handle);
     }
     queue = pending.empty() ? queues().erase(queue) : std::next(queue);
-    any_pending.store(!queues().empty(), std::memory_order_relaxed);
+    any_request_pending.store(!queues().empty(), std::memory_order_relaxed);
     return count;
 }
 
@@ -63,12 +70,7 @@ int describe(void *state, MPI_Status *status)
     status->MPI_TAG = MPI_ANY_TAG;
     PMPI_Status_set_elements(status, MPI_BYTE, 0);
     PMPI_Status_set_cancelled(status, 0);
-    if (request.status == OFISHIM_OK) return MPI_SUCCESS;
-    if (request.is_fatal) {
-        print_cause(request.operation.call, request.cause.c_str());
-        PMPI_Abort(MPI_COMM_WORLD, class_of(request.status));
-    }
-    return class_of(request.status);
+    return request.status == OFISHIM_OK ? MPI_SUCCESS : class_of(request.status);
 }
 
 int release(void *state)
@@ -83,12 +85,19 @@ int ignore_cancel(void * /*state*/, int /*complete*/)
 }
 
 #if defined MPICH_VERSION
+// MPICH does not turn its engine while it waits for such a request.
 int poll_one(void *state, MPI_Status * /*unused*/)
 {
-    const Started &operation = (*static_cast<Share *>(state))->operation;
-    const std::lock_guard lock(queues_mutex);
-    if (auto queue = queues().find({operation.window, operation.rank}); queue != queues().end())
-        complete_finished(queue);
+    constexpr unsigned quick_polls = 64;
+    Request &request = **static_cast<Share *>(state);
+    const QueueName name{request.operation.window, request.operation.rank};
+    bool is_slow = false;
+    {
+        const std::lock_guard lock(queues_mutex);
+        if (auto queue = queues().find(name); queue != queues().end()) complete_finished(queue);
+        is_slow = request.status == OFISHIM_AGAIN && ++request.polls > quick_polls;
+    }
+    if (is_slow) let_mpi_progress();
     return MPI_SUCCESS;
 }
 
@@ -121,29 +130,35 @@ int start_polled(Share *state, MPI_Request *handle)
 }
 #endif
 
-template <class Handle> bool ends_job(int (*get)(Handle, MPI_Errhandler *), Handle owner)
+enum class Handler { ends_job, returns, programs_own };
+
+template <class Handle> Handler handler_of(int (*get)(Handle, MPI_Errhandler *), Handle owner)
 {
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
     check_mpi(get(owner, &handler));
     const bool fatal = is_fatal(handler);
+    const bool returns = handler == MPI_ERRORS_RETURN;
     PMPI_Errhandler_free(&handler);
-    return fatal;
+    if (fatal) return Handler::ends_job;
+    return returns ? Handler::returns : Handler::programs_own;
 }
 
-// Whether a generalized request's error would end the job.
-bool waits_end_job()
+// Whether a wait would simply return a generalized request's error.
+bool waits_return_errors()
 {
-    return ends_job(PMPI_Comm_get_errhandler, MPI_COMM_WORLD) ||
-           (!is_open_mpi() && ends_job(PMPI_Comm_get_errhandler, MPI_COMM_SELF));
+    return handler_of(PMPI_Comm_get_errhandler, MPI_COMM_WORLD) == Handler::returns &&
+           (is_open_mpi() ||
+            handler_of(PMPI_Comm_get_errhandler, MPI_COMM_SELF) == Handler::returns);
 }
 
-// False, having done nothing, if nothing would complete it, or if the program expects to survive an
-// error that the MPI's wait would make fatal.
+// False, having done nothing, if nothing would complete it, or if its error would not have the
+// effect that the window's handler gives it.
 bool try_defer(const Started &operation, MPI_Request *handle)
 {
     if (!mpi_can_poll()) return false;
-    const bool fatal = ends_job(Win_get_errhandler, operation.window);
-    if (!fatal && waits_end_job()) return false;
+    const Handler handler = handler_of(Win_get_errhandler, operation.window);
+    const bool fatal = handler == Handler::ends_job;
+    if (!fatal && (handler != Handler::returns || !waits_return_errors())) return false;
     Share request = std::make_shared<Request>(Request{operation, fatal});
     auto state = std::make_unique<Share>(request);
     if (start_polled(state.get(), &request->handle) != MPI_SUCCESS) return false;
@@ -151,7 +166,7 @@ bool try_defer(const Started &operation, MPI_Request *handle)
     *handle = request->handle;
     const std::lock_guard lock(queues_mutex);
     queues()[{operation.window, operation.rank}].push_back(std::move(request));
-    any_pending.store(true, std::memory_order_relaxed);
+    any_request_pending.store(true, std::memory_order_relaxed);
     return true;
 }
 
@@ -166,9 +181,8 @@ void make_request(const Started &operation, MPI_Request *request)
     check_mpi(PMPI_Irecv(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_SELF, request));
 }
 
-int poll_requests() noexcept
+int poll_pending_requests() noexcept
 {
-    if (!any_pending.load(std::memory_order_relaxed)) return 0;
     const std::lock_guard lock(queues_mutex);
     int count = 0;
     for (auto queue = queues().begin(); queue != queues().end();) count += complete_finished(queue);

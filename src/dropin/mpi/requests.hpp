@@ -6,6 +6,8 @@
 
 #include <ofishim/rma.h>
 
+#include <atomic>
+
 namespace ofishim::mpi {
 
 // An operation on a rank of a window.
@@ -20,7 +22,13 @@ struct Started {
 // If the MPI has no way to poll a request of ours, this first waits for the operation.
 void make_request(const Started &operation, MPI_Request *request);
 
+inline std::atomic<bool> any_request_pending = false;
+int poll_pending_requests() noexcept;
+
 // Completes those whose operations are done, and gives how many.
-int poll_requests() noexcept;
+inline int poll_requests() noexcept
+{
+    return any_request_pending.load(std::memory_order_relaxed) ? poll_pending_requests() : 0;
+}
 
 } // namespace ofishim::mpi

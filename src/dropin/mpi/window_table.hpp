@@ -17,26 +17,32 @@ public:
         const Slot &slot = slot_of(handle);
         if (slot.handle.load(std::memory_order_acquire) == handle) [[likely]]
             return slot.window.load(std::memory_order_relaxed);
+        if (!has_overflow_.load(std::memory_order_acquire)) return nullptr;
         const Lock lock(mutex_);
-        const auto found = all().find(handle);
-        return found == all().end() ? nullptr : found->second;
+        const auto found = overflow().find(handle);
+        return found == overflow().end() ? nullptr : found->second;
     }
 
     // The MPI may give out a freed handle again before its old window has been removed here.
     void add(MPI_Win handle, Window *window)
     {
         const Lock lock(mutex_);
-        all()[handle] = window;
         Slot &slot = slot_of(handle);
-        if (slot.window != nullptr && slot.handle != handle) return;
+        if (slot.window != nullptr && slot.handle != handle) {
+            overflow()[handle] = window;
+            has_overflow_ = true;
+            return;
+        }
         slot.window = window;
         slot.handle = handle;
     }
     void remove(MPI_Win handle, const Window *window) noexcept
     {
         const Lock lock(mutex_);
-        if (const auto found = all().find(handle); found != all().end() && found->second == window)
-            all().erase(found);
+        if (const auto found = overflow().find(handle);
+            found != overflow().end() && found->second == window)
+            overflow().erase(found);
+        has_overflow_ = !overflow().empty();
         if (Slot &slot = slot_of(handle); slot.window == window) {
             slot.handle = MPI_Win{};
             slot.window = nullptr;
@@ -52,14 +58,15 @@ private:
     };
 
     Slot &slot_of(MPI_Win handle) noexcept { return slots_[place_of<bits>(handle)]; }
-    // Never destroyed, since exit handlers may use MPI.
-    static std::unordered_map<MPI_Win, Window *> &all()
+    // Those whose slots were taken. Never destroyed, since exit handlers may use MPI.
+    static std::unordered_map<MPI_Win, Window *> &overflow()
     {
         static auto &windows = *new std::unordered_map<MPI_Win, Window *>;
         return windows;
     }
 
     std::array<Slot, size_t{1} << bits> slots_{};
+    std::atomic<bool> has_overflow_ = false;
     Mutex mutex_;
 };
 

@@ -2,6 +2,8 @@
 #include "job.h"
 
 #include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static MPI_Info info_with(const char *key, const char *value)
 {
@@ -35,6 +37,24 @@ static bool is_mapped(MPI_Info info, size_t alignment)
     return theirs != NULL;
 }
 
+// An MPI may have replaced the functions of libc that give a child its copy.
+static void check_fork(void)
+{
+    int *word = NULL;
+    MPI_Alloc_mem(sizeof *word, MPI_INFO_NULL, (void *)&word);
+    *word = 1;
+    const pid_t child = fork();
+    if (child == 0) {
+        usleep(10000);
+        _exit((*word)++ == 1 ? 0 : 1);
+    }
+    *word = 5;
+    int status = -1;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(status == 0 && *word == 5);
+    MPI_Free_mem(word);
+}
+
 static void read_after_finalize(int status, void *text)
 {
     if (status == 0 && rank == 0) puts(text);
@@ -50,6 +70,8 @@ void check_alloc_mem(void)
     assert_true(is_mapped(MPI_INFO_NULL, 16));
     assert_true(is_mapped(info_with("mpi_minimum_memory_alignment", "65536"), 65536));
     assert_false(is_mapped(info_with("mpi_memory_alloc_kinds", "system"), 1));
+
+    check_fork();
 
     void *none = NULL;
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);

@@ -73,14 +73,23 @@ static void check_exclusion(void)
 }
 
 // A window gets the signals of one that was freed, which must not open its epochs early. Open MPI
-// lets a program free a window whose post nobody has answered.
-static void check_signals_are_not_inherited(void)
+// lets a program free a window whose post nobody has answered, and any MPI lets an origin alone
+// assert that it need not wait for the post.
+static void check_signals_are_not_inherited(bool skips_post)
 {
     struct window window = open_window(MPI_WIN_FLAVOR_ALLOCATE, 8);
     MPI_Group origins = group_of(previous);
     MPI_Group targets = group_of(next);
     check_active_target(&window);
-    if (rank == 1 && is_open_mpi()) MPI_Win_post(origins, 0, window.handle);
+    if (skips_post) {
+        MPI_Win_post(origins, 0, window.handle);
+        MPI_Barrier(MPI_COMM_WORLD);
+        MPI_Win_start(targets, MPI_MODE_NOCHECK, window.handle);
+        MPI_Win_complete(window.handle);
+        MPI_Win_wait(window.handle);
+    } else if (rank == 1 && is_open_mpi()) {
+        MPI_Win_post(origins, 0, window.handle);
+    }
     close_window(&window);
 
     const long value = 7;
@@ -131,7 +140,8 @@ void check_epochs(void)
     }
     check_exclusion();
     check_release_follows_transfers();
-    check_signals_are_not_inherited();
+    check_signals_are_not_inherited(false);
+    check_signals_are_not_inherited(true);
 }
 
 // The calls that tool/profiler.c counts.

@@ -134,12 +134,22 @@ static void check_stopped_target(const struct window *window, long *found)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
+static int handled;
+
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI gives the type.
+static void count_error(MPI_Win *window, int *code, ...)
+{
+    (void)window;
+    handled += *code != MPI_SUCCESS;
+}
+
 // Whichever handlers the program has, it gets the error and goes on.
-static void check_refusal(const struct window *window, MPI_Errhandler of_communicators)
+static void check_refusal(const struct window *window, MPI_Errhandler of_window,
+                          MPI_Errhandler of_communicators)
 {
     long unattached = 0;
     MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Win_set_errhandler(window->handle, MPI_ERRORS_RETURN);
+    MPI_Win_set_errhandler(window->handle, of_window);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, of_communicators);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, of_communicators);
     int result = MPI_Rget(&unattached, 1, MPI_LONG, next, window->next_start - 8, 1, MPI_LONG,
@@ -161,8 +171,21 @@ void check_requests(void)
         complete(how, requests, found);
     }
     check_stopped_target(&window, found);
-    check_refusal(&window, MPI_ERRORS_RETURN);
-    check_refusal(&window, MPI_ERRORS_ARE_FATAL);
+    MPI_Errhandler counter = MPI_ERRHANDLER_NULL;
+    MPI_Win_create_errhandler(count_error, &counter);
+    handled = 0;
+    check_refusal(&window, counter, MPI_ERRORS_RETURN);
+    assert_int_equal(handled, 1);
+    MPI_Errhandler_free(&counter);
+    check_refusal(&window, MPI_ERRORS_RETURN, MPI_ERRORS_RETURN);
+    check_refusal(&window, MPI_ERRORS_RETURN, MPI_ERRORS_ARE_FATAL);
+
+    MPI_Status statuses[PIECES];
+    int done = 0;
+    start_reads(&window, found, requests);
+    MPI_Win_flush_local(next, window.handle);
+    MPI_Testall(PIECES, requests, &done, statuses);
+    assert_true(done);
 
     start_reads(&window, found, requests);
     for (int piece = 0; piece < PIECES; piece++) MPI_Request_free(&requests[piece]);
