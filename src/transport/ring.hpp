@@ -1,5 +1,7 @@
 // A queue of messages in shared memory, from one process to one other. Zeroed memory is an empty
 // ring, and neither end ever holds a lock, so either may die at any time.
+//
+// The receiver watches the next entry's length, so a short message moves only its own cache lines.
 #pragma once
 
 #include "transport/wire.hpp"
@@ -18,40 +20,42 @@ public:
     // The sender's. `fill` writes `length` bytes, which is not 0. False if there is no room yet.
     template <class Fill> bool try_push(size_t length, Fill &&fill) noexcept
     {
-        uint64_t tail = tail_.load(std::memory_order_relaxed);
-        const uint64_t used = tail - head_.load(std::memory_order_acquire);
         const size_t need = entry_bytes(length);
-        size_t offset = tail % capacity;
-        // Starting over early keeps a ring with little traffic on its first pages.
-        const bool wraps =
-            offset + need > capacity || (used == 0 && offset >= std::max(need, page));
-        const size_t skipped = wraps ? capacity - offset : 0;
-        if (used + skipped + need > capacity) return false;
-        if (wraps) {
-            set_length(offset, 0);
-            tail += skipped;
-            offset = 0;
+        const size_t room = need + cache_line; // For the next entry's length too.
+        const size_t offset = tail_ % capacity;
+        bool wraps = offset + need > capacity;
+        if (wraps || offset % page + need >= page || tail_ - known_head_ + room > capacity) {
+            known_head_ = head_.load(std::memory_order_acquire);
+            // Starting over early keeps a ring with little traffic on its first pages.
+            wraps = wraps || (known_head_ == tail_ && offset >= room && offset + need >= page);
         }
-        set_length(offset, length);
-        fill(&data_[offset + sizeof(uint64_t)]);
-        tail_.store(tail + need, std::memory_order_release);
+        const uint64_t start = wraps ? tail_ + capacity - offset : tail_;
+        if (start - known_head_ + room > capacity) return false;
+        length_at(start + need).store(0, std::memory_order_relaxed);
+        fill(&data_[start % capacity + sizeof(uint64_t)]);
+        length_at(start).store(length, std::memory_order_release);
+        if (wraps) length_at(tail_).store(wrap, std::memory_order_release);
+        tail_ = start + need;
         return true;
     }
 
-    // The receiver's. Passes `take` each message that is there now, where it lies.
+    // The rest is the receiver's.
+    [[nodiscard]] bool has_message() noexcept
+    {
+        return next_length(head_.load(std::memory_order_relaxed)) != 0;
+    }
+    // Passes `take` each message that is there now, where it lies, and perhaps some later ones.
     template <class Take> size_t drain(Take &&take) noexcept
     {
-        const uint64_t tail = tail_.load(std::memory_order_acquire);
+        const uint64_t first = head_.load(std::memory_order_relaxed);
         size_t count = 0;
-        for (uint64_t head = head_.load(std::memory_order_relaxed); head < tail;) {
-            const size_t offset = head % capacity;
-            uint64_t length = 0;
-            std::memcpy(&length, &data_[offset], sizeof length);
-            // A stray store by the sender's application must not lead us outside the ring.
-            if (length == 0 || length > capacity - offset - sizeof length) {
-                head += capacity - offset;
+        for (uint64_t head = first; head - first < capacity;) {
+            const uint64_t length = next_length(head);
+            if (length == 0) break;
+            if (length == wrap) {
+                head += capacity - head % capacity;
             } else {
-                take(wire::Bytes(&data_[offset + sizeof length], length));
+                take(wire::Bytes(&data_[head % capacity + sizeof length], length));
                 head += entry_bytes(length);
                 ++count;
             }
@@ -65,17 +69,25 @@ private:
     static constexpr size_t page = 4096;
     static constexpr size_t capacity = bytes - 2 * cache_line;
 
-    // An entry is a length and that many bytes. A length of 0 leads back to the start.
+    // An entry is a length and that many bytes. The length after the last one is 0.
+    static constexpr uint64_t wrap = UINT64_MAX; // A length that leads back to the start.
     static constexpr size_t entry_bytes(size_t length) noexcept
     {
         return (sizeof(uint64_t) + length + cache_line - 1) / cache_line * cache_line;
     }
-    void set_length(size_t offset, uint64_t length) noexcept
+    std::atomic_ref<uint64_t> length_at(uint64_t position) noexcept
     {
-        std::memcpy(&data_[offset], &length, sizeof length);
+        return std::atomic_ref(reinterpret_cast<uint64_t &>(data_[position % capacity]));
+    }
+    // A stray store by the sender's application must not lead us outside the ring.
+    uint64_t next_length(uint64_t head) noexcept
+    {
+        const uint64_t length = length_at(head).load(std::memory_order_acquire);
+        return length == wrap || length <= capacity - head % capacity - sizeof length ? length : 0;
     }
 
-    alignas(cache_line) std::atomic<uint64_t> tail_;
+    alignas(cache_line) uint64_t tail_;
+    uint64_t known_head_; // The sender's copy, which spares it the receiver's cache line.
     alignas(cache_line) std::atomic<uint64_t> head_;
     alignas(cache_line) std::array<std::byte, capacity> data_;
 };

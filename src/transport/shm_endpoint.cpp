@@ -25,21 +25,40 @@ bool ShmEndpoint::try_send(const Peer &peer, std::span<const LocalBuffer> pieces
         for (const LocalBuffer &piece : pieces)
             move_bytes(std::exchange(place, place + piece.length), piece.data, piece.length);
     });
-    if (pushed) wake(peer);
-    return pushed;
+    if (!pushed) return false;
+    // The owner clears the bit before it looks at the ring: one of us sees the other.
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    if ((inbox.flags->watched.load() & own_bit_) == 0) inbox.flags->watched |= own_bit_;
+    ring_doorbell(*inbox.flags);
+    return true;
 }
 
 void ShmEndpoint::wake(const Peer &peer) noexcept
 {
-    const Inbox &inbox = inboxes_[peer];
-    // The owner sets `sleeping` before it reads `pending`: one of us sees the other.
-    inbox.flags->pending.fetch_or(own_bit_);
-    if (inbox.flags->sleeping.load() && inbox.flags->sleeping.exchange(false)) {
-        // If this is lost, the owner still polls at its next tick.
-        const SocketName name("inbox", inbox.flags->socket_name);
-        sendto(socket_.get(), &inbox.flags->password, sizeof inbox.flags->password, MSG_NOSIGNAL,
-               name.get(), name.size);
-    }
+    InboxFlags &flags = *inboxes_[peer].flags;
+    flags.nudged = true;
+    ring_doorbell(flags);
+}
+
+// The owner sets `sleeping` before it reads the other flags: one of us sees the other.
+void ShmEndpoint::ring_doorbell(InboxFlags &flags) const noexcept
+{
+    if (!flags.sleeping.load() || !flags.sleeping.exchange(false)) return;
+    // If this is lost, the owner still polls at its next tick.
+    const SocketName name("inbox", flags.socket_name);
+    sendto(socket_.get(), &flags.password, sizeof flags.password, MSG_NOSIGNAL, name.get(),
+           name.size);
+}
+
+void ShmEndpoint::forget_idle_rings() const noexcept
+{
+    std::atomic<uint64_t> &watched = own_.flags->watched;
+    if (watched.load() == 0) return;
+    const uint64_t bits = watched.exchange(0);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    for_each_ring(bits, [&](Ring &ring) {
+        if (ring.has_message()) watched |= uint64_t{1} << (&ring - own_.rings.data()) % 64;
+    });
 }
 
 bool ShmEndpoint::may_sleep() noexcept
@@ -47,7 +66,8 @@ bool ShmEndpoint::may_sleep() noexcept
     for (char byte = 0; recv(socket_.get(), &byte, 1, 0) >= 0;) {
     }
     own_.flags->sleeping.store(true);
-    return own_.flags->pending.load() == 0;
+    forget_idle_rings();
+    return own_.flags->watched.load() == 0 && !own_.flags->nudged.load();
 }
 
 void ShmEndpoint::stay_awake() const noexcept

@@ -18,8 +18,9 @@ struct Notices {
 
 // Zeroed memory is an idle inbox.
 struct alignas(64) InboxFlags {
-    std::atomic<uint64_t> pending; // Bit N: the rings N, N + 64 and so on may have messages.
+    std::atomic<uint64_t> watched; // Bit N: the rings N, N + 64 and so on may have messages.
     std::atomic<bool> sleeping;    // Whoever clears it owes the owner a wake-up.
+    std::atomic<bool> nudged;      // The owner must poll before it sleeps.
     uint64_t socket_name;          // These two are set before `sleeping` ever is.
     uint64_t password;
     std::array<std::byte, 32> unused; // Every operation reads the notices, and senders write above.
@@ -57,13 +58,11 @@ public:
     // Passes `take` each message that has arrived, and returns how many.
     template <class Take> size_t poll(Take &&take) noexcept LOCKED
     {
-        if (own_.flags->pending.load(std::memory_order_relaxed) == 0) return 0;
+        if (own_.flags->nudged.load(std::memory_order_relaxed)) own_.flags->nudged.exchange(false);
+        if (++polls_ % polls_while_watched == 0) forget_idle_rings();
         size_t count = 0;
-        for (uint64_t bits = own_.flags->pending.exchange(0); bits != 0; bits &= bits - 1) {
-            const auto first = static_cast<size_t>(std::countr_zero(bits));
-            for (size_t ring = first; ring < own_.rings.size(); ring += 64)
-                count += own_.rings[ring].drain(take);
-        }
+        for_each_ring(own_.flags->watched.load(std::memory_order_relaxed),
+                      [&](Ring &ring) { count += ring.drain(take); });
         return count;
     }
 
@@ -73,11 +72,25 @@ public:
     void stay_awake() const noexcept;
 
 private:
+    // A bit stays set for a while, so that a sender's next message need not write it.
+    static constexpr unsigned polls_while_watched = 256;
+
+    template <class Visit> void for_each_ring(uint64_t bits, Visit &&visit) const noexcept
+    {
+        for (; bits != 0; bits &= bits - 1) {
+            const auto first = static_cast<size_t>(std::countr_zero(bits));
+            for (size_t ring = first; ring < own_.rings.size(); ring += 64) visit(own_.rings[ring]);
+        }
+    }
+    void forget_idle_rings() const noexcept;
+    void ring_doorbell(InboxFlags &flags) const noexcept;
+
     const Inbox own_;
     const uint64_t own_bit_;
     Descriptor socket_;
     PerPeer<Inbox> inboxes_;
     size_t peer_count_ = 0;
+    unsigned polls_ = 0;
 };
 
 } // namespace ofishim

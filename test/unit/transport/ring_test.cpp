@@ -82,9 +82,11 @@ void a_sender_and_a_receiver_need_no_lock(void ** /*state*/)
 void an_overwritten_length_leads_nowhere_outside(void ** /*state*/)
 {
     const auto ring = std::make_unique<Ring>();
-    assert_true(ring->try_push(8, [](std::byte *place) {
-        std::fill_n(place - sizeof(uint64_t), sizeof(uint64_t), std::byte{0x7f});
-    }));
+    std::byte *message = nullptr;
+    assert_true(ring->try_push(8, [&](std::byte *place) { message = place; }));
+    assert_true(ring->has_message());
+    std::fill_n(message - sizeof(uint64_t), sizeof(uint64_t), std::byte{0x7f});
+    assert_false(ring->has_message());
     assert_int_equal(ring->drain([](wire::Bytes) {}), 0);
 }
 
