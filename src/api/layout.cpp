@@ -49,8 +49,17 @@ ofishim_status transfer(const char *function, ofishim_window *window, int rank, 
         if (bytes == 0) return space.require_rank(rank);
         const RemoteEnd target(space, rank, offset, remote, action);
         if (action.op == OFISHIM_OP_NONE) return;
-        const LayoutWalk walk(bytes, {remote, target.base},
-                              local_cursor(local, buffer, name_of_buffer(action)));
+        const LayoutCursor there(remote, target.base);
+        const LayoutCursor here = local_cursor(local, buffer, name_of_buffer(action));
+        // On a device each piece would be a copy of its own.
+        if (const size_t grain = PiecewiseOperation::grain_for(remote, local, bytes);
+            grain != 0 && !space.engine().devices().in_use()) {
+            const uint64_t lowest = target.base + static_cast<uint64_t>(remote.lowest());
+            PiecewiseOperation pieces(target.segment, action, {there, here},
+                                      {lowest, lowest + remote.extent() - grain}, grain, bytes);
+            return space.engine().issue(pieces, ticket);
+        }
+        const LayoutWalk walk(bytes, there, here);
         LayoutOperation operation(target.segment, action, walk,
                                   std::max(remote.rows(), local.rows()));
         space.engine().issue(operation, ticket);

@@ -87,6 +87,7 @@ inline bool Layout::measure(const ofishim_run &run) noexcept
     lowest_ = std::min(lowest_, lowest);
     end_ = std::max(end_, end);
     rows_ += joined(run).count;
+    lengths_ |= run.length;
     return true;
 }
 
@@ -154,6 +155,27 @@ inline void LayoutCursor::advance(size_t width, size_t rows) noexcept
     block_ += blocks * static_cast<uint64_t>(run_.stride);
     run_.count -= blocks;
     if (run_.count == 0) enter_next();
+}
+
+Places LayoutCursor::take_pieces(size_t grain, std::span<uint64_t> table) noexcept
+{
+    if (width() >= grain * table.size()) {
+        const auto *first = reinterpret_cast<const void *>(address());
+        column_ += grain * table.size();
+        return Places::spaced(first, grain);
+    }
+    LayoutCursor at = *this; // A copy can stay in registers.
+    for (uint64_t &piece : table) {
+        if (at.column_ == at.run_.length) {
+            at.column_ = 0;
+            at.block_ += static_cast<uint64_t>(at.run_.stride);
+            if (--at.run_.count == 0) at.enter_next();
+        }
+        piece = at.address();
+        at.column_ += grain;
+    }
+    *this = at;
+    return Places::table(table.data());
 }
 
 Block LayoutWalk::next() noexcept

@@ -19,6 +19,12 @@ public:
     [[nodiscard]] size_t bytes() const noexcept { return bytes_; }
     // How many separate ranges it lists, or more if some of its runs are adjacent.
     [[nodiscard]] size_t rows() const noexcept { return rows_; }
+    [[nodiscard]] size_t runs() const noexcept
+    {
+        return runs_.empty() ? 1 : runs_.size() * repeats_;
+    }
+    // The largest power of two that divides every block's length.
+    [[nodiscard]] size_t grain() const noexcept { return lengths_ & (~lengths_ + 1); }
     // Of its first byte in memory, and from there to its end. It must not be empty.
     [[nodiscard]] int64_t lowest() const noexcept { return lowest_; }
     [[nodiscard]] uint64_t extent() const noexcept
@@ -38,6 +44,7 @@ private:
     int64_t repeat_stride_ = 0;
     size_t bytes_ = 0;
     size_t rows_ = 0;
+    size_t lengths_ = 0; // The bits of all.
     int64_t lowest_ = INT64_MAX;
     int64_t end_ = INT64_MIN;
 };
@@ -60,6 +67,9 @@ public:
     [[nodiscard]] size_t stride(size_t width) const noexcept;
     // More bytes must follow.
     void advance(size_t width, size_t rows) noexcept;
+    // Passes as many pieces of `grain` bytes as `table` holds, and gives their places, which may be
+    // in that table. A cursor that does this does nothing else.
+    Places take_pieces(size_t grain, std::span<uint64_t> table) noexcept;
 
 private:
     [[nodiscard]] bool rows_are_blocks(size_t width) const noexcept

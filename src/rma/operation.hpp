@@ -119,4 +119,69 @@ private:
     LayoutWalk rest_;
 };
 
+// Layouts of many short runs, cut into listed pieces of one width. A block for each run would cost
+// more than moving it.
+class PiecewiseOperation final : public Operation {
+public:
+    struct Sides {
+        LayoutCursor remote;
+        LayoutCursor local;
+    };
+
+    // The width of the pieces, or 0 if these layouts are better left in runs.
+    static size_t grain_for(const Layout &remote, const Layout &local, size_t bytes) noexcept
+    {
+        constexpr size_t many_runs = 16;
+        constexpr size_t widest = 16;
+        constexpr size_t most_pieces_in_a_run = 8;
+        const size_t runs = std::max(remote.runs(), local.runs());
+        const size_t grain = std::min({remote.grain(), local.grain(), widest});
+        return runs >= many_runs && bytes / runs <= most_pieces_in_a_run * grain ? grain : 0;
+    }
+
+    // `bounds` are those of the remote pieces.
+    PiecewiseOperation(const Segment &target, const Action &what, const Sides &sides, Bounds bounds,
+                       size_t grain, size_t length) noexcept
+        : Operation(target, what, {}), start_(sides), rest_(sides), list_{{}, {}, bounds}
+    {
+        block = Block::listed(list_, grain, 0);
+        bytes = length;
+        rows = left_ = length / grain;
+        span = 0;
+        next_block();
+    }
+
+    bool next_block() noexcept override
+    {
+        if (left_ == 0) return false;
+        block.rows = std::min(left_, remote_.size());
+        left_ -= block.rows;
+        const std::span table(remote_.data(), block.rows);
+        const Places places = rest_.remote.take_pieces(block.width, table);
+        // The routes move remote addresses by a table's bias.
+        for (size_t row = 0; !places.listed && row < block.rows; ++row)
+            table[row] = places.address(row);
+        list_.remote = Places::table(table.data());
+        list_.local = rest_.local.take_pieces(block.width, {local_.data(), block.rows});
+        return true;
+    }
+    void rewind() override
+    {
+        rest_ = start_;
+        left_ = rows;
+        next_block();
+    }
+    [[nodiscard]] bool rows_apart() const noexcept override { return true; }
+
+private:
+    static constexpr size_t pieces_in_a_block = 256;
+
+    const Sides start_;
+    Sides rest_;
+    size_t left_;
+    RowList list_;
+    std::array<uint64_t, pieces_in_a_block> remote_;
+    std::array<uint64_t, pieces_in_a_block> local_;
+};
+
 } // namespace ofishim

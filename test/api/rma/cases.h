@@ -27,6 +27,7 @@ enum { RANKS = 4 };
     X(operators_from_every_rank_lose_nothing)                                                      \
     X(operators_that_do_not_apply_are_refused)                                                     \
     X(an_accumulate_with_no_operator_reads_no_source)                                              \
+    X(many_short_runs_keep_their_places)                                                           \
     X(a_layout_may_list_addresses_and_spare_bytes)                                                 \
     X(bad_layouts_are_refused)                                                                     \
     /* signals.c */                                                                                \

@@ -99,6 +99,40 @@ void an_accumulate_with_no_operator_reads_no_source(struct rank *self)
     assert_ok(ofishim_window_free(window));
 }
 
+// Each side is irregular or one block, and there are more pieces than are listed at once.
+void many_short_runs_keep_their_places(struct rank *self)
+{
+    enum { REPEATS = 150, EXTENT = 12, WORDS = REPEATS * EXTENT, EACH = 7 };
+    static const ofishim_run runs[] = {{32, 12, 1, 0}, {0, 0, 1, 0}, {24, 4, 4, -8}};
+    static const int words_of_runs[EACH] = {8, 9, 10, 6, 4, 2, 0};
+    const ofishim_layout layouts[] = {{&(ofishim_run){0, 28, 1, 0}, 1, REPEATS, 28},
+                                      {runs, COUNT_OF(runs), REPEATS, 48}};
+    for (int sides = 1; sides <= 3; sides++) {
+        const ofishim_layout *remote = &layouts[sides & 1];
+        const ofishim_layout *local = &layouts[sides >> 1];
+        int32_t source[WORDS];
+        int32_t wanted_there[WORDS] = {0};
+        int32_t wanted_here[WORDS] = {0};
+        int32_t got[WORDS] = {0};
+        for (int i = 0; i < WORDS; i++) source[i] = i + 1;
+        for (int i = 0; i < REPEATS * EACH; i++) {
+            const int places[] = {i, i / EACH * EXTENT + words_of_runs[i % EACH]};
+            wanted_there[places[sides & 1]] = wanted_here[places[sides >> 1]] =
+                2 * source[places[sides >> 1]];
+        }
+        ofishim_window *window = new_window(self, sizeof source);
+        const int rank = next_rank(self);
+        assert_ok(ofishim_put_layout(window, rank, 0, remote, source, local, NULL));
+        assert_ok(ofishim_accumulate_layout(window, rank, 0, remote, source, local, OFISHIM_INT32,
+                                            OFISHIM_OP_SUM, NULL));
+        assert_ok(ofishim_get_layout(window, rank, 0, remote, got, local, NULL));
+        assert_memory_equal(got, wanted_here, sizeof got);
+        assert_ok(ofishim_window_barrier(window));
+        assert_memory_equal(ofishim_window_base(window), wanted_there, sizeof wanted_there);
+        assert_ok(ofishim_window_free(window));
+    }
+}
+
 void a_layout_may_list_addresses_and_spare_bytes(struct rank *self)
 {
     ofishim_window *window = new_window(self, 16);
