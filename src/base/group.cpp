@@ -66,7 +66,8 @@ void Group::agree(const Outcome &mine, Parcel parcel) const
         if (parcel.all != nullptr)
             std::memcpy(static_cast<uint8_t *>(parcel.all) + member * carried, theirs + 1, carried);
     }
-    if (carried != parcel.length) gather_bytes(parcel.mine, parcel.all, parcel.length);
+    if (carried == parcel.length || parcel.mine == nullptr || parcel.all == nullptr) return;
+    gather_bytes(parcel.mine, parcel.all, parcel.length);
 }
 
 void Group::fail_together(const Outcome &mine, size_t failed_rank, uint8_t status) const

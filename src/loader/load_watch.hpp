@@ -30,7 +30,7 @@ private:
     link_map stand_in_{}; // It is last until a file is, and has a successor if there is a prefix.
     std::atomic<const link_map *> last_ = &stand_in_;
     std::atomic<unsigned long long> searched_loads_ = 0; // load_count() before the last search.
-    std::atomic<size_t> used_ = 0; // Markers.
+    std::atomic<size_t> used_ = 0;                       // Markers.
 };
 
 } // namespace ofishim

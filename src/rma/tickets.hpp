@@ -61,7 +61,7 @@ public:
         ProgressLock &lock;
         Peer &peer;
         RmaPeerState &state; // The peer is not retired meanwhile, so this stays its own.
-        Kind kind; // Set before open().
+        Kind kind;           // Set before open().
 
     private:
         Tickets &tickets_;

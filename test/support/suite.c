@@ -38,11 +38,21 @@ static void serve_peers(struct rank *self)
     assert_ok(ofishim_progress(self->context));
 }
 
+// This takes the progress lock, and so shows ThreadSanitizer that a barrier orders the progress
+// thread's accesses to windows too. It would otherwise spend minutes on suppressing each one.
+static void pass_progress_lock(struct rank *self)
+{
+    ofishim_peer_info info = {.struct_size = sizeof info};
+    if (self->context != NULL) assert_ok(ofishim_peer_get_info(self->context, 0, &info));
+}
+
 void rank_barrier(struct rank *self)
 {
     ofishim_job_info info = {.struct_size = sizeof info};
     if (self->context != NULL) assert_ok(ofishim_get_job_info(self->context, &info));
+    pass_progress_lock(self);
     rank_meet(self, info.progress == OFISHIM_PROGRESS_MANUAL ? serve_peers : NULL);
+    pass_progress_lock(self);
 }
 
 static void open_context(struct rank *self, const struct suite *suite)

@@ -1,9 +1,9 @@
 // Doctor under a launcher: every host is checked, compared with the others, and linked to them.
 #pragma once
 
+#include "tool/commands.hpp"
 #include "tool/doctor/checkup.hpp"
 #include "tool/doctor/job.hpp"
-#include "tool/commands.hpp"
 
 namespace ofishim::tool {
 

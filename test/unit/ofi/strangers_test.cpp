@@ -239,13 +239,15 @@ void idle_connections_take_nothing_and_a_slow_peer_is_kept(rank *self)
 // Without SYN cookies the kernel holds none back.
 void those_that_are_accepted_are_bounded(rank *self)
 {
+    // sockets accepts on a thread of its own, which can be ahead of us for a moment. It also sends
+    // without waiting for an answer, and so cannot try again.
+    const bool polled = std::string_view(port_of(self).provider) != "sockets";
+    if (!polled && is_sanitized())
+        return rank_skip("UBSan needs a free descriptor to check a virtual call");
     const auto address = open_target(self, false);
     if (!address) return;
     const int before = count_descriptors();
     rank_meet(self, nullptr); // Counting needs a descriptor, which the crowd could take.
-    // sockets accepts on a thread of its own, which can be ahead of us for a moment. It also sends
-    // without waiting for an answer, and so cannot try again.
-    const bool polled = std::string_view(port_of(self).provider) != "sockets";
     std::optional<Relay> slow;
     std::vector<Descriptor> idle;
     if (self->rank == 1) {
