@@ -111,8 +111,11 @@ void HostGroup::wait_with_progress(size_t first, size_t end)
     const ScopeExit awake([&] { needs_waking = false; });
     ProgressEngine &progress = members_.transport().progress();
     ProgressLock lock(progress);
+    // Those who share our core are on their way here, and a yield to them costs less than a sleep.
+    const bool prefers_yields = true;
     for (size_t member = first; member < end; ++member)
-        waiter_.wait(lock, local_[member].rank, [&] { return has_arrived(member); });
+        waiter_.wait(
+            lock, local_[member].rank, [&] { return has_arrived(member); }, prefers_yields);
     core_contended_ = progress.core_is_contended();
 }
 
