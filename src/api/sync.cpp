@@ -85,6 +85,10 @@ ofishim_status ofishim_flush_local(ofishim_window *window, int rank) noexcept
 
 ofishim_status ofishim_fence(ofishim_window *window, int rank) noexcept
 {
+    if (is_settled(window, rank)) {
+        Flusher::keep_program_order();
+        return OFISHIM_OK;
+    }
     return on(__func__, window, [&](const TargetMap &space) {
         Flusher &flusher = space.engine().flusher();
         if (rank == OFISHIM_ALL_RANKS) return flusher.fence_all();

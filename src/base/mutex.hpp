@@ -1,8 +1,10 @@
 // Locks that clang's -Wthread-safety can follow, which libstdc++'s are not.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <shared_mutex>
+#include <thread>
 
 #ifdef __clang__
 #define OFISHIM_LOCKING(...) __attribute__((__VA_ARGS__))
@@ -25,6 +27,19 @@ class CAPABILITY Mutex : std::mutex {
 public:
     void lock() ACQUIRE() { std::mutex::lock(); }
     void unlock() RELEASE() { std::mutex::unlock(); }
+};
+
+// For a few instructions that are rarely contended. It takes one atomic, where Mutex takes two.
+class CAPABILITY SpinMutex {
+public:
+    void lock() noexcept ACQUIRE()
+    {
+        while (held_.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
+    }
+    void unlock() noexcept RELEASE() { held_.store(false, std::memory_order_release); }
+
+private:
+    std::atomic<bool> held_ = false;
 };
 
 class CAPABILITY SharedMutex : std::shared_mutex {

@@ -49,7 +49,7 @@ private:
     const LockKind kind_;
     Window *window_ = nullptr;
     IdleHook idle_;
-    Mutex mutex_;
+    SpinMutex mutex_;
     Holdings holdings_ GUARDED_BY(mutex_); // By name. Threads that wait for a mutex each have one.
 };
 
