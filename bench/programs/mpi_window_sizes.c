@@ -7,6 +7,8 @@
 #include "mpi_layouts.h"
 #include "mpi_steps.h"
 
+#include <malloc.h>
+
 enum { MOST_WORDS = 64 * MIB_WORDS };
 static const Pace pace = {5, 0.004};
 
@@ -119,6 +121,10 @@ int main(int argc, char **argv)
     static const WindowKind kinds[] = {ALLOCATE, CREATE};
     const Row *rows = rows_of(argc > 1 ? argv[1] : "");
     const int words = rows ? MIB_WORDS : MOST_WORDS;
+    /* glibc would otherwise adapt these to the earlier rows, whose allocations differ by runtime.
+     */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
     open_job(&argc, &argv, rows == threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, words);
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         open_window(kinds[i], words);

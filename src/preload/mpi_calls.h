@@ -7,7 +7,8 @@
     X(Win_allocate, 6) X(Win_allocate_shared, 6) X(Win_create, 6) X(Win_create_dynamic, 3)
 #define MPI_SPAWNERS(X) X(Comm_spawn, 8) X(Comm_spawn_multiple, 9)
 #define MPI_CALLBACK_MAKERS(X) X(Win_create_keyval, 4) X(Win_create_errhandler, 2)
-#define MPI_ALLOCATORS(X) X(Alloc_mem, 3)
+// These matter only in a program that may create a window later.
+#define MPI_WINDOW_PRELUDES(X) X(Alloc_mem, 3) X(Comm_idup, 3) X(Comm_idup_with_info, 4)
 
 // clang-format off
 #define MPI_WINDOW_USERS(X)                                                                        \

@@ -25,8 +25,8 @@ static _Atomic(finder) find_served;
 
 static struct obstacle obstacle;
 
-// A program that only allocates memory may never make a window, and so gets no warning.
-enum loading { NEVER, FOR_MEMORY, WITH_WARNING };
+// A program that only prepares for one may never make a window, and so gets no warning.
+enum loading { NEVER, IF_WINDOWS_FOLLOW, WITH_WARNING };
 
 static void load(void)
 {
@@ -67,7 +67,7 @@ static void *served_or_original(struct route *route, const char *name, enum load
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     static pthread_once_t warned = PTHREAD_ONCE_INIT;
-    if (loads == WITH_WARNING || (loads == FOR_MEMORY && may_create_windows())) {
+    if (loads == WITH_WARNING || (loads == IF_WINDOWS_FOLLOW && may_create_windows())) {
         pthread_once(&once, load);
         settled = true;
     }
@@ -122,7 +122,7 @@ static void *tool_or_served(struct route *route, const char *name, enum loading 
     STUB(EXPORT, PMPI_##name, "PMPI_" #name, count, tool_or_served, loads)                         \
     STUB(static, last_##name, "PMPI_" #name, count, served_or_original, loads)
 #define LOADER(name, count) STUBS(name, count, WITH_WARNING)
-#define ALLOCATOR(name, count) STUBS(name, count, FOR_MEMORY)
+#define PRELUDE(name, count) STUBS(name, count, IF_WINDOWS_FOLLOW)
 #define USER(name, count) STUBS(name, count, NEVER)
 #define LOADERS(X)                                                                                 \
     MPI_WINDOW_MAKERS(X) MPI_LARGE_WINDOW_MAKERS(X) MPI_SPAWNERS(X) MPI_CALLBACK_MAKERS(X)
@@ -133,7 +133,7 @@ static void *tool_or_served(struct route *route, const char *name, enum loading 
     MPI_HANDLE_USERS(X) MPI_FORTRAN_CONVERTERS(X) MPI_INTEGER_CONVERTERS(X)
 
 LOADERS(LOADER)
-MPI_ALLOCATORS(ALLOCATOR)
+MPI_WINDOW_PRELUDES(PRELUDE)
 USERS(USER)
 
 // Sanitizers call dlsym before their own functions for strings work.
@@ -168,7 +168,7 @@ void *last_stub(const char *function)
     static const struct {
         const char *function;
         void *stub;
-    } stubs[] = {LOADERS(ENTRY) MPI_ALLOCATORS(ENTRY) USERS(ENTRY)};
+    } stubs[] = {LOADERS(ENTRY) MPI_WINDOW_PRELUDES(ENTRY) USERS(ENTRY)};
     for (size_t i = 0; i < sizeof stubs / sizeof *stubs; ++i)
         if (strcmp(stubs[i].function, function) == 0) return stubs[i].stub;
     return NULL;

@@ -77,12 +77,8 @@ for mpi in "${MPIS[@]}"; do
     kept='the MPI keeps the windows that it serves faster'
     OFISHIM_MPI='' OFISHIM_LOG=info check_output "$mpi: by default, a created window works" '^counted holds' \
         launch "$mpi" 2 "$OFISHIM" run -- "$job" counted counted
-    if [[ $mpi == openmpi && ! -e /dev/xpmem ]]; then
-        like 'and is ours' "$OUTPUT" "$ours"
-    else
-        unlike "and is the MPI's" "$OUTPUT" "$ours"
-        is 'which is said once' "$(grep -c "$kept" <<<"$OUTPUT")" 1
-    fi
+    unlike "and is the MPI's" "$OUTPUT" "$ours"
+    is 'which is said once' "$(grep -c "$kept" <<<"$OUTPUT")" 1
     OFISHIM_MPI='' holds "$mpi, by default, the MPI's windows beside ours" "$mpi" 2 windows
     OFISHIM_MPI=$' "All"\r' holds "$mpi, OFISHIM_MPI=all as people type it" "$mpi" 2 counted
     check_output "$mpi: doctor names the way" 'serves its one-sided MPI calls' \

@@ -31,9 +31,12 @@ int PMPI_Request_get_status_some(int, const MPI_Request *, int *, int *, MPI_Sta
 #else
 #define REQUEST_CALLS(X)
 #endif
+#if MPI_VERSION < 4 && !(defined OPEN_MPI && OMPI_MAJOR_VERSION >= 5)
+extern "C" int PMPI_Comm_idup_with_info(MPI_Comm, MPI_Info, MPI_Comm *, MPI_Request *);
+#endif
 #define SERVED_CALLS(X)                                                                            \
     MPI_WINDOW_MAKERS(X)                                                                           \
-    MPI_ALLOCATORS(X)                                                                              \
+    MPI_WINDOW_PRELUDES(X)                                                                         \
     REQUEST_CALLS(X)                                                                               \
     MPI_SPAWNERS(X)                                                                                \
     MPI_CALLBACK_MAKERS(X) MPI_WINDOW_USERS(X) MPI_HANDLE_USERS(X) LARGE_CALLS(X) CONVERTERS(X)

@@ -6,18 +6,30 @@
 #include <cstring>
 #include <link.h>
 #include <strings.h>
-#include <unistd.h>
 
 namespace ofishim::mpi {
 namespace {
 
+// While the ranks agree on a window, a pending MPI_Comm_idup gets further on some than on others.
+// Open MPI would then confuse its rounds with those that make its own window.
+std::atomic<bool> may_be_duplicating = false;
+
 // The window may then be for device memory, which the MPI may not take.
 bool has_cuda()
 {
+    const auto count_loads = [](dl_phdr_info *file, size_t /*size*/, void *loads) {
+        *static_cast<uint64_t *>(loads) = file->dlpi_adds;
+        return 1;
+    };
     const auto is_driver = [](dl_phdr_info *file, size_t /*size*/, void * /*unused*/) {
         return std::strstr(file->dlpi_name, "/libcuda.so") != nullptr ? 1 : 0;
     };
-    return dl_iterate_phdr(is_driver, nullptr) != 0;
+    static std::atomic<uint64_t> loads_without_it = 0; // A search takes longer than a window.
+    uint64_t loads = 0;
+    dl_iterate_phdr(count_loads, &loads);
+    if (loads != loads_without_it && dl_iterate_phdr(is_driver, nullptr) != 0) return true;
+    loads_without_it = loads;
+    return false;
 }
 
 void tell_once(const Team &team)
@@ -36,21 +48,20 @@ void tell_once(const Team &team)
 
 } // namespace
 
-// We map what was allocated by the MPI, or so by us. Open MPI reaches a neighbour's other memory as
-// we do, unless it can map that too. MPICH sends messages, which beat a system call.
+// We map what was allocated by the MPI, and so by us. For an atomic on other memory, every MPI's
+// own message to a target that waits in it is faster than ours.
 bool is_faster_in_mpi(const WindowRequest &request, const Team &team)
 {
     const bool is_dynamic = request.flavor == MPI_WIN_FLAVOR_DYNAMIC;
     if (!team.defers_to_mpi() || !(is_dynamic || request.flavor == MPI_WIN_FLAVOR_CREATE))
         return false;
-    static const bool has_xpmem = access("/dev/xpmem", R_OK | W_OK) == 0;
     const bool is_mapped =
         !is_dynamic && (team.size() == 1 || request.size == 0 ||
                         ofishim_is_shareable(request.base, static_cast<size_t>(request.size)) != 0);
     enum : int32_t { ours_is_fast, theirs_is_faster, only_ours_may_work };
     int32_t verdict = ours_is_fast;
-    if (!is_mapped && (has_xpmem || !is_open_mpi()))
-        verdict = has_cuda() ? only_ours_may_work : theirs_is_faster;
+    if (!is_mapped)
+        verdict = has_cuda() || may_be_duplicating ? only_ours_may_work : theirs_is_faster;
     return team.largest(verdict) == theirs_is_faster;
 }
 
@@ -69,6 +80,18 @@ bool try_in_mpi(MPI_Comm comm, Team &team, const std::function<int()> &theirs)
     check_mpi(result);
     tell_once(team);
     return true;
+}
+
+int Comm_idup(MPI_Comm comm, MPI_Comm *copy, MPI_Request *request)
+{
+    may_be_duplicating = is_open_mpi();
+    return original.Comm_idup(comm, copy, request);
+}
+
+int Comm_idup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *copy, MPI_Request *request)
+{
+    may_be_duplicating = is_open_mpi();
+    return original.Comm_idup_with_info(comm, info, copy, request);
 }
 
 } // namespace ofishim::mpi

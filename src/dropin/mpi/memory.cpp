@@ -4,7 +4,9 @@
 
 #include <ofishim/window.h>
 
+#include <atomic>
 #include <charconv>
+#include <cstdlib>
 #include <optional>
 #include <string_view>
 
@@ -32,6 +34,18 @@ std::optional<size_t> alignment_if_ours(MPI_Info info)
     return alignment;
 }
 
+// Freeing a large block makes glibc keep blocks of that size in its heap from then on. Without
+// that, the temporary buffers of the program and its MPI would take new pages each time.
+void tell_malloc_of(size_t size) noexcept
+{
+    constexpr size_t largest_threshold = size_t{32} << 20;
+    static std::atomic<size_t> threshold = size_t{128} << 10;
+    if (size <= threshold.load(std::memory_order_relaxed) || size > largest_threshold) return;
+    threshold = size;
+    void *volatile block = std::malloc(size);
+    std::free(block);
+}
+
 void *allocate_shareable(MPI_Aint size, MPI_Info info) noexcept
 {
     try {
@@ -49,6 +63,7 @@ int Alloc_mem(MPI_Aint size, MPI_Info info, void *base_out)
 {
     void *base = size > 0 && base_out != nullptr ? allocate_shareable(size, info) : nullptr;
     if (base == nullptr) return original.Alloc_mem(size, info, base_out);
+    tell_malloc_of(static_cast<size_t>(size));
     *static_cast<void **>(base_out) = base;
     return MPI_SUCCESS;
 }

@@ -128,6 +128,23 @@ static void check_during_duplication(void)
     }
 }
 
+// Whoever makes the window, none of its messages may reach the program.
+static void check_beside_a_wildcard_receive(void)
+{
+    int received = -1;
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Win handle = MPI_WIN_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Irecv(&received, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &request);
+    assert_int_equal(MPI_Win_create_dynamic(MPI_INFO_NULL, comm, &handle), MPI_SUCCESS);
+    MPI_Send(&rank, 1, MPI_INT, next, 0, comm);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    assert_int_equal(received, previous);
+    MPI_Win_free(&handle);
+    MPI_Comm_free(&comm);
+}
+
 void check_windows(void)
 {
     check_subset(); // Before any window has all ranks, and again after.
@@ -135,6 +152,7 @@ void check_windows(void)
     check_description(MPI_WIN_FLAVOR_ALLOCATE);
     check_description(MPI_WIN_FLAVOR_DYNAMIC);
     check_subset();
+    check_beside_a_wildcard_receive();
     check_during_duplication();
     check_shared("false");
     check_shared("true");
