@@ -2,6 +2,7 @@
 
 #include "base/mutex.hpp"
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <fcntl.h>
@@ -44,6 +45,14 @@ StandardDescriptorGuard::~StandardDescriptorGuard()
         // The application may have put a stream of its own there since.
         if (const int flags = fcntl(fd, F_GETFL); flags >= 0 && (flags & O_PATH) != 0) close(fd);
     }
+}
+
+void make_room_for_descriptors(size_t count) noexcept
+{
+    rlimit limit{};
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= 2 * count) return;
+    limit.rlim_cur = std::min<rlim_t>(2 * count, limit.rlim_max);
+    setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 void DescriptorLimitCheck::run(const Log &log, size_t peer_count) noexcept

@@ -19,6 +19,10 @@ public:
     ~StandardDescriptorGuard();
 };
 
+// Raises the soft limit, as far as the hard one allows, until `count` descriptors take at most half
+// of it. It goes no further, since select() cannot watch high numbers.
+void make_room_for_descriptors(size_t count) noexcept;
+
 // A provider that cannot accept a connection for lack of a descriptor reports nothing, and the peer
 // only sees a timeout. So this is called periodically, and warns once if none is free.
 class DescriptorLimitCheck {

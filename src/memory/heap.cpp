@@ -12,6 +12,7 @@ namespace {
 // A cache line, so that windows share none.
 constexpr size_t alignment = 64;
 constexpr size_t smallest_chunk = size_t{64} << 20;
+constexpr size_t smallest_rationed_chunk = size_t{1} << 20;
 constexpr size_t most_spares = 32;
 constexpr size_t most_spare_bytes = size_t{32} << 20;
 constexpr size_t huge_page = size_t{2} << 20;
@@ -70,7 +71,10 @@ Heap::Chunk &Heap::grow(size_t length)
             if (error.status() != OFISHIM_ERR_MEMORY) throw;
         }
     }
-    Chunk &chunk = add_chunk(std::max(smallest_chunk, total), least, false);
+    // Every neighbour maps the whole chunk, and under a limit the program needs those addresses.
+    const size_t wanted = is_address_space_rationed() ? std::max(smallest_rationed_chunk, total / 4)
+                                                      : std::max(smallest_chunk, total);
+    Chunk &chunk = add_chunk(wanted, least, false);
     chunk.exposed.warn_of_refusal();
     return chunk;
 }

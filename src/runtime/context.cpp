@@ -1,5 +1,6 @@
 #include "runtime/context.hpp"
 
+#include "base/process_descriptors.hpp"
 #include "base/scope.hpp"
 #include "channel/manager.hpp"
 #include "collective/team.hpp"
@@ -44,6 +45,8 @@ std::unique_ptr<Context> Context::open(const Group &group,
         context = std::make_unique<Context>(group, std::move(settings));
         hello = start_bootstrap(group, context->settings_, hellos);
     });
+    // The all-gathers may open a connection of the MPI's to each peer, and the provider another.
+    make_room_for_descriptors(2 * static_cast<size_t>(group.size()));
     const Group &shown = context->group_; // Its waits show in the status.
     shown.gather(hello, hellos);
 

@@ -107,6 +107,23 @@ static void running_out_of_address_space_is_an_error(struct rank *self)
     rank_close(self);
 }
 
+static void a_small_window_leaves_the_program_its_address_space(struct rank *self)
+{
+    if (skip_if_sanitized()) return;
+    const rlim_t earlier = set_limit(RLIMIT_AS, memory_figure("VmSize") + 4096 * MIB);
+    rank_open(self);
+    ofishim_window *window = new_window(self, 8);
+    const size_t before = memory_figure("VmSize");
+    ofishim_window *second = new_window(self, 2 * MIB);
+    assert_neighbours_are_mapped(self);
+    // It fits no chunk that was there, and takes none much larger than itself.
+    assert_in_range(memory_figure("VmSize") - before, 2 * MIB, 32 * MIB);
+    assert_ok(ofishim_window_free(second));
+    assert_ok(ofishim_window_free(window));
+    set_limit(RLIMIT_AS, earlier);
+    rank_close(self);
+}
+
 // The heap is a file, and growing a file past this limit raises SIGXFSZ.
 static void a_limit_on_file_size_kills_nobody(struct rank *self)
 {
@@ -293,6 +310,7 @@ int main(void)
 {
     static const struct rank_case cases[] = {
         CASE(running_out_of_address_space_is_an_error),
+        CASE(a_small_window_leaves_the_program_its_address_space),
         CASE(a_limit_on_file_size_kills_nobody),
         CASE(freed_arrays_return_their_memory),
         CASE(uninitialized_arrays_are_reused_and_then_returned),
