@@ -51,18 +51,20 @@ ofishim_status transfer(const char *function, ofishim_window *window, int rank, 
         if (action.op == OFISHIM_OP_NONE) return;
         const LayoutCursor there(remote, target.base);
         const LayoutCursor here = local_cursor(local, buffer, name_of_buffer(action));
-        // On a device each piece would be a copy of its own.
-        if (const size_t grain = PiecewiseOperation::grain_for(remote, local, bytes);
-            grain != 0 && !space.engine().devices().in_use()) {
+        // On a device, or by the provider's atomics, each piece would be a transfer of its own.
+        Engine &engine = space.engine();
+        if (const size_t grain = PiecewiseOperation::grain_for(remote, local);
+            grain != 0 && !target.segment.on_device && !engine.router().is_native(action) &&
+            !engine.devices().in_use()) {
             const uint64_t lowest = target.base + static_cast<uint64_t>(remote.lowest());
             PiecewiseOperation pieces(target.segment, action, {there, here},
                                       {lowest, lowest + remote.extent() - grain}, grain, bytes);
-            return space.engine().issue(pieces, ticket);
+            return engine.issue(pieces, ticket);
         }
         const LayoutWalk walk(bytes, there, here);
         LayoutOperation operation(target.segment, action, walk,
                                   std::max(remote.rows(), local.rows()));
-        space.engine().issue(operation, ticket);
+        engine.issue(operation, ticket);
     });
 }
 

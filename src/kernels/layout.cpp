@@ -87,6 +87,7 @@ inline bool Layout::measure(const ofishim_run &run) noexcept
     lowest_ = std::min(lowest_, lowest);
     end_ = std::max(end_, end);
     rows_ += joined(run).count;
+    ++filled_;
     lengths_ |= run.length;
     return true;
 }

@@ -19,10 +19,7 @@ public:
     [[nodiscard]] size_t bytes() const noexcept { return bytes_; }
     // How many separate ranges it lists, or more if some of its runs are adjacent.
     [[nodiscard]] size_t rows() const noexcept { return rows_; }
-    [[nodiscard]] size_t runs() const noexcept
-    {
-        return runs_.empty() ? 1 : runs_.size() * repeats_;
-    }
+    [[nodiscard]] size_t runs() const noexcept { return runs_.empty() ? 1 : filled_ * repeats_; }
     // The largest power of two that divides every block's length.
     [[nodiscard]] size_t grain() const noexcept { return lengths_ & (~lengths_ + 1); }
     // Of its first byte in memory, and from there to its end. It must not be empty.
@@ -44,6 +41,7 @@ private:
     int64_t repeat_stride_ = 0;
     size_t bytes_ = 0;
     size_t rows_ = 0;
+    size_t filled_ = 0;  // The runs that are not empty.
     size_t lengths_ = 0; // The bits of all.
     int64_t lowest_ = INT64_MAX;
     int64_t end_ = INT64_MIN;

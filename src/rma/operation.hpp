@@ -129,14 +129,17 @@ public:
     };
 
     // The width of the pieces, or 0 if these layouts are better left in runs.
-    static size_t grain_for(const Layout &remote, const Layout &local, size_t bytes) noexcept
+    static size_t grain_for(const Layout &remote, const Layout &local) noexcept
     {
         constexpr size_t many_runs = 16;
         constexpr size_t widest = 16;
         constexpr size_t most_pieces_in_a_run = 8;
-        const size_t runs = std::max(remote.runs(), local.runs());
         const size_t grain = std::min({remote.grain(), local.grain(), widest});
-        return runs >= many_runs && bytes / runs <= most_pieces_in_a_run * grain ? grain : 0;
+        const auto has_short_runs = [grain](const Layout &layout) {
+            return layout.runs() >= many_runs &&
+                   layout.bytes() / layout.runs() <= most_pieces_in_a_run * grain;
+        };
+        return has_short_runs(remote) || has_short_runs(local) ? grain : 0;
     }
 
     // `bounds` are those of the remote pieces.

@@ -38,7 +38,7 @@ std::optional<size_t> alignment_if_ours(MPI_Info info)
 // that, the temporary buffers of the program and its MPI would take new pages each time.
 void tell_malloc_of(size_t size) noexcept
 {
-    constexpr size_t largest_threshold = size_t{32} << 20;
+    constexpr size_t largest_threshold = size_t{31} << 20; // It ignores blocks from 32 MiB.
     static std::atomic<size_t> threshold = size_t{128} << 10;
     if (size <= threshold.load(std::memory_order_relaxed) || size > largest_threshold) return;
     threshold = size;
