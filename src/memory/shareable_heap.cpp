@@ -53,9 +53,14 @@ try {
     void *copy = mmap(nullptr, chunk.mapping.size(), PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (copy == MAP_FAILED) return nullptr;
+    // From the file, since the program may have made some of our pages inaccessible.
     for_each_touched(chunk, [&](Extent touched) {
-        std::memcpy(static_cast<std::byte *>(copy) + touched.offset,
-                    chunk.mapping.data() + touched.offset, touched.length);
+        for (size_t at = touched.offset; at < touched.end();) {
+            const ssize_t copied = pread(chunk.file.get(), static_cast<std::byte *>(copy) + at,
+                                         touched.end() - at, static_cast<off_t>(at));
+            if (copied <= 0) break;
+            at += static_cast<size_t>(copied);
+        }
     });
     return copy;
 } catch (const std::exception &) {

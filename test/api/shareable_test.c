@@ -185,6 +185,8 @@ static void a_forked_child_has_its_own_copy(struct rank *self)
     (void)self;
     unsigned char *block = allocate(LARGE);
     check_fork(block);
+    void *guard = memset(ofishim_shareable_allocate(MIB, MIB), 1, MIB);
+    assert_int_equal(mprotect(guard, MIB, PROT_NONE), 0);
     for (int i = 0; i < 40; i++) block = memset(allocate(LARGE), 1, LARGE);
     check_fork(block);
 }

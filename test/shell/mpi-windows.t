@@ -7,7 +7,7 @@ read -ra cc <<<"$TEST_CC"
 # No window is left to the MPI for speed, so that each kind is tested on each MPI.
 export OFISHIM_MPI=all OFISHIM_STATS=on DROP_INS=/nonexistent
 ours='^ +put +[a-z]+ +[1-9]'
-everyday=(windows memory epochs requests progress datatypes operators misuse slips read-only query)
+everyday=(windows memory epochs requests progress datatypes operators misuse slips read-only query duplication)
 preload=$TEST_BUILD/lib/ofishim/libofishim-preload.so
 profiler=$SCRATCH/profiler.so
 "${cc[@]}" -D_GNU_SOURCE -fno-sanitize=all -shared -fPIC test/dropin/mpi/tool/profiler.c -ldl -o "$profiler"
@@ -79,7 +79,7 @@ for mpi in "${MPIS[@]}"; do
         launch "$mpi" 2 "$OFISHIM" run -- "$job" counted counted
     unlike "and is the MPI's" "$OUTPUT" "$ours"
     is 'which is said once' "$(grep -c "$kept" <<<"$OUTPUT")" 1
-    OFISHIM_MPI='' holds "$mpi, by default, the MPI's windows beside ours" "$mpi" 2 windows
+    OFISHIM_MPI='' holds "$mpi, by default, the MPI's windows beside ours" "$mpi" 2 windows duplication
     OFISHIM_MPI=$' "All"\r' holds "$mpi, OFISHIM_MPI=all as people type it" "$mpi" 2 counted
     check_output "$mpi: doctor names the way" 'serves its one-sided MPI calls' \
         "$OFISHIM" doctor --program-only "$job"

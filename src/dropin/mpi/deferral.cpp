@@ -1,7 +1,7 @@
 #include "dropin/mpi/deferral.hpp"
 
 #include "dropin/launch.hpp"
-#include "dropin/mpi/family.hpp"
+#include "dropin/mpi/duplication.hpp"
 
 #include <cstring>
 #include <link.h>
@@ -9,10 +9,6 @@
 
 namespace ofishim::mpi {
 namespace {
-
-// While the ranks agree on a window, a pending MPI_Comm_idup gets further on some than on others.
-// Open MPI would then confuse its rounds with those that make its own window.
-std::atomic<bool> may_be_duplicating = false;
 
 // The window may then be for device memory, which the MPI may not take.
 bool has_cuda()
@@ -61,7 +57,7 @@ bool is_faster_in_mpi(const WindowRequest &request, const Team &team)
     enum : int32_t { ours_is_fast, theirs_is_faster, only_ours_may_work };
     int32_t verdict = ours_is_fast;
     if (!is_mapped)
-        verdict = has_cuda() || may_be_duplicating ? only_ours_may_work : theirs_is_faster;
+        verdict = has_cuda() || may_be_duplicating() ? only_ours_may_work : theirs_is_faster;
     return team.largest(verdict) == theirs_is_faster;
 }
 
@@ -80,18 +76,6 @@ bool try_in_mpi(MPI_Comm comm, Team &team, const std::function<int()> &theirs)
     check_mpi(result);
     tell_once(team);
     return true;
-}
-
-int Comm_idup(MPI_Comm comm, MPI_Comm *copy, MPI_Request *request)
-{
-    may_be_duplicating = is_open_mpi();
-    return original.Comm_idup(comm, copy, request);
-}
-
-int Comm_idup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *copy, MPI_Request *request)
-{
-    may_be_duplicating = is_open_mpi();
-    return original.Comm_idup_with_info(comm, info, copy, request);
 }
 
 } // namespace ofishim::mpi

@@ -1,6 +1,7 @@
 // Makes and frees stand-ins, and serves the MPI functions that act on them.
 #include "dropin/mpi/stand_in.hpp"
 
+#include "dropin/mpi/duplication.hpp"
 #include "dropin/mpi/family.hpp"
 #include "dropin/mpi/own_handle.hpp"
 #include "dropin/mpi/window_table.hpp"
@@ -31,6 +32,7 @@ bool can_duplicate(MPI_Comm comm)
 // Threads may not make collective calls on one communicator at once, and so not on MPI_COMM_SELF.
 MPI_Win make_stand_in(MPI_Info info)
 {
+    if (may_be_duplicating()) return OwnHandle::make(info).handle();
     static Mutex mutex;
     static MPI_Comm alone = MPI_COMM_NULL;
     const Lock lock(mutex);

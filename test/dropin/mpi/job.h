@@ -33,6 +33,7 @@ void wait_for(MPI_Request *request);
 bool is_open_mpi(void);
 
 void check_windows(void);
+void check_during_duplication(void);
 void check_epochs(void);
 void check_requests(void);
 void request_unattached_bytes(void);

@@ -110,16 +110,22 @@ void check_query(void)
     close_window(&window);
 }
 
-// The first window of a communicator that is being duplicated.
-static void check_during_duplication(void)
+// The first window of a communicator that is being duplicated, and then one that is made while only
+// rank 0 has begun to duplicate another.
+void check_during_duplication(void)
 {
-    for (int round = 0; round < 5; round++) {
+    for (int round = 0; round < 25; round++) {
+        const bool together = round < 5;
         MPI_Comm comms[2];
         MPI_Request request = MPI_REQUEST_NULL;
         MPI_Win handle = MPI_WIN_NULL;
         MPI_Comm_dup(MPI_COMM_WORLD, &comms[0]);
-        MPI_Comm_idup(comms[0], &comms[1], &request);
-        assert_int_equal(MPI_Win_create_dynamic(MPI_INFO_NULL, comms[0], &handle), MPI_SUCCESS);
+        if (together || rank == 0) MPI_Comm_idup(comms[0], &comms[1], &request);
+        assert_int_equal(
+            MPI_Win_create_dynamic(MPI_INFO_NULL, together ? comms[0] : MPI_COMM_WORLD, &handle),
+            MPI_SUCCESS);
+        if (!together) MPI_Barrier(MPI_COMM_WORLD);
+        if (!together && rank != 0) MPI_Comm_idup(comms[0], &comms[1], &request);
         wait_for(&request);
         MPI_Barrier(comms[1]);
         MPI_Win_free(&handle);
@@ -153,7 +159,6 @@ void check_windows(void)
     check_description(MPI_WIN_FLAVOR_DYNAMIC);
     check_subset();
     check_beside_a_wildcard_receive();
-    check_during_duplication();
     check_shared("false");
     check_shared("true");
 }
