@@ -61,8 +61,9 @@ bool is_faster_in_mpi(const WindowRequest &request, const Team &team)
     return team.largest(verdict) == theirs_is_faster;
 }
 
-bool try_in_mpi(MPI_Comm comm, Team &team, const std::function<int()> &theirs)
+std::optional<int> try_in_mpi(MPI_Comm comm, Team &team, const std::function<int()> &theirs)
 {
+    if (team.has_deferred()) return theirs();
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
     check_mpi(PMPI_Comm_get_errhandler(comm, &handler));
     PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
@@ -71,11 +72,12 @@ bool try_in_mpi(MPI_Comm comm, Team &team, const std::function<int()> &theirs)
     PMPI_Errhandler_free(&handler);
     if (!team.holds_anywhere(result == MPI_SUCCESS)) {
         team.stop_deferring();
-        return false;
+        return {};
     }
     check_mpi(result);
+    team.note_deferral();
     tell_once(team);
-    return true;
+    return MPI_SUCCESS;
 }
 
 } // namespace ofishim::mpi

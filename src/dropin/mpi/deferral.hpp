@@ -4,12 +4,13 @@
 #include "dropin/mpi/window.hpp"
 
 #include <functional>
+#include <optional>
 
 namespace ofishim::mpi {
 
 // Both are collective, and give the same on all ranks.
 bool is_faster_in_mpi(const WindowRequest &request, const Team &team);
-// `theirs` makes the window. False if the MPI can make none.
-bool try_in_mpi(MPI_Comm comm, Team &team, const std::function<int()> &theirs);
+// `theirs` makes the window. Its result, or nothing if the MPI can make none.
+std::optional<int> try_in_mpi(MPI_Comm comm, Team &team, const std::function<int()> &theirs);
 
 } // namespace ofishim::mpi

@@ -41,6 +41,9 @@ public:
     [[nodiscard]] bool defers_to_mpi() const noexcept { return defers_to_mpi_; }
     // Collective. For when the MPI has failed to make one.
     void stop_deferring() noexcept { defers_to_mpi_ = false; }
+    // Whether the MPI has made one, and so can.
+    [[nodiscard]] bool has_deferred() const noexcept { return has_deferred_; }
+    void note_deferral() noexcept { has_deferred_ = true; }
 
     [[nodiscard]] bool has_spoilt_spare() const noexcept
     {
@@ -65,6 +68,7 @@ private:
     uint64_t name_;
     Traits traits_;
     bool defers_to_mpi_;
+    bool has_deferred_ = false;
     size_t lent_ = 0;
     std::vector<std::unique_ptr<Synchronisers>> spares_;
 };
