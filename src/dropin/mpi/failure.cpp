@@ -1,6 +1,7 @@
 #include "dropin/mpi/failure.hpp"
 
 #include "dropin/mpi/family.hpp"
+#include "preload/launcher.h"
 
 #include <array>
 #include <cstdarg>
@@ -44,6 +45,7 @@ void print_cause(const char *call, const char *cause) noexcept
     int rank = 0;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
     (void)std::fprintf(stderr, "ofishim: MPI_%s on rank %d: %s\n", call, rank, cause);
+    let_launcher_read(STDERR_FILENO);
 }
 
 bool is_fatal(MPI_Errhandler handler) noexcept

@@ -3,6 +3,7 @@
 #include "dropin/mpi/callbacks.hpp"
 #include "dropin/mpi/failure.hpp"
 #include "dropin/mpi/info.hpp"
+#include "preload/launcher.h"
 
 #include <cstdio>
 #include <cstring>
@@ -178,6 +179,7 @@ void OwnHandle::call_handler(int code)
         int length = 0;
         PMPI_Error_string(code, text.data(), &length);
         (void)std::fprintf(stderr, "ofishim: an error on a window ends the job: %s\n", text.data());
+        let_launcher_read(STDERR_FILENO);
         PMPI_Abort(MPI_COMM_WORLD, code);
     }
     MPI_Win window = handle();
