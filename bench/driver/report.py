@@ -116,7 +116,7 @@ def _speedup_cells(speedup: Speedup) -> list[str] | None:
         f"{number(geometric_mean(speedup.gains.values()))}x",
         f"{number(worst)}x",
         f"`{worst_row}`",
-        ", ".join(f"`{row}` {number(gain)}x" for gain, row in known if gain < 1) or "none",
+        f"{sum(gain < 1 for gain, _ in known)} of {len(known)}",
     ]
 
 
@@ -124,7 +124,7 @@ def headlines(findings: dict[Suite, Findings]) -> str:
     """The comparisons with other runtimes, for the manual's page."""
     speedups = (speedup for found in findings.values() for speedup in found.speedups)
     rows = [cells for speedup in speedups if (cells := _speedup_cells(speedup))]
-    header = ["Benchmark", "Where", "Mean", "Worst", "Worst row", "Rows where ofishim is slower"]
+    header = ["Benchmark", "Where", "Mean", "Worst", "Worst row", "Rows below 1x"]
     table = markdown_table(header, rows, range(2, 4))
     parts = [f"Speed-up over the fastest other runtime:\n\n{table}"] if rows else []
     tables = (table for found in findings.values() for table in found.headline_tables)

@@ -16,16 +16,16 @@ def cells(text: str, start: str) -> list[str]:
 
 
 class Manual(unittest.TestCase):
-    def test_the_summary_names_every_loss_and_no_target(self) -> None:
+    def test_the_summary_counts_the_losses_and_names_no_target(self) -> None:
         ours = every_row(1, put_8B=8, get_8B=5)
         figures = figures_of(ONE, (OURS, ours), (FIRST, every_row(4)))
         findings = transfers.assess(Setup(EVERYONE, [ONE]), figures)
         text = report.headlines({transfers.SUITE: findings})
         self.assertEqual(
             cells(text, "Transfers, target waiting")[3:],
-            ["0.500x", "`put_8B`", "`put_8B` 0.500x, `get_8B` 0.800x"],
+            ["0.500x", "`put_8B`", "2 of 15"],
         )
-        self.assertEqual(cells(text, "Transfers, target computing")[2::3], ["4.00x", "none"])
+        self.assertEqual(cells(text, "Transfers, target computing")[2::3], ["4.00x", "0 of 3"])
         self.assertNotRegex(text, "met|missed")
 
     def test_one_rank_stands_beside_two_hosts_and_is_no_rival(self) -> None:
