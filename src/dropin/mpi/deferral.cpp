@@ -49,7 +49,8 @@ void tell_once(const Team &team)
 bool is_faster_in_mpi(const WindowRequest &request, const Team &team)
 {
     const bool is_dynamic = request.flavor == MPI_WIN_FLAVOR_DYNAMIC;
-    if (!team.defers_to_mpi() || !(is_dynamic || request.flavor == MPI_WIN_FLAVOR_CREATE))
+    if (team.deferral() == Team::Deferral::off ||
+        !(is_dynamic || request.flavor == MPI_WIN_FLAVOR_CREATE))
         return false;
     const bool is_mapped =
         !is_dynamic && (team.size() == 1 || request.size == 0 ||
@@ -63,19 +64,16 @@ bool is_faster_in_mpi(const WindowRequest &request, const Team &team)
 
 std::optional<int> try_in_mpi(MPI_Comm comm, Team &team, const std::function<int()> &theirs)
 {
-    if (team.has_deferred()) return theirs();
+    if (team.deferral() == Team::Deferral::on) return theirs();
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
     check_mpi(PMPI_Comm_get_errhandler(comm, &handler));
     PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     const int result = theirs();
     PMPI_Comm_set_errhandler(comm, handler);
     PMPI_Errhandler_free(&handler);
-    if (!team.holds_anywhere(result == MPI_SUCCESS)) {
-        team.stop_deferring();
-        return {};
-    }
+    team.settle_deferral(result == MPI_SUCCESS);
+    if (team.deferral() == Team::Deferral::off) return {};
     check_mpi(result);
-    team.note_deferral();
     tell_once(team);
     return MPI_SUCCESS;
 }

@@ -156,7 +156,7 @@ Team::Team(MPI_Comm comm, ofishim_context *context, std::vector<int> peers, uint
            Traits traits)
     : group_(comm), peers_(std::move(peers)), context_(context),
       team_(make_team(context, peers_, name)), name_(name), traits_(traits),
-      defers_to_mpi_(!traits.serves_all && is_on_one_host())
+      deferral_(!traits.serves_all && is_on_one_host() ? Deferral::untried : Deferral::off)
 {
     PMPI_Comm_rank(comm, &rank_);
 }

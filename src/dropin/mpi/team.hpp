@@ -38,12 +38,13 @@ public:
     [[nodiscard]] int peer(int rank) const { return peers_[static_cast<size_t>(rank)]; }
     [[nodiscard]] bool is_threaded() const noexcept { return traits_.threaded; }
     // Whether the MPI gets the windows that it serves faster. Between hosts there are none.
-    [[nodiscard]] bool defers_to_mpi() const noexcept { return defers_to_mpi_; }
-    // Collective. For when the MPI has failed to make one.
-    void stop_deferring() noexcept { defers_to_mpi_ = false; }
-    // Whether the MPI has made one, and so can.
-    [[nodiscard]] bool has_deferred() const noexcept { return has_deferred_; }
-    void note_deferral() noexcept { has_deferred_ = true; }
+    enum class Deferral : uint8_t { off, untried, on };
+    [[nodiscard]] Deferral deferral() const noexcept { return deferral_; }
+    // Collective. The MPI's first attempt decides, by a vote, so that all members agree.
+    void settle_deferral(bool is_made_here)
+    {
+        deferral_ = holds_anywhere(is_made_here) ? Deferral::on : Deferral::off;
+    }
 
     [[nodiscard]] bool has_spoilt_spare() const noexcept
     {
@@ -67,8 +68,7 @@ private:
     ofishim_team *team_;
     uint64_t name_;
     Traits traits_;
-    bool defers_to_mpi_;
-    bool has_deferred_ = false;
+    Deferral deferral_;
     size_t lent_ = 0;
     std::vector<std::unique_ptr<Synchronisers>> spares_;
 };
