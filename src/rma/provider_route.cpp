@@ -164,8 +164,9 @@ bool ProviderRoute::try_move(Submission &submission, const Operation &operation)
         return true;
     }
     size_t longest = std::min(transport_.traits().max_transfer, longest_part);
-    // Over TCP the origin copies one part of a get while the target sends the next.
-    if (verb == Verb::get && transport_.sender().streams()) {
+    // Over TCP the receiver copies one part while the next is sent. Within one call of send() the
+    // two take turns, since the socket sees no acknowledgement until that call pauses.
+    if (transport_.sender().streams()) {
         longest = std::min(longest, std::max(transport_.traits().batch_size,
                                              block.bytes() / transfers_per_peer + 1));
     }
