@@ -42,7 +42,14 @@ typedef uint32_t ofishim_ticket;
 /** The ticket of an operation that was complete when its call returned. */
 #define OFISHIM_TICKET_DONE 0U
 
-/** The element of an accumulate or atomic. Integers wrap. */
+/**
+ * The element of an accumulate or atomic. Integers wrap.
+ *
+ * A pair is a value and then its index, with no padding: the last two have 12 bytes, so an array of
+ * C structs needs a stride or a layout. Pairs take the minimum, the maximum, ::OFISHIM_OP_REPLACE
+ * and ::OFISHIM_OP_NONE. Of two equal values the lower index stays, as with `MPI_MAXLOC`. They are
+ * not for reductions, and with native atomics they are atomic only among themselves.
+ */
 typedef enum ofishim_type {
     OFISHIM_INT32 = 0,
     OFISHIM_INT64 = 1,
@@ -55,7 +62,13 @@ typedef enum ofishim_type {
     OFISHIM_UINT8 = 8,
     OFISHIM_UINT16 = 9,
     OFISHIM_UINT32 = 10,
-    OFISHIM_UINT64 = 11
+    OFISHIM_UINT64 = 11,
+    OFISHIM_PAIR_INT32_INT32 = 12,
+    OFISHIM_PAIR_FLOAT_INT32 = 13,
+    OFISHIM_PAIR_FLOAT_FLOAT = 14,
+    OFISHIM_PAIR_DOUBLE_DOUBLE = 15,
+    OFISHIM_PAIR_DOUBLE_INT32 = 16,
+    OFISHIM_PAIR_INT64_INT32 = 17
 } ofishim_type;
 
 /**

@@ -33,6 +33,25 @@ LayoutCursor local_cursor(const Layout &layout, const void *base, const char *na
     return {layout, base};
 }
 
+// The shortcut for a put or get on mapped memory, of which one side is a single block.
+bool try_pack(Engine &engine, const RemoteEnd &target, const Action &action, const Layout &remote,
+              const Layout &local, uint64_t buffer)
+{
+    if (!action.copies() || remote.bytes() != local.bytes() ||
+        (remote.rows() != 1 && local.rows() != 1) || engine.devices().in_use() ||
+        !engine.enter_shortcut(target.segment, action))
+        return false;
+    const uint64_t mapped =
+        target.base + reinterpret_cast<uint64_t>(target.segment.local) - target.segment.base;
+    const bool is_remote = local.rows() == 1; // The side that is spread out.
+    const Layout &spread = is_remote ? remote : local;
+    const uint64_t packed = is_remote ? buffer + static_cast<uint64_t>(local.lowest())
+                                      : mapped + static_cast<uint64_t>(remote.lowest());
+    const auto copy = is_remote == (action.verb == Verb::get) ? &Layout::pack : &Layout::unpack;
+    (spread.*copy)(engine.kernels().copy, is_remote ? mapped : buffer, packed);
+    return true;
+}
+
 ofishim_status transfer(const char *function, ofishim_window *window, int rank, uint64_t offset,
                         const ofishim_layout *remote_layout, const void *buffer,
                         const ofishim_layout *local_layout, const UncheckedAction &given,
@@ -51,11 +70,13 @@ ofishim_status transfer(const char *function, ofishim_window *window, int rank, 
         if (action.op == OFISHIM_OP_NONE) return;
         const LayoutCursor there(remote, target.base);
         const LayoutCursor here = local_cursor(local, buffer, name_of_buffer(action));
-        // On a device, or by the provider's atomics, each piece would be a transfer of its own.
         Engine &engine = space.engine();
+        if (try_pack(engine, target, action, remote, local, reinterpret_cast<uint64_t>(buffer)))
+            return;
+        // On a device, or by the provider's atomics, each piece would be a transfer of its own.
         if (const size_t grain = PiecewiseOperation::grain_for(remote, local);
-            grain != 0 && !target.segment.on_device && !engine.router().is_native(action) &&
-            !engine.devices().in_use()) {
+            grain != 0 && is_whole(grain, action.element()) && !target.segment.on_device &&
+            !engine.router().is_native(action) && !engine.devices().in_use()) {
             const uint64_t lowest = target.base + static_cast<uint64_t>(remote.lowest());
             PiecewiseOperation pieces(target.segment, action, {there, here},
                                       {lowest, lowest + remote.extent() - grain}, grain, bytes);

@@ -95,7 +95,7 @@ private:
         if (window == nullptr || local == nullptr || length == 0 || !given().is_valid())
             return false;
         const Action action{verb, static_cast<ofishim_type>(type)};
-        return (verb == Verb::atomic || (length & (action.element() - 1)) == 0) &&
+        return (verb == Verb::atomic || is_whole(length, action.element())) &&
                (previous != nullptr || !action.fetches()) && !engine().lease().closes_shortcuts();
     }
 

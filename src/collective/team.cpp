@@ -195,6 +195,8 @@ void Team::reduce(const void *source, void *result, size_t count, unsigned type,
         require_applies(op, type);
         if (op == OFISHIM_OP_REPLACE || op == OFISHIM_OP_NONE)
             fail(OFISHIM_ERR_ARGUMENT, "%s is no reduction", name_of(static_cast<ofishim_op>(op)));
+        if (const auto given = static_cast<ofishim_type>(type); is_pair(given))
+            fail(OFISHIM_ERR_ARGUMENT, "%s cannot be reduced", name_of(given));
         require_buffer(source, count, element, "source");
         const Kernel reducer =
             services_.kernels.reducer(static_cast<ofishim_op>(op), static_cast<ofishim_type>(type));

@@ -82,7 +82,7 @@ inline void write_word(uint64_t address, unsigned size, uint64_t bits)
     write(address, static_cast<uint8_t>(bits));
 }
 
-// An element's bytes: only a double complex number has more than `low`.
+// An element's bytes: only double complex numbers and some pairs have more than `low`.
 struct alignas(16) Bits {
     uint64_t low;
     uint64_t high;
@@ -90,13 +90,14 @@ struct alignas(16) Bits {
 
 inline Bits read_element(uint64_t address, unsigned size)
 {
-    return {read_word(address, size < 8 ? size : 8), size > 8 ? read<uint64_t>(address + 8) : 0};
+    return {read_word(address, size < 8 ? size : 8),
+            size > 8 ? read_word(address + 8, size - 8) : 0};
 }
 
 inline void write_element(uint64_t address, unsigned size, Bits bits)
 {
     write_word(address, size < 8 ? size : 8, bits.low);
-    if (size > 8) write(address + 8, bits.high);
+    if (size > 8) write_word(address + 8, size - 8, bits.high);
 }
 
 inline uint64_t combine_integers(const Work &work, uint64_t present, uint64_t operand)
@@ -157,6 +158,33 @@ template <class Real> Bits combine_reals(const Work &work, Bits present, Bits op
     return present;
 }
 
+template <class Value, class Index> Bits locate(const Work &work, Bits present, Bits operand)
+{
+    struct Pair {
+        Value value;
+        Index index;
+    } old, given;
+    __builtin_memcpy(&old, &present, sizeof old);
+    __builtin_memcpy(&given, &operand, sizeof given);
+    if (work.op == OFISHIM_OP_MIN ? given.value < old.value : given.value > old.value)
+        return operand;
+    if (given.value == old.value && given.index < old.index) old.index = given.index;
+    __builtin_memcpy(&present, &old, sizeof old);
+    return present;
+}
+
+inline Bits combine_pairs(const Work &work, Bits present, Bits operand)
+{
+    switch (work.type) {
+    case OFISHIM_PAIR_INT32_INT32: return locate<int32_t, int32_t>(work, present, operand);
+    case OFISHIM_PAIR_FLOAT_INT32: return locate<float, int32_t>(work, present, operand);
+    case OFISHIM_PAIR_FLOAT_FLOAT: return locate<float, float>(work, present, operand);
+    case OFISHIM_PAIR_DOUBLE_DOUBLE: return locate<double, double>(work, present, operand);
+    case OFISHIM_PAIR_DOUBLE_INT32: return locate<double, int32_t>(work, present, operand);
+    default: return locate<int64_t, int32_t>(work, present, operand);
+    }
+}
+
 inline void update_element(const Work &work, uint64_t to, uint64_t from)
 {
     const Bits present = read_element(to, work.unit);
@@ -165,7 +193,9 @@ inline void update_element(const Work &work, uint64_t to, uint64_t from)
     if (work.kind == Work::compare_swap && present.low != work.constant[0]) return;
     Bits result = read_element(from, work.unit);
     if (work.op == OFISHIM_OP_REPLACE) return write_element(to, work.unit, result);
-    if (work.type == OFISHIM_DOUBLE || work.type == OFISHIM_COMPLEX_DOUBLE) {
+    if (work.type >= OFISHIM_PAIR_INT32_INT32) {
+        result = combine_pairs(work, present, result);
+    } else if (work.type == OFISHIM_DOUBLE || work.type == OFISHIM_COMPLEX_DOUBLE) {
         result = combine_reals<double>(work, present, result);
     } else if (work.type == OFISHIM_FLOAT || work.type == OFISHIM_COMPLEX_FLOAT) {
         result = combine_reals<float>(work, present, result);
@@ -195,9 +225,9 @@ inline void copy_run(uint64_t to, uint64_t from, uint64_t length)
 inline void do_row(const Work &work, uint64_t to, uint64_t from, uint64_t width, uint32_t thread,
                    uint32_t threads)
 {
-    const auto shift = static_cast<unsigned>(__builtin_ctz(work.unit));
-    const uint64_t first = ((thread - (to >> shift)) & (threads - 1)) << shift;
-    const uint64_t step = uint64_t{threads} << shift;
+    const uint64_t place = work.unit == 12 ? to / 12 : to >> __builtin_ctz(work.unit);
+    const uint64_t first = ((thread - place) & (threads - 1)) * work.unit;
+    const uint64_t step = uint64_t{threads} * work.unit;
     if (work.kind != Work::copy) {
         for (uint64_t at = first; at < width; at += step) update_element(work, to + at, from + at);
         return;

@@ -34,9 +34,8 @@ bool may_overlap(std::span<const Move> moves)
 bool elements_coincide(const Work &work, std::span<const Move> moves)
 {
     return work.kind == Work::copy || std::ranges::all_of(moves, [&](const Move &move) {
-               return ((move.to - moves[0].to) | (move.rows > 1 ? move.to_stride : 0)) %
-                          work.unit ==
-                      0;
+               return move.to % work.unit == moves[0].to % work.unit &&
+                      (move.rows == 1 || move.to_stride % work.unit == 0);
            });
 }
 

@@ -6,10 +6,24 @@ namespace ofishim {
 
 const char *name_of(ofishim_type type) noexcept
 {
-    constexpr std::array<const char *, type_count> names{
-        "OFISHIM_INT32",         "OFISHIM_INT64",          "OFISHIM_FLOAT",  "OFISHIM_DOUBLE",
-        "OFISHIM_COMPLEX_FLOAT", "OFISHIM_COMPLEX_DOUBLE", "OFISHIM_INT8",   "OFISHIM_INT16",
-        "OFISHIM_UINT8",         "OFISHIM_UINT16",         "OFISHIM_UINT32", "OFISHIM_UINT64"};
+    constexpr std::array<const char *, type_count> names{"OFISHIM_INT32",
+                                                         "OFISHIM_INT64",
+                                                         "OFISHIM_FLOAT",
+                                                         "OFISHIM_DOUBLE",
+                                                         "OFISHIM_COMPLEX_FLOAT",
+                                                         "OFISHIM_COMPLEX_DOUBLE",
+                                                         "OFISHIM_INT8",
+                                                         "OFISHIM_INT16",
+                                                         "OFISHIM_UINT8",
+                                                         "OFISHIM_UINT16",
+                                                         "OFISHIM_UINT32",
+                                                         "OFISHIM_UINT64",
+                                                         "OFISHIM_PAIR_INT32_INT32",
+                                                         "OFISHIM_PAIR_FLOAT_INT32",
+                                                         "OFISHIM_PAIR_FLOAT_FLOAT",
+                                                         "OFISHIM_PAIR_DOUBLE_DOUBLE",
+                                                         "OFISHIM_PAIR_DOUBLE_INT32",
+                                                         "OFISHIM_PAIR_INT64_INT32"};
     return names[type];
 }
 

@@ -9,10 +9,11 @@
 
 namespace ofishim {
 
-constexpr size_t type_count = OFISHIM_UINT64 + 1;
+constexpr size_t type_count = OFISHIM_PAIR_INT64_INT32 + 1;
 constexpr size_t op_count = OFISHIM_OP_NONE + 1;
 
-inline constexpr std::array<uint8_t, type_count> type_sizes{4, 8, 4, 8, 8, 16, 1, 2, 1, 2, 4, 8};
+inline constexpr std::array<uint8_t, type_count> type_sizes{4, 8, 4, 8, 8, 16, 1,  2,  1,
+                                                            2, 4, 8, 8, 8, 8,  16, 12, 12};
 
 constexpr size_t size_of(ofishim_type type)
 {
@@ -24,9 +25,21 @@ constexpr bool is_complex(ofishim_type type)
     return type == OFISHIM_COMPLEX_FLOAT || type == OFISHIM_COMPLEX_DOUBLE;
 }
 
+constexpr bool is_pair(ofishim_type type)
+{
+    return type >= OFISHIM_PAIR_INT32_INT32;
+}
+
 constexpr bool is_integer(ofishim_type type)
 {
-    return type < OFISHIM_FLOAT || type > OFISHIM_COMPLEX_DOUBLE;
+    return type < OFISHIM_FLOAT || (type > OFISHIM_COMPLEX_DOUBLE && !is_pair(type));
+}
+
+// `element` is the size of a type. A division would be much of the cost of a small accumulate.
+constexpr bool is_whole(size_t length, size_t element)
+{
+    constexpr size_t odd = size_of(OFISHIM_PAIR_DOUBLE_INT32);
+    return (element == odd ? length % odd : length & (element - 1)) == 0;
 }
 
 // A complex number is two words.
@@ -38,6 +51,7 @@ constexpr size_t word_size(ofishim_type type)
 constexpr bool applies(ofishim_op op, ofishim_type type)
 {
     if (op == OFISHIM_OP_MIN || op == OFISHIM_OP_MAX) return !is_complex(type);
+    if (is_pair(type)) return op >= OFISHIM_OP_REPLACE;
     return op < OFISHIM_OP_LOGICAL_AND || op > OFISHIM_OP_BIT_XOR || is_integer(type);
 }
 

@@ -34,7 +34,41 @@ bool repeat(int64_t &lowest, int64_t &end, size_t count, int64_t stride)
            !__builtin_add_overflow(moved, span, &moved);
 }
 
+// From `size` to twice as many bytes, as two pieces that may overlap.
+template <size_t size>
+[[gnu::always_inline]] inline void copy_ends(uint64_t to, uint64_t from, size_t length)
+{
+    using Piece = std::array<std::byte, size>;
+    const auto first = load<Piece>(reinterpret_cast<const void *>(from));
+    const auto last = load<Piece>(reinterpret_cast<const void *>(from + length - size));
+    store(reinterpret_cast<void *>(to), first);
+    if (length != size) store(reinterpret_cast<void *>(to + length - size), last);
+}
+
 } // namespace
+
+inline void Layout::Measures::add(size_t length, size_t size, int64_t first, int64_t after) noexcept
+{
+    bytes += size;
+    lowest = std::min(lowest, first);
+    end = std::max(end, after);
+    lengths |= length;
+}
+
+// False if a size overflows.
+inline bool Layout::Measures::add(const ofishim_run &run) noexcept
+{
+    int64_t first = run.offset;
+    int64_t after = 0;
+    size_t size = 0;
+    if (__builtin_mul_overflow(run.length, run.count, &size) || size > PTRDIFF_MAX ||
+        bytes > PTRDIFF_MAX - size || __builtin_add_overflow(first, run.length, &after) ||
+        !repeat(first, after, run.count, run.stride))
+        return false;
+    add(run.length, size, first, after);
+    rows += joined(run).count - 1;
+    return true;
+}
 
 Layout::Layout(const ofishim_layout *given, const char *name, size_t element)
 {
@@ -49,47 +83,37 @@ Layout::Layout(const ofishim_layout *given, const char *name, size_t element)
     repeats_ = given->repeats;
     repeat_stride_ = given->extent;
 
+    Measures measures; // A local can stay in registers.
     for (const ofishim_run &run : runs_) {
-        if (is_empty(run)) continue;
-        if (!measure(run)) {
+        // Most runs of a long list are short blocks, of which no list has enough to overflow.
+        if (run.count == 1 && run.length - 1 < UINT16_MAX && run.offset < INT64_MAX - UINT16_MAX)
+            [[likely]] {
+            measures.add(run.length, run.length, run.offset,
+                         run.offset + static_cast<int64_t>(run.length));
+        } else if (is_empty(run)) {
+            ++measures.empty;
+            continue;
+        } else if (!measures.add(run)) {
             fail(OFISHIM_ERR_ARGUMENT,
                  "run %td of `%s` has a negative or overflowing size: %zd blocks of %zd bytes",
                  &run - given->runs, name, static_cast<ssize_t>(run.count),
                  static_cast<ssize_t>(run.length));
         }
-        if ((run.length & (element - 1)) != 0) {
+        if (element != 1 && !is_whole(run.length, element)) {
             fail(OFISHIM_ERR_ARGUMENT,
                  "run %td of `%s` has blocks of %zu bytes, not a whole number of %zu-byte elements",
                  &run - given->runs, name, run.length, element);
         }
     }
-    if (bytes_ == 0) return;
-    if (__builtin_mul_overflow(bytes_, repeats_, &bytes_) || bytes_ > PTRDIFF_MAX ||
-        !repeat(lowest_, end_, repeats_, repeat_stride_) || extent() > PTRDIFF_MAX) {
+    all_ = measures;
+    if (all_.bytes == 0) return;
+    if (__builtin_mul_overflow(all_.bytes, repeats_, &all_.bytes) || all_.bytes > PTRDIFF_MAX ||
+        !repeat(all_.lowest, all_.end, repeats_, repeat_stride_) || extent() > PTRDIFF_MAX) {
         fail(OFISHIM_ERR_ARGUMENT, "`%s` has a negative or overflowing size with %zd repeats", name,
              static_cast<ssize_t>(repeats_));
     }
-    rows_ *= repeats_;
+    all_.rows = (all_.rows + runs_.size() - all_.empty) * repeats_;
     if (runs_.size() == 1) fold_repeats(joined(runs_.front()));
-}
-
-inline bool Layout::measure(const ofishim_run &run) noexcept
-{
-    int64_t lowest = run.offset;
-    int64_t end = 0;
-    size_t bytes = 0;
-    if (__builtin_mul_overflow(run.length, run.count, &bytes) ||
-        __builtin_add_overflow(bytes_, bytes, &bytes_) || bytes_ > PTRDIFF_MAX ||
-        __builtin_add_overflow(lowest, run.length, &end) ||
-        !repeat(lowest, end, run.count, run.stride)) {
-        return false;
-    }
-    lowest_ = std::min(lowest_, lowest);
-    end_ = std::max(end_, end);
-    rows_ += joined(run).count;
-    ++filled_;
-    lengths_ |= run.length;
-    return true;
 }
 
 // Repeats that continue a lone run become part of it, and so travel as one block.
@@ -101,9 +125,61 @@ void Layout::fold_repeats(ofishim_run run) noexcept
         !__builtin_mul_overflow(run.count, run.stride, &span) && span == repeat_stride_;
     if (repeats_ > 1 && !continues) return;
     run.count *= repeats_;
-    rows_ = joined(run).count;
+    all_.rows = joined(run).count;
     first_ = run;
     runs_ = {};
+}
+
+template <bool packs>
+void Layout::copy_packed(Kernel copy, uint64_t base, uint64_t packed) const noexcept
+{
+    const std::span<const ofishim_run> runs = runs_.empty() ? std::span(&first_, 1) : runs_;
+    for (size_t left = runs_.empty() ? 1 : repeats_; left != 0; --left) {
+        for (const ofishim_run &run : runs) {
+            const size_t length = run.length;
+            const size_t count = run.count;
+            const auto stride = static_cast<uint64_t>(run.stride);
+            uint64_t block = base + static_cast<uint64_t>(run.offset);
+            const auto each_block = [&](auto size) __attribute__((always_inline))
+            {
+                if (count == 1) [[likely]] {
+                    copy_ends<size>(packs ? packed : block, packs ? block : packed, length);
+                    packed += length;
+                    return;
+                }
+                const auto copy_all = [&](size_t width) __attribute__((always_inline))
+                {
+#pragma GCC unroll 4
+                    for (size_t done = 0; done < count; ++done, block += stride, packed += width)
+                        copy_ends<size>(packs ? packed : block, packs ? block : packed, width);
+                };
+                length == size ? copy_all(size) : copy_all(length);
+            };
+            if (length - 8 < 8) {
+                each_block(std::integral_constant<size_t, 8>());
+            } else if (length - 16 <= 16) {
+                each_block(std::integral_constant<size_t, 16>());
+            } else if (length - 4 < 4) {
+                each_block(std::integral_constant<size_t, 4>());
+            } else if (!is_empty(run)) {
+                const Places spread = Places::spaced(reinterpret_cast<void *>(block), stride);
+                const Places adjacent = Places::spaced(reinterpret_cast<void *>(packed), length);
+                copy(packs ? adjacent : spread, packs ? spread : adjacent, length, count, nullptr);
+                packed += length * count;
+            }
+        }
+        base += static_cast<uint64_t>(repeat_stride_);
+    }
+}
+
+void Layout::pack(Kernel copy, uint64_t base, uint64_t packed) const noexcept
+{
+    copy_packed<true>(copy, base, packed);
+}
+
+void Layout::unpack(Kernel copy, uint64_t base, uint64_t packed) const noexcept
+{
+    copy_packed<false>(copy, base, packed);
 }
 
 LayoutCursor::LayoutCursor(const Layout &layout, uint64_t base) noexcept

@@ -1,6 +1,7 @@
 // Layouts, and walking two or three of them in step to give the blocks that every route works on.
 #pragma once
 
+#include "kernels/kernels.hpp"
 #include "kernels/shape.hpp"
 
 #include <ofishim/layout.h>
@@ -16,35 +17,51 @@ public:
     // Fails if a size overflows, or a block is not made of whole elements. `name` is for messages.
     Layout(const ofishim_layout *given, const char *name, size_t element);
 
-    [[nodiscard]] size_t bytes() const noexcept { return bytes_; }
+    [[nodiscard]] size_t bytes() const noexcept { return all_.bytes; }
     // How many separate ranges it lists, or more if some of its runs are adjacent.
-    [[nodiscard]] size_t rows() const noexcept { return rows_; }
-    [[nodiscard]] size_t runs() const noexcept { return runs_.empty() ? 1 : filled_ * repeats_; }
+    [[nodiscard]] size_t rows() const noexcept { return all_.rows; }
+    [[nodiscard]] size_t runs() const noexcept
+    {
+        return runs_.empty() ? 1 : (runs_.size() - all_.empty) * repeats_;
+    }
     // The largest power of two that divides every block's length.
-    [[nodiscard]] size_t grain() const noexcept { return lengths_ & (~lengths_ + 1); }
+    [[nodiscard]] size_t grain() const noexcept { return all_.lengths & (~all_.lengths + 1); }
     // Of its first byte in memory, and from there to its end. It must not be empty.
-    [[nodiscard]] int64_t lowest() const noexcept { return lowest_; }
+    [[nodiscard]] int64_t lowest() const noexcept { return all_.lowest; }
     [[nodiscard]] uint64_t extent() const noexcept
     {
-        return static_cast<uint64_t>(end_) - static_cast<uint64_t>(lowest_);
+        return static_cast<uint64_t>(all_.end) - static_cast<uint64_t>(all_.lowest);
     }
+
+    // These copy all its bytes, from the layout at `base` to adjacent ones or the other way. They
+    // take a third of the time of a walk if the runs are short.
+    void pack(Kernel copy, uint64_t base, uint64_t packed) const noexcept;
+    void unpack(Kernel copy, uint64_t base, uint64_t packed) const noexcept;
 
 private:
     friend class LayoutCursor;
 
-    [[nodiscard]] bool measure(const ofishim_run &run) noexcept;
+    struct Measures {
+        size_t bytes = 0;
+        size_t rows = 0;    // While measuring, only those after the first of each run.
+        size_t empty = 0;   // Runs.
+        size_t lengths = 0; // The bits of all.
+        int64_t lowest = INT64_MAX;
+        int64_t end = INT64_MIN;
+
+        void add(size_t length, size_t size, int64_t first, int64_t after) noexcept;
+        [[nodiscard]] bool add(const ofishim_run &run) noexcept;
+    };
+
+    template <bool packs>
+    void copy_packed(Kernel copy, uint64_t base, uint64_t packed) const noexcept;
     void fold_repeats(ofishim_run run) noexcept;
 
     std::span<const ofishim_run> runs_; // Empty if `first_` is all that there is.
     ofishim_run first_{};
     size_t repeats_ = 1;
     int64_t repeat_stride_ = 0;
-    size_t bytes_ = 0;
-    size_t rows_ = 0;
-    size_t filled_ = 0;  // The runs that are not empty.
-    size_t lengths_ = 0; // The bits of all.
-    int64_t lowest_ = INT64_MAX;
-    int64_t end_ = INT64_MIN;
+    Measures all_;
 };
 
 // A place among the bytes of a layout that is not empty.

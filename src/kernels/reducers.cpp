@@ -58,6 +58,27 @@ void multiply_complex(const Places &to, const Places &from, size_t width, size_t
     }
 }
 
+template <ofishim_op op, class Value, class Index>
+void locate(const Places &to, const Places &from, size_t width, size_t count,
+            const void * /*scale*/) noexcept
+{
+    constexpr size_t size = sizeof(Value) + sizeof(Index);
+    for (size_t row = 0; row < count; ++row) {
+        std::byte *present = to[row];
+        for (const std::byte *operand = from[row], *end = operand + width; operand != end;
+             operand += size, present += size) {
+            const auto old = load<Value>(present);
+            const auto given = load<Value>(operand);
+            const auto index = load<Index>(operand + sizeof given);
+            if (op == OFISHIM_OP_MIN ? given < old : given > old) {
+                std::memcpy(present, operand, size);
+            } else if (given == old && index < load<Index>(present + sizeof old)) {
+                store(present + sizeof old, index);
+            }
+        }
+    }
+}
+
 void keep(const Places & /*to*/, const Places & /*from*/, size_t /*width*/, size_t /*count*/,
           const void * /*scale*/) noexcept
 {
@@ -83,6 +104,14 @@ template <ofishim_op op> constexpr std::array<Kernel, type_count> by_type()
     if constexpr (applies(op, OFISHIM_FLOAT)) {
         kernels[OFISHIM_FLOAT] = reduce<op, float>;
         kernels[OFISHIM_DOUBLE] = reduce<op, double>;
+    }
+    if constexpr (applies(op, OFISHIM_PAIR_INT32_INT32)) {
+        kernels[OFISHIM_PAIR_INT32_INT32] = locate<op, int32_t, int32_t>;
+        kernels[OFISHIM_PAIR_FLOAT_INT32] = locate<op, float, int32_t>;
+        kernels[OFISHIM_PAIR_FLOAT_FLOAT] = locate<op, float, float>;
+        kernels[OFISHIM_PAIR_DOUBLE_DOUBLE] = locate<op, double, double>;
+        kernels[OFISHIM_PAIR_DOUBLE_INT32] = locate<op, double, int32_t>;
+        kernels[OFISHIM_PAIR_INT64_INT32] = locate<op, int64_t, int32_t>;
     }
     if constexpr (op == OFISHIM_OP_PRODUCT) {
         kernels[OFISHIM_COMPLEX_FLOAT] = multiply_complex<float>;

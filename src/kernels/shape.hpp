@@ -106,8 +106,8 @@ private:
 // Cuts evenly spaced rows, in order, into whole rows where they fit and otherwise parts of one.
 class Slicer {
 public:
-    // Rows are cut at multiples of this, which keeps every element whole.
-    static constexpr size_t grain = 64;
+    // Rows are cut at multiples of this, which keeps every element and cache line whole.
+    static constexpr size_t grain = 192;
 
     explicit Slicer(const Block &block) noexcept : rest_(block) {}
 

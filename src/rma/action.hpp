@@ -27,6 +27,10 @@ struct Action {
     {
         return verb >= Verb::get_accumulate;
     }
+    [[nodiscard, gnu::always_inline]] bool suits_nic_atomics() const noexcept
+    {
+        return !copies() && !is_pair(type);
+    }
     // Whether it reads the local rows, and whether anything comes back.
     [[nodiscard, gnu::always_inline]] bool sends() const noexcept
     {

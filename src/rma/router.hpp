@@ -59,7 +59,7 @@ public:
     [[nodiscard]] bool native_atomics() const noexcept { return native_atomics_; }
     [[nodiscard, gnu::always_inline]] bool is_native(const Action &action) const noexcept
     {
-        return !action.copies() && native_atomics_;
+        return native_atomics_ && action.suits_nic_atomics();
     }
     // Loads and stores serve whatever is mapped here.
     [[nodiscard]] bool is_direct(const Segment &segment, const Action &action) const noexcept

@@ -42,9 +42,9 @@ std::optional<Action> action_of(Verb verb, unsigned detail, size_t width) noexce
     const unsigned op = detail >> wire::op_shift;
     if (type >= type_count || op >= op_count || width == 0) return {};
     const Action action{verb, static_cast<ofishim_type>(type), static_cast<ofishim_op>(op)};
-    const bool valid =
-        action.copies() ? op == 0
-                        : applies(action.op, action.type) && (width & (action.element() - 1)) == 0;
+    const bool valid = action.copies()
+                           ? op == 0
+                           : applies(action.op, action.type) && is_whole(width, action.element());
     return valid ? std::optional(action) : std::nullopt;
 }
 
@@ -97,7 +97,7 @@ inline const Target::Region *Target::find(uint64_t name, const Block &block, boo
 
 bool Target::apply(uint64_t name, const Action &action, const Block &block, bool more_follows)
 {
-    if (!action.copies() && !cpu_atomics_)
+    if (action.suits_nic_atomics() && !cpu_atomics_)
         fail(OFISHIM_ERR_UNSUPPORTED, "atomics are the provider's");
     const Region *region = find(name, block, action.sends() || !action.receives());
     if (region == nullptr) return false;

@@ -106,10 +106,9 @@ private:
     mutable std::optional<bool> apart_; // Kept, since the router asks for each segment.
 };
 
-// `element` is a power of two.
 inline void require_whole_elements(size_t length, size_t element)
 {
-    if ((length & (element - 1)) != 0) {
+    if (!is_whole(length, element)) {
         fail(OFISHIM_ERR_ARGUMENT, "%zd bytes are not a whole number of %zu-byte elements",
              static_cast<ssize_t>(length), element);
     }

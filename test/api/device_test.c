@@ -3,6 +3,7 @@
 #include "device/cases.h"
 
 #include "support/model.h"
+#include "support/pairs.h"
 
 #include <stdlib.h>
 
@@ -10,6 +11,13 @@ static void random_operations_match_the_model(struct rank *self)
 {
     const char *asked = getenv("TEST_OPERATIONS");
     run_model_on_devices(self, asked != NULL ? strtol(asked, NULL, 10) : 600);
+}
+
+static void pairs_are_combined_on_the_device(struct rank *self)
+{
+    ofishim_window *window = new_device_window(self, PAIRS_WINDOW_BYTES);
+    check_pairs(self, window);
+    assert_ok(ofishim_window_free(window));
 }
 
 // As most programs do, so that providers are asked for FI_HMEM.
@@ -39,6 +47,7 @@ int main(void)
 {
     static const struct rank_case everywhere[] = {
         CASE(random_operations_match_the_model),
+        CASE(pairs_are_combined_on_the_device),
         CASE(long_transfers_cross_many_slots),
         CASE(rows_may_overlap_their_source_and_each_other),
         CASE(pieces_may_lie_in_any_memory),

@@ -2,8 +2,6 @@
 
 #include "dropin/mpi/family.hpp"
 
-#include "dropin/mpi/coarrays.hpp"
-
 #include <ofishim/device.h>
 
 #include <cstring>
@@ -110,7 +108,7 @@ void Access::get(const Buffer &origin, const Buffer &remote) const
     if (remote.bytes > require_base(origin).bytes) [[unlikely]]
         return get(origin, cut_to_fit(remote, origin));
     const auto [memory, part, offset] = target_;
-    ofishim_ticket *ticket = gets_must_block.load(std::memory_order_relaxed) ? nullptr : ticket_;
+    ofishim_ticket *ticket = ticket_of_get();
     if (origin.type.contiguous && remote.type.contiguous)
         return check(ofishim_get(memory, part, offset, origin.base, remote.bytes, ticket));
     const ofishim_layout there = remote.layout();
@@ -121,7 +119,7 @@ void Access::get(const Buffer &origin, const Buffer &remote) const
 void Access::accumulate(const Buffer *origin, const Buffer *result, const Buffer &remote,
                         MPI_Op op) const
 {
-    const std::optional<ofishim_op> known = operator_of(op);
+    const Predefined::Operator &known = operator_of(op);
     if (remote.bytes == 0) return;
     if (result != nullptr && require_base(*result).bytes < remote.bytes)
         fail(MPI_ERR_TYPE, "the result's %zu bytes cannot hold %zu", result->bytes, remote.bytes);
@@ -133,8 +131,7 @@ void Access::accumulate(const Buffer *origin, const Buffer *result, const Buffer
         require_same_elements(origin->type, remote.type);
     if (!remote.type.element_type) return accumulate_serially(origin, result, remote, op);
     const ofishim_type type = *remote.type.element_type;
-    if (!known || ofishim_op_applies(*known, type) == 0)
-        fail(MPI_ERR_OP, "the operator is not defined for that datatype");
+    if (!known.applies_to(type)) fail(MPI_ERR_OP, "the operator is not defined for that datatype");
 
     const auto [memory, part, offset] = target_;
     const auto is_block = [](const Buffer *side) {
@@ -146,9 +143,9 @@ void Access::accumulate(const Buffer *origin, const Buffer *result, const Buffer
     const ofishim_layout operands = origin != nullptr ? origin->layout() : ofishim_layout{};
     if (result == nullptr) {
         return check(blocks ? ofishim_accumulate_op(memory, part, offset, source, origin->bytes,
-                                                    type, *known, ticket_)
+                                                    type, known.op, ticket_)
                             : ofishim_accumulate_layout(memory, part, offset, &there, source,
-                                                        &operands, type, *known, ticket_));
+                                                        &operands, type, known.op, ticket_));
     }
     if (origin != nullptr && origin->bytes != remote.bytes) { // All is fetched, and a part updated.
         Access(*this, Blocking{}).accumulate(nullptr, result, remote, MPI_NO_OP);
@@ -156,14 +153,14 @@ void Access::accumulate(const Buffer *origin, const Buffer *result, const Buffer
     }
     if (blocks) {
         return check(ofishim_get_accumulate(memory, part, offset, source, result->base,
-                                            remote.bytes, type, *known, ticket_));
+                                            remote.bytes, type, known.op, ticket_));
     }
     const ofishim_layout results = result->layout();
     check(ofishim_get_accumulate_layout(memory, part, offset, &there, source, &operands,
-                                        result->base, &results, type, *known, ticket_));
+                                        result->base, &results, type, known.op, ticket_));
 }
 
-// For the types that the library cannot compute with, such as long double and MPI_MAXLOC's pairs.
+// For the types that the library cannot compute with, such as long double and MPI_SHORT_INT.
 // MPI asks for atomicity only among operations on one type, and all of those come here.
 void Access::accumulate_serially(const Buffer *origin, const Buffer *result, const Buffer &remote,
                                  MPI_Op op) const
@@ -172,7 +169,7 @@ void Access::accumulate_serially(const Buffer *origin, const Buffer *result, con
     MPI_Datatype element = remote.type.element;
     if (computes && element == MPI_DATATYPE_NULL)
         fail(MPI_ERR_TYPE, "the datatype has elements of several types");
-    if (computes && is_pair_type(element) == operator_of(op).has_value())
+    if (computes && is_pair_type(element) != locates(op))
         fail(MPI_ERR_OP, "the operator is not defined for that datatype");
 
     const Access blocking(*this, Blocking{});

@@ -1,6 +1,7 @@
 // One of MPI's transfers or atomics, carried out by the library.
 #pragma once
 
+#include "dropin/mpi/coarrays.hpp"
 #include "dropin/mpi/predefined.hpp"
 #include "dropin/mpi/window.hpp"
 
@@ -41,21 +42,38 @@ public:
 
     void put(const Buffer &origin, const Buffer &remote) const;
     void get(const Buffer &origin, const Buffer &remote) const;
+    // Likewise, for the usual case in which both sides have one count of one common type. It is
+    // false, having done nothing, for anything that needs a closer look.
+    template <class Byte>
+    [[gnu::always_inline]] bool try_copy(Byte *origin, int64_t count, MPI_Datatype handle) const
+    {
+        const Datatype *type = predefined->find(handle);
+        if (type == nullptr || !type->contiguous || origin == nullptr || count < 0 ||
+            count > INT32_MAX)
+            return false;
+        const auto [memory, part, offset] = target_;
+        const auto bytes = static_cast<size_t>(count * type->size);
+        if constexpr (std::is_const_v<Byte>) {
+            check(ofishim_put(memory, part, offset, origin, bytes, ticket_));
+        } else {
+            check(ofishim_get(memory, part, offset, origin, bytes, ticket_of_get()));
+        }
+        return true;
+    }
     // `origin` is null with MPI_NO_OP, and `result` unless it fetches.
     void accumulate(const Buffer *origin, const Buffer *result, const Buffer &remote,
                     MPI_Op op) const;
-    // Likewise, for the usual case in which all sides have one count of one common type. It is
-    // false, having done nothing, for anything that needs a closer look.
+    // Likewise for the usual case, as with try_copy().
     [[gnu::always_inline]] bool try_accumulate(const void *origin, void *result, int64_t count,
                                                MPI_Datatype handle, MPI_Op op) const
     {
         const Datatype *type = predefined->find(handle);
         const Predefined::Operator *known = predefined->find_operator(op);
-        if (type == nullptr || !type->element_type || known == nullptr || count < 0 ||
-            count > INT32_MAX || (origin == nullptr && known->op != OFISHIM_OP_NONE))
+        if (type == nullptr || !type->element_type || !type->contiguous || known == nullptr ||
+            count < 0 || count > INT32_MAX || (origin == nullptr && known->op != OFISHIM_OP_NONE))
             return false;
         const ofishim_type element = *type->element_type;
-        if ((known->types >> element & 1U) == 0) return false;
+        if (!known->applies_to(element)) return false;
         const auto [memory, part, offset] = target_;
         const auto bytes = static_cast<size_t>(count * type->size);
         check(result == nullptr ? ofishim_accumulate_op(memory, part, offset, origin, bytes,
@@ -73,6 +91,10 @@ private:
     {
     }
 
+    [[nodiscard]] ofishim_ticket *ticket_of_get() const noexcept
+    {
+        return gets_must_block.load(std::memory_order_relaxed) ? nullptr : ticket_;
+    }
     // Where the target's bytes are mapped here, once earlier operations are done; null if not all
     // are.
     [[nodiscard]] void *mapped_bytes(int64_t length) const;

@@ -26,10 +26,13 @@ Runs array_runs(const Datatype &element, std::vector<Dimension> dimensions, int6
     for (const auto [size, first, block, period] : dimensions) {
         const int64_t whole = first + block > size ? 0 : (size - first - block) / period + 1;
         const int64_t rest = first + whole * period;
-        Runs one_block;
-        one_block.add(inner, 0, whole == 0 ? 0 : block, step);
         Runs outer;
-        outer.add(one_block, first * step, whole, period * step);
+        if (whole == 1) outer.add(inner, first * step, block, step);
+        if (whole > 1) {
+            Runs one_block;
+            one_block.add(inner, 0, block, step);
+            outer.add(one_block, first * step, whole, period * step);
+        }
         outer.add(inner, rest * step, size - rest, step);
         inner = std::move(outer);
         step *= size;
@@ -43,10 +46,10 @@ Runs subarray_runs(Recipe &recipe, const Datatype &element)
     const auto sizes = recipe.counts(count);
     const auto parts = recipe.counts(count);
     const auto starts = recipe.counts(count);
-    std::vector<Dimension> dimensions;
+    std::vector<Dimension> dimensions(sizes.size());
     for (size_t index = 0; index < sizes.size(); ++index)
-        dimensions.push_back({sizes[index], starts[index], parts[index], sizes[index] + 1});
-    return array_runs(element, dimensions, recipe.integer());
+        dimensions[index] = {sizes[index], starts[index], parts[index], sizes[index] + 1};
+    return array_runs(element, std::move(dimensions), recipe.integer());
 }
 
 Runs distributed_runs(Recipe &recipe, const Datatype &element)

@@ -38,11 +38,23 @@ std::vector<std::pair<MPI_Datatype, Arithmetic>> computable_types()
     return types;
 }
 
+struct PairType {
+    MPI_Datatype handle;
+    int64_t size = 0; // At which the library has it. Fortran's sizes depend on the MPI's build.
+    ofishim_type type{};
+};
+
 auto pair_types()
 {
-    return std::array{MPI_FLOAT_INT, MPI_DOUBLE_INT,        MPI_LONG_INT,
-                      MPI_2INT,      MPI_SHORT_INT,         MPI_LONG_DOUBLE_INT,
-                      MPI_2REAL,     MPI_2DOUBLE_PRECISION, MPI_2INTEGER};
+    return std::to_array<PairType>({{MPI_2INT, 8, OFISHIM_PAIR_INT32_INT32},
+                                    {MPI_2INTEGER, 8, OFISHIM_PAIR_INT32_INT32},
+                                    {MPI_FLOAT_INT, 8, OFISHIM_PAIR_FLOAT_INT32},
+                                    {MPI_2REAL, 8, OFISHIM_PAIR_FLOAT_FLOAT},
+                                    {MPI_2DOUBLE_PRECISION, 16, OFISHIM_PAIR_DOUBLE_DOUBLE},
+                                    {MPI_DOUBLE_INT, 12, OFISHIM_PAIR_DOUBLE_INT32},
+                                    {MPI_LONG_INT, 12, OFISHIM_PAIR_INT64_INT32},
+                                    {MPI_SHORT_INT},
+                                    {MPI_LONG_DOUBLE_INT}});
 }
 
 std::optional<ofishim_type> type_for(Arithmetic kind, int64_t size)
@@ -75,9 +87,10 @@ std::optional<ofishim_type> type_for(Arithmetic kind, int64_t size)
 
 Predefined::Predefined()
 {
-    const auto add_plain = [this](MPI_Datatype handle) {
+    const auto add_plain = [this](MPI_Datatype handle, const PairType *pair = nullptr) {
         if (handle == MPI_DATATYPE_NULL) return;
-        const Datatype type = describe_predefined(handle);
+        Datatype type = describe_predefined(handle);
+        if (pair != nullptr && pair->size == type.size) type.element_type = pair->type;
         if (type.size != 0)
             types_[place_in(types_, &Datatype::element, handle, MPI_DATATYPE_NULL)] = type;
     };
@@ -87,15 +100,17 @@ Predefined::Predefined()
         if (type.element_type)
             types_[place_in(types_, &Datatype::element, handle, MPI_DATATYPE_NULL)] = type;
     }
-    for (MPI_Datatype handle : pair_types()) add_plain(handle);
+    for (const PairType &pair : pair_types()) add_plain(pair.handle, &pair);
     for (MPI_Datatype handle : {MPI_LONG_DOUBLE, MPI_LOGICAL}) add_plain(handle);
-    const std::array<std::pair<MPI_Op, ofishim_op>, 12> operators{
+    const std::array<std::pair<MPI_Op, ofishim_op>, 14> operators{
         {{MPI_SUM, OFISHIM_OP_SUM},
          {MPI_REPLACE, OFISHIM_OP_REPLACE},
          {MPI_NO_OP, OFISHIM_OP_NONE},
          {MPI_PROD, OFISHIM_OP_PRODUCT},
          {MPI_MIN, OFISHIM_OP_MIN},
          {MPI_MAX, OFISHIM_OP_MAX},
+         {MPI_MINLOC, OFISHIM_OP_MIN},
+         {MPI_MAXLOC, OFISHIM_OP_MAX},
          {MPI_LAND, OFISHIM_OP_LOGICAL_AND},
          {MPI_LOR, OFISHIM_OP_LOGICAL_OR},
          {MPI_LXOR, OFISHIM_OP_LOGICAL_XOR},
@@ -104,8 +119,12 @@ Predefined::Predefined()
          {MPI_BXOR, OFISHIM_OP_BIT_XOR}}};
     for (const auto &[handle, op] : operators) {
         uint32_t types = 0;
-        for (unsigned type = 0; type <= OFISHIM_UINT64; ++type)
-            types |= ofishim_op_applies(op, static_cast<ofishim_type>(type)) != 0 ? 1U << type : 0;
+        for (unsigned type = 0; type <= OFISHIM_PAIR_INT64_INT32; ++type) {
+            const bool suits =
+                op >= OFISHIM_OP_REPLACE || (type >= OFISHIM_PAIR_INT32_INT32) == locates(handle);
+            if (suits && ofishim_op_applies(op, static_cast<ofishim_type>(type)) != 0)
+                types |= 1U << type;
+        }
         operators_[place_in(operators_, &Operator::handle, handle, MPI_OP_NULL)] = {handle, op,
                                                                                     types};
     }
@@ -130,13 +149,12 @@ Datatype describe_predefined(MPI_Datatype handle)
 
 bool is_pair_type(MPI_Datatype handle)
 {
-    return std::ranges::count(pair_types(), handle) != 0;
+    return std::ranges::count(pair_types(), handle, &PairType::handle) != 0;
 }
 
-std::optional<ofishim_op> operator_of(MPI_Op handle)
+const Predefined::Operator &operator_of(MPI_Op handle)
 {
-    if (const auto *found = predefined->find_operator(handle)) return found->op;
-    if (handle == MPI_MINLOC || handle == MPI_MAXLOC) return {};
+    if (const auto *found = predefined->find_operator(handle)) return *found;
     fail(MPI_ERR_OP, "the operator is not a predefined one");
 }
 

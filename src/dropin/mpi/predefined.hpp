@@ -26,6 +26,11 @@ public:
         MPI_Op handle = MPI_OP_NULL;
         ofishim_op op = OFISHIM_OP_NONE;
         uint32_t types = 0; // A bit for each ofishim_type that it applies to.
+
+        [[nodiscard]] bool applies_to(ofishim_type type) const noexcept
+        {
+            return (types >> type & 1U) != 0;
+        }
     };
 
     Predefined();
@@ -68,7 +73,12 @@ Datatype describe_predefined(MPI_Datatype handle);
 // Whether it is one of the pairs that MPI_MINLOC and MPI_MAXLOC take.
 bool is_pair_type(MPI_Datatype handle);
 
-// Empty for MPI_MINLOC and MPI_MAXLOC. Fails with MPI_ERR_OP for what an accumulate may not use.
-std::optional<ofishim_op> operator_of(MPI_Op handle);
+inline bool locates(MPI_Op handle)
+{
+    return handle == MPI_MINLOC || handle == MPI_MAXLOC;
+}
+
+// Fails with MPI_ERR_OP for what an accumulate may not use.
+const Predefined::Operator &operator_of(MPI_Op handle);
 
 } // namespace ofishim::mpi

@@ -33,6 +33,8 @@ int transfer(const char *call, Function theirs, Base origin, Count origin_count,
              MPI_Datatype type, MPI_Win handle, Request... request)
 {
     const auto work = [&](const Access &access) {
+        if (origin_type == type && origin_count == count && access.try_copy(origin, count, type))
+            return;
         (access.*move)({origin, origin_count, origin_type}, {nullptr, count, type});
     };
     const auto body = [&](Window &window) {

@@ -1,6 +1,8 @@
 // The calls of atomic.h and layout.h. The model checks their results; these check the rest.
 #include "cases.h"
 
+#include "support/pairs.h"
+
 #include <string.h>
 #include <sys/mman.h>
 
@@ -43,6 +45,17 @@ void operators_from_every_rank_lose_nothing(struct rank *self)
     assert_ok(ofishim_window_free(window));
 }
 
+void pairs_keep_the_best_value_with_its_lowest_index(struct rank *self)
+{
+    static unsigned char own[PAIRS_WINDOW_BYTES];
+    ofishim_window *windows[] = {new_window(self, sizeof own), NULL};
+    assert_ok(ofishim_window_create(self->context, NULL, own, sizeof own, NULL, &windows[1]));
+    for (size_t i = 0; i < COUNT_OF(windows); i++) {
+        check_pairs(self, windows[i]);
+        assert_ok(ofishim_window_free(windows[i]));
+    }
+}
+
 void operators_that_do_not_apply_are_refused(struct rank *self)
 {
     const ofishim_status bad = OFISHIM_ERR_ARGUMENT;
@@ -61,8 +74,15 @@ void operators_that_do_not_apply_are_refused(struct rank *self)
         bad, "does not apply");
     assert_error(ofishim_fetch_op(window, rank, 0, ones, got, OFISHIM_DOUBLE, (ofishim_op)-1, NULL),
                  bad, "-1 is not an operator");
-    assert_error(ofishim_fetch_op(window, rank, 0, ones, got, (ofishim_type)12, 0, NULL), bad,
-                 "12 is not a type");
+    assert_error(ofishim_fetch_op(window, rank, 0, ones, got, (ofishim_type)18, 0, NULL), bad,
+                 "18 is not a type");
+    const ofishim_type pair = OFISHIM_PAIR_DOUBLE_INT32;
+    assert_error(ofishim_fetch_op(window, rank, 0, ones, got, pair, OFISHIM_OP_SUM, NULL), bad,
+                 "does not apply");
+    assert_error(ofishim_accumulate_op(window, rank, 0, ones, 16, pair, OFISHIM_OP_MAX, NULL), bad,
+                 "whole number");
+    assert_error(ofishim_compare_swap_typed(window, rank, 0, got, ones, got, pair, NULL), bad,
+                 "does not apply");
     assert_error(ofishim_fetch_op(window, rank, 0, NULL, got, OFISHIM_DOUBLE, 0, NULL), bad,
                  "null");
     assert_error(ofishim_get_accumulate(window, rank, 0, ones, got, 12, OFISHIM_DOUBLE, 0, NULL),
@@ -131,6 +151,32 @@ void many_short_runs_keep_their_places(struct rank *self)
         assert_memory_equal(ofishim_window_base(window), wanted_there, sizeof wanted_there);
         assert_ok(ofishim_window_free(window));
     }
+}
+
+void blocks_of_any_length_are_packed_and_unpacked(struct rank *self)
+{
+    enum { LONGEST = 70, STRIDE = 80, BYTES = 4 * STRIDE };
+    unsigned char source[BYTES];
+    fill_pattern(source, BYTES, 1);
+    ofishim_window *window = new_window(self, (size_t)LONGEST * BYTES);
+    for (size_t length = 1; length <= LONGEST; length++) {
+        const ofishim_run runs[] = {{0, length, 1, 0}, {BYTES - STRIDE, length, 3, -STRIDE}};
+        const ofishim_layout spread = {runs, COUNT_OF(runs), 1, 0};
+        const ofishim_layout packed = {&(ofishim_run){5, 4 * length, 1, 0}, 1, 1, 0};
+        unsigned char wanted[BYTES] = {0};
+        unsigned char got[BYTES];
+        for (size_t block = 0; block < 4; block++)
+            memcpy(wanted + (4 - block) % 4 * STRIDE, source + 5 + block * length, length);
+        const uint64_t offset = (length - 1) * BYTES;
+        assert_ok(
+            ofishim_put_layout(window, next_rank(self), offset, &spread, source, &packed, NULL));
+        assert_ok(ofishim_get(window, next_rank(self), offset, got, BYTES, NULL));
+        assert_memory_equal(got, wanted, BYTES);
+        assert_ok(ofishim_get_layout(window, next_rank(self), offset, &spread, got, &packed, NULL));
+        memcpy(wanted + 5, source + 5, 4 * length);
+        assert_memory_equal(got, wanted, BYTES);
+    }
+    assert_ok(ofishim_window_free(window));
 }
 
 void a_layout_may_list_addresses_and_spare_bytes(struct rank *self)

@@ -38,6 +38,30 @@ static bool same_long_double(const void *one, const void *other)
     return *(const long double *)one == *(const long double *)other;
 }
 
+// Values tie, and any padding must stay as rank 0 has it.
+#define FOLD_PAIR(Value, Index, type, op)                                                          \
+    do {                                                                                           \
+        struct {                                                                                   \
+            Value value;                                                                           \
+            Index index;                                                                           \
+        } pair;                                                                                    \
+        memset(&pair, rank, sizeof pair);                                                          \
+        pair.value = (Value)(rank % 2);                                                            \
+        pair.index = (Index)-rank;                                                                 \
+        check_fold(window, &pair, sizeof pair, type, op, NULL);                                    \
+    } while (0)
+
+static void check_pairs(const struct window *window, MPI_Op op)
+{
+    FOLD_PAIR(int, int, MPI_2INT, op);
+    FOLD_PAIR(float, int, MPI_FLOAT_INT, op);
+    FOLD_PAIR(double, int, MPI_DOUBLE_INT, op);
+    FOLD_PAIR(long, int, MPI_LONG_INT, op);
+    FOLD_PAIR(int, int, MPI_2INTEGER, op);
+    FOLD_PAIR(float, float, MPI_2REAL, op);
+    FOLD_PAIR(double, double, MPI_2DOUBLE_PRECISION, op);
+}
+
 // Exactly one rank finds the word free.
 static void check_swap(const struct window *window, MPI_Datatype type)
 {
@@ -70,6 +94,8 @@ void check_operators(void)
     }
     const struct located pair = {(short)(rank % 2), rank};
     check_fold(&window, &pair, sizeof pair, MPI_SHORT_INT, MPI_MAXLOC, same_located);
+    check_pairs(&window, MPI_MAXLOC);
+    check_pairs(&window, MPI_MINLOC);
     check_swap(&window, MPI_BYTE);
     check_swap(&window, MPI_LONG);
     check_swap(&window, MPI_LOGICAL);

@@ -252,7 +252,7 @@ void overflowing_shapes_are_refused(void ** /*state*/)
 void slices_cover_a_block_once_and_in_order(void ** /*state*/)
 {
     Bytes local(4000);
-    for (const size_t limit : {64U, 100U, 336U, 700U, 5000U}) {
+    for (const size_t limit : {192U, 250U, 336U, 700U, 5000U}) {
         std::vector<uint64_t> seen;
         for (Slicer slicer({local.data(), 0, 500, 1000, 336, 7}); slicer.remaining() != 0;) {
             const Block slice = slicer.next(limit);
