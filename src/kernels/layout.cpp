@@ -125,8 +125,8 @@ void Layout::fold_repeats(ofishim_run run) noexcept
         !__builtin_mul_overflow(run.count, run.stride, &span) && span == repeat_stride_;
     if (repeats_ > 1 && !continues) return;
     run.count *= repeats_;
-    all_.rows = joined(run).count;
-    first_ = run;
+    first_ = joined(run);
+    all_.rows = first_.count;
     runs_ = {};
 }
 
@@ -136,8 +136,9 @@ void Layout::copy_packed(Kernel copy, uint64_t base, uint64_t packed) const noex
     const std::span<const ofishim_run> runs = runs_.empty() ? std::span(&first_, 1) : runs_;
     for (size_t left = runs_.empty() ? 1 : repeats_; left != 0; --left) {
         for (const ofishim_run &run : runs) {
-            const size_t length = run.length;
-            const size_t count = run.count;
+            const bool touch = run.count != 1 && run.stride == static_cast<int64_t>(run.length);
+            const size_t length = touch ? run.length * run.count : run.length;
+            const size_t count = touch ? 1 : run.count;
             const auto stride = static_cast<uint64_t>(run.stride);
             uint64_t block = base + static_cast<uint64_t>(run.offset);
             const auto each_block = [&](auto size) __attribute__((always_inline))

@@ -106,7 +106,7 @@ private:
 // Cuts evenly spaced rows, in order, into whole rows where they fit and otherwise parts of one.
 class Slicer {
 public:
-    // Rows are cut at multiples of this, which keeps every element and cache line whole.
+    // Rows are cut at multiples of a cache line, or of this if they may hold 12-byte elements.
     static constexpr size_t grain = 192;
 
     explicit Slicer(const Block &block) noexcept : rest_(block) {}
@@ -126,7 +126,8 @@ public:
         slice.local += column_;
         slice.remote += column_;
         slice.previous += column_;
-        slice.width = left <= limit ? left : limit / grain * grain;
+        const size_t cut = rest_.width % 12 == 0 ? limit / grain * grain : limit / 64 * 64;
+        slice.width = left <= limit ? left : cut;
         slice.rows = 1;
         column_ += slice.width;
         if (column_ == rest_.width) skip_rows(1);

@@ -5,11 +5,14 @@
 namespace ofishim {
 namespace {
 
-constexpr size_t transfer_count = 256;
+constexpr size_t transfer_count = 384;
 constexpr size_t staged_count = 64;
 constexpr size_t atomic_count = 128;
 // One stalled peer must leave some for the others.
 constexpr uint32_t transfers_per_peer = 48;
+// Over TCP a transfer is cut into at most this many parts, while fewer are under way. Those come on
+// top of the peer's share, so that cutting makes no call wait sooner.
+constexpr uint32_t stream_parts = 40;
 constexpr size_t operand_bytes = 8192;
 // An atomic that fetches has its results in the second half.
 constexpr size_t results_at = operand_bytes / 2;
@@ -68,12 +71,14 @@ ProviderRoute::Transfer &ProviderRoute::take(Pool<Transfer> &pool, Submission &s
 {
     Peer &peer = *segment.peer;
     Transfer *transfer = nullptr;
+    const uint32_t most =
+        transfers_per_peer + (transport_.sender().streams() ? 2 * stream_parts : 0);
     submission.lock.begin_polling();
     submission.open(segment);
     submission.lock.wait_until({Call::wait, peer.number}, [&]() LOCKED {
         transport_.resolve(peer);
         require_usable(peer);
-        if (transport_.liveness().transfers(peer) < transfers_per_peer) transfer = pool.take(peer);
+        if (transport_.liveness().transfers(peer) < most) transfer = pool.take(peer);
         return transfer != nullptr;
     });
     transport_.liveness().begin_transfer(peer);
@@ -166,9 +171,10 @@ bool ProviderRoute::try_move(Submission &submission, const Operation &operation)
     size_t longest = std::min(transport_.traits().max_transfer, longest_part);
     // Over TCP the receiver copies one part while the next is sent. Within one call of send() the
     // two take turns, since the socket sees no acknowledgement until that call pauses.
-    if (transport_.sender().streams()) {
+    if (transport_.sender().streams() &&
+        transport_.liveness().transfers(submission.peer) < stream_parts) {
         longest = std::min(longest, std::max(transport_.traits().batch_size,
-                                             block.bytes() / transfers_per_peer + 1));
+                                             block.bytes() / stream_parts + Slicer::grain));
     }
     for (size_t row = 0; row < block.rows; ++row) {
         for (Slicer parts(block.row(row)); parts.remaining() != 0;) {
