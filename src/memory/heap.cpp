@@ -4,23 +4,22 @@
 #include "memory/system.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 
 namespace ofishim {
 namespace {
 
 // A cache line, so that windows share none.
 constexpr size_t alignment = 64;
-constexpr size_t smallest_chunk = size_t{64} << 20;
-constexpr size_t smallest_rationed_chunk = size_t{1} << 20;
+constexpr size_t smallest_chunk = size_t{1} << 20;
+// Up to this size the heap grows eightfold, and keeps its chunks when they are empty.
+constexpr size_t kept_bytes = size_t{64} << 20;
 constexpr size_t most_spares = 32;
 constexpr size_t most_spare_bytes = size_t{32} << 20;
-constexpr size_t huge_page = size_t{2} << 20;
 
-// A NIC caches few translations. The kernel may ignore this.
-std::byte *in_huge_pages(const Mapping &mapping)
+// A NIC caches few translations, and pages cannot be replaced once they are pinned.
+std::byte *in_huge_pages(const Descriptor &file, const Mapping &mapping)
 {
-    madvise(mapping.data(), mapping.size(), MADV_HUGEPAGE);
+    commit_huge_pages(file, mapping, 0, mapping.size());
     return mapping.data();
 }
 
@@ -39,13 +38,16 @@ Heap::Heap(Transport &transport, LocalRanks &local_ranks, int ranks_on_host)
     spares_.reserve(most_spares);
 }
 
-Heap::Chunk::Chunk(Heap &heap, size_t length)
+Heap::Chunk::Chunk(Heap &heap, size_t length, Use use)
     : local_ranks(heap.local_ranks_), secret(random_token()), file(create_memory_file(length)),
-      mapping(file),
-      exposed(heap.transport_, heap.pinned_ ? in_huge_pages(mapping) : mapping.data(), length,
-              ExposedMemory::Use::heap),
-      pinned(heap.pinned_ && exposed.refusal().empty()), free(length)
+      mapping(file), free(length)
 {
+    if (use != Use::host_only) {
+        const bool pins = use == Use::pinned;
+        exposed.emplace(heap.transport_, pins ? in_huge_pages(file, mapping) : mapping.data(),
+                        length, ExposedMemory::Use::heap);
+        pinned = heap.pinned_ && exposed->refusal().empty();
+    }
     local_ranks.offer(secret, file);
 }
 
@@ -56,37 +58,42 @@ Heap::Chunk::~Chunk()
 
 // Chunks grow with the heap, so that their number is logarithmic in its size. Unused space costs
 // only addresses, unless it is pinned.
-Heap::Chunk &Heap::grow(size_t length)
+Heap::Chunk &Heap::grow(size_t length, bool host_only)
 {
     size_t total = 0;
     for (const Chunk &chunk : chunks_) total += chunk.mapping.size();
     const size_t least = round_up(length, page_size());
-    if (pinned_) {
+    if (pinned_ && !host_only) {
         // The other ranks of the host may be pinning as much at this moment.
         const uint64_t share = available_memory() / (2 * ranks_on_host_);
         const size_t wanted = round_up(std::max(total / 4, least), huge_page);
         try {
-            return add_chunk(std::min<uint64_t>(wanted, share), least, true);
+            return add_chunk(std::min<uint64_t>(wanted, share), least, Use::pinned);
         } catch (const Error &error) {
             if (error.status() != OFISHIM_ERR_MEMORY) throw;
         }
     }
     // Every neighbour maps the whole chunk, and under a limit the program needs those addresses.
-    const size_t wanted = is_address_space_rationed() ? std::max(smallest_rationed_chunk, total / 4)
-                                                      : std::max(smallest_chunk, total);
-    Chunk &chunk = add_chunk(wanted, least, false);
-    chunk.exposed.warn_of_refusal();
+    const bool is_rationed = is_address_space_rationed();
+    const size_t early = 8 * std::min(std::max(total, least), kept_bytes / 8);
+    const size_t wanted = is_rationed ? total / 4 : std::max(total, early);
+    Chunk &chunk =
+        add_chunk(std::max(wanted, smallest_chunk), least, host_only ? Use::host_only : Use::any);
+    chunk.is_kept =
+        !is_rationed && !pinned_ && kept_ < kept_bytes && chunk.mapping.size() <= kept_bytes;
+    if (chunk.is_kept) kept_ += chunk.mapping.size();
+    if (chunk.exposed) chunk.exposed->warn_of_refusal();
     return chunk;
 }
 
 // Under a limit, it settles for less by halves, so that many small windows still share a chunk.
-Heap::Chunk &Heap::add_chunk(size_t wanted, size_t least, bool must_register)
+Heap::Chunk &Heap::add_chunk(size_t wanted, size_t least, Use use)
 {
     for (;; wanted /= 2) {
         const size_t size = std::max(wanted / page_size() * page_size(), least);
         try {
-            Chunk &chunk = chunks_.emplace_back(*this, size);
-            if (!must_register || chunk.exposed.refusal().empty()) return chunk;
+            Chunk &chunk = chunks_.emplace_back(*this, size, use);
+            if (use != Use::pinned || chunk.pinned) return chunk;
             chunks_.pop_back();
             fail(OFISHIM_ERR_MEMORY, "it cannot be pinned");
         } catch (const Error &error) {
@@ -95,7 +102,7 @@ Heap::Chunk &Heap::add_chunk(size_t wanted, size_t least, bool must_register)
     }
 }
 
-Heap::Allocation::Allocation(Heap &heap, size_t length, bool uninitialized)
+Heap::Allocation::Allocation(Heap &heap, size_t length, bool uninitialized, bool host_only)
     : heap_(heap), uninitialized_(uninitialized)
 {
     const size_t size = round_up(length, alignment);
@@ -109,18 +116,23 @@ Heap::Allocation::Allocation(Heap &heap, size_t length, bool uninitialized)
         return;
     }
     const auto carve = [&](Chunk &chunk) {
+        if (chunk.exposed.has_value() == host_only) return false;
         auto reservation = chunk.free.take(size);
         if (!reservation) return false;
         chunk_ = &chunk;
         reservation_ = std::move(*reservation);
         return true;
     };
-    if (std::none_of(heap.chunks_.begin(), heap.chunks_.end(), carve)) carve(heap.grow(size));
+    if (std::none_of(heap.chunks_.begin(), heap.chunks_.end(), carve))
+        carve(heap.grow(size, host_only));
 }
 
 void Heap::Allocation::commit()
 {
-    if (!committed_) commit_pages(chunk_->file, offset(), reservation_.extent.length);
+    if (committed_) return;
+    const size_t length = reservation_.extent.length;
+    if (!chunk_->pinned) commit_huge_pages(chunk_->file, chunk_->mapping, offset(), length);
+    commit_pages(chunk_->file, offset(), length);
     committed_ = true;
 }
 
@@ -178,7 +190,7 @@ void Heap::release(Chunk &chunk, FreeList::Reservation reservation, bool written
 {
     const Extent freed = reservation.extent;
     const Extent around = chunk.free.give(std::move(reservation));
-    if (around.length == chunk.mapping.size()) {
+    if (around.length == chunk.mapping.size() && !chunk.is_kept) {
         chunks_.remove_if([&](const Chunk &one) { return &one == &chunk; });
     } else {
         scrub(chunk, freed, around, written);

@@ -20,7 +20,8 @@ public:
     // Space in the heap, which has no pages until commit().
     class Allocation {
     public:
-        Allocation(Heap &heap, size_t length, bool uninitialized = false);
+        // With `host_only` the provider never sees it, and so pins none of it.
+        Allocation(Heap &heap, size_t length, bool uninitialized = false, bool host_only = false);
         Allocation(const Allocation &) = delete;
         Allocation &operator=(const Allocation &) = delete;
         ~Allocation();
@@ -36,7 +37,12 @@ public:
         [[nodiscard]] std::byte *data() const noexcept { return chunk_->mapping.data() + offset(); }
         [[nodiscard]] size_t offset() const noexcept { return reservation_.extent.offset; }
         [[nodiscard]] uint64_t chunk_secret() const noexcept { return chunk_->secret; }
-        [[nodiscard]] RemoteKeys keys() const noexcept { return chunk_->exposed.keys(); }
+        // Its chunk lasts as long as the heap, so neighbours may keep it mapped.
+        [[nodiscard]] bool is_in_kept_chunk() const noexcept { return chunk_->is_kept; }
+        [[nodiscard]] RemoteKeys keys() const noexcept
+        {
+            return chunk_->exposed ? chunk_->exposed->keys() : RemoteKeys{};
+        }
 
     private:
         Heap &heap_;
@@ -65,8 +71,10 @@ private:
         Instant since;
     };
 
+    enum class Use : uint8_t { any, pinned, host_only };
+
     struct Chunk {
-        Chunk(Heap &heap, size_t length);
+        Chunk(Heap &heap, size_t length, Use use);
         Chunk(const Chunk &) = delete;
         Chunk &operator=(const Chunk &) = delete;
         ~Chunk();
@@ -75,13 +83,14 @@ private:
         uint64_t secret;
         Descriptor file;
         Mapping mapping;
-        ExposedMemory exposed;
-        bool pinned;
+        std::optional<ExposedMemory> exposed;
+        bool pinned = false;
         FreeList free;
+        bool is_kept = false;
     };
 
-    Chunk &grow(size_t length) REQUIRES(mutex_);
-    Chunk &add_chunk(size_t wanted, size_t least, bool must_register) REQUIRES(mutex_);
+    Chunk &grow(size_t length, bool host_only) REQUIRES(mutex_);
+    Chunk &add_chunk(size_t wanted, size_t least, Use use) REQUIRES(mutex_);
     std::vector<Spare>::iterator find_spare(size_t size) noexcept REQUIRES(mutex_);
     void keep(Spare spare) noexcept REQUIRES(mutex_);
     void release_oldest_spare() noexcept REQUIRES(mutex_);
@@ -97,6 +106,7 @@ private:
     std::list<Chunk> chunks_ GUARDED_BY(mutex_);
     std::vector<Spare> spares_ GUARDED_BY(mutex_); // Oldest first.
     size_t spare_bytes_ GUARDED_BY(mutex_) = 0;
+    size_t kept_ GUARDED_BY(mutex_) = 0; // Bytes.
     std::atomic<bool> has_spares_ = false;
 };
 

@@ -19,15 +19,26 @@ size_t size_of(const Descriptor &file)
     return static_cast<size_t>(status.st_size);
 }
 
-std::byte *map(size_t length, int flags, int file, size_t offset = 0)
+std::byte *map(size_t length, int flags, int file, size_t offset = 0, void *hint = nullptr)
 {
     void *start =
-        mmap(nullptr, length, PROT_READ | PROT_WRITE, flags, file, static_cast<off_t>(offset));
+        mmap(hint, length, PROT_READ | PROT_WRITE, flags, file, static_cast<off_t>(offset));
     if (start == MAP_FAILED) {
         fail(OFISHIM_ERR_MEMORY, "cannot map %zu bytes: %s; check `ulimit -v`", length,
              errno_text(errno).c_str());
     }
     return static_cast<std::byte *>(start);
+}
+
+// A huge page is mapped as one only at an address that is aligned as its offset is. Null lets the
+// kernel choose.
+void *aligned_place(size_t length, size_t offset)
+{
+    if (length < huge_page || offset != 0) return nullptr;
+    void *room = mmap(nullptr, length + huge_page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED) return nullptr;
+    munmap(room, length + huge_page);
+    return reinterpret_cast<void *>((reinterpret_cast<size_t>(room) + huge_page) & -huge_page);
 }
 
 } // namespace
@@ -75,6 +86,22 @@ void commit_pages(const Descriptor &file, size_t offset, size_t length)
     }
 }
 
+// MADV_COLLAPSE, of Linux 6.1, works whatever `shmem_enabled` says short of "deny". It fills the
+// holes of a range that has at least one page.
+void commit_huge_pages(const Descriptor &file, const Mapping &whole, size_t offset,
+                       size_t length) noexcept
+{
+    constexpr int collapse = 25;
+    constexpr size_t step = 32 * huge_page; // Each call interrupts every core.
+    const size_t end = (offset + length) & -huge_page;
+    for (size_t start = (offset + huge_page - 1) & -huge_page; start < end; start += step) {
+        const size_t part = std::min(step, end - start);
+        for (size_t page = start; page < start + part; page += huge_page)
+            (void)fallocate(file.get(), 0, static_cast<off_t>(page), 1);
+        if (madvise(whole.data() + start, part, collapse) != 0) return;
+    }
+}
+
 Mapping::Mapping(size_t length) : data_(map(length, MAP_PRIVATE | MAP_ANONYMOUS, -1)), size_(length)
 {
 }
@@ -84,7 +111,7 @@ Mapping::Mapping(const Descriptor &file) : Mapping(file, 0, size_of(file)) {}
 Mapping::Mapping(const Descriptor &file, size_t offset, size_t length) : size_(length)
 {
     if (offset + length > size_of(file)) fail(OFISHIM_ERR_PEER, "its shared memory is too short");
-    data_ = map(length, MAP_SHARED, file.get(), offset);
+    data_ = map(length, MAP_SHARED, file.get(), offset, aligned_place(length, offset));
     // A core dump would fill in every hole, once for each rank of the host.
     madvise(data_, size_, MADV_DONTDUMP);
 }

@@ -9,6 +9,7 @@
 namespace ofishim {
 
 size_t page_size() noexcept;
+constexpr size_t huge_page = size_t{2} << 20;
 
 // A sparse file in memory, sealed at `length` so that nobody can truncate it under a mapping.
 Descriptor create_memory_file(size_t length, const char *name = "ofishim");
@@ -35,5 +36,9 @@ private:
     std::byte *data_;
     size_t size_;
 };
+
+// Gives the range as many huge pages as fit and can be had. It still needs commit_pages().
+void commit_huge_pages(const Descriptor &file, const Mapping &whole, size_t offset,
+                       size_t length) noexcept;
 
 } // namespace ofishim

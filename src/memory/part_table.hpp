@@ -35,12 +35,13 @@ public:
     {
         return members_.empty() ? peers_.member_at(rank) : *members_[rank];
     }
-    // The rank of the member with this peer number.
+    // The rank of the member with this peer number, or at least size() if there is none.
     [[nodiscard]] size_t rank_of(int peer) const noexcept
     {
         if (members_.empty()) return static_cast<size_t>(peer);
-        return *std::ranges::lower_bound(by_number_, peer, {},
-                                         [&](uint32_t rank) { return members_[rank]->number; });
+        const auto number_of = [&](uint32_t rank) { return members_[rank]->number; };
+        const auto found = std::ranges::lower_bound(by_number_, peer, {}, number_of);
+        return found != by_number_.end() && number_of(*found) == peer ? *found : size();
     }
 
     // Null unless it is mapped here.

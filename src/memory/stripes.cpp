@@ -9,7 +9,22 @@
 
 namespace ofishim {
 
-void StripeLock::contend(const Stripes &stripes, StripeSet wanted, StripeSet held)
+void StripeLock::contend(const Stripes &stripes, StripeSet set, StripeSet held)
+{
+    while (held != set) {
+        const StripeSet wanted = set & ~held;
+        const StripeSet next = wanted & -wanted;
+        release(*stripes.table, held & -next);
+        held &= next - 1;
+        await_lowest(stripes, wanted, held);
+        held |= next;
+        held |= take_free(stripes, set & ~held);
+    }
+}
+
+// A holder that has lost its core makes us let go of `held`. Otherwise those who need one of ours
+// would wait too, holding theirs, and so on through the whole table.
+void StripeLock::await_lowest(const Stripes &stripes, StripeSet wanted, StripeSet &held)
 {
     std::atomic<uint32_t> &word = lowest(*stripes.table, wanted);
     const Duration timeout = stripes.local_ranks->timeout();
@@ -17,7 +32,7 @@ void StripeLock::contend(const Stripes &stripes, StripeSet wanted, StripeSet hel
     Duration waited{};
     uint32_t last_holder = 0;
     ShownWait shown;
-    for (Instant before = Clock::now();;) {
+    for (Instant before = Clock::now(), held_since = before;;) {
         uint32_t holder = word.load(std::memory_order_relaxed);
         if (holder == 0 &&
             word.compare_exchange_strong(holder, stripes.me, std::memory_order_acquire)) {
@@ -28,8 +43,12 @@ void StripeLock::contend(const Stripes &stripes, StripeSet wanted, StripeSet hel
         waited +=
             std::min<Duration>(now - std::exchange(before, now), std::chrono::milliseconds(100));
         // Nor is the time for which others held it.
-        if (std::exchange(last_holder, holder) != holder)
+        if (std::exchange(last_holder, holder) != holder) {
             waited = std::min(waited, wait_policy::yield_time);
+            held_since = now;
+        }
+        if (now - held_since > wait_policy::long_wait)
+            release(*stripes.table, std::exchange(held, 0));
 
         const int rank = static_cast<int>(holder) - 1;
         const Pause pause = wait_policy::on_shared_lock(waited);

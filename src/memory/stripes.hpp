@@ -73,18 +73,12 @@ struct Stripes {
 
 class StripeLock {
 public:
-    // Takes them in rising order, which rules out deadlock. Fails, holding none, if a holder has
-    // died (its stripe is set free) or outlasts the timeout.
+    // It waits for them only in rising order, which rules out deadlock. Fails, holding none, if a
+    // holder has died (its stripe is set free) or outlasts the timeout.
     StripeLock(const Stripes &stripes, StripeSet set) : table_(*stripes.table), held_(set)
     {
-        for (StripeSet left = set; left != 0; left &= left - 1) {
-            uint32_t free = 0;
-            if (!lowest(table_, left)
-                     .compare_exchange_strong(free, stripes.me, std::memory_order_acquire))
-                [[unlikely]] {
-                contend(stripes, left, set & ~left);
-            }
-        }
+        if (const StripeSet held = take_free(stripes, set); held != set) [[unlikely]]
+            contend(stripes, set, held);
     }
     StripeLock(const StripeLock &) = delete;
     StripeLock &operator=(const StripeLock &) = delete;
@@ -99,7 +93,18 @@ private:
     {
         for (; set != 0; set &= set - 1) lowest(table, set).store(0, std::memory_order_release);
     }
-    static void contend(const Stripes &stripes, StripeSet wanted, StripeSet held);
+    // Takes them from the lowest, up to the first that is held, and gives those that it took.
+    static StripeSet take_free(const Stripes &stripes, StripeSet set) noexcept
+    {
+        StripeSet left = set;
+        for (uint32_t free = 0; left != 0 && lowest(*stripes.table, left)
+                                                 .compare_exchange_strong(
+                                                     free, stripes.me, std::memory_order_acquire);)
+            left &= left - 1;
+        return set & ~left;
+    }
+    static void contend(const Stripes &stripes, StripeSet set, StripeSet held);
+    static void await_lowest(const Stripes &stripes, StripeSet wanted, StripeSet &held);
 
     StripeTable &table_;
     StripeSet held_;

@@ -67,6 +67,7 @@ constexpr std::array table{
            .key_cache = KeyCache::bypassed_by_flag,
            .uses_verbs_device = true,
            .pins_rxm_buffers = true,
+           .connects = true,
            .channels = true,
            .takes_dmabuf = true,
            .stale_key_disconnects = true},
@@ -162,6 +163,7 @@ Quirks quirks_of(const fi_info &info, uint32_t library_version) noexcept
         if (row != table.end()) quirks.tier = row->tier;
     }
     if (quirks.tier == Tier::tcp) quirks.over_tcp = true;
+    if (quirks.over_tcp) quirks.connects = true;
     quirks.rank = static_cast<unsigned>(row - table.begin());
 
     if (quirks.name == "net" && library_version < FI_VERSION(1, 18)) {

@@ -60,6 +60,7 @@ struct Quirks {
     bool uses_verbs_device = false;      // So it needs our defaults for RDMA, and locked memory.
     bool pins_rxm_buffers = false; // Their number, like its queues' depth, grows with the job.
     bool over_tcp = false;
+    bool connects = false;         // It keeps a socket or a queue pair for each peer.
     bool channels = false;         // Its core provider's connected endpoints are fit for use.
     bool fabric_is_nic = false;    // Its fabric's name differs between NICs that reach each other.
     bool direct = false;           // efa's second fabric, which has a protocol of its own.

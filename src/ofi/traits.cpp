@@ -46,6 +46,7 @@ void Traits::narrow_to(const Traits &peer) noexcept
     rma = rma && peer.rma;
     // efa uses its NIC's reads and writes only if both ends have them.
     software = software || peer.software;
+    connects = connects || peer.connects;
     refuses_stale_keys = refuses_stale_keys && peer.refuses_stale_keys;
     keeps_order = keeps_order && peer.keeps_order;
     max_message = std::min(max_message, peer.max_message);
@@ -68,6 +69,7 @@ Traits probe_traits(const Domain &domain, fid_ep &endpoint, uint64_t caps)
     const bool emulated = quirks.may_emulate_rma && emulates_rma(endpoint);
     Traits traits{.atomics = (caps & FI_ATOMIC) != 0,
                   .software = quirks.software || emulated,
+                  .connects = quirks.connects,
                   .pins_pages = quirks.pins_pages,
                   .registers_local = domain.registers_local(),
                   .refuses_stale_keys = !quirks.stale_key_disconnects && !emulated,

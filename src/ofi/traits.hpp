@@ -16,6 +16,7 @@ struct Traits {
     bool tagged = false;             // Otherwise sends and receives ignore their tag.
     bool atomics = false;            // At least sums, and an integer's fetching atomics.
     bool software = false;           // The target's CPU carries out RMA.
+    bool connects = false;           // It keeps a socket or a queue pair for each peer.
     bool pins_pages = false;         // A registration is tied to the pages that it found.
     bool registers_local = false;    // Local buffers need a descriptor.
     bool keeps_order = false;        // Reads and writes take effect after the earlier writes.

@@ -11,9 +11,9 @@ Engine::Engine(Transport &transport, LocalRanks &local_ranks, Heap &heap, const 
       target_(kernels_, local_ranks.own_stripes(), transport.atomics_endpoint() == nullptr),
       direct_(kernels_), batches_(transport.sender(), kernels_, tickets_),
       provider_(transport, keys_, kernels_, tickets_), device_route_(*this),
-      cross_memory_(*this, local_ranks),
+      cross_memory_(*this, local_ranks), combining_(*this, local_ranks),
       router_(transport, local_ranks, states_, keys_, flusher_.holds(), flusher_.small_run(),
-              {direct_, cross_memory_, device_route_, batches_, provider_})
+              {direct_, cross_memory_, device_route_, combining_, batches_, provider_})
 {
     transport.attach(wire::Family::rma, *this);
 }
@@ -155,6 +155,17 @@ ofishim_status Engine::on_record(Peer &from, wire::Bytes record, Reply &reply) n
     return target_.serve(record, reply, states_[from].barred);
 }
 
+bool Engine::serves_for(const Peer &target, wire::Bytes record) const noexcept
+{
+    return load<wire::Record>(record.data()).kind != static_cast<uint8_t>(wire::Kind::bar) &&
+           target_.part_of(target, region_of(record)) != nullptr;
+}
+
+ofishim_status Engine::on_record_for(const Peer &target, wire::Bytes record, Reply &reply) noexcept
+{
+    return target_.serve_part(*target_.part_of(target, region_of(record)), record, reply);
+}
+
 // Every request has its region straight after its head.
 uint64_t Engine::region_of(wire::Bytes record) const noexcept
 {
@@ -203,8 +214,10 @@ void Engine::on_tick() noexcept
     provider_.trim();
     local_ranks_.for_each_ended([this](int rank) {
         assert_locked();
-        transport_.fail_peer(*transport_.peers().member(rank), OFISHIM_ERR_PEER,
-                             "has died or closed its context");
+        Peer &neighbour = *transport_.peers().member(rank);
+        if (std::exchange(neighbour.has_ended, true)) return;
+        transport_.fail_peer(neighbour, OFISHIM_ERR_PEER, "has died or closed its context");
+        if (Rails *rails = transport_.rails()) rails->on_neighbour_ended(neighbour);
     });
 }
 

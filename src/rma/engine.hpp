@@ -4,6 +4,7 @@
 
 #include "memory/heap.hpp"
 #include "rma/batch_route.hpp"
+#include "rma/combining_route.hpp"
 #include "rma/cross_memory_route.hpp"
 #include "rma/device_route.hpp"
 #include "rma/direct_route.hpp"
@@ -53,8 +54,9 @@ public:
     // Sends what has gathered for the peer, which would otherwise leave within a millisecond.
     void send_now(Peer &peer, bool flush_follows = false);
 
-    // For the device route's steps: issue() without its checks and statistics, which gives
-    // RouteKind::none if there is no route, and the ordering rule before a load or store.
+    // For the steps of routes that hand their work back: issue() without its checks and statistics,
+    // which gives RouteKind::none if there is no route, and the ordering rule before a load or
+    // store.
     RouteKind dispatch(Operation &operation, ofishim_ticket *ticket);
     void keep_order_in_memory(const Segment &segment);
 
@@ -88,6 +90,10 @@ private:
     void finish(Submission &submission, ofishim_ticket *ticket, bool leads) LOCKED;
 
     ofishim_status on_record(Peer &from, wire::Bytes record, Reply &reply) noexcept override LOCKED;
+    [[nodiscard]] bool serves_for(const Peer &target,
+                                  wire::Bytes record) const noexcept override LOCKED;
+    ofishim_status on_record_for(const Peer &target, wire::Bytes record,
+                                 Reply &reply) noexcept override LOCKED;
     void on_reply(Peer &from, wire::Bytes notes, wire::Bytes data) noexcept override LOCKED;
     void on_refusal(Peer &by, uint64_t region, ofishim_status status) noexcept override LOCKED;
     [[nodiscard]] uint64_t region_of(wire::Bytes record) const noexcept override;
@@ -114,6 +120,7 @@ private:
     ProviderRoute provider_;
     DeviceRoute device_route_;
     CrossMemoryRoute cross_memory_;
+    CombiningRoute combining_;
     Router router_;
 };
 

@@ -86,7 +86,7 @@ bool Lease::try_send(Peer &to, const Peer &holder, bool notifies) noexcept
 void Lease::revoke(const PartTable &group, const Peer &home, Peer &holder)
 {
     ProgressLock lock(transport_.progress());
-    if (holder.failure != OFISHIM_ERR_TIMEOUT) return; // It has ended.
+    if (holder.failure != OFISHIM_ERR_TIMEOUT && !holder.is_cut_off) return; // It has ended.
     bar(holder, false);
     lock.begin_polling();
     const WaitReason reason{Call::lock, holder.number};
@@ -106,6 +106,7 @@ void Lease::bar(Peer &holder, bool notifies) noexcept
     if (holder.in_shared_memory) transport_.shm_endpoint()->notices(holder).lease |= lost;
     if (holder.failed()) return;
     states_[holder].barred = true;
+    holder.keep_rail_from_serving();
     // If this cannot be sent, the holder learns from the first request that is refused.
     if (notifies) try_send(holder, holder, false);
 }

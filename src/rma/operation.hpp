@@ -61,6 +61,7 @@ public:
 
     bool leads = false;               // The next operation on its peer must not overtake it.
     bool reply_optional = false;      // A compare-and-swap that need not wait to fill `previous`.
+    bool may_combine = true;          // A fetch-and-add may travel with the neighbours'.
     bool on_device = false;           // Its segment or a buffer is. The engine finds that out.
     device::Gpu *local_gpu = nullptr; // The NIC is to reach the local rows on this device.
 };

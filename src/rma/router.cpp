@@ -58,6 +58,18 @@ inline bool Router::has_batched_writes(const Peer &peer) const noexcept
     return states_[peer].written > transport_.sender().stream(peer).acknowledged;
 }
 
+// Its leader could not keep it behind anything of ours.
+bool Router::suits_combining(const Operation &operation) const
+{
+    const Peer &peer = *operation.segment->peer;
+    if (operation.action.op != OFISHIM_OP_SUM || !operation.may_combine ||
+        local_ranks_.adders().empty() || peer.host == transport_.peers().self().host)
+        return false;
+    const ProgressGuard guard(transport_.mutex());
+    return peer.usable() && !holds_.in_force(peer) && !has_batched_writes(peer) &&
+           states_[peer].operations == 0;
+}
+
 bool Router::suits_cross_memory(const Operation &operation, bool blocking) const
 {
     const Action &action = operation.action;
@@ -103,7 +115,7 @@ inline bool Router::suits_provider(const Operation &operation, bool blocking) co
     const Segment &segment = *operation.segment;
     const Peer &peer = *segment.peer;
     const Traits &traits = transport_.traits();
-    if (!traits.rma || !keys_.at(peer, segment.key).has_rma ||
+    if (!traits.rma || peer.rail != nullptr || !keys_.at(peer, segment.key).has_rma ||
         (segment.imported() && !traits.refuses_stale_keys))
         return false;
 

@@ -10,7 +10,7 @@ namespace ofishim {
 
 struct Plan {
     Route *route = nullptr;           // Null if there is none.
-    RouteKind kind = RouteKind::none; // For the ordering rule. The device route applies it itself.
+    RouteKind kind = RouteKind::none; // For the ordering rule. Some routes apply it themselves.
 };
 
 class Router {
@@ -23,6 +23,7 @@ public:
         Route &direct;
         Route &cross_memory;
         Route &device;
+        Route &combining;
         Route &batch;
         Route &provider;
     };
@@ -42,6 +43,9 @@ public:
     {
         const Segment &segment = *operation.segment;
         if (operation.on_device) return {&routes_.device};
+        if (operation.action.verb == Verb::atomic && blocking && transport_.rails() != nullptr &&
+            suits_combining(operation))
+            return {&routes_.combining};
         if (segment.local == nullptr && segment.peer->in_shared_memory &&
             suits_cross_memory(operation, blocking))
             return {&routes_.cross_memory, RouteKind::cross_memory};
@@ -85,6 +89,7 @@ private:
     [[nodiscard]] bool is_held(const Operation &operation) const;
     [[nodiscard]] bool is_held(ProgressLock &lock, const Operation &operation) const LOCKED;
     [[nodiscard]] bool has_batched_writes(const Peer &peer) const noexcept LOCKED;
+    [[nodiscard]] bool suits_combining(const Operation &operation) const;
     [[nodiscard]] bool suits_cross_memory(const Operation &operation, bool blocking) const;
     [[nodiscard]] bool must_follow_batches(const Operation &operation) const;
     [[nodiscard]] bool is_cheaper_in_a_batch(const Operation &operation,

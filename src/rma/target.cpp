@@ -48,6 +48,20 @@ std::optional<Action> action_of(Verb verb, unsigned detail, size_t width) noexce
     return valid ? std::optional(action) : std::nullopt;
 }
 
+// False if its last row would lie beyond all addresses.
+bool measure(const Block &block, Bounds &bounds)
+{
+    bounds = block.list != nullptr ? block.list->bounds : Bounds{block.remote, 0};
+    return block.list != nullptr ||
+           (!__builtin_mul_overflow(block.rows - 1, block.remote_stride, &bounds.highest) &&
+            !__builtin_add_overflow(bounds.highest, block.remote, &bounds.highest));
+}
+
+bool holds(const Segment &memory, Bounds bounds, size_t width)
+{
+    return memory.holds(bounds.lowest, width) && memory.holds(bounds.highest, width);
+}
+
 bool is_atomic_word(unsigned type)
 {
     return type <= OFISHIM_INT64 || type == OFISHIM_INT8 || type == OFISHIM_INT16;
@@ -63,25 +77,38 @@ void Target::open(Region region)
     regions_.emplace(memory.region, region);
 }
 
+const Segment *Target::part_of(const Peer &neighbour, uint64_t name) const noexcept
+{
+    const auto found = regions_.find(name);
+    if (found == regions_.end() || found->second.parts == nullptr) return nullptr;
+    const PartTable &parts = *found->second.parts;
+    const size_t rank = parts.rank_of(neighbour.number);
+    const Segment *part = rank < parts.size() ? parts.mapped(rank) : nullptr;
+    return part != nullptr && part->local != nullptr ? part : nullptr;
+}
+
+ofishim_status Target::serve_part(const Segment &part, wire::Bytes record, Reply &reply) noexcept
+{
+    part_ = &part;
+    const ofishim_status status = serve(record, reply, false);
+    part_ = nullptr;
+    return status;
+}
+
 inline const Target::Region *Target::find(uint64_t name, const Block &block, bool writes) const
 {
-    Bounds bounds{block.remote, 0};
-    if (block.list != nullptr) {
-        bounds = block.list->bounds;
-    } else if (__builtin_mul_overflow(block.rows - 1, block.remote_stride, &bounds.highest) ||
-               __builtin_add_overflow(bounds.highest, block.remote, &bounds.highest)) {
-        return nullptr;
-    }
+    Bounds bounds;
+    if (!measure(block, bounds)) return nullptr;
     const size_t width = block.width;
     const auto found = regions_.find(name);
     if (found == regions_.end()) {
         if (std::ranges::count(abandoned_, name) != 0) fail(OFISHIM_ERR_CLOSED, "abandoned");
         return nullptr;
     }
-    const auto &[memory, of_window, attached, serves_barred] = found->second;
+    const auto &[memory, of_window, attached, serves_barred, parts] = found->second;
     if (barred_ && !serves_barred) fail(OFISHIM_ERR_LOCK_LOST, "barred");
     if (memory.read_only && writes) return nullptr;
-    bool held = memory.holds(bounds.lowest, width) && memory.holds(bounds.highest, width);
+    bool held = holds(memory, bounds, width);
     if (attached == nullptr) return held ? &found->second : nullptr;
 
     const auto allows = [&, &ranges = *attached](uint64_t start, uint64_t length) {
@@ -99,6 +126,11 @@ bool Target::apply(uint64_t name, const Action &action, const Block &block, bool
 {
     if (action.suits_nic_atomics() && !cpu_atomics_)
         fail(OFISHIM_ERR_UNSUPPORTED, "atomics are the provider's");
+    if (Bounds bounds; part_ != nullptr) {
+        if (!measure(block, bounds) || !holds(*part_, bounds, block.width)) return false;
+        direct::transfer(kernels_, *part_, action, block);
+        return true;
+    }
     const Region *region = find(name, block, action.sends() || !action.receives());
     if (region == nullptr) return false;
     const Attachments *attached = region->attached;

@@ -1,8 +1,9 @@
-// Serves peers' one-sided records against this rank's own regions, checking every one.
-// The engine hands it out only under the progress lock.
+// Serves peers' one-sided records, checking every one: against this rank's own regions, and as a
+// rail against its neighbours' parts of windows. The engine hands it out only under the progress
+// lock.
 #pragma once
 
-#include "memory/segment.hpp"
+#include "memory/part_table.hpp"
 #include "rma/action.hpp"
 #include "rma/device_target.hpp"
 #include "rma/records.hpp"
@@ -19,6 +20,7 @@ public:
         bool of_window = false;
         const Attachments *attached = nullptr; // Of a dynamic window: all that peers may reach.
         bool serves_barred = false;
+        const PartTable *parts = nullptr; // Of a window, once they are mapped.
     };
 
     // With `cpu_atomics` false, accumulates and atomics belong to the provider and are refused.
@@ -34,6 +36,7 @@ public:
         devices_.close(name);
         regions_.erase(name);
     }
+    void set_parts(const PartTable &parts) { regions_.at(parts.region()).parts = &parts; }
     // Once closed, it is refused as OFISHIM_ERR_CLOSED, which a flush of the window reports.
     void mark_abandoned(uint64_t name) { abandoned_.push_back(name); }
     [[nodiscard]] const std::unordered_map<uint64_t, Region> &regions() const noexcept
@@ -44,6 +47,10 @@ public:
     void note_lost_peer() noexcept { devices_.finish_started(); }
     // `barred` says that its sender has been evicted from a lock.
     ofishim_status serve(wire::Bytes record, Reply &reply, bool barred) noexcept;
+
+    // Null unless that neighbour's part of the window is host memory that is mapped here.
+    [[nodiscard]] const Segment *part_of(const Peer &neighbour, uint64_t name) const noexcept;
+    ofishim_status serve_part(const Segment &part, wire::Bytes record, Reply &reply) noexcept;
 
 private:
     ofishim_status serve_block(wire::Bytes bytes, Verb verb, Reply &reply) noexcept;
@@ -56,7 +63,8 @@ private:
     const Kernels &kernels_;
     const Stripes &stripes_;
     bool cpu_atomics_;
-    bool barred_ = false; // Whether the sender of the record being served is.
+    bool barred_ = false;           // Whether the sender of the record being served is.
+    const Segment *part_ = nullptr; // The neighbour's that it is for, if any.
     DeviceTarget devices_;
     std::unordered_map<uint64_t, Region> regions_;
     std::vector<uint64_t> abandoned_;

@@ -54,7 +54,7 @@ Window &Window::make(WindowServices services, const Group &group,
         if (std::ranges::any_of(window->infos_, &PartInfo::postponed)) {
             group.together_and_gather<PartInfo>([&] {
                 window->require_room_on_host();
-                if (window->own_.postponed()) window->allocate();
+                if (window->own_.postponed()) window->allocate(window->needs_no_pinning());
                 return std::pair(&window->own_, &window->infos_);
             });
         }
@@ -173,6 +173,7 @@ void Window::offer_if_shareable()
     services_.local_ranks.offer(chunk->secret, chunk->file);
     own_.chunk_secret = chunk->secret;
     own_.chunk_offset = chunk->offset_of(base());
+    own_.chunk_is_kept = 1;
 }
 
 void Window::grant(const void *base, size_t length, bool writes) noexcept
@@ -210,17 +211,30 @@ void Window::reserve(size_t length)
     }
     own_.heap_length = length;
     // Pinning takes the pages at once, so it waits until the needs of the whole host are known.
-    if (length < worth_checking || !services_.heap.pinned()) allocate();
+    if ((length < worth_checking && !request_.on_demand) || !services_.heap.pinned()) allocate();
 }
 
-void Window::allocate()
+// Pinning would take at once the pages that are to come by touch, and no NIC reaches this window.
+bool Window::needs_no_pinning() const
+{
+    Engine &engine = services_.engine;
+    const ProgressGuard guard(engine.transport().mutex());
+    return request_.on_demand && !engine.router().native_atomics() &&
+           std::ranges::all_of(infos_, [&](const PartInfo &info) LOCKED {
+               const Peer *peer = engine.transport().peers().find(info.token);
+               return info.token == own_.token || (peer != nullptr && peer->in_shared_memory);
+           });
+}
+
+void Window::allocate(bool host_only)
 {
     const Heap::Allocation &allocation =
-        allocation_.emplace(services_.heap, own_.length, request_.takes_spares());
+        allocation_.emplace(services_.heap, own_.length, request_.takes_spares(), host_only);
     if (allocation.is_committed() && !request_.uninitialized)
         std::memset(allocation.data(), 0, own_.length);
     own_.chunk_secret = allocation.chunk_secret();
     own_.chunk_offset = allocation.offset();
+    own_.chunk_is_kept = allocation.is_in_kept_chunk() ? 1 : 0;
     own_.keys = allocation.keys();
     own_.base = reinterpret_cast<uint64_t>(allocation.data());
 }
@@ -243,6 +257,8 @@ void Window::connect()
     infos_ = std::vector<PartInfo>();
     shares_ = std::vector<DeviceMemory::Share>();
     space_.set_parts(parts_);
+    const ProgressGuard guard(services_.engine.transport().mutex());
+    services_.engine.target().set_parts(parts_);
 }
 
 void Window::open_parts()
@@ -304,10 +320,10 @@ void Window::map_part(size_t rank)
     if (info.token == own_.token) {
         part.local = reinterpret_cast<std::byte *>(info.base);
     } else {
-        auto chunk =
-            info.chunk_secret == 0
-                ? nullptr
-                : services_.local_ranks.map(part.peer->number, info.chunk_secret, info.shareable());
+        auto chunk = info.chunk_secret == 0
+                         ? nullptr
+                         : services_.local_ranks.map(part.peer->number, info.chunk_secret,
+                                                     info.chunk_is_kept != 0);
         if (!chunk || info.chunk_offset + info.length > chunk->size()) return;
         mappings_.push_back(chunk);
         part.local = chunk->data() + info.chunk_offset;

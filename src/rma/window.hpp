@@ -84,7 +84,8 @@ private:
         uint64_t heap_length;  // 0 for the caller's own memory.
         uint64_t chunk_secret; // 0 unless the part is in the heap by now, or is shareable.
         uint64_t chunk_offset;
-        uint64_t on_device;
+        uint32_t chunk_is_kept;
+        uint32_t on_device;
         RemoteKeys keys;
 
         [[nodiscard]] bool shareable() const noexcept
@@ -99,7 +100,8 @@ private:
 
     Attachments &attachments();
     void reserve(size_t length);
-    void allocate();
+    [[nodiscard]] bool needs_no_pinning() const;
+    void allocate(bool host_only = false);
     void expose(void *base);
     void offer_if_shareable();
     void grant(const void *base, size_t length, bool writes) noexcept;

@@ -16,6 +16,7 @@ const char *disagreement(const Hello &one, const Hello &other)
     if (one.wire_version != other.wire_version) return "the release of ofishim";
     if (one.native_atomics != other.native_atomics) return "OFISHIM_ATOMICS or the option atomics";
     if (one.open_membership != other.open_membership) return "the option open_membership";
+    if (one.rails != other.rails) return "OFISHIM_RAILS";
     return nullptr;
 }
 
@@ -38,6 +39,12 @@ bool asks_for_provider(const Settings &settings)
 
 // How many peers a provider is sized for, beyond the group, if they can join.
 constexpr size_t usual_outside_peers = 16;
+
+// Rails begin beyond this many connections on one host. They cost a job on RDMA the NIC's own reads
+// and writes, so there they wait until its queue pairs would no longer fit the NIC's cache or
+// table.
+constexpr uint64_t most_sockets = 256;
+constexpr uint64_t most_queue_pairs = 32768;
 
 constexpr unsigned random_job_bits = 20;
 
@@ -83,6 +90,7 @@ Hello start_bootstrap(const Group &group, const Settings &settings, std::vector<
                 static_cast<uint32_t>(network_stack_identity()),
                 asks_for_provider(settings),
                 settings.progress_thread,
+                settings.rails,
                 {}};
     gethostname(hello.host_name.data(), hello.host_name.size() - 1);
     return hello;
@@ -116,6 +124,19 @@ JobLayout::JobLayout(const std::vector<Hello> &hellos, int rank) : job(job_name(
     placement.one_host = host_count == 1;
     placement.lockable = own.lockable;
     placement.scale.peers = hellos.size() + (own.open_membership ? usual_outside_peers : 0);
+
+    // A rail must answer while it computes, and know every rank from the start.
+    if (host_count == 1 || !all_have_threads || own.native_atomics || own.open_membership) return;
+    rails = own.rails;
+    rail_map.emplace(hosts, rank);
+    if (!wants_rails(true, false)) rail_map.reset();
+}
+
+bool JobLayout::wants_rails(bool connects, bool rdma) const noexcept
+{
+    if (rails == RailUse::off || !rail_map || rail_map->direct_connections() == 0) return false;
+    return rails == RailUse::on ||
+           (connects && rail_map->direct_connections() > (rdma ? most_queue_pairs : most_sockets));
 }
 
 std::vector<Address> exchange_addresses(const Group &group, const Agreement &agreement,

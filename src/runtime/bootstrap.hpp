@@ -6,6 +6,7 @@
 #include "memory/local_ranks.hpp"
 #include "negotiation/negotiation.hpp"
 #include "ofi/address.hpp"
+#include "transport/rail_map.hpp"
 
 namespace ofishim {
 
@@ -22,7 +23,8 @@ struct Hello {
     uint32_t stack; // network_stack_identity().
     bool asks_for_provider;
     bool progress_thread;
-    std::array<char, 70> host_name;
+    RailUse rails;
+    std::array<char, 69> host_name;
 };
 
 // The step before the ranks gather their Hellos, for use inside Group::together(). It makes room in
@@ -34,6 +36,9 @@ struct JobLayout {
     // Fails if the ranks disagree on what they must share.
     JobLayout(const std::vector<Hello> &hellos, int rank);
 
+    // Whether the job uses rails on a provider like this.
+    [[nodiscard]] bool wants_rails(bool connects, bool rdma) const noexcept;
+
     std::string job; // Unique, and in the order of the jobs' starts: "20260131T235959Z-0a1b2c3d".
     std::vector<int> hosts; // Each rank's, numbered in order of appearance.
     int host_count = 0;
@@ -43,6 +48,8 @@ struct JobLayout {
     bool wants_summary = false;
     bool all_have_threads = true;
     bool needs_provider = false; // Even if the ranks turn out to reach each other's memory.
+    RailUse rails = RailUse::off;
+    std::optional<RailMap> rail_map; // Unless no provider would get rails.
 };
 
 // Collective: every rank's address on the provider that was chosen.

@@ -81,11 +81,13 @@ bool Context::share_memory(const std::vector<Hello> &hellos)
         local_ranks_.emplace(
             LocalRanks::Identity{rank(), static_cast<size_t>(layout.placement.host_rank),
                                  shares ? static_cast<size_t>(layout.neighbour_count) + 1 : 0,
-                                 layout.host_names[host].c_str()},
+                                 layout.host_names[host].c_str(),
+                                 layout.rail_map ? layout.rail_map->most_origins() : 0},
             settings_.timeout, log_, status());
         if (shares && layout.neighbour_count != 0) server = local_ranks_->start_sharing();
         servers = group_.room<FileServer::Address>();
         attached = group_.room<uint8_t>();
+        hosts_sharing_.resize(static_cast<size_t>(layout.host_count), true);
     });
     group_.gather(server, servers);
 
@@ -99,9 +101,14 @@ bool Context::share_memory(const std::vector<Hello> &hellos)
             !local_ranks_->attach(static_cast<int>(other), servers[other]))
             attached_all = 0;
     }
-    if (layout_->needs_provider) return false;
+    if (layout_->needs_provider && !layout_->rail_map) return false;
     group_.gather(attached_all, attached);
-    return std::ranges::count(attached, 0) == 0;
+    for (size_t other = 0; other < hosts.size(); ++other) {
+        if (attached[other] == 0) hosts_sharing_[static_cast<size_t>(hosts[other])] = false;
+    }
+    if (layout_->wants_rails(true, true) && std::ranges::count(attached, 0) == 0)
+        layout_->placement.scale.peers = layout_->rail_map->most_connections();
+    return !layout_->needs_provider && hosts_sharing_.front();
 }
 
 void Context::connect(std::vector<Address> addresses)
@@ -130,6 +137,8 @@ void Context::connect(std::vector<Address> addresses)
             transport.shm_endpoint()->connect(peer, inbox);
     }
 
+    lay_rails();
+
     heap_.emplace(transport, *local_ranks_, layout_->neighbour_count + 1);
     engine_.emplace(transport, *local_ranks_, *heap_, settings_);
     messenger_ =
@@ -146,6 +155,18 @@ void Context::connect(std::vector<Address> addresses)
         statistics_ = std::make_unique<Statistics>(*this);
 }
 
+void Context::lay_rails()
+{
+    const Traits &traits = transport_->traits();
+    if (!layout_->wants_rails(traits.connects, traits.rdma()) ||
+        traits.batch_size > Ring::longest_message)
+        return;
+    const RailMap &map = *layout_->rail_map;
+    transport_->use_rails(map, hosts_sharing_);
+    if (hosts_sharing_[static_cast<size_t>(layout_->placement.host)])
+        local_ranks_->combine_with(map.own_host());
+}
+
 void Context::announce()
 {
     const ofishim_log_level level = rank() == 0 ? OFISHIM_LOG_INFO : OFISHIM_LOG_DEBUG;
@@ -159,11 +180,12 @@ void Context::announce()
     log_(
         level,
         "libfabric %u.%u from %s; provider %s on %s; rma %s, tagged %s, atomics %s; %d ranks on %d "
-        "hosts; shared memory %s; %s kernels",
+        "hosts; shared memory %s; rails %s; %s kernels",
         FI_MAJOR(facts.library_version), FI_MINOR(facts.library_version), facts.library_path,
         facts.provider, facts.domain, name_of(facts.rma), name_of(facts.tagged),
         name_of(facts.atomics), facts.size, facts.host_count,
-        settings_.shared_memory ? "on" : "off", engine_->kernels().name);
+        settings_.shared_memory ? "on" : "off", transport_->rails() != nullptr ? "on" : "off",
+        engine_->kernels().name);
 }
 
 void Context::finish()
@@ -178,6 +200,10 @@ void Context::finish()
     const DeferredFailure parted([&] { disconnect_all(*transport_); });
     if (statistics_) statistics_->finish(!quiet.failed());
     teams_->dispatcher.await_delivery();
+    if (Rails *rails = transport_->rails(); rails != nullptr && !quiet.failed()) {
+        ProgressLock lock(transport_->progress());
+        rails->await_neighbours(lock);
+    }
     quiet.raise();
     parted.raise();
 }

@@ -70,6 +70,7 @@ public:
 private:
     bool share_memory(const std::vector<Hello> &hellos);
     void connect(std::vector<Address> addresses);
+    void lay_rails();
     void announce();
     int allgather(const ofishim_group &members, const void *mine, void *all, size_t length);
 
@@ -80,6 +81,7 @@ private:
     StatusFile status_;
     std::optional<JobLayout> layout_;
     std::optional<LocalRanks> local_ranks_;
+    std::vector<bool> hosts_sharing_; // Whether its ranks all reach each other's memory.
     // Null, and `agreement_` empty, in a job that needs no provider.
     const Library *library_ = nullptr;
     Agreement agreement_;

@@ -27,6 +27,7 @@ std::vector<Report::Row> peers_of(Context &context) LOCKED
         rows.push_back({{"peer", number},
                         {"address", to_text(peer.address)},
                         {"host", peer.host},
+                        {"rail", peer.rail != nullptr ? peer.rail->number : -1},
                         {"state", state_of(peer, stream)},
                         {"operations", context.engine().pending_operations(peer)},
                         {"credit_used", stream.sent - stream.acknowledged},
@@ -110,6 +111,8 @@ Report dump(Context &context)
     report.add_record("counters", {{"batches_sent", counters.batches_sent},
                                    {"batches_applied", counters.batches_applied},
                                    {"batches_parked", counters.batches_deferred},
+                                   {"batches_served_as_rail", counters.batches_served_as_rail},
+                                   {"batches_passed_on", counters.batches_passed_on},
                                    {"messages_dropped", counters.messages_dropped},
                                    {"records_refused", counters.records_refused}});
     return report;

@@ -18,6 +18,18 @@ public:
     virtual ofishim_status on_record(Peer &from, wire::Bytes record,
                                      Reply &reply) noexcept LOCKED = 0;
 
+    // Whether this rank, as a rail, can apply the record in a neighbour's place, and doing so.
+    [[nodiscard]] virtual bool serves_for(const Peer & /*target*/,
+                                          wire::Bytes /*record*/) const noexcept LOCKED
+    {
+        return false;
+    }
+    virtual ofishim_status on_record_for(const Peer & /*target*/, wire::Bytes /*record*/,
+                                         Reply & /*reply*/) noexcept LOCKED
+    {
+        return OFISHIM_ERR_UNSUPPORTED;
+    }
+
     // The reply to a batch has come, or word that the peer refused a record. Only RMA gets these.
     virtual void on_reply(Peer & /*from*/, wire::Bytes /*notes*/,
                           wire::Bytes /*data*/) noexcept LOCKED

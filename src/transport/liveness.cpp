@@ -84,16 +84,33 @@ bool Liveness::keep_deadline(Peer &peer, Duration elapsed) noexcept
         return false;
     }
     state.silence = std::exchange(state.heard, false) ? Duration{} : state.silence + elapsed;
+    const bool only_rail_spoke =
+        !std::exchange(state.has_spoken, false) && state.silence == Duration{};
+    if (watched && only_rail_spoke && peer.rail != nullptr) sender.probe(peer);
     if (!expecting) {
         if (state.silence >= tick_period_ && sender.probe(peer)) state.silence = {};
-    } else if (timeout_ != Duration::zero() && state.silence >= timeout_) {
-        transport_.fail_peer(
-            peer, OFISHIM_ERR_TIMEOUT,
-            "has not answered for %.3g s: it has died, is stopped or cannot be reached. If it "
-            "is only slow, raise OFISHIM_TIMEOUT",
-            seconds(timeout_));
+        return true;
     }
+    // A silent peer's rails are asked too, so that the right rank is blamed.
+    const bool is_overdue = timeout_ != Duration::zero() && state.silence >= timeout_;
+    for (Peer *rail : {peer.rail, sender.has_unposted(peer) ? peer.reply_rail : nullptr}) {
+        if (rail == nullptr || state.silence == Duration{}) continue;
+        if (!owes_ack(*rail)) sender.probe(*rail);
+        if (!is_overdue || states_[*rail].heard || states_[*rail].silence < timeout_ / 2) continue;
+        state.silence = {};
+        time_out(*rail);
+    }
+    if (is_overdue && state.silence != Duration{}) time_out(peer);
     return true;
+}
+
+void Liveness::time_out(Peer &peer) noexcept
+{
+    transport_.fail_peer(
+        peer, OFISHIM_ERR_TIMEOUT,
+        "has not answered for %.3g s: it has died, is stopped or cannot be reached. If it "
+        "is only slow, raise OFISHIM_TIMEOUT",
+        seconds(timeout_));
 }
 
 } // namespace ofishim

@@ -17,7 +17,17 @@ public:
     // Checks the deadlines if a tick is due, and says whether it was.
     bool tick(Instant now) noexcept LOCKED;
 
-    void heard_from(const Peer &peer) noexcept LOCKED { states_[peer].heard = true; }
+    void heard_from(const Peer &peer) noexcept LOCKED
+    {
+        State &state = states_[peer];
+        state.heard = state.has_spoken = true;
+    }
+    // Its rail has answered in its place, which shows progress but no life.
+    void heard_from_rail(const Peer &peer) noexcept LOCKED
+    {
+        states_[peer].heard = true;
+        if (peer.rail != nullptr) heard_from(*peer.rail);
+    }
     // The peer has been sent something that it must answer.
     void start_timing(Peer &peer) noexcept LOCKED { timed_.add(peer); }
     // It has yet to acknowledge something, and so is being timed already.
@@ -45,12 +55,14 @@ private:
         Instant next_ping{};
         uint32_t transfers = 0;
         uint32_t watchers = 0;
-        bool heard = true; // Since the last tick.
+        bool heard = true;      // Since the last tick.
+        bool has_spoken = true; // Likewise, and for itself.
 
         [[nodiscard]] bool in_use() const noexcept { return transfers != 0 || watchers != 0; }
     };
 
     bool keep_deadline(Peer &peer, Duration elapsed) noexcept LOCKED;
+    void time_out(Peer &peer) noexcept LOCKED;
 
     Transport &transport_;
     const Duration timeout_;

@@ -90,6 +90,7 @@ struct Message : Posted {
         wire::Family family{};
     } zero_copy;
     Peer *peer = nullptr;
+    Peer *hop = nullptr; // Whom it was posted to: the peer, or a rail.
     Message *next = nullptr;
     unsigned holds = 0; // One until the provider is done with it, one until its reply has come.
 };

@@ -66,23 +66,32 @@ void Receiver::receive(wire::Bytes message) noexcept
     wire::Bytes rest = message;
     wire::Header header{};
     if (!wire::take(rest, header) || header.version != wire::version) return drop("it is not ours");
-    if (header.to != transport_.peers().self().address.token)
-        return drop("it is meant for another job");
+    if (header.to != transport_.peers().self().address.token) {
+        if (Rails *rails = transport_.rails(); rails == nullptr || !rails->relay(header, message))
+            drop("it is meant for another job");
+        return;
+    }
     Peer *peer = sender_of(header, rest);
     if (peer == nullptr || peer->failed()) return drop("its sender is not a peer");
 
     Sender &sender = transport_.sender();
-    const uint64_t applied = states_[*peer].applied;
     const bool is_reply = (header.flags & wire::is_reply) != 0;
+    if (peer->rail_stream != nullptr && !is_reply) follow_rail(*peer, header);
+    const uint64_t applied = states_[*peer].applied;
     if (!is_reply && (header.position - applied > credit_of(*peer) ||
                       header.reply_bytes > sender.batch_capacity().reply)) {
         return drop("it is a repeat, or beyond its sender's credit");
     }
-    if (!peer->in_shared_memory && !is_connected(*peer))
+    if (!peer->in_shared_memory && (is_reply ? peer->rail : peer->reply_rail) == nullptr &&
+        (!is_connected(*peer) || (header.flags & wire::leaves_rail) != 0))
         transport_.endpoint()->note_first_contact();
     if (!sender.take_ack(*peer, header)) return drop("it acknowledges what was never sent");
-    transport_.liveness().heard_from(*peer);
+    const bool is_from_rail = (header.flags & wire::is_from_rail) != 0;
+    is_from_rail ? transport_.liveness().heard_from_rail(*peer)
+                 : transport_.liveness().heard_from(*peer);
 
+    if (is_from_rail && (header.flags & wire::disconnects) != 0)
+        return transport_.fail_peer(*peer, OFISHIM_ERR_PEER, "has died or closed its context");
     if (is_reply) return sender.take_reply(*peer, header.position, rest);
     if ((header.flags & wire::has_fence) != 0) {
         wire::Fence fence;
@@ -92,6 +101,23 @@ void Receiver::receive(wire::Bytes message) noexcept
     if (header.position != applied || !try_apply(*peer, message))
         return defer(*peer, header, message);
     apply_deferred(*peer);
+}
+
+// Catches up with what the peer's rail has applied in our place.
+void Receiver::follow_rail(Peer &peer, const wire::Header &header) noexcept
+{
+    State &state = states_[peer];
+    const RailStream &shared = *peer.rail_stream;
+    if (const uint64_t applied = shared.applied.load(std::memory_order_acquire);
+        applied > state.applied) {
+        state.applied = applied;
+        state.refused = shared.refused.load(std::memory_order_relaxed);
+    }
+    if ((header.flags & wire::leaves_rail) == 0) return;
+    peer.keep_rail_from_serving();
+    peer.rail_stream = nullptr;
+    peer.reply_rail = nullptr;
+    state.applied = std::max(state.applied, header.position);
 }
 
 Peer *Receiver::sender_of(const wire::Header &header, wire::Bytes &rest) noexcept
@@ -130,7 +156,12 @@ bool Receiver::try_apply(Peer &peer, wire::Bytes message) noexcept
     }
     Reply reply(room);
     apply_records(peer, records, reply);
-    states_[peer].applied += wire::weight(message.size());
+    State &state = states_[peer];
+    state.applied += wire::weight(message.size());
+    if (RailStream *shared = peer.rail_stream; shared != nullptr && !peer.failed()) {
+        shared->refused.store(state.refused, std::memory_order_relaxed);
+        shared->applied.store(state.applied, std::memory_order_release);
+    }
     ++transport_.counters().batches_applied;
 
     if (buffer != nullptr) sender.send_reply(*buffer, header.position, reply.used());
@@ -144,20 +175,15 @@ bool Receiver::try_apply(Peer &peer, wire::Bytes message) noexcept
 
 void Receiver::apply_records(Peer &peer, wire::Bytes records, Reply &reply) noexcept
 {
-    while (!records.empty()) {
-        wire::Bytes peeked = records;
-        wire::Record head{};
-        const bool whole =
-            wire::take(peeked, head) && head.length >= sizeof head && head.length <= records.size();
-        Handler *handler = whole ? transport_.handler(head.family) : nullptr;
+    const bool whole = wire::for_each_record(records, [&](wire::Family family, wire::Bytes record) {
+        assert_locked();
+        Handler *handler = transport_.handler(family);
         const ofishim_status status =
-            handler != nullptr ? handler->on_record(peer, records.first(head.length), reply)
-                               : OFISHIM_ERR_ARGUMENT;
+            handler != nullptr ? handler->on_record(peer, record, reply) : OFISHIM_ERR_ARGUMENT;
         if (status != OFISHIM_OK)
-            refuse(peer, handler != nullptr ? handler->region_of(records) : 0, status);
-        if (!whole) return;
-        records = records.subspan(std::min(wire::padded(head.length), records.size()));
-    }
+            refuse(peer, handler != nullptr ? handler->region_of(record) : 0, status);
+    });
+    if (!whole) refuse(peer, 0, OFISHIM_ERR_ARGUMENT);
 }
 
 void Receiver::refuse(Peer &peer, uint64_t region, ofishim_status status) noexcept

@@ -58,6 +58,7 @@ private:
     };
 
     Peer *sender_of(const wire::Header &header, wire::Bytes &rest) noexcept LOCKED;
+    void follow_rail(Peer &peer, const wire::Header &header) noexcept LOCKED;
     bool try_apply(Peer &peer, wire::Bytes message) noexcept LOCKED;
     void apply_records(Peer &peer, wire::Bytes records, Reply &reply) noexcept LOCKED;
     void refuse(Peer &peer, uint64_t region, ofishim_status status) noexcept LOCKED;

@@ -37,7 +37,7 @@ Sender::Sender(Transport &transport)
                }),
       replies_(transport.liveness(), reply_count,
                [this] { return make_message({transport_.traits().batch_size}); }),
-      opened_(transport.peers()), backlog_(transport.peers())
+      opened_(transport.peers()), backlog_(transport.peers()), unconfirmed_(transport.peers())
 {
 }
 
@@ -60,16 +60,17 @@ bool Sender::needs_our_address(const Peer &peer) const noexcept
     return !states_[peer].knows_us && transport_.peers().member(peer.number) == nullptr;
 }
 
-bool Sender::is_reachable(Peer &peer) noexcept
+bool Sender::is_reachable(const Peer &peer, Peer &hop) noexcept
 {
-    return peer.in_shared_memory ? !peer.failed() : transport_.resolve(peer);
+    if (!peer.failed() && !hop.in_shared_memory) transport_.resolve(hop);
+    return !peer.failed();
 }
 
 Message *Sender::start_batch(Peer &peer) noexcept
 {
     send(peer);
     State &state = states_[peer];
-    if (!is_reachable(peer)) return nullptr;
+    if (!is_reachable(peer, peer.rail != nullptr ? *peer.rail : peer)) return nullptr;
     const uint64_t credit = std::max(transport_.credit(), state.is_held ? Hold::credit : 0);
     if (state.sent - state.acknowledged >= credit || state.batches_held >= batches_per_peer)
         return nullptr;
@@ -165,6 +166,15 @@ bool Sender::request_ack(Peer &peer, uint64_t position) noexcept
     return true;
 }
 
+bool Sender::probe(Peer &peer) noexcept
+{
+    Message *batch = try_batch(peer, {});
+    if (batch == nullptr) return peer.failed();
+    batch->header().flags |= wire::is_probe;
+    send(peer, true);
+    return true;
+}
+
 void Sender::await_ack(ProgressLock &lock, Peer &peer, uint64_t position)
 {
     if (stream(peer).acknowledged >= position) return;
@@ -200,9 +210,24 @@ void Sender::transmit(Message &message) noexcept
     header.to = peer.address.token;
     header.from = transport_.peers().self().address.token;
     transport_.receiver().acknowledge_in(header, peer);
-    state.owes_ack = transport_.receiver().has_refusals(peer);
+    // A batch that a rail serves tells its target nothing.
+    if (peer.rail == nullptr || (header.flags & wire::is_reply) != 0) state.owes_ack = false;
+    if (transport_.receiver().has_refusals(peer)) state.owes_ack = true;
     if (state.owes_ack) backlog_.add(peer);
+    post(message);
+}
 
+void Sender::relay(Message &reply, size_t bytes) noexcept
+{
+    reply.used.records = bytes;
+    reply.holds = 1;
+    post(reply);
+}
+
+void Sender::post(Message &message) noexcept
+{
+    Peer &peer = *message.peer;
+    State &state = states_[peer];
     transport_.liveness().start_timing(peer);
     if (state.first_unposted == nullptr && try_post(message)) return;
     message.next = nullptr;
@@ -215,10 +240,18 @@ void Sender::transmit(Message &message) noexcept
 bool Sender::try_post(Message &message) noexcept
 {
     Peer &peer = *message.peer;
-    if (!is_reachable(peer)) {
+    wire::Header &header = message.header();
+    const bool is_batch = (header.flags & wire::is_reply) == 0;
+    Peer *rail = is_batch ? peer.rail : peer.reply_rail;
+    Peer &hop = *(message.hop = rail != nullptr ? rail : &peer);
+    if (!is_reachable(peer, hop)) {
         release(message);
         return true;
     }
+    if (hop.failed()) return false; // It goes directly next time.
+    if (const State &state = states_[peer];
+        state.has_left_rail && is_batch && header.position == state.railed)
+        header.flags |= wire::leaves_rail | wire::wants_ack;
     std::array<LocalBuffer, 3> pieces{message.buffer.first(message.used.records)};
     size_t count = 1;
     if (message.has_zero_copy()) {
@@ -229,20 +262,53 @@ bool Sender::try_post(Message &message) noexcept
         if (rest != message.used.records)
             pieces[count++] = {message.buffer.data() + rest, message.used.records - rest, nullptr};
     }
-    if (peer.in_shared_memory) {
-        if (!transport_.shm_endpoint()->try_send(peer, {pieces.data(), count})) return false;
+    if (hop.in_shared_memory) {
+        if (!transport_.shm_endpoint()->try_send(hop, {pieces.data(), count})) return false;
         on_sent(message, 0, 0);
         return true;
     }
     Endpoint &endpoint = *transport_.endpoint();
     const bool small = count == 1 && pieces[0].length <= endpoint.traits().inject_size;
     const ssize_t result =
-        small ? endpoint.inject(peer.destination, wire::tag, pieces[0].data, pieces[0].length)
-              : endpoint.send(peer.destination, wire::tag, {pieces.data(), count}, message);
+        small ? endpoint.inject(hop.destination, wire::tag, pieces[0].data, pieces[0].length)
+              : endpoint.send(hop.destination, wire::tag, {pieces.data(), count}, message);
     if (result == -FI_EAGAIN) return false;
+    if (rail != nullptr && result != 0) {
+        transport_.fail_peer_by_provider(hop, static_cast<int>(-result));
+        return false;
+    }
+    if (rail != nullptr) note_railed(message);
     if (small || result != 0) release(message);
     if (result != 0) transport_.fail_peer_by_provider(peer, static_cast<int>(-result));
     return true;
+}
+
+void Sender::note_railed(const Message &batch) noexcept
+{
+    State &state = states_[*batch.peer];
+    state.railed = batch.header().position + wire::weight(batch.used.records);
+    if (batch.used.records == sizeof(wire::Header)) return;
+    state.railed_filled = state.railed;
+    unconfirmed_.add(*batch.peer);
+}
+
+// Nothing is sent twice, so only empty batches may be lost with the rail.
+bool Sender::leave_rail(Peer &peer) noexcept
+{
+    State &state = states_[peer];
+    state.has_left_rail = true;
+    backlog_.add(peer);
+    transport_.liveness().heard_from(peer); // The silence was the rail's.
+    return state.railed_filled <= state.acknowledged &&
+           (state.awaiting_reply.empty() ||
+            state.awaiting_reply.front()->header().position >= state.railed);
+}
+
+// A request for an acknowledgement was lost with the rail, and no batch has followed it.
+bool Sender::lacks_probe(const State &state) noexcept
+{
+    return state.has_left_rail && state.sent == state.railed &&
+           state.requested > state.acknowledged;
 }
 
 void Sender::post_queued(State &state) noexcept
@@ -262,7 +328,8 @@ void Sender::retry() noexcept
         State &state = states_[peer];
         post_queued(state);
         if (state.owes_ack) send_ack(peer);
-        return state.first_unposted != nullptr || state.owes_ack;
+        const bool must_probe = lacks_probe(state) && !probe(peer);
+        return state.first_unposted != nullptr || state.owes_ack || must_probe;
     });
 }
 
@@ -272,8 +339,9 @@ void Sender::on_sent(Posted &posted, int error, size_t /*length*/)
     Peer &peer = *message.peer;
     Transport &transport = message.transport;
     // A peer that only reads from us shows that it lives by taking our replies.
-    if ((message.header().flags & wire::is_reply) != 0) transport.liveness().heard_from(peer);
-    if (error != 0) transport.fail_peer_by_provider(peer, error);
+    if ((message.header().flags & wire::is_reply) != 0 && message.hop == &peer)
+        transport.liveness().heard_from(peer);
+    if (error != 0) transport.fail_peer_by_provider(*message.hop, error);
     if (message.has_zero_copy())
         transport.handler(message.zero_copy.family)->on_zero_copy_done(peer, message.zero_copy.id);
     transport.sender().release(message);
@@ -292,8 +360,19 @@ void Sender::release(Message &message) noexcept
     }
 }
 
-void Sender::trim() noexcept
+void Sender::on_tick() noexcept
 {
+    // So a stream that has been idle survives the loss of its rail.
+    unconfirmed_.sweep([this](Peer &peer) LOCKED {
+        const State &state = states_[peer];
+        if (peer.failed() || std::max(state.requested, state.acknowledged) >= state.railed_filled)
+            return false;
+        Message *batch = try_batch(peer, {});
+        if (batch == nullptr) return true;
+        batch->header().flags |= wire::wants_ack;
+        send(peer);
+        return false;
+    });
     batches_.trim();
     replies_.trim();
 }

@@ -102,7 +102,7 @@ public:
     // Makes sure that SendStream::acknowledged will reach `position`.
     bool request_ack(Peer &peer, uint64_t position) noexcept LOCKED;
     // Asks for a sign of life.
-    bool probe(Peer &peer) noexcept LOCKED { return request_ack(peer, stream(peer).sent + 1); }
+    bool probe(Peer &peer) noexcept LOCKED;
     // Sends the last batch, which fails us at the peer.
     bool try_disconnect(Peer &peer) noexcept LOCKED;
 
@@ -119,12 +119,17 @@ public:
     void send_reply(Message &reply, uint64_t position, size_t bytes) noexcept LOCKED;
     void send_ack(Peer &peer) noexcept LOCKED; // Now, or as soon as there is a buffer.
 
+    // For the rails. The first sends a reply buffer that has its header already.
+    void relay(Message &reply, size_t bytes) noexcept LOCKED;
+    // The peer's rail is lost, and its stream goes on directly. False if it cannot.
+    bool leave_rail(Peer &peer) noexcept LOCKED;
+
     // For the transport's poll.
     [[nodiscard]] bool has_open_batches() const noexcept LOCKED { return open_count_ != 0; }
     [[nodiscard]] bool has_backlog() const noexcept LOCKED { return !backlog_.empty(); }
     void send_open_batches() noexcept LOCKED;
     void retry() noexcept LOCKED;
-    void trim() noexcept LOCKED;
+    void on_tick() noexcept LOCKED;
     void discard(Peer &failed) noexcept LOCKED;
 
 private:
@@ -133,6 +138,8 @@ private:
         Message *first_unposted = nullptr; // Turned away by the provider for now; chained in order.
         Message *last_unposted = nullptr;
         std::vector<Message *> awaiting_reply;
+        uint64_t railed = 0;        // Where the last batch that was posted to the rail ends,
+        uint64_t railed_filled = 0; // and the last such that was not empty.
         uint32_t batches_held = 0;
         uint32_t replies_held = 0;
         // An acknowledgement counts only once the refusals that it covers have been named, so that
@@ -143,6 +150,7 @@ private:
         bool is_held = false;
         bool knows_us = false; // It has sent us a message, so batches need not carry our address.
         bool owes_ack = false;
+        bool has_left_rail = false;
 
         [[nodiscard]] bool in_use() const noexcept
         {
@@ -157,7 +165,10 @@ private:
     void take_refusals(Peer &peer, wire::Bytes list) noexcept LOCKED;
     static void advance(State &state) noexcept;
     void transmit(Message &message) noexcept LOCKED;
-    bool is_reachable(Peer &peer) noexcept LOCKED;
+    void post(Message &message) noexcept LOCKED;
+    bool is_reachable(const Peer &peer, Peer &hop) noexcept LOCKED;
+    void note_railed(const Message &batch) noexcept LOCKED;
+    [[nodiscard]] static bool lacks_probe(const State &state) noexcept;
     bool try_post(Message &message) noexcept LOCKED;
     void post_queued(State &state) noexcept LOCKED;
     void release(Message &message) noexcept LOCKED;
@@ -172,6 +183,7 @@ private:
     Pool<Message> replies_ GUARDED;
     PeerSet opened_ GUARDED;
     PeerSet backlog_ GUARDED;
+    PeerSet unconfirmed_ GUARDED; // Their rails may still have data of ours.
     size_t open_count_ GUARDED = 0;
 };
 

@@ -14,6 +14,7 @@ struct Notices {
     std::atomic<uint64_t> hold;         // The name that it holds under, or 0.
     std::atomic<uint64_t> overrun_hold; // That of the latest hold on which a fence ran out of time.
     std::atomic<uint64_t> lease;        // Not 0 while its locks are in doubt.
+    std::atomic<bool> finished;         // It is closing, and needs its rails no more.
 };
 
 // Zeroed memory is an idle inbox.
@@ -29,7 +30,8 @@ struct alignas(64) InboxFlags {
 
 struct Inbox {
     InboxFlags *flags = nullptr;
-    std::span<Ring> rings; // By the sender's place on the host; a sender sees only its own.
+    std::span<Ring> rings;         // By the sender's place on the host; a sender sees only its own.
+    std::span<RailStream> streams; // Likewise by rail, with equally many for each.
 };
 
 class ShmEndpoint {
@@ -49,6 +51,16 @@ public:
     [[nodiscard]] Notices &notices(const Peer &peer) const noexcept
     {
         return inboxes_[peer].flags->notices;
+    }
+
+    // The stream of a rail's `index`th origin: to us, and to a neighbour if we are that rail.
+    [[nodiscard]] RailStream &own_stream(size_t rail, size_t index) const noexcept
+    {
+        return own_.streams[own_.streams.size() / own_.rings.size() * rail + index];
+    }
+    [[nodiscard]] RailStream &stream_at(const Peer &peer, size_t index) const noexcept
+    {
+        return inboxes_[peer].streams[index];
     }
 
     // False if the peer's ring has no room yet.

@@ -90,7 +90,9 @@ void Transport::fail_peer(Peer &peer, ofishim_status status, const char *cause, 
     if (endpoint_ != nullptr && status == OFISHIM_ERR_TIMEOUT) endpoint_->note_silence();
     sender_.discard(peer);
     receiver_.discard(peer);
+    peer.keep_rail_from_serving();
     for (Handler *handler : handlers_) handler->on_peer_failed(peer);
+    if (rails_) rails_->on_peer_failed(peer);
 }
 
 void Transport::fail_peer_by_provider(Peer &peer, int error) noexcept
@@ -120,7 +122,7 @@ void Transport::tick() noexcept
     receiver_.hold().on_tick();
     for (Handler *handler : handlers_) handler->on_tick();
     receive_buffers_.on_tick();
-    sender_.trim();
+    sender_.on_tick();
     log_unattributed_errors();
     peers_.retire_failed([this](Peer &peer) LOCKED {
         if (peer.destination == FI_ADDR_NOTAVAIL) return;
@@ -172,6 +174,7 @@ void Transport::retry() noexcept
     receive_buffers_.retry();
     sender_.retry();
     receiver_.retry();
+    if (rails_) rails_->retry();
     if (!std::exchange(retry_requested_, false)) return;
     for (Handler *handler : handlers_) {
         if (handler->retry()) retry_requested_ = true;
@@ -186,7 +189,7 @@ bool Transport::has_open_batches() const noexcept
 bool Transport::has_backlog() const noexcept
 {
     return sender_.has_backlog() || receiver_.has_backlog() || receive_buffers_.has_unposted() ||
-           retry_requested_;
+           retry_requested_ || (rails_ && rails_->has_backlog());
 }
 
 WaitDescriptors Transport::wait_descriptors() const

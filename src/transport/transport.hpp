@@ -11,6 +11,7 @@
 #include "ofi/descriptor_map.hpp"
 #include "transport/handler.hpp"
 #include "transport/peer_events.hpp"
+#include "transport/rails.hpp"
 #include "transport/receive_buffers.hpp"
 #include "transport/receiver.hpp"
 #include "transport/sender.hpp"
@@ -43,6 +44,8 @@ struct TransportCounters {
     uint64_t batches_sent = 0;
     uint64_t batches_applied = 0;
     uint64_t batches_deferred = 0;
+    uint64_t batches_served_as_rail = 0;
+    uint64_t batches_passed_on = 0;
     uint64_t messages_dropped = 0; // Malformed, foreign, or from a failed peer.
     uint64_t records_refused = 0;
 };
@@ -52,6 +55,11 @@ public:
     // `members` are the addresses of the group's ranks.
     Transport(Endpoints endpoints, std::vector<Address> members, int rank,
               TransportOptions options);
+    // Once the neighbours are connected. The arguments are those of Rails.
+    void use_rails(const RailMap &map, const std::vector<bool> &railed)
+    {
+        rails_.emplace(*this, map, railed);
+    }
     // Handlers attach first, then this posts the receives.
     void attach(wire::Family family, Handler &handler) noexcept;
     void start() noexcept;
@@ -60,6 +68,7 @@ public:
     [[nodiscard]] Endpoint *atomics_endpoint() const noexcept { return atomics_; }
     [[nodiscard]] const std::vector<Endpoint *> &endpoints() const noexcept { return endpoints_; }
     [[nodiscard]] ShmEndpoint *shm_endpoint() noexcept { return shm_ ? &*shm_ : nullptr; }
+    [[nodiscard]] Rails *rails() noexcept { return rails_ ? &*rails_ : nullptr; }
     // The endpoint's, or else those of shared memory, which has neither RMA nor tags of its own.
     [[nodiscard]] const Traits &traits() const noexcept { return traits_; }
     [[nodiscard]] const TransportOptions &options() const noexcept { return options_; }
@@ -74,6 +83,7 @@ public:
     [[nodiscard]] ProgressMutex &mutex() noexcept { return progress_.mutex(); }
     [[nodiscard]] size_t provider_peer_count() const noexcept LOCKED
     {
+        if (rails_) return rails_->sender_count();
         return peers_.live_count() - (shm_ ? shm_->peer_count() : 0);
     }
     [[nodiscard]] DescriptorMap &registered_heap() noexcept LOCKED { return registered_heap_; }
@@ -126,6 +136,7 @@ private:
     Receiver receiver_;
     ReceiveBuffers receive_buffers_;
     std::optional<ShmEndpoint> shm_;
+    std::optional<Rails> rails_;
     ProgressEngine progress_;
     std::array<Handler *, wire::family_count> handlers_{};
     bool retry_requested_ GUARDED = false;

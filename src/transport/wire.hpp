@@ -9,6 +9,7 @@
 
 #include <ofishim/status.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -16,18 +17,21 @@
 
 namespace ofishim::wire {
 
-constexpr uint8_t version = 4;
+constexpr uint8_t version = 5;
 
 // The provider tag of batches and replies. Other tags are free for bulk data.
 constexpr uint64_t tag = 0;
 
-enum Flag : uint8_t {
+enum Flag : uint16_t {
     is_reply = 1,
     wants_ack = 2, // Acknowledge this batch at once.
     has_address = 4,
-    disconnects = 8, // The last batch: its sender is closing.
+    disconnects = 8, // The last batch: its sender is closing. From a rail: it has ended.
     has_fence = 16,
     is_holding = 32, // The sender holds the receiver's stream, which may use the larger credit.
+    is_probe = 64,   // It asks for a sign of life, which no rail can give in the receiver's place.
+    is_from_rail = 128, // The rail gives this reply in the sender's place.
+    leaves_rail = 256,  // The rail is lost. Those of the earlier batches that it had were empty.
 };
 
 // Batches are numbered by their position in the sender's stream, so that one number both orders
@@ -39,9 +43,9 @@ struct Header {
     uint64_t applied;     // The sender has applied the receiver's stream up to here.
     uint32_t refused;     // How many of the receiver's writes the sender has ever refused.
     uint32_t reply_bytes; // The data that a batch asks for.
-    uint8_t version;
-    uint8_t flags;
-    uint16_t unused[3];
+    uint16_t version;
+    uint16_t flags;
+    uint32_t unused;
 };
 
 // This batch and those behind it wait while their receiver holds under `name`, for at most `bound`.
@@ -97,6 +101,20 @@ template <class T> [[nodiscard]] bool take(Bytes &bytes, T &value) noexcept
     if (bytes.size() < sizeof value) return false;
     std::memcpy(&value, bytes.data(), sizeof value);
     bytes = bytes.subspan(sizeof value);
+    return true;
+}
+
+// Passes `visit` the family and bytes of each. False if it had to stop at one that is not whole.
+template <class Visit> bool for_each_record(Bytes records, Visit &&visit) noexcept
+{
+    while (!records.empty()) {
+        Bytes peeked = records;
+        Record head{};
+        if (!take(peeked, head) || head.length < sizeof head || head.length > records.size())
+            return false;
+        visit(head.family, records.first(head.length));
+        records = records.subspan(std::min(padded(head.length), records.size()));
+    }
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "dropin/armci/core/agreement.hpp"
 #include "dropin/armci/core/failure.hpp"
+#include "dropin/armci/core/tree_gather.hpp"
 #include "dropin/armci/core/waiting.hpp"
 #include "dropin/mpi_group.hpp"
 
@@ -169,11 +170,7 @@ void Group::gather(const void *mine, void *all, size_t length) const
         return check_step(ofishim_team_allgather(team_, mine, all, length),
                           "in an exchange between all ranks of a group");
     }
-    const int bytes = static_cast<int>(length);
-    MPI_Request request = MPI_REQUEST_NULL;
-    check_mpi(MPI_Iallgather(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm_, &request),
-              "start an all-gather");
-    wait_for(request);
+    gather_over_tree(comm_, mine, all, length);
 }
 
 ofishim_group Group::for_ofishim()
