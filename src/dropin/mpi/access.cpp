@@ -3,6 +3,7 @@
 #include "dropin/mpi/family.hpp"
 
 #include <ofishim/device.h>
+#include <ofishim/sync.h>
 
 #include <cstring>
 #include <span>
@@ -172,25 +173,47 @@ void Access::accumulate_serially(const Buffer *origin, const Buffer *result, con
     if (computes && is_pair_type(element) != locates(op))
         fail(MPI_ERR_OP, "the operator is not defined for that datatype");
 
+    // The operands are copied: as bytes to be put, or as an array for the MPI's operator.
+    MPI_Datatype unit = computes ? element : MPI_BYTE;
+    const Datatype &one = Datatype::of(unit);
+    if (computes && static_cast<int64_t>(remote.bytes) / one.size > INT32_MAX)
+        fail(MPI_ERR_COUNT, "at most 2^31 - 1 such elements can be combined");
+    const int64_t given = origin != nullptr ? static_cast<int64_t>(origin->bytes) / one.size : 0;
+    std::vector<std::byte> operands(static_cast<size_t>(given * one.extent));
+    if (given != 0)
+        copy_between(window_.team().context(), *origin, Buffer(operands.data(), given, unit));
+
+    SerialUpdates &updates = window_.epochs().serial_updates();
     const Access blocking(*this, Blocking{});
-    window_.epochs().serialise(rank_, [&] {
-        if (result != nullptr) blocking.get(*result, remote);
-        if (origin == nullptr || origin->bytes == 0) return;
-        if (!computes) return blocking.put(*origin, remote);
-        const Datatype &one = Datatype::of(element);
-        const auto count = static_cast<int64_t>(remote.bytes) / one.size;
-        if (count > INT32_MAX)
-            fail(MPI_ERR_COUNT, "at most 2^31 - 1 such elements can be combined");
-        const auto given = static_cast<int>(static_cast<int64_t>(origin->bytes) / one.size);
-        std::vector<std::byte> operands(static_cast<size_t>(given * one.extent));
-        copy_between(window_.team().context(), *origin, Buffer(operands.data(), given, element));
-        if (void *mapped = &remote.type == &one ? mapped_bytes(count * one.extent) : nullptr)
-            return check_mpi(PMPI_Reduce_local(operands.data(), mapped, given, element, op));
-        std::vector<std::byte> values(static_cast<size_t>(count * one.extent));
-        blocking.get(Buffer(values.data(), count, element), remote);
-        check_mpi(PMPI_Reduce_local(operands.data(), values.data(), given, element, op));
-        blocking.put(Buffer(values.data(), given, element), remote);
-    });
+    if (result != nullptr || mapped_bytes(0) != nullptr) {
+        return updates.run(rank_, [&] {
+            if (result != nullptr) blocking.get(*result, remote);
+            blocking.update(Buffer(operands.data(), given, unit), remote, op);
+        });
+    }
+    const size_t bytes = operands.size() + remote.layout().run_count * sizeof(ofishim_run);
+    updates.postpone(rank_, bytes,
+                     [=, operands = std::move(operands), type = remote.type, count = remote.count] {
+                         blocking.update(Buffer(operands.data(), given, unit), Buffer(type, count),
+                                         op);
+                     });
+}
+
+void Access::update(const Buffer &operands, const Buffer &remote, MPI_Op op) const
+{
+    if (operands.count == 0) return;
+    if (op == MPI_REPLACE) return put(operands, remote);
+    const Datatype &one = operands.type;
+    const auto count = static_cast<int64_t>(remote.bytes) / one.size;
+    const auto given = static_cast<int>(operands.count);
+    if (void *mapped = &remote.type == &one ? mapped_bytes(count * one.extent) : nullptr) {
+        check(ofishim_flush_rank(target_.memory, target_.part));
+        return check_mpi(PMPI_Reduce_local(operands.base, mapped, given, one.element, op));
+    }
+    std::vector<std::byte> values(static_cast<size_t>(count * one.extent));
+    get(Buffer(values.data(), count, one.element), remote);
+    check_mpi(PMPI_Reduce_local(operands.base, values.data(), given, one.element, op));
+    put(Buffer(values.data(), given, one.element), remote);
 }
 
 void *Access::mapped_bytes(int64_t length) const
@@ -201,7 +224,6 @@ void *Access::mapped_bytes(int64_t length) const
     if (part.local == nullptr || target_.offset > part.length ||
         static_cast<uint64_t>(length) > part.length - target_.offset)
         return nullptr;
-    window_.epochs().flush_memory(rank_);
     return static_cast<std::byte *>(part.local) + target_.offset;
 }
 
@@ -225,7 +247,7 @@ void Access::compare_and_swap(const void *operand, const void *expected, const B
                                                 result.base, word, ticket_));
     }
     const Access blocking(*this, Blocking{});
-    window_.epochs().serialise(rank_, [&] {
+    window_.epochs().serial_updates().run(rank_, [&] {
         ofishim_context *context = window_.team().context();
         uint64_t found = 0;
         uint64_t wanted = 0;

@@ -18,6 +18,11 @@ struct Buffer {
         if (number < 0 || __builtin_mul_overflow(number, type.size, &bytes)) [[unlikely]]
             fail(MPI_ERR_COUNT, "the count %ld is negative or too large", number);
     }
+    Buffer(const Datatype &of_target, size_t number) noexcept
+        : base(nullptr), type(of_target), count(number),
+          bytes(number * static_cast<size_t>(type.size))
+    {
+    }
     [[nodiscard]] ofishim_layout layout() const noexcept
     {
         return type.runs.repeated(count, type.extent);
@@ -36,9 +41,6 @@ public:
         : window_(window), rank_(rank), target_(window.target(rank, displacement)), ticket_(&ticket)
     {
     }
-    Access(const Access &) = delete;
-    Access &operator=(const Access &) = delete;
-    ~Access() = default;
 
     void put(const Buffer &origin, const Buffer &remote) const;
     void get(const Buffer &origin, const Buffer &remote) const;
@@ -95,11 +97,12 @@ private:
     {
         return gets_must_block.load(std::memory_order_relaxed) ? nullptr : ticket_;
     }
-    // Where the target's bytes are mapped here, once earlier operations are done; null if not all
-    // are.
+    // Where the target's bytes are mapped here; null if not all are.
     [[nodiscard]] void *mapped_bytes(int64_t length) const;
     void accumulate_serially(const Buffer *origin, const Buffer *result, const Buffer &remote,
                              MPI_Op op) const;
+    // Under the target's serial lock.
+    void update(const Buffer &operands, const Buffer &remote, MPI_Op op) const;
 
     Window &window_;
     int rank_;

@@ -28,7 +28,21 @@ void after_completion()
     let_mpi_progress_sometimes();
 }
 
+void rethrow(const std::exception_ptr &failure)
+{
+    if (failure) [[unlikely]]
+        std::rethrow_exception(failure);
+}
+
 } // namespace
+
+inline std::exception_ptr Epochs::finish_updates() noexcept
+try {
+    serial_updates_.finish();
+    return nullptr;
+} catch (...) {
+    return std::current_exception();
+}
 
 void Epochs::begin(Memory memory, std::unique_ptr<Synchronisers> synchronisers)
 {
@@ -61,6 +75,7 @@ void Epochs::leave_fence()
     const Fence fence = fence_.load(std::memory_order_relaxed);
     if (fence == Fence::used) {
         out_of_turn("the epoch of MPI_Win_fence is still open");
+        serial_updates_.finish();
         check(ofishim_flush_window(memory_));
     }
     if (fence != Fence::none) fence_ = Fence::none;
@@ -94,9 +109,10 @@ ofishim_status Epochs::close_all()
         if (access_to(rank) >= Access::locked) unlock(rank);
     }
     if (memory_ == nullptr) return OFISHIM_OK; // An earlier MPI_Win_free failed half way.
+    const bool updated = !finish_updates();
     const ofishim_status flushed = ofishim_flush_window(memory_);
     poll_requests();
-    return flushed;
+    return updated || flushed != OFISHIM_OK ? flushed : OFISHIM_ERR_PEER;
 }
 
 void Epochs::fence(int assertions)
@@ -105,7 +121,9 @@ void Epochs::fence(int assertions)
                        MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED);
     expect_no_epoch();
     fence_ = (assertions & MPI_MODE_NOSUCCEED) != 0 ? Fence::none : Fence::passed;
+    const std::exception_ptr failure = finish_updates();
     check(ofishim_team_sync_window(team_.handle(), memory_));
+    rethrow(failure);
     poll_requests();
 }
 
@@ -151,9 +169,11 @@ void Epochs::complete()
     for (const int rank : ranks) {
         if (access_to(rank) == Access::started) set_access(rank, Access::none);
     }
+    const std::exception_ptr failure = finish_updates();
     const ofishim_status flushed = may_refuse_ ? ofishim_flush_window(memory_)
                                                : ofishim_flush_local(memory_, OFISHIM_ALL_RANKS);
     synchronisers_->send(Signal::completed, ranks);
+    rethrow(failure);
     check(flushed);
     poll_requests();
 }
@@ -199,6 +219,7 @@ void Epochs::unlock(int rank)
     }
     set_access(rank, Access::none);
     count_locks(-1);
+    const std::exception_ptr failure = finish_updates();
     ofishim_status released = OFISHIM_OK;
     if (held == Access::locked && holds_all() && all_is_checked_) {
         locked_for_all_.push_back(rank); // MPI_Win_lock_all passed it over, and still needs it.
@@ -206,6 +227,7 @@ void Epochs::unlock(int rank)
         released = release(rank, epoch_lock);
     }
     const ofishim_status flushed = ofishim_flush_rank(memory_, part_of(rank));
+    rethrow(failure);
     check(released);
     check(flushed);
     after_completion();
@@ -241,17 +263,20 @@ void Epochs::lock_all(int assertions)
 void Epochs::unlock_all()
 {
     if (!holds_all()) fail(MPI_ERR_RMA_SYNC, "MPI_Win_lock_all has not been called");
+    const std::exception_ptr failure = finish_updates();
     const ofishim_status flushed = ofishim_flush_window(memory_);
     if (all_.exchange(Access::none) == Access::locked)
         check(ofishim_rwlock_unlock_all(locks_, epoch_lock));
     for (const int rank : std::exchange(locked_for_all_, {}))
         check(ofishim_rwlock_unlock(locks_, rank, epoch_lock));
+    rethrow(failure);
     check(flushed);
     after_completion();
 }
 
-void Epochs::flush_memory(int rank) const
+void Epochs::flush_memory(int rank)
 {
+    serial_updates_.finish();
     check(ofishim_flush_rank(memory_, part_of(rank)));
 }
 
@@ -265,8 +290,18 @@ void Epochs::flush(int rank)
 void Epochs::flush_local(int rank)
 {
     expect_lock();
+    serial_updates_.finish(); // The program may go on to wait for their effect.
     check(ofishim_flush_local(memory_, part_of(rank)));
     after_completion();
+}
+
+void Epochs::serialise(int rank, const SerialUpdates::Update &update) const
+{
+    {
+        const SerialLock held(*this, rank);
+        update();
+    }
+    check(ofishim_flush_rank(memory_, part_of(rank)));
 }
 
 Epochs::SerialLock::SerialLock(const Epochs &owner, int target) : epochs(owner), rank(target)

@@ -3,8 +3,8 @@
 // pass.
 #pragma once
 
-#include "base/mutex.hpp"
 #include "dropin/mpi/progress.hpp"
+#include "dropin/mpi/serial_updates.hpp"
 #include "dropin/mpi/team.hpp"
 
 #include <atomic>
@@ -49,18 +49,9 @@ public:
     // These take OFISHIM_ALL_RANKS too.
     void flush(int rank);
     void flush_local(int rank);
-    void flush_memory(int rank) const;
+    void flush_memory(int rank);
 
-    // Runs `work` while no other rank or thread does so for the target `rank`, and flushes it.
-    template <class Work> void serialise(int rank, Work &&work)
-    {
-        const Lock lock(serial_mutex_);
-        {
-            const SerialLock held(*this, rank);
-            work();
-        }
-        flush_memory(rank);
-    }
+    [[nodiscard]] SerialUpdates &serial_updates() noexcept { return serial_updates_; }
 
 private:
     enum class Access : uint8_t { none, started, locked, assumed }; // The last is MPI_MODE_NOCHECK.
@@ -97,6 +88,9 @@ private:
         }
     }
     [[nodiscard]] int part_of(int rank) const noexcept { return all_in_first_part_ ? 0 : rank; }
+    void serialise(int rank, const SerialUpdates::Update &update) const;
+    // Gives the failure of a postponed update, which must not keep an epoch from ending.
+    [[nodiscard]] std::exception_ptr finish_updates() noexcept;
     bool admit_by_fence();
     void leave_fence();
     void expect_lock() const;
@@ -120,7 +114,8 @@ private:
     std::atomic<Fence> fence_ = Fence::none;
     std::optional<std::vector<int>> targets_;  // Between start and complete.
     std::optional<std::vector<int>> exposure_; // The origins that have still to complete.
-    Mutex serial_mutex_;
+    SerialUpdates serial_updates_{
+        [this](int rank, const SerialUpdates::Update &update) { serialise(rank, update); }};
 };
 
 } // namespace ofishim::mpi

@@ -18,7 +18,7 @@ bool is_real_rank(const Window &window, int rank)
 
 int Win_fence(int assertions, MPI_Win handle)
 {
-    const auto body = [&](Window &window) { window.epochs().fence(assertions); };
+    const auto body = [&](Window &window) { window.fence(assertions); };
     return serve(__func__, handle, body, original.Win_fence, assertions, handle);
 }
 

@@ -22,6 +22,7 @@ template <class Work, class... Request>
             window.epochs().flush_memory(rank);
     }
     if constexpr (sizeof...(request) != 0) {
+        window.epochs().serial_updates().finish();
         make_request({call, handle, rank, window.team().context(), ticket}, request...);
         let_mpi_progress_sometimes();
     }

@@ -215,16 +215,44 @@ void Window::attach(void *base, MPI_Aint size)
     if (flavor_ != MPI_WIN_FLAVOR_DYNAMIC)
         return fail_unless_open_mpi(MPI_ERR_RMA_FLAVOR, "the window is not dynamic");
     if (size < 0) fail(MPI_ERR_SIZE, "the size %ld is negative", size);
+    const Lock lock(attachments_mutex_);
+    const auto *start = static_cast<const std::byte *>(base);
+    // What was detached there may have been memory of another kind.
+    std::erase_if(detached_, [&](const auto &old) {
+        const bool overlaps =
+            old.first == start || (old.first < start + size && start < old.first + old.second);
+        if (overlaps) (void)ofishim_window_detach(memory_, old.first);
+        return overlaps;
+    });
     if (ofishim_window_attach(memory_, base, static_cast<size_t>(size)) != OFISHIM_OK)
         throw Failure(MPI_ERR_RMA_ATTACH, ofishim_last_error());
+    attached_.emplace(start, size);
 }
 
-// Both families let a program detach what is not attached.
+// Both families let a program detach what is not attached. They also go on serving what it
+// detaches, and PETSc counts on that: it detaches first, and only then waits for its peers.
 void Window::detach(const void *base)
 {
     if (flavor_ != MPI_WIN_FLAVOR_DYNAMIC)
         return fail_unless_open_mpi(MPI_ERR_RMA_FLAVOR, "the window is not dynamic");
-    (void)ofishim_window_detach(memory_, base);
+    constexpr size_t most_detached = 16;
+    const Lock lock(attachments_mutex_);
+    const auto found = attached_.find(static_cast<const std::byte *>(base));
+    if (found == attached_.end()) return;
+    detached_.emplace_back(*found);
+    attached_.erase(found);
+    if (detached_.size() <= most_detached) return;
+    (void)ofishim_window_detach(memory_, detached_.front().first);
+    detached_.erase(detached_.begin());
+}
+
+void Window::fence(int assertions)
+{
+    epochs_.fence(assertions);
+    if (flavor_ != MPI_WIN_FLAVOR_DYNAMIC) return;
+    const Lock lock(attachments_mutex_);
+    for (const auto &[base, size] : std::exchange(detached_, {}))
+        (void)ofishim_window_detach(memory_, base);
 }
 
 bool Window::find_attribute(int key, void **value) noexcept

@@ -58,6 +58,7 @@ public:
     [[nodiscard]] Part shared_part(int rank) const;
     void attach(void *base, MPI_Aint size);
     void detach(const void *base);
+    void fence(int assertions);
 
     // As C's MPI_Win_get_attr gives a predefined one. False for any other key.
     bool find_attribute(int key, void **value) noexcept;
@@ -108,6 +109,10 @@ private:
     int flavor_;
     int short_unit_;
     int model_ = MPI_WIN_UNIFIED;
+    Mutex attachments_mutex_;
+    // Each has a start and a size. The second are still served until the next fence.
+    std::multimap<const std::byte *, MPI_Aint> attached_ GUARDED_BY(attachments_mutex_);
+    std::vector<std::pair<const std::byte *, MPI_Aint>> detached_ GUARDED_BY(attachments_mutex_);
 };
 
 } // namespace ofishim::mpi
