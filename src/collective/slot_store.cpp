@@ -2,7 +2,7 @@
 
 namespace ofishim::collective {
 
-SlotStore::Entry::Entry(Heap &heap) : allocation(heap, sizeof(SlotMemory))
+SlotStore::Entry::Entry(Heap &heap) : allocation(heap, sizeof(SlotMemory), false, true)
 {
     allocation.commit();
     std::construct_at(&memory().head);

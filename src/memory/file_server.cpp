@@ -75,19 +75,21 @@ void set_timeout(const Descriptor &socket, Duration timeout)
 } // namespace
 
 // With datagrams the server accepts no connection, so it answers even when out of descriptors.
-FileServer::FileServer(pthread_mutex_t &liveness)
-    : address_{random_token(), random_token(), random_token()},
+FileServer::FileServer(pthread_mutex_t &liveness, uint64_t reply_password)
+    : address_{random_token(), random_token(), reply_password},
       socket_(open_private_socket({"memory", address_.name}, address_.request_password))
 {
     const int on = 1;
     if (setsockopt(socket_.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on) != 0)
         fail_system("listen on a local socket");
-    // Neighbours see the mutex only after this thread has answered them, and so has locked it.
     thread_.emplace("ofishim-memory", [this, &liveness] {
         pthread_mutex_lock(&liveness);
+        running_ = true;
+        running_.notify_one();
         while (!stopping_) answer_request();
         pthread_mutex_unlock(&liveness);
     });
+    running_.wait(false); // Neighbours would take a free mutex for our end.
 }
 
 FileServer::~FileServer()
@@ -136,24 +138,38 @@ void FileServer::answer_request() noexcept
     sendmsg(socket_.get(), &reply.message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-Descriptor fetch_file(const FileServer::Address &server, uint64_t secret, Duration timeout)
+FileClient::FileClient(uint64_t reply_password)
+    : password_(reply_password), socket_(open_private_socket({"reply", random_token()}, password_))
 {
-    const Descriptor socket = open_private_socket({"reply", random_token()}, server.reply_password);
+}
+
+// Empty if no answer has come in time. Those to earlier, repeated requests are dropped.
+std::optional<Descriptor> FileClient::receive(uint64_t secret)
+{
+    for (;;) {
+        FileReply reply;
+        if (recvmsg(socket_.get(), &reply.message, MSG_CMSG_CLOEXEC) < 0) return {};
+        const auto item = reply.item();
+        Descriptor file = item ? Descriptor(*item, "receive its memory") : Descriptor();
+        if (reply.payload.password != password_)
+            fail(OFISHIM_ERR_PEER, "another process answers in its place");
+        if (reply.payload.secret != secret) continue;
+        if (!item) fail(OFISHIM_ERR_SYSTEM, "its memory did not arrive; check `ulimit -n`");
+        return file;
+    }
+}
+
+Descriptor FileClient::fetch(const FileServer::Address &server, uint64_t secret, Duration timeout)
+{
     const SocketName name("memory", server.name);
-    if (connect(socket.get(), name.get(), name.size) != 0) fail_system("ask for its memory");
+    if (connect(socket_.get(), name.get(), name.size) != 0) fail_system("ask for its memory");
     const Payload request{server.request_password, secret};
     for (Duration waited{}; timeout == Duration::zero() || waited < timeout;) {
         const Duration pause = resend_backoff.pause_after(waited);
         const Instant start = Clock::now();
-        set_timeout(socket, pause);
-        FileReply reply;
-        if ((send(socket.get(), &request, sizeof request, MSG_NOSIGNAL) >= 0 || errno == EAGAIN) &&
-            recvmsg(socket.get(), &reply.message, MSG_CMSG_CLOEXEC) >= 0) {
-            const auto item = reply.item();
-            if (!item) fail(OFISHIM_ERR_SYSTEM, "its memory did not arrive; check `ulimit -n`");
-            Descriptor file(*item, "receive its memory");
-            if (reply.payload.password == server.reply_password) return file;
-            fail(OFISHIM_ERR_PEER, "another process answers in its place");
+        set_timeout(socket_, pause);
+        if (send(socket_.get(), &request, sizeof request, MSG_NOSIGNAL) >= 0 || errno == EAGAIN) {
+            if (std::optional<Descriptor> file = receive(secret)) return std::move(*file);
         }
         if (errno != EAGAIN && errno != EINTR) fail_system("ask for its memory");
         // Time for which we were stopped ourselves does not count against the server.

@@ -25,8 +25,8 @@ public:
     };
 
     // `liveness` is a robust mutex that the thread holds while it runs, so that other ranks can
-    // detect this one's death.
-    explicit FileServer(pthread_mutex_t &liveness);
+    // detect this one's death. All servers of a host have one `reply_password`.
+    FileServer(pthread_mutex_t &liveness, uint64_t reply_password);
     FileServer(const FileServer &) = delete;
     FileServer &operator=(const FileServer &) = delete;
     ~FileServer();
@@ -44,11 +44,25 @@ private:
     Descriptor socket_;
     Mutex mutex_;
     std::map<uint64_t, int> files_ GUARDED_BY(mutex_); // By secret.
+    std::atomic<bool> running_ = false;
     std::atomic<bool> stopping_ = false;
     std::optional<Thread> thread_;
 };
 
-// Fails if the server has died, or does not answer within `timeout`, unless that is zero.
-Descriptor fetch_file(const FileServer::Address &server, uint64_t secret, Duration timeout);
+// It keeps its socket, because the kernel compiles a filter under a lock that all cores share.
+class FileClient {
+public:
+    explicit FileClient(uint64_t reply_password);
+
+    [[nodiscard]] uint64_t password() const noexcept { return password_; }
+    // Fails if the server has died, or does not answer within `timeout`, unless that is zero.
+    Descriptor fetch(const FileServer::Address &server, uint64_t secret, Duration timeout);
+
+private:
+    std::optional<Descriptor> receive(uint64_t secret);
+
+    uint64_t password_;
+    Descriptor socket_;
+};
 
 } // namespace ofishim

@@ -36,10 +36,12 @@ Heap::Heap(Transport &transport, LocalRanks &local_ranks, int ranks_on_host)
       pinned_(pins_pages(transport.endpoint()) || pins_pages(transport.atomics_endpoint()))
 {
     spares_.reserve(most_spares);
+    const Lock lock(mutex_);
+    chunks_.emplace_back(*this);
 }
 
 Heap::Chunk::Chunk(Heap &heap, size_t length, Use use)
-    : local_ranks(heap.local_ranks_), secret(random_token()), file(create_memory_file(length)),
+    : local_ranks(heap.local_ranks_), secret(random_token()), own_file(create_memory_file(length)),
       mapping(file), free(length)
 {
     if (use != Use::host_only) {
@@ -49,6 +51,17 @@ Heap::Chunk::Chunk(Heap &heap, size_t length, Use use)
         pinned = heap.pinned_ && exposed->refusal().empty();
     }
     local_ranks.offer(secret, file);
+}
+
+Heap::Chunk::Chunk(Heap &heap)
+    : local_ranks(heap.local_ranks_), secret(LocalRanks::first_chunk),
+      file(local_ranks.host_file().file()),
+      start(local_ranks.host_file().chunk_offset(local_ranks.place())),
+      mapping(local_ranks.host_file().chunk(local_ranks.place())), free(mapping.size()),
+      is_kept(true)
+{
+    if (!heap.pinned_)
+        exposed.emplace(heap.transport_, mapping.data(), mapping.size(), ExposedMemory::Use::heap);
 }
 
 Heap::Chunk::~Chunk()
@@ -116,7 +129,7 @@ Heap::Allocation::Allocation(Heap &heap, size_t length, bool uninitialized, bool
         return;
     }
     const auto carve = [&](Chunk &chunk) {
-        if (chunk.exposed.has_value() == host_only) return false;
+        if (heap.pinned_ && chunk.exposed.has_value() == host_only) return false;
         auto reservation = chunk.free.take(size);
         if (!reservation) return false;
         chunk_ = &chunk;
@@ -124,15 +137,16 @@ Heap::Allocation::Allocation(Heap &heap, size_t length, bool uninitialized, bool
         return true;
     };
     if (std::none_of(heap.chunks_.begin(), heap.chunks_.end(), carve))
-        carve(heap.grow(size, host_only));
+        carve(heap.grow(size, host_only && heap.pinned_));
 }
 
 void Heap::Allocation::commit()
 {
     if (committed_) return;
     const size_t length = reservation_.extent.length;
-    if (!chunk_->pinned) commit_huge_pages(chunk_->file, chunk_->mapping, offset(), length);
-    commit_pages(chunk_->file, offset(), length);
+    if (!chunk_->pinned && chunk_->secret != LocalRanks::first_chunk)
+        commit_huge_pages(chunk_->file, chunk_->mapping, offset(), length);
+    commit_pages(chunk_->file, chunk_->start + offset(), length);
     committed_ = true;
 }
 
@@ -202,10 +216,10 @@ void Heap::release(Chunk &chunk, FreeList::Reservation reservation, bool written
 void Heap::scrub(Chunk &chunk, Extent freed, Extent around, bool written) noexcept
 {
     const Extent hole = pages_set_free(freed, around);
-    const bool punched =
-        !chunk.pinned && hole.length != 0 &&
-        fallocate(chunk.file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                  static_cast<off_t>(hole.offset), static_cast<off_t>(hole.length)) == 0;
+    const bool punched = !chunk.pinned && hole.length != 0 &&
+                         fallocate(chunk.file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                                   static_cast<off_t>(chunk.start + hole.offset),
+                                   static_cast<off_t>(hole.length)) == 0;
     const auto zero = [&](size_t from, size_t to) {
         if (written && from < to) std::memset(chunk.mapping.data() + from, 0, to - from);
     };

@@ -75,13 +75,16 @@ private:
 
     struct Chunk {
         Chunk(Heap &heap, size_t length, Use use);
+        explicit Chunk(Heap &heap); // The first, in the host's file.
         Chunk(const Chunk &) = delete;
         Chunk &operator=(const Chunk &) = delete;
         ~Chunk();
 
         LocalRanks &local_ranks;
         uint64_t secret;
-        Descriptor file;
+        Descriptor own_file;
+        const Descriptor &file = own_file;
+        size_t start = 0; // In that file.
         Mapping mapping;
         std::optional<ExposedMemory> exposed;
         bool pinned = false;

@@ -7,9 +7,8 @@
 #include "memory/combining.hpp"
 #include "memory/cross_memory.hpp"
 #include "memory/file_server.hpp"
-#include "memory/mapping.hpp"
+#include "memory/host_file.hpp"
 #include "memory/stripes.hpp"
-#include "transport/shm_endpoint.hpp"
 
 #include <memory>
 #include <set>
@@ -20,8 +19,8 @@ class LocalRanks {
 public:
     struct Identity {
         int rank;
-        size_t place; // Among the ranks of the host that share memory,
-        size_t count; // who are this many.
+        size_t place; // Among the ranks of the host,
+        size_t count; // who are this many, or 1 if this rank shares no memory.
         const char *host_name;
         size_t origins = 0; // The most ranks of other hosts that have one rail here.
     };
@@ -30,13 +29,22 @@ public:
         AddRequest *request;
     };
 
-    LocalRanks(Identity self, Duration timeout, Log log, StatusRecord &status);
+    // Shares this rank's memory, in the file of the host's rank `founder`, or else in a new one. If
+    // that is impossible, it says why and leaves the neighbours to the network.
+    struct Founder {
+        int rank;
+        FileServer::Address address;
+    };
+    LocalRanks(Identity self, std::optional<Founder> founder, Duration timeout, Log log,
+               StatusRecord &status);
 
-    // Starts sharing. If that is impossible, says why and leaves the neighbours to the network.
-    // Returns where they find our memory: all zeros if we share none.
-    FileServer::Address start_sharing();
-    // Likewise for the other direction; true if it worked. Only while the context is opening.
-    bool attach(int rank, FileServer::Address address) noexcept;
+    // Where the neighbours find our memory: all zeros if we share none.
+    [[nodiscard]] FileServer::Address address() const noexcept
+    {
+        return server_ ? server_->address() : FileServer::Address{};
+    }
+    // For the other direction; true if it worked. Only while the context is opening.
+    bool attach(int rank, size_t place, FileServer::Address address) noexcept;
 
     [[nodiscard]] bool is_sharing() const noexcept { return server_.has_value(); }
     [[nodiscard]] Inbox own_inbox() const noexcept;
@@ -56,7 +64,7 @@ public:
     [[nodiscard]] std::span<const Adder> adders() const noexcept { return adders_; }
     [[nodiscard]] CombiningLanes &combining_lanes() const noexcept { return *lanes_; }
 
-    [[nodiscard]] size_t place() const noexcept { return self_.place; }
+    [[nodiscard]] size_t place() const noexcept { return file_.place(); }
     [[nodiscard]] const char *host_name() const noexcept { return self_.host_name; }
     [[nodiscard]] Duration timeout() const noexcept { return timeout_; }
     [[nodiscard]] StatusRecord &status() const noexcept { return status_; }
@@ -70,6 +78,9 @@ public:
         }
     }
 
+    // The heap's first chunk lies in the host's file, and is known to all by this secret.
+    static constexpr uint64_t first_chunk = 1;
+    [[nodiscard]] const HostFile &host_file() const noexcept { return file_; }
     void offer(uint64_t secret, const Descriptor &file);
     void withdraw(uint64_t secret) noexcept;
     // A neighbour's file, mapped once however many windows use it; null if it cannot be had.
@@ -77,8 +88,6 @@ public:
     std::shared_ptr<Mapping> map(int rank, uint64_t secret, bool for_good = false);
 
 private:
-    // The start of a rank's control file. The rings of its inbox follow, and then its rails'
-    // streams.
     struct Control {
         InboxFlags inbox;
         StripeTable stripes;
@@ -91,26 +100,27 @@ private:
     };
     struct Neighbour {
         FileServer::Address server;
-        std::unique_ptr<Mapping> control;
-        std::unique_ptr<Mapping> ring;
-        std::unique_ptr<Mapping> streams; // Null in a job that can have no rails.
+        Control *control;
+        Inbox inbox;
+        std::shared_ptr<Mapping> first_chunk;
         Stripes stripes;
         std::unique_ptr<CrossMemory> cross_memory;
     };
 
-    static size_t ring_offset(size_t place) noexcept;
-    [[nodiscard]] size_t streams_bytes() const noexcept; // Of one rail.
-    [[nodiscard]] size_t streams_offset(size_t place) const noexcept;
-    static Control &control_in(const Mapping &mapping) noexcept;
-    [[nodiscard]] Stripes stripes_in(const Mapping &mapping, int owner) noexcept;
+    HostFile open_file(const std::optional<Founder> &founder);
+    [[nodiscard]] Control &control_at(size_t place) const noexcept;
+    [[nodiscard]] Stripes stripes_in(Control &control, int owner) noexcept;
     void warn_of_fallback(int rank, const char *cause) noexcept;
 
     Identity self_;
     Duration timeout_;
     Log log_;
     StatusRecord &status_;
-    Descriptor control_file_;
-    Mapping control_;
+    std::atomic<bool> warned_ = false;
+    bool may_share_;
+    std::optional<FileClient> client_; // Used under `mutex_`, once others can reach this.
+    HostFile file_;
+    Control &control_;
     Stripes own_stripes_;
     Grants own_grants_;
     Mapping proof_page_;
@@ -120,7 +130,6 @@ private:
     Mutex mutex_;
     std::map<uint64_t, std::weak_ptr<Mapping>> mapped_ GUARDED_BY(mutex_);
     std::set<std::shared_ptr<Mapping>> kept_ GUARDED_BY(mutex_);
-    std::atomic<bool> warned_ = false;
     std::optional<FileServer> server_;
 };
 

@@ -118,7 +118,7 @@ Mapping::Mapping(const Descriptor &file, size_t offset, size_t length) : size_(l
 
 Mapping::~Mapping()
 {
-    munmap(data_, size_);
+    if (!is_part_) munmap(data_, size_);
 }
 
 } // namespace ofishim

@@ -5,6 +5,7 @@
 #include "base/descriptor.hpp"
 
 #include <cstddef>
+#include <span>
 
 namespace ofishim {
 
@@ -25,6 +26,11 @@ public:
     explicit Mapping(size_t length);
     explicit Mapping(const Descriptor &file);
     Mapping(const Descriptor &file, size_t offset, size_t length); // Whole pages of it.
+    // A part of another, which must outlive it.
+    explicit Mapping(std::span<std::byte> part) noexcept
+        : data_(part.data()), size_(part.size()), is_part_(true)
+    {
+    }
     Mapping(const Mapping &) = delete;
     Mapping &operator=(const Mapping &) = delete;
     ~Mapping();
@@ -35,6 +41,7 @@ public:
 private:
     std::byte *data_;
     size_t size_;
+    bool is_part_ = false;
 };
 
 // Gives the range as many huge pages as fit and can be had. It still needs commit_pages().

@@ -91,6 +91,7 @@ Hello start_bootstrap(const Group &group, const Settings &settings, std::vector<
                 asks_for_provider(settings),
                 settings.progress_thread,
                 settings.rails,
+                settings.shared_memory,
                 {}};
     gethostname(hello.host_name.data(), hello.host_name.size() - 1);
     return hello;
@@ -113,6 +114,7 @@ JobLayout::JobLayout(const std::vector<Hello> &hellos, int rank) : job(job_name(
         if (host_names.size() < numbers.size()) host_names.emplace_back(hello.host_name.data());
         if (hello.host == own.host && other != rank) ++neighbour_count;
         if (hello.host == own.host && other < rank) ++placement.host_rank;
+        if (hello.host == own.host && hello.shared_memory && founder < 0) founder = other;
         if (hello.stack == own.stack && other < rank) placement.first_on_stack = false;
         needs_provider = needs_provider || hello.asks_for_provider || hello.host != own.host;
         placement.scale.lockable = std::min(placement.scale.lockable, hello.lockable);

@@ -24,7 +24,8 @@ struct Hello {
     bool asks_for_provider;
     bool progress_thread;
     RailUse rails;
-    std::array<char, 69> host_name;
+    bool shared_memory;
+    std::array<char, 68> host_name;
 };
 
 // The step before the ranks gather their Hellos, for use inside Group::together(). It makes room in
@@ -44,6 +45,7 @@ struct JobLayout {
     int host_count = 0;
     std::vector<std::string> host_names;
     int neighbour_count = 0; // Other ranks on this host.
+    int founder = -1;        // The first rank of this host that shares memory.
     Placement placement;
     bool wants_summary = false;
     bool all_have_threads = true;

@@ -66,40 +66,47 @@ std::unique_ptr<Context> Context::open(const Group &group,
     return context;
 }
 
+FileServer::Address Context::join_host(std::optional<LocalRanks::Founder> founder)
+{
+    const JobLayout &layout = *layout_;
+    const LocalRanks::Identity identity{
+        rank(), static_cast<size_t>(layout.placement.host_rank),
+        settings_.shared_memory ? static_cast<size_t>(layout.neighbour_count) + 1 : 1,
+        layout.host_names[static_cast<size_t>(layout.placement.host)].c_str(),
+        layout.rail_map ? layout.rail_map->most_origins() : 0};
+    return local_ranks_.emplace(identity, founder, settings_.timeout, log_, status()).address();
+}
+
 // Collective. True if shared memory is all that the job needs.
 bool Context::share_memory(const std::vector<Hello> &hellos)
 {
     FileServer::Address server{};
     std::vector<FileServer::Address> servers;
     std::vector<uint8_t> attached;
-    group_.together([&] {
+    group_.together_and_gather<FileServer::Address>([&] {
         const JobLayout &layout = layout_.emplace(hellos, rank());
         set_name(status().job, layout.job);
         status().host_count = layout.host_count;
-        const bool shares = settings_.shared_memory;
-        const auto host = static_cast<size_t>(layout.hosts[static_cast<size_t>(rank())]);
-        local_ranks_.emplace(
-            LocalRanks::Identity{rank(), static_cast<size_t>(layout.placement.host_rank),
-                                 shares ? static_cast<size_t>(layout.neighbour_count) + 1 : 0,
-                                 layout.host_names[host].c_str(),
-                                 layout.rail_map ? layout.rail_map->most_origins() : 0},
-            settings_.timeout, log_, status());
-        if (shares && layout.neighbour_count != 0) server = local_ranks_->start_sharing();
         servers = group_.room<FileServer::Address>();
         attached = group_.room<uint8_t>();
         hosts_sharing_.resize(static_cast<size_t>(layout.host_count), true);
+        if (layout.founder == rank() || !settings_.shared_memory) server = join_host({});
+        return std::pair(&server, &servers);
     });
-    group_.gather(server, servers);
+    group_.together_and_gather<FileServer::Address>([&] {
+        if (const int founder = layout_->founder; !local_ranks_)
+            server = join_host({{founder, servers[static_cast<size_t>(founder)]}});
+        return std::pair(&server, &servers);
+    });
 
     uint8_t attached_all = 1;
     const std::vector<int> &hosts = layout_->hosts;
     const auto own = static_cast<size_t>(rank());
-    // Starting with the next rank spreads the requests over the servers.
-    for (size_t step = 1; step < hosts.size(); ++step) {
-        const size_t other = (own + step) % hosts.size();
-        if (hosts[other] == hosts[own] &&
-            !local_ranks_->attach(static_cast<int>(other), servers[other]))
+    for (size_t other = 0, place = 0; other < hosts.size(); ++other) {
+        if (hosts[other] != hosts[own]) continue;
+        if (other != own && !local_ranks_->attach(static_cast<int>(other), place, servers[other]))
             attached_all = 0;
+        ++place;
     }
     if (layout_->needs_provider && !layout_->rail_map) return false;
     group_.gather(attached_all, attached);
@@ -113,8 +120,7 @@ bool Context::share_memory(const std::vector<Hello> &hellos)
 
 void Context::connect(std::vector<Address> addresses)
 {
-    Endpoints endpoints{
-        agreement_.endpoint.get(), nullptr, {}, static_cast<size_t>(layout_->placement.host_rank)};
+    Endpoints endpoints{agreement_.endpoint.get(), nullptr, {}, local_ranks_->place()};
     if (settings_.native_atomics)
         endpoints.atomics =
             agreement_.atomics_endpoint ? agreement_.atomics_endpoint.get() : endpoints.endpoint;

@@ -14,15 +14,20 @@ struct Served {
 
     pthread_mutex_t liveness = PTHREAD_MUTEX_INITIALIZER;
     Descriptor file = create_memory_file(12345);
-    FileServer server{liveness};
+    FileServer server{liveness, 99};
 };
 
 void a_file_is_passed_until_it_is_withdrawn(void ** /*state*/)
 {
     Served served;
-    assert_int_equal(Mapping(fetch_file(served.server.address(), 7, 60s)).size(), 12345);
+    assert_int_equal(Mapping(FileClient(served.server.address().reply_password)
+                                 .fetch(served.server.address(), 7, 60s))
+                         .size(),
+                     12345);
     served.server.withdraw(7);
-    assert_fails(fetch_file(served.server.address(), 7, 60s), OFISHIM_ERR_SYSTEM, "did not arrive");
+    assert_fails(
+        FileClient(served.server.address().reply_password).fetch(served.server.address(), 7, 60s),
+        OFISHIM_ERR_SYSTEM, "did not arrive");
 }
 
 // As when a process has taken a dead rank's name, and answers each request with memory of its own.
@@ -32,7 +37,8 @@ void a_reply_without_the_password_is_not_taken(void ** /*state*/)
     for (const uint64_t bit : {uint64_t{1}, uint64_t{1} << 63U}) {
         FileServer::Address expected = served.server.address();
         expected.reply_password ^= bit;
-        assert_fails(fetch_file(expected, 7, 50ms), OFISHIM_ERR_TIMEOUT, "has not answered");
+        assert_fails(FileClient(expected.reply_password).fetch(expected, 7, 50ms),
+                     OFISHIM_ERR_TIMEOUT, "has not answered");
     }
 }
 

@@ -14,6 +14,7 @@ namespace ofishim::armci {
 
 void gather_over_tree(MPI_Comm comm, const void *mine, void *all, size_t length)
 {
+    constexpr int radix = 4;
     const Place place(comm);
     if (length > INT_MAX / static_cast<size_t>(place.size))
         fail("%d ranks cannot gather %zu bytes each", place.size, length);
@@ -31,20 +32,26 @@ void gather_over_tree(MPI_Comm comm, const void *mine, void *all, size_t length)
         requests.clear();
     };
 
-    // A rank's subtree is the ranks from it up to its lowest bit.
-    const int subtree = place.rank == 0 ? place.size : place.rank & -place.rank;
-    const int reach = std::min(subtree, place.size - place.rank);
+    // A rank's subtree starts with it, and has the size of its lowest digit that is not 0.
+    int subtree = 1;
+    while (subtree < place.size && place.rank % (radix * subtree) == 0) subtree *= radix;
+    const auto for_each_child = [&](auto &&visit) {
+        for (int step = subtree / radix; step != 0; step /= radix) {
+            const int end = std::min(place.rank + radix * step, place.size);
+            for (int child = place.rank + step; child < end; child += step) visit(child, step);
+        }
+    };
     std::memcpy(static_cast<char *>(all) + ptrdiff_t{place.rank} * bytes, mine, length);
-    int step = 1;
-    for (; step < reach; step *= 2) start(MPI_Irecv, place.rank + step, step, place.rank + step);
+    for_each_child([&](int child, int count) { start(MPI_Irecv, child, count, child); });
     finish();
     if (place.rank != 0) {
-        start(MPI_Isend, place.rank, subtree, place.rank - subtree);
+        const int parent = place.rank - place.rank % (radix * subtree);
+        start(MPI_Isend, place.rank, subtree, parent);
         finish();
-        start(MPI_Irecv, 0, place.size, place.rank - subtree);
+        start(MPI_Irecv, 0, place.size, parent);
         finish();
     }
-    while ((step /= 2) != 0) start(MPI_Isend, 0, place.size, place.rank + step);
+    for_each_child([&](int child, int /*count*/) { start(MPI_Isend, 0, place.size, child); });
     finish();
 }
 

@@ -7,7 +7,7 @@
 
 namespace ofishim::armci {
 
-// Goes up a binomial tree and down again. No other message may be under way on `comm`.
+// Goes up a tree and down again. No other message may be under way on `comm`.
 void gather_over_tree(MPI_Comm comm, const void *mine, void *all, size_t length);
 
 } // namespace ofishim::armci

@@ -1,0 +1,52 @@
+#include "memory/host_file.hpp"
+
+#include "memory/free_list.hpp"
+
+namespace ofishim {
+namespace {
+
+template <class Item> std::span<Item> items_at(std::byte *start, size_t bytes)
+{
+    return {reinterpret_cast<Item *>(start), bytes / sizeof(Item)};
+}
+
+} // namespace
+
+HostFile::HostFile(Descriptor file, Shape shape, size_t place)
+    : count_(shape.count), place_(place),
+      control_bytes_(round_up(shape.control_bytes, page_size())),
+      streams_bytes_(round_up(shape.origins * sizeof(RailStream), page_size())),
+      file_(file.get() >= 0 ? std::move(file) : create_memory_file(streams_offset(count_, 0))),
+      front_(file_, 0, ring_offset(0, 0))
+{
+    commit_pages(file_, static_cast<size_t>(control(place) - front_.data()), control_bytes_);
+    const size_t rings = count_ * sizeof(Ring);
+    const size_t streams = count_ * streams_bytes_;
+    own_.rings = items_at<Ring>(map(ring_offset(place, 0), rings), rings);
+    own_.streams = items_at<RailStream>(map(streams_offset(place, 0), streams), streams);
+}
+
+size_t HostFile::ring_offset(size_t owner, size_t sender) const noexcept
+{
+    return count_ * (chunk_bytes + control_bytes_) + (owner * count_ + sender) * sizeof(Ring);
+}
+
+size_t HostFile::streams_offset(size_t owner, size_t rail) const noexcept
+{
+    return ring_offset(count_, 0) + (owner * count_ + rail) * streams_bytes_;
+}
+
+std::byte *HostFile::map(size_t offset, size_t length)
+{
+    if (length == 0) return nullptr;
+    return mappings_.emplace_back(std::make_unique<Mapping>(file_, offset, length))->data();
+}
+
+Inbox HostFile::map_inbox(size_t place)
+{
+    return {
+        nullptr, items_at<Ring>(map(ring_offset(place, place_), sizeof(Ring)), sizeof(Ring)),
+        items_at<RailStream>(map(streams_offset(place, place_), streams_bytes_), streams_bytes_)};
+}
+
+} // namespace ofishim
