@@ -37,7 +37,7 @@ Heap::Heap(Transport &transport, LocalRanks &local_ranks, int ranks_on_host)
 {
     spares_.reserve(most_spares);
     const Lock lock(mutex_);
-    chunks_.emplace_back(*this);
+    if (!local_ranks.host_file().chunk(0).empty()) chunks_.emplace_back(*this);
 }
 
 Heap::Chunk::Chunk(Heap &heap, size_t length, Use use)
@@ -140,11 +140,11 @@ Heap::Allocation::Allocation(Heap &heap, size_t length, bool uninitialized, bool
         carve(heap.grow(size, host_only && heap.pinned_));
 }
 
-void Heap::Allocation::commit()
+void Heap::Allocation::commit(bool may_clear)
 {
     if (committed_) return;
     const size_t length = reservation_.extent.length;
-    if (!chunk_->pinned && chunk_->secret != LocalRanks::first_chunk)
+    if (may_clear && !chunk_->pinned && chunk_->secret != LocalRanks::first_chunk)
         commit_huge_pages(chunk_->file, chunk_->mapping, offset(), length);
     commit_pages(chunk_->file, chunk_->start + offset(), length);
     committed_ = true;

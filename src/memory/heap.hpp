@@ -26,7 +26,8 @@ public:
         Allocation &operator=(const Allocation &) = delete;
         ~Allocation();
 
-        void commit();
+        // Huge pages are cleared at once, where small ones wait for their first touch.
+        void commit(bool may_clear = true);
         // Leaves that to the first touch of each page. It must not have been made `uninitialized`.
         void commit_on_demand() noexcept { committed_ = true; }
         // Keeps the space from reuse for as long as the heap lasts.

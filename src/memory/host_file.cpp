@@ -1,6 +1,7 @@
 #include "memory/host_file.hpp"
 
 #include "memory/free_list.hpp"
+#include "memory/system.hpp"
 
 namespace ofishim {
 namespace {
@@ -16,8 +17,7 @@ HostFile::HostFile(Descriptor file, Shape shape, size_t place)
     : count_(shape.count), place_(place),
       control_bytes_(round_up(shape.control_bytes, page_size())),
       streams_bytes_(round_up(shape.origins * sizeof(RailStream), page_size())),
-      file_(file.get() >= 0 ? std::move(file) : create_memory_file(streams_offset(count_, 0))),
-      front_(file_, 0, ring_offset(0, 0))
+      file_(open(std::move(file))), front_(file_, 0, ring_offset(0, 0))
 {
     commit_pages(file_, static_cast<size_t>(control(place) - front_.data()), control_bytes_);
     const size_t rings = count_ * sizeof(Ring);
@@ -26,9 +26,23 @@ HostFile::HostFile(Descriptor file, Shape shape, size_t place)
     own_.streams = items_at<RailStream>(map(streams_offset(place, 0), streams), streams);
 }
 
+// The file's size tells the others whether it has chunks.
+Descriptor HostFile::open(Descriptor file)
+{
+    const size_t without_chunks = streams_offset(count_, 0);
+    const size_t with_chunks = without_chunks + count_ * huge_page;
+    if (file.get() < 0) {
+        const bool has_room =
+            count_ > 1 && with_chunks <= largest_file() && !is_address_space_rationed();
+        file = create_memory_file(has_room ? with_chunks : without_chunks);
+    }
+    if (size_of(file) == with_chunks) chunk_bytes_ = huge_page;
+    return file;
+}
+
 size_t HostFile::ring_offset(size_t owner, size_t sender) const noexcept
 {
-    return count_ * (chunk_bytes + control_bytes_) + (owner * count_ + sender) * sizeof(Ring);
+    return count_ * (chunk_bytes_ + control_bytes_) + (owner * count_ + sender) * sizeof(Ring);
 }
 
 size_t HostFile::streams_offset(size_t owner, size_t rail) const noexcept

@@ -15,8 +15,6 @@ namespace ofishim {
 
 class HostFile {
 public:
-    static constexpr size_t chunk_bytes = huge_page;
-
     struct Shape {
         size_t control_bytes;
         size_t count;   // Of ranks.
@@ -32,10 +30,11 @@ public:
     {
         return front_.data() + chunk_offset(count_) + place * control_bytes_;
     }
-    [[nodiscard]] size_t chunk_offset(size_t place) const noexcept { return place * chunk_bytes; }
+    [[nodiscard]] size_t chunk_offset(size_t place) const noexcept { return place * chunk_bytes_; }
+    // Empty for a rank that is alone, and where addresses or the size of files are limited.
     [[nodiscard]] std::span<std::byte> chunk(size_t place) const noexcept
     {
-        return {front_.data() + chunk_offset(place), chunk_bytes};
+        return {front_.data() + chunk_offset(place), chunk_bytes_};
     }
 
     // These leave the flags empty. The second maps our ring and streams at the rank of that place.
@@ -45,12 +44,14 @@ public:
 private:
     [[nodiscard]] size_t ring_offset(size_t owner, size_t sender) const noexcept;
     [[nodiscard]] size_t streams_offset(size_t owner, size_t rail) const noexcept;
+    Descriptor open(Descriptor file);
     std::byte *map(size_t offset, size_t length);
 
     const size_t count_;
     const size_t place_;
     const size_t control_bytes_;
     const size_t streams_bytes_; // Of one rail at one rank.
+    size_t chunk_bytes_ = 0;
     const Descriptor file_;
     const Mapping front_; // The chunks and the control blocks.
     std::vector<std::unique_ptr<Mapping>> mappings_;

@@ -12,13 +12,6 @@
 namespace ofishim {
 namespace {
 
-size_t size_of(const Descriptor &file)
-{
-    struct stat status {};
-    if (fstat(file.get(), &status) != 0) fail_system("measure shared memory");
-    return static_cast<size_t>(status.st_size);
-}
-
 std::byte *map(size_t length, int flags, int file, size_t offset = 0, void *hint = nullptr)
 {
     void *start =
@@ -48,11 +41,24 @@ size_t page_size() noexcept
     return static_cast<size_t>(sysconf(_SC_PAGESIZE));
 }
 
+size_t size_of(const Descriptor &file)
+{
+    struct stat status {};
+    if (fstat(file.get(), &status) != 0) fail_system("measure shared memory");
+    return static_cast<size_t>(status.st_size);
+}
+
+size_t largest_file() noexcept
+{
+    rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    return limit.rlim_cur;
+}
+
 Descriptor create_memory_file(size_t length, const char *name)
 {
     // Growing past this limit raises a signal, not only an error.
-    rlimit limit{};
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && length > limit.rlim_cur) {
+    if (length > largest_file()) {
         fail(OFISHIM_ERR_MEMORY, "cannot create %zu bytes of shared memory: raise `ulimit -f`",
              length);
     }

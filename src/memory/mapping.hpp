@@ -12,6 +12,9 @@ namespace ofishim {
 size_t page_size() noexcept;
 constexpr size_t huge_page = size_t{2} << 20;
 
+size_t size_of(const Descriptor &file);
+size_t largest_file() noexcept;
+
 // A sparse file in memory, sealed at `length` so that nobody can truncate it under a mapping.
 Descriptor create_memory_file(size_t length, const char *name = "ofishim");
 

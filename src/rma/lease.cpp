@@ -106,7 +106,7 @@ void Lease::bar(Peer &holder, bool notifies) noexcept
     if (holder.in_shared_memory) transport_.shm_endpoint()->notices(holder).lease |= lost;
     if (holder.failed()) return;
     states_[holder].barred = true;
-    holder.keep_rail_from_serving();
+    transport_.links(holder).keep_rail_from_serving();
     // If this cannot be sent, the holder learns from the first request that is refused.
     if (notifies) try_send(holder, holder, false);
 }

@@ -115,8 +115,8 @@ inline bool Router::suits_provider(const Operation &operation, bool blocking) co
     const Segment &segment = *operation.segment;
     const Peer &peer = *segment.peer;
     const Traits &traits = transport_.traits();
-    if (!traits.rma || peer.rail != nullptr || !keys_.at(peer, segment.key).has_rma ||
-        (segment.imported() && !traits.refuses_stale_keys))
+    if (!traits.rma || transport_.links(peer).rail != nullptr ||
+        !keys_.at(peer, segment.key).has_rma || (segment.imported() && !traits.refuses_stale_keys))
         return false;
 
     if (operation.bytes < worth_a_round_trip) {

@@ -248,7 +248,8 @@ void Window::connect()
     if (exposed_ && !device_ && !own_.shareable()) grant(base(), own_.length, true);
     if (allocation_) {
         require_room_on_host();
-        request_.on_demand ? allocation_->commit_on_demand() : allocation_->commit();
+        request_.on_demand ? allocation_->commit_on_demand()
+                           : allocation_->commit(!request_.recycled);
     }
     if (!attached_) {
         for (size_t rank = 0; rank < parts_.size(); ++rank) map_part(rank);

@@ -24,14 +24,16 @@ std::vector<Report::Row> peers_of(Context &context) LOCKED
     for (int number = 0; number < static_cast<int>(transport.peers().size()); ++number) {
         const Peer &peer = transport.peers().at(number);
         const SendStream &stream = transport.sender().stream(peer);
-        rows.push_back({{"peer", number},
-                        {"address", to_text(peer.address)},
-                        {"host", peer.host},
-                        {"rail", peer.rail != nullptr ? peer.rail->number : -1},
-                        {"state", state_of(peer, stream)},
-                        {"operations", context.engine().pending_operations(peer)},
-                        {"credit_used", stream.sent - stream.acknowledged},
-                        {"parked_batches", transport.receiver().deferred_count(peer)}});
+        rows.push_back(
+            {{"peer", number},
+             {"address", to_text(peer.address)},
+             {"host", peer.host},
+             {"rail",
+              transport.links(peer).rail != nullptr ? transport.links(peer).rail->number : -1},
+             {"state", state_of(peer, stream)},
+             {"operations", context.engine().pending_operations(peer)},
+             {"credit_used", stream.sent - stream.acknowledged},
+             {"parked_batches", transport.receiver().deferred_count(peer)}});
     }
     return rows;
 }

@@ -72,7 +72,7 @@ void Rendezvous::discard(const Peer &failed) noexcept
 void Rendezvous::start_send(Peer &to, Message &batch, Gather message, Request &send)
 {
     send.direct =
-        !to.in_shared_memory && to.rail == nullptr &&
+        !to.in_shared_memory && transport_.links(to).rail == nullptr &&
         message.pieces.size() <= std::min(most_direct_pieces, transport_.traits().iov_limit);
     for (const iovec &piece : message.pieces) {
         if (piece.iov_len == 0) continue;

@@ -21,6 +21,12 @@ Liveness::Liveness(Transport &transport, Duration timeout)
 {
 }
 
+void Liveness::heard_from_rail(const Peer &peer) noexcept
+{
+    states_[peer].heard = true;
+    if (const Peer *rail = transport_.links(peer).rail) heard_from(*rail);
+}
+
 bool Liveness::owes_ack(const Peer &peer) const noexcept
 {
     const SendStream &stream = transport_.sender().stream(peer);
@@ -86,14 +92,15 @@ bool Liveness::keep_deadline(Peer &peer, Duration elapsed) noexcept
     state.silence = std::exchange(state.heard, false) ? Duration{} : state.silence + elapsed;
     const bool only_rail_spoke =
         !std::exchange(state.has_spoken, false) && state.silence == Duration{};
-    if (watched && only_rail_spoke && peer.rail != nullptr) sender.probe(peer);
+    if (watched && only_rail_spoke && transport_.links(peer).rail != nullptr) sender.probe(peer);
     if (!expecting) {
         if (state.silence >= tick_period_ && sender.probe(peer)) state.silence = {};
         return true;
     }
     // A silent peer's rails are asked too, so that the right rank is blamed.
     const bool is_overdue = timeout_ != Duration::zero() && state.silence >= timeout_;
-    for (Peer *rail : {peer.rail, sender.has_unposted(peer) ? peer.reply_rail : nullptr}) {
+    for (Peer *rail : {transport_.links(peer).rail,
+                       sender.has_unposted(peer) ? transport_.links(peer).reply_rail : nullptr}) {
         if (rail == nullptr || state.silence == Duration{}) continue;
         if (!owes_ack(*rail)) sender.probe(*rail);
         if (!is_overdue || states_[*rail].heard || states_[*rail].silence < timeout_ / 2) continue;

@@ -23,11 +23,7 @@ public:
         state.heard = state.has_spoken = true;
     }
     // Its rail has answered in its place, which shows progress but no life.
-    void heard_from_rail(const Peer &peer) noexcept LOCKED
-    {
-        states_[peer].heard = true;
-        if (peer.rail != nullptr) heard_from(*peer.rail);
-    }
+    void heard_from_rail(const Peer &peer) noexcept LOCKED;
     // The peer has been sent something that it must answer.
     void start_timing(Peer &peer) noexcept LOCKED { timed_.add(peer); }
     // It has yet to acknowledge something, and so is being timed already.

@@ -12,14 +12,6 @@
 
 namespace ofishim {
 
-// One origin's stream to one target, in memory that the target shares with the origin's rail.
-struct alignas(32) RailStream {
-    std::atomic<uint64_t> applied;   // By either of them.
-    std::atomic<uint64_t> passed_on; // The rail has given the target batches up to here.
-    std::atomic<uint32_t> refused;
-    std::atomic<bool> only_target; // It has failed or barred the origin, so the rail serves none.
-};
-
 struct Peer {
     int number = -1; // The rank, for a member of the group.
     // Its place in every PerPeer. That changes only when a dynamic peer has failed and is retired.
@@ -33,19 +25,12 @@ struct Peer {
     ofishim_status failure GUARDED = OFISHIM_OK; // Final.
     const char *failure_text GUARDED = "";
     Peer *next_lost GUARDED = nullptr;
-    Peer *rail GUARDED = nullptr;       // On its host, and takes our batches for it.
-    Peer *reply_rail GUARDED = nullptr; // On our host, and takes its batches and our replies.
-    RailStream *rail_stream GUARDED = nullptr; // Of those batches.
-    const char *host_name = nullptr;           // Null outside the group.
+    const char *host_name = nullptr; // Null outside the group.
     Address address{};
     fi_addr_t destination GUARDED = FI_ADDR_NOTAVAIL; // Inserted at first contact.
     fi_addr_t atomics_destination GUARDED = FI_ADDR_NOTAVAIL;
 
     [[nodiscard]] bool failed() const noexcept LOCKED { return failure != OFISHIM_OK; }
-    void keep_rail_from_serving() const noexcept LOCKED
-    {
-        if (rail_stream != nullptr) rail_stream->only_target = true;
-    }
     [[nodiscard]] bool usable() const noexcept LOCKED { return !failed() && !removed; }
 };
 

@@ -25,17 +25,18 @@ Rails::Rails(Transport &transport, const RailMap &map, const std::vector<bool> &
         Peer &peer = *peers.member(rank);
         if (Peer *rail = peers.member(map.rail_to(peer.host));
             railed[static_cast<size_t>(peer.host)] && rail != &peer) {
-            peer.rail = rail;
+            transport_.links(peer).rail = rail;
             if (rails_.empty() || rails_.back() != rail) rails_.push_back(rail);
         }
         Peer *carrier = peers.member(map.own_host()[place]);
         if (is_railed_here && carrier != &self) {
-            peer.reply_rail = carrier;
-            peer.rail_stream = &transport.shm_endpoint()->own_stream(place, index);
+            transport_.links(peer).reply_rail = carrier;
+            transport_.links(peer).stream = &transport.shm_endpoint()->own_stream(place, index);
         } else if (is_railed_here) {
             origins_.emplace(&peer, Origin{index});
         }
-        if (peer.rail == nullptr || peer.reply_rail == nullptr) ++sender_count_;
+        if (transport_.links(peer).rail == nullptr || transport_.links(peer).reply_rail == nullptr)
+            ++sender_count_;
     });
     rails_.insert(rails_.end(), neighbours_.begin(), neighbours_.end());
     std::ranges::sort(rails_);
@@ -226,9 +227,9 @@ void Rails::on_peer_failed(Peer &lost) noexcept
     const PeerTable &peers = transport_.peers();
     for (size_t rank = 0; rank < peers.member_count(); ++rank) {
         Peer &peer = peers.member_at(rank);
-        if (peer.reply_rail == &lost) peer.reply_rail = nullptr;
-        if (peer.rail != &lost) continue;
-        peer.rail = nullptr;
+        if (transport_.links(peer).reply_rail == &lost) transport_.links(peer).reply_rail = nullptr;
+        if (transport_.links(peer).rail != &lost) continue;
+        transport_.links(peer).rail = nullptr;
         if (peer.failed() || transport_.sender().leave_rail(peer)) continue;
         peer.is_cut_off = true;
         transport_.fail_peer(peer, lost.failure, "was reached through peer %d (%s), which %s",

@@ -76,13 +76,14 @@ void Receiver::receive(wire::Bytes message) noexcept
 
     Sender &sender = transport_.sender();
     const bool is_reply = (header.flags & wire::is_reply) != 0;
-    if (peer->rail_stream != nullptr && !is_reply) follow_rail(*peer, header);
+    if (transport_.links(*peer).stream != nullptr && !is_reply) follow_rail(*peer, header);
     const uint64_t applied = states_[*peer].applied;
     if (!is_reply && (header.position - applied > credit_of(*peer) ||
                       header.reply_bytes > sender.batch_capacity().reply)) {
         return drop("it is a repeat, or beyond its sender's credit");
     }
-    if (!peer->in_shared_memory && (is_reply ? peer->rail : peer->reply_rail) == nullptr &&
+    if (!peer->in_shared_memory &&
+        (is_reply ? transport_.links(*peer).rail : transport_.links(*peer).reply_rail) == nullptr &&
         (!is_connected(*peer) || (header.flags & wire::leaves_rail) != 0))
         transport_.endpoint()->note_first_contact();
     if (!sender.take_ack(*peer, header)) return drop("it acknowledges what was never sent");
@@ -107,16 +108,16 @@ void Receiver::receive(wire::Bytes message) noexcept
 void Receiver::follow_rail(Peer &peer, const wire::Header &header) noexcept
 {
     State &state = states_[peer];
-    const RailStream &shared = *peer.rail_stream;
+    const RailStream &shared = *transport_.links(peer).stream;
     if (const uint64_t applied = shared.applied.load(std::memory_order_acquire);
         applied > state.applied) {
         state.applied = applied;
         state.refused = shared.refused.load(std::memory_order_relaxed);
     }
     if ((header.flags & wire::leaves_rail) == 0) return;
-    peer.keep_rail_from_serving();
-    peer.rail_stream = nullptr;
-    peer.reply_rail = nullptr;
+    transport_.links(peer).keep_rail_from_serving();
+    transport_.links(peer).stream = nullptr;
+    transport_.links(peer).reply_rail = nullptr;
     state.applied = std::max(state.applied, header.position);
 }
 
@@ -158,7 +159,7 @@ bool Receiver::try_apply(Peer &peer, wire::Bytes message) noexcept
     apply_records(peer, records, reply);
     State &state = states_[peer];
     state.applied += wire::weight(message.size());
-    if (RailStream *shared = peer.rail_stream; shared != nullptr && !peer.failed()) {
+    if (RailStream *shared = transport_.links(peer).stream; shared != nullptr && !peer.failed()) {
         shared->refused.store(state.refused, std::memory_order_relaxed);
         shared->applied.store(state.applied, std::memory_order_release);
     }

@@ -70,7 +70,9 @@ Message *Sender::start_batch(Peer &peer) noexcept
 {
     send(peer);
     State &state = states_[peer];
-    if (!is_reachable(peer, peer.rail != nullptr ? *peer.rail : peer)) return nullptr;
+    if (!is_reachable(peer,
+                      transport_.links(peer).rail != nullptr ? *transport_.links(peer).rail : peer))
+        return nullptr;
     const uint64_t credit = std::max(transport_.credit(), state.is_held ? Hold::credit : 0);
     if (state.sent - state.acknowledged >= credit || state.batches_held >= batches_per_peer)
         return nullptr;
@@ -211,7 +213,8 @@ void Sender::transmit(Message &message) noexcept
     header.from = transport_.peers().self().address.token;
     transport_.receiver().acknowledge_in(header, peer);
     // A batch that a rail serves tells its target nothing.
-    if (peer.rail == nullptr || (header.flags & wire::is_reply) != 0) state.owes_ack = false;
+    if (transport_.links(peer).rail == nullptr || (header.flags & wire::is_reply) != 0)
+        state.owes_ack = false;
     if (transport_.receiver().has_refusals(peer)) state.owes_ack = true;
     if (state.owes_ack) backlog_.add(peer);
     post(message);
@@ -242,7 +245,7 @@ bool Sender::try_post(Message &message) noexcept
     Peer &peer = *message.peer;
     wire::Header &header = message.header();
     const bool is_batch = (header.flags & wire::is_reply) == 0;
-    Peer *rail = is_batch ? peer.rail : peer.reply_rail;
+    Peer *rail = is_batch ? transport_.links(peer).rail : transport_.links(peer).reply_rail;
     Peer &hop = *(message.hop = rail != nullptr ? rail : &peer);
     if (!is_reachable(peer, hop)) {
         release(message);

@@ -5,6 +5,7 @@
 #include "base/descriptor.hpp"
 #include "ofi/operation.hpp"
 #include "transport/per_peer.hpp"
+#include "transport/rail_links.hpp"
 #include "transport/ring.hpp"
 
 namespace ofishim {

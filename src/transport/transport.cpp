@@ -90,7 +90,7 @@ void Transport::fail_peer(Peer &peer, ofishim_status status, const char *cause, 
     if (endpoint_ != nullptr && status == OFISHIM_ERR_TIMEOUT) endpoint_->note_silence();
     sender_.discard(peer);
     receiver_.discard(peer);
-    peer.keep_rail_from_serving();
+    links(peer).keep_rail_from_serving();
     for (Handler *handler : handlers_) handler->on_peer_failed(peer);
     if (rails_) rails_->on_peer_failed(peer);
 }

@@ -69,6 +69,7 @@ public:
     [[nodiscard]] const std::vector<Endpoint *> &endpoints() const noexcept { return endpoints_; }
     [[nodiscard]] ShmEndpoint *shm_endpoint() noexcept { return shm_ ? &*shm_ : nullptr; }
     [[nodiscard]] Rails *rails() noexcept { return rails_ ? &*rails_ : nullptr; }
+    [[nodiscard]] RailLinks &links(const Peer &peer) noexcept LOCKED { return links_[peer]; }
     // The endpoint's, or else those of shared memory, which has neither RMA nor tags of its own.
     [[nodiscard]] const Traits &traits() const noexcept { return traits_; }
     [[nodiscard]] const TransportOptions &options() const noexcept { return options_; }
@@ -130,6 +131,7 @@ private:
     const TransportOptions options_;
     const uint64_t credit_;
     PeerTable peers_;
+    PerPeer<RailLinks> links_ GUARDED{peers_};
     Liveness liveness_;
     PeerEvents events_{peers_, liveness_};
     Sender sender_;

@@ -138,10 +138,12 @@ void freed_teams_leave_nothing_behind(rank *self)
 
 void a_team_can_be_made_after_a_failed_try(rank *self)
 {
-    rank_open(self);
     ofishim_team *team = nullptr;
     rlimit limit{};
     getrlimit(RLIMIT_FSIZE, &limit);
+    const rlimit without_first_chunks = {2 * MIB, limit.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &without_first_chunks);
+    rank_open(self);
     // Rank 1 can make no shared memory for its slots.
     const rlimit none = {0, limit.rlim_max};
     if (self->rank == 1) setrlimit(RLIMIT_FSIZE, &none);

@@ -519,10 +519,11 @@ int main(void)
     static const struct rank_case lost_hosts[] = {CASE(lost_senders_do_not_starve_a_healthy_one)};
     static const struct rank_case cut_off[] = {
         CASE(a_context_closes_on_a_get_that_has_half_arrived)};
+    const unsigned with_rails = mixed_if_railed();
     const struct suite suites[] = {
         {2, HOSTS, CASES(cut_off), .configure = poll_rxm_by_hand},
-        {RANKS, ONE_HOST | HOSTS, CASES(anywhere), .configure = shorten_timeout},
-        {RANKS, ONE_HOST | HOSTS, CASES(pauses)},
+        {RANKS, ONE_HOST | HOSTS | with_rails, CASES(anywhere), .configure = shorten_timeout},
+        {RANKS, ONE_HOST | HOSTS | with_rails, CASES(pauses)},
         {RANKS, ONE_HOST | MIXED, CASES(neighbours)},
         {RANKS, HOSTS, CASES(links), .configure = shorten_timeout},
         {RANKS, HOSTS, CASES(lossy)},

@@ -177,7 +177,8 @@ static void a_stopped_neighbour_is_awaited_for_the_timeout(struct rank *self)
     const ofishim_group group = {sizeof group, self->rank, self->size, gather_then_stop, self};
     ofishim_window *window = NULL;
     const double start = now_seconds();
-    assert_ok(ofishim_window_allocate(self->context, &group, 8, NULL, &window));
+    // It does not fit the heap's first chunk, which needs no asking for.
+    assert_ok(ofishim_window_allocate(self->context, &group, 3 << 20, NULL, &window));
     if (self->rank == 0) {
         pthread_join(resumer, NULL);
         assert_non_null(strstr(awaited_message, "has not answered for"));

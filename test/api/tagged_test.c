@@ -568,8 +568,11 @@ int main(void)
         CASE(probing_alone_notices_a_death),
     };
     const struct suite suites[] = {
-        {.ranks = 3, .placements = ONE_HOST | HOSTS, CASES(cases)},
-        {.ranks = 3, .placements = ONE_HOST | HOSTS, .configure = be_impatient, CASES(faults)},
+        {.ranks = 3, .placements = ONE_HOST | HOSTS | mixed_if_railed(), CASES(cases)},
+        {.ranks = 3,
+         .placements = ONE_HOST | HOSTS | mixed_if_railed(),
+         .configure = be_impatient,
+         CASES(faults)},
     };
     return run_suites(suites, COUNT_OF(suites));
 }

@@ -35,7 +35,9 @@ __attribute__((constructor)) static void remember_handlers(void)
 static int host_of(int rank, enum placement placement)
 {
     if (placement == HOSTS) return rank;
-    return placement == MIXED ? rank / 2 : 0;
+    if (placement != MIXED) return 0;
+    const char *hosts = getenv("TEST_HOSTS");
+    return hosts != NULL ? hosts[(size_t)rank % strlen(hosts)] - '0' : rank / 2;
 }
 
 static _Noreturn void become_rank(struct job *job, int rank, enum placement placement)
@@ -77,7 +79,10 @@ struct job *job_start(int ranks, enum placement placement)
 {
     assert_in_range(ranks, 1, JOB_MAX_RANKS);
     struct network network;
-    const int host_count = host_of(ranks - 1, placement) + 1;
+    int host_count = 1;
+    for (int rank = 0; rank < ranks; rank++) {
+        if (host_of(rank, placement) >= host_count) host_count = host_of(rank, placement) + 1;
+    }
     const char *obstacle = network_create(&network, host_count);
     if (obstacle != NULL && host_count > 1) skip_because(obstacle);
 

@@ -19,6 +19,7 @@ OFISHIM_BEGIN_DECLS
 enum { JOB_MAX_RANKS = 32, JOB_SHARED_BYTES = 1 << 18 };
 
 // Where ranks run. Each host is a private network, even the only one: nothing leaves the test.
+// TEST_HOSTS gives another host for each rank of "mixed", as a digit: 0101 scatters four over two.
 enum placement {
     ONE_HOST = 1,  // "host" in TEST_PLACEMENTS.
     NO_SHARED = 2, // "noshm": one host, with OFISHIM_SHARED_MEMORY=off.

@@ -28,6 +28,11 @@ void check_status(ofishim_status status, ofishim_status expected, const char *wo
     _assert_true(0, "the status above", file, line);
 }
 
+unsigned mixed_if_railed(void)
+{
+    return getenv("OFISHIM_RAILS") != NULL ? MIXED : 0;
+}
+
 ofishim_options rank_options(const struct rank *self)
 {
     return (ofishim_options){.struct_size = sizeof(ofishim_options), .group = &self->group};

@@ -44,6 +44,9 @@ int run_suites(const struct suite *suites, size_t count);
 // RDMA device, which a forked rank cannot share.
 void preload_libfabric(void);
 
+// MIXED if OFISHIM_RAILS is set, for suites that otherwise gain nothing by that placement.
+unsigned mixed_if_railed(void);
+
 // Zeroed options for the group of all ranks.
 ofishim_options rank_options(const struct rank *self);
 // Collective: those options, without the slower providers that a failed open would go on to try.
