@@ -4,6 +4,7 @@
 #include "memory/system.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 
 namespace ofishim {
 namespace {
@@ -19,6 +20,7 @@ constexpr size_t most_spare_bytes = size_t{32} << 20;
 // A NIC caches few translations, and pages cannot be replaced once they are pinned.
 std::byte *in_huge_pages(const Descriptor &file, const Mapping &mapping)
 {
+    madvise(mapping.data(), mapping.size(), MADV_HUGEPAGE); // For older kernels.
     commit_huge_pages(file, mapping, 0, mapping.size());
     return mapping.data();
 }

@@ -220,13 +220,14 @@ static int gather_unless_broken(void *user, const void *mine, void *all, size_t 
 
 static void a_failed_free_gives_its_memory_to_no_other_window(struct rank *self)
 {
+    enum { OWNER = 2, NEIGHBOUR = 3 };
     ofishim_window *kept = new_window(self, 64); // Keeps the heap's chunk.
     const ofishim_group group = {sizeof group, self->rank, self->size, gather_unless_broken,
                                  &self->group};
     ofishim_window *window = NULL;
     assert_ok(ofishim_window_allocate(self->context, &group, 64, NULL, &window));
     ofishim_window *fresh = NULL;
-    if (self->rank == 0) {
+    if (self->rank == OWNER) {
         gathering_is_broken = true;
         assert_status(ofishim_window_free(window), OFISHIM_ERR_ALLGATHER);
         gathering_is_broken = false;
@@ -234,10 +235,10 @@ static void a_failed_free_gives_its_memory_to_no_other_window(struct rank *self)
         assert_ok(ofishim_window_allocate(self->context, &alone, 64, NULL, &fresh));
     }
     rank_barrier(self);
-    if (self->rank == 1) put_word(window, 0, 0, -1);
+    if (self->rank == NEIGHBOUR) put_word(window, OWNER, 0, -1);
     rank_barrier(self);
-    if (self->rank == 0) assert_int_equal(get_word(fresh, 0, 0), 0);
-    if (self->rank != 0) ofishim_window_abandon(window);
+    if (self->rank == OWNER) assert_int_equal(get_word(fresh, 0, 0), 0);
+    if (self->rank != OWNER) ofishim_window_abandon(window);
     assert_ok(ofishim_window_free(fresh));
     assert_ok(ofishim_window_free(kept));
 }

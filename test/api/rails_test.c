@@ -1,10 +1,15 @@
 // What is particular to rails: who carries what, the loss of a rail, and combined fetch-and-adds.
 // Ranks 0 and 1 share a host, as do 2 and 3, and 4 and 5. So rank 0 reaches rank 3 through rank 2.
 #include "support/data.h"
+#include "support/network.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { RANKS = 6, ORIGIN = 0, RAIL = 2, TARGET = 3 };
 
@@ -30,6 +35,42 @@ static void use(ofishim_window *window, int rank, int64_t value)
 {
     put_word(window, rank, 0, value);
     assert_int_equal(get_word(window, rank, 0), value);
+}
+
+// TCP's, or on an RDMA device its connected queue pairs.
+static int count_connections(void)
+{
+    int count = 0;
+    if (!has_rdma_device()) {
+        for (int descriptor = 0; descriptor < 1024; descriptor++) {
+            struct tcp_info info;
+            socklen_t length = sizeof info;
+            count += getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &length) == 0 &&
+                     info.tcpi_state == TCP_ESTABLISHED;
+        }
+        return count;
+    }
+    char own[32];
+    (void)snprintf(own, sizeof own, " pid %d ", getpid());
+    FILE *list = popen("rdma resource show qp type RC state RTS", "r"); // NOLINT(cert-env33-c)
+    for (char line[512]; fgets(line, sizeof line, list) != NULL;)
+        count += strstr(line, own) != NULL;
+    assert_int_equal(pclose(list), 0);
+    return count;
+}
+
+static void each_rank_connects_once_to_each_other_host(struct rank *self)
+{
+    static unsigned char data[MIB];
+    ofishim_window *window = new_window(self, sizeof data);
+    for (int step = 1; step < RANKS; step++) {
+        const int other = (self->rank + step) % RANKS;
+        assert_ok(ofishim_put(window, other, 0, data, sizeof data, NULL));
+        assert_ok(ofishim_get(window, other, 0, data, sizeof data, NULL));
+        add_to_word(window, other, 0, 1);
+    }
+    assert_ok(ofishim_window_free(window));
+    assert_int_equal(count_connections(), RANKS / 2 - 1);
 }
 
 static void a_rail_serves_mapped_memory_and_passes_on_the_rest(struct rank *self)
@@ -185,6 +226,7 @@ static void a_leader_that_dies_leaves_its_lane(struct rank *self)
 int main(void)
 {
     static const struct rank_case cases[] = {
+        CASE(each_rank_connects_once_to_each_other_host),
         CASE(a_rail_serves_mapped_memory_and_passes_on_the_rest),
         CASE(combined_adds_give_each_number_once),
         CASE(an_add_stays_behind_its_callers_writes),

@@ -342,6 +342,24 @@ static void a_job_runs_under_the_usual_limit_on_locked_memory(struct rank *self)
     assert_ok(ofishim_window_free(window));
 }
 
+static void memory_that_comes_by_touch_is_not_pinned_on_one_host(struct rank *self)
+{
+    choose(self);
+    if (!limit_pins(8 * MIB)) return;
+    ofishim_options options = rank_options(self);
+    assert_ok(ofishim_open(&options, &self->context));
+    const ofishim_memory_options on_demand = {sizeof on_demand, OFISHIM_MEMORY_HOST, 0,
+                                              OFISHIM_MEMORY_ON_DEMAND};
+    ofishim_window *window = NULL;
+    const size_t before = memory_figure("RssShmem");
+    assert_ok(ofishim_window_allocate(self->context, NULL, 64 * MIB, &on_demand, &window));
+    put_word(window, next_rank(self), 64 * MIB - 8, 7);
+    assert_int_equal(get_word(window, next_rank(self), 64 * MIB - 8), 7);
+    assert_in_range(memory_figure("RssShmem"), 0, before + 8 * MIB);
+    assert_ok(ofishim_window_free(window));
+    assert_no_warning();
+}
+
 static void a_job_that_cannot_fit_is_told_what_it_needs(struct rank *self)
 {
     choose(self);
@@ -551,6 +569,7 @@ int main(void)
         ON("verbs", a_released_key_never_writes),
         ON("verbs", an_abandoned_window_is_never_written),
         ON("verbs", a_job_runs_under_the_usual_limit_on_locked_memory),
+        ON("verbs", memory_that_comes_by_touch_is_not_pinned_on_one_host),
         ON("verbs", a_job_that_cannot_fit_is_told_what_it_needs)};
     static const struct rank_case on_the_fake[] = {
         ON("cxi", gets_and_puts_of_any_size_need_no_message),

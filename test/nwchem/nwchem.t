@@ -17,11 +17,11 @@ chmod +x "$SCRATCH/job.sh"
 job() {
     local mpirun=(env -C "$(mktemp -d -p "$SCRATCH")" timeout 600 "$package/bin/mpirun"
         --prefix "$package" --bind-to none --map-by :oversubscribe -x PATH -x OMP_NUM_THREADS
-        -x NWCHEM_BASIS_LIBRARY -x OFISHIM_STATS)
+        -x NWCHEM_BASIS_LIBRARY -x OFISHIM_STATS -x OFISHIM_RAILS)
     local -x PATH=$package/bin:$PATH NWCHEM_BASIS_LIBRARY=$package/share/nwchem/libraries/
-    local -x OFISHIM_STATS=on
+    local -x OFISHIM_STATS=on OFISHIM_RAILS=${OFISHIM_RAILS-auto}
     if [[ $1 == host* ]]; then
-        "$WITH_HOSTS" 2 "${mpirun[@]}" --host "$1" "${@:2}"
+        "$WITH_HOSTS" "$(grep -o host <<<"$1" | wc -l)" "${mpirun[@]}" --host "$1" "${@:2}"
     else
         OMPI_MCA_btl_tcp_if_include=lo "${mpirun[@]}" -n "$1" "${@:2}"
     fi
@@ -61,6 +61,8 @@ for package in $TEST_NWCHEMS; do
             serves "${command##*/} on two hosts" 2 2 host1:1,host2:1 "$command" "$input"
         done
     done
+    have_hosts 'rails' && OFISHIM_RAILS=on OMPI_MCA_mpi_yield_when_idle=1 \
+        serves 'four hosts of four ranks, with rails' 16 4 host1:4,host2:4,host3:4,host4:4 nwchem "$input"
     # Only MPI-PR reads this.
     [[ $name == *mpi_pr ]] && computing=2 || computing=4
     serves "$computing of 4 ranks, with two progress ranks" "$computing" 1 4 \

@@ -11,7 +11,7 @@ $(BUILD)/conda-psm3:
 	    { echo "Install micromamba, or set PSM3 to the prefix of Intel MPI's runtime." >&2; exit 1; }
 	micromamba create --yes --quiet -p '$(abspath $@)' -c conda-forge impi_rt
 
-RDMA_TESTS := $(patsubst %,$(BUILD)/test/api/%_test,rdma rma tagged channel collective)
+RDMA_TESTS := $(patsubst %,$(BUILD)/test/api/%_test,rdma rma tagged channel collective rails model)
 run_rdma = $(TEST_ENV) TEST_TIMEOUT=0 TEST_JOBS=1 TEST_PSM3='$(abspath $(PSM3))' \
     TEST_LIBFABRICS='$(foreach place,$1,$(if $(filter system,$(place)),system,$(abspath $(place))))' \
     test/harness/run-tests --verbose

@@ -43,6 +43,8 @@ for place in $TEST_LIBFABRICS; do
         cell tagged "$name" TEST_PLACEMENTS=hosts
         cell channel "$name" TEST_PLACEMENTS=host
         cell collective "$name" TEST_PLACEMENTS=mixed
+        cell rails "$name"
+        cell model "$name, with rails" TEST_PLACEMENTS=mixed TEST_HOSTS=010 OFISHIM_RAILS=on TEST_OPERATIONS=6000
     fi
     report_cells
     if [[ -z ${TEST_SHORT:-} ]] && have_mpi openmpi "ARMCI on $name"; then

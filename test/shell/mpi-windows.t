@@ -73,6 +73,7 @@ for mpi in "${MPIS[@]}"; do
     ranks=$([[ $mpi == openmpi ]] && echo 3 || echo 2)
     OMPI_MCA_mpi_yield_when_idle=1 holds "$mpi, one host" "$mpi" "$ranks" "${everyday[@]}"
     holds "$mpi, MPI_THREAD_MULTIPLE" "$mpi" 2 threads requests
+    [[ $mpi != openmpi ]] || OMPI_MCA_mpi_yield_when_idle=1 holds "$mpi, idle contexts close" "$mpi" 4 subsets
 
     kept='the MPI keeps the windows that it serves faster'
     OFISHIM_MPI='' OFISHIM_LOG=info check_output "$mpi: by default, a created window works" '^counted holds' \

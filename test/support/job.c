@@ -32,7 +32,7 @@ __attribute__((constructor)) static void remember_handlers(void)
     }
 }
 
-static int host_of(int rank, enum placement placement)
+int host_of(int rank, enum placement placement)
 {
     if (placement == HOSTS) return rank;
     if (placement != MIXED) return 0;

@@ -28,6 +28,8 @@ enum placement {
     EVERYWHERE = 15
 };
 
+int host_of(int rank, enum placement placement);
+
 struct rank {
     int rank;
     int size;

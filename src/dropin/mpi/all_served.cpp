@@ -32,7 +32,7 @@ uint64_t tag_of_loss(int peer)
 // late rank does not make all connect to all, and whoever finds a loss tells the rest.
 void require_living(const SharedContext &shared)
 {
-    ofishim_context *context = shared.context;
+    ofishim_context *context = shared.use->context;
     std::vector<int> peers = shared.peers;
     std::erase(peers, MPI_UNDEFINED);
     if (peers.size() < 2) return;

@@ -27,14 +27,14 @@ struct OpenContext {
 
     void close() const noexcept
     {
-        if (ofishim_close(context) != OFISHIM_OK)
+        if (ofishim_close(std::exchange(use->context, nullptr)) != OFISHIM_OK)
             (void)std::fprintf(stderr, "ofishim: warning: %s\n", ofishim_last_error());
     }
 
     Group group;
     MPI_Comm opening_on; // The program's own, which it may free once its call has returned.
     Sharing sharing;
-    ofishim_context *context = nullptr;
+    std::shared_ptr<ContextUse> use = std::make_shared<ContextUse>();
     ofishim_team *everyone = nullptr;
 };
 
@@ -47,7 +47,50 @@ std::map<uint64_t, std::unique_ptr<OpenContext>> &contexts() REQUIRES(contexts_m
     return open;
 }
 
+bool covers(const Group &group, const Group &part)
+{
+    std::vector<int> ranks;
+    return group.find(part.handle(), ranks);
+}
+
+// Two serve a program that takes turns between rows and columns.
+bool is_worth_keeping(const OpenContext &idle) REQUIRES(contexts_mutex)
+{
+    constexpr size_t most_kept = 2;
+    return contexts().size() <= most_kept &&
+           std::ranges::none_of(contexts(), [&](const auto &entry) {
+               const OpenContext &other = *entry.second;
+               return &other != &idle && other.sharing != Sharing::none &&
+                      covers(other.group, idle.group);
+           });
+}
+
 } // namespace
+
+void close_unused_contexts(const Group &members, bool are_replaced)
+{
+    enum : int32_t { may_stay, should_close, is_in_use };
+    for (uint64_t name = 0;;) {
+        ofishim_team *everyone = nullptr;
+        int32_t verdict = may_stay;
+        {
+            const Lock lock(contexts_mutex);
+            const auto next = std::find_if(
+                contexts().upper_bound(name), contexts().end(), [&](const auto &entry) {
+                    return entry.second->sharing == Sharing::while_used &&
+                           covers(members, entry.second->group);
+                });
+            if (next == contexts().end()) return;
+            const OpenContext &open = *next->second;
+            name = next->first;
+            everyone = open.everyone;
+            if (are_replaced || !is_worth_keeping(open)) verdict = should_close;
+            if (open.use->windows != 0) verdict = is_in_use;
+        }
+        check(ofishim_team_reduce(everyone, &verdict, &verdict, 1, OFISHIM_INT32, OFISHIM_OP_MAX));
+        if (verdict == should_close) close_context(name);
+    }
+}
 
 std::vector<SharedContext> shared_contexts(const Group &members)
 {
@@ -55,13 +98,13 @@ std::vector<SharedContext> shared_contexts(const Group &members)
     const Lock lock(contexts_mutex);
     for (const auto &[name, open] : contexts()) {
         if (open->sharing == Sharing::none) continue;
-        found.push_back({name, open->context, {}});
+        found.push_back({name, open->use, {}});
         open->group.find(members.handle(), found.back().peers);
     }
     return found;
 }
 
-ofishim_context *open_context(MPI_Comm comm, uint64_t name, Sharing sharing)
+std::shared_ptr<ContextUse> open_context(MPI_Comm comm, uint64_t name, Sharing sharing)
 {
     auto open = std::make_unique<OpenContext>(comm, sharing);
     ofishim_group members{sizeof members, 0, 0, OpenContext::gather, open.get()};
@@ -73,15 +116,16 @@ ofishim_context *open_context(MPI_Comm comm, uint64_t name, Sharing sharing)
     // Native atomics lack some of MPI's operators, and a target may be anywhere in its program.
     options.atomics_mode = OFISHIM_ATOMICS_AUTO;
     options.progress = OFISHIM_PROGRESS_THREAD;
-    const ofishim_status status = ofishim_open(&options, &open->context);
+    ofishim_context *&context = open->use->context;
+    const ofishim_status status = ofishim_open(&options, &context);
     if (status == OFISHIM_ERR_SETTING) fail_library(status);
     if (status != OFISHIM_OK) return nullptr;
 
-    check(ofishim_while_waiting(open->context, let_mpi_progress, nullptr));
-    open->everyone = make_team(open->context, open->group.ranks(), 0);
-    if (sharing == Sharing::with_subsets) serve_from_hook(open->context);
+    check(ofishim_while_waiting(context, let_mpi_progress, nullptr));
+    open->everyone = make_team(context, open->group.ranks(), 0);
+    if (sharing != Sharing::none) serve_from_hook(context);
     const Lock lock(contexts_mutex);
-    return (contexts()[name] = std::move(open))->context;
+    return (contexts()[name] = std::move(open))->use;
 }
 
 void close_context(uint64_t name) noexcept
@@ -90,7 +134,9 @@ void close_context(uint64_t name) noexcept
         const Lock lock(contexts_mutex);
         return contexts().extract(name);
     }();
-    if (entry) entry.mapped()->close();
+    if (!entry) return;
+    stop_serving_from_hook(entry.mapped()->use->context);
+    entry.mapped()->close();
 }
 
 // In the order of their names, which is the same on all ranks.
@@ -98,7 +144,7 @@ void close_contexts() noexcept
 {
     const Lock lock(contexts_mutex);
     for (const auto &[name, open] : contexts()) {
-        (void)ofishim_while_waiting(open->context, nullptr, nullptr);
+        (void)ofishim_while_waiting(open->use->context, nullptr, nullptr);
         open->close();
     }
     contexts().clear();

@@ -7,18 +7,29 @@
 
 #include <ofishim/collective.h>
 
+#include <atomic>
+#include <memory>
+
 namespace ofishim::mpi {
 
 using Group = MpiGroup<check_mpi>;
 
 enum class Sharing : uint8_t {
-    with_subsets, // It serves any subset of its ranks, and so lasts until MPI_Finalize.
-    none          // Its opener closes it.
+    for_good,   // It serves any subset of its ranks, and lasts until MPI_Finalize.
+    while_used, // Likewise, unless close_unused_contexts() ends it. No rank of it has threads in
+                // MPI.
+    none        // Its opener closes it.
+};
+
+// It outlives its context, for those who remember that.
+struct ContextUse {
+    ofishim_context *context = nullptr; // Null once it is closed.
+    std::atomic<size_t> windows = 0;
 };
 
 struct SharedContext {
     uint64_t name; // The same on all of its ranks, and never 0.
-    ofishim_context *context;
+    std::shared_ptr<ContextUse> use;
     std::vector<int> peers; // Of the members that were asked for; MPI_UNDEFINED if it lacks one.
 };
 
@@ -27,7 +38,11 @@ std::vector<SharedContext> shared_contexts(const Group &members);
 
 // Collective. Its peers are the ranks of `comm`. Null if it does not open, and ofishim_last_error()
 // then has the cause.
-ofishim_context *open_context(MPI_Comm comm, uint64_t name, Sharing sharing);
+std::shared_ptr<ContextUse> open_context(MPI_Comm comm, uint64_t name, Sharing sharing);
+
+// Collective over `members`. Of the contexts that have only such ranks and no window, it closes all
+// if `are_replaced`, and otherwise those that are better not kept for a next window.
+void close_unused_contexts(const Group &members, bool are_replaced);
 
 // These are collective over each context's ranks. The second is for when MPI has ended.
 void close_context(uint64_t name) noexcept;

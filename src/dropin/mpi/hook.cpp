@@ -10,8 +10,8 @@ namespace {
 
 // The hook runs between the MPI's own messages, so it takes no lock, and the list only grows.
 struct Served {
-    ofishim_context *context;
-    const Served *next;
+    std::atomic<ofishim_context *> context; // Null in a place that is free again.
+    Served *next;
 };
 std::atomic<Served *> served = nullptr;
 std::atomic<bool> finalizing = false;
@@ -21,8 +21,9 @@ int assist_contexts()
 {
     int events = 0;
     for (const Served *one = served.load(std::memory_order_acquire); one != nullptr;
-         one = one->next)
-        events += ofishim_assist(one->context);
+         one = one->next) {
+        if (ofishim_context *context = one->context) events += ofishim_assist(context);
+    }
     return events;
 }
 
@@ -68,6 +69,15 @@ private:
     static inline std::atomic<bool> expired_ = false;
 };
 
+bool replace(ofishim_context *old, ofishim_context *with)
+{
+    for (Served *one = served; one != nullptr; one = one->next) {
+        if (ofishim_context *expected = old; one->context.compare_exchange_strong(expected, with))
+            return true;
+    }
+    return false;
+}
+
 Hook install()
 {
     if (auto *add = function_of_mpi<int(int (*)())>("opal_progress_register"))
@@ -85,12 +95,17 @@ Hook progress_hook()
 
 void serve_from_hook(ofishim_context *context)
 {
-    if (progress_hook() == Hook::none) return;
+    if (progress_hook() == Hook::none || replace(nullptr, context)) return;
     auto *added = new Served{context, nullptr};
     Served *first = served.load();
     do {
         added->next = first;
     } while (!served.compare_exchange_weak(first, added));
+}
+
+void stop_serving_from_hook(ofishim_context *context) noexcept
+{
+    replace(context, nullptr);
 }
 
 void renew_hook()

@@ -18,6 +18,8 @@ Hook progress_hook();
 
 // The context must stay open until MPI has ended.
 void serve_from_hook(ofishim_context *context);
+// No other thread may be in the MPI.
+void stop_serving_from_hook(ofishim_context *context) noexcept;
 
 // MPICH's lapses after a long time without work. Only inside one of the program's MPI calls.
 void renew_hook();

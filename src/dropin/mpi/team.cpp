@@ -34,6 +34,8 @@ class Agreement {
 public:
     explicit Agreement(MPI_Comm comm);
     std::shared_ptr<Team> team(MPI_Comm comm);
+    // Its context has been closed, which all of the communicator's ranks did together.
+    [[nodiscard]] bool has_lapsed() const noexcept { return use_ && use_->context == nullptr; }
 
 private:
     uint64_t next_name_ = 0;
@@ -42,7 +44,7 @@ private:
     // Ranks of different MPI_COMM_WORLDs may disconnect and end at different times, so their
     // context must close with their last window.
     bool spans_jobs_ = false;
-    ofishim_context *context_ = nullptr; // One that lasts until MPI_Finalize.
+    std::shared_ptr<ContextUse> use_; // Of a context that serves subsets.
     std::vector<int> peers_;
     std::string refusal_; // Why no context opened.
     std::weak_ptr<Team> current_;
@@ -95,7 +97,7 @@ Agreement::Agreement(MPI_Comm comm)
         static_cast<uint64_t>(most[name_high]) << low_bits | static_cast<uint64_t>(most[name_low]);
     // Another thread may be opening a context, which only some of the ranks have listed yet.
     if (known != 0 && most[most_high] == -most[least_high] && most[most_low] == -most[least_low]) {
-        context_ = covering->context;
+        use_ = covering->use;
         peers_ = std::move(covering->peers);
     } else {
         peers_ = group.ranks();
@@ -106,16 +108,23 @@ std::shared_ptr<Team> Agreement::team(MPI_Comm comm)
 {
     if (std::shared_ptr<Team> current = current_.lock()) return current;
     const uint64_t name = next_name_++;
-    ofishim_context *context = context_;
-    if (context == nullptr && refusal_.empty()) {
-        context = open_context(comm, name, spans_jobs_ ? Sharing::none : Sharing::with_subsets);
-        if (context == nullptr) refusal_ = ofishim_last_error();
+    std::shared_ptr<ContextUse> use = use_;
+    if (!use && refusal_.empty()) {
+        int world_size = 0;
+        PMPI_Comm_size(MPI_COMM_WORLD, &world_size);
+        const bool lasts = threaded_ || std::ssize(peers_) == world_size;
+        if (!spans_jobs_) close_unused_contexts(Group(comm), true);
+        use = open_context(comm, name,
+                           spans_jobs_ ? Sharing::none
+                           : lasts     ? Sharing::for_good
+                                       : Sharing::while_used);
+        if (!use) refusal_ = ofishim_last_error();
     }
-    if (context == nullptr) throw Unservable{refusal_};
-    if (!spans_jobs_) context_ = context;
+    if (!use) throw Unservable{refusal_};
+    if (!spans_jobs_) use_ = use;
     const Team::Traits traits{spans_jobs_, comm == MPI_COMM_WORLD && !threaded_, threaded_,
                               serves_all_};
-    auto team = std::make_shared<Team>(comm, context, peers_, name, traits);
+    auto team = std::make_shared<Team>(comm, std::move(use), peers_, name, traits);
     if (!threaded_) current_ = team;
     if (!threaded_ && !spans_jobs_) kept_ = team;
     return team;
@@ -144,7 +153,7 @@ std::shared_ptr<Team> Team::of(MPI_Comm comm)
     Agreement *agreement = nullptr;
     int found = 0;
     check_mpi(PMPI_Comm_get_attr(comm, agreement_key(), static_cast<void *>(&agreement), &found));
-    if (found == 0) {
+    if (found == 0 || agreement->has_lapsed()) {
         auto made = std::make_unique<Agreement>(comm);
         check_mpi(PMPI_Comm_set_attr(comm, agreement_key(), made.get()));
         agreement = made.release();
@@ -152,10 +161,10 @@ std::shared_ptr<Team> Team::of(MPI_Comm comm)
     return agreement->team(comm);
 }
 
-Team::Team(MPI_Comm comm, ofishim_context *context, std::vector<int> peers, uint64_t name,
+Team::Team(MPI_Comm comm, std::shared_ptr<ContextUse> use, std::vector<int> peers, uint64_t name,
            Traits traits)
-    : group_(comm), peers_(std::move(peers)), context_(context),
-      team_(make_team(context, peers_, name)), name_(name), traits_(traits),
+    : group_(comm), peers_(std::move(peers)), use_(std::move(use)), context_(use_->context),
+      team_(make_team(context_, peers_, name)), name_(name), traits_(traits),
       deferral_(!traits.serves_all && is_on_one_host() ? Deferral::untried : Deferral::off)
 {
     PMPI_Comm_rank(comm, &rank_);
@@ -163,7 +172,7 @@ Team::Team(MPI_Comm comm, ofishim_context *context, std::vector<int> peers, uint
 
 Team::~Team()
 {
-    ofishim_team_free(team_);
+    if (use_->context != nullptr) ofishim_team_free(team_);
     if (traits_.owns_context) close_context(name_);
 }
 
@@ -195,6 +204,7 @@ std::unique_ptr<Synchronisers> Team::lend_synchronisers(bool spoilt)
     if (spoilt) std::exchange(lent, nullptr)->free();
     if (!lent) lent = std::make_unique<Synchronisers>(context_, team_);
     ++lent_;
+    ++use_->windows;
     return lent;
 }
 
@@ -202,6 +212,7 @@ std::unique_ptr<Synchronisers> Team::lend_synchronisers(bool spoilt)
 void Team::take_back(std::unique_ptr<Synchronisers> returned)
 {
     constexpr size_t most_spares = 16;
+    --use_->windows;
     const size_t room = --lent_ == 0 && !traits_.lasts ? 0 : most_spares;
     if (spares_.size() < room) return spares_.push_back(std::move(returned));
     returned->free();

@@ -26,7 +26,7 @@ public:
         bool serves_all;   // OFISHIM_MPI is `all`.
     };
     // Use of().
-    Team(MPI_Comm comm, ofishim_context *context, std::vector<int> peers, uint64_t name,
+    Team(MPI_Comm comm, std::shared_ptr<ContextUse> use, std::vector<int> peers, uint64_t name,
          Traits traits);
     ~Team();
 
@@ -64,6 +64,7 @@ private:
     Group group_;
     int rank_ = 0;
     std::vector<int> peers_;
+    std::shared_ptr<ContextUse> use_;
     ofishim_context *context_;
     ofishim_team *team_;
     uint64_t name_;

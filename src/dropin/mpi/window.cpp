@@ -169,6 +169,7 @@ void Window::free()
 {
     free_memory();
     team_->take_back(epochs_.end());
+    close_unused_contexts(team_->group(), false);
 }
 
 void Window::free_memory()

@@ -10,6 +10,7 @@
 #include <fstream>
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -175,6 +176,23 @@ std::string size_text(rlim_t bytes)
     return bytes == RLIM_INFINITY ? "unlimited" : std::to_string(bytes / 1024) + " KiB";
 }
 
+Finding check_huge_pages()
+{
+    constexpr int collapse = 25; // MADV_COLLAPSE, which kernels before 6.1 refuse.
+    const std::string path = "/sys/kernel/mm/transparent_hugepage/shmem_enabled";
+    std::string choices; // The one in force has brackets.
+    std::getline(std::ifstream(path), choices);
+    const auto is = [&](const char *choice) { return choices.find(choice) != std::string::npos; };
+    if (choices.empty())
+        return {Verdict::fine, "huge pages: this kernel has none for shared memory"};
+    if (is("[always]") || is("[within_size]") || is("[force]") ||
+        (!is("[deny]") && madvise(nullptr, 0, collapse) == 0))
+        return {Verdict::fine, "huge pages: large arrays get them"};
+    return {Verdict::warning,
+            "huge pages: arrays get none, so each rank of a host faults on all that it reads",
+            "as root, echo within_size >" + path};
+}
+
 void check_limits(Findings &findings, Facts &facts)
 {
     const auto record = [&facts](const std::string &name, const std::string &value) {
@@ -201,8 +219,10 @@ void check_limits(Findings &findings, Facts &facts)
     if (files >= 1024)
         findings.push_back({Verdict::fine, count});
     else
-        findings.push_back({Verdict::warning, count + ", and TCP takes one for each peer",
-                            "ulimit -n \"$(ulimit -H -n)\""});
+        findings.push_back(
+            {Verdict::warning,
+             count + ", and TCP takes one for each host, or in a small job each rank",
+             "ulimit -n \"$(ulimit -H -n)\""});
 
     const rlim_t space = soft_limit(RLIMIT_AS);
     const std::string mapped = record("address space (ulimit -v)", size_text(space));
@@ -230,6 +250,7 @@ void check_machine(const Findings &transfers, Host &host)
         std::min(check_fabric(findings, host.facts), static_cast<int>(transfers.size()));
     findings.push_back(check_interfaces());
     check_limits(findings, host.facts);
+    findings.push_back(check_huge_pages());
     findings.insert(findings.end(), transfers.begin(), transfers.begin() + routes);
 }
 

@@ -34,7 +34,7 @@ void parts_differ_in_length_and_may_be_empty(struct rank *self)
             continue;
         }
         const bool neighbour =
-            self->placement == ONE_HOST || (self->placement == MIXED && rank / 2 == self->rank / 2);
+            host_of(rank, self->placement) == host_of(self->rank, self->placement);
         assert_int_equal(part.local != NULL,
                          neighbour && rank != 0 && info.shared_memory == OFISHIM_SWITCH_ON);
     }

@@ -42,6 +42,7 @@ void check_operators(void);
 void check_misuse(void);
 void check_query(void);
 void check_slips(void);
+void check_subsets(void);
 void check_handles(void);
 void check_without_stand_ins(void);
 void check_read_only(void);

@@ -76,6 +76,28 @@ static void check_swap(const struct window *window, MPI_Datatype type)
     assert_int_equal(before, size - 1);
 }
 
+// Such updates wait at the origin, which must keep their data and their order.
+static void check_many_long_doubles(const struct window *window)
+{
+    enum { ADDS = 3000 };
+    long double value = 5;
+    long double found = 0;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Win_lock_all(0, window->handle);
+    for (int i = 0; i <= ADDS; i++, value = 1) {
+        MPI_Raccumulate(&value, 1, MPI_LONG_DOUBLE, next, 0, 1, MPI_LONG_DOUBLE,
+                        i == 0 ? MPI_REPLACE : MPI_SUM, window->handle, &request);
+        wait_for(&request);
+    }
+    MPI_Fetch_and_op(&value, &found, MPI_LONG_DOUBLE, next, 0, MPI_SUM, window->handle);
+    MPI_Accumulate(&value, 1, MPI_LONG_DOUBLE, next, 0, 1, MPI_LONG_DOUBLE, MPI_SUM,
+                   window->handle);
+    MPI_Win_flush(next, window->handle);
+    MPI_Barrier(MPI_COMM_WORLD);
+    assert_true(found == 5 + ADDS && *(long double *)window->base == 7 + ADDS);
+    MPI_Win_unlock_all(window->handle);
+}
+
 void check_operators(void)
 {
     struct window window = open_window(MPI_WIN_FLAVOR_ALLOCATE, 32);
@@ -99,5 +121,6 @@ void check_operators(void)
     check_swap(&window, MPI_BYTE);
     check_swap(&window, MPI_LONG);
     check_swap(&window, MPI_LOGICAL);
+    check_many_long_doubles(&window);
     close_window(&window);
 }

@@ -163,6 +163,22 @@ static void check_free_in_an_epoch(void)
     assert_int_equal(word, rank == 0 ? size : 0);
 }
 
+// PETSc detaches before the fence that tells it that the others have finished.
+static void check_detach_before_the_fence(void)
+{
+    static long word;
+    const long one = 1;
+    struct window window = expose(MPI_WIN_FLAVOR_DYNAMIC, &word, sizeof word);
+    MPI_Win_detach(window.handle, &word);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Win_lock(MPI_LOCK_SHARED, next, 0, window.handle);
+    MPI_Accumulate(&one, 1, MPI_LONG, next, window.next_start, 1, MPI_LONG, MPI_SUM, window.handle);
+    MPI_Win_unlock(next, window.handle);
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, window.handle);
+    assert_int_equal(word, 1);
+    MPI_Win_free(&window.handle);
+}
+
 void check_slips(void)
 {
     struct window window = open_window(MPI_WIN_FLAVOR_CREATE, 24);
@@ -179,4 +195,5 @@ void check_slips(void)
     window = open_window(MPI_WIN_FLAVOR_DYNAMIC, 8);
     MPI_Win_detach(window.handle, &window);
     close_window(&window);
+    check_detach_before_the_fence();
 }
