@@ -16,20 +16,20 @@ template <class Item> std::span<Item> items_at(std::byte *start, size_t bytes)
 HostFile::HostFile(Descriptor file, Shape shape, size_t place)
     : count_(shape.count), place_(place),
       control_bytes_(round_up(shape.control_bytes, page_size())),
-      streams_bytes_(round_up(shape.origins * sizeof(RailStream), page_size())),
+      streams_bytes_(round_up(shape.origins * sizeof(RailStream), alignof(InboxFlags))),
       file_(open(std::move(file))), front_(file_, 0, ring_offset(0, 0))
 {
     commit_pages(file_, static_cast<size_t>(control(place) - front_.data()), control_bytes_);
     const size_t rings = count_ * sizeof(Ring);
-    const size_t streams = count_ * streams_bytes_;
     own_.rings = items_at<Ring>(map(ring_offset(place, 0), rings), rings);
-    own_.streams = items_at<RailStream>(map(streams_offset(place, 0), streams), streams);
+    streams_ = map(ring_offset(count_, 0), all_streams_bytes());
+    own_.streams = streams(place, 0, count_);
 }
 
 // The file's size tells the others whether it has chunks.
 Descriptor HostFile::open(Descriptor file)
 {
-    const size_t without_chunks = streams_offset(count_, 0);
+    const size_t without_chunks = ring_offset(count_, 0) + all_streams_bytes();
     const size_t with_chunks = without_chunks + count_ * huge_page;
     if (file.get() < 0) {
         const bool has_room =
@@ -45,9 +45,15 @@ size_t HostFile::ring_offset(size_t owner, size_t sender) const noexcept
     return count_ * (chunk_bytes_ + control_bytes_) + (owner * count_ + sender) * sizeof(Ring);
 }
 
-size_t HostFile::streams_offset(size_t owner, size_t rail) const noexcept
+size_t HostFile::all_streams_bytes() const noexcept
 {
-    return ring_offset(count_, 0) + (owner * count_ + rail) * streams_bytes_;
+    return round_up(count_ * count_ * streams_bytes_, page_size());
+}
+
+std::span<RailStream> HostFile::streams(size_t owner, size_t rail, size_t rails) const noexcept
+{
+    return items_at<RailStream>(streams_ + (owner * count_ + rail) * streams_bytes_,
+                                rails * streams_bytes_);
 }
 
 std::byte *HostFile::map(size_t offset, size_t length)
@@ -58,9 +64,8 @@ std::byte *HostFile::map(size_t offset, size_t length)
 
 Inbox HostFile::map_inbox(size_t place)
 {
-    return {
-        nullptr, items_at<Ring>(map(ring_offset(place, place_), sizeof(Ring)), sizeof(Ring)),
-        items_at<RailStream>(map(streams_offset(place, place_), streams_bytes_), streams_bytes_)};
+    return {nullptr, items_at<Ring>(map(ring_offset(place, place_), sizeof(Ring)), sizeof(Ring)),
+            streams(place, place_, 1)};
 }
 
 } // namespace ofishim

@@ -37,24 +37,27 @@ public:
         return {front_.data() + chunk_offset(place), chunk_bytes_};
     }
 
-    // These leave the flags empty. The second maps our ring and streams at the rank of that place.
+    // These leave the flags empty. The second maps our ring at the rank of that place.
     [[nodiscard]] Inbox own_inbox() const noexcept { return own_; }
     Inbox map_inbox(size_t place);
 
 private:
     [[nodiscard]] size_t ring_offset(size_t owner, size_t sender) const noexcept;
-    [[nodiscard]] size_t streams_offset(size_t owner, size_t rail) const noexcept;
+    [[nodiscard]] size_t all_streams_bytes() const noexcept;
+    [[nodiscard]] std::span<RailStream> streams(size_t owner, size_t rail,
+                                                size_t rails) const noexcept;
     Descriptor open(Descriptor file);
     std::byte *map(size_t offset, size_t length);
 
     const size_t count_;
     const size_t place_;
     const size_t control_bytes_;
-    const size_t streams_bytes_; // Of one rail at one rank.
+    const size_t streams_bytes_; // Of one rail at one rank, in whole cache lines.
     size_t chunk_bytes_ = 0;
     const Descriptor file_;
     const Mapping front_; // The chunks and the control blocks.
     std::vector<std::unique_ptr<Mapping>> mappings_;
+    std::byte *streams_ = nullptr;
     Inbox own_;
 };
 

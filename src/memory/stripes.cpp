@@ -9,6 +9,20 @@
 
 namespace ofishim {
 
+bool Stripes::has_stalled_holder(StripeSet set) const noexcept
+{
+    for (; set != 0; set &= set - 1) {
+        const auto &word = table->stripes[static_cast<size_t>(std::countr_zero(set))].holder;
+        const uint32_t holder = word.load(std::memory_order_relaxed);
+        if (holder == 0) continue;
+        const Instant limit = Clock::now() + wait_policy::long_wait;
+        for (; word.load(std::memory_order_relaxed) == holder; relax()) {
+            if (Clock::now() > limit) return true;
+        }
+    }
+    return false;
+}
+
 void StripeLock::contend(const Stripes &stripes, StripeSet set, StripeSet held)
 {
     while (held != set) {

@@ -55,6 +55,9 @@ struct Stripes {
     int owner = 0;
     LocalRanks *local_ranks = nullptr;
 
+    // Whether one of them has a holder that keeps it for long, as one that has lost its core does.
+    [[nodiscard]] bool has_stalled_holder(StripeSet set) const noexcept;
+
     // Runs `work`, which cannot throw, if the bytes lie in one stripe and nobody holds it.
     template <class Work>
     [[gnu::always_inline]] bool try_under_one(uint64_t address, size_t length,

@@ -157,8 +157,7 @@ ofishim_status Engine::on_record(Peer &from, wire::Bytes record, Reply &reply) n
 
 bool Engine::serves_for(const Peer &target, wire::Bytes record) const noexcept
 {
-    return load<wire::Record>(record.data()).kind != static_cast<uint8_t>(wire::Kind::bar) &&
-           target_.part_of(target, region_of(record)) != nullptr;
+    return Target::can_serve_part(target_.part_of(target, region_of(record)), record);
 }
 
 ofishim_status Engine::on_record_for(const Peer &target, wire::Bytes record, Reply &reply) noexcept

@@ -67,6 +67,26 @@ bool is_atomic_word(unsigned type)
     return type <= OFISHIM_INT64 || type == OFISHIM_INT8 || type == OFISHIM_INT16;
 }
 
+// All that the record may lock, and perhaps more.
+StripeSet stripes_for(wire::Bytes record) noexcept
+{
+    switch (static_cast<Kind>(load<wire::Record>(record.data()).kind)) {
+    case Kind::add_block:
+    case Kind::fetch_block:
+        if (wire::BlockRecord block{}; wire::take(record, block))
+            return stripes_of(block.address, (block.rows - 1) * block.stride + block.width);
+        return 0;
+    case Kind::fetch_add:
+    case Kind::swap:
+    case Kind::compare_swap:
+    case Kind::compare_store:
+        if (wire::AtomicRecord word{}; wire::take(record, word)) return stripes_of(word.address, 1);
+        return 0;
+    case Kind::add_pieces: return ~StripeSet{0};
+    default: return 0;
+    }
+}
+
 } // namespace
 
 void Target::open(Region region)
@@ -85,6 +105,14 @@ const Segment *Target::part_of(const Peer &neighbour, uint64_t name) const noexc
     const size_t rank = parts.rank_of(neighbour.number);
     const Segment *part = rank < parts.size() ? parts.mapped(rank) : nullptr;
     return part != nullptr && part->local != nullptr ? part : nullptr;
+}
+
+// A rail that waited for a stopped rank's lock would fall silent, and be blamed in its place.
+bool Target::can_serve_part(const Segment *part, wire::Bytes record) noexcept
+{
+    return part != nullptr &&
+           static_cast<Kind>(load<wire::Record>(record.data()).kind) != Kind::bar &&
+           !part->stripes->has_stalled_holder(stripes_for(record));
 }
 
 ofishim_status Target::serve_part(const Segment &part, wire::Bytes record, Reply &reply) noexcept

@@ -50,6 +50,7 @@ public:
 
     // Null unless that neighbour's part of the window is host memory that is mapped here.
     [[nodiscard]] const Segment *part_of(const Peer &neighbour, uint64_t name) const noexcept;
+    static bool can_serve_part(const Segment *part, wire::Bytes record) noexcept;
     ofishim_status serve_part(const Segment &part, wire::Bytes record, Reply &reply) noexcept;
 
 private:

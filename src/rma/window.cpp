@@ -110,6 +110,9 @@ void Window::abandon() noexcept
     const DeferredFailure marked([&] {
         const ProgressGuard guard(services_.engine.transport().mutex());
         services_.engine.target().mark_abandoned(own_.region);
+        if (Rails *rails = services_.engine.transport().rails();
+            rails != nullptr && own_.shareable())
+            rails->keep_from_serving();
     });
     // Neighbours may still be storing to heap memory, which must not go to another window.
     if (!allocation_ && !(device_ && device_->is_allocated())) services_.handles.destroy(this);

@@ -247,6 +247,13 @@ void Rails::on_neighbour_ended(const Peer &neighbour) noexcept
     }
 }
 
+void Rails::keep_from_serving() noexcept
+{
+    const PeerTable &peers = transport_.peers();
+    for (size_t rank = 0; rank < peers.member_count(); ++rank)
+        transport_.links(peers.member_at(rank)).keep_rail_from_serving();
+}
+
 void Rails::await_neighbours(ProgressLock &lock)
 {
     if (neighbours_.empty()) return;

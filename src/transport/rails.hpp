@@ -33,6 +33,8 @@ public:
     void on_peer_failed(Peer &lost) noexcept LOCKED;
     // Tells the origins that wait for a neighbour that it has ended.
     void on_neighbour_ended(const Peer &neighbour) noexcept LOCKED;
+    // Our neighbours pass on all that is for us from now on, as they map memory that we withdrew.
+    void keep_from_serving() noexcept LOCKED;
     // Before closing: waits until the neighbours need us no more.
     void await_neighbours(ProgressLock &lock) LOCKED;
 

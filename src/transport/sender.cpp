@@ -278,7 +278,8 @@ bool Sender::try_post(Message &message) noexcept
     if (result == -FI_EAGAIN) return false;
     if (rail != nullptr && result != 0) {
         transport_.fail_peer_by_provider(hop, static_cast<int>(-result));
-        return false;
+        if (peer.failed()) release(message);
+        return peer.failed();
     }
     if (rail != nullptr) note_railed(message);
     if (small || result != 0) release(message);
@@ -318,10 +319,11 @@ void Sender::post_queued(State &state) noexcept
 {
     while (Message *message = state.first_unposted) {
         state.first_unposted = message->next;
-        if (!try_post(*message)) {
-            state.first_unposted = message;
-            return;
-        }
+        if (try_post(*message)) continue;
+        // The loss of a rail in that call may have changed the queue.
+        message->next = std::exchange(state.first_unposted, message);
+        if (message->next == nullptr) state.last_unposted = message;
+        return;
     }
 }
 
@@ -400,6 +402,9 @@ bool Sender::take_ack(Peer &peer, const wire::Header &header) noexcept
     // Messages overtake each other, so only the newest counts.
     const bool is_held = (header.flags & wire::is_holding) != 0;
     if (header.applied == state.applied && is_held) state.is_held = true;
+    // A rail reports a refusal before the end of its batch.
+    if (header.applied == state.applied && static_cast<int32_t>(header.refused - state.refused) > 0)
+        state.refused = header.refused;
     if (header.applied <= state.applied) return true;
     state.applied = header.applied;
     state.refused = header.refused;

@@ -5,10 +5,12 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { RANKS = 6, ORIGIN = 0, RAIL = 2, TARGET = 3 };
@@ -161,6 +163,39 @@ static void a_stopped_holder_is_named_though_its_rail_answers(struct rank *self)
     rank_barrier(self);
 }
 
+static void stop_now(int signal)
+{
+    (void)signal;
+    (void)raise(SIGSTOP);
+}
+
+// The target's source is unreadable, so it stops inside an accumulate, with its own stripe.
+static void a_rail_does_not_wait_for_a_stopped_adder(struct rank *self)
+{
+    const int64_t one = 1;
+    ofishim_window *window = new_window(self, 64);
+    if (self->rank == TARGET) {
+        unsigned char *source = map_memory(64 * KIB);
+        assert_int_equal(mprotect(source, 64 * KIB, PROT_NONE), 0);
+        sigaction(SIGSEGV, &(struct sigaction){.sa_handler = stop_now}, NULL);
+        (void)ofishim_accumulate(window, TARGET, 0, source, 64, OFISHIM_INT64, NULL, NULL);
+    }
+    if (self->rank == ORIGIN) {
+        ofishim_status status = OFISHIM_OK;
+        while (status == OFISHIM_OK) {
+            sleep_ms(10);
+            assert_ok(ofishim_accumulate(window, TARGET, 0, &one, 8, OFISHIM_INT64, NULL, NULL));
+            status = ofishim_flush_rank(window, TARGET);
+        }
+        assert_error(status, OFISHIM_ERR_TIMEOUT, "peer 3");
+        assert_null(strstr(ofishim_last_error(), "reached through"));
+        use(window, RAIL, 1);
+        rank_kill(TARGET);
+    }
+    rank_await_death(TARGET);
+    rank_barrier(self);
+}
+
 static void combined_adds_give_each_number_once(struct rank *self)
 {
     enum { DRAWS = 600, LARGEST_STEP = 3, NUMBERS = RANKS * DRAWS * LARGEST_STEP };
@@ -234,6 +269,7 @@ int main(void)
         CASE(a_rail_that_stops_with_data_is_named),
         CASE(a_wait_on_a_healthy_peer_outlives_a_stopped_rail),
         CASE(a_stopped_holder_is_named_though_its_rail_answers),
+        CASE(a_rail_does_not_wait_for_a_stopped_adder),
         CASE(a_leader_that_dies_leaves_its_lane),
     };
     const struct suite suite = {RANKS, MIXED, CASES(cases), .configure = force_rails};

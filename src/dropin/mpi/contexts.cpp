@@ -36,6 +36,7 @@ struct OpenContext {
     Sharing sharing;
     std::shared_ptr<ContextUse> use = std::make_shared<ContextUse>();
     ofishim_team *everyone = nullptr;
+    bool is_reopened = false;
 };
 
 Mutex contexts_mutex;
@@ -53,16 +54,29 @@ bool covers(const Group &group, const Group &part)
     return group.find(part.handle(), ranks);
 }
 
-// Two serve a program that takes turns between rows and columns.
+// Counts the contexts that this set of ranks has had.
+size_t count_opening(const Group &group) REQUIRES(contexts_mutex)
+{
+    static std::map<size_t, size_t> openings;
+    std::vector<int> ranks;
+    Group(MPI_COMM_WORLD).find(group.handle(), ranks);
+    std::ranges::sort(ranks);
+    const std::string_view bytes(reinterpret_cast<char *>(ranks.data()),
+                                 ranks.size() * sizeof(int));
+    return ++openings[std::hash<std::string_view>()(bytes)];
+}
+
+// Two serve a program that takes turns between rows and columns. One that has come back stays too.
 bool is_worth_keeping(const OpenContext &idle) REQUIRES(contexts_mutex)
 {
-    constexpr size_t most_kept = 2;
-    return contexts().size() <= most_kept &&
-           std::ranges::none_of(contexts(), [&](const auto &entry) {
-               const OpenContext &other = *entry.second;
-               return &other != &idle && other.sharing != Sharing::none &&
-                      covers(other.group, idle.group);
-           });
+    constexpr size_t most_idle = 2;
+    size_t idle_count = 0;
+    for (const auto &[name, other] : contexts()) {
+        if (other->sharing == Sharing::none) continue;
+        if (other.get() != &idle && covers(other->group, idle.group)) return false;
+        if (other->sharing == Sharing::while_used && other->use->windows == 0) ++idle_count;
+    }
+    return idle_count <= most_idle || idle.is_reopened;
 }
 
 } // namespace
@@ -78,14 +92,17 @@ void close_unused_contexts(const Group &members, bool are_replaced)
             const auto next = std::find_if(
                 contexts().upper_bound(name), contexts().end(), [&](const auto &entry) {
                     return entry.second->sharing == Sharing::while_used &&
+                           entry.second->use->windows_of_all == 0 &&
                            covers(members, entry.second->group);
                 });
             if (next == contexts().end()) return;
             const OpenContext &open = *next->second;
             name = next->first;
             everyone = open.everyone;
-            if (are_replaced || !is_worth_keeping(open)) verdict = should_close;
-            if (open.use->windows != 0) verdict = is_in_use;
+            if (open.use->windows != 0)
+                verdict = is_in_use;
+            else if (are_replaced || !is_worth_keeping(open))
+                verdict = should_close;
         }
         check(ofishim_team_reduce(everyone, &verdict, &verdict, 1, OFISHIM_INT32, OFISHIM_OP_MAX));
         if (verdict == should_close) close_context(name);
@@ -96,10 +113,12 @@ std::vector<SharedContext> shared_contexts(const Group &members)
 {
     std::vector<SharedContext> found;
     const Lock lock(contexts_mutex);
-    for (const auto &[name, open] : contexts()) {
-        if (open->sharing == Sharing::none) continue;
-        found.push_back({name, open->use, {}});
-        open->group.find(members.handle(), found.back().peers);
+    for (const Sharing sharing : {Sharing::for_good, Sharing::while_used}) {
+        for (const auto &[name, open] : contexts()) {
+            if (open->sharing != sharing) continue;
+            found.push_back({name, open->use, {}});
+            open->group.find(members.handle(), found.back().peers);
+        }
     }
     return found;
 }
@@ -125,6 +144,8 @@ std::shared_ptr<ContextUse> open_context(MPI_Comm comm, uint64_t name, Sharing s
     open->everyone = make_team(context, open->group.ranks(), 0);
     if (sharing != Sharing::none) serve_from_hook(context);
     const Lock lock(contexts_mutex);
+    open->is_reopened = sharing == Sharing::while_used && count_opening(open->group) > 1;
+    open->use->size = open->group.ranks().size();
     return (contexts()[name] = std::move(open))->use;
 }
 

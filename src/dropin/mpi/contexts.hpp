@@ -24,7 +24,9 @@ enum class Sharing : uint8_t {
 // It outlives its context, for those who remember that.
 struct ContextUse {
     ofishim_context *context = nullptr; // Null once it is closed.
+    size_t size = 0;
     std::atomic<size_t> windows = 0;
+    std::atomic<size_t> windows_of_all = 0; // All of its ranks count these alike.
 };
 
 struct SharedContext {
@@ -33,7 +35,7 @@ struct SharedContext {
     std::vector<int> peers; // Of the members that were asked for; MPI_UNDEFINED if it lacks one.
 };
 
-// The contexts that serve subsets, in the order of their names.
+// The contexts that serve subsets, in an order that all ranks share: lasting ones come first.
 std::vector<SharedContext> shared_contexts(const Group &members);
 
 // Collective. Its peers are the ranks of `comm`. Null if it does not open, and ofishim_last_error()

@@ -16,7 +16,7 @@ enum class Hook {
 // The first call installs it. The MPI must be running.
 Hook progress_hook();
 
-// The context must stay open until MPI has ended.
+// The context must stay open until MPI has ended, or until it is served no more.
 void serve_from_hook(ofishim_context *context);
 // No other thread may be in the MPI.
 void stop_serving_from_hook(ofishim_context *context) noexcept;

@@ -3,6 +3,17 @@
 #include <exception>
 
 namespace ofishim::mpi {
+namespace {
+
+// An update that fails does not keep the others from being made.
+void keep_first_failure(std::exception_ptr &failure, const SerialUpdates::Update &update)
+try {
+    update();
+} catch (...) {
+    if (!failure) failure = std::current_exception();
+}
+
+} // namespace
 
 void SerialUpdates::run(int rank, const Update &update)
 {
@@ -27,24 +38,22 @@ void SerialUpdates::postpone(int rank, size_t bytes, Update update)
 void SerialUpdates::finish_postponed()
 {
     const Lock lock(mutex_);
-    while (!postponed_.empty()) take_turn(postponed_.begin()->first, [] {});
+    std::exception_ptr failure;
+    while (!postponed_.empty())
+        keep_first_failure(failure,
+                           [&]() REQUIRES(mutex_) { take_turn(postponed_.begin()->first, [] {}); });
     bytes_ = 0;
     has_postponed_ = false;
+    if (failure) std::rethrow_exception(failure);
 }
 
-// One that fails does not keep the others from being made.
 void SerialUpdates::take_turn(int rank, const Update &last)
 {
     auto earlier = postponed_.extract(rank);
     std::exception_ptr failure;
     turn_(rank, [&] {
-        for (size_t index = 0; earlier && index < earlier.mapped().size(); ++index) {
-            try {
-                earlier.mapped()[index]();
-            } catch (...) {
-                if (!failure) failure = std::current_exception();
-            }
-        }
+        for (size_t index = 0; earlier && index < earlier.mapped().size(); ++index)
+            keep_first_failure(failure, earlier.mapped()[index]);
         last();
     });
     if (failure) std::rethrow_exception(failure);

@@ -205,6 +205,7 @@ std::unique_ptr<Synchronisers> Team::lend_synchronisers(bool spoilt)
     if (!lent) lent = std::make_unique<Synchronisers>(context_, team_);
     ++lent_;
     ++use_->windows;
+    if (peers_.size() == use_->size) ++use_->windows_of_all;
     return lent;
 }
 
@@ -213,6 +214,7 @@ void Team::take_back(std::unique_ptr<Synchronisers> returned)
 {
     constexpr size_t most_spares = 16;
     --use_->windows;
+    if (peers_.size() == use_->size) --use_->windows_of_all;
     const size_t room = --lent_ == 0 && !traits_.lasts ? 0 : most_spares;
     if (spares_.size() < room) return spares_.push_back(std::move(returned));
     returned->free();

@@ -63,13 +63,15 @@ void check_subsets(void)
 
     const int threads = count_threads();
     MPI_Comm first = pairs[rank / 2];
-    struct window lasting = open_on(first);
+    use_once(first);
     const int for_one_context = count_threads() - threads;
     assert_true(for_one_context > 0);
-    for (int turn = 0; turn < 2 * PAIRS; turn++) {
-        use_once(pairs[turn % PAIRS]);
-        assert_in_range(count_threads() - threads, 0, 2 * for_one_context);
+    // Each rank is in three pairs. The third context closes once, and stays when it comes back.
+    for (int round = 0; round < 2; round++) {
+        for (int i = 0; i < PAIRS; i++) use_once(pairs[i]);
+        assert_int_equal(count_threads() - threads, (2 + round) * for_one_context);
     }
+    struct window lasting = open_on(first);
     use_once(MPI_COMM_WORLD);
     count_members(&lasting, first);
     close_window(&lasting);
