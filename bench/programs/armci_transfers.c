@@ -1,18 +1,16 @@
-/* One-sided timings from rank 0 to rank 1, for any ARMCI library.
+/* One-sided timings from the first rank to the last, for any ARMCI library.
  *
  *   mpirun -n 2 armci_transfers [transfers|sizes|widths]
  *
- * Rank 1 waits in ARMCI_Barrier, except for the busy_* rows, where it makes one call and
+ * The target waits in ARMCI_Barrier, except for the busy_* rows, where it makes one call and
  * then computes without calling ARMCI or MPI.
  */
 #include "armci_job.h"
 
-enum { TARGET = 1 };
-
 static void run(const Case *c)
 {
     const bool origin = job.rank == 0;
-    const bool target = job.rank == TARGET;
+    const bool target = job.rank == job.target;
     long calls = 0;
     double seconds = 0;
     prepare(c, origin, target);
@@ -38,7 +36,7 @@ int main(int argc, char **argv)
     start_mpi(&argc, &argv);
     list_cases(argc > 1 ? argv[1] : "transfers", &list);
     open_job(list.words);
-    aim_at(TARGET);
+    aim_at(job.size - 1);
     for (int i = 0; i < list.count; i++) run(&list.cases[i]);
     close_job();
     return 0;

@@ -30,7 +30,7 @@ static inline void start_mpi(int *argc, char ***argv)
 
 static inline void aim_at(int target)
 {
-    require(target < job.size, "two ranks");
+    require(job.size > 1 && target < job.size, "two ranks");
     job.target = target;
     job.remote = job.bases[target];
     for (size_t i = 0; i < PIECES; i++) {

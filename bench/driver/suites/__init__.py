@@ -2,6 +2,7 @@
 
 from . import (
     fan_in,
+    full_nodes,
     growth,
     management,
     nwchem,
@@ -27,6 +28,7 @@ SUITES = [
     sweeps.SIZES,
     sweeps.WIDTHS,
     fan_in.SUITE,
+    full_nodes.SUITE,
     tasks.SUITE,
     startup.SUITE,
     overheads.SUITE,

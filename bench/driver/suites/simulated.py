@@ -1,4 +1,4 @@
-"""Memory and flushes in a job of 100,000 ranks, of which two are real, on the fake libfabric."""
+"""Memory and flushes in a job of 1,024 nodes of 128 ranks, of which two are real, on the fake libfabric."""
 
 from ..arithmetic import difference, ratio
 from ..figures import Figures
@@ -7,7 +7,7 @@ from ..model import Job, Placement, Setup
 from .overheads import CONSTANT
 
 PLACEMENT = Placement.ONE_HOST
-SMALL, USUAL, LARGE = 2, 10_000, 100_000
+SMALL, USUAL, LARGE = 2, 10_000, 131_072
 PER_PEER = at_most(1024, " B")
 
 

@@ -48,7 +48,7 @@ def _start_checks(
         return [Check("Start-up beyond libfabric's", placement, ours, at_most(15, " ms"), own)]
     return [
         Check(f"Start-up at {size} ranks", placement, ours, at_most(ms, " ms"), start(ours, size))
-        for size, ms in zip(SIZES, (5, 100))
+        for size, ms in zip(SIZES, (5, 75))
     ]
 
 
