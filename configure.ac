@@ -33,6 +33,9 @@ AS_IF([test "$enable_tool" = yes], [
 ])
 AC_SUBST([enable_tool])
 
+SHIM_PACKAGE([XXHASH], [libxxhash], [xxhash.h], [], [],
+    [AC_MSG_ERROR([xxHash's header (libxxhash-dev) is missing.])])
+
 SHIM_PACKAGE([CMOCKA], [cmocka], [cmocka.h], [-lcmocka], [have_cmocka=yes], [have_cmocka=no])
 AC_SUBST([have_cmocka])
 

@@ -14,7 +14,7 @@ WARNINGS := -Wall -Wextra -Wconversion $(WERROR)
 WARNINGS += $(if $(findstring clang,$(CXX)),-Wthread-safety)
 # GCC warns that ThreadSanitizer ignores fences; ours only order memory between processes.
 WARNINGS += $(if $(filter thread,$(SANITIZE)),$(if $(findstring clang,$(CXX)),,-Wno-tsan))
-INCLUDES := -iquote . -Iinclude -Isrc -Itest -D_GNU_SOURCE $(FABRIC_CFLAGS)
+INCLUDES := -iquote . -Iinclude -Isrc -Itest -D_GNU_SOURCE $(FABRIC_CFLAGS) $(XXHASH_CFLAGS)
 # Without contraction an accumulate rounds alike on every route and processor.
 CODE_FLAGS := -pthread -fPIC -fno-plt -fvisibility=hidden -ffp-contract=off $(SANITIZE_FLAGS)
 # What need not be fast is built quickly. The user's flags come later, and win.

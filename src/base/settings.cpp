@@ -18,11 +18,12 @@ namespace {
 
 using Value = std::optional<SettingValue>;
 
-constexpr std::array<std::string_view, 16> known_variables{
-    "OFISHIM_LIBRARY",  "OFISHIM_PROVIDER",      "OFISHIM_INTERFACE",     "OFISHIM_ATOMICS",
-    "OFISHIM_PROGRESS", "OFISHIM_SHARED_MEMORY", "OFISHIM_TIMEOUT",       "OFISHIM_LOG",
-    "OFISHIM_STATS",    "OFISHIM_LONG_WAIT",     "OFISHIM_COMPAT",        "OFISHIM_MPI",
-    "OFISHIM_DEVICE",   "OFISHIM_FOLLOW_EXEC",   "OFISHIM_FOLLOW_DLOPEN", "OFISHIM_RAILS"};
+constexpr std::array<std::string_view, 17> known_variables{
+    "OFISHIM_LIBRARY",      "OFISHIM_PROVIDER",      "OFISHIM_INTERFACE",     "OFISHIM_ATOMICS",
+    "OFISHIM_PROGRESS",     "OFISHIM_SHARED_MEMORY", "OFISHIM_TIMEOUT",       "OFISHIM_LOG",
+    "OFISHIM_STATS",        "OFISHIM_LONG_WAIT",     "OFISHIM_COMPAT",        "OFISHIM_MPI",
+    "OFISHIM_DEVICE",       "OFISHIM_FOLLOW_EXEC",   "OFISHIM_FOLLOW_DLOPEN", "OFISHIM_RAILS",
+    "OFISHIM_REPEATED_GETS"};
 
 Value variable(const char *name)
 {
@@ -127,12 +128,12 @@ DeviceUse device_use()
     return static_cast<DeviceUse>(value->as_choice({"auto", "on", "staged", "off"}));
 }
 
-RailUse rail_use()
+Use use_of(const char *name)
 {
-    const Value value = variable("OFISHIM_RAILS");
-    if (!value) return RailUse::automatic;
-    if (const auto on = value->maybe_switch()) return *on ? RailUse::on : RailUse::off;
-    return static_cast<RailUse>(value->as_choice({"auto", "on", "off"}));
+    const Value value = variable(name);
+    if (!value) return Use::automatic;
+    if (const auto on = value->maybe_switch()) return *on ? Use::on : Use::off;
+    return static_cast<Use>(value->as_choice({"auto", "on", "off"}));
 }
 
 bool open_membership(const ofishim_options &options)
@@ -261,7 +262,8 @@ Settings read_settings(const ofishim_options &options)
     settings.shared_memory = shared_memory(options.shared_memory);
     settings.open_membership = open_membership(options);
     settings.device = device_use();
-    settings.rails = rail_use();
+    settings.rails = use_of("OFISHIM_RAILS");
+    settings.repeated_gets = use_of("OFISHIM_REPEATED_GETS");
     settings.timeout = timeout(options.timeout_ms);
     if (const Value value = variable("OFISHIM_LONG_WAIT"))
         settings.long_wait = value->as_duration();

@@ -35,8 +35,8 @@ struct NameList {
 // The values of OFISHIM_DEVICE.
 enum class DeviceUse { automatic, on, staged, off };
 
-// The values of OFISHIM_RAILS.
-enum class RailUse : uint8_t { automatic, on, off };
+// The values of OFISHIM_RAILS and OFISHIM_REPEATED_GETS.
+enum class Use : uint8_t { automatic, on, off };
 
 struct Settings {
     std::string library; // Empty: the default search.
@@ -50,7 +50,8 @@ struct Settings {
     bool shared_memory = true;
     bool open_membership = false;
     DeviceUse device = DeviceUse::automatic;
-    RailUse rails = RailUse::automatic;
+    Use rails = Use::automatic;
+    Use repeated_gets = Use::automatic;
     bool device_access = false; // Providers are asked for FI_HMEM. The context decides this.
     Duration timeout = std::chrono::seconds(120);   // Zero: none.
     Duration long_wait = std::chrono::seconds(300); // Zero: no wait is warned of.

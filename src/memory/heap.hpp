@@ -62,6 +62,7 @@ public:
     [[nodiscard]] bool has_spare_for(size_t length);
     // Frees those that were made before `time`. The progress lock must not be held.
     void release_spares(Instant time) noexcept;
+    [[nodiscard]] size_t ranks_on_host() const noexcept { return ranks_on_host_; }
     [[nodiscard]] bool has_spares() const noexcept { return has_spares_; }
     static constexpr Duration spare_life = std::chrono::seconds(1);
 

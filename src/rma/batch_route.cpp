@@ -16,6 +16,7 @@ constexpr size_t address_bytes = sizeof(uint64_t);
 struct Note {
     ofishim_ticket ticket;
     uint32_t width;
+    uint32_t copy; // The key under which to keep it, or 0.
     size_t count;
     std::byte *first;
     size_t stride;
@@ -90,10 +91,13 @@ RouteKind BatchRoute::start(Operation &operation, Submission *submission)
         action.receives() ? read(*submission, segment, action, rows)
                           : write(*submission, segment, action, rows);
     };
+    const bool may_repeat = repeats_.suits(operation);
     do {
         const bool narrow = block.width <= widest_piece;
         if (action.verb == Verb::atomic) {
             atomic(*submission, operation, block);
+        } else if (may_repeat && block.list == nullptr) {
+            read_again(*submission, segment, action, block);
         } else if (block.list != nullptr && narrow) {
             action.receives() ? read_pieces(*submission, segment, block)
                               : write_pieces(*submission, segment, action, block);
@@ -182,8 +186,36 @@ void BatchRoute::read(Submission &submission, const Segment &segment, const Acti
         }
         const Block result = action.destination(slice);
         store(batch.expect(sizeof(ReplyStatus) + result.bytes(), sizeof(Note)),
-              Note{submission.add_part(), static_cast<uint32_t>(result.width), result.rows,
+              Note{submission.add_part(), static_cast<uint32_t>(result.width), 0, result.rows,
                    result.local, result.local_stride, segment.region});
+    }
+}
+
+// A copy goes to the destination at once, so it need not last until the answer, which overwrites it
+// if it was out of date.
+void BatchRoute::read_again(Submission &submission, const Segment &segment, const Action &action,
+                            const Block &block) const
+{
+    submission.open(segment);
+    for (Slicer slicer(block); slicer.remaining() != 0;) {
+        const Block slice = slicer.next(repeats_.longest_slice());
+        const BatchSpace need{sizeof(wire::ConditionalRecord), sizeof(ReplyStatus) + slice.bytes(),
+                              sizeof(Note)};
+        Message &batch = sender_.batch(submission.lock, submission.peer, need);
+        const uint32_t key = repeats_.key_of(submission.peer, slice);
+        if (const auto copy = repeats_.find(key, slice.bytes())) {
+            batch.add(
+                wire::ConditionalRecord{block_record(Kind::get_if_changed, action, segment, slice,
+                                                     need.records - sizeof(BlockRecord)),
+                                        repeats_.seed(), copy->digest});
+            kernels_.copy(slice.local_places(), Places::spaced(copy->data, slice.width),
+                          slice.width, slice.rows, nullptr);
+        } else {
+            batch.add(block_record(Kind::get_block, action, segment, slice, 0));
+        }
+        store(batch.expect(need.reply, need.notes),
+              Note{submission.add_part(), static_cast<uint32_t>(slice.width), key, slice.rows,
+                   slice.local, slice.local_stride, segment.region});
     }
 }
 
@@ -206,7 +238,7 @@ void BatchRoute::read_pieces(Submission &submission, const Segment &segment,
                                   segment.region, width, static_cast<uint32_t>(count)};
         store_addresses(batch.add(record), address_bytes, block.list->remote.from(done), count);
         std::byte *note = batch.expect(sizeof(ReplyStatus) + count * width, sizeof(Note) + table);
-        store(note, Note{submission.add_part(), width, count, nullptr, 0, segment.region});
+        store(note, Note{submission.add_part(), width, 0, count, nullptr, 0, segment.region});
         store_addresses(note + sizeof(Note), address_bytes, block.list->local.from(done), count);
         done += count;
     }
@@ -234,29 +266,37 @@ void BatchRoute::atomic(Submission &submission, const Operation &operation, cons
     Message &batch = sender_.batch(submission.lock, submission.peer, need);
     batch.add(record);
     store(batch.expect(need.reply, need.notes),
-          Note{submission.add_part(), static_cast<uint32_t>(word.width), 1, word.results().local, 0,
-               segment.region});
+          Note{submission.add_part(), static_cast<uint32_t>(word.width), 0, 1, word.results().local,
+               0, segment.region});
 }
 
-bool BatchRoute::unpack_reply(wire::Bytes notes, wire::Bytes data) const noexcept
+BatchRoute::Answer BatchRoute::unpack_reply(wire::Bytes notes, wire::Bytes data) const noexcept
 {
-    Note note{};
-    ReplyStatus status = 0;
-    bool barred = false;
-    while (wire::take(notes, note) && wire::take(data, status)) {
+    Answer answer = Answer::whole;
+    for (Note note{}; wire::take(notes, note);) {
+        ReplyStatus status = 0;
+        if (!wire::take(data, status)) return Answer::malformed;
+        const size_t length = note.count * note.width;
+        if (status == wire::unchanged && note.copy != 0) {
+            repeats_.note_same(length);
+            tickets_.finish_part(note.ticket, OFISHIM_OK, note.region);
+            continue;
+        }
+        if (data.size() < length) return Answer::malformed;
         const bool listed = note.first == nullptr;
         if (status == OFISHIM_OK) {
             kernels_.copy(listed ? Places::table(notes.data())
                                  : Places::spaced(note.first, note.stride),
                           Places::spaced(data.data(), note.width), note.width, note.count, nullptr);
+            if (note.copy != 0) repeats_.keep(note.copy, data.first(length));
         }
         tickets_.finish_part(note.ticket, status == OFISHIM_OK ? OFISHIM_OK : wire::refusal(status),
                              note.region);
-        barred = barred || status == OFISHIM_ERR_LOCK_LOST;
+        if (status == OFISHIM_ERR_LOCK_LOST) answer = Answer::bars_us;
         notes = notes.subspan(listed ? note.count * address_bytes : 0);
-        data = data.subspan(note.count * note.width);
+        data = data.subspan(length);
     }
-    return barred;
+    return data.empty() ? answer : Answer::malformed;
 }
 
 } // namespace ofishim

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "rma/records.hpp"
+#include "rma/repeated_gets.hpp"
 #include "rma/route.hpp"
 
 namespace ofishim {
@@ -13,8 +14,9 @@ public:
     // Up to this width, listed rows and lone writes are pieces, which share a record.
     static constexpr size_t widest_piece = 256;
 
-    BatchRoute(Sender &sender, const Kernels &kernels, Tickets &tickets) noexcept
-        : sender_(sender), kernels_(kernels), tickets_(tickets)
+    BatchRoute(Sender &sender, const Kernels &kernels, Tickets &tickets,
+               RepeatedGets &repeats) noexcept
+        : sender_(sender), kernels_(kernels), tickets_(tickets), repeats_(repeats)
     {
     }
 
@@ -41,8 +43,8 @@ public:
         const Message *batch = sender_.open_batch(peer);
         return batch != nullptr && batch->used.reply != 0;
     }
-    // `data` is exactly as long as the notes expect. True if it says that the peer bars us.
-    bool unpack_reply(wire::Bytes notes, wire::Bytes data) const noexcept LOCKED;
+    enum class Answer : uint8_t { whole, bars_us, malformed };
+    Answer unpack_reply(wire::Bytes notes, wire::Bytes data) const noexcept LOCKED;
 
 private:
     [[gnu::always_inline]] static wire::Kind pieces_kind(const Action &action) noexcept
@@ -84,6 +86,8 @@ private:
                       const Block &block) const LOCKED;
     void read(Submission &submission, const Segment &segment, const Action &action,
               const Block &block) const LOCKED;
+    void read_again(Submission &submission, const Segment &segment, const Action &action,
+                    const Block &block) const LOCKED;
     void read_pieces(Submission &submission, const Segment &segment,
                      const Block &block) const LOCKED;
     void atomic(Submission &submission, const Operation &operation, const Block &word) const LOCKED;
@@ -92,6 +96,7 @@ private:
     Sender &sender_;
     const Kernels &kernels_;
     Tickets &tickets_;
+    RepeatedGets &repeats_;
 };
 
 } // namespace ofishim

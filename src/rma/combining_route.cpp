@@ -128,7 +128,8 @@ CombiningRoute::Turn CombiningRoute::await_leader(ProgressLock &lock, Operation 
     if (state.phase == AddRequest::failed) {
         require_usable(target);
         fail(wire::refusal(state.status),
-             "%s did not answer %s, which carried this rank's fetch-and-add",
+             "%s, or the rail to it, did not answer %s, which carried this rank's fetch-and-add "
+             "and has the cause",
              describe(target).c_str(), describe(leader).c_str());
     }
     deliver(operation, request.value);

@@ -9,11 +9,12 @@ Engine::Engine(Transport &transport, LocalRanks &local_ranks, Heap &heap, const 
       tickets_(states_), flusher_(transport, states_, tickets_, counters_),
       lease_(transport, states_),
       target_(kernels_, local_ranks.own_stripes(), transport.atomics_endpoint() == nullptr),
-      direct_(kernels_), batches_(transport.sender(), kernels_, tickets_),
+      repeats_(transport, settings.repeated_gets, heap.ranks_on_host()), direct_(kernels_),
+      batches_(transport.sender(), kernels_, tickets_, repeats_),
       provider_(transport, keys_, kernels_, tickets_), device_route_(*this),
       cross_memory_(*this, local_ranks), combining_(*this, local_ranks),
       router_(transport, local_ranks, states_, keys_, flusher_.holds(), flusher_.small_run(),
-              {direct_, cross_memory_, device_route_, combining_, batches_, provider_})
+              repeats_, {direct_, cross_memory_, device_route_, combining_, batches_, provider_})
 {
     transport.attach(wire::Family::rma, *this);
 }
@@ -175,7 +176,12 @@ uint64_t Engine::region_of(wire::Bytes record) const noexcept
 
 void Engine::on_reply(Peer &from, wire::Bytes notes, wire::Bytes data) noexcept
 {
-    if (batches_.unpack_reply(notes, data)) lease_.note_lost();
+    const BatchRoute::Answer answer = batches_.unpack_reply(notes, data);
+    if (answer == BatchRoute::Answer::malformed)
+        return transport_.fail_peer(from, OFISHIM_ERR_PEER,
+                                    "answered with %zu bytes, which is not what was asked",
+                                    data.size());
+    if (answer == BatchRoute::Answer::bars_us) lease_.note_lost();
     if (batches_.has_unsent_reads(from)) transport_.sender().send(from);
 }
 
@@ -211,6 +217,7 @@ void Engine::on_tick() noexcept
     flusher_.forget_failed_peers();
     lease_.on_tick();
     provider_.trim();
+    repeats_.on_tick();
     local_ranks_.for_each_ended([this](int rank) {
         assert_locked();
         Peer &neighbour = *transport_.peers().member(rank);

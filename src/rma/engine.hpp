@@ -69,6 +69,7 @@ public:
     [[nodiscard]] device::Devices &devices() noexcept { return devices_; }
     [[nodiscard]] KeyTable &keys() noexcept { return keys_; }
     [[nodiscard]] Flusher &flusher() noexcept { return flusher_; }
+    [[nodiscard]] RepeatedGets &repeats() noexcept { return repeats_; }
     [[nodiscard]] Lease &lease() noexcept { return lease_; }
     [[nodiscard]] const Kernels &kernels() const noexcept { return kernels_; }
     [[nodiscard]] OperationCounters &counters() noexcept { return counters_; }
@@ -115,6 +116,7 @@ private:
     Lease lease_;
     bool spares_due_ GUARDED = false;
     Target target_ GUARDED;
+    RepeatedGets repeats_;
     DirectRoute direct_;
     BatchRoute batches_;
     ProviderRoute provider_;

@@ -3,6 +3,7 @@
 // Each read and atomic asks for a 64-bit status, then its data. Accumulates arrive already scaled.
 #pragma once
 
+#include "kernels/digest.hpp"
 #include "rma/action.hpp"
 #include "transport/wire.hpp"
 
@@ -22,6 +23,7 @@ enum class Kind : uint8_t {
     put_part,      // A put_block to a device, which need not land before the put's last block does.
     compare_store, // A compare_swap that asks for no reply.
     bar,           // Refuse all further requests of a rank that has lost a lock.
+    get_if_changed,
 };
 
 // Its rows follow, packed, unless it only reads.
@@ -32,6 +34,13 @@ struct BlockRecord {
     uint64_t stride;
     uint32_t width;
     uint32_t rows;
+};
+
+// A get whose reply is only the status `unchanged`, if its rows, packed, have this digest.
+struct ConditionalRecord {
+    BlockRecord block;
+    uint64_t seed;
+    Digest digest;
 };
 
 // Each piece follows as its address and, unless it is a get, its bytes.
@@ -58,6 +67,7 @@ struct BarRecord {
 };
 
 using ReplyStatus = uint64_t;
+constexpr ReplyStatus unchanged = UINT64_MAX;
 
 constexpr unsigned op_shift = 8;
 constexpr unsigned type_mask = (1U << op_shift) - 1;

@@ -29,7 +29,8 @@ Plan Router::plan_network(ProgressLock &lock, const Operation &operation, bool b
 {
     const bool held = is_held(lock, operation);
     if (is_native(operation.action) ||
-        (!held && operation.action.copies() && suits_provider(operation, blocking)))
+        (!held && operation.action.copies() && suits_provider(operation, blocking) &&
+         !repeats_.suits(operation)))
         return {&routes_.provider, RouteKind::provider};
     return operation.local_gpu == nullptr ? Plan{&routes_.batch, RouteKind::batch} : Plan{};
 }

@@ -3,6 +3,7 @@
 
 #include "memory/local_ranks.hpp"
 #include "rma/hold_fences.hpp"
+#include "rma/repeated_gets.hpp"
 #include "rma/route.hpp"
 #include "rma/small_run.hpp"
 
@@ -30,9 +31,9 @@ public:
 
     Router(Transport &transport, const LocalRanks &local_ranks, const RmaPeerStates &states,
            const KeyTable &keys, const HoldFences &holds, SmallRun &small_run,
-           Routes routes) noexcept
+           const RepeatedGets &repeats, Routes routes) noexcept
         : transport_(transport), local_ranks_(local_ranks), states_(states), keys_(keys),
-          holds_(holds), small_run_(small_run), routes_(routes),
+          holds_(holds), small_run_(small_run), repeats_(repeats), routes_(routes),
           native_atomics_(transport.atomics_endpoint() != nullptr), rdma_(transport.traits().rdma())
     {
     }
@@ -106,6 +107,7 @@ private:
     const KeyTable &keys_;
     const HoldFences &holds_;
     SmallRun &small_run_;
+    const RepeatedGets &repeats_;
     mutable std::atomic<unsigned> unseen_ = 0; // Operations that have let their targets sleep.
     const Routes routes_;
     const bool native_atomics_;

@@ -179,6 +179,7 @@ ofishim_status Target::serve(wire::Bytes record, Reply &reply, bool barred) noex
     case Kind::put_part:
     case Kind::put_block: return serve_block(record, Verb::put, reply);
     case Kind::get_block: return serve_block(record, Verb::get, reply);
+    case Kind::get_if_changed: return serve_if_changed(record, reply);
     case Kind::add_block: return serve_block(record, Verb::accumulate, reply);
     case Kind::put_pieces: return serve_pieces(record, Verb::put, reply);
     case Kind::get_pieces: return serve_pieces(record, Verb::get, reply);
@@ -217,6 +218,23 @@ ofishim_status Target::serve_block(wire::Bytes bytes, Verb verb, Reply &reply) n
                      record.head.kind == static_cast<uint8_t>(Kind::put_part));
     };
     return action->receives() ? reply_with(reply, data_bytes, work) : attempt(work, nullptr);
+}
+
+// The digest is of the very bytes that would be sent, whatever is stored to them meanwhile.
+ofishim_status Target::serve_if_changed(wire::Bytes bytes, Reply &reply) noexcept
+{
+    if (bytes.size() != sizeof(wire::ConditionalRecord)) return OFISHIM_ERR_ARGUMENT;
+    const auto record = load<wire::ConditionalRecord>(bytes.data());
+    const ofishim_status status = serve_block(bytes.first(sizeof record.block), Verb::get, reply);
+    if (status != OFISHIM_OK) return status;
+    const size_t length = size_t{record.block.width} * record.block.rows;
+    std::byte *outcome = reply.last(sizeof(wire::ReplyStatus) + length).data();
+    if (load<wire::ReplyStatus>(outcome) == OFISHIM_OK &&
+        digest_of(reply.last(length), record.seed) == record.digest) {
+        store(outcome, wire::unchanged);
+        reply.drop_last(length);
+    }
+    return OFISHIM_OK;
 }
 
 ofishim_status Target::serve_pieces(wire::Bytes bytes, Verb verb, Reply &reply) noexcept

@@ -55,6 +55,7 @@ public:
 
 private:
     ofishim_status serve_block(wire::Bytes bytes, Verb verb, Reply &reply) noexcept;
+    ofishim_status serve_if_changed(wire::Bytes bytes, Reply &reply) noexcept;
     ofishim_status serve_pieces(wire::Bytes bytes, Verb verb, Reply &reply) noexcept;
     ofishim_status serve_atomic(wire::Bytes bytes, Reply &reply) noexcept;
     // False if no region holds the block. `more_follows` is for DeviceTarget::apply().

@@ -206,6 +206,11 @@ void Window::reserve(size_t length)
     if (length >= worth_checking) {
         services_.heap.release_spares(Instant::max());
         memory_available_ = available_memory();
+        if (length > memory_available_ / 2 / services_.heap.ranks_on_host()) {
+            const ProgressGuard guard(services_.engine.transport().mutex());
+            services_.engine.repeats().give_back();
+            memory_available_ = available_memory();
+        }
     }
     if (length > std::min<uint64_t>(memory_available_, largest_part)) {
         fail(OFISHIM_ERR_MEMORY,

@@ -136,8 +136,8 @@ JobLayout::JobLayout(const std::vector<Hello> &hellos, int rank) : job(job_name(
 
 bool JobLayout::wants_rails(bool connects, bool rdma) const noexcept
 {
-    if (rails == RailUse::off || !rail_map || rail_map->direct_connections() == 0) return false;
-    return rails == RailUse::on ||
+    if (rails == Use::off || !rail_map || rail_map->direct_connections() == 0) return false;
+    return rails == Use::on ||
            (connects && rail_map->direct_connections() > (rdma ? most_queue_pairs : most_sockets));
 }
 

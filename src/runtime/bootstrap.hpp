@@ -23,7 +23,7 @@ struct Hello {
     uint32_t stack; // network_stack_identity().
     bool asks_for_provider;
     bool progress_thread;
-    RailUse rails;
+    Use rails;
     bool shared_memory;
     std::array<char, 68> host_name;
 };
@@ -50,7 +50,7 @@ struct JobLayout {
     bool wants_summary = false;
     bool all_have_threads = true;
     bool needs_provider = false; // Even if the ranks turn out to reach each other's memory.
-    RailUse rails = RailUse::off;
+    Use rails = Use::off;
     std::optional<RailMap> rail_map; // Unless no provider would get rails.
 };
 

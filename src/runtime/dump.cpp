@@ -115,6 +115,7 @@ Report dump(Context &context)
                                    {"batches_parked", counters.batches_deferred},
                                    {"batches_served_as_rail", counters.batches_served_as_rail},
                                    {"batches_passed_on", counters.batches_passed_on},
+                                   {"bytes_spared", counters.bytes_spared},
                                    {"messages_dropped", counters.messages_dropped},
                                    {"records_refused", counters.records_refused}});
     return report;

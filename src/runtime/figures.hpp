@@ -62,6 +62,7 @@ struct Figures {
     int64_t rank;
     Times times;
     Traffic traffic;
+    uint64_t bytes_spared = 0; // By gets that repeat.
 };
 
 } // namespace ofishim

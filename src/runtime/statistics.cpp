@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 // not with their square.
 constexpr int most_traffic_rows = 64;
 
-void add_tables(Report &report, Traffic traffic)
+void add_tables(Report &report, Traffic traffic, uint64_t bytes_spared)
 {
     std::vector<Report::Row> operations;
     traffic.for_each_tally([&](const Totals &totals, size_t call, size_t route) {
@@ -33,6 +33,7 @@ void add_tables(Report &report, Traffic traffic)
     }
     report.add_table("operations", std::move(operations));
     report.add_table("busiest_peers", std::move(peers));
+    if (bytes_spared != 0) report.add_record("repeated_gets", {{"bytes_spared", bytes_spared}});
 }
 
 std::vector<Report::Row> sizes_of(const OperationCounters &counters)
@@ -111,6 +112,7 @@ Figures Statistics::measure() const
         totals = {counted.calls, counted.bytes, counted.nanoseconds};
     });
     const ProgressGuard guard(context_.transport().mutex());
+    figures.bytes_spared = context_.transport().counters().bytes_spared;
     const PeerTable &peers = context_.transport().peers();
     for (int peer = 0; peer < static_cast<int>(peers.size()); ++peer) {
         if (peer != context_.rank())
@@ -135,7 +137,7 @@ std::string Statistics::json(bool finished) const
     report.add_record("time", {{"elapsed_microseconds", figures.times.elapsed / 1000},
                                {"communicating_microseconds", figures.times.communicating / 1000},
                                {"waiting_microseconds", figures.times.waiting / 1000}});
-    add_tables(report, figures.traffic);
+    add_tables(report, figures.traffic, figures.bytes_spared);
     report.add_table("sizes", sizes_of(counters));
     report.add_table("traffic", traffic_of(counters, peers));
     return report.json();
@@ -147,8 +149,10 @@ void Statistics::print(std::span<const Figures> ranks) const
     double elapsed = 0;
     double communicating = 0;
     double waiting = 0;
+    uint64_t bytes_spared = 0;
     for (const Figures &rank : ranks) {
         traffic.add(rank.traffic);
+        bytes_spared += rank.bytes_spared;
         elapsed += in_seconds(rank.times.elapsed);
         communicating += in_seconds(rank.times.communicating);
         waiting += in_seconds(rank.times.waiting);
@@ -158,7 +162,7 @@ void Statistics::print(std::span<const Figures> ranks) const
     if (!whole_job) job.emplace_back("rank", context_.rank());
     Report report;
     report.add_record("job", std::move(job));
-    add_tables(report, traffic);
+    add_tables(report, traffic, bytes_spared);
 
     const std::string who = whole_job ? "The ranks" : format("Rank %d", context_.rank());
     std::string text = format(

@@ -107,6 +107,12 @@ public:
         used_ += bytes;
         return room_.data() + used_ - bytes;
     }
+    // The last of the bytes that were claimed, and giving them back.
+    [[nodiscard]] std::span<std::byte> last(size_t bytes) const noexcept
+    {
+        return room_.first(used_).last(bytes);
+    }
+    void drop_last(size_t bytes) noexcept { used_ -= bytes; }
     [[nodiscard]] size_t used() const noexcept { return used_; }
 
 private:

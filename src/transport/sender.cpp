@@ -438,7 +438,7 @@ void Sender::take_reply(Peer &peer, uint64_t position, wire::Bytes data) noexcep
     });
     if (found == waiting.end()) return;
     Message &batch = **found;
-    if (data.size() != batch.used.reply) {
+    if (data.empty() || data.size() > batch.used.reply) {
         return transport_.fail_peer(peer, OFISHIM_ERR_PEER,
                                     "answered with %zu bytes in place of %zu", data.size(),
                                     batch.used.reply);

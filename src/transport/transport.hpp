@@ -46,6 +46,7 @@ struct TransportCounters {
     uint64_t batches_deferred = 0;
     uint64_t batches_served_as_rail = 0;
     uint64_t batches_passed_on = 0;
+    uint64_t bytes_spared = 0;     // By gets that repeat.
     uint64_t messages_dropped = 0; // Malformed, foreign, or from a failed peer.
     uint64_t records_refused = 0;
 };

@@ -6,7 +6,7 @@ AARCH64_TESTS := $(addprefix $(AARCH64)/build/test/,unit/kernels/kernels_test \
     unit/transport/ring_test $(patsubst %,api/%_test,rma tagged channel collective))
 
 $(AARCH64)/root:
-	test/aarch64/unpack-packages $@ libfabric-dev libcmocka-dev
+	test/aarch64/unpack-packages $@ libfabric-dev libxxhash-dev libcmocka-dev
 
 check-aarch64: $(AARCH64)/root
 	cd $(AARCH64) && PKG_CONFIG_SYSROOT_DIR=$< PKG_CONFIG_LIBDIR=$</usr/lib/aarch64-linux-gnu/pkgconfig \

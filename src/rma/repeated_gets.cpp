@@ -1,0 +1,110 @@
+#include "rma/repeated_gets.hpp"
+
+#include "base/random.hpp"
+#include "memory/system.hpp"
+#include "rma/records.hpp"
+
+namespace ofishim {
+namespace {
+
+constexpr size_t most_copies = size_t{256} << 20;
+constexpr size_t parts_of_free_memory = 16; // A host's copies take at most one.
+
+constexpr int64_t first_account = int64_t{16} << 20;
+constexpr int64_t largest_account = int64_t{64} << 20;
+constexpr uint32_t one_sampled_in = 64;
+
+bool is_worth_it(const Transport &transport, Use use)
+{
+    if (transport.endpoint() == nullptr || use == Use::off || is_address_space_rationed())
+        return false;
+    return use == Use::on || !transport.traits().rdma();
+}
+
+} // namespace
+
+RepeatedGets::RepeatedGets(Transport &transport, Use use, size_t ranks_on_host)
+    : transport_(transport), is_on_(is_worth_it(transport, use)), ranks_on_host_(ranks_on_host),
+      longest_slice_(transport.sender().batch_capacity().reply - sizeof(wire::ReplyStatus)),
+      seed_(random_token()), account_(first_account)
+{
+}
+
+uint32_t RepeatedGets::key_of(const Peer &peer, const Block &slice) const noexcept
+{
+    // With no region in it, an array that is made again in the same place finds its copies.
+    const std::array<uint64_t, 5> name{static_cast<uint64_t>(peer.number), slice.remote,
+                                       slice.width, slice.rows,
+                                       slice.rows > 1 ? slice.remote_stride : 0};
+    return std::max(static_cast<uint32_t>(digest_of(std::as_bytes(std::span(name)), seed_).low),
+                    1U);
+}
+
+// The copy goes to the destination before the answer comes. That rules out rows that overlap, and
+// regions whose owner may have closed them.
+bool RepeatedGets::is_wanted(const Operation &operation) const noexcept
+{
+    const Segment &segment = *operation.segment;
+    if (operation.action.verb != Verb::get || operation.block.list != nullptr ||
+        segment.imported() || segment.on_device || operation.local_gpu != nullptr ||
+        segment.peer->host == transport_.peers().self().host || !operation.rows_apart())
+        return false;
+    if (account_ > 0) return true;
+    const Block slice = Slicer(operation.block).next(longest_slice_);
+    const uint32_t key = key_of(*segment.peer, slice);
+    return (key >> 16) % one_sampled_in == sample_ || log_.find(key, slice.bytes()) != nullptr;
+}
+
+std::optional<RepeatedGets::Copy> RepeatedGets::find(uint32_t key, size_t length) noexcept
+{
+    CopyLog::Entry *entry = log_.find(key, length);
+    if (entry == nullptr) return {};
+    const wire::Bytes bytes = log_.bytes_of(*entry);
+    if (entry->digest == Digest{}) entry->digest = digest_of(bytes, seed_);
+    return Copy{bytes.data(), entry->digest};
+}
+
+// Once each new copy displaces an old one, fewer are let in, so that some last until they repeat.
+void RepeatedGets::note_same(size_t length) noexcept
+{
+    const int64_t earned = static_cast<int64_t>(length) * (log_.is_full() ? 1 : 4);
+    account_ = std::min(account_ + earned, largest_account);
+    transport_.counters().bytes_spared += length;
+}
+
+void RepeatedGets::keep(uint32_t key, wire::Bytes data) noexcept
+{
+    if (log_.held() == 0) review_limit();
+    CopyLog::Entry *changed = account_ == 0 ? log_.find(key, data.size()) : nullptr;
+    account_ = std::max<int64_t>(account_ - std::ssize(data), 0);
+    if (changed != nullptr)
+        changed->position = 0;
+    else
+        log_.add(key, data);
+}
+
+void RepeatedGets::give_back() noexcept
+{
+    log_.set_limit(0);
+    next_review_ = {};
+}
+
+void RepeatedGets::on_tick() noexcept
+{
+    sample_ = (sample_ + 1) % one_sampled_in;
+    if (log_.held() != 0) review_limit();
+}
+
+// So the copies give way to whatever else the host needs, the program's own memory included.
+void RepeatedGets::review_limit() noexcept
+try {
+    const Instant now = Clock::now();
+    if (now < next_review_) return;
+    next_review_ = now + std::chrono::seconds(1);
+    const uint64_t share = available_memory() / ranks_on_host_ / parts_of_free_memory;
+    log_.set_limit(std::min<uint64_t>(share, most_copies));
+} catch (const std::exception &) {
+    log_.set_limit(0);
+}
+
+} // namespace ofishim
