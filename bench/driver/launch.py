@@ -82,7 +82,9 @@ class Launcher:
     timeout: float
 
     def _program(self, job: Job) -> list[str]:
-        environment = {"BENCH_ROWS": self.rows, **dict(job.environment)}
+        # A timing loop gets the same bytes each time, and they must really travel.
+        environment = {"BENCH_ROWS": self.rows, "OFISHIM_REPEATED_GETS": "off"}
+        environment |= dict(job.environment)
         fabric = job.runtime.fabric
         if fabric and fabric.folder:
             environment["LD_LIBRARY_PATH"] = str(fabric.folder)
@@ -98,6 +100,8 @@ class Launcher:
             command = mpiexec_command(job, self.mpiexec, job.cores or len(usable_cores())) + command
         if len(job.ranks) > 1:
             hosts = [str(WITH_HOSTS), str(len(job.ranks))]
+            if job.link_rate:
+                hosts = ["env", f"LINK_RATE={job.link_rate}", *hosts]
             command = [*hosts, "sh", "-c", THEN_PRINT_COUNTERS, "sh", *command]
         if job.cores:
             cores = ",".join(map(str, usable_cores()[: job.cores]))

@@ -76,6 +76,7 @@ class Job:
     once: bool = False  # Too slow to repeat.
     least_traffic: int = 0  # Bytes that must cross the link, if the program reports no payload.
     environment: tuple[tuple[str, str], ...] = ()
+    link_rate: str | None = None  # Of each host's link, as tc writes it.
     # Finds the figures in the output of a program that does not print rows.
     read: Callable[[str], list[Figure]] | None = None
     mpi_prefix: Path | None = None  # Of the Open MPI 5 that the program came with.

@@ -13,31 +13,21 @@ std::span<CopyLog::Entry, CopyLog::ways> CopyLog::set_of(uint32_t key) const noe
                                   ways);
 }
 
-std::byte *CopyLog::at(uint64_t position) const noexcept
-{
-    return chunks_[(position - start_) / chunk_bytes]->data() + position % chunk_bytes;
-}
-
 CopyLog::Entry *CopyLog::find(uint32_t key, size_t length) const noexcept
 {
-    if (chunks_.empty()) return nullptr;
+    if (held_ == 0) return nullptr;
     for (Entry &entry : set_of(key)) {
         if (entry.key == key && entry.length == length && entry.position >= start_) return &entry;
     }
     return nullptr;
 }
 
-std::span<const std::byte> CopyLog::bytes_of(const Entry &entry) const noexcept
-{
-    return {at(entry.position), entry.length};
-}
-
 void CopyLog::add(uint32_t key, std::span<const std::byte> bytes) noexcept
 try {
-    if (most_chunks_ == 0) return;
     Entry *entry = find(key, bytes.size());
-    if (entry == nullptr) {
-        if (end_ + bytes.size() > start_ + held()) start_chunk();
+    if (entry == nullptr || chunk_of(entry->position)->pins != 0) {
+        if (entry != nullptr) entry->position = 0;
+        if (end_ + bytes.size() > start_ + held_ && !start_chunk()) return;
         const std::span set = set_of(key);
         entry = &*std::ranges::min_element(set, {}, &Entry::position);
         *entry = {key, static_cast<uint32_t>(bytes.size()), end_, {}};
@@ -49,22 +39,32 @@ try {
     set_limit(0);
 }
 
-void CopyLog::start_chunk()
+bool CopyLog::start_chunk()
 {
-    if (!index_) index_.emplace(sets * ways * sizeof(Entry));
-    end_ = start_ + held();
-    if (!is_full()) return chunks_.push_back(std::make_unique<Mapping>(chunk_bytes));
-    chunks_.push_back(std::move(chunks_.front()));
-    chunks_.pop_front();
-    start_ += chunk_bytes;
+    Chunk *chunk = nullptr;
+    if (is_full()) {
+        if (limit_ == 0 || (chunk = chunk_of(start_))->pins != 0) return false;
+        start_ += chunk_bytes;
+    } else {
+        if (!index_) index_.emplace(sets * ways * sizeof(Entry));
+        chunk = &*std::ranges::find_if(chunks_, [](const Chunk &one) { return !one.memory; });
+        chunk->memory.emplace(chunk_bytes);
+        held_ += chunk_bytes;
+    }
+    end_ = start_ + held_ - chunk_bytes;
+    order_[end_ / chunk_bytes % most_chunks] = chunk;
+    return true;
 }
 
 void CopyLog::set_limit(size_t bytes) noexcept
 {
-    most_chunks_ = bytes / chunk_bytes;
-    for (; chunks_.size() > most_chunks_; start_ += chunk_bytes) chunks_.pop_front();
+    limit_ = std::min(bytes, largest) / chunk_bytes * chunk_bytes;
+    for (; held_ > limit_ && chunk_of(start_)->pins == 0; start_ += chunk_bytes) {
+        chunk_of(start_)->memory.reset();
+        held_ -= chunk_bytes;
+    }
     end_ = std::max(end_, start_);
-    if (chunks_.empty()) index_.reset();
+    if (held_ == 0) index_.reset();
 }
 
 } // namespace ofishim

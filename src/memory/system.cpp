@@ -3,6 +3,7 @@
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/text.hpp"
 
 #include <algorithm>
 #include <array>
@@ -23,12 +24,16 @@ namespace {
 
 // A file that this system lacks reads as empty. Running out of descriptors or memory must not look
 // like that.
+void require_absent(const char *path)
+{
+    if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
+        fail_system(format("read %s", path).c_str());
+}
+
 std::ifstream open_if_present(const std::string &path)
 {
     std::ifstream file(path);
-    if (!file && (errno == EMFILE || errno == ENFILE || errno == ENOMEM)) {
-        fail_system(("read " + path).c_str());
-    }
+    if (!file) require_absent(path.c_str());
     file.exceptions(std::ios::badbit);
     return file;
 }
@@ -43,14 +48,24 @@ std::optional<std::string> line_after(const std::string &path, std::string_view 
     return std::nullopt;
 }
 
-std::optional<uint64_t> number_after(const std::string &path, std::string_view label = {})
+// For one of the kernel's short files of figures. It allocates nothing.
+std::optional<uint64_t> number_after(const char *path, std::string_view label = {})
 {
-    const std::string text = line_after(path, label).value_or("");
-    const size_t start = std::min(text.find_first_not_of(' '), text.size());
-    uint64_t number = 0;
-    if (std::from_chars(&text[start], text.data() + text.size(), number).ec != std::errc{}) {
+    const int opened = open(path, O_RDONLY | O_CLOEXEC);
+    if (opened < 0) {
+        require_absent(path);
         return std::nullopt;
     }
+    const Descriptor file(opened, "read a figure");
+    std::array<char, 8192> buffer; // NOLINT(*-member-init)
+    std::string_view text(buffer.data(), static_cast<size_t>(std::max<ssize_t>(
+                                             read(opened, buffer.data(), buffer.size()), 0)));
+    while (!text.empty() && !text.starts_with(label))
+        text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+    text.remove_prefix(std::min(text.find_first_not_of(' ', label.size()), text.size()));
+    uint64_t number = 0;
+    if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc{})
+        return std::nullopt;
     return number;
 }
 
@@ -68,27 +83,25 @@ constexpr MemoryController version_1{"/sys/fs/cgroup/memory",
 constexpr MemoryController version_2{
     "/sys/fs/cgroup", "/memory.max", "/memory.current", {"inactive_file ", "active_file "}};
 
-// The least headroom of `group` and those above it. A container may see its own group as the root,
-// and none of the folders on the way there.
-uint64_t headroom(const MemoryController &controller, std::string group)
+// Version 1 shows "no limit" as nearly 2^63.
+constexpr uint64_t unlimited = uint64_t{1} << 62;
+
+// Of `group` and those above it, the ones that have a limit. A container may see its own group as
+// the root, and none of the folders on the way there.
+std::vector<FreeMemory::Group> limited_groups(const MemoryController &controller, std::string group)
 {
-    // Version 1 shows "no limit" as nearly 2^63.
-    constexpr uint64_t unlimited = uint64_t{1} << 62;
-    uint64_t least = UINT64_MAX;
+    std::vector<FreeMemory::Group> groups;
     for (;; group.erase(group.rfind('/'))) {
         const std::string folder = controller.root + group;
-        uint64_t room = number_after(folder + controller.limit).value_or(unlimited);
-        if (room < unlimited) {
-            for (const char *label : controller.reclaimable)
-                room += number_after(folder + "/memory.stat", label).value_or(0);
-            const uint64_t used = number_after(folder + controller.usage).value_or(0);
-            least = std::min(least, room - std::min(room, used));
-        }
-        if (group.find('/') == std::string::npos) return least;
+        const std::string limit = folder + controller.limit;
+        if (number_after(limit.c_str()).value_or(unlimited) < unlimited)
+            groups.push_back({limit, folder + controller.usage, folder + "/memory.stat",
+                              controller.reclaimable});
+        if (group.find('/') == std::string::npos) return groups;
     }
 }
 
-uint64_t control_group_headroom()
+std::vector<FreeMemory::Group> own_limited_groups()
 {
     std::string version_2_group;
     std::ifstream groups = open_if_present("/proc/self/cgroup");
@@ -98,10 +111,10 @@ uint64_t control_group_headroom()
         const size_t path = line.find(':', first) + 1;
         const std::string controllers = ',' + line.substr(first, path - first - 1) + ',';
         if (controllers.find(",memory,") != std::string::npos)
-            return headroom(version_1, line.substr(path));
+            return limited_groups(version_1, line.substr(path));
         if (controllers == ",,") version_2_group = line.substr(path);
     }
-    return headroom(version_2, version_2_group);
+    return limited_groups(version_2, version_2_group);
 }
 
 constexpr const char *maps_path = "/proc/self/maps";
@@ -189,11 +202,26 @@ uint64_t network_stack_identity()
     return hash_of(network_stack());
 }
 
-uint64_t available_memory()
+FreeMemory::FreeMemory() : groups_(own_limited_groups()) {}
+
+uint64_t FreeMemory::bytes() const
 {
     const auto kibibytes = number_after("/proc/meminfo", "MemAvailable:");
     const uint64_t swap = number_after("/proc/meminfo", "SwapFree:").value_or(0);
-    return std::min(kibibytes ? (*kibibytes + swap) * 1024 : UINT64_MAX, control_group_headroom());
+    uint64_t least = kibibytes ? (*kibibytes + swap) * 1024 : UINT64_MAX;
+    for (const Group &group : groups_) {
+        uint64_t room = number_after(group.limit.c_str()).value_or(unlimited);
+        for (const char *label : group.reclaimable)
+            room += number_after(group.figures.c_str(), label).value_or(0);
+        least =
+            std::min(least, room - std::min(room, number_after(group.usage.c_str()).value_or(0)));
+    }
+    return least;
+}
+
+uint64_t available_memory()
+{
+    return FreeMemory().bytes();
 }
 
 bool is_address_space_rationed()

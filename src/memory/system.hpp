@@ -1,8 +1,10 @@
 // What the kernel says about this process and its host.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -16,6 +18,24 @@ uint64_t network_stack_identity();
 // Bytes that could be had without the kernel killing a process, by the host's memory and this
 // process's control groups. UINT64_MAX if it cannot be known.
 uint64_t available_memory();
+
+// The same, for one who asks often and must not allocate.
+class FreeMemory {
+public:
+    // The files of a control group that has a limit.
+    struct Group {
+        std::string limit;
+        std::string usage;
+        std::string figures;
+        std::array<const char *, 2> reclaimable; // Lines of the last.
+    };
+
+    FreeMemory();
+    [[nodiscard]] uint64_t bytes() const;
+
+private:
+    std::vector<Group> groups_;
+};
 
 // Whether addresses count against a limit before they have pages: `ulimit -v`, or strict
 // overcommit.

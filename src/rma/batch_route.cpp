@@ -16,11 +16,12 @@ constexpr size_t address_bytes = sizeof(uint64_t);
 struct Note {
     ofishim_ticket ticket;
     uint32_t width;
-    uint32_t copy; // The key under which to keep it, or 0.
+    uint32_t key; // Under which to keep a copy, or 0.
     size_t count;
     std::byte *first;
     size_t stride;
     uint64_t region;
+    uint64_t copy = 0; // The position of the one that the request asks about.
 };
 
 BlockRecord block_record(Kind kind, const Action &action, const Segment &segment,
@@ -191,8 +192,6 @@ void BatchRoute::read(Submission &submission, const Segment &segment, const Acti
     }
 }
 
-// A copy goes to the destination at once, so it need not last until the answer, which overwrites it
-// if it was out of date.
 void BatchRoute::read_again(Submission &submission, const Segment &segment, const Action &action,
                             const Block &block) const
 {
@@ -203,19 +202,18 @@ void BatchRoute::read_again(Submission &submission, const Segment &segment, cons
                               sizeof(Note)};
         Message &batch = sender_.batch(submission.lock, submission.peer, need);
         const uint32_t key = repeats_.key_of(submission.peer, slice);
-        if (const auto copy = repeats_.find(key, slice.bytes())) {
+        const auto copy = repeats_.hold(key, slice.bytes());
+        if (copy) {
             batch.add(
                 wire::ConditionalRecord{block_record(Kind::get_if_changed, action, segment, slice,
                                                      need.records - sizeof(BlockRecord)),
                                         repeats_.seed(), copy->digest});
-            kernels_.copy(slice.local_places(), Places::spaced(copy->data, slice.width),
-                          slice.width, slice.rows, nullptr);
         } else {
             batch.add(block_record(Kind::get_block, action, segment, slice, 0));
         }
         store(batch.expect(need.reply, need.notes),
               Note{submission.add_part(), static_cast<uint32_t>(slice.width), key, slice.rows,
-                   slice.local, slice.local_stride, segment.region});
+                   slice.local, slice.local_stride, segment.region, copy ? copy->position : 0});
     }
 }
 
@@ -274,27 +272,30 @@ BatchRoute::Answer BatchRoute::unpack_reply(wire::Bytes notes, wire::Bytes data)
 {
     Answer answer = Answer::whole;
     for (Note note{}; wire::take(notes, note);) {
-        ReplyStatus status = 0;
-        if (!wire::take(data, status)) return Answer::malformed;
-        const size_t length = note.count * note.width;
-        if (status == wire::unchanged && note.copy != 0) {
-            repeats_.note_same(length);
-            tickets_.finish_part(note.ticket, OFISHIM_OK, note.region);
-            continue;
-        }
-        if (data.size() < length) return Answer::malformed;
         const bool listed = note.first == nullptr;
-        if (status == OFISHIM_OK) {
-            kernels_.copy(listed ? Places::table(notes.data())
-                                 : Places::spaced(note.first, note.stride),
-                          Places::spaced(data.data(), note.width), note.width, note.count, nullptr);
-            if (note.copy != 0) repeats_.keep(note.copy, data.first(length));
+        const Places places =
+            listed ? Places::table(notes.data()) : Places::spaced(note.first, note.stride);
+        notes = notes.subspan(listed ? note.count * address_bytes : 0);
+        // Its bytes stay until the next copy is kept.
+        repeats_.release(note.copy);
+        ReplyStatus status = 0;
+        if (!wire::take(data, status)) answer = Answer::malformed;
+        const size_t length = note.count * note.width;
+        const bool is_same = status == wire::unchanged && note.copy != 0;
+        if (!is_same && data.size() < length) answer = Answer::malformed;
+        if (answer == Answer::malformed) continue;
+
+        const bool arrived = is_same || status == OFISHIM_OK;
+        if (arrived) {
+            const std::byte *rows = is_same ? repeats_.confirm(note.copy, length) : data.data();
+            kernels_.copy(places, Places::spaced(rows, note.width), note.width, note.count,
+                          nullptr);
         }
-        tickets_.finish_part(note.ticket, status == OFISHIM_OK ? OFISHIM_OK : wire::refusal(status),
+        if (status == OFISHIM_OK && note.key != 0) repeats_.keep(note.key, data.first(length));
+        tickets_.finish_part(note.ticket, arrived ? OFISHIM_OK : wire::refusal(status),
                              note.region);
         if (status == OFISHIM_ERR_LOCK_LOST) answer = Answer::bars_us;
-        notes = notes.subspan(listed ? note.count * address_bytes : 0);
-        data = data.subspan(length);
+        data = data.subspan(is_same ? 0 : length);
     }
     return data.empty() ? answer : Answer::malformed;
 }

@@ -1,24 +1,23 @@
 #include "rma/repeated_gets.hpp"
 
 #include "base/random.hpp"
-#include "memory/system.hpp"
 #include "rma/records.hpp"
 
 namespace ofishim {
 namespace {
 
-constexpr size_t most_copies = size_t{256} << 20;
 constexpr size_t parts_of_free_memory = 16; // A host's copies take at most one.
 
 constexpr int64_t first_account = int64_t{16} << 20;
 constexpr int64_t largest_account = int64_t{64} << 20;
 constexpr uint32_t one_sampled_in = 64;
 
-bool is_worth_it(const Transport &transport, Use use)
+// Short batches would take many messages for a get, even one that is spared.
+bool is_worth_it(Transport &transport, Use use)
 {
     if (transport.endpoint() == nullptr || use == Use::off || is_address_space_rationed())
         return false;
-    return use == Use::on || !transport.traits().rdma();
+    return use == Use::on || (!transport.traits().rdma() && transport.sender().streams());
 }
 
 } // namespace
@@ -28,6 +27,7 @@ RepeatedGets::RepeatedGets(Transport &transport, Use use, size_t ranks_on_host)
       longest_slice_(transport.sender().batch_capacity().reply - sizeof(wire::ReplyStatus)),
       seed_(random_token()), account_(first_account)
 {
+    if (is_on_) free_memory_.emplace();
 }
 
 uint32_t RepeatedGets::key_of(const Peer &peer, const Block &slice) const noexcept
@@ -40,47 +40,55 @@ uint32_t RepeatedGets::key_of(const Peer &peer, const Block &slice) const noexce
                     1U);
 }
 
-// The copy goes to the destination before the answer comes. That rules out rows that overlap, and
-// regions whose owner may have closed them.
+bool RepeatedGets::is_sampled(uint32_t key) const noexcept
+{
+    return (key >> 16) % one_sampled_in == sample_;
+}
+
 bool RepeatedGets::is_wanted(const Operation &operation) const noexcept
 {
     const Segment &segment = *operation.segment;
+    // A longer one would displace its own beginning.
+    const size_t longest = (log_.held() != 0 ? log_.limit() : CopyLog::largest) / 2;
     if (operation.action.verb != Verb::get || operation.block.list != nullptr ||
-        segment.imported() || segment.on_device || operation.local_gpu != nullptr ||
-        segment.peer->host == transport_.peers().self().host || !operation.rows_apart())
+        operation.bytes > longest || segment.on_device || operation.local_gpu != nullptr ||
+        segment.peer->host == transport_.peers().self().host)
         return false;
     if (account_ > 0) return true;
     const Block slice = Slicer(operation.block).next(longest_slice_);
     const uint32_t key = key_of(*segment.peer, slice);
-    return (key >> 16) % one_sampled_in == sample_ || log_.find(key, slice.bytes()) != nullptr;
+    return is_sampled(key) || log_.find(key, slice.bytes()) != nullptr;
 }
 
-std::optional<RepeatedGets::Copy> RepeatedGets::find(uint32_t key, size_t length) noexcept
+std::optional<RepeatedGets::Copy> RepeatedGets::hold(uint32_t key, size_t length) noexcept
 {
     CopyLog::Entry *entry = log_.find(key, length);
     if (entry == nullptr) return {};
-    const wire::Bytes bytes = log_.bytes_of(*entry);
-    if (entry->digest == Digest{}) entry->digest = digest_of(bytes, seed_);
-    return Copy{bytes.data(), entry->digest};
+    if (entry->digest == Digest{})
+        entry->digest = digest_of({log_.at(entry->position), length}, seed_);
+    log_.pin(entry->position);
+    return Copy{entry->position, entry->digest};
 }
 
 // Once each new copy displaces an old one, fewer are let in, so that some last until they repeat.
-void RepeatedGets::note_same(size_t length) noexcept
+const std::byte *RepeatedGets::confirm(uint64_t position, size_t length) noexcept
 {
     const int64_t earned = static_cast<int64_t>(length) * (log_.is_full() ? 1 : 4);
     account_ = std::min(account_ + earned, largest_account);
     transport_.counters().bytes_spared += length;
+    return log_.at(position);
 }
 
 void RepeatedGets::keep(uint32_t key, wire::Bytes data) noexcept
 {
     if (log_.held() == 0) review_limit();
-    CopyLog::Entry *changed = account_ == 0 ? log_.find(key, data.size()) : nullptr;
+    if (account_ == 0) {
+        CopyLog::Entry *changed = log_.find(key, data.size());
+        if (changed != nullptr) changed->position = 0;
+        if (changed != nullptr || !is_sampled(key)) return;
+    }
     account_ = std::max<int64_t>(account_ - std::ssize(data), 0);
-    if (changed != nullptr)
-        changed->position = 0;
-    else
-        log_.add(key, data);
+    log_.add(key, data);
 }
 
 void RepeatedGets::give_back() noexcept
@@ -101,8 +109,7 @@ try {
     const Instant now = Clock::now();
     if (now < next_review_) return;
     next_review_ = now + std::chrono::seconds(1);
-    const uint64_t share = available_memory() / ranks_on_host_ / parts_of_free_memory;
-    log_.set_limit(std::min<uint64_t>(share, most_copies));
+    log_.set_limit(free_memory_->bytes() / ranks_on_host_ / parts_of_free_memory);
 } catch (const std::exception &) {
     log_.set_limit(0);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "memory/copy_log.hpp"
+#include "memory/system.hpp"
 #include "rma/operation.hpp"
 #include "transport/transport.hpp"
 
@@ -26,14 +27,18 @@ public:
     // Never 0.
     [[nodiscard]] uint32_t key_of(const Peer &peer, const Block &slice) const noexcept;
 
+    // It stays until it is released.
     struct Copy {
-        const std::byte *data;
+        uint64_t position; // Never 0.
         Digest digest;
     };
-    // It is valid until the next poll.
-    std::optional<Copy> find(uint32_t key, size_t length) noexcept LOCKED;
-    // The two answers of a target.
-    void note_same(size_t length) noexcept LOCKED;
+    std::optional<Copy> hold(uint32_t key, size_t length) noexcept LOCKED;
+    void release(uint64_t position) noexcept LOCKED
+    {
+        if (position != 0) log_.unpin(position);
+    }
+    // For the two answers of a target. The first gives the copy's bytes.
+    const std::byte *confirm(uint64_t position, size_t length) noexcept LOCKED;
     void keep(uint32_t key, wire::Bytes data) noexcept LOCKED;
 
     void give_back() noexcept LOCKED;
@@ -43,6 +48,7 @@ private:
     static constexpr size_t shortest = 1024;
 
     [[nodiscard]] bool is_wanted(const Operation &operation) const noexcept LOCKED;
+    [[nodiscard]] bool is_sampled(uint32_t key) const noexcept LOCKED;
     void review_limit() noexcept LOCKED;
 
     Transport &transport_;
@@ -50,6 +56,7 @@ private:
     const size_t ranks_on_host_;
     const size_t longest_slice_;
     const uint64_t seed_;
+    std::optional<FreeMemory> free_memory_;
     CopyLog log_ GUARDED;
     int64_t account_ GUARDED;
     uint32_t sample_ GUARDED = 0;

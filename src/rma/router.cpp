@@ -30,9 +30,18 @@ Plan Router::plan_network(ProgressLock &lock, const Operation &operation, bool b
     const bool held = is_held(lock, operation);
     if (is_native(operation.action) ||
         (!held && operation.action.copies() && suits_provider(operation, blocking) &&
-         !repeats_.suits(operation)))
+         !suits_repeats(operation, blocking)))
         return {&routes_.provider, RouteKind::provider};
     return operation.local_gpu == nullptr ? Plan{&routes_.batch, RouteKind::batch} : Plan{};
+}
+
+// A get that does not block must not have to wait for a batch.
+bool Router::suits_repeats(const Operation &operation, bool blocking) const noexcept
+{
+    const size_t batches = operation.bytes / repeats_.longest_slice() + 1;
+    const size_t under_way = states_[*operation.segment->peer].operations;
+    return (blocking || (under_way + 1) * batches < Sender::batches_per_peer) &&
+           repeats_.suits(operation);
 }
 
 bool Router::suits_nic_access(const Segment &segment, const Block &block) const noexcept

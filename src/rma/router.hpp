@@ -97,6 +97,8 @@ private:
                                              bool blocking) const noexcept;
     [[nodiscard]] bool suits_provider(const Operation &operation,
                                       bool blocking) const noexcept LOCKED;
+    [[nodiscard]] bool suits_repeats(const Operation &operation,
+                                     bool blocking) const noexcept LOCKED;
     [[nodiscard]] bool suits_rdma(const Operation &operation) const noexcept LOCKED;
     [[nodiscard]] bool suits_software(const Operation &operation,
                                       bool blocking) const noexcept LOCKED;

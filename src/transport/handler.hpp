@@ -31,6 +31,7 @@ public:
     }
 
     // The reply to a batch has come, or word that the peer refused a record. Only RMA gets these.
+    // The reply is empty for each batch that a failed peer will never answer.
     virtual void on_reply(Peer & /*from*/, wire::Bytes /*notes*/,
                           wire::Bytes /*data*/) noexcept LOCKED
     {

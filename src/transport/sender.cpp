@@ -385,12 +385,18 @@ void Sender::on_tick() noexcept
 void Sender::discard(Peer &failed) noexcept
 {
     State &state = states_[failed];
+    const auto give_up = [&](Message &batch) LOCKED {
+        if (batch.used.notes != 0)
+            transport_.handler(wire::Family::rma)
+                ->on_reply(failed, {batch.notes.get(), batch.used.notes}, {});
+        release(batch);
+    };
     if (Message *batch = std::exchange(state.open, nullptr)) {
         --open_count_;
-        release(*batch);
+        give_up(*batch);
     }
     post_queued(state); // Releases them, the peer having failed.
-    for (Message *batch : std::exchange(state.awaiting_reply, {})) release(*batch);
+    for (Message *batch : std::exchange(state.awaiting_reply, {})) give_up(*batch);
     state.owes_ack = false;
 }
 

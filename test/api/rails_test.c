@@ -22,17 +22,6 @@ static void force_rails(struct rank *self, ofishim_options *options)
     options->timeout_ms = short_timeout_ms();
 }
 
-// The first number after `label` in the context's state.
-static long figure(struct rank *self, const char *label)
-{
-    static char text[1 << 16];
-    size_t length = 0;
-    assert_ok(ofishim_dump(self->context, OFISHIM_FORMAT_JSON, text, sizeof text, &length));
-    const char *found = strstr(text, label);
-    assert_non_null(found);
-    return strtol(strchr(found, ':') + 1, NULL, 10);
-}
-
 static void use(ofishim_window *window, int rank, int64_t value)
 {
     put_word(window, rank, 0, value);
@@ -83,12 +72,12 @@ static void a_rail_serves_mapped_memory_and_passes_on_the_rest(struct rank *self
     assert_ok(ofishim_window_create(self->context, NULL, &own, sizeof own, NULL, &windows[1]));
     const char *labels[] = {"batches_served_as_rail", "batches_passed_on"};
     for (size_t kind = 0; kind < 2; kind++) {
-        const long before = figure(self, labels[kind]);
+        const long before = counter_of(self->context, labels[kind]);
         rank_barrier(self);
         for (int round = 0; self->rank == ORIGIN && round < ROUNDS; round++)
             use(windows[kind], TARGET, round);
         rank_barrier(self);
-        const long carried = figure(self, labels[kind]) - before;
+        const long carried = counter_of(self->context, labels[kind]) - before;
         assert_true(self->rank == RAIL ? carried >= ROUNDS : carried == 0);
         assert_ok(ofishim_window_free(windows[kind]));
     }

@@ -28,10 +28,7 @@ static void choose(const struct rank *self)
 
 static long batches_sent(const struct rank *self)
 {
-    char dump[16384];
-    size_t length = 0;
-    assert_ok(ofishim_dump(self->context, OFISHIM_FORMAT_JSON, dump, sizeof dump, &length));
-    return strtol(strchr(strstr(dump, "batches_sent"), ':') + 1, NULL, 10);
+    return counter_of(self->context, "batches_sent");
 }
 
 static void gets_and_puts_of_any_size_need_no_message(struct rank *self)

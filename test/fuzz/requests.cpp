@@ -55,6 +55,7 @@ std::vector<std::string> seeds()
             record(Kind::add_block, OFISHIM_INT16 | OFISHIM_OP_MIN << wire::op_shift, block, rows)),
         batch(record(Kind::put_pieces, 0, pieces, entries) +
               record(Kind::add_pieces, OFISHIM_FLOAT, pieces, entries)),
+        batch(record(Kind::get_if_changed, 0, block, std::string(24, 'd')), 40),
         batch(record(Kind::fetch_block, OFISHIM_UINT8, block, rows), 40),
         batch(record(Kind::get_block, 0, block) + record(Kind::get_pieces, 0, pieces, places), 64),
         batch(record(Kind::fetch_add, OFISHIM_INT32, word) +

@@ -1,5 +1,6 @@
 #include "data.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -22,6 +23,16 @@ ofishim_info info_of(const ofishim_context *context)
     ofishim_info info = {.struct_size = sizeof info};
     assert_ok(ofishim_get_info(context, &info));
     return info;
+}
+
+long counter_of(ofishim_context *context, const char *name)
+{
+    static char text[1 << 16];
+    size_t length = 0;
+    assert_ok(ofishim_dump(context, OFISHIM_FORMAT_JSON, text, sizeof text, &length));
+    const char *found = strstr(text, name);
+    assert_non_null(found);
+    return strtol(strchr(found, ':') + 1, NULL, 10);
 }
 
 int next_rank(const struct rank *self)

@@ -15,6 +15,8 @@ enum { TYPE_COUNT = OFISHIM_UINT64 + 1, OP_COUNT = OFISHIM_OP_NONE + 1, LARGEST_
 ofishim_window *new_window(struct rank *self, size_t length);
 ofishim_window_part part_of(const ofishim_window *window, int rank);
 ofishim_info info_of(const ofishim_context *context);
+// One of the counters that ofishim_dump() shows.
+long counter_of(ofishim_context *context, const char *name);
 int next_rank(const struct rank *self);
 int previous_rank(const struct rank *self);
 

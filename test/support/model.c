@@ -49,6 +49,16 @@ struct operation {
     unsigned char expected[ZONE_BYTES]; // What `local` must hold at the end.
 };
 
+// A long get, to be made again.
+struct earlier_get {
+    bool exists;
+    ofishim_type type;
+    int window;
+    int rank;
+    size_t start;
+    struct shape shape;
+};
+
 struct buffers {
     unsigned char rooms[IN_FLIGHT][ZONE_BYTES + MOST_SKEW];
     unsigned char values[TYPE_COUNT][2 * ZONE_BYTES];
@@ -65,6 +75,7 @@ struct model {
     struct buffers *buffers[PLACES]; // Each has the same values.
     struct operation operations[IN_FLIGHT];
     struct shape shape;
+    struct earlier_get earlier_gets[4];
     struct layout remote, local, operands; // The last is for a get-accumulate.
     size_t layout_bytes;
     unsigned char packed[2][ZONE_BYTES];
@@ -418,12 +429,34 @@ static void draw_operation(struct model *model, struct operation *operation)
         (size_t)operation->type * ZONE_BYTES + (place < latest ? place : latest) / unit * unit;
 }
 
+// Gets that repeat take another path, which may use a copy of what they fetched before.
+static void remember_or_repeat(struct model *model, struct operation *operation)
+{
+    struct earlier_get *earlier = &model->earlier_gets[draw(model, COUNT_OF(model->earlier_gets))];
+    if (operation->verb != GET) return;
+    if (operation->remote_span >= KIB && operation->form != VECTOR) {
+        *earlier = (struct earlier_get){
+            true,        operation->type, operation->window, operation->rank, operation->start,
+            model->shape};
+    } else if (earlier->exists && draw(model, 3) == 0) {
+        model->shape = earlier->shape;
+        operation->type = earlier->type;
+        operation->window = earlier->window;
+        operation->rank = earlier->rank;
+        operation->start = earlier->start;
+        operation->form = model->shape.form;
+        operation->local_span = model->shape.local_span;
+        operation->remote_span = model->shape.remote_span;
+    }
+}
+
 static void step(struct model *model, long number)
 {
     struct operation *operation = &model->operations[number % IN_FLIGHT];
     complete(model, operation);
     operation->number = number;
     draw_operation(model, operation);
+    remember_or_repeat(model, operation);
     clear_the_way(model, operation);
     memcpy(operation->expected, draw_values(model, operation->type), operation->local_span);
     copy(model, operation->local, operation->expected, operation->local_span);

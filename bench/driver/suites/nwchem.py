@@ -14,6 +14,8 @@ INPUTS = sorted((Path(__file__).parents[3] / "examples/nwchem").glob("*.nw"))
 EXPECTED = re.compile(r"^#.* energy (-[\d.]+\d)")
 ENERGY = re.compile(r"(?:Total DFT energy|CCSD total energy / hartree) += +(-[\d.]+)")
 TOLERANCE = 1e-6
+# The coupled-cluster job also runs on these.
+LINKS = {"10gbit": " at 10 Gbit/s", "1gbit": " at 1 Gbit/s"}
 
 
 def reader(source: Path) -> Callable[[str], list[Figure]]:
@@ -41,7 +43,7 @@ def _job(setup: Setup, runtime: Runtime, build: Runtime, placement: Placement, s
         command[0],
         tuple(command[1:]),
         placement.spread(2),
-        environment=(("OMP_NUM_THREADS", "1"), basis),
+        environment=(("OMP_NUM_THREADS", "1"), ("OFISHIM_REPEATED_GETS", "auto"), basis),
         read=reader(source),
         mpi_prefix=prefix,
     )
@@ -63,6 +65,13 @@ def jobs(setup: Setup, placement: Placement) -> list[Job]:
             for source in INPUTS
             for build in first
         ]
+    else:
+        found += [
+            replace(job, link_rate=rate, suffix=suffix, once=rate == "1gbit")
+            for job in found
+            for rate, suffix in LINKS.items()
+            if "ccsd" in job.arguments[-1]
+        ]
     return found
 
 
@@ -75,7 +84,7 @@ def assess(setup: Setup, figures: Figures) -> Findings:
             table = figure_table("NWChem's whole job on two ranks", figures, placement, runtimes)
             for alone in map(_alone, setup.nwchems[:1]):
                 table.columns[alone.name] = [
-                    figures.best(Placement.ONE_HOST, alone, row) for row in rows
+                    figures.best(Placement.ONE_HOST, alone, row.split()[0]) for row in rows
                 ]
             findings.tables.append(table)
             findings.headline_tables.append(table)

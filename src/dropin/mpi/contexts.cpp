@@ -70,13 +70,14 @@ size_t count_opening(const Group &group) REQUIRES(contexts_mutex)
 bool is_worth_keeping(const OpenContext &idle) REQUIRES(contexts_mutex)
 {
     constexpr size_t most_idle = 2;
+    constexpr size_t most_if_reopened = 8;
     size_t idle_count = 0;
     for (const auto &[name, other] : contexts()) {
         if (other->sharing == Sharing::none) continue;
         if (other.get() != &idle && covers(other->group, idle.group)) return false;
         if (other->sharing == Sharing::while_used && other->use->windows == 0) ++idle_count;
     }
-    return idle_count <= most_idle || idle.is_reopened;
+    return idle_count <= (idle.is_reopened ? most_if_reopened : most_idle);
 }
 
 } // namespace

@@ -1,7 +1,10 @@
-// The heap's bookkeeping, the directory and the choice of stripes.
+// The heap's bookkeeping, the directory, the choice of stripes and the log of copies.
+#include "memory/copy_log.hpp"
 #include "memory/directory.hpp"
 #include "memory/free_list.hpp"
 
+#include <algorithm>
+#include <map>
 #include <random>
 
 #include "support/unit.h"
@@ -101,6 +104,42 @@ void ranges_that_share_a_byte_share_a_stripe(void ** /*state*/)
     assert_int_equal(stripes_of(5 * stripe, 1000 * stripe), ~StripeSet{0});
 }
 
+// Each copy is one byte over and over, and its length follows from its key.
+void copies_are_the_latest_and_pinned_ones_stay(void ** /*state*/)
+{
+    const auto length_of = [](uint32_t key) { return size_t{key} * 997; };
+    CopyLog log;
+    const auto holds = [&](uint64_t position, uint32_t key, std::byte value) {
+        return log.at(position)[0] == value && log.at(position)[length_of(key) - 1] == value;
+    };
+    struct Pin {
+        uint64_t position;
+        uint32_t key;
+        std::byte value;
+    };
+    std::mt19937 random(1); // NOLINT(cert-*)
+    std::map<uint32_t, std::byte> latest;
+    std::vector<Pin> pins;
+    size_t found = 0;
+    for (int step = 0; step < 4000; ++step) {
+        if (step % 500 == 0) log.set_limit((step / 500 + 3) % 5 * CopyLog::chunk_bytes);
+        const auto key = static_cast<uint32_t>(1 + random() % 120);
+        const CopyLog::Entry *entry = log.find(key, length_of(key));
+        found += entry != nullptr ? 1 : 0;
+        if (entry != nullptr) assert_true(holds(entry->position, key, latest[key]));
+        if (entry != nullptr && random() % 4 == 0) {
+            log.pin(entry->position);
+            pins.push_back({entry->position, key, latest[key]});
+        }
+        log.add(key, std::vector(length_of(key), latest[key] = static_cast<std::byte>(step)));
+        for (const Pin &pin : pins) assert_true(holds(pin.position, pin.key, pin.value));
+        for (; !pins.empty() && step % 20 == 19; pins.pop_back()) log.unpin(pins.back().position);
+    }
+    assert_true(found > 1000);
+    log.set_limit(0);
+    assert_int_equal(log.held(), 0);
+}
+
 } // namespace
 
 int main()
@@ -109,6 +148,7 @@ int main()
         cmocka_unit_test(free_list_never_overlaps_and_joins_again),
         cmocka_unit_test(directory_finds_whole_ranges_only),
         cmocka_unit_test(newest_of_overlapping_segments_serves),
+        cmocka_unit_test(copies_are_the_latest_and_pinned_ones_stay),
         cmocka_unit_test(ranges_that_share_a_byte_share_a_stripe),
     };
     cmocka_set_message_output(CM_OUTPUT_TAP);
