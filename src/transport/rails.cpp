@@ -21,7 +21,8 @@ Rails::Rails(Transport &transport, const RailMap &map, const std::vector<bool> &
         if (is_railed_here && rank != self.number) neighbours_.push_back(peers.member(rank));
     }
     const ProgressGuard guard(transport.mutex());
-    map.for_each_origin([&](int rank, size_t place, size_t index) LOCKED {
+    map.for_each_origin([&](int rank, size_t place, size_t index) {
+        assert_locked();
         Peer &peer = *peers.member(rank);
         if (Peer *rail = peers.member(map.rail_to(peer.host));
             railed[static_cast<size_t>(peer.host)] && rail != &peer) {

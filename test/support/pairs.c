@@ -19,10 +19,11 @@ static const struct pair_type {
 static unsigned char *store_number(unsigned char *place, ofishim_type type, int number)
 {
     const size_t size = type == OFISHIM_INT32 || type == OFISHIM_FLOAT ? 4 : 8;
-    const void *bytes = type == OFISHIM_FLOAT    ? (const void *)&(float){(float)number}
-                        : type == OFISHIM_DOUBLE ? (const void *)&(double){number}
-                                                 : (const void *)&(int64_t){number};
-    memcpy(place, bytes, size);
+    const float single = (float)number;
+    const double twice = number;
+    const int64_t whole = number;
+    const void *real = type == OFISHIM_FLOAT ? (const void *)&single : &twice;
+    memcpy(place, type == OFISHIM_FLOAT || type == OFISHIM_DOUBLE ? real : &whole, size);
     return place + size;
 }
 

@@ -121,7 +121,7 @@ void copies_are_the_latest_and_pinned_ones_stay(void ** /*state*/)
     std::map<uint32_t, std::byte> latest;
     std::vector<Pin> pins;
     size_t found = 0;
-    for (int step = 0; step < 4000; ++step) {
+    for (size_t step = 0; step < 4000; ++step) {
         if (step % 500 == 0) log.set_limit((step / 500 + 3) % 5 * CopyLog::chunk_bytes);
         const auto key = static_cast<uint32_t>(1 + random() % 120);
         const CopyLog::Entry *entry = log.find(key, length_of(key));
