@@ -69,11 +69,14 @@ Link LinkMeter::measure(size_t host, const ofishim_key &key)
     try {
         const ofishim_key_info remote = context_.import_key(key);
         const AddressSpace space = context_.address_space();
-        const auto read = [&](size_t words) {
-            space.read(remote.peer, remote.address, std::span(fetched_).first(words));
+        const auto read_from = [&](size_t word) {
+            space.read(remote.peer, remote.address + word * sizeof(uint64_t),
+                       std::span(fetched_).subspan(word));
         };
-        link.microseconds = best_time(200, [&] { read(1); });
-        link.megabytes_per_second = block_bytes / best_time(20, [&] { read(fetched_.size()); });
+        link.microseconds = best_time(200, [&] { read_from(fetched_.size() - 1); });
+        // A get that repeats would not cross the link, so each starts a word further on.
+        size_t first = 0;
+        link.megabytes_per_second = block_bytes / best_time(20, [&] { read_from(first++); });
         if (fetched_ != block_of(host)) link.failure = "the data arrived damaged";
     } catch (const Error &error) {
         link.failure = error.what();
