@@ -1,5 +1,6 @@
 // What the ranks of one host cost each other: page faults, and waits for each other's locks.
 #include "support/data.h"
+#include "support/process.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -32,7 +33,10 @@ static bool shared_pages_can_be_huge(void)
 static void a_neighbours_large_array_is_read_in_huge_pages(struct rank *self)
 {
     enum { BYTES = 64 * MIB };
-    if (!shared_pages_can_be_huge()) return rank_skip("this kernel gives us no huge pages");
+    if (!shared_pages_can_be_huge() || is_sanitized()) {
+        rank_skip("this kernel gives us no huge pages, or a sanitizer's own pages fault too");
+        return;
+    }
     ofishim_window *window = new_window(self, self->rank == 0 ? BYTES : 0);
     if (self->rank == 1) {
         const long before = page_faults();

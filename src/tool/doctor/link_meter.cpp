@@ -75,9 +75,11 @@ Link LinkMeter::measure(size_t host, const ofishim_key &key)
         };
         link.microseconds = best_time(200, [&] { read_from(fetched_.size() - 1); });
         // A get that repeats would not cross the link, so each starts a word further on.
-        size_t first = 0;
+        size_t &first = long_reads_[host];
         link.megabytes_per_second = block_bytes / best_time(20, [&] { read_from(first++); });
-        if (fetched_ != block_of(host)) link.failure = "the data arrived damaged";
+        if (!std::ranges::equal(std::span(fetched_).subspan(first),
+                                std::span<const uint64_t>(block_of(host)).subspan(first)))
+            link.failure = "the data arrived damaged";
     } catch (const Error &error) {
         link.failure = error.what();
         if (link.microseconds > 0)

@@ -5,6 +5,8 @@
 
 #include <ofishim/ofishim.hpp>
 
+#include <map>
+
 namespace ofishim::tool {
 
 class LinkMeter {
@@ -30,6 +32,7 @@ private:
     std::vector<uint64_t> fetched_;
     AbandonedContext context_;
     size_t host_;
+    std::map<size_t, size_t> long_reads_; // By host.
 };
 
 } // namespace ofishim::tool
