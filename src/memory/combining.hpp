@@ -10,7 +10,7 @@ namespace ofishim {
 // One rank's.
 struct alignas(64) AddRequest {
     enum Phase : uint8_t { idle, waiting, claimed, done, refused, failed };
-    struct State {
+    struct alignas(uint64_t) State {
         uint32_t serial; // So that a claim cannot take a later request for this one.
         uint16_t leader; // Its place on the host, once it is claimed.
         Phase phase;
