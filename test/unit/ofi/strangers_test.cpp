@@ -7,6 +7,7 @@
 #include <rdma/fi_errno.h>
 
 #include <csignal>
+#include <fcntl.h>
 #include <fstream>
 #include <netinet/in.h>
 #include <sys/resource.h>
@@ -56,10 +57,19 @@ void poll_with_stale_errno(rank *self)
     }
 }
 
+// It goes by number, because a listing needs a free descriptor. sockets closes a connection some
+// time after its stranger has seen it end, and may hold them all until then.
+int descriptors_below_limit()
+{
+    int count = 0;
+    for (int fd = getdtablesize(); fd-- > 0;) count += fcntl(fd, F_GETFD) >= 0 ? 1 : 0;
+    return count;
+}
+
 void await_descriptors(rank *self, int most)
 {
     const double deadline = now_seconds() + double{SLACK_MS} / 1000;
-    for (; self->rank == 0 && count_descriptors() > most; sleep_ms(1)) {
+    for (; self->rank == 0 && descriptors_below_limit() > most; sleep_ms(1)) {
         assert_true(now_seconds() < deadline);
         poll_with_stale_errno(self);
     }
