@@ -16,10 +16,8 @@ constexpr Duration retry_delay = 200us;
 // For a provider without a sure descriptor. While requests keep coming, it is polled often.
 constexpr Backoff idle_polls{16, 10us, 1ms};
 
-// After this many calls with no computing between them, the descriptors stay out of the thread's
-// set, and the timer wakes it instead. Such a streak has lasted about a `batch_delay`, so peers
-// that go unserved for that long when it ends lose little.
-constexpr unsigned long_streak = 24;
+// Serving one request takes a poll, and the completion of its reply another.
+constexpr unsigned polls_before_handing_over = 4;
 
 void control(int epoll, int operation, int descriptor, uint32_t events)
 {
@@ -86,9 +84,10 @@ void ProgressEngine::arm_timer(Duration delay) noexcept
 }
 
 // A waiter's first poll sends every batch, and the thread's wake-up would only delay its reply.
+// It is done late, because in a virtual machine it can take as long as a round trip.
 void ProgressEngine::postpone_timer(Instant now, Duration delay) noexcept
 {
-    if (!timer_armed_.load() || timer_due_ - now > delay / 2) return;
+    if (!timer_armed_.load() || timer_due_ - now > std::min(delay / 2, 2 * computing_gap)) return;
     set_timer(timer_.get(), delay);
     timer_due_ = now + delay;
 }
@@ -102,7 +101,7 @@ void ProgressEngine::begin_polling() noexcept
         second_poller_at_ = now;
         return;
     }
-    streak_ = now - left_at_ < computing_gap ? std::min(streak_ + 1, long_streak) : 0;
+    streak_.add_call(now - left_at_);
 }
 
 void ProgressEngine::leave(bool polling) noexcept
@@ -120,8 +119,7 @@ void ProgressEngine::leave(bool polling) noexcept
 void ProgressEngine::end_polling() noexcept
 {
     const bool last = pollers_.load() == 1;
-    const Wake wake =
-        last && has_thread_ && streak_ < long_streak ? hand_to_thread() : Wake::by_timer;
+    const Wake wake = last && has_thread_ && !streak_.is_long() ? hand_to_thread() : Wake::by_timer;
     left_at_ = Clock::now();
     note_demand(left_at_);
     // The thread clears `timer_armed_` before it reads `pollers_`: one of us sees the other.
@@ -133,11 +131,11 @@ void ProgressEngine::end_polling() noexcept
 ProgressEngine::Wake ProgressEngine::hand_to_thread() noexcept
 {
     if (polled_.has_open_batches()) return Wake::by_timer;
-    if (!may_sleep()) {
+    for (unsigned polls = 0; !may_sleep(); ++polls) {
+        // Requests keep coming, and no descriptor will show the one that has just been read.
+        if (polls == polls_before_handing_over) return Wake::at_once;
         poll(Clock::now());
         if (pollers_.load() != 1) return Wake::by_timer;
-        // Requests keep coming, and no descriptor will show the one that has just been read.
-        if (!may_sleep()) return Wake::at_once;
     }
     listen(true);
     return descriptors_.incomplete || polled_.has_backlog() ? Wake::by_timer : Wake::by_descriptor;
@@ -166,7 +164,7 @@ bool ProgressEngine::take_turn() noexcept
     if (turn.kind == Turn::pass) return false;
     if (turn.kind == Turn::hand_back) {
         begin_polling();
-        streak_ = 0;
+        streak_ = {};
         end_polling();
         in_demand_.store(false, std::memory_order_relaxed);
         return false;
@@ -188,6 +186,7 @@ Duration ProgressEngine::poll_in_background(bool woken) noexcept
     // again at once, and keep that caller from its core for a time slice.
     if (pollers_.load() != 0 && !listening_.load()) return polled_.tick_period();
     const ProgressGuard guard(mutex_);
+    const ProgressMutex::BriefHold brief(mutex_);
     const Instant now = Clock::now();
     polled_.stay_awake();
     const bool worked = poll(now);

@@ -113,7 +113,7 @@ private:
     wait_policy::OutsideWait outside_ GUARDED;
     IdleHook idle_hook_ GUARDED;
     unsigned sleepers_ GUARDED = 0; // Those of the pollers that sleep on the descriptors.
-    unsigned streak_ GUARDED = 0;   // Calls in a row with no computing between them.
+    wait_policy::Streak streak_ GUARDED;
     Instant left_at_ GUARDED{};
     Instant second_poller_at_ GUARDED{}; // When a second thread last began to poll.
     Instant timer_due_ GUARDED{};

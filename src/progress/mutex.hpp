@@ -1,8 +1,12 @@
 // The progress lock. Each context has one, and it guards the provider and all the layers on it.
 #pragma once
 
+#include "base/clock.hpp"
 #include "base/mutex.hpp"
+#include "base/relax.hpp"
 #include "base/scope.hpp"
+
+#include <sched.h>
 
 namespace ofishim {
 
@@ -20,7 +24,26 @@ inline void assert_locked() OFISHIM_LOCKING(assert_capability(progress_lock)) {}
 
 class ProgressMutex {
 public:
-    void lock() ACQUIRE(progress_lock) UNCHECKED_LOCKING { mutex_.lock(); }
+    // Marks a holder that will let go within microseconds, unless it loses its core. Those on other
+    // cores then spin, since a sleeper's wake-up takes longer than that.
+    class BriefHold {
+    public:
+        explicit BriefHold(ProgressMutex &mutex) noexcept : core_(mutex.brief_holder_)
+        {
+            core_.store(sched_getcpu(), std::memory_order_relaxed);
+        }
+        BriefHold(const BriefHold &) = delete;
+        BriefHold &operator=(const BriefHold &) = delete;
+        ~BriefHold() { core_.store(-1, std::memory_order_relaxed); }
+
+    private:
+        std::atomic<int> &core_;
+    };
+
+    void lock() ACQUIRE(progress_lock) UNCHECKED_LOCKING
+    {
+        if (brief_holder_.load(std::memory_order_relaxed) < 0 || !try_spinning()) mutex_.lock();
+    }
     void unlock() RELEASE(progress_lock) UNCHECKED_LOCKING { mutex_.unlock(); }
 
     bool try_lock() OFISHIM_LOCKING(try_acquire_capability(true, progress_lock)) UNCHECKED_LOCKING
@@ -37,7 +60,18 @@ public:
     }
 
 private:
+    [[gnu::cold]] bool try_spinning() noexcept
+    {
+        if (brief_holder_.load(std::memory_order_relaxed) == sched_getcpu()) return false;
+        const Instant end = Clock::now() + std::chrono::microseconds(100);
+        for (; !mutex_.try_lock(); relax()) {
+            if (Clock::now() > end) return false;
+        }
+        return true;
+    }
+
     std::mutex mutex_;
+    std::atomic<int> brief_holder_ = -1; // Its core.
 };
 
 // Holds the lock for bookkeeping. Code that sends or waits takes a ProgressLock instead.

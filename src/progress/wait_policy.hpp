@@ -36,6 +36,22 @@ constexpr Duration batch_delay = 750us;
 // A thread that is away for longer between two calls has computed.
 constexpr Duration computing_gap = 60us;
 
+// How closely the application's calls have lately followed each other. During a long streak its
+// next call serves the peers, and no thread is woken for them. They then go unserved for a
+// `batch_delay` when it ends, which is little beside what it has saved.
+class Streak {
+public:
+    // An occasional long gap is forgiven, if the others were short.
+    constexpr void add_call(Duration gap) noexcept
+    {
+        saved_ = std::clamp<Duration>(saved_ + computing_gap - gap, {}, 8 * batch_delay);
+    }
+    [[nodiscard]] constexpr bool is_long() const noexcept { return saved_ >= 2 * batch_delay; }
+
+private:
+    Duration saved_{};
+};
+
 // What a context's yields have shown about other threads that want the core.
 struct CoreContention {
     bool last_yield_taken = false;

@@ -24,11 +24,11 @@ struct Note {
     uint64_t copy = 0; // The position of the one that the request asks about.
 };
 
-BlockRecord block_record(Kind kind, const Action &action, const Segment &segment,
-                         const Block &slice, size_t data_bytes)
+BlockRecord block_record(Kind kind, unsigned detail, uint64_t region, const Block &slice,
+                         size_t data_bytes)
 {
-    return {wire::rma_head(kind, wire::detail_of(action), sizeof(BlockRecord) + data_bytes),
-            segment.region,
+    return {wire::rma_head(kind, detail, sizeof(BlockRecord) + data_bytes),
+            region,
             slice.remote,
             slice.remote_stride,
             static_cast<uint32_t>(slice.width),
@@ -92,13 +92,13 @@ RouteKind BatchRoute::start(Operation &operation, Submission *submission)
         action.receives() ? read(*submission, segment, action, rows)
                           : write(*submission, segment, action, rows);
     };
-    const bool may_repeat = repeats_.suits(operation);
     do {
         const bool narrow = block.width <= widest_piece;
         if (action.verb == Verb::atomic) {
             atomic(*submission, operation, block);
-        } else if (may_repeat && block.list == nullptr) {
-            read_again(*submission, segment, action, block);
+        } else if (block.list == nullptr &&
+                   (operation.keeps_copies || streams(sender_, operation))) {
+            read_in_slices(*submission, operation);
         } else if (block.list != nullptr && narrow) {
             action.receives() ? read_pieces(*submission, segment, block)
                               : write_pieces(*submission, segment, action, block);
@@ -133,13 +133,14 @@ void BatchRoute::write(Submission &submission, const Segment &segment, const Act
         note_written(submission);
         if (zero_copy && slice.rows == 1 && !batch.has_zero_copy() &&
             sender_.suits_zero_copy(slice.width)) {
-            batch.add(block_record(kind, action, segment, slice, 0));
+            batch.add(block_record(kind, wire::detail_of(action), segment.region, slice, 0));
             batch.add_zero_copy({slice.local, slice.width}, submission.add_part());
             // A flush is likely to follow the last one, and then finds its reply on the way.
             sender_.send(submission.lock, submission.peer, slicer.remaining() == 0);
             continue;
         }
-        std::byte *data = batch.add(block_record(kind, action, segment, slice, slice.bytes()));
+        std::byte *data = batch.add(
+            block_record(kind, wire::detail_of(action), segment.region, slice, slice.bytes()));
         action.packer(kernels_)(Places::spaced(data, slice.width), slice.local_places(),
                                 slice.width, slice.rows, action.scale);
     }
@@ -179,8 +180,8 @@ void BatchRoute::read(Submission &submission, const Segment &segment, const Acti
         const Block slice =
             slicer.next(std::min(sends ? room.records - sizeof(BlockRecord) : SIZE_MAX,
                                  room.reply - sizeof(ReplyStatus)));
-        std::byte *data =
-            batch.add(block_record(kind, action, segment, slice, sends ? slice.bytes() : 0));
+        std::byte *data = batch.add(block_record(kind, wire::detail_of(action), segment.region,
+                                                 slice, sends ? slice.bytes() : 0));
         if (sends) {
             kernels_.copy(Places::spaced(data, slice.width), slice.local_places(), slice.width,
                           slice.rows, nullptr);
@@ -192,29 +193,76 @@ void BatchRoute::read(Submission &submission, const Segment &segment, const Acti
     }
 }
 
-void BatchRoute::read_again(Submission &submission, const Segment &segment, const Action &action,
-                            const Block &block) const
+void BatchRoute::read_in_slices(Submission &submission, const Operation &operation)
 {
-    submission.open(segment);
-    for (Slicer slicer(block); slicer.remaining() != 0;) {
-        const Block slice = slicer.next(repeats_.longest_slice());
+    submission.open(*operation.segment);
+    SlicedGet get{&submission.peer,        &submission.state,   operation.segment->region,
+                  Slicer(operation.block), submission.ticket(), operation.keeps_copies};
+    if (operation.bytes > repeats_.longest_slice()) submission.lock.begin_polling();
+    if (send_slices(get)) return;
+    if (operation.has_one_block()) return postpone(get);
+    submission.lock.wait_until({Call::wait, submission.peer.number}, [&]() LOCKED {
+        require_usable(submission.peer);
+        return send_slices(get);
+    });
+}
+
+// False if it has to stop for lack of a batch.
+bool BatchRoute::send_slices(SlicedGet &get) const noexcept
+{
+    while (get.rest.remaining() != 0) {
+        Slicer rest = get.rest;
+        const Block slice = rest.next(repeats_.longest_slice());
         const BatchSpace need{sizeof(wire::ConditionalRecord), sizeof(ReplyStatus) + slice.bytes(),
                               sizeof(Note)};
-        Message &batch = sender_.batch(submission.lock, submission.peer, need);
-        const uint32_t key = repeats_.key_of(submission.peer, slice);
-        const auto copy = repeats_.hold(key, slice.bytes());
+        Message *batch = sender_.try_batch(*get.peer, need);
+        if (batch == nullptr) return false;
+        get.rest = rest;
+        const uint32_t key = get.keeps_copies ? repeats_.key_of(*get.peer, slice) : 0;
+        const auto copy = key != 0 ? repeats_.hold(key, slice.bytes()) : std::nullopt;
         if (copy) {
-            batch.add(
-                wire::ConditionalRecord{block_record(Kind::get_if_changed, action, segment, slice,
+            batch->add(
+                wire::ConditionalRecord{block_record(Kind::get_if_changed, 0, get.region, slice,
                                                      need.records - sizeof(BlockRecord)),
                                         repeats_.seed(), copy->digest});
         } else {
-            batch.add(block_record(Kind::get_block, action, segment, slice, 0));
+            batch->add(block_record(Kind::get_block, 0, get.region, slice, 0));
         }
-        store(batch.expect(need.reply, need.notes),
-              Note{submission.add_part(), static_cast<uint32_t>(slice.width), key, slice.rows,
-                   slice.local, slice.local_stride, segment.region, copy ? copy->position : 0});
+        store(batch->expect(need.reply, need.notes),
+              Note{tickets_.add_part(get.ticket), static_cast<uint32_t>(slice.width), key,
+                   slice.rows, slice.local, slice.local_stride, get.region,
+                   copy ? copy->position : 0});
     }
+    return true;
+}
+
+// Later batches overtake what is left of it, so it counts as a transfer of its own.
+void BatchRoute::postpone(const SlicedGet &get)
+{
+    postponed_.push_back(get);
+    tickets_.add_part(get.ticket);
+    ++get.state->postponed_gets;
+    transport_.liveness().begin_transfer(*get.peer);
+    if (!sender_.awaits_reply(*get.peer)) transport_.request_retry();
+}
+
+bool BatchRoute::resume(const Peer *peer) noexcept
+{
+    bool is_stuck = false;
+    for (auto next = postponed_.begin(); next != postponed_.end();) {
+        const auto get = next++;
+        if (peer != nullptr && get->peer != peer) continue;
+        if (!get->peer->failed() && !send_slices(*get)) {
+            is_stuck = is_stuck || !sender_.awaits_reply(*get->peer);
+            if (peer != nullptr) break;
+            continue;
+        }
+        --get->state->postponed_gets;
+        transport_.liveness().end_transfer(*get->peer);
+        tickets_.finish_part(get->ticket, get->peer->failure);
+        postponed_.erase(get);
+    }
+    return is_stuck;
 }
 
 void BatchRoute::read_pieces(Submission &submission, const Segment &segment,

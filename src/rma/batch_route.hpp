@@ -7,6 +7,8 @@
 #include "rma/repeated_gets.hpp"
 #include "rma/route.hpp"
 
+#include <list>
+
 namespace ofishim {
 
 class BatchRoute final : public Route {
@@ -14,13 +16,26 @@ public:
     // Up to this width, listed rows and lone writes are pieces, which share a record.
     static constexpr size_t widest_piece = 256;
 
-    BatchRoute(Sender &sender, const Kernels &kernels, Tickets &tickets,
+    BatchRoute(Transport &transport, const Kernels &kernels, Tickets &tickets,
                RepeatedGets &repeats) noexcept
-        : sender_(sender), kernels_(kernels), tickets_(tickets), repeats_(repeats)
+        : transport_(transport), sender_(transport.sender()), kernels_(kernels), tickets_(tickets),
+          repeats_(repeats)
     {
     }
 
     RouteKind start(Operation &operation, Submission *submission) override;
+
+    // Whether it is a long get, whose slices would be asked for as batches come free. Its caller
+    // then waits for no credit.
+    [[nodiscard]] static bool streams(const Sender &sender, const Operation &operation) noexcept
+    {
+        return operation.bytes > sender.batch_capacity().reply &&
+               operation.action.verb == Verb::get && operation.has_one_block() &&
+               sender.streams() && !operation.segment->on_device;
+    }
+    // Goes on with such gets: from one peer, which has just replied, or from all. True if one is
+    // left that no reply will move.
+    bool resume(const Peer *peer) noexcept LOCKED;
 
     // False, having done nothing, unless the open batch ends in such writes and has room for one.
     [[gnu::always_inline]] bool try_extend_record(const Segment &segment, const Action &action,
@@ -47,6 +62,16 @@ public:
     Answer unpack_reply(wire::Bytes notes, wire::Bytes data) const noexcept LOCKED;
 
 private:
+    // A block that is cut alike each time, so that copies of its slices are found again.
+    struct SlicedGet {
+        Peer *peer;
+        RmaPeerState *state;
+        uint64_t region;
+        Slicer rest;
+        ofishim_ticket ticket;
+        bool keeps_copies;
+    };
+
     [[gnu::always_inline]] static wire::Kind pieces_kind(const Action &action) noexcept
     {
         return action.verb == Verb::put ? wire::Kind::put_pieces : wire::Kind::add_pieces;
@@ -86,17 +111,20 @@ private:
                       const Block &block) const LOCKED;
     void read(Submission &submission, const Segment &segment, const Action &action,
               const Block &block) const LOCKED;
-    void read_again(Submission &submission, const Segment &segment, const Action &action,
-                    const Block &block) const LOCKED;
+    void read_in_slices(Submission &submission, const Operation &operation) LOCKED;
+    bool send_slices(SlicedGet &get) const noexcept LOCKED;
+    void postpone(const SlicedGet &get) LOCKED;
     void read_pieces(Submission &submission, const Segment &segment,
                      const Block &block) const LOCKED;
     void atomic(Submission &submission, const Operation &operation, const Block &word) const LOCKED;
     void note_written(const Submission &submission) const noexcept LOCKED;
 
+    Transport &transport_;
     Sender &sender_;
     const Kernels &kernels_;
     Tickets &tickets_;
     RepeatedGets &repeats_;
+    std::list<SlicedGet> postponed_ GUARDED; // Each has a ticket, which bounds them.
 };
 
 } // namespace ofishim

@@ -10,7 +10,7 @@ Engine::Engine(Transport &transport, LocalRanks &local_ranks, Heap &heap, const 
       lease_(transport, states_),
       target_(kernels_, local_ranks.own_stripes(), transport.atomics_endpoint() == nullptr),
       repeats_(transport, settings.repeated_gets, heap.ranks_on_host()), direct_(kernels_),
-      batches_(transport.sender(), kernels_, tickets_, repeats_),
+      batches_(transport, kernels_, tickets_, repeats_),
       provider_(transport, keys_, kernels_, tickets_), device_route_(*this),
       cross_memory_(*this, local_ranks), combining_(*this, local_ranks),
       router_(transport, local_ranks, states_, keys_, flusher_.holds(), flusher_.small_run(),
@@ -182,7 +182,14 @@ void Engine::on_reply(Peer &from, wire::Bytes notes, wire::Bytes data) noexcept
                                     "answered with %zu bytes, which is not what was asked",
                                     data.size());
     if (answer == BatchRoute::Answer::bars_us) lease_.note_lost();
+    if (states_[from].postponed_gets != 0 && !from.failed() && batches_.resume(&from))
+        transport_.request_retry();
     if (batches_.has_unsent_reads(from)) transport_.sender().send(from);
+}
+
+bool Engine::retry() noexcept
+{
+    return batches_.resume(nullptr);
 }
 
 void Engine::on_refusal(Peer &by, uint64_t region, ofishim_status status) noexcept
@@ -201,6 +208,7 @@ void Engine::on_peer_failed(Peer &peer) noexcept
     flusher_.unsettle(peer);
     tickets_.fail_all(peer);
     target_.note_lost_peer();
+    if (states_[peer].postponed_gets != 0) transport_.request_retry();
 }
 
 // The heap takes the progress lock under its own, so it is called where callbacks are.

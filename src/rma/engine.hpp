@@ -100,6 +100,7 @@ private:
     [[nodiscard]] uint64_t region_of(wire::Bytes record) const noexcept override;
     void on_zero_copy_done(Peer &to, uint64_t id) noexcept override LOCKED;
     void on_peer_failed(Peer &peer) noexcept override LOCKED;
+    bool retry() noexcept override LOCKED;
     void on_tick() noexcept override LOCKED;
     void run_callbacks() noexcept override LOCKED;
 

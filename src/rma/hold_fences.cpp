@@ -71,7 +71,10 @@ void HoldFences::enforce(ProgressLock &lock, Peer &peer, RouteKind route) const
 {
     const PeerWatch watch(transport_.liveness(), peer);
     RmaPeerState &state = states_[peer];
-    if (state.hold.position != 0) return;
+    // The rest of an earlier get must not fall behind the fence.
+    lock.wait_until({Call::wait, peer.number},
+                    [&]() LOCKED { return state.hold.position != 0 || state.postponed_gets == 0; });
+    if (state.hold.position != 0 || state.hold.fence.name == 0) return;
     const wire::Fence fence = state.hold.fence;
     Notices *notices = notices_of(peer);
     if (notices == nullptr || route != RouteKind::shared_memory) {

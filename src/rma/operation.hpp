@@ -50,6 +50,11 @@ public:
     [[nodiscard]] size_t mean_width() const noexcept { return bytes / rows; }
     [[nodiscard]] bool contiguous() const noexcept { return rows == 1 && span != 0; }
 
+    [[nodiscard]] bool has_one_block() const noexcept
+    {
+        return block.list == nullptr && block.bytes() == bytes;
+    }
+
     const Action action;
     const Segment *segment; // Of `block`.
     Block block;
@@ -62,6 +67,7 @@ public:
     bool leads = false;               // The next operation on its peer must not overtake it.
     bool reply_optional = false;      // A compare-and-swap that need not wait to fill `previous`.
     bool may_combine = true;          // A fetch-and-add may travel with the neighbours'.
+    bool keeps_copies = false;        // A get that may repeat. The router finds that out.
     bool on_device = false;           // Its segment or a buffer is. The engine finds that out.
     device::Gpu *local_gpu = nullptr; // The NIC is to reach the local rows on this device.
 };

@@ -14,11 +14,12 @@ struct RmaPeerState {
     std::atomic<bool> unsettled = false;
     uint64_t written GUARDED = 0; // Batched writes are visible once this position is acknowledged.
     uint64_t fenced GUARDED = 0;  // Operations up to this serial number must not be overtaken.
-    uint32_t operations GUARDED = 0;    // Unfinished.
-    uint32_t posted_writes GUARDED = 0; // Those of them that their callers take to be complete.
-    uint32_t submissions GUARDED = 0;   // Calls that are still starting operations.
-    uint32_t failures GUARDED = 0;      // Regions on which a flush has some to report.
-    bool barred GUARDED = false;        // It has been evicted from a lock.
+    uint32_t operations GUARDED = 0;     // Unfinished.
+    uint32_t posted_writes GUARDED = 0;  // Those of them that their callers take to be complete.
+    uint32_t postponed_gets GUARDED = 0; // Those of them that have slices yet to ask for.
+    uint32_t submissions GUARDED = 0;    // Calls that are still starting operations.
+    uint32_t failures GUARDED = 0;       // Regions on which a flush has some to report.
+    bool barred GUARDED = false;         // It has been evicted from a lock.
     struct {
         wire::Fence fence;
         uint64_t position = 0;   // Once it has been sent, it is passed when this is acknowledged.

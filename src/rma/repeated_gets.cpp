@@ -23,11 +23,11 @@ bool is_worth_it(Transport &transport, Use use)
 } // namespace
 
 RepeatedGets::RepeatedGets(Transport &transport, Use use, size_t ranks_on_host)
-    : transport_(transport), is_on_(is_worth_it(transport, use)), ranks_on_host_(ranks_on_host),
+    : transport_(transport), ranks_on_host_(ranks_on_host),
       longest_slice_(transport.sender().batch_capacity().reply - sizeof(wire::ReplyStatus)),
       seed_(random_token()), account_(first_account)
 {
-    if (is_on_) free_memory_.emplace();
+    if (is_worth_it(transport, use)) free_memory_.emplace();
 }
 
 uint32_t RepeatedGets::key_of(const Peer &peer, const Block &slice) const noexcept

@@ -20,7 +20,7 @@ public:
     // gives, which are then the same each time.
     [[nodiscard]] bool suits(const Operation &operation) const noexcept LOCKED
     {
-        return is_on_ && operation.block.bytes() >= shortest && is_wanted(operation);
+        return free_memory_ && operation.block.bytes() >= shortest && is_wanted(operation);
     }
     [[nodiscard]] size_t longest_slice() const noexcept { return longest_slice_; }
     [[nodiscard]] uint64_t seed() const noexcept { return seed_; }
@@ -52,11 +52,10 @@ private:
     void review_limit() noexcept LOCKED;
 
     Transport &transport_;
-    const bool is_on_;
     const size_t ranks_on_host_;
     const size_t longest_slice_;
     const uint64_t seed_;
-    std::optional<FreeMemory> free_memory_;
+    std::optional<FreeMemory> free_memory_; // Empty if no copies are kept.
     CopyLog log_ GUARDED;
     int64_t account_ GUARDED;
     uint32_t sample_ GUARDED = 0;

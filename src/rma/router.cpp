@@ -1,5 +1,6 @@
 #include "rma/router.hpp"
 
+#include "rma/batch_route.hpp"
 #include "rma/cross_memory_route.hpp"
 #include "rma/provider_route.hpp"
 
@@ -25,23 +26,24 @@ constexpr unsigned most_unseen = 1024;
 
 } // namespace
 
-Plan Router::plan_network(ProgressLock &lock, const Operation &operation, bool blocking) const
+Plan Router::plan_network(ProgressLock &lock, Operation &operation, bool blocking) const
 {
     const bool held = is_held(lock, operation);
+    operation.keeps_copies = repeats_.suits(operation);
     if (is_native(operation.action) ||
         (!held && operation.action.copies() && suits_provider(operation, blocking) &&
-         !suits_repeats(operation, blocking)))
+         !(operation.keeps_copies && (blocking || finds_batches(operation)))))
         return {&routes_.provider, RouteKind::provider};
     return operation.local_gpu == nullptr ? Plan{&routes_.batch, RouteKind::batch} : Plan{};
 }
 
 // A get that does not block must not have to wait for a batch.
-bool Router::suits_repeats(const Operation &operation, bool blocking) const noexcept
+bool Router::finds_batches(const Operation &operation) const noexcept
 {
+    if (operation.has_one_block()) return true;
     const size_t batches = operation.bytes / repeats_.longest_slice() + 1;
     const size_t under_way = states_[*operation.segment->peer].operations;
-    return (blocking || (under_way + 1) * batches < Sender::batches_per_peer) &&
-           repeats_.suits(operation);
+    return (under_way + 1) * batches < Sender::batches_per_peer;
 }
 
 bool Router::suits_nic_access(const Segment &segment, const Block &block) const noexcept
@@ -161,11 +163,12 @@ inline bool Router::suits_software(const Operation &operation, bool blocking) co
     const bool gets = operation.action.verb == Verb::get;
     const bool alone = states_[*operation.segment->peer].operations == 0;
     // Over TCP, a stream of batches beats one long transfer. They wait for credit, so that is only
-    // for a caller who waits anyway, or a get that has all it needs.
+    // for a caller who waits anyway, or a get that need not.
     const Sender &sender = transport_.sender();
     const size_t batch = sender.batch_capacity().records;
     const bool has_credit =
-        gets && alone && operation.bytes <= Sender::batches_per_peer * (batch - batch / 8);
+        BatchRoute::streams(sender, operation) ||
+        (gets && alone && operation.bytes <= Sender::batches_per_peer * (batch - batch / 8));
     if ((blocking || has_credit) && operation.local_gpu == nullptr && sender.streams() &&
         operation.bytes >= 2 * batch && !(gets && operation.segment->on_device))
         return false;

@@ -56,7 +56,7 @@ public:
             return {};
         return {&routes_.direct, RouteKind::shared_memory};
     }
-    [[nodiscard]] Plan plan_network(ProgressLock &lock, const Operation &operation,
+    [[nodiscard]] Plan plan_network(ProgressLock &lock, Operation &operation,
                                     bool blocking) const LOCKED;
 
     // Accumulates and atomics are the provider's, for every target: a word has one atomicity
@@ -97,8 +97,7 @@ private:
                                              bool blocking) const noexcept;
     [[nodiscard]] bool suits_provider(const Operation &operation,
                                       bool blocking) const noexcept LOCKED;
-    [[nodiscard]] bool suits_repeats(const Operation &operation,
-                                     bool blocking) const noexcept LOCKED;
+    [[nodiscard]] bool finds_batches(const Operation &operation) const noexcept LOCKED;
     [[nodiscard]] bool suits_rdma(const Operation &operation) const noexcept LOCKED;
     [[nodiscard]] bool suits_software(const Operation &operation,
                                       bool blocking) const noexcept LOCKED;

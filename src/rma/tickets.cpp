@@ -30,12 +30,6 @@ void Tickets::Submission::open(const Segment &segment)
     ticket_ = tickets_.begin(segment, kind);
 }
 
-ofishim_ticket Tickets::Submission::add_part() noexcept
-{
-    if (Entry *operation = tickets_.table_.find(ticket_)) ++operation->parts;
-    return ticket_;
-}
-
 ofishim_ticket Tickets::Submission::close() noexcept
 {
     tickets_.finish_part(ticket_, OFISHIM_OK);
@@ -77,6 +71,12 @@ void Tickets::note_failure(Entry &operation, ofishim_status status, uint64_t reg
     } else if (region != operation.region) {
         failures_.note(*operation.peer, region, status);
     }
+}
+
+ofishim_ticket Tickets::add_part(ofishim_ticket ticket) noexcept
+{
+    if (Entry *operation = table_.find(ticket)) ++operation->parts;
+    return ticket;
 }
 
 void Tickets::finish_part(ofishim_ticket ticket, ofishim_status status, uint64_t region) noexcept

@@ -50,8 +50,8 @@ public:
 
         // Before the first part on `segment`. Waits for a slot; fails if the peer does.
         void open(const Segment &segment) LOCKED;
-        // Counts a part that finish_part() will end.
-        ofishim_ticket add_part() noexcept LOCKED;
+        [[nodiscard]] ofishim_ticket ticket() const noexcept { return ticket_; }
+        ofishim_ticket add_part() noexcept LOCKED { return tickets_.add_part(ticket_); }
         // OFISHIM_TICKET_DONE if it was never opened.
         ofishim_ticket close() noexcept LOCKED;
         // Closes it as a posted write: one whose data has been copied, so that it is complete for
@@ -82,6 +82,8 @@ public:
     }
     [[nodiscard]] size_t pending_count() const noexcept LOCKED { return active_.size(); }
     [[nodiscard]] uint64_t latest_serial() const noexcept LOCKED { return serial_; }
+    // Counts a part that finish_part() will end, and returns `ticket`.
+    ofishim_ticket add_part(ofishim_ticket ticket) noexcept LOCKED;
     // `region` is the part's, or 0 for that of the operation's first.
     void finish_part(ofishim_ticket ticket, ofishim_status status,
                      uint64_t region = 0) noexcept LOCKED;

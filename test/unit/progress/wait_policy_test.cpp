@@ -114,6 +114,24 @@ void a_stopped_process_is_cautious_for_a_second_at_most(void **)
     assert_false(wait.core.is_contended(wait.seen.now + 1s));
 }
 
+Streak streak_of(int calls, Duration gap, Streak streak = {})
+{
+    while (calls-- > 0) streak.add_call(gap);
+    return streak;
+}
+
+void a_streak_survives_a_rare_gap_but_not_steady_computing(void **)
+{
+    assert_false(streak_of(24, 0us).is_long());
+    assert_true(streak_of(25, 0us).is_long());
+    assert_false(streak_of(10000, 60us).is_long());
+
+    const Streak longest = streak_of(10000, 10us);
+    assert_true(streak_of(1, 1ms, longest).is_long());
+    assert_false(streak_of(1, 5ms, longest).is_long());
+    assert_false(streak_of(40, 200us, longest).is_long());
+}
+
 void locks_and_channels_spin_then_yield_then_sleep(void **)
 {
     assert_true(on_shared_lock(19us) == spins);
@@ -153,6 +171,7 @@ int main()
         cmocka_unit_test(beside_a_thread_that_computes_even_naps_pay),
         cmocka_unit_test(a_stopped_process_is_cautious_for_a_second_at_most),
         cmocka_unit_test(a_wait_in_another_library_polls_while_there_is_traffic),
+        cmocka_unit_test(a_streak_survives_a_rare_gap_but_not_steady_computing),
         cmocka_unit_test(locks_and_channels_spin_then_yield_then_sleep),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
