@@ -1,6 +1,8 @@
 // Failures travel as exceptions inside the library, and as a status and a message outside it.
 #pragma once
 
+#include "base/deferred_failure.hpp"
+
 #include <ofishim/status.h>
 
 #include <stdexcept>
@@ -34,27 +36,6 @@ struct Caught {
 
 // The exception being handled, of any type. Allocates nothing.
 [[gnu::cold]] Caught caught() noexcept;
-
-// Runs a step now, and holds its exception for raise(), so that clean-up can run in between.
-class DeferredFailure {
-public:
-    template <class Step> explicit DeferredFailure(const Step &step) noexcept
-    {
-        try {
-            step();
-        } catch (...) {
-            failure_ = std::current_exception();
-        }
-    }
-    [[nodiscard]] bool failed() const noexcept { return failure_ != nullptr; }
-    void raise() const
-    {
-        if (failure_) std::rethrow_exception(failure_);
-    }
-
-private:
-    std::exception_ptr failure_;
-};
 
 constexpr int no_rank = -1;
 

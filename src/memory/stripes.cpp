@@ -12,7 +12,7 @@ namespace ofishim {
 bool Stripes::has_stalled_holder(StripeSet set) const noexcept
 {
     for (; set != 0; set &= set - 1) {
-        const auto &word = table->stripes[static_cast<size_t>(std::countr_zero(set))].holder;
+        const auto &word = table->lowest(set);
         const uint32_t holder = word.load(std::memory_order_relaxed);
         if (holder == 0) continue;
         const Instant limit = Clock::now() + wait_policy::long_wait;
@@ -40,7 +40,7 @@ void StripeLock::contend(const Stripes &stripes, StripeSet set, StripeSet held)
 // would wait too, holding theirs, and so on through the whole table.
 void StripeLock::await_lowest(const Stripes &stripes, StripeSet wanted, StripeSet &held)
 {
-    std::atomic<uint32_t> &word = lowest(*stripes.table, wanted);
+    std::atomic<uint32_t> &word = stripes.table->lowest(wanted);
     const Duration timeout = stripes.local_ranks->timeout();
     const char *host = stripes.local_ranks->host_name();
     Duration waited{};

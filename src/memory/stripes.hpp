@@ -25,6 +25,11 @@ struct StripeTable {
         std::atomic<uint32_t> holder; // Its rank plus 1, or 0.
     };
     std::array<Stripe, stripe_count> stripes;
+
+    std::atomic<uint32_t> &lowest(StripeSet set) noexcept
+    {
+        return stripes[static_cast<size_t>(std::countr_zero(set))].holder;
+    }
 };
 
 // The stripes that cover a range, which must not be empty.
@@ -88,21 +93,16 @@ public:
     ~StripeLock() { release(table_, held_); }
 
 private:
-    static std::atomic<uint32_t> &lowest(StripeTable &table, StripeSet set) noexcept
-    {
-        return table.stripes[static_cast<size_t>(std::countr_zero(set))].holder;
-    }
     static void release(StripeTable &table, StripeSet set) noexcept
     {
-        for (; set != 0; set &= set - 1) lowest(table, set).store(0, std::memory_order_release);
+        for (; set != 0; set &= set - 1) table.lowest(set).store(0, std::memory_order_release);
     }
     // Takes them from the lowest, up to the first that is held, and gives those that it took.
     static StripeSet take_free(const Stripes &stripes, StripeSet set) noexcept
     {
         StripeSet left = set;
-        for (uint32_t free = 0; left != 0 && lowest(*stripes.table, left)
-                                                 .compare_exchange_strong(
-                                                     free, stripes.me, std::memory_order_acquire);)
+        for (uint32_t free = 0; left != 0 && stripes.table->lowest(left).compare_exchange_strong(
+                                                 free, stripes.me, std::memory_order_acquire);)
             left &= left - 1;
         return set & ~left;
     }

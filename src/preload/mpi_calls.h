@@ -11,14 +11,17 @@
 #define MPI_WINDOW_PRELUDES(X) X(Alloc_mem, 3) X(Comm_idup, 3) X(Comm_idup_with_info, 4)
 
 // clang-format off
+// These go straight to the MPI while no window is the drop-in's.
+#define MPI_WINDOW_ACCESSES(X)                                                                     \
+    X(Win_fence, 2) X(Win_post, 3) X(Win_start, 3) X(Win_complete, 1) X(Win_wait, 1)               \
+    X(Win_test, 2) X(Win_lock, 4) X(Win_unlock, 2) X(Win_lock_all, 2) X(Win_unlock_all, 1)         \
+    X(Win_sync, 1) X(Win_flush, 2) X(Win_flush_all, 1) X(Win_flush_local, 2)                       \
+    X(Win_flush_local_all, 1) X(Put, 8) X(Get, 8) X(Accumulate, 9) X(Get_accumulate, 12)           \
+    X(Rput, 9) X(Rget, 9) X(Raccumulate, 10) X(Rget_accumulate, 13) X(Fetch_and_op, 7)             \
+    X(Compare_and_swap, 7)
 #define MPI_WINDOW_USERS(X)                                                                        \
     X(Finalize, 0) X(Win_free, 1) X(Win_attach, 3) X(Win_detach, 2) X(Win_shared_query, 5)         \
-    X(Win_get_attr, 4) X(Win_get_group, 2) X(Win_fence, 2) X(Win_post, 3) X(Win_start, 3)          \
-    X(Win_complete, 1) X(Win_wait, 1) X(Win_test, 2) X(Win_lock, 4) X(Win_unlock, 2)               \
-    X(Win_lock_all, 2) X(Win_unlock_all, 1) X(Win_sync, 1) X(Win_flush, 2) X(Win_flush_all, 1)     \
-    X(Win_flush_local, 2) X(Win_flush_local_all, 1) X(Put, 8) X(Get, 8) X(Accumulate, 9)           \
-    X(Get_accumulate, 12) X(Rput, 9) X(Rget, 9) X(Raccumulate, 10) X(Rget_accumulate, 13)          \
-    X(Fetch_and_op, 7) X(Compare_and_swap, 7) X(Free_mem, 1)
+    X(Win_get_attr, 4) X(Win_get_group, 2) X(Free_mem, 1) MPI_WINDOW_ACCESSES(X)
 
 // These matter only for a window whose handle the MPI could not make.
 #define MPI_HANDLE_USERS(X)                                                                        \
@@ -52,7 +55,8 @@
 // clang-format on
 
 // The drop-in's file in lib/ofishim/MPI, and its one export:
-//   void *find(const char *name, void *(*find_original)(const char *name))
-// gives its function for a name such as "Put", or null. "fortran_attribute" is for the getters.
+//   _Atomic(void *) *find(const char *name, void *(*find_original)(const char *name))
+// gives the word that holds the function for a name such as "Put", or null. It is to be read for
+// each call. "fortran_attribute" is for the getters.
 #define MPI_DROP_IN_FILE "mpi-windows.so"
 #define MPI_DROP_IN_FINDER "ofishim_mpi_find"

@@ -20,7 +20,8 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-typedef void *(*finder)(const char *name, void *(*find_original)(const char *name));
+typedef _Atomic(void *) entry; // It holds a function.
+typedef entry *(*finder)(const char *name, void *(*find_original)(const char *name));
 static _Atomic(finder) find_served;
 
 static struct obstacle obstacle;
@@ -57,8 +58,9 @@ static bool may_create_windows(void)
 
 // Where a stub goes.
 struct route {
-    _Atomic(void *) final;
-    _Atomic(void *) until_loaded;
+    _Atomic(entry *) entry; // `own`, or one of the drop-in's.
+    entry own;              // At first, the function that finds the route.
+    entry until_loaded;
 };
 
 static atomic_bool settled; // The drop-in has been loaded, or never will be.
@@ -74,10 +76,14 @@ static void *served_or_original(struct route *route, const char *name, enum load
     if (loads == WITH_WARNING) pthread_once(&warned, warn_unless_loaded);
     const bool final = settled;
     const finder find = find_served;
-    void *target = find != NULL ? find(function_in(name), find_in_mpi) : NULL;
-    if (target == NULL) target = find_in_mpi(name);
+    entry *served = find != NULL ? find(function_in(name), find_in_mpi) : NULL;
+    if (served != NULL) {
+        route->entry = served;
+        return *served;
+    }
+    void *target = find_in_mpi(name);
     if (target == NULL) target = require_original(name);
-    *(final ? &route->final : &route->until_loaded) = target;
+    *(final ? &route->own : &route->until_loaded) = target;
     return target;
 }
 
@@ -85,7 +91,7 @@ static void *tool_or_served(struct route *route, const char *name, enum loading 
 {
     void *tool = find_in_tool(name);
     if (tool == NULL) return served_or_original(route, name, loads);
-    route->final = tool;
+    route->own = tool;
     return tool;
 }
 
@@ -106,15 +112,20 @@ static void *tool_or_served(struct route *route, const char *name, enum loading 
 #define PARAMETER(n) uintptr_t word_##n
 #define ARGUMENT(n) word_##n
 
+// The search is a function of its own, so that the stub is one jump and saves no register.
 #define STUB(linkage, symbol, name, count, resolve, loads)                                         \
+    static struct route route_of_##symbol;                                                         \
+    static uintptr_t find_and_call_##symbol(LIST_##count(PARAMETER))                               \
+    {                                                                                              \
+        void *target = settled ? NULL : route_of_##symbol.until_loaded;                            \
+        if (target == NULL) target = resolve(&route_of_##symbol, name, loads);                     \
+        return ((__typeof__(find_and_call_##symbol) *)target)(LIST_##count(ARGUMENT));             \
+    }                                                                                              \
+    static struct route route_of_##symbol = {.entry = &route_of_##symbol.own,                      \
+                                             .own = (void *)find_and_call_##symbol};               \
     linkage uintptr_t symbol(LIST_##count(PARAMETER))                                              \
     {                                                                                              \
-        static struct route route;                                                                 \
-        void *target = atomic_load_explicit(&route.final, memory_order_acquire);                   \
-        if (__builtin_expect(target == NULL, 0)) {                                                 \
-            target = settled ? NULL : route.until_loaded;                                          \
-            if (target == NULL) target = resolve(&route, name, loads);                             \
-        }                                                                                          \
+        void *target = *route_of_##symbol.entry;                                                   \
         return ((__typeof__(symbol) *)target)(LIST_##count(ARGUMENT));                             \
     }
 #define STUBS(name, count, loads)                                                                  \
@@ -184,7 +195,7 @@ void *last_stub(const char *function)
             return;                                                                                \
         }                                                                                          \
         void (*ours)(__typeof__(theirs), void *, void *, void *, void *, void *) =                 \
-            find("fortran_attribute", find_in_mpi);                                                \
+            *find("fortran_attribute", find_in_mpi);                                               \
         ours(theirs, window, key, value, flag, error);                                             \
     }
 

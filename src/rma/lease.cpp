@@ -31,13 +31,6 @@ void Lease::remove(Holdings &holdings) noexcept
     std::erase(holdings_, &holdings);
 }
 
-void Lease::begin_holding() noexcept
-{
-    // Otherwise the ticks keep it up to date.
-    if (held_++ == 0 && !transport_.progress().has_thread())
-        expires_at_ = later_by(coarse_now(), term_);
-}
-
 // is_lost() reads the expiry before the word, and so sees one of the two signs.
 void Lease::on_tick() noexcept
 {

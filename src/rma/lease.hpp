@@ -32,9 +32,21 @@ public:
     // --- The holder's side. ---
     void add(Holdings &holdings);
     void remove(Holdings &holdings) noexcept;
+    // It guards what every set holds, so that a lock costs no further atomic here.
+    SpinMutex holding_mutex;
     // Around each lock that is held or being taken.
-    void begin_holding() noexcept;
-    void end_holding() noexcept { --held_; }
+    void begin_holding() noexcept REQUIRES(holding_mutex)
+    {
+        const size_t before = held_.load(std::memory_order_relaxed);
+        held_.store(before + 1, std::memory_order_relaxed);
+        // Otherwise the ticks keep it up to date.
+        if (before == 0 && !transport_.progress().has_thread())
+            expires_at_ = later_by(coarse_now(), term_);
+    }
+    void end_holding() noexcept REQUIRES(holding_mutex)
+    {
+        held_.store(held_.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
+    }
 
     // It reads no clock: a neighbour that evicts this rank sets the word itself.
     [[nodiscard, gnu::always_inline]] bool closes_shortcuts() const noexcept

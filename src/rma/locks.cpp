@@ -38,17 +38,18 @@ void Locks::free()
 }
 
 Locks::Locks(WindowServices services, LockKind kind)
-    : engine_(services.engine), handles_(services.handles), kind_(kind)
+    : engine_(services.engine), lease_(engine_.lease()), handles_(services.handles), kind_(kind)
 {
     constexpr size_t usually_held = 8;
     holdings_.reserve(usually_held);
-    engine_.lease().add(*this);
+    lease_.add(*this);
 }
 
 Locks::~Locks()
 {
-    engine_.lease().remove(*this);
-    for (size_t left = holdings_.size(); left != 0; --left) engine_.lease().end_holding();
+    lease_.remove(*this);
+    const Lock lock(lease_.holding_mutex);
+    for (size_t left = holdings_.size(); left != 0; --left) lease_.end_holding();
 }
 
 LockName Locks::name(int rank, size_t index) const
@@ -65,7 +66,7 @@ std::string Locks::describe(LockName name) const
                : format("%s %zd on rank %d", table().noun(), index, name.rank);
 }
 
-Locks::Holdings::iterator Locks::find(LockName name, bool changing) noexcept
+inline Locks::Holdings::iterator Locks::find(LockName name, bool changing) noexcept
 {
     auto found = std::ranges::lower_bound(holdings_, name, {}, &Holding::name);
     for (; found != holdings_.end() && found->name == name; ++found) {
@@ -74,13 +75,22 @@ Locks::Holdings::iterator Locks::find(LockName name, bool changing) noexcept
     return holdings_.end();
 }
 
+inline Locks::Holdings::iterator Locks::held(LockName name)
+{
+    const auto found = find(name, false);
+    if (found != holdings_.end()) [[likely]]
+        return found;
+    if (name.rank != LockName::every_rank) require_lock(table(), name);
+    fail(OFISHIM_ERR_ARGUMENT, "%s is not held by this rank", describe(name).c_str());
+}
+
 // A rank has one reader's bit in each lock, which two of its threads cannot share. A thread that
 // wants a mutex waits for the other like any rank.
 // True if it has also been taken.
-bool Locks::begin_taking(LockName name, ofishim_lock_mode mode)
+inline bool Locks::begin_taking(LockName name, ofishim_lock_mode mode)
 {
     constexpr int every_rank = LockName::every_rank;
-    const Lock lock(mutex_);
+    const Lock lock(lease_.holding_mutex);
     const auto place = std::ranges::lower_bound(holdings_, name, {}, &Holding::name);
     if (kind_ == LockKind::rwlock) {
         const auto first = std::ranges::lower_bound(holdings_, LockName{name.index, every_rank}, {},
@@ -92,26 +102,27 @@ bool Locks::begin_taking(LockName name, ofishim_lock_mode mode)
                  describe(overlaps ? first->name : name).c_str());
         }
     }
-    Holding &holding = *holdings_.insert(place, {name, mode});
-    engine_.lease().begin_holding();
+    Holding &holding = place == holdings_.end() ? holdings_.emplace_back(Holding{name, mode})
+                                                : *holdings_.insert(place, {name, mode});
+    lease_.begin_holding();
     holding.changing = !try_take_mapped(table(), name, mode);
     return !holding.changing;
 }
 
-void Locks::forget(Holdings::iterator holding) noexcept
+inline void Locks::forget(Holdings::iterator holding) noexcept
 {
     holdings_.erase(holding);
-    engine_.lease().end_holding();
+    lease_.end_holding();
 }
 
 bool Locks::lock(LockName name, ofishim_lock_mode mode, bool wait)
 {
     const OperationCounters::Sample sample(engine_.counters(), Call::lock);
-    engine_.lease().require_valid();
+    lease_.require_valid();
     if (begin_taking(name, mode)) return true;
     bool taken = false;
     const ScopeExit record([&] {
-        const Lock lock(mutex_);
+        const Lock lock(lease_.holding_mutex);
         if (!taken) return forget(find(name, true));
         find(name, true)->changing = false;
     });
@@ -121,27 +132,27 @@ bool Locks::lock(LockName name, ofishim_lock_mode mode, bool wait)
 
 void Locks::unlock(LockName name, bool confirm)
 {
-    const bool lost = engine_.lease().is_lost();
     ofishim_lock_mode mode{};
     {
-        const Lock lock(mutex_);
-        const auto found = find(name, false);
-        if (found == holdings_.end()) {
-            if (name.rank != LockName::every_rank) require_lock(table(), name);
-            fail(OFISHIM_ERR_ARGUMENT, "%s is not held by this rank", describe(name).c_str());
-        }
+        const Lock lock(lease_.holding_mutex);
+        const auto found = held(name);
         mode = found->mode;
-        if (!lost && try_release_mapped(table(), name, mode)) return forget(found);
-        found->changing = true;
+        if (!lease_.closes_shortcuts() && try_release_mapped(table(), name, mode))
+            return forget(found);
+    }
+    const bool lost = lease_.is_lost();
+    {
+        const Lock lock(lease_.holding_mutex);
+        held(name)->changing = true;
     }
     // Another thread may take the lock only after the release, which would otherwise clear its bit.
     const ScopeExit done([&] {
-        const Lock lock(mutex_);
+        const Lock lock(lease_.holding_mutex);
         forget(find(name, true));
     });
     bool was_ours = true;
     const DeferredFailure released([&] { was_ours = release_lock(table(), name, mode, confirm); });
-    if (!was_ours) engine_.lease().note_lost();
+    if (!was_ours) lease_.note_lost();
     if (lost || !was_ours) Lease::fail_for_loss();
     released.raise();
 }
@@ -150,12 +161,12 @@ void Locks::unlock(LockName name, bool confirm)
 bool Locks::are_intact()
 {
     const Holdings before = [this] {
-        const Lock lock(mutex_);
+        const Lock lock(lease_.holding_mutex);
         return holdings_;
     }();
     return std::ranges::all_of(before, [&](const Holding &holding) {
         if (holding.changing || !was_evicted(table(), holding.name, holding.mode)) return true;
-        const Lock lock(mutex_);
+        const Lock lock(lease_.holding_mutex);
         return find(holding.name, false) == holdings_.end();
     });
 }

@@ -39,18 +39,20 @@ private:
 
     [[nodiscard]] LockTable table() const noexcept { return {*window_, kind_}; }
     [[nodiscard]] std::string describe(LockName name) const;
-    Holdings::iterator find(LockName name, bool changing) noexcept REQUIRES(mutex_);
+    Holdings::iterator find(LockName name, bool changing) noexcept REQUIRES(lease_.holding_mutex);
+    Holdings::iterator held(LockName name) REQUIRES(lease_.holding_mutex); // Or it fails.
     bool begin_taking(LockName name, ofishim_lock_mode mode);
-    void forget(Holdings::iterator holding) noexcept REQUIRES(mutex_);
+    void forget(Holdings::iterator holding) noexcept REQUIRES(lease_.holding_mutex);
     bool are_intact() override;
 
     Engine &engine_;
+    Lease &lease_;
     HandleRegistry &handles_;
     const LockKind kind_;
     Window *window_ = nullptr;
     IdleHook idle_;
-    SpinMutex mutex_;
-    Holdings holdings_ GUARDED_BY(mutex_); // By name. Threads that wait for a mutex each have one.
+    Holdings holdings_
+        GUARDED_BY(lease_.holding_mutex); // By name. Threads that wait for a mutex each have one.
 };
 
 } // namespace ofishim

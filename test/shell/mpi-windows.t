@@ -81,6 +81,12 @@ for mpi in "${MPIS[@]}"; do
     unlike "and is the MPI's" "$OUTPUT" "$ours"
     is 'which is said once' "$(grep -c "$kept" <<<"$OUTPUT")" 1
     OFISHIM_MPI='' holds "$mpi, by default, the MPI's windows beside ours" "$mpi" 2 windows duplication
+    if [[ $mpi == openmpi ]]; then
+        OFISHIM_MPI='' OMPI_MCA_osc=sm,pt2pt check_output 'an allocated window works where osc sm comes first' \
+            '^allocated holds' launch "$mpi" 2 "$OFISHIM" run -- "$job" allocated
+        unlike "and is the MPI's" "$OUTPUT" "$ours"
+        OFISHIM_MPI='' OMPI_MCA_osc='^sm,ucx' holds 'but ours where it is ruled out' "$mpi" 2 allocated
+    fi
     OFISHIM_MPI=$' "All"\r' holds "$mpi, OFISHIM_MPI=all as people type it" "$mpi" 2 counted
     check_output "$mpi: doctor names the way" 'serves its one-sided MPI calls' \
         "$OFISHIM" doctor --program-only "$job"

@@ -60,6 +60,8 @@ struct Originals {
     SERVED_CALLS(DECLARE_ORIGINAL)
 };
 inline Originals original;
+// Otherwise transfers and epochs go straight to those, which spares the MPI's windows a look-up.
+void intercept_accesses(bool on) noexcept;
 // Any function of the MPI's library, or of one that it needs. Null if there is none.
 inline void *(*find_in_mpi)(const char *name) = nullptr;
 

@@ -2,6 +2,7 @@
 
 #include "dropin/launch.hpp"
 #include "dropin/mpi/duplication.hpp"
+#include "dropin/mpi/family.hpp"
 
 #include <cstring>
 #include <link.h>
@@ -28,6 +29,29 @@ bool has_cuda()
     return false;
 }
 
+// Whether Open MPI would serve such a window by its component `osc sm`, which is loads and stores.
+// Before release 5, `osc rdma` comes first for those that are allocated but not shared.
+bool goes_to_osc_sm(int flavor)
+{
+    const auto may_choose = [](const char *component) {
+        const std::string list = setting("OMPI_MCA_osc");
+        return list.empty() || list.starts_with('^') == (list.find(component) == std::string::npos);
+    };
+    static const bool shared = may_choose("sm");
+    static const bool allocated = shared && (open_mpi_release() >= 5 || !may_choose("rdma"));
+    return flavor == MPI_WIN_FLAVOR_SHARED ? shared : allocated;
+}
+
+// We map the memory of MPI_Alloc_mem. For an atomic on the program's other memory, every MPI's own
+// message to a target that waits in it is faster than ours.
+bool is_slower_with_us(const WindowRequest &request, const Team &team)
+{
+    if (request.flavor == MPI_WIN_FLAVOR_DYNAMIC) return true;
+    if (request.flavor != MPI_WIN_FLAVOR_CREATE) return goes_to_osc_sm(request.flavor);
+    return team.size() != 1 && request.size != 0 &&
+           ofishim_is_shareable(request.base, static_cast<size_t>(request.size)) == 0;
+}
+
 void tell_once(const Team &team)
 {
     static std::atomic<bool> told = false;
@@ -36,28 +60,22 @@ void tell_once(const Team &team)
     for (const char *verbose : {"info", "debug", "trace"}) {
         if (strcasecmp(level.c_str(), verbose) != 0) continue;
         (void)std::fputs(
-            "ofishim: info: the MPI keeps the windows that it serves faster: those on "
-            "one host whose memory it did not allocate. OFISHIM_MPI=all takes them too\n",
+            "ofishim: info: the MPI keeps the windows that it serves faster, which are some of "
+            "those on one host. OFISHIM_MPI=all takes them too\n",
             stderr);
     }
 }
 
 } // namespace
 
-// We map what was allocated by the MPI, and so by us. For an atomic on other memory, every MPI's
-// own message to a target that waits in it is faster than ours.
 bool is_faster_in_mpi(const WindowRequest &request, const Team &team)
 {
-    const bool is_dynamic = request.flavor == MPI_WIN_FLAVOR_DYNAMIC;
-    if (team.deferral() == Team::Deferral::off ||
-        !(is_dynamic || request.flavor == MPI_WIN_FLAVOR_CREATE))
-        return false;
-    const bool is_mapped =
-        !is_dynamic && (team.size() == 1 || request.size == 0 ||
-                        ofishim_is_shareable(request.base, static_cast<size_t>(request.size)) != 0);
+    const bool allocates =
+        request.flavor == MPI_WIN_FLAVOR_ALLOCATE || request.flavor == MPI_WIN_FLAVOR_SHARED;
+    if (team.deferral() == Team::Deferral::off || (allocates && !is_open_mpi())) return false;
     enum : int32_t { ours_is_fast, theirs_is_faster, only_ours_may_work };
     int32_t verdict = ours_is_fast;
-    if (!is_mapped)
+    if (is_slower_with_us(request, team))
         verdict = has_cuda() || may_be_duplicating() ? only_ours_may_work : theirs_is_faster;
     return team.largest(verdict) == theirs_is_faster;
 }

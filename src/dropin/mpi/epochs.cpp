@@ -28,20 +28,11 @@ void after_completion()
     let_mpi_progress_sometimes();
 }
 
-void rethrow(const std::exception_ptr &failure)
-{
-    if (failure) [[unlikely]]
-        std::rethrow_exception(failure);
-}
-
 } // namespace
 
-inline std::exception_ptr Epochs::finish_updates() noexcept
-try {
-    serial_updates_.finish();
-    return nullptr;
-} catch (...) {
-    return std::current_exception();
+inline DeferredFailure Epochs::finish_updates() noexcept
+{
+    return DeferredFailure([this] { serial_updates_.finish(); });
 }
 
 void Epochs::begin(Memory memory, std::unique_ptr<Synchronisers> synchronisers)
@@ -109,7 +100,7 @@ ofishim_status Epochs::close_all()
         if (access_to(rank) >= Access::locked) unlock(rank);
     }
     if (memory_ == nullptr) return OFISHIM_OK; // An earlier MPI_Win_free failed half way.
-    const bool updated = !finish_updates();
+    const bool updated = !finish_updates().failed();
     const ofishim_status flushed = ofishim_flush_window(memory_);
     poll_requests();
     return updated || flushed != OFISHIM_OK ? flushed : OFISHIM_ERR_PEER;
@@ -121,9 +112,9 @@ void Epochs::fence(int assertions)
                        MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED);
     expect_no_epoch();
     fence_ = (assertions & MPI_MODE_NOSUCCEED) != 0 ? Fence::none : Fence::passed;
-    const std::exception_ptr failure = finish_updates();
+    const DeferredFailure failure = finish_updates();
     check(ofishim_team_sync_window(team_.handle(), memory_));
-    rethrow(failure);
+    failure.raise();
     poll_requests();
 }
 
@@ -169,11 +160,11 @@ void Epochs::complete()
     for (const int rank : ranks) {
         if (access_to(rank) == Access::started) set_access(rank, Access::none);
     }
-    const std::exception_ptr failure = finish_updates();
+    const DeferredFailure failure = finish_updates();
     const ofishim_status flushed = may_refuse_ ? ofishim_flush_window(memory_)
                                                : ofishim_flush_local(memory_, OFISHIM_ALL_RANKS);
     synchronisers_->send(Signal::completed, ranks);
-    rethrow(failure);
+    failure.raise();
     check(flushed);
     poll_requests();
 }
@@ -219,7 +210,7 @@ void Epochs::unlock(int rank)
     }
     set_access(rank, Access::none);
     count_locks(-1);
-    const std::exception_ptr failure = finish_updates();
+    const DeferredFailure failure = finish_updates();
     ofishim_status released = OFISHIM_OK;
     if (held == Access::locked && holds_all() && all_is_checked_) {
         locked_for_all_.push_back(rank); // MPI_Win_lock_all passed it over, and still needs it.
@@ -227,7 +218,7 @@ void Epochs::unlock(int rank)
         released = release(rank, epoch_lock);
     }
     const ofishim_status flushed = ofishim_flush_rank(memory_, part_of(rank));
-    rethrow(failure);
+    failure.raise();
     check(released);
     check(flushed);
     after_completion();
@@ -263,13 +254,13 @@ void Epochs::lock_all(int assertions)
 void Epochs::unlock_all()
 {
     if (!holds_all()) fail(MPI_ERR_RMA_SYNC, "MPI_Win_lock_all has not been called");
-    const std::exception_ptr failure = finish_updates();
+    const DeferredFailure failure = finish_updates();
     const ofishim_status flushed = ofishim_flush_window(memory_);
     if (all_.exchange(Access::none) == Access::locked)
         check(ofishim_rwlock_unlock_all(locks_, epoch_lock));
     for (const int rank : std::exchange(locked_for_all_, {}))
         check(ofishim_rwlock_unlock(locks_, rank, epoch_lock));
-    rethrow(failure);
+    failure.raise();
     check(flushed);
     after_completion();
 }

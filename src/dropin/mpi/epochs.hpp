@@ -3,6 +3,7 @@
 // pass.
 #pragma once
 
+#include "base/deferred_failure.hpp"
 #include "dropin/mpi/progress.hpp"
 #include "dropin/mpi/serial_updates.hpp"
 #include "dropin/mpi/team.hpp"
@@ -90,7 +91,7 @@ private:
     [[nodiscard]] int part_of(int rank) const noexcept { return all_in_first_part_ ? 0 : rank; }
     void serialise(int rank, const SerialUpdates::Update &update) const;
     // Gives the failure of a postponed update, which must not keep an epoch from ending.
-    [[nodiscard]] std::exception_ptr finish_updates() noexcept;
+    [[nodiscard]] DeferredFailure finish_updates() noexcept;
     bool admit_by_fence();
     void leave_fence();
     void expect_lock() const;

@@ -1,19 +1,8 @@
 #include "dropin/mpi/serial_updates.hpp"
 
-#include <exception>
+#include "base/deferred_failure.hpp"
 
 namespace ofishim::mpi {
-namespace {
-
-// An update that fails does not keep the others from being made.
-void keep_first_failure(std::exception_ptr &failure, const SerialUpdates::Update &update)
-try {
-    update();
-} catch (...) {
-    if (!failure) failure = std::current_exception();
-}
-
-} // namespace
 
 void SerialUpdates::run(int rank, const Update &update)
 {
@@ -38,25 +27,24 @@ void SerialUpdates::postpone(int rank, size_t bytes, Update update)
 void SerialUpdates::finish_postponed()
 {
     const Lock lock(mutex_);
-    std::exception_ptr failure;
+    DeferredFailure failure;
     while (!postponed_.empty())
-        keep_first_failure(failure,
-                           [&]() REQUIRES(mutex_) { take_turn(postponed_.begin()->first, [] {}); });
+        failure.run([&]() REQUIRES(mutex_) { take_turn(postponed_.begin()->first, [] {}); });
     bytes_ = 0;
     has_postponed_ = false;
-    if (failure) std::rethrow_exception(failure);
+    failure.raise();
 }
 
 void SerialUpdates::take_turn(int rank, const Update &last)
 {
     auto earlier = postponed_.extract(rank);
-    std::exception_ptr failure;
+    DeferredFailure failure;
     turn_(rank, [&] {
         for (size_t index = 0; earlier && index < earlier.mapped().size(); ++index)
-            keep_first_failure(failure, earlier.mapped()[index]);
+            failure.run(earlier.mapped()[index]);
         last();
     });
-    if (failure) std::rethrow_exception(failure);
+    failure.raise();
 }
 
 } // namespace ofishim::mpi

@@ -27,6 +27,7 @@ public:
     void add(MPI_Win handle, Window *window)
     {
         const Lock lock(mutex_);
+        if (count_++ == 0) intercept_accesses(true);
         Slot &slot = slot_of(handle);
         if (slot.window != nullptr && slot.handle != handle) {
             overflow()[handle] = window;
@@ -39,6 +40,7 @@ public:
     void remove(MPI_Win handle, const Window *window) noexcept
     {
         const Lock lock(mutex_);
+        if (--count_ == 0) intercept_accesses(false);
         if (const auto found = overflow().find(handle);
             found != overflow().end() && found->second == window)
             overflow().erase(found);
@@ -68,6 +70,7 @@ private:
     std::array<Slot, size_t{1} << bits> slots_{};
     std::atomic<bool> has_overflow_ = false;
     Mutex mutex_;
+    size_t count_ GUARDED_BY(mutex_) = 0;
 };
 
 inline WindowTable windows;

@@ -144,10 +144,9 @@ void check_epochs(void)
     check_signals_are_not_inherited(true);
 }
 
-// The calls that tool/profiler.c counts.
-void make_counted_calls(void)
+static void put_and_get(int flavor)
 {
-    struct window window = open_window(MPI_WIN_FLAVOR_CREATE, sizeof(int));
+    struct window window = open_window(flavor, sizeof(int));
     const int value = 1 + rank;
     int found = 0;
     MPI_Win_fence(0, window.handle);
@@ -159,6 +158,17 @@ void make_counted_calls(void)
     assert_true(*(int *)window.base == 1 + previous && found == value);
     assert_int_equal(getpgrp(), getpgid(0));
     close_window(&window);
+}
+
+// The calls that tool/profiler.c counts.
+void make_counted_calls(void)
+{
+    put_and_get(MPI_WIN_FLAVOR_CREATE);
+}
+
+void use_allocated_window(void)
+{
+    put_and_get(MPI_WIN_FLAVOR_ALLOCATE);
 }
 
 enum { THREADS = 3, ADDITIONS = 200 };

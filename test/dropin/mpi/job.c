@@ -72,19 +72,33 @@ __attribute__((visibility("default"))) int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"windows", check_windows},      {"epochs", check_epochs},
-                     {"requests", check_requests},    {"fatal-request", request_unattached_bytes},
-                     {"datatypes", check_datatypes},  {"operators", check_operators},
-                     {"misuse", check_misuse},        {"threads", check_threads},
-                     {"fallback", check_fallback},    {"fatal", commit_fatal_misuse},
-                     {"devices", check_devices},      {"memory", check_memory},
-                     {"alloc-mem", check_alloc_mem},  {"progress", check_progress},
-                     {"counted", make_counted_calls}, {"duplication", check_during_duplication},
-                     {"lost", lose_a_rank},           {"spawn", check_spawn},
-                     {"worker", serve_as_worker},     {"slips", check_slips},
-                     {"subsets", check_subsets},      {"query", check_query},
-                     {"handles", check_handles},      {"no-stand-ins", check_without_stand_ins},
-                     {"read-only", check_read_only},  {"fatal-write", write_to_read_only}};
+    } scenarios[] = {{"windows", check_windows},
+                     {"epochs", check_epochs},
+                     {"requests", check_requests},
+                     {"fatal-request", request_unattached_bytes},
+                     {"datatypes", check_datatypes},
+                     {"operators", check_operators},
+                     {"misuse", check_misuse},
+                     {"threads", check_threads},
+                     {"fallback", check_fallback},
+                     {"fatal", commit_fatal_misuse},
+                     {"devices", check_devices},
+                     {"memory", check_memory},
+                     {"alloc-mem", check_alloc_mem},
+                     {"progress", check_progress},
+                     {"counted", make_counted_calls},
+                     {"duplication", check_during_duplication},
+                     {"lost", lose_a_rank},
+                     {"spawn", check_spawn},
+                     {"worker", serve_as_worker},
+                     {"slips", check_slips},
+                     {"subsets", check_subsets},
+                     {"query", check_query},
+                     {"handles", check_handles},
+                     {"no-stand-ins", check_without_stand_ins},
+                     {"read-only", check_read_only},
+                     {"fatal-write", write_to_read_only},
+                     {"allocated", use_allocated_window}};
     int provided = 0;
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     const bool threads = argc > 1 && strcmp(argv[1], "threads") == 0;
