@@ -63,13 +63,14 @@ def conditions(setup: Setup, record: Record, repeats: int, gaps: list[str]) -> s
     peers = ", ".join(p.name + (" (a spare rank on each host)" * p.spare_rank) for p in setup.peers)
     mpis = ", ".join(mpi.name for mpi in setup.mpis)
     tuning = [f"`{k}={v}`" for k, v in sorted(os.environ.items()) if k.startswith(TUNING_PREFIXES)]
+    usual = "the defaults, except that timing loops keep no copies of their gets"
     lines = [
         f"Machine: {machine()}.",
         "Network: TCP between network namespaces of that machine, which share those cores.",
         f"libfabric: {providers or 'none'}. ofishim's columns are named after it.",
         f"Other runtimes: {peers or 'none'}.",
         f"MPIs whose own windows are compared: {mpis or 'none'}.",
-        f"Settings: {'**not the defaults**: ' + ', '.join(tuning) if tuning else 'the defaults'}.",
+        f"Settings: {'**not the defaults**: ' + ', '.join(tuning) if tuning else usual}.",
         f"Each figure is the best of {repeats}. The run took {record.seconds:.0f} s.",
     ]
     spreads = [spread for figures in record.figures.values() for spread in figures.spreads()]

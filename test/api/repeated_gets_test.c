@@ -3,6 +3,7 @@
 #include "support/data.h"
 #include "support/process.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -88,6 +89,38 @@ static void a_copy_does_not_overtake_a_fence(struct rank *self)
     assert_ok(ofishim_window_free(window));
 }
 
+// They need many more batches than a peer may hold, and the owner is stopped while they start.
+static void long_gets_start_at_once_and_keep_their_place(struct rank *self)
+{
+    enum { LONG = 3 * MIB, GETS = 2 };
+    static unsigned char found[GETS][LONG];
+    ofishim_window *window = new_window(self, self->rank == OWNER ? LONG : 0);
+    for (unsigned round = 0; round < 3; round++) {
+        if (self->rank == OWNER) fill_pattern(ofishim_window_base(window), LONG, 1);
+        assert_ok(ofishim_window_barrier(window));
+        rank_meet(self, NULL);
+        if (self->rank == READER) {
+            const long spared = counter_of(self->context, "bytes_spared");
+            ofishim_ticket tickets[GETS];
+            memset(found, 0, sizeof found);
+            rank_stop(OWNER);
+            for (int get = 0; get < GETS; get++)
+                assert_ok(ofishim_get(window, OWNER, 0, found[get], LONG, &tickets[get]));
+            assert_int_equal(kill(rank_pid(OWNER), SIGCONT), 0);
+            const uint64_t late = 0;
+            assert_ok(ofishim_fence(window, OWNER));
+            assert_ok(ofishim_put(window, OWNER, LONG - sizeof late, &late, sizeof late, NULL));
+            for (int get = 0; get < GETS; get++) {
+                assert_ok(ofishim_wait(self->context, tickets[get]));
+                assert_true(has_pattern(found[get], LONG, 1));
+            }
+            if (round == 2) assert_true(counter_of(self->context, "bytes_spared") - spared > LONG);
+        }
+        assert_ok(ofishim_window_barrier(window));
+    }
+    assert_ok(ofishim_window_free(window));
+}
+
 static void read_all(ofishim_window *window, size_t bytes)
 {
     static unsigned char found[64 * KIB];
@@ -123,6 +156,7 @@ static void the_setting_turns_copies_off(struct rank *self)
 int main(void)
 {
     static const struct rank_case on[] = {CASE(gets_that_never_repeat_leave_few_copies),
+                                          CASE(long_gets_start_at_once_and_keep_their_place),
                                           CASE(every_change_is_seen),
                                           CASE(a_copy_does_not_overtake_a_fence)};
     static const struct rank_case off[] = {CASE(the_setting_turns_copies_off)};

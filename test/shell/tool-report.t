@@ -29,9 +29,11 @@ for rank in range(4096):
     figures["time"]["waiting_microseconds"] = 0 if rank == 777 else 100000 + rank * 37 % 9000
     figures["traffic"] = [{"first_peer": first, "last_peer": first + 63, "bytes": 1 + (rank ^ first) ** 2}
                           for first in range(0, 4096, 64)]
+    figures["repeated_gets"] = {"bytes_spared": 1000}
     (scratch / f"large/stats.{rank}.json").write_text(json.dumps(figures))
 END
 check_output 'it finds one slow rank among 4,096' '777 \(node12\)' "$OFISHIM" report "$SCRATCH/large"
+like 'and sums what repeated gets spared' "$OUTPUT" 'spared the network (4\.1|3\.9)'
 check 'on a page of under 500 kB' test "$(wc -c <"$SCRATCH/large/ofishim-report.html")" -lt 500000
 
 echo '{"job": ' >"$SCRATCH/run/stats.2.json"

@@ -11,10 +11,12 @@ from ..findings import Check, Findings, Speedup, Suite, at_least, check_each, fi
 from ..model import Figure, Job, Placement, Role, Runtime, Setup
 
 INPUTS = sorted((Path(__file__).parents[3] / "examples/nwchem").glob("*.nw"))
-EXPECTED = re.compile(r"^#.* energy (-[\d.]+\d)")
-ENERGY = re.compile(r"(?:Total DFT energy|CCSD total energy / hartree) += +(-[\d.]+)")
+EXPECTED = re.compile(r"^#.* energy (-?[\d.]+\d)")
+ENERGY = re.compile(
+    r"(?:Total DFT energy|(?:CCSD total|CCSD\(T\) total|Excitation) energy / hartree) += +(\S+)"
+)
 TOLERANCE = 1e-6
-# The coupled-cluster job also runs on these.
+# Between hosts, the coupled-cluster jobs run on these.
 LINKS = {"10gbit": " at 10 Gbit/s", "1gbit": " at 1 Gbit/s"}
 
 
@@ -66,11 +68,11 @@ def jobs(setup: Setup, placement: Placement) -> list[Job]:
             for build in first
         ]
     else:
-        found += [
+        clusters = [job for job in found if "ccsd" in Path(job.arguments[-1]).name]
+        found = [job for job in found if job not in clusters] + [
             replace(job, link_rate=rate, suffix=suffix, once=rate == "1gbit")
-            for job in found
+            for job in clusters
             for rate, suffix in LINKS.items()
-            if "ccsd" in job.arguments[-1]
         ]
     return found
 

@@ -80,6 +80,10 @@ std::vector<std::string> Profile::findings() const
                "waiting for other ranks. "
                "The program's own MPI calls are not counted, so their time shows as computing.",
                total.communicating * percent, total.waiting * percent)};
+    if (bytes_spared > 0) {
+        sentences.push_back("Gets that repeat spared the network " + bytes_text(bytes_spared) +
+                            ".");
+    }
     if (ranks.size() == 1) return sentences;
 
     const std::vector<const RankProfile *> sorted = ranks_by_work();

@@ -82,6 +82,7 @@ struct Profile {
     std::string provider;
     int size = 0;
     int host_count = 0;
+    double bytes_spared = 0;        // By gets that repeat.
     std::vector<RankProfile> ranks; // Those whose files were found, in order; never none.
     std::map<std::string, OperationProfile> operations;
     std::map<std::pair<int, int>, double> traffic; // Bytes by the cells of caller and peer.

@@ -108,6 +108,8 @@ struct RankFile {
         profile.ranks[0].host = text(job, "host");
         profile.ranks[0].time = time_in(json.at("time"));
         finished = text(job, "state") == "finished";
+        if (json.contains("repeated_gets"))
+            profile.bytes_spared = real(json.at("repeated_gets"), "bytes_spared");
         read_sizes(json);
         read_traffic(json);
     }
@@ -218,6 +220,7 @@ private:
     void merge(const Profile &part)
     {
         profile_.ranks.push_back(part.ranks[0]);
+        profile_.bytes_spared += part.bytes_spared;
         for (const auto &[name, from] : part.operations) {
             OperationProfile &to = profile_.operations[name];
             to += from;
