@@ -97,7 +97,7 @@ RouteKind BatchRoute::start(Operation &operation, Submission *submission)
         if (action.verb == Verb::atomic) {
             atomic(*submission, operation, block);
         } else if (block.list == nullptr &&
-                   (operation.keeps_copies || streams(sender_, operation))) {
+                   (operation.keeps_copies || streams(transport_, operation))) {
             read_in_slices(*submission, operation);
         } else if (block.list != nullptr && narrow) {
             action.receives() ? read_pieces(*submission, segment, block)
@@ -196,11 +196,17 @@ void BatchRoute::read(Submission &submission, const Segment &segment, const Acti
 void BatchRoute::read_in_slices(Submission &submission, const Operation &operation)
 {
     submission.open(*operation.segment);
-    SlicedGet get{&submission.peer,        &submission.state,   operation.segment->region,
-                  Slicer(operation.block), submission.ticket(), operation.keeps_copies};
+    SlicedGet get{&submission.peer,
+                  &submission.state,
+                  operation.segment->region,
+                  Slicer(operation.block),
+                  submission.ticket(),
+                  operation.keeps_copies,
+                  may_postpone(transport_, operation) &&
+                      operation.bytes > repeats_.longest_slice()};
     if (operation.bytes > repeats_.longest_slice()) submission.lock.begin_polling();
     if (send_slices(get)) return;
-    if (operation.has_one_block()) return postpone(get);
+    if (may_postpone(transport_, operation)) return postpone(get);
     submission.lock.wait_until({Call::wait, submission.peer.number}, [&]() LOCKED {
         require_usable(submission.peer);
         return send_slices(get);
@@ -211,6 +217,7 @@ void BatchRoute::read_in_slices(Submission &submission, const Operation &operati
 bool BatchRoute::send_slices(SlicedGet &get) const noexcept
 {
     while (get.rest.remaining() != 0) {
+        if (get.gives_way && !sender_.has_batches_to_spare(*get.peer)) return false;
         Slicer rest = get.rest;
         const Block slice = rest.next(repeats_.longest_slice());
         const BatchSpace need{sizeof(wire::ConditionalRecord), sizeof(ReplyStatus) + slice.bytes(),
@@ -236,13 +243,11 @@ bool BatchRoute::send_slices(SlicedGet &get) const noexcept
     return true;
 }
 
-// Later batches overtake what is left of it, so it counts as a transfer of its own.
 void BatchRoute::postpone(const SlicedGet &get)
 {
     postponed_.push_back(get);
     tickets_.add_part(get.ticket);
     ++get.state->postponed_gets;
-    transport_.liveness().begin_transfer(*get.peer);
     if (!sender_.awaits_reply(*get.peer)) transport_.request_retry();
 }
 
@@ -258,7 +263,6 @@ bool BatchRoute::resume(const Peer *peer) noexcept
             continue;
         }
         --get->state->postponed_gets;
-        transport_.liveness().end_transfer(*get->peer);
         tickets_.finish_part(get->ticket, get->peer->failure);
         postponed_.erase(get);
     }

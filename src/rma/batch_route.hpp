@@ -25,13 +25,19 @@ public:
 
     RouteKind start(Operation &operation, Submission *submission) override;
 
-    // Whether it is a long get, whose slices would be asked for as batches come free. Its caller
-    // then waits for no credit.
-    [[nodiscard]] static bool streams(const Sender &sender, const Operation &operation) noexcept
+    // Whether a get's slices could be asked for as batches come free, so that its caller waits for
+    // no credit.
+    [[nodiscard]] static bool may_postpone(Transport &transport,
+                                           const Operation &operation) noexcept
     {
-        return operation.bytes > sender.batch_capacity().reply &&
-               operation.action.verb == Verb::get && operation.has_one_block() &&
-               sender.streams() && !operation.segment->on_device;
+        return operation.has_one_block() && transport.progress().has_thread();
+    }
+    // Whether it is a long get that goes so even if no copies are kept.
+    [[nodiscard]] static bool streams(Transport &transport, const Operation &operation) noexcept
+    {
+        return operation.bytes > transport.sender().batch_capacity().reply &&
+               operation.action.verb == Verb::get && may_postpone(transport, operation) &&
+               transport.sender().streams() && !operation.segment->on_device;
     }
     // Goes on with such gets: from one peer, which has just replied, or from all. True if one is
     // left that no reply will move.
@@ -70,6 +76,7 @@ private:
         Slicer rest;
         ofishim_ticket ticket;
         bool keeps_copies;
+        bool gives_way; // It leaves some batches for other operations.
     };
 
     [[gnu::always_inline]] static wire::Kind pieces_kind(const Action &action) noexcept

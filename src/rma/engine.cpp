@@ -93,7 +93,7 @@ inline void Engine::keep_order(ProgressLock &lock, const Segment &segment, Route
 
     // Batches keep their order among themselves.
     const bool batched = route == RouteKind::batch;
-    if (fenced != 0 && !(batched && transport_.liveness().transfers(peer) == 0)) {
+    if (fenced != 0 && (!batched || flusher_.batch_could_overtake(peer))) {
         tickets_.await(lock, {.peer = &peer, .latest = fenced});
         if (state.fenced == fenced) state.fenced = 0;
     }

@@ -40,11 +40,16 @@ public:
     void fence(Peer &peer);
     void fence_all();
     void set_fence(const Peer &peer) noexcept LOCKED;
+    // Whether some operation under way is not, or not yet wholly, in the stream of batches.
+    [[nodiscard]] bool batch_could_overtake(const Peer &peer) const noexcept LOCKED
+    {
+        return transport_.liveness().transfers(peer) != 0 || states_[peer].postponed_gets != 0;
+    }
     // Whether the next batched write to the peer has a fence to wait for or to send.
     [[nodiscard]] bool has_fence_ahead(const Peer &peer) const noexcept LOCKED
     {
         const RmaPeerState &state = states_[peer];
-        return (state.fenced != 0 && transport_.liveness().transfers(peer) != 0) ||
+        return (state.fenced != 0 && batch_could_overtake(peer)) ||
                (state.hold.fence.name != 0 && state.hold.position == 0);
     }
     [[nodiscard]] HoldFences &holds() noexcept { return holds_; }

@@ -75,15 +75,6 @@ inline Locks::Holdings::iterator Locks::find(LockName name, bool changing) noexc
     return holdings_.end();
 }
 
-inline Locks::Holdings::iterator Locks::held(LockName name)
-{
-    const auto found = find(name, false);
-    if (found != holdings_.end()) [[likely]]
-        return found;
-    if (name.rank != LockName::every_rank) require_lock(table(), name);
-    fail(OFISHIM_ERR_ARGUMENT, "%s is not held by this rank", describe(name).c_str());
-}
-
 // A rank has one reader's bit in each lock, which two of its threads cannot share. A thread that
 // wants a mutex waits for the other like any rank.
 // True if it has also been taken.
@@ -132,18 +123,18 @@ bool Locks::lock(LockName name, ofishim_lock_mode mode, bool wait)
 
 void Locks::unlock(LockName name, bool confirm)
 {
+    const bool lost = lease_.is_lost();
     ofishim_lock_mode mode{};
     {
         const Lock lock(lease_.holding_mutex);
-        const auto found = held(name);
+        const auto found = find(name, false);
+        if (found == holdings_.end()) {
+            if (name.rank != LockName::every_rank) require_lock(table(), name);
+            fail(OFISHIM_ERR_ARGUMENT, "%s is not held by this rank", describe(name).c_str());
+        }
         mode = found->mode;
-        if (!lease_.closes_shortcuts() && try_release_mapped(table(), name, mode))
-            return forget(found);
-    }
-    const bool lost = lease_.is_lost();
-    {
-        const Lock lock(lease_.holding_mutex);
-        held(name)->changing = true;
+        if (!lost && try_release_mapped(table(), name, mode)) return forget(found);
+        found->changing = true;
     }
     // Another thread may take the lock only after the release, which would otherwise clear its bit.
     const ScopeExit done([&] {

@@ -40,7 +40,6 @@ private:
     [[nodiscard]] LockTable table() const noexcept { return {*window_, kind_}; }
     [[nodiscard]] std::string describe(LockName name) const;
     Holdings::iterator find(LockName name, bool changing) noexcept REQUIRES(lease_.holding_mutex);
-    Holdings::iterator held(LockName name) REQUIRES(lease_.holding_mutex); // Or it fails.
     bool begin_taking(LockName name, ofishim_lock_mode mode);
     void forget(Holdings::iterator holding) noexcept REQUIRES(lease_.holding_mutex);
     bool are_intact() override;

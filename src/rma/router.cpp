@@ -40,7 +40,7 @@ Plan Router::plan_network(ProgressLock &lock, Operation &operation, bool blockin
 // A get that does not block must not have to wait for a batch.
 bool Router::finds_batches(const Operation &operation) const noexcept
 {
-    if (operation.has_one_block()) return true;
+    if (BatchRoute::may_postpone(transport_, operation)) return true;
     const size_t batches = operation.bytes / repeats_.longest_slice() + 1;
     const size_t under_way = states_[*operation.segment->peer].operations;
     return (under_way + 1) * batches < Sender::batches_per_peer;
@@ -167,7 +167,7 @@ inline bool Router::suits_software(const Operation &operation, bool blocking) co
     const Sender &sender = transport_.sender();
     const size_t batch = sender.batch_capacity().records;
     const bool has_credit =
-        BatchRoute::streams(sender, operation) ||
+        BatchRoute::streams(transport_, operation) ||
         (gets && alone && operation.bytes <= Sender::batches_per_peer * (batch - batch / 8));
     if ((blocking || has_credit) && operation.local_gpu == nullptr && sender.streams() &&
         operation.bytes >= 2 * batch && !(gets && operation.segment->on_device))

@@ -55,6 +55,13 @@ bool Sender::expects_answer(const Peer &peer) const noexcept
            state.batches_held > (state.open == nullptr ? 0U : 1U);
 }
 
+bool Sender::has_batches_to_spare(const Peer &peer) const noexcept
+{
+    const State &state = states_[peer];
+    return state.awaiting_reply.empty() ||
+           (state.batches_held < batches_per_peer - 2 && batches_.in_use() < batch_count / 2);
+}
+
 bool Sender::needs_our_address(const Peer &peer) const noexcept
 {
     return !states_[peer].knows_us && transport_.peers().member(peer.number) == nullptr;

@@ -56,6 +56,8 @@ public:
     {
         return !states_[peer].awaiting_reply.empty();
     }
+    // Whether a stream of reads that can wait may have another. It may always have one.
+    [[nodiscard]] bool has_batches_to_spare(const Peer &peer) const noexcept LOCKED;
     // Whether the provider has yet to accept something that was sent.
     [[nodiscard]] bool has_unposted(const Peer &peer) const noexcept LOCKED
     {

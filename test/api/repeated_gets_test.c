@@ -121,6 +121,31 @@ static void long_gets_start_at_once_and_keep_their_place(struct rank *self)
     assert_ok(ofishim_window_free(window));
 }
 
+// The last rank is asked after all the others, which are stopped, have taken their batches.
+static void long_gets_leave_batches_for_other_operations(struct rank *self)
+{
+    enum { LONG = 2 * MIB };
+    static unsigned char found[LONG];
+    const int last = self->size - 1;
+    ofishim_window *window = new_window(self, LONG);
+    uint64_t word = 0;
+    for (int rank = 1; self->rank == READER && rank <= last; rank++)
+        assert_ok(ofishim_get(window, rank, 0, &word, sizeof word, NULL));
+    rank_meet(self, NULL);
+    if (self->rank == READER) {
+        ofishim_ticket ticket = OFISHIM_TICKET_DONE;
+        for (int rank = 1; rank < last; rank++) {
+            rank_stop(rank);
+            assert_ok(ofishim_get(window, rank, 0, found, LONG, &ticket));
+        }
+        assert_ok(ofishim_put(window, 1, 0, &word, sizeof word, NULL));
+        assert_ok(ofishim_get(window, last, 0, found, LONG, NULL));
+        for (int rank = 1; rank < last; rank++) assert_int_equal(kill(rank_pid(rank), SIGCONT), 0);
+        assert_ok(ofishim_flush_all(self->context));
+    }
+    assert_ok(ofishim_window_free(window));
+}
+
 static void read_all(ofishim_window *window, size_t bytes)
 {
     static unsigned char found[64 * KIB];
@@ -160,8 +185,10 @@ int main(void)
                                           CASE(every_change_is_seen),
                                           CASE(a_copy_does_not_overtake_a_fence)};
     static const struct rank_case off[] = {CASE(the_setting_turns_copies_off)};
+    static const struct rank_case many[] = {CASE(long_gets_leave_batches_for_other_operations)};
     const struct suite suites[] = {{RANKS, MIXED, CASES(on), .configure = ask_for_copies},
-                                   {RANKS, MIXED, CASES(off), .configure = refuse_copies}};
+                                   {RANKS, MIXED, CASES(off), .configure = refuse_copies},
+                                   {7, NO_SHARED, CASES(many)}};
     preload_libfabric();
     return run_suites(suites, COUNT_OF(suites));
 }

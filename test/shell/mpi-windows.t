@@ -85,6 +85,7 @@ for mpi in "${MPIS[@]}"; do
         OFISHIM_MPI='' OMPI_MCA_osc=sm,pt2pt check_output 'an allocated window works where osc sm comes first' \
             '^allocated holds' launch "$mpi" 2 "$OFISHIM" run -- "$job" allocated
         unlike "and is the MPI's" "$OUTPUT" "$ours"
+        OFISHIM_MPI='' OMPI_MCA_osc=sm holds 'the kinds that it cannot make are ours' "$mpi" 2 allocated counted
         OFISHIM_MPI='' OMPI_MCA_osc='^sm,ucx' holds 'but ours where it is ruled out' "$mpi" 2 allocated
     fi
     OFISHIM_MPI=$' "All"\r' holds "$mpi, OFISHIM_MPI=all as people type it" "$mpi" 2 counted

@@ -72,7 +72,8 @@ bool is_faster_in_mpi(const WindowRequest &request, const Team &team)
 {
     const bool allocates =
         request.flavor == MPI_WIN_FLAVOR_ALLOCATE || request.flavor == MPI_WIN_FLAVOR_SHARED;
-    if (team.deferral() == Team::Deferral::off || (allocates && !is_open_mpi())) return false;
+    if (team.deferral(request.flavor) == Team::Deferral::off || (allocates && !is_open_mpi()))
+        return false;
     enum : int32_t { ours_is_fast, theirs_is_faster, only_ours_may_work };
     int32_t verdict = ours_is_fast;
     if (is_slower_with_us(request, team))
@@ -80,17 +81,18 @@ bool is_faster_in_mpi(const WindowRequest &request, const Team &team)
     return team.largest(verdict) == theirs_is_faster;
 }
 
-std::optional<int> try_in_mpi(MPI_Comm comm, Team &team, const std::function<int()> &theirs)
+std::optional<int> try_in_mpi(int flavor, MPI_Comm comm, Team &team,
+                              const std::function<int()> &theirs)
 {
-    if (team.deferral() == Team::Deferral::on) return theirs();
+    if (team.deferral(flavor) == Team::Deferral::on) return theirs();
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
     check_mpi(PMPI_Comm_get_errhandler(comm, &handler));
     PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     const int result = theirs();
     PMPI_Comm_set_errhandler(comm, handler);
     PMPI_Errhandler_free(&handler);
-    team.settle_deferral(result == MPI_SUCCESS);
-    if (team.deferral() == Team::Deferral::off) return {};
+    team.settle_deferral(flavor, result == MPI_SUCCESS);
+    if (team.deferral(flavor) == Team::Deferral::off) return {};
     check_mpi(result);
     tell_once(team);
     return MPI_SUCCESS;

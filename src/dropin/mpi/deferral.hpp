@@ -11,6 +11,7 @@ namespace ofishim::mpi {
 // Both are collective, and give the same on all ranks.
 bool is_faster_in_mpi(const WindowRequest &request, const Team &team);
 // `theirs` makes the window. Its result, or nothing if the MPI can make none.
-std::optional<int> try_in_mpi(MPI_Comm comm, Team &team, const std::function<int()> &theirs);
+std::optional<int> try_in_mpi(int flavor, MPI_Comm comm, Team &team,
+                              const std::function<int()> &theirs);
 
 } // namespace ofishim::mpi

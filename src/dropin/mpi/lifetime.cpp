@@ -52,7 +52,7 @@ int make_window(const char *call, const WindowRequest &request, MPI_Comm comm, v
         renew_hook();
         std::shared_ptr<Team> team = Team::of(comm);
         if (is_faster_in_mpi(request, *team)) {
-            if (const auto result = try_in_mpi(comm, *team, theirs)) {
+            if (const auto result = try_in_mpi(request.flavor, comm, *team, theirs)) {
                 close_unused_contexts(team->group(), false);
                 return *result;
             }

@@ -165,7 +165,7 @@ Team::Team(MPI_Comm comm, std::shared_ptr<ContextUse> use, std::vector<int> peer
            Traits traits)
     : group_(comm), peers_(std::move(peers)), use_(std::move(use)), context_(use_->context),
       team_(make_team(context_, peers_, name)), name_(name), traits_(traits),
-      deferral_(!traits.serves_all && is_on_one_host() ? Deferral::untried : Deferral::off)
+      first_deferral_(!traits.serves_all && is_on_one_host() ? Deferral::untried : Deferral::off)
 {
     PMPI_Comm_rank(comm, &rank_);
 }

@@ -4,6 +4,7 @@
 #include "dropin/mpi/contexts.hpp"
 #include "dropin/mpi/synchronisers.hpp"
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -39,11 +40,16 @@ public:
     [[nodiscard]] bool is_threaded() const noexcept { return traits_.threaded; }
     // Whether the MPI gets the windows that it serves faster. Between hosts there are none.
     enum class Deferral : uint8_t { off, untried, on };
-    [[nodiscard]] Deferral deferral() const noexcept { return deferral_; }
-    // Collective. The MPI's first attempt decides, by a vote, so that all members agree.
-    void settle_deferral(bool is_made_here)
+    [[nodiscard]] Deferral deferral(int flavor) const noexcept
     {
-        deferral_ = holds_anywhere(is_made_here) ? Deferral::on : Deferral::off;
+        const auto found = deferrals_.find(flavor);
+        return found != deferrals_.end() ? found->second : first_deferral_;
+    }
+    // Collective. The MPI's first attempt at a flavor decides, by a vote, so that all members
+    // agree.
+    void settle_deferral(int flavor, bool is_made_here)
+    {
+        deferrals_[flavor] = holds_anywhere(is_made_here) ? Deferral::on : Deferral::off;
     }
 
     [[nodiscard]] bool has_spoilt_spare() const noexcept
@@ -69,7 +75,8 @@ private:
     ofishim_team *team_;
     uint64_t name_;
     Traits traits_;
-    Deferral deferral_;
+    Deferral first_deferral_;
+    std::map<int, Deferral> deferrals_; // By flavor, since an MPI may make only some.
     size_t lent_ = 0;
     std::vector<std::unique_ptr<Synchronisers>> spares_;
 };
