@@ -194,6 +194,23 @@ OFISHIM_API ofishim_status ofishim_get_candidate(const ofishim_context *context,
 OFISHIM_API ofishim_status ofishim_progress(ofishim_context *context) OFISHIM_NOEXCEPT;
 
 /**
+ * Get a descriptor for your own `epoll` or `poll` loop. Whenever it is readable, call
+ * ofishim_progress(), and then look at what you are waiting for: requests, messages that nobody has
+ * received, peers' events, or what your callbacks have done. It may be readable for no reason.
+ * Do not read or close it. Channels have a descriptor of their own.
+ *
+ * Under manual progress the loop takes the progress thread's place: it serves peers and keeps the
+ * deadlines, and callbacks run only inside your own calls.
+ *
+ * @par Threads
+ * One thread runs the loop. Others may make any call but ofishim_progress(), which would clear the
+ * descriptor for the loop too.
+ * @since 1.2
+ */
+OFISHIM_API ofishim_status ofishim_get_descriptor(ofishim_context *context,
+                                                  int *descriptor) OFISHIM_NOEXCEPT;
+
+/**
  * Answer peers from a wait loop that is not ours, such as an MPI's, by calling this each time round
  * it. That spares waking the progress thread on the core that the loop spins on. Unlike
  * ofishim_progress(), it never waits for another thread, and it costs one comparison unless there

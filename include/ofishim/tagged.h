@@ -22,7 +22,7 @@
 #ifndef OFISHIM_TAGGED_H
 #define OFISHIM_TAGGED_H
 
-#include <ofishim/context.h>
+#include <ofishim/rma.h>
 
 #include <sys/uio.h>
 
@@ -72,7 +72,8 @@ OFISHIM_API ofishim_status ofishim_probe(ofishim_context *context, int peer, uin
                                          uint64_t mask,
                                          ofishim_envelope *envelope) OFISHIM_NOEXCEPT;
 
-/** A started send or receive. It is freed by the wait or test that returns its outcome. */
+/** A started send, receive or one-sided operation. It is freed by the wait or test that returns its
+ * outcome. */
 typedef struct ofishim_request ofishim_request;
 
 /**
@@ -104,6 +105,18 @@ OFISHIM_API ofishim_status ofishim_receive_start(ofishim_context *context, int p
                                                  uint64_t mask, void *buffer, size_t capacity,
                                                  ofishim_callback callback, void *user,
                                                  ofishim_request **request) OFISHIM_NOEXCEPT;
+
+/**
+ * Have the one-sided operation of @p ticket complete as a message does: by @p callback, through
+ * @p request, or both. That happens when ofishim_wait() would return, with its status, and may be
+ * at once. The envelope has the peer ::OFISHIM_ANY_PEER, and otherwise zeros. Since 1.2.
+ *
+ * @retval OFISHIM_ERR_ARGUMENT The operation is under way, and has a request already.
+ */
+OFISHIM_API ofishim_status ofishim_request_from_ticket(ofishim_context *context,
+                                                       ofishim_ticket ticket,
+                                                       ofishim_callback callback, void *user,
+                                                       ofishim_request **request) OFISHIM_NOEXCEPT;
 
 /** A message that ofishim_claim() has taken out of matching. Since 1.1. */
 typedef struct ofishim_message ofishim_message;

@@ -52,8 +52,18 @@ ofishim_status ofishim_get_candidate(const ofishim_context *context, size_t inde
 ofishim_status ofishim_progress(ofishim_context *context) noexcept
 {
     return on(__func__, context, [](Context &self) {
+        if (self.transport().progress().serve_event_loop()) return;
         ProgressLock lock(self.transport().progress());
         lock.poll();
+    });
+}
+
+ofishim_status ofishim_get_descriptor(ofishim_context *context, int *descriptor) noexcept
+{
+    return on(__func__, context, [&](Context &self) {
+        required(descriptor, "descriptor");
+        const ProgressGuard guard(self.transport().mutex());
+        *descriptor = self.transport().progress().event_descriptor();
     });
 }
 

@@ -35,9 +35,8 @@ ofishim_status ofishim_key_import(ofishim_context *context, const ofishim_key *k
     return on(__func__, context, [&](Context &self) {
         const Key decoded = decode(*required(key, "key"));
         if (info != nullptr) checked_struct_size(info, "info");
-        const int owner = self.imports().add(decoded);
-        if (info != nullptr)
-            write_struct(info, {0, decoded.base, decoded.length, owner, 0}, "info");
+        const ofishim_key_info imported = self.imports().add(decoded);
+        if (info != nullptr) write_struct(info, imported, "info");
     });
 }
 

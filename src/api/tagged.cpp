@@ -103,6 +103,33 @@ ofishim_status ofishim_receive_start(ofishim_context *context, int peer, uint64_
     });
 }
 
+ofishim_status ofishim_request_from_ticket(ofishim_context *context, ofishim_ticket ticket,
+                                           ofishim_callback callback, void *user,
+                                           ofishim_request **request) noexcept
+{
+    clear_result(request);
+    return on(__func__, context, [&](Context &self) {
+        ProgressLock lock(self.transport().progress());
+        Tickets &tickets = self.engine().tickets();
+        if (const auto *known = tickets.find(ticket);
+            known != nullptr && known->listener != nullptr)
+            fail(OFISHIM_ERR_ARGUMENT, "that operation has a request already");
+        tagged::Request &made = self.messenger().start_one_sided(notice(callback, user, request));
+        made.raise = [](const Peer *target, ofishim_status status) {
+            assert_locked();
+            Failure{target, status}.raise();
+        };
+        const auto finish = [](void *listener, Failure failure) {
+            assert_locked();
+            auto &ended = *static_cast<tagged::Request *>(listener);
+            ended.failed_target = failure.peer;
+            ended.owner->complete(ended, failure.status);
+        };
+        tickets.listen(ticket, finish, &made);
+        lock.run_callbacks();
+    });
+}
+
 ofishim_status ofishim_claim(ofishim_context *context, int peer, uint64_t tag, uint64_t mask,
                              ofishim_envelope *envelope, ofishim_message **message) noexcept
 {

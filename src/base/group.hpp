@@ -22,6 +22,8 @@ public:
     void gather_through(Runner runner) noexcept { runner_ = std::move(runner); }
 
     [[nodiscard]] int rank() const noexcept { return members_.rank; }
+    // The caller gave none.
+    [[nodiscard]] bool is_implied() const noexcept { return members_.allgather == nullptr; }
     [[nodiscard]] int size() const noexcept { return members_.size; }
 
     // A receive buffer for gather(). Allocate it inside together(), so that a rank without the

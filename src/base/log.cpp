@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 
 #include <cstdio>
+#include <unistd.h>
 
 namespace ofishim {
 namespace {
@@ -47,7 +48,9 @@ void Log::operator()(ofishim_log_level at, const char *pattern, ...) const noexc
     va_list arguments;
     va_start(arguments, pattern);
     try {
-        const std::string prefix = rank == no_rank ? "" : format("rank %d: ", rank);
+        const std::string prefix = rank == no_rank    ? ""
+                                   : rank == no_group ? format("process %d: ", getpid())
+                                                      : format("rank %d: ", rank);
         emit(at, (prefix + vformat(pattern, arguments)).c_str());
     } catch (...) {
         emit(at, "a message was lost: out of memory");

@@ -12,6 +12,9 @@ void emit(ofishim_log_level level, const char *message) noexcept;
 
 // A context's level and rank.
 struct Log {
+    // As a rank: such processes would all be rank 0, so they go by their ids.
+    static constexpr int no_group = -2;
+
     ofishim_log_level level = OFISHIM_LOG_WARN;
     int rank = no_rank;
 

@@ -27,15 +27,20 @@ public:
 
     [[nodiscard]] size_t free_count() const noexcept { return free_.size() + free_extra_.size(); }
 
+    // Makes sure that one is free.
+    void reserve()
+    {
+        if (free_count() != 0) return;
+        std::vector<Item *> &list = free_list(items_.size());
+        if (list.capacity() <= items_.size()) list.reserve(2 * items_.size() + 1);
+        items_.grow();
+        add_free(items_.size() - 1);
+    }
+
     // Allocates only if none is free. The most recently used comes first, being warm in the cache.
     Item &take()
     {
-        if (free_count() == 0) {
-            std::vector<Item *> &list = free_list(items_.size());
-            if (list.capacity() <= items_.size()) list.reserve(2 * items_.size() + 1);
-            items_.grow();
-            add_free(items_.size() - 1);
-        }
+        reserve();
         std::vector<Item *> &list = free_.empty() ? free_extra_ : free_;
         Item &item = *list.back();
         list.pop_back();

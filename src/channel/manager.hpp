@@ -6,8 +6,8 @@
 #include "base/settings.hpp"
 #include "base/status_record.hpp"
 #include "channel/scheduler.hpp"
-#include "channel/wakeup.hpp"
 #include "device/host_copy.hpp"
+#include "progress/wakeup.hpp"
 #include "transport/operation_counters.hpp"
 
 struct ofishim_listener {};

@@ -35,15 +35,20 @@ bool HostGroup::add(LocalRanks &local_ranks, int rank, Place place)
 {
     if (rank == members_.rank()) {
         own_ = local_.size();
-        local_.push_back({rank, &entry_.memory(), nullptr});
+        local_.push_back({rank, &entry_.memory()});
         return true;
     }
     const Peer &peer = members_.peer(rank);
+    std::shared_ptr<void> neighbour;
+    {
+        const ProgressGuard guard(members_.transport().mutex());
+        neighbour = members_.transport().keep_neighbour(peer);
+    }
     auto chunk = peer.in_shared_memory ? local_ranks.map(peer.number, place.chunk_secret) : nullptr;
     if (!chunk || place.offset > chunk->size() || chunk->size() - place.offset < sizeof(SlotMemory))
         return false;
     auto *memory = reinterpret_cast<SlotMemory *>(chunk->data() + place.offset);
-    local_.push_back({rank, memory, std::move(chunk)});
+    local_.push_back({rank, memory, std::move(chunk), std::move(neighbour)});
     return true;
 }
 

@@ -71,7 +71,8 @@ private:
     struct Member {
         int rank;
         SlotMemory *memory;
-        std::shared_ptr<Mapping> mapping;
+        std::shared_ptr<Mapping> mapping{};
+        std::shared_ptr<void> neighbour{}; // It keeps the flags mapped by which we wake it.
     };
 
     void arrive() noexcept;

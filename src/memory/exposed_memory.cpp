@@ -49,11 +49,11 @@ ExposedMemory::ExposedMemory(Transport &transport, void *base, size_t length, Us
 void ExposedMemory::register_with_endpoints(size_t length, Use use, const DeviceRange *device)
 {
     Endpoint *endpoint = transport_.endpoint();
-    const bool read_only = use == Use::read_only_region;
+    const bool read_only = use == Use::read_only_region || use == Use::witnessed_region;
     Endpoint *atomics = read_only ? nullptr : transport_.atomics_endpoint();
     const Traits &traits = transport_.traits();
-    const bool for_rma =
-        traits.rma && ((use != Use::region && !read_only) || traits.refuses_stale_keys);
+    const bool for_rma = traits.rma && (traits.refuses_stale_keys ||
+                                        (use != Use::region && use != Use::read_only_region));
     if (!for_rma && atomics == nullptr) return;
     if (device == nullptr) require_lockable(length, transport_.options().pin_reserve);
 

@@ -21,6 +21,7 @@ public:
         window, // It goes only once its peers are done with it.
         region, // May be released while peers hold its key.
         read_only_region,
+        witnessed_region, // The NIC only reads it, and its peers make sure that it is still there.
     };
 
     ExposedMemory(Transport &transport, void *base, size_t length, Use use,
@@ -30,6 +31,7 @@ public:
     ~ExposedMemory();
 
     [[nodiscard]] RemoteKeys keys() const noexcept { return {rma_.key(), atomics_.key()}; }
+    Registration release() noexcept LOCKED { return std::move(rma_); }
     // Why it is not registered, if it should have been.
     [[nodiscard]] const std::string &refusal() const noexcept { return refusal_; }
     void warn_of_refusal() const;

@@ -1,6 +1,7 @@
 #include "memory/file_server.hpp"
 
 #include "base/backoff.hpp"
+#include "base/hash.hpp"
 #include "base/private_socket.hpp"
 #include "base/random.hpp"
 
@@ -22,6 +23,7 @@ constexpr Backoff resend_backoff{.divisor = 4, .shortest = 20ms, .longest = 250m
 struct Payload {
     uint64_t password; // The receiver's.
     uint64_t secret;
+    uint64_t is_guest; // In a request: which password the reply must have.
 };
 
 // With room for one item of control data: a request's credentials or a reply's descriptor.
@@ -74,9 +76,26 @@ void set_timeout(const Descriptor &socket, Duration timeout)
 
 } // namespace
 
+FileServer::Address FileServer::Address::for_guests(uint64_t token) noexcept
+{
+    return {keyed_hash(token, 0, 0), keyed_hash(token, 0, 1), keyed_hash(token, 0, 2)};
+}
+
+bool FileServer::is_listening(uint64_t name) noexcept
+{
+    const int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (probe < 0) return true; // We cannot tell, and must not take it for dead.
+    const SocketName wanted("memory", name);
+    const bool refused = connect(probe, wanted.get(), wanted.size) != 0 && errno == ECONNREFUSED;
+    close(probe);
+    return !refused;
+}
+
 // With datagrams the server accepts no connection, so it answers even when out of descriptors.
-FileServer::FileServer(pthread_mutex_t &liveness, uint64_t reply_password)
-    : address_{random_token(), random_token(), reply_password},
+FileServer::FileServer(pthread_mutex_t &liveness, uint64_t token, uint64_t reply_password)
+    : for_guests_(Address::for_guests(token)), address_{for_guests_.name,
+                                                        for_guests_.request_password,
+                                                        reply_password},
       socket_(open_private_socket({"memory", address_.name}, address_.request_password))
 {
     const int on = 1;
@@ -125,7 +144,8 @@ void FileServer::answer_request() noexcept
     const auto credentials = request.item();
 
     FileReply reply;
-    reply.payload = {address_.reply_password, request.payload.secret};
+    reply.payload = {(request.payload.is_guest != 0 ? for_guests_ : address_).reply_password,
+                     request.payload.secret, 0};
     reply.message.msg_name = &client;
     reply.message.msg_namelen = request.message.msg_namelen;
     const Lock lock(mutex_);
@@ -138,8 +158,9 @@ void FileServer::answer_request() noexcept
     sendmsg(socket_.get(), &reply.message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-FileClient::FileClient(uint64_t reply_password)
-    : password_(reply_password), socket_(open_private_socket({"reply", random_token()}, password_))
+FileClient::FileClient(uint64_t reply_password, bool is_guest)
+    : password_(reply_password), is_guest_(is_guest),
+      socket_(open_private_socket({"reply", random_token()}, password_))
 {
 }
 
@@ -163,7 +184,7 @@ Descriptor FileClient::fetch(const FileServer::Address &server, uint64_t secret,
 {
     const SocketName name("memory", server.name);
     if (connect(socket_.get(), name.get(), name.size) != 0) fail_system("ask for its memory");
-    const Payload request{server.request_password, secret};
+    const Payload request{server.request_password, secret, is_guest_ ? 1U : 0U};
     for (Duration waited{}; timeout == Duration::zero() || waited < timeout;) {
         const Duration pause = resend_backoff.pause_after(waited);
         const Instant start = Clock::now();

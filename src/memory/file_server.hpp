@@ -22,11 +22,16 @@ public:
         uint64_t name;
         uint64_t request_password;
         uint64_t reply_password;
+
+        // Of the context with that token, as a process outside its group asks it.
+        static Address for_guests(uint64_t token) noexcept;
     };
+    // False once the server of that name has ended, and where we cannot reach it.
+    static bool is_listening(uint64_t name) noexcept;
 
     // `liveness` is a robust mutex that the thread holds while it runs, so that other ranks can
-    // detect this one's death. All servers of a host have one `reply_password`.
-    FileServer(pthread_mutex_t &liveness, uint64_t reply_password);
+    // detect this one's death. A group's servers on one host have one `reply_password`.
+    FileServer(pthread_mutex_t &liveness, uint64_t token, uint64_t reply_password);
     FileServer(const FileServer &) = delete;
     FileServer &operator=(const FileServer &) = delete;
     ~FileServer();
@@ -40,6 +45,7 @@ public:
 private:
     void answer_request() noexcept;
 
+    const Address for_guests_;
     const Address address_;
     Descriptor socket_;
     Mutex mutex_;
@@ -52,7 +58,7 @@ private:
 // It keeps its socket, because the kernel compiles a filter under a lock that all cores share.
 class FileClient {
 public:
-    explicit FileClient(uint64_t reply_password);
+    explicit FileClient(uint64_t reply_password, bool is_guest = false);
 
     [[nodiscard]] uint64_t password() const noexcept { return password_; }
     // Fails if the server has died, or does not answer within `timeout`, unless that is zero.
@@ -62,6 +68,7 @@ private:
     std::optional<Descriptor> receive(uint64_t secret);
 
     uint64_t password_;
+    bool is_guest_;
     Descriptor socket_;
 };
 

@@ -19,7 +19,7 @@ HostFile::HostFile(Descriptor file, Shape shape, size_t place)
       streams_bytes_(round_up(shape.origins * sizeof(RailStream), alignof(InboxFlags))),
       file_(open(std::move(file))), front_(file_, 0, ring_offset(0, 0))
 {
-    commit_pages(file_, static_cast<size_t>(control(place) - front_.data()), control_bytes_);
+    commit_pages(file_, control_offset(place), control_bytes_);
     const size_t rings = count_ * sizeof(Ring);
     own_.rings = items_at<Ring>(map(ring_offset(place, 0), rings), rings);
     streams_ = map(ring_offset(count_, 0), all_streams_bytes());
@@ -64,8 +64,9 @@ std::byte *HostFile::map(size_t offset, size_t length)
 
 Inbox HostFile::map_inbox(size_t place)
 {
-    return {nullptr, items_at<Ring>(map(ring_offset(place, place_), sizeof(Ring)), sizeof(Ring)),
-            streams(place, place_, 1)};
+    return {.rings = items_at<Ring>(map(ring_offset(place, place_), sizeof(Ring)), sizeof(Ring)),
+            .streams = streams(place, place_, 1),
+            .bit = Inbox::bit_of(place_)};
 }
 
 } // namespace ofishim

@@ -28,7 +28,11 @@ public:
     [[nodiscard]] size_t place() const noexcept { return place_; }
     [[nodiscard]] std::byte *control(size_t place) const noexcept
     {
-        return front_.data() + chunk_offset(count_) + place * control_bytes_;
+        return front_.data() + control_offset(place);
+    }
+    [[nodiscard]] size_t control_offset(size_t place) const noexcept
+    {
+        return chunk_offset(count_) + place * control_bytes_;
     }
     [[nodiscard]] size_t chunk_offset(size_t place) const noexcept { return place * chunk_bytes_; }
     // Empty for a rank that is alone, and where addresses or the size of files are limited.

@@ -5,10 +5,48 @@
 namespace ofishim {
 namespace {
 
-// No chunk of the heap has it, since theirs are random tokens.
+// No chunk of the heap has these, since theirs are random tokens.
 constexpr uint64_t host_file_secret = 0;
+constexpr uint64_t guest_file_secret = 2;
+
+// Progress stands still while we meet a peer, so one that is stopped is left to the provider.
+constexpr Duration longest_meeting = std::chrono::milliseconds(500);
 
 } // namespace
+
+// A neighbour outside the group.
+struct LocalRanks::Met {
+    Met(LocalRanks &ranks, int number, FileServer::Address server, const Descriptor &guest_file,
+        const Descriptor &host_file)
+        : owner(ranks), rank(number), place(guest_file, ranks.server_->address().name),
+          control(host_file, place.owner().control_offset, sizeof(Control))
+    {
+        const OwnerPlace theirs = place.owner();
+        if (theirs.control_bytes != sizeof(Control))
+            fail(OFISHIM_ERR_PEER, "it has another build of ofishim");
+        auto &shared = *reinterpret_cast<Control *>(control.data());
+        neighbour = owner.neighbour_at(
+            rank, server, shared, place.enter(shared.inbox, guest_file),
+            theirs.chunk_bytes == 0
+                ? nullptr
+                : std::make_shared<Mapping>(host_file, theirs.chunk_offset, theirs.chunk_bytes));
+        const Lock lock(owner.met_mutex_);
+        owner.met_[rank] = &neighbour;
+    }
+    Met(const Met &) = delete;
+    Met &operator=(const Met &) = delete;
+    ~Met()
+    {
+        const Lock lock(owner.met_mutex_);
+        owner.met_.erase(rank);
+    }
+
+    LocalRanks &owner;
+    int rank;
+    GuestPlace place;
+    Mapping control;
+    Neighbour neighbour{};
+};
 
 LocalRanks::LocalRanks(Identity self, std::optional<Founder> founder, Duration timeout, Log log,
                        StatusRecord &status)
@@ -24,13 +62,24 @@ LocalRanks::LocalRanks(Identity self, std::optional<Founder> founder, Duration t
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
     pthread_mutex_init(&control_.life, &attributes);
     pthread_mutexattr_destroy(&attributes);
-    if (!may_share_) return;
+    if (!may_share_ && !self_.takes_guests) return;
     try {
-        server_.emplace(control_.life, client_->password());
+        server_.emplace(control_.life, self_.token, client_ ? client_->password() : random_token());
     } catch (const Error &) {
         warn_of_fallback(self_.rank, caught().message);
     }
-    if (!founder) offer(host_file_secret, file_.file());
+    offer(host_file_secret, file_.file());
+    if (server_ && self_.takes_guests) open_to_guests();
+}
+
+void LocalRanks::open_to_guests() noexcept
+try {
+    guests_.emplace(OwnerPlace{file_.control_offset(place()), sizeof(Control),
+                               file_.chunk_offset(place()), file_.chunk(place()).size()});
+    offer(guest_file_secret, guests_->file());
+} catch (const std::exception &) {
+    guests_.reset();
+    log_(OFISHIM_LOG_INFO, "peers outside the group cannot share our memory: %s", caught().message);
 }
 
 // A rank that shares nothing has a file to itself.
@@ -60,7 +109,7 @@ LocalRanks::Control &LocalRanks::control_at(size_t place) const noexcept
 
 Stripes LocalRanks::stripes_in(Control &control, int owner) noexcept
 {
-    return {&control.stripes, static_cast<uint32_t>(self_.rank) + 1, owner, this};
+    return {&control.stripes, FileServer::Address::for_guests(self_.token).name, owner, this};
 }
 
 void LocalRanks::warn_of_fallback(int rank, const char *cause) noexcept
@@ -69,19 +118,28 @@ void LocalRanks::warn_of_fallback(int rank, const char *cause) noexcept
          "the memory of rank %d is reached through the provider, which is slower: %s", rank, cause);
 }
 
+LocalRanks::Neighbour LocalRanks::neighbour_at(int rank, FileServer::Address server,
+                                               Control &control, Inbox inbox,
+                                               std::shared_ptr<Mapping> chunk)
+{
+    return {server,
+            &control,
+            std::move(inbox),
+            std::move(chunk),
+            stripes_in(control, rank),
+            std::make_unique<CrossMemory>(*this, rank, control.proof, control.grants)};
+}
+
 bool LocalRanks::attach(int rank, size_t place, FileServer::Address address) noexcept
 {
     // Without a server we show no sign of life, so we must not hold another's locks.
-    if (address.name == 0 || !server_) return false;
+    if (address.name == 0 || !server_ || !may_share_) return false;
     try {
         Control &theirs = control_at(place);
         Inbox inbox = file_.map_inbox(place);
         inbox.flags = &theirs.inbox;
-        neighbours_.emplace(
-            rank,
-            Neighbour{address, &theirs, inbox, std::make_shared<Mapping>(file_.chunk(place)),
-                      stripes_in(theirs, rank),
-                      std::make_unique<CrossMemory>(*this, rank, theirs.proof, theirs.grants)});
+        neighbours_.emplace(rank, neighbour_at(rank, address, theirs, inbox,
+                                               std::make_shared<Mapping>(file_.chunk(place))));
         return true;
     } catch (const std::exception &) {
         warn_of_fallback(rank, caught().message);
@@ -89,9 +147,44 @@ bool LocalRanks::attach(int rank, size_t place, FileServer::Address address) noe
     }
 }
 
+Inbox LocalRanks::meet(int rank, uint64_t token) noexcept
+try {
+    const auto server = FileServer::Address::for_guests(token);
+    if (!guests_ || !FileServer::is_listening(server.name)) return {};
+    FileClient client(server.reply_password, true);
+    const Duration patience =
+        timeout_ == Duration::zero() ? longest_meeting : std::min(longest_meeting, timeout_ / 8);
+    const Descriptor guest_file = client.fetch(server, guest_file_secret, patience);
+    const auto met = std::make_shared<Met>(*this, rank, server, guest_file,
+                                           client.fetch(server, host_file_secret, patience));
+    Inbox inbox = met->neighbour.inbox;
+    inbox.owner = met;
+    return inbox;
+} catch (const std::exception &) {
+    log_(OFISHIM_LOG_INFO, "peer %d is on this host, but is reached through the provider: %s", rank,
+         caught().message);
+    return {};
+}
+
+void LocalRanks::sweep_guests() const noexcept
+{
+    if (guests_) guests_->sweep(control_.inbox);
+}
+
+LocalRanks::Neighbour *LocalRanks::find(int rank) const noexcept
+{
+    if (const auto found = neighbours_.find(rank); found != neighbours_.end())
+        return &found->second;
+    if (!guests_) return nullptr;
+    const Lock lock(met_mutex_);
+    const auto found = met_.find(rank);
+    return found == met_.end() ? nullptr : found->second;
+}
+
 Inbox LocalRanks::own_inbox() const noexcept
 {
     Inbox inbox = file_.own_inbox();
+    if (guests_) inbox.guest_rings = guests_->rings();
     inbox.flags = &control_.inbox;
     return inbox;
 }
@@ -99,9 +192,11 @@ Inbox LocalRanks::own_inbox() const noexcept
 Inbox LocalRanks::inbox(int rank) const noexcept
 {
     if (rank == self_.rank)
-        return {&control_.inbox, file_.own_inbox().rings.subspan(file_.place(), 1), {}};
-    const auto found = neighbours_.find(rank);
-    return found == neighbours_.end() ? Inbox{} : found->second.inbox;
+        return {.flags = &control_.inbox,
+                .rings = file_.own_inbox().rings.subspan(place(), 1),
+                .bit = Inbox::bit_of(place())};
+    const Neighbour *found = find(rank);
+    return found == nullptr ? Inbox{} : found->inbox;
 }
 
 void LocalRanks::combine_with(std::span<const int> ranks)
@@ -117,21 +212,35 @@ void LocalRanks::combine_with(std::span<const int> ranks)
 const Stripes *LocalRanks::stripes(int rank) const noexcept
 {
     if (rank == self_.rank) return &own_stripes_;
-    const auto found = neighbours_.find(rank);
-    return found == neighbours_.end() ? nullptr : &found->second.stripes;
+    const Neighbour *found = find(rank);
+    return found == nullptr ? nullptr : &found->stripes;
 }
 
 const CrossMemory *LocalRanks::cross_memory(int rank) const noexcept
 {
-    const auto found = neighbours_.find(rank);
-    return found == neighbours_.end() ? nullptr : found->second.cross_memory.get();
+    const Neighbour *found = find(rank);
+    return found == nullptr ? nullptr : found->cross_memory.get();
 }
 
 bool LocalRanks::has_ended(int rank) const noexcept
 {
-    const auto found = neighbours_.find(rank);
-    if (found == neighbours_.end()) return false;
-    Control &control = *found->second.control;
+    const Neighbour *found = find(rank);
+    return found != nullptr && has_ended(*found);
+}
+
+LocalRanks::Holder LocalRanks::holder(uint64_t name) const noexcept
+{
+    if (name == own_stripes_.me) return {self_.rank, false};
+    std::optional<Holder> known;
+    for_each_neighbour([&](int rank, const Neighbour &neighbour) {
+        if (neighbour.server.name == name) known = {rank, has_ended(neighbour)};
+    });
+    return known ? *known : Holder{no_rank, name != 0 && !FileServer::is_listening(name)};
+}
+
+bool LocalRanks::has_ended(const Neighbour &neighbour) noexcept
+{
+    Control &control = *neighbour.control;
     if (control.ended) return true;
     const int result = pthread_mutex_trylock(&control.life);
     if (result == EBUSY) return false;
@@ -154,22 +263,25 @@ void LocalRanks::withdraw(uint64_t secret) noexcept
 
 std::shared_ptr<Mapping> LocalRanks::map(int rank, uint64_t secret, bool for_good)
 {
-    const auto found = neighbours_.find(rank);
-    if (found == neighbours_.end()) return nullptr;
-    if (secret == first_chunk) return found->second.first_chunk;
+    Neighbour *found = find(rank);
+    if (found == nullptr) return nullptr;
+    if (secret == first_chunk) return found->first_chunk;
     const Lock lock(mutex_);
     if (auto mapping = mapped_[secret].lock()) {
-        if (for_good) kept_.insert(mapping);
+        if (for_good) found->kept.insert(mapping);
         return mapping;
     }
     std::erase_if(mapped_, [](const auto &entry) { return entry.second.expired(); });
     try {
         // Whoever has the name of its socket now would let us wait for the whole timeout.
-        if (has_ended(rank)) fail(OFISHIM_ERR_PEER, "it has ended");
-        auto mapping =
-            std::make_shared<Mapping>(client_->fetch(found->second.server, secret, timeout_));
+        if (has_ended(*found)) fail(OFISHIM_ERR_PEER, "it has ended");
+        std::optional<FileClient> guest;
+        FileClient &client = neighbours_.contains(rank)
+                                 ? *client_
+                                 : guest.emplace(found->server.reply_password, true);
+        auto mapping = std::make_shared<Mapping>(client.fetch(found->server, secret, timeout_));
         mapped_[secret] = mapping;
-        if (for_good) kept_.insert(mapping);
+        if (for_good) found->kept.insert(mapping);
         return mapping;
     } catch (const Error &) {
         warn_of_fallback(rank, caught().message);

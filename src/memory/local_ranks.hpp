@@ -1,4 +1,5 @@
-// The ranks that share this host: their locks, their signs of life, their inboxes and their heaps.
+// The peers that share this host: their locks, their signs of life, their inboxes and their heaps.
+// A `rank` here is a peer number.
 #pragma once
 
 #include "base/log.hpp"
@@ -7,6 +8,7 @@
 #include "memory/combining.hpp"
 #include "memory/cross_memory.hpp"
 #include "memory/file_server.hpp"
+#include "memory/guest_file.hpp"
 #include "memory/host_file.hpp"
 #include "memory/stripes.hpp"
 
@@ -22,6 +24,8 @@ public:
         size_t place; // Among the ranks of the host,
         size_t count; // who are this many, or 1 if this rank shares no memory.
         const char *host_name;
+        uint64_t token;
+        bool takes_guests;
         size_t origins = 0; // The most ranks of other hosts that have one rail here.
     };
     struct Adder {
@@ -41,10 +45,15 @@ public:
     // Where the neighbours find our memory: all zeros if we share none.
     [[nodiscard]] FileServer::Address address() const noexcept
     {
-        return server_ ? server_->address() : FileServer::Address{};
+        return server_ && may_share_ ? server_->address() : FileServer::Address{};
     }
     // For the other direction; true if it worked. Only while the context is opening.
     bool attach(int rank, size_t place, FileServer::Address address) noexcept;
+    // Likewise at any time, for a peer outside the group. The result has no flags unless that is a
+    // process of our user on this host. It stays a neighbour while the result or a copy of its
+    // `owner` lives, and stripes() and cross_memory() are valid for it only so long.
+    Inbox meet(int rank, uint64_t token) noexcept;
+    void sweep_guests() const noexcept;
 
     [[nodiscard]] bool is_sharing() const noexcept { return server_.has_value(); }
     [[nodiscard]] Inbox own_inbox() const noexcept;
@@ -73,10 +82,16 @@ public:
     [[nodiscard]] bool has_ended(int rank) const noexcept;
     template <class Visit> void for_each_ended(Visit &&visit) const
     {
-        for (const auto &entry : neighbours_) {
-            if (has_ended(entry.first)) visit(entry.first);
-        }
+        for_each_neighbour([&](int rank, const Neighbour &neighbour) {
+            if (has_ended(neighbour)) visit(rank);
+        });
     }
+    // Whoever puts this name into a stripe lock, which may be a neighbour's neighbour.
+    struct Holder {
+        int rank; // Or no_rank.
+        bool has_ended;
+    };
+    [[nodiscard]] Holder holder(uint64_t name) const noexcept;
 
     // The heap's first chunk lies in the host's file, and is known to all by this secret.
     static constexpr uint64_t first_chunk = 1;
@@ -105,7 +120,21 @@ private:
         std::shared_ptr<Mapping> first_chunk;
         Stripes stripes;
         std::unique_ptr<CrossMemory> cross_memory;
+        std::set<std::shared_ptr<Mapping>> kept{}; // Under `mutex_`.
     };
+    struct Met;
+
+    [[nodiscard]] static bool has_ended(const Neighbour &neighbour) noexcept;
+    [[nodiscard]] Neighbour *find(int rank) const noexcept;
+    template <class Visit> void for_each_neighbour(Visit &&visit) const
+    {
+        for (const auto &[rank, neighbour] : neighbours_) visit(rank, neighbour);
+        const Lock lock(met_mutex_);
+        for (const auto &[rank, neighbour] : met_) visit(rank, *neighbour);
+    }
+    [[nodiscard]] Neighbour neighbour_at(int rank, FileServer::Address server, Control &control,
+                                         Inbox inbox, std::shared_ptr<Mapping> chunk);
+    void open_to_guests() noexcept;
 
     HostFile open_file(const std::optional<Founder> &founder);
     [[nodiscard]] Control &control_at(size_t place) const noexcept;
@@ -124,12 +153,14 @@ private:
     Stripes own_stripes_;
     Grants own_grants_;
     Mapping proof_page_;
-    std::map<int, Neighbour> neighbours_;
+    mutable std::map<int, Neighbour> neighbours_; // Of the group. Fixed once the context is open.
+    mutable Mutex met_mutex_;
+    std::map<int, Neighbour *> met_ GUARDED_BY(met_mutex_);
+    std::optional<GuestFile> guests_;
     std::vector<Adder> adders_;
     CombiningLanes *lanes_ = nullptr;
     Mutex mutex_;
     std::map<uint64_t, std::weak_ptr<Mapping>> mapped_ GUARDED_BY(mutex_);
-    std::set<std::shared_ptr<Mapping>> kept_ GUARDED_BY(mutex_);
     std::optional<FileServer> server_;
 };
 

@@ -1,6 +1,7 @@
 #include "memory/stripes.hpp"
 
 #include "base/relax.hpp"
+#include "base/text.hpp"
 #include "memory/local_ranks.hpp"
 #include "progress/wait_policy.hpp"
 
@@ -8,12 +9,20 @@
 #include <thread>
 
 namespace ofishim {
+namespace {
+
+std::string name_of_holder(int rank)
+{
+    return rank == no_rank ? "a process that is not our peer" : format("peer %d", rank);
+}
+
+} // namespace
 
 bool Stripes::has_stalled_holder(StripeSet set) const noexcept
 {
     for (; set != 0; set &= set - 1) {
         const auto &word = table->lowest(set);
-        const uint32_t holder = word.load(std::memory_order_relaxed);
+        const uint64_t holder = word.load(std::memory_order_relaxed);
         if (holder == 0) continue;
         const Instant limit = Clock::now() + wait_policy::long_wait;
         for (; word.load(std::memory_order_relaxed) == holder; relax()) {
@@ -40,14 +49,14 @@ void StripeLock::contend(const Stripes &stripes, StripeSet set, StripeSet held)
 // would wait too, holding theirs, and so on through the whole table.
 void StripeLock::await_lowest(const Stripes &stripes, StripeSet wanted, StripeSet &held)
 {
-    std::atomic<uint32_t> &word = stripes.table->lowest(wanted);
+    std::atomic<uint64_t> &word = stripes.table->lowest(wanted);
     const Duration timeout = stripes.local_ranks->timeout();
     const char *host = stripes.local_ranks->host_name();
     Duration waited{};
-    uint32_t last_holder = 0;
+    uint64_t last_holder = 0;
     ShownWait shown;
     for (Instant before = Clock::now(), held_since = before;;) {
-        uint32_t holder = word.load(std::memory_order_relaxed);
+        uint64_t holder = word.load(std::memory_order_relaxed);
         if (holder == 0 &&
             word.compare_exchange_strong(holder, stripes.me, std::memory_order_acquire)) {
             return;
@@ -64,24 +73,22 @@ void StripeLock::await_lowest(const Stripes &stripes, StripeSet wanted, StripeSe
         if (now - held_since > wait_policy::long_wait)
             release(*stripes.table, std::exchange(held, 0));
 
-        const int rank = static_cast<int>(holder) - 1;
         const Pause pause = wait_policy::on_shared_lock(waited);
         if (pause.kind == Pause::spin) {
             relax();
         } else if (pause.kind == Pause::yield) {
             sched_yield();
-        } else if (stripes.local_ranks->has_ended(rank)) {
+        } else if (const auto [rank, has_ended] = stripes.local_ranks->holder(holder); has_ended) {
             if (!word.compare_exchange_strong(holder, 0)) continue;
             release(*stripes.table, held);
-            fail(
-                OFISHIM_ERR_PEER,
-                "peer %d (%s) died while updating the memory of peer %d, which may be half changed",
-                rank, host, stripes.owner);
+            fail(OFISHIM_ERR_PEER,
+                 "%s (%s) died while updating the memory of peer %d, which may be half changed",
+                 name_of_holder(rank).c_str(), host, stripes.owner);
         } else if (timeout != Duration::zero() && waited > timeout) {
             release(*stripes.table, held);
             fail(OFISHIM_ERR_TIMEOUT,
-                 "peer %d (%s) has been updating the memory of peer %d for %.3g s: it is stopped",
-                 rank, host, stripes.owner, seconds(timeout));
+                 "%s (%s) has been updating the memory of peer %d for %.3g s: it is stopped",
+                 name_of_holder(rank).c_str(), host, stripes.owner, seconds(timeout));
         } else {
             shown.show(stripes.local_ranks->status(), {Call::wait, rank}, now);
             std::this_thread::sleep_for(pause.limit);

@@ -22,11 +22,11 @@ constexpr size_t stripe_turn_bytes = size_t{1} << stripe_shift;
 
 struct StripeTable {
     struct alignas(64) Stripe {
-        std::atomic<uint32_t> holder; // Its rank plus 1, or 0.
+        std::atomic<uint64_t> holder; // The name of its file server, or 0.
     };
     std::array<Stripe, stripe_count> stripes;
 
-    std::atomic<uint32_t> &lowest(StripeSet set) noexcept
+    std::atomic<uint64_t> &lowest(StripeSet set) noexcept
     {
         return stripes[static_cast<size_t>(std::countr_zero(set))].holder;
     }
@@ -56,7 +56,7 @@ inline StripeSet stripes_of(const Places &places, size_t count, size_t width,
 // One owner's table, as this process uses it.
 struct Stripes {
     StripeTable *table = nullptr;
-    uint32_t me = 0;
+    uint64_t me = 0;
     int owner = 0;
     LocalRanks *local_ranks = nullptr;
 
@@ -70,8 +70,8 @@ struct Stripes {
     {
         const uint64_t stripe = address >> stripe_shift;
         if ((address + length - 1) >> stripe_shift != stripe) return false;
-        std::atomic<uint32_t> &holder = table->stripes[stripe % stripe_count].holder;
-        uint32_t free = 0;
+        std::atomic<uint64_t> &holder = table->stripes[stripe % stripe_count].holder;
+        uint64_t free = 0;
         if (!holder.compare_exchange_strong(free, me, std::memory_order_acquire)) return false;
         work();
         holder.store(0, std::memory_order_release);
@@ -101,7 +101,7 @@ private:
     static StripeSet take_free(const Stripes &stripes, StripeSet set) noexcept
     {
         StripeSet left = set;
-        for (uint32_t free = 0; left != 0 && stripes.table->lowest(left).compare_exchange_strong(
+        for (uint64_t free = 0; left != 0 && stripes.table->lowest(left).compare_exchange_strong(
                                                  free, stripes.me, std::memory_order_acquire);)
             left &= left - 1;
         return set & ~left;

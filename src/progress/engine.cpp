@@ -54,10 +54,75 @@ ProgressEngine::ProgressEngine(Pollable &polled, WaitDescriptors descriptors, bo
 
 bool ProgressEngine::poll(Instant now) noexcept
 {
-    const bool worked = polled_.poll(now);
+    arrived_at_ = {};
+    return finish_poll(polled_.poll(now));
+}
+
+bool ProgressEngine::take_arrival(Instant now) noexcept
+{
+    arrived_at_ = now;
+    return finish_poll(polled_.poll_neighbours());
+}
+
+bool ProgressEngine::finish_poll(bool worked) noexcept
+{
     if (worked && sleepers_ != 0) polled_.wake_sleepers();
-    if (!polled_.has_callbacks()) return worked;
+    if (worked) announce();
+    return run_callbacks() || worked;
+}
+
+bool ProgressEngine::run_callbacks() noexcept
+{
+    if (!polled_.has_callbacks()) return false;
     polled_.run_callbacks();
+    announce();
+    return true;
+}
+
+void ProgressEngine::announce() noexcept
+{
+    if (loop_ && loop_->server != std::this_thread::get_id()) loop_->wakeup.signal();
+}
+
+int ProgressEngine::event_descriptor()
+{
+    if (loop_) return loop_->set.get();
+    EventLoop loop{Descriptor(epoll_create1(EPOLL_CLOEXEC), "create an epoll set")};
+    for (const int part : {loop.wakeup.event(), loop.wakeup.timer()})
+        control(loop.set.get(), EPOLL_CTL_ADD, part, EPOLLIN);
+    if (!has_thread_) control(loop.set.get(), EPOLL_CTL_ADD, epoll_.get(), EPOLLIN);
+    loop.wakeup.signal();
+    has_event_loop_ = true;
+    return loop_.emplace(std::move(loop)).set.get();
+}
+
+// Without a thread, the loop takes its place.
+bool ProgressEngine::serve_event_loop() noexcept
+{
+    if (!has_event_loop_.load()) return false;
+    const ProgressGuard guard(mutex_);
+    const std::thread::id outer = std::exchange(loop_->server, std::this_thread::get_id());
+    Duration limit = Duration::max();
+    if (has_thread_) {
+        begin_polling();
+        poll(Clock::now());
+        end_polling();
+    } else {
+        uint64_t expirations = 0;
+        if (timer_armed_.load() && read(timer_.get(), &expirations, sizeof expirations) > 0)
+            timer_armed_.store(false);
+        limit = poll_and_listen(false);
+    }
+    loop_->server = outer == std::this_thread::get_id() ? outer : std::thread::id();
+    if (limit == Duration{}) {
+        loop_->wakeup.signal_again();
+        return true;
+    }
+    // The timer is left alone while it is early enough, since setting it is slow.
+    const Instant now = Clock::now();
+    const Instant due = later_by(now, limit);
+    if (loop_->due <= now || due < loop_->due) loop_->due = due;
+    loop_->wakeup.reset(loop_->due);
     return true;
 }
 
@@ -110,17 +175,20 @@ void ProgressEngine::leave(bool polling) noexcept
         if (!std::exchange(polling, true)) begin_polling();
         poll(Clock::now());
     }
+    const bool leaves_work =
+        polled_.has_open_batches() || polled_.has_backlog() || polled_.has_callbacks();
+    // The loop may go to sleep next, and only its own poll prepares the descriptors for that.
+    if (leaves_work || (polling && !has_thread_)) announce();
     if (polling) return end_polling();
-    if (has_thread_ &&
-        (polled_.has_open_batches() || polled_.has_backlog() || polled_.has_callbacks()))
-        arm_timer(batch_delay);
+    if (has_thread_ && leaves_work) arm_timer(batch_delay);
 }
 
 void ProgressEngine::end_polling() noexcept
 {
     const bool last = pollers_.load() == 1;
-    const Wake wake = last && has_thread_ && !streak_.is_long() ? hand_to_thread() : Wake::by_timer;
-    left_at_ = Clock::now();
+    const Wake wake =
+        last && has_thread_ && (loop_ || !streak_.is_long()) ? hand_to_thread() : Wake::by_timer;
+    left_at_ = arrived_at_ != Instant{} ? std::exchange(arrived_at_, {}) : Clock::now();
     note_demand(left_at_);
     // The thread clears `timer_armed_` before it reads `pollers_`: one of us sees the other.
     if (pollers_.fetch_sub(1) != 1 || !has_thread_) return;
@@ -187,6 +255,11 @@ Duration ProgressEngine::poll_in_background(bool woken) noexcept
     if (pollers_.load() != 0 && !listening_.load()) return polled_.tick_period();
     const ProgressGuard guard(mutex_);
     const ProgressMutex::BriefHold brief(mutex_);
+    return poll_and_listen(woken);
+}
+
+Duration ProgressEngine::poll_and_listen(bool woken) noexcept
+{
     const Instant now = Clock::now();
     polled_.stay_awake();
     const bool worked = poll(now);

@@ -11,8 +11,11 @@
 #include "progress/idle_hook.hpp"
 #include "progress/pollable.hpp"
 #include "progress/wait_policy.hpp"
+#include "progress/wakeup.hpp"
 
 #include <atomic>
+#include <optional>
+#include <thread>
 
 namespace ofishim {
 
@@ -25,6 +28,7 @@ struct Wait {
     Instant now = start;
     Instant active_at = start; // When traffic was last seen.
     Instant yielded_at = start;
+    bool has_arrival = false; // From a neighbour, seen during the last pause.
     ShownWait shown{};
 };
 
@@ -61,18 +65,29 @@ public:
         return worked;
     }
 
+    // For the application's event loop: readable when serve_event_loop() may find work, or when a
+    // poll has found some since. Made at the first call.
+    int event_descriptor() LOCKED;
+    // False, having done nothing, if there is no such descriptor.
+    bool serve_event_loop() noexcept;
+
     // The rest is for application threads, which call it through a ProgressLock.
     void begin_polling() noexcept LOCKED;
     bool poll(Instant now) noexcept LOCKED; // True if it found work.
+    bool run_callbacks() noexcept LOCKED;   // True if there were some.
     // Before the lock is released: sees to it that what the thread has queued is sent. One that has
     // not polled can skip this while thread_is_due().
     void leave(bool polling) noexcept LOCKED;
-    [[nodiscard]] bool thread_is_due() const noexcept { return has_thread_ && timer_armed_.load(); }
+    [[nodiscard]] bool thread_is_due() const noexcept
+    {
+        return has_thread_ && timer_armed_.load() && !has_event_loop_.load();
+    }
 
     Wait begin_wait(const WaitReason &reason, IdleHook hook, bool announced) noexcept LOCKED;
     void poll(Wait &wait) noexcept LOCKED
     {
-        if (poll(wait.now)) wait.active_at = wait.now;
+        if (std::exchange(wait.has_arrival, false) ? take_arrival(wait.now) : poll(wait.now))
+            wait.active_at = wait.now;
     }
     // Lets go of the lock, for as long as the wait policy says.
     void pause(Wait &wait) noexcept LOCKED;
@@ -83,10 +98,14 @@ private:
     bool sleep(Wait &wait, Duration limit) noexcept LOCKED;
     void call_idle_hooks(const Wait &wait, Duration burst) noexcept LOCKED;
 
+    bool take_arrival(Instant now) noexcept LOCKED;
+    bool finish_poll(bool worked) noexcept LOCKED;
     bool take_turn() noexcept LOCKED;
     void note_demand(Instant now) noexcept LOCKED;
 
     Duration poll_in_background(bool woken) noexcept;
+    Duration poll_and_listen(bool woken) noexcept LOCKED;
+    void announce() noexcept LOCKED;
     void end_polling() noexcept LOCKED;
     // What must happen for the thread to notice its work.
     enum class Wake : uint8_t { by_descriptor, by_timer, at_once };
@@ -104,6 +123,15 @@ private:
     const WaitDescriptors descriptors_;
     Descriptor epoll_;
     Descriptor timer_;
+    struct EventLoop {
+        Descriptor set;
+        Wakeup wakeup{};
+        Instant due{}; // When `wakeup`'s timer goes off.
+        std::thread::id
+            server{}; // It is serving the loop, and so needs no signal for what it finds.
+    };
+    std::optional<EventLoop> loop_ GUARDED;
+    std::atomic<bool> has_event_loop_ = false;
 
     std::atomic<unsigned> pollers_ = 0; // Application threads that are polling.
     std::atomic<bool> timer_armed_ = false;
@@ -116,6 +144,8 @@ private:
     wait_policy::Streak streak_ GUARDED;
     Instant left_at_ GUARDED{};
     Instant second_poller_at_ GUARDED{}; // When a second thread last began to poll.
+    Instant arrived_at_
+        GUARDED{}; // If the last poll took an arrival, which spares a clock reading.
     Instant timer_due_ GUARDED{};
     Instant worked_at_ GUARDED{}; // When the thread last found work.
     wait_policy::CoreContention core_ GUARDED;

@@ -35,6 +35,8 @@ public:
         engine_.poll(Clock::now());
     }
 
+    void run_callbacks() noexcept LOCKED { engine_.run_callbacks(); }
+
     // This holder's waits call `hook` as well as the context's own.
     void add_idle_hook(IdleHook hook) noexcept { idle_hook_ = hook; }
 

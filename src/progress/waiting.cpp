@@ -39,7 +39,11 @@ void ProgressEngine::pause(Wait &wait) noexcept
 
     bool was_away = false;
     switch (next.kind) {
-    case Pause::spin: mutex_.without_lock([] {}); break;
+    case Pause::spin:
+        // Every other poll is a whole one, however many messages the neighbours send.
+        wait.has_arrival =
+            mutex_.without_lock([&] { return !found_work && polled_.watch_neighbours(); });
+        break;
     case Pause::yield: was_away = yield(wait); break;
     case Pause::sleep: was_away = sleep(wait, next.limit); break;
     }

@@ -9,12 +9,14 @@ Engine::Engine(Transport &transport, LocalRanks &local_ranks, Heap &heap, const 
       tickets_(states_), flusher_(transport, states_, tickets_, counters_),
       lease_(transport, states_),
       target_(kernels_, local_ranks.own_stripes(), transport.atomics_endpoint() == nullptr),
-      repeats_(transport, settings.repeated_gets, heap.ranks_on_host()), direct_(kernels_),
+      repeats_(transport, settings.repeated_gets, heap.ranks_on_host()),
+      witnesses_(transport, settings.rma == OFISHIM_NEED_NATIVE), direct_(kernels_),
       batches_(transport, kernels_, tickets_, repeats_),
-      provider_(transport, keys_, kernels_, tickets_), device_route_(*this),
+      provider_(transport, keys_, witnesses_, kernels_, tickets_), device_route_(*this),
       cross_memory_(*this, local_ranks), combining_(*this, local_ranks),
       router_(transport, local_ranks, states_, keys_, flusher_.holds(), flusher_.small_run(),
-              repeats_, {direct_, cross_memory_, device_route_, combining_, batches_, provider_})
+              repeats_, witnesses_,
+              {direct_, cross_memory_, device_route_, combining_, batches_, provider_})
 {
     transport.attach(wire::Family::rma, *this);
 }
@@ -226,9 +228,23 @@ void Engine::on_tick() noexcept
     lease_.on_tick();
     provider_.trim();
     repeats_.on_tick();
+    witnesses_.on_tick();
+    local_ranks_.sweep_guests();
+    fail_ended_neighbours();
+}
+
+void Engine::fail_ended_neighbours() noexcept
+{
+    bool is_news = false;
+    local_ranks_.for_each_ended([&](int rank) {
+        assert_locked();
+        is_news = is_news || !transport_.peers().at(rank).has_ended;
+    });
+    if (!is_news) return;
+    transport_.poll_rings(); // What it sent last may have come since this poll began.
     local_ranks_.for_each_ended([this](int rank) {
         assert_locked();
-        Peer &neighbour = *transport_.peers().member(rank);
+        Peer &neighbour = transport_.peers().at(rank);
         if (std::exchange(neighbour.has_ended, true)) return;
         transport_.fail_peer(neighbour, OFISHIM_ERR_PEER, "has died or closed its context");
         if (Rails *rails = transport_.rails()) rails->on_neighbour_ended(neighbour);

@@ -70,11 +70,12 @@ public:
     [[nodiscard]] KeyTable &keys() noexcept { return keys_; }
     [[nodiscard]] Flusher &flusher() noexcept { return flusher_; }
     [[nodiscard]] RepeatedGets &repeats() noexcept { return repeats_; }
+    [[nodiscard]] Witnesses &witnesses() noexcept { return witnesses_; }
     [[nodiscard]] Lease &lease() noexcept { return lease_; }
     [[nodiscard]] const Kernels &kernels() const noexcept { return kernels_; }
     [[nodiscard]] OperationCounters &counters() noexcept { return counters_; }
     [[nodiscard]] Target &target() noexcept LOCKED { return target_; }
-    [[nodiscard]] const Tickets &tickets() const noexcept { return tickets_; }
+    [[nodiscard]] Tickets &tickets() noexcept { return tickets_; }
     [[nodiscard]] size_t pending_operations(const Peer &peer) const noexcept LOCKED
     {
         return states_[peer].operations;
@@ -85,6 +86,7 @@ public:
     }
 
 private:
+    void fail_ended_neighbours() noexcept LOCKED;
     void require_word_aligned(Operation &operation) const;
     void keep_order(ProgressLock &lock, const Segment &segment, RouteKind route, bool copies,
                     uint64_t fenced) LOCKED;
@@ -118,6 +120,7 @@ private:
     bool spares_due_ GUARDED = false;
     Target target_ GUARDED;
     RepeatedGets repeats_;
+    Witnesses witnesses_;
     DirectRoute direct_;
     BatchRoute batches_;
     ProviderRoute provider_;

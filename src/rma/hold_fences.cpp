@@ -19,7 +19,9 @@ void HoldFences::set(Peer &peer, wire::Fence fence)
 {
     if (&peer == &transport_.peers().self()) return;
     RmaPeerState &state = states_[peer];
-    const Notices *notices = notices_of(peer);
+    // Any other peer's memory is sure to stay mapped only under the lock.
+    const Notices *notices =
+        transport_.peers().member(peer.number) != nullptr ? notices_of(peer) : nullptr;
     const bool is_over = fence.name == 0 || (notices != nullptr && notices->hold != fence.name);
     if (is_over && !state.unsettled.load()) return;
     ProgressLock lock(transport_.progress());

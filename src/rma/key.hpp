@@ -2,6 +2,7 @@
 #pragma once
 
 #include "memory/exposed_memory.hpp"
+#include "rma/witnesses.hpp"
 
 #include <ofishim/region.h>
 
@@ -16,6 +17,7 @@ struct Key {
     RemoteKeys keys;
     uint64_t read_only = 0; // A key of release 1.0 has zeros from here on.
     uint64_t on_device = 0;
+    Witness witness{}; // A key of release 1.1 has zeros here too.
 };
 
 ofishim_key encode(const Key &key) noexcept;

@@ -40,9 +40,10 @@ constexpr std::array<fi_op, op_count> provider_ops{
 
 } // namespace
 
-ProviderRoute::ProviderRoute(Transport &transport, const KeyTable &keys, const Kernels &kernels,
-                             Tickets &tickets)
-    : transport_(transport), keys_(keys), kernels_(kernels), tickets_(tickets),
+ProviderRoute::ProviderRoute(Transport &transport, const KeyTable &keys, const Witnesses &witnesses,
+                             const Kernels &kernels, Tickets &tickets)
+    : transport_(transport), keys_(keys), witnesses_(witnesses), kernels_(kernels),
+      tickets_(tickets),
       staging_bytes_(std::max(transport.traits().batch_size, 2 * densest_stride)),
       transfers_(transport.liveness(), transfer_count,
                  [this] { return make_transfer(nullptr, 0); }),
@@ -87,6 +88,7 @@ ProviderRoute::Transfer &ProviderRoute::take(Pool<Transfer> &pool, Submission &s
     transfer->revocable = segment.imported();
     transfer->pool = &pool;
     transfer->result = {};
+    transfer->witness = 0;
     return *transfer;
 }
 
@@ -105,7 +107,9 @@ void ProviderRoute::finish(Transfer &transfer, int error) noexcept
 {
     Peer &peer = *transfer.peer;
     const bool stale =
-        transfer.revocable ? transport_.endpoint()->means_stale_key(error) : error == FI_EACCES;
+        (error == 0 && transfer.witness != 0 &&
+         load<uint64_t>(transfer.staging->data()) != transfer.witness) ||
+        (transfer.revocable ? transport_.endpoint()->means_stale_key(error) : error == FI_EACCES);
     if (error != 0 && !stale) transport_.fail_peer_by_provider(peer, error);
     if (const Block &result = transfer.result;
         error == 0 && result.rows != 0 && tickets_.pending(transfer.ticket)) {
@@ -132,6 +136,13 @@ RouteKind ProviderRoute::start(Operation &operation, Submission *submission)
         post_write(*submission, segment, operation.block);
         return RouteKind::provider;
     }
+    const Witness *known = segment.imported() ? witnesses_.of(segment) : nullptr;
+    const std::optional<Witness> witness = known != nullptr ? std::optional(*known) : std::nullopt;
+    if (witness && !is_witnessed(*submission, segment, *witness)) {
+        while (operation.next_block()) {
+        }
+        return RouteKind::provider;
+    }
     do {
         if (!operation.action.copies()) {
             for (size_t row = 0; row < operation.block.rows; ++row)
@@ -140,7 +151,35 @@ RouteKind ProviderRoute::start(Operation &operation, Submission *submission)
             return RouteKind::none;
         }
     } while (operation.next_block());
+    // A connection's reads keep their order, so this shows that the region outlasted them.
+    if (witness) read_witness(*submission, segment, *witness);
     return RouteKind::provider;
+}
+
+void ProviderRoute::read_witness(Submission &submission, const Segment &segment,
+                                 const Witness &witness)
+{
+    Transfer &transfer = take(staged_, submission, segment);
+    transfer.witness = witness.value;
+    const RemotePlace place{segment.peer->destination, witness.address, {0, witness.key}};
+    post(submission, transfer, [&] {
+        return transport_.endpoint()->read(place, transfer.staging->first(sizeof witness.value),
+                                           transfer);
+    });
+}
+
+// If it is false, the operation has failed.
+bool ProviderRoute::is_witnessed(Submission &submission, const Segment &segment,
+                                 const Witness &witness)
+{
+    read_witness(submission, segment, witness);
+    const Tickets::Entry *operation = nullptr;
+    submission.lock.wait_until({Call::wait, submission.peer.number}, [&]() LOCKED {
+        require_usable(submission.peer);
+        operation = tickets_.find(submission.ticket());
+        return operation->parts == 1;
+    });
+    return !operation->failed;
 }
 
 // The row is copied, so the put is complete for its caller at once.

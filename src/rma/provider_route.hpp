@@ -4,6 +4,7 @@
 
 #include "device/gpu.hpp"
 #include "rma/route.hpp"
+#include "rma/witnesses.hpp"
 
 #include <optional>
 
@@ -17,8 +18,8 @@ public:
     // Below this, copying costs less than registering the caller's buffer.
     static constexpr size_t worth_registering = size_t{256} << 10;
 
-    ProviderRoute(Transport &transport, const KeyTable &keys, const Kernels &kernels,
-                  Tickets &tickets);
+    ProviderRoute(Transport &transport, const KeyTable &keys, const Witnesses &witnesses,
+                  const Kernels &kernels, Tickets &tickets);
 
     // Accumulates and atomics need native atomics. It gives RouteKind::none if it cannot register
     // a row on the `local_gpu`, in which case those before it are under way.
@@ -43,6 +44,7 @@ private:
         ofishim_ticket ticket = OFISHIM_TICKET_DONE;
         uint64_t region = 0;
         bool revocable = false; // Its region may have been released.
+        uint64_t witness = 0;   // If not 0, it reads one, which must have this value.
         Registration local;     // Of the caller's buffer, where the provider needs one.
         Pool<Transfer> *pool = nullptr;
         std::optional<Buffer> staging; // Holds the data, or an atomic's operands.
@@ -56,6 +58,10 @@ private:
     {
         return keys_.at(*segment.peer, segment.key);
     }
+    void read_witness(Submission &submission, const Segment &segment,
+                      const Witness &witness) LOCKED;
+    bool is_witnessed(Submission &submission, const Segment &segment,
+                      const Witness &witness) LOCKED;
     void post_write(Submission &submission, const Segment &segment, const Block &row) LOCKED;
     bool try_move(Submission &submission, const Operation &operation) LOCKED;
     void accumulate(Submission &submission, const Segment &segment, const Action &action,
@@ -70,6 +76,7 @@ private:
 
     Transport &transport_;
     const KeyTable &keys_;
+    const Witnesses &witnesses_;
     const Kernels &kernels_;
     Tickets &tickets_;
     const size_t staging_bytes_;

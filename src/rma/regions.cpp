@@ -11,8 +11,12 @@ Region::Region(WindowServices services, void *base, size_t length, bool read_onl
     Engine &engine = services.engine;
     if (length == 0) fail(OFISHIM_ERR_ARGUMENT, "a region cannot be empty");
     device_ = borrow_memory(engine, base, length, device, !read_only);
-    const auto use = read_only ? ExposedMemory::Use::read_only_region : ExposedMemory::Use::region;
     Transport &transport = engine.transport();
+    using Use = ExposedMemory::Use;
+    const bool is_witnessed = !device_ && Witnesses::are_needed(transport);
+    const Use use = is_witnessed ? Use::witnessed_region
+                    : read_only  ? Use::read_only_region
+                                 : Use::region;
     key_ = {transport.peers().self().address.token,
             random_token(),
             reinterpret_cast<uint64_t>(base),
@@ -28,6 +32,12 @@ Region::Region(WindowServices services, void *base, size_t length, bool read_onl
                            .device = device_.get(),
                            .region = key_.region,
                            .read_only = read_only}});
+    try {
+        if (is_witnessed && key_.keys.rma.length != 0) key_.witness = engine.witnesses().make();
+    } catch (...) {
+        engine.target().close(key_.region);
+        throw;
+    }
 }
 
 void Region::release()
@@ -43,6 +53,8 @@ Region::~Region()
 {
     const ProgressGuard guard(services_.engine.transport().mutex());
     services_.engine.target().close(key_.region);
+    if (key_.witness.address != 0)
+        services_.engine.witnesses().revoke(key_.witness, exposed_->release(), key_.length);
 }
 
 Imports::~Imports()
@@ -50,7 +62,7 @@ Imports::~Imports()
     while (!segments_.empty()) erase(segments_.begin());
 }
 
-int Imports::add(const Key &key)
+ofishim_key_info Imports::add(const Key &key)
 {
     Transport &transport = services_.engine.transport();
     const ProgressGuard guard(transport.mutex());
@@ -61,12 +73,12 @@ int Imports::add(const Key &key)
     require_usable(*owner);
     if ((key.native_atomics != 0) != services_.engine.router().native_atomics()) {
         fail(OFISHIM_ERR_SETTING, "%s has another OFISHIM_ATOMICS setting",
-             describe(*owner).c_str());
+             ofishim::describe(*owner).c_str());
     }
     if (key.length > PartTable::longest_part) fail(OFISHIM_ERR_ARGUMENT, "the key is damaged");
     const auto [entry, added] =
         segments_.try_emplace({key.owner, key.region}, transport.peers(), nullptr);
-    if (!added) return owner->number;
+    if (!added) return describe(entry->second.at(0));
 
     // Even our own goes by the network, where a release cannot leave it pointing at freed memory.
     PartTable &table = entry->second;
@@ -75,12 +87,28 @@ int Imports::add(const Key &key)
         if (key.read_only != 0) table.set_read_only();
         if (key.on_device != 0) table.set_on_device(0);
         table.set(0, key.base, key.length, services_.engine.keys().add(*owner, 0, key.keys));
+        services_.engine.witnesses().add(*owner, key.region, key.witness);
         services_.directory.add(table);
     } catch (...) {
         erase(entry);
         throw;
     }
-    return owner->number;
+    return describe(table.at(0));
+}
+
+ofishim_key_info Imports::describe(const Segment &imported) const noexcept
+{
+    const auto support = [&](Verb verb) LOCKED {
+        return services_.engine.router().nic_reaches(imported, verb) ? OFISHIM_SUPPORT_NATIVE
+                                                                     : OFISHIM_SUPPORT_EMULATED;
+    };
+    return {0,
+            imported.base,
+            imported.length,
+            imported.peer->number,
+            0,
+            support(Verb::get),
+            imported.read_only ? OFISHIM_SUPPORT_ABSENT : support(Verb::put)};
 }
 
 void Imports::forget(const Key &key)
@@ -108,8 +136,10 @@ void Imports::forget_all(const Peer &owner) noexcept
 Imports::Segments::iterator Imports::erase(Segments::iterator entry) noexcept
 {
     services_.directory.remove(entry->second);
-    if (const PartTable &table = entry->second; table.size() != 0)
+    if (const PartTable &table = entry->second; table.size() != 0) {
         services_.engine.keys().remove(table.peer(0), table.at(0).key);
+        services_.engine.witnesses().remove(table.peer(0), table.region());
+    }
     return segments_.erase(entry);
 }
 

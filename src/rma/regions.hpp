@@ -33,8 +33,7 @@ public:
     Imports &operator=(const Imports &) = delete;
     ~Imports();
 
-    // Returns the owner's peer number.
-    int add(const Key &key);
+    ofishim_key_info add(const Key &key);
     void forget(const Key &key);
     void forget_all(const Peer &owner) noexcept LOCKED;
     template <class Visit> void for_each(Visit &&visit) const LOCKED
@@ -45,6 +44,7 @@ public:
 private:
     using Segments = std::map<std::pair<uint64_t, uint64_t>, PartTable>; // By owner and region.
 
+    [[nodiscard]] ofishim_key_info describe(const Segment &imported) const noexcept LOCKED;
     Segments::iterator erase(Segments::iterator entry) noexcept LOCKED;
 
     WindowServices services_;

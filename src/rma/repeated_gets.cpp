@@ -52,7 +52,7 @@ bool RepeatedGets::is_wanted(const Operation &operation) const noexcept
     const size_t longest = (log_.held() != 0 ? log_.limit() : CopyLog::largest) / 2;
     if (operation.action.verb != Verb::get || operation.block.list != nullptr ||
         operation.bytes > longest || segment.on_device || operation.local_gpu != nullptr ||
-        segment.peer->host == transport_.peers().self().host)
+        transport_.is_on_this_host(*segment.peer))
         return false;
     if (account_ > 0) return true;
     const Block slice = Slicer(operation.block).next(longest_slice_);

@@ -121,14 +121,23 @@ bool Router::must_follow_batches(const Operation &operation) const
     return has_batched_writes(peer) && operation.bytes < worth_a_round_trip;
 }
 
+bool Router::provider_reaches(const Segment &segment, Verb verb) const noexcept
+{
+    const Traits &traits = transport_.traits();
+    return traits.rma && transport_.links(*segment.peer).rail == nullptr &&
+           keys_.at(*segment.peer, segment.key).has_rma &&
+           (!segment.imported() || traits.refuses_stale_keys ||
+            (verb == Verb::get && witnesses_.of(segment) != nullptr));
+}
+
 inline bool Router::suits_provider(const Operation &operation, bool blocking) const noexcept
 {
     if (!(rdma_ ? suits_rdma(operation) : suits_software(operation, blocking))) return false;
     const Segment &segment = *operation.segment;
     const Peer &peer = *segment.peer;
-    const Traits &traits = transport_.traits();
-    if (!traits.rma || transport_.links(peer).rail != nullptr ||
-        !keys_.at(peer, segment.key).has_rma || (segment.imported() && !traits.refuses_stale_keys))
+    if (!provider_reaches(segment, operation.action.verb) ||
+        (segment.imported() && !transport_.traits().refuses_stale_keys &&
+         !witnesses_.pay_for(operation.bytes)))
         return false;
 
     if (operation.bytes < worth_a_round_trip) {

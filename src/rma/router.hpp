@@ -6,6 +6,7 @@
 #include "rma/repeated_gets.hpp"
 #include "rma/route.hpp"
 #include "rma/small_run.hpp"
+#include "rma/witnesses.hpp"
 
 namespace ofishim {
 
@@ -31,10 +32,11 @@ public:
 
     Router(Transport &transport, const LocalRanks &local_ranks, const RmaPeerStates &states,
            const KeyTable &keys, const HoldFences &holds, SmallRun &small_run,
-           const RepeatedGets &repeats, Routes routes) noexcept
+           const RepeatedGets &repeats, const Witnesses &witnesses, Routes routes) noexcept
         : transport_(transport), local_ranks_(local_ranks), states_(states), keys_(keys),
-          holds_(holds), small_run_(small_run), repeats_(repeats), routes_(routes),
-          native_atomics_(transport.atomics_endpoint() != nullptr), rdma_(transport.traits().rdma())
+          holds_(holds), small_run_(small_run), repeats_(repeats), witnesses_(witnesses),
+          routes_(routes), native_atomics_(transport.atomics_endpoint() != nullptr),
+          rdma_(transport.traits().rdma())
     {
     }
 
@@ -47,7 +49,7 @@ public:
         if (operation.action.verb == Verb::atomic && blocking && transport_.rails() != nullptr &&
             suits_combining(operation))
             return {&routes_.combining};
-        if (segment.local == nullptr && segment.peer->in_shared_memory &&
+        if (segment.local == nullptr && !segment.imported() && segment.peer->in_shared_memory &&
             suits_cross_memory(operation, blocking))
             return {&routes_.cross_memory, RouteKind::cross_memory};
         if (!is_direct(segment, operation.action) ||
@@ -84,8 +86,14 @@ public:
     }
     // Whether to try a `local_gpu` for a block whose local rows are on a device.
     [[nodiscard]] bool suits_nic_access(const Segment &segment, const Block &block) const noexcept;
+    // Whether RDMA hardware can carry out such a put or get.
+    [[nodiscard]] bool nic_reaches(const Segment &segment, Verb verb) const noexcept LOCKED
+    {
+        return rdma_ && provider_reaches(segment, verb);
+    }
 
 private:
+    [[nodiscard]] bool provider_reaches(const Segment &segment, Verb verb) const noexcept LOCKED;
     // Whether the peer's hold makes it queue there, in a batch.
     [[nodiscard]] bool is_held(const Operation &operation) const;
     [[nodiscard]] bool is_held(ProgressLock &lock, const Operation &operation) const LOCKED;
@@ -109,6 +117,7 @@ private:
     const HoldFences &holds_;
     SmallRun &small_run_;
     const RepeatedGets &repeats_;
+    const Witnesses &witnesses_;
     mutable std::atomic<unsigned> unseen_ = 0; // Operations that have let their targets sleep.
     const Routes routes_;
     const bool native_atomics_;

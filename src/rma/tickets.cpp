@@ -104,6 +104,17 @@ void Tickets::retire(Entry &operation) noexcept
     active_[operation.place]->place = operation.place;
     active_.pop_back();
     table_.give(operation);
+    if (operation.listener != nullptr)
+        notify_(operation.listener, failures_.take(static_cast<ofishim_ticket>(operation.id)));
+}
+
+void Tickets::listen(ofishim_ticket ticket, Notify notify, void *listener) noexcept
+{
+    Entry *operation = table_.find(ticket);
+    if (operation == nullptr)
+        return notify(listener, ticket == OFISHIM_TICKET_DONE ? Failure{} : failures_.take(ticket));
+    notify_ = notify;
+    operation->listener = listener;
 }
 
 const Tickets::Entry *Tickets::find(Filter filter) const noexcept

@@ -36,7 +36,10 @@ public:
         Kind kind{};
         bool posted_write = false;
         bool failed = false;
+        void *listener = nullptr;
     };
+    // Tells a listener that its operation has ended. The failure then counts as reported.
+    using Notify = void (*)(void *listener, Failure failure);
 
     // One call's use of the network to one peer. Its ticket stays pending while the parts are being
     // started, and the peer does not count as settled.
@@ -89,6 +92,8 @@ public:
                      uint64_t region = 0) noexcept LOCKED;
     void fail_all(const Peer &peer) noexcept LOCKED;
 
+    // `notify` is the same for all, and is called at once unless the operation is pending.
+    void listen(ofishim_ticket ticket, Notify notify, void *listener) noexcept LOCKED;
     // Fails if the operation, which is not pending, did.
     void report(ofishim_ticket ticket) LOCKED { failures_.take(ticket).raise(); }
     [[nodiscard]] Failures &failures() noexcept { return failures_; }
@@ -115,6 +120,7 @@ private:
     SlotTable<Entry, index_bits, 31> table_ GUARDED{slot_count};
     std::vector<Entry *> active_ GUARDED;
     uint64_t serial_ GUARDED = 0;
+    Notify notify_ GUARDED = nullptr;
     Failures failures_;
 };
 

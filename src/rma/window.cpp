@@ -278,6 +278,8 @@ void Window::open_parts()
         members[rank] = engine.transport().peers().find(infos_[rank].token);
         if (members[rank] == nullptr)
             fail(OFISHIM_ERR_ARGUMENT, "rank %zu of the group is not a peer of this context", rank);
+        if (auto neighbour = engine.transport().keep_neighbour(*members[rank]))
+            mappings_.push_back(std::move(neighbour));
     }
     const Peer *highest = std::ranges::max(members, {}, &Peer::number);
     unflushed_.touched.resize(static_cast<size_t>(highest->number) + 1);
@@ -309,8 +311,7 @@ void Window::require_room_on_host() const
     uint64_t needed = 0;
     for (const PartInfo &info : infos_) {
         const Peer *peer = transport.peers().find(info.token);
-        if (peer != nullptr && peer->host == transport.peers().self().host)
-            needed += info.heap_length;
+        if (peer != nullptr && transport.is_on_this_host(*peer)) needed += info.heap_length;
     }
     if (needed > memory_available_) {
         fail(OFISHIM_ERR_MEMORY,

@@ -132,8 +132,8 @@ private:
     std::vector<PartInfo> infos_;
     FlushSet unflushed_;
     PartTable parts_;
-    std::vector<std::shared_ptr<Mapping>> mappings_;
-    std::unique_ptr<collective::Team> team_; // Null until the first barrier.
+    std::vector<std::shared_ptr<void>> mappings_; // What keeps the neighbours' memory mapped.
+    std::unique_ptr<collective::Team> team_;      // Null until the first barrier.
 };
 
 } // namespace ofishim

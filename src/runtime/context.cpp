@@ -27,7 +27,9 @@ const char *name_of(ofishim_support support)
 
 Context::Context(const Group &group, Settings settings)
     : group_(with_progress(group)),
-      settings_(std::move(settings)), log_{settings_.log_level, group.rank()}, status_(group)
+      settings_(std::move(settings)), log_{settings_.log_level,
+                                           group.is_implied() ? Log::no_group : group.rank()},
+      status_(group)
 {
 }
 
@@ -66,13 +68,16 @@ std::unique_ptr<Context> Context::open(const Group &group,
     return context;
 }
 
-FileServer::Address Context::join_host(std::optional<LocalRanks::Founder> founder)
+FileServer::Address Context::join_host(uint64_t token, std::optional<LocalRanks::Founder> founder)
 {
     const JobLayout &layout = *layout_;
     const LocalRanks::Identity identity{
-        rank(), static_cast<size_t>(layout.placement.host_rank),
+        rank(),
+        static_cast<size_t>(layout.placement.host_rank),
         settings_.shared_memory ? static_cast<size_t>(layout.neighbour_count) + 1 : 1,
         layout.host_names[static_cast<size_t>(layout.placement.host)].c_str(),
+        token,
+        settings_.open_membership && settings_.shared_memory,
         layout.rail_map ? layout.rail_map->most_origins() : 0};
     return local_ranks_.emplace(identity, founder, settings_.timeout, log_, status()).address();
 }
@@ -80,6 +85,7 @@ FileServer::Address Context::join_host(std::optional<LocalRanks::Founder> founde
 // Collective. True if shared memory is all that the job needs.
 bool Context::share_memory(const std::vector<Hello> &hellos)
 {
+    const uint64_t token = hellos[static_cast<size_t>(rank())].token;
     FileServer::Address server{};
     std::vector<FileServer::Address> servers;
     std::vector<uint8_t> attached;
@@ -90,12 +96,12 @@ bool Context::share_memory(const std::vector<Hello> &hellos)
         servers = group_.room<FileServer::Address>();
         attached = group_.room<uint8_t>();
         hosts_sharing_.resize(static_cast<size_t>(layout.host_count), true);
-        if (layout.founder == rank() || !settings_.shared_memory) server = join_host({});
+        if (layout.founder == rank() || !settings_.shared_memory) server = join_host(token, {});
         return std::pair(&server, &servers);
     });
     group_.together_and_gather<FileServer::Address>([&] {
         if (const int founder = layout_->founder; !local_ranks_)
-            server = join_host({{founder, servers[static_cast<size_t>(founder)]}});
+            server = join_host(token, {{founder, servers[static_cast<size_t>(founder)]}});
         return std::pair(&server, &servers);
     });
 
@@ -120,7 +126,9 @@ bool Context::share_memory(const std::vector<Hello> &hellos)
 
 void Context::connect(std::vector<Address> addresses)
 {
-    Endpoints endpoints{agreement_.endpoint.get(), nullptr, {}, local_ranks_->place()};
+    Endpoints endpoints{agreement_.endpoint.get(), nullptr, {}, [this](const Peer &peer) {
+                            return local_ranks_->meet(peer.number, peer.address.token);
+                        }};
     if (settings_.native_atomics)
         endpoints.atomics =
             agreement_.atomics_endpoint ? agreement_.atomics_endpoint.get() : endpoints.endpoint;
@@ -333,7 +341,7 @@ int Context::add_peer(Address address)
              "this context has fixed membership: open it with open_membership on");
     }
     const ProgressGuard guard(transport_->mutex());
-    Peer &peer = transport_->peers().add(std::move(address));
+    Peer &peer = transport_->add_peer(std::move(address));
     peer.removed = false;
     return peer.number;
 }

@@ -68,7 +68,7 @@ public:
     void remove_peer(int number);
 
 private:
-    FileServer::Address join_host(std::optional<LocalRanks::Founder> founder);
+    FileServer::Address join_host(uint64_t token, std::optional<LocalRanks::Founder> founder);
     bool share_memory(const std::vector<Hello> &hellos);
     void connect(std::vector<Address> addresses);
     void lay_rails();

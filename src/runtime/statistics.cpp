@@ -130,6 +130,7 @@ std::string Statistics::json(bool finished) const
     job.insert(job.end(), {{"rank", context_.rank()},
                            {"host", peers.self().host_name},
                            {"program", program_invocation_short_name},
+                           {"process", getpid()},
                            {"id", context_.layout().job},
                            {"state", finished ? "finished" : "unfinished"}});
     Report report;

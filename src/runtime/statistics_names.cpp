@@ -6,6 +6,7 @@
 #include <cinttypes>
 #include <cstdio>
 #include <optional>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 namespace ofishim {
@@ -53,9 +54,29 @@ int open_if(bool (*suits)(const FileStatus &), const std::string &path, int flag
     return -1;
 }
 
+// A context locks its file for as long as it is open. Closes one that another has, as if it
+// existed.
+int lock_for_us(int file)
+{
+    if (file < 0 || flock(file, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return file;
+    close(file);
+    errno = EEXIST;
+    return -1;
+}
+
+bool is_in_use(const std::string &path)
+{
+    const int file = open_if([](const FileStatus &status) { return S_ISREG(status.st_mode); }, path,
+                             without_waiting | O_NOFOLLOW);
+    if (file < 0) return false;
+    const int locked = lock_for_us(file);
+    if (locked >= 0) close(locked);
+    return locked < 0;
+}
+
 int create_new(const std::string &path)
 {
-    return open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+    return lock_for_us(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE));
 }
 
 // False, after a warning, if it stays where it is.
@@ -130,22 +151,23 @@ StatisticsNames::File StatisticsNames::claim(const std::string &job, const Log &
     const std::string folder = stem_ + ".before-" + job;
     // The earlier job may have had more ranks.
     for (int rank = rank_ + size_; numbered_; rank += size_) {
-        const std::optional<FileStatus> entry = entry_at(path_of(rank));
-        if (!entry || !S_ISREG(entry->st_mode) || !set_aside(path_of(rank), folder, log)) break;
+        const std::optional<FileStatus> extra = entry_at(path_of(rank));
+        if (!extra || !S_ISREG(extra->st_mode) || !set_aside(path_of(rank), folder, log)) break;
     }
 
     int file = -1;
-    if (const std::optional<FileStatus> entry = entry_at(path)) {
-        if (is_made_to_be_filled(*entry))
-            file = open_if(is_made_to_be_filled, path, without_waiting | O_NOFOLLOW);
-        if (file < 0 && !S_ISDIR(entry->st_mode)) set_aside(path, folder, log);
-    }
+    const std::optional<FileStatus> entry = entry_at(path);
+    if (entry && is_made_to_be_filled(*entry))
+        file = lock_for_us(open_if(is_made_to_be_filled, path, without_waiting | O_NOFOLLOW));
+    // Processes without a group are all rank 0, and must not displace each other.
+    if (file < 0 && entry && !S_ISDIR(entry->st_mode) && !(size_ == 1 && is_in_use(path)))
+        set_aside(path, folder, log);
     if (file < 0) file = create_new(path);
     if (file < 0 && errno == EEXIST) {
         const std::string taken =
             std::exchange(path, path_of(rank_, format("-%016" PRIx64, random_token())));
-        log(OFISHIM_LOG_WARN, "OFISHIM_STATS: %s is taken, so the statistics go to %s",
-            taken.c_str(), path.c_str());
+        log(size_ == 1 && is_in_use(taken) ? OFISHIM_LOG_INFO : OFISHIM_LOG_WARN,
+            "OFISHIM_STATS: %s is taken, so the statistics go to %s", taken.c_str(), path.c_str());
         file = create_new(path);
     }
     if (file < 0) fail_unwritable(path);

@@ -9,9 +9,10 @@ using Stopwatch = OperationCounters::Stopwatch;
 Messenger::Messenger(Transport &transport, OperationCounters &counters, device::Devices &devices)
     : transport_(transport), sender_(transport.sender()), counters_(counters), devices_(devices),
       longest_eager_(sender_.batch_capacity().records - sizeof(Eager)),
-      zero_copy_sends_(transport.peers()), pending_(transport.peers()),
-      requests_(transport, counters, devices, *this), flow_(transport, longest_eager_),
-      matcher_(transport.peers()), rendezvous_(transport, requests_, pending_)
+      zero_copy_sends_(transport.peers()), burst_counts_(transport.peers()),
+      pending_(transport.peers()), requests_(transport, counters, devices, *this),
+      flow_(transport, longest_eager_), matcher_(transport.peers()),
+      rendezvous_(transport, requests_, pending_)
 {
     transport.attach(wire::Family::tagged, *this);
 }
@@ -27,6 +28,38 @@ Messenger::Protocol Messenger::protocol_for(const Peer &to, Gather message) cons
     // first of each batch goes that way, and carries the ReadyToSend of the others.
     const Message *open = sender_.open_batch(to);
     return open == nullptr || !open->has_zero_copy() ? Protocol::zero_copy : Protocol::rendezvous;
+}
+
+// The usual way to a neighbour. False, having done nothing, if it must go another.
+inline bool Messenger::try_send_short(Peer &to, uint64_t tag, Gather message) noexcept
+{
+    if (!to.in_shared_memory || to.removed || message.length > longest_eager_ ||
+        !flow_.has_room(to, message.length))
+        return false;
+    const Eager head{record_of<Eager>(message.length), tag};
+    if (!sender_.try_send_short(to, std::as_bytes(std::span(&head, 1)), message.pieces))
+        return false;
+    flow_.spend(to, message.length);
+    return true;
+}
+
+void Messenger::send_or_gather(ProgressLock &lock, Peer &to) noexcept
+{
+    if (to.in_shared_memory || !transport_.progress().has_thread()) return sender_.send(lock, to);
+    if (bursts_.gathers(burst_counts_[to], Clock::now())) return transport_.request_retry();
+    sender_.send(lock, to);
+    bursts_.note_sent(Clock::now());
+}
+
+// The program has gone on from its sends to something else.
+inline void Messenger::end_burst(ProgressLock &lock) noexcept
+{
+    if (!bursts_.is_under_way()) return;
+    const bool has_gathered = bursts_.has_gathered();
+    bursts_.end(Clock::now());
+    if (!has_gathered) return;
+    lock.begin_polling();
+    sender_.send_open_batches();
 }
 
 // Its batch is null while the peer or the transport has no room for the message.
@@ -56,18 +89,25 @@ void Messenger::add_eager(Peer &to, Message &batch, uint64_t tag, Gather message
     flow_.spend(to, message.length);
 }
 
+inline Request &Messenger::make_send(const Peer &to, uint64_t tag, Gather message, Notice notice,
+                                     size_t pieces)
+{
+    Request &request = requests_.make(notice, pieces);
+    request.is_send = true;
+    request.envelope = {sizeof request.envelope, tag, message.length, to.number, 0};
+    return request;
+}
+
 Request &Messenger::start_send(ProgressLock &lock, Peer &to, Plan plan, uint64_t tag,
                                device::HostMessage &given, Notice notice)
 {
     const Gather message = given.get();
-    Request &request =
-        requests_.make(notice, plan.protocol == Protocol::rendezvous ? message.pieces.size() : 0);
-    request.is_send = true;
+    Request &request = make_send(to, tag, message, notice,
+                                 plan.protocol == Protocol::rendezvous ? message.pieces.size() : 0);
     request.host_copy = given.release();
-    request.envelope = {sizeof request.envelope, tag, message.length, to.number, 0};
     if (plan.protocol == Protocol::eager) {
         add_eager(to, *plan.batch, tag, message, nullptr);
-        sender_.send(lock, to);
+        send_or_gather(lock, to);
         requests_.complete(request, to.failure);
         return request;
     }
@@ -95,8 +135,10 @@ void Messenger::on_zero_copy_done(Peer &to, uint64_t id) noexcept
 
 void Messenger::await(ProgressLock &lock, const Request &request)
 {
-    lock.wait_until({request.is_send ? Call::send : Call::receive, request.envelope.peer},
-                    [&] { return request.phase == Phase::done; });
+    const Call call = request.phase == Phase::one_sided ? Call::wait
+                      : request.is_send                 ? Call::send
+                                                        : Call::receive;
+    lock.wait_until({call, request.envelope.peer}, [&] { return request.phase == Phase::done; });
     transport_.progress().status().note_synchronisation();
 }
 
@@ -108,11 +150,14 @@ void Messenger::send(int peer, uint64_t tag, Gather pieces)
     ProgressLock lock(transport_.progress());
     requests_.refuse_to_wait_in_callback();
     Peer &to = transport_.peers().at(peer);
+    if (try_send_short(to, tag, message))
+        return requests_.account(true, {0, tag, message.length, peer, 0}, OFISHIM_OK);
     Plan plan;
     lock.wait_until({Call::send, peer},
                     [&]() LOCKED { return (plan = plan_send(to, message)).batch != nullptr; });
     if (plan.protocol == Protocol::eager) { // It needs no request.
         add_eager(to, *plan.batch, tag, message, nullptr);
+        end_burst(lock);
         sender_.send(lock, to);
         requests_.account(true, {0, tag, message.length, peer, 0}, to.failure);
         return require_usable(to);
@@ -131,13 +176,20 @@ bool Messenger::try_send(int peer, uint64_t tag, Gather pieces, Notice notice)
     const Gather message = given.get();
     ProgressLock lock(transport_.progress());
     Peer &to = transport_.peers().at(peer);
+    requests_.reserve(); // Nothing may fail once the message has gone.
+    if (try_send_short(to, tag, message)) {
+        requests_.complete(make_send(to, tag, message, notice, 0), OFISHIM_OK);
+        if (notice.callback != nullptr) lock.run_callbacks();
+        return true;
+    }
     Plan plan = plan_send(to, message);
     if (plan.batch == nullptr) {
         lock.poll();
         plan = plan_send(to, message);
         if (plan.batch == nullptr) return false;
     }
-    if (start_send(lock, to, plan, tag, given, notice).phase == Phase::calling_back) lock.poll();
+    if (start_send(lock, to, plan, tag, given, notice).phase == Phase::calling_back)
+        lock.run_callbacks();
     return true;
 }
 
@@ -160,6 +212,7 @@ void Messenger::receive(Pattern pattern, std::span<std::byte> buffer, ofishim_en
     const Destination destination = locate(buffer);
     ProgressLock lock(transport_.progress());
     requests_.refuse_to_wait_in_callback();
+    end_burst(lock);
     ofishim_request *handle = nullptr;
     Request &request = post_receive(lock, pattern, destination, {.handle = &handle});
     await(lock, request);
@@ -246,6 +299,7 @@ void Messenger::wait(Request &request, ofishim_envelope &envelope)
 {
     const Stopwatch stopwatch(counters_, request.is_send ? Call::send : Call::receive);
     ProgressLock lock(transport_.progress());
+    end_burst(lock);
     if (request.phase != Phase::done) requests_.refuse_to_wait_in_callback();
     await(lock, request);
     requests_.conclude(request, envelope);
@@ -255,10 +309,19 @@ bool Messenger::test(Request &request, ofishim_envelope &envelope)
 {
     const Stopwatch stopwatch(counters_, request.is_send ? Call::send : Call::receive);
     ProgressLock lock(transport_.progress());
+    end_burst(lock);
     if (request.phase != Phase::done) lock.poll();
     if (request.phase != Phase::done) return false;
     requests_.conclude(request, envelope);
     return true;
+}
+
+Request &Messenger::start_one_sided(Notice notice)
+{
+    Request &request = requests_.make(notice);
+    request.envelope = {sizeof request.envelope, 0, 0, OFISHIM_ANY_PEER, 0};
+    request.phase = Phase::one_sided;
+    return request;
 }
 
 void Messenger::cancel(Request &request)
@@ -377,6 +440,7 @@ bool Messenger::advance(Peer &peer) noexcept
 
 bool Messenger::retry() noexcept
 {
+    if (bursts_.has_gathered()) bursts_.end(Clock::now());
     pending_.sweep([this](Peer &peer) LOCKED { return !advance(peer); });
     return !pending_.empty();
 }

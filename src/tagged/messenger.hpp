@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/report.hpp"
+#include "tagged/bursts.hpp"
 #include "tagged/flow_control.hpp"
 #include "tagged/matcher.hpp"
 #include "tagged/rendezvous.hpp"
@@ -29,6 +30,13 @@ public:
     bool test(Request &request, ofishim_envelope &envelope);
     void cancel(Request &request);
 
+    // A request that its maker completes.
+    Request &start_one_sided(Notice notice) LOCKED;
+    void complete(Request &request, ofishim_status status) noexcept LOCKED
+    {
+        requests_.complete(request, status);
+    }
+
     void forget(Peer &removed) noexcept LOCKED;
     [[nodiscard]] Report::Row describe_queues() const LOCKED;
 
@@ -40,9 +48,14 @@ private:
     };
 
     [[nodiscard]] Protocol protocol_for(const Peer &to, Gather message) const noexcept LOCKED;
+    bool try_send_short(Peer &to, uint64_t tag, Gather message) noexcept LOCKED;
+    void send_or_gather(ProgressLock &lock, Peer &to) noexcept LOCKED;
+    void end_burst(ProgressLock &lock) noexcept LOCKED;
     Plan plan_send(Peer &to, Gather message) LOCKED;
     void add_eager(Peer &to, Message &batch, uint64_t tag, Gather message,
                    const Request *zero_copy) LOCKED;
+    Request &make_send(const Peer &to, uint64_t tag, Gather message, Notice notice,
+                       size_t pieces) LOCKED;
     Request &start_send(ProgressLock &lock, Peer &to, Plan plan, uint64_t tag,
                         device::HostMessage &given, Notice notice) LOCKED;
 
@@ -75,6 +88,8 @@ private:
     device::Devices &devices_;
     const size_t longest_eager_;
     PerPeer<size_t> zero_copy_sends_ GUARDED;
+    PerPeer<Bursts::Count> burst_counts_ GUARDED;
+    Bursts bursts_ GUARDED;
     PeerSet pending_; // Peers that are owed credit, or have a rendezvous to advance.
     RequestTable requests_;
     FlowControl flow_;

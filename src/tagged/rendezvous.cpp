@@ -13,6 +13,7 @@ constexpr size_t chunk_limit = size_t{16} << 20;
 // Fewer, and a private tag could come round again while a lost peer's data is still on its way.
 constexpr unsigned fewest_tag_bits = 32;
 constexpr size_t most_direct_pieces = 8;
+constexpr size_t ring_part = size_t{32} << 10;
 
 // The send's next bytes, up to `limit`, from one piece.
 LocalBuffer take_bytes(Request &send, size_t limit) noexcept
@@ -268,8 +269,30 @@ bool Rendezvous::send_direct(Request &send) noexcept
     return true;
 }
 
+// In parts small enough that the receiver copies one out while the next is copied in.
+bool Rendezvous::send_through_ring(Request &send) noexcept
+{
+    Sender &sender = transport_.sender();
+    const size_t most = std::min(ring_part, sender.batch_capacity().records - sizeof(Chunk));
+    sender.send(*send.peer);
+    while (send.chunk != 0) {
+        const auto start = std::pair(send.piece, send.moved);
+        const LocalBuffer bytes = take_bytes(send, std::min(send.chunk, most));
+        const iovec piece{bytes.data, bytes.length};
+        const Chunk head{record_of<Chunk>(bytes.length), send.remote_id};
+        if (!sender.try_send_short(*send.peer, std::as_bytes(std::span(&head, 1)), {&piece, 1})) {
+            std::tie(send.piece, send.moved) = start;
+            return false;
+        }
+        send.chunk -= bytes.length;
+    }
+    send.phase = Phase::ready;
+    return true;
+}
+
 bool Rendezvous::send_in_records(Request &send) noexcept
 {
+    if (send.peer->in_shared_memory) return send_through_ring(send);
     const size_t most = transport_.sender().batch_capacity().records - sizeof(Chunk);
     while (send.chunk != 0) {
         size_t left = std::min(send.chunk, most);

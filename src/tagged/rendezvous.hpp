@@ -50,6 +50,7 @@ private:
     void chunk_received(Request &receive, size_t length) noexcept LOCKED;
     bool clear_to_send(Request &receive) noexcept LOCKED;
     bool send_direct(Request &send) noexcept LOCKED;
+    bool send_through_ring(Request &send) noexcept LOCKED;
     bool send_in_records(Request &send) noexcept LOCKED;
     void on_finished(Request &request, int error, size_t length) noexcept LOCKED;
 

@@ -1,4 +1,4 @@
-// A send or receive that is under way. The progress lock guards it.
+// A send, receive or one-sided operation that is under way. The progress lock guards it.
 #pragma once
 
 #include "base/slot_table.hpp"
@@ -52,6 +52,7 @@ enum class Phase : uint8_t {
     ready,     // A send that waits for a ClearToSend.
     cleared,   // A send that must hand over a chunk.
     sending,   // A send whose last chunk is with the provider.
+    one_sided,
     calling_back,
     done
 };
@@ -72,6 +73,10 @@ struct RequestState {
     ofishim_callback callback = nullptr;
     void *user = nullptr;
     ofishim_envelope envelope{};
+
+    // Only a one-sided operation has this, which fails as it did.
+    void (*raise)(const Peer *target, ofishim_status status) = nullptr;
+    const Peer *failed_target = nullptr;
 
     Pattern pattern;
     uint64_t posted_as = 0;      // Orders the receives that wait.

@@ -60,7 +60,7 @@ void RequestTable::complete(Request &request, ofishim_status status) noexcept
             status = OFISHIM_ERR_DEVICE;
         }
     }
-    account(request.is_send, request.envelope, status);
+    if (request.raise == nullptr) account(request.is_send, request.envelope, status);
     watch(request, nullptr);
     request.status = status;
     if (!request.with_provider) request.registrations.clear();
@@ -106,6 +106,7 @@ void RequestTable::conclude(Request &request, ofishim_envelope &envelope)
 
 void RequestTable::fail_request(const RequestState &request) const
 {
+    if (request.raise != nullptr) request.raise(request.failed_target, request.status);
     const ofishim_envelope &envelope = request.envelope;
     if (request.status == OFISHIM_ERR_CANCELED) fail(request.status, "the receive was canceled");
     const Peer &peer = transport_.peers().at(envelope.peer);
@@ -130,7 +131,9 @@ void RequestTable::run_callbacks() noexcept
         try {
             if (request->status != OFISHIM_OK) fail_request(*request);
         } catch (...) {
-            record_failure("a tagged operation", transport_.peers().rank());
+            record_failure(request->raise != nullptr ? "a one-sided operation"
+                                                     : "a tagged operation",
+                           transport_.peers().rank());
         }
         transport_.mutex().without_lock([&] {
             try {

@@ -20,6 +20,8 @@ public:
     // Sets the caller's handle at once, since the callback may look for it before the starting call
     // returns. Nothing may fail afterwards.
     Request &make(Notice notice, size_t pieces = 0) LOCKED;
+    // After this, the next make() without pieces cannot fail.
+    void reserve() LOCKED { table_.reserve(); }
     // What a peer's record refers to, if that is its own and in the right phase; else null.
     [[nodiscard]] Request *find(uint64_t id, const Peer &peer, Phase phase) const noexcept LOCKED;
     // Has `peer` probed while the request depends on it; null stops that.

@@ -8,12 +8,17 @@ namespace {
 // Telling a peer is optional: one that has died unnoticed must not hold up the close.
 constexpr Duration linger = std::chrono::milliseconds(200);
 
-std::vector<Peer *> contacted_dynamic_peers(const PeerTable &table) LOCKED
+std::vector<Peer *> contacted_dynamic_peers(Transport &transport) LOCKED
 {
+    const PeerTable &table = transport.peers();
     std::vector<Peer *> peers;
     for (size_t number = table.member_count(); number < table.size(); ++number) {
         Peer &peer = table.at(static_cast<int>(number));
-        if (peer.destination != FI_ADDR_NOTAVAIL && !peer.failed()) peers.push_back(&peer);
+        const bool is_contacted = peer.destination != FI_ADDR_NOTAVAIL ||
+                                  transport.sender().stream(peer).sent != 0 ||
+                                  transport.sender().open_batch(peer) != nullptr ||
+                                  transport.receiver().is_connected(peer);
+        if (is_contacted && !peer.failed()) peers.push_back(&peer);
     }
     return peers;
 }
@@ -35,7 +40,7 @@ void disconnect_all(Transport &transport)
 {
     ProgressLock lock(transport.progress());
     Sender &sender = transport.sender();
-    const std::vector<Peer *> owed = contacted_dynamic_peers(transport.peers());
+    const std::vector<Peer *> owed = contacted_dynamic_peers(transport);
     std::list<PeerWatch> keep_their_streams;
     for (Peer *peer : owed) keep_their_streams.emplace_back(transport.liveness(), *peer);
     // Asking all first lets their deadlines run together.
@@ -45,7 +50,7 @@ void disconnect_all(Transport &transport)
     }
     for (Peer *peer : owed) sender.await_ack(lock, *peer, sender.stream(*peer).filled);
 
-    const std::vector<Peer *> living = contacted_dynamic_peers(transport.peers());
+    const std::vector<Peer *> living = contacted_dynamic_peers(transport);
     const Instant deadline = Clock::now() + linger;
     for (Peer *peer : living) {
         lock.retry_until([&]() LOCKED {

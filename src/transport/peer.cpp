@@ -7,7 +7,8 @@ namespace ofishim {
 
 std::string describe(const Peer &peer)
 {
-    if (peer.in_shared_memory) return format("peer %d (%s)", peer.number, peer.host_name);
+    if (peer.in_shared_memory && peer.host_name != nullptr)
+        return format("peer %d (%s)", peer.number, peer.host_name);
     const std::string address = to_text(peer.address);
     if (peer.host_name == nullptr) return format("peer %d (%s)", peer.number, address.c_str());
     return format("peer %d (%s, %s)", peer.number, peer.host_name, address.c_str());

@@ -17,7 +17,8 @@ struct Peer {
     // Its place in every PerPeer. That changes only when a dynamic peer has failed and is retired.
     std::atomic<uint32_t> slot = 0;
     int host = -1;
-    bool in_shared_memory = false; // Messages to it go through a ring, not the provider.
+    std::atomic<bool> in_shared_memory =
+        false; // Messages to it go through a ring, not the provider.
     bool removed GUARDED = false;
     bool monitored GUARDED = false;
     bool has_ended GUARDED = false;  // It is a neighbour, and has died or closed.

@@ -104,6 +104,43 @@ void Receiver::receive(wire::Bytes message) noexcept
     apply_deferred(*peer);
 }
 
+void Receiver::receive_from_ring(wire::Bytes message) noexcept
+{
+    wire::Bytes records = message;
+    wire::ShortHeader head{};
+    if (!wire::take(records, head) || head.zero != 0) return receive(message);
+    if (latest_ == nullptr || latest_->address.token != head.from)
+        latest_ = transport_.peers().find(head.from);
+    if (latest_ == nullptr || latest_->failed()) return drop("its sender is not a peer");
+    Peer &peer = *latest_;
+    State &state = states_[peer];
+    if (head.position != state.applied || !state.deferred.empty())
+        return receive_in_full(head, records);
+    transport_.liveness().heard_from(peer);
+    Reply none({});
+    apply_records(peer, records, none);
+    state.applied += wire::weight(sizeof(wire::Header) + records.size());
+    ++transport_.counters().batches_applied;
+    if (!state.refusals.empty()) transport_.sender().send_ack(peer);
+}
+
+// A short batch that must wait for its turn is kept like any other.
+void Receiver::receive_in_full(const wire::ShortHeader &head, wire::Bytes records) noexcept
+try {
+    wire::Header header{};
+    header.to = transport_.peers().self().address.token;
+    header.from = head.from;
+    header.position = head.position;
+    header.version = wire::version;
+    std::vector<std::byte> whole(sizeof header + records.size());
+    std::memcpy(whole.data(), &header, sizeof header);
+    std::ranges::copy(records, whole.begin() + sizeof header);
+    receive(whole);
+} catch (const std::bad_alloc &) {
+    transport_.fail_peer(*latest_, OFISHIM_ERR_MEMORY,
+                         "sent a batch that there was no memory to keep");
+}
+
 // Catches up with what the peer's rail has applied in our place.
 void Receiver::follow_rail(Peer &peer, const wire::Header &header) noexcept
 {
@@ -130,7 +167,7 @@ Peer *Receiver::sender_of(const wire::Header &header, wire::Bytes &rest) noexcep
     if (peer != nullptr || !transport_.options().open_membership) return peer;
     try {
         Address address = decode(encoded);
-        return address.token == header.from ? &transport_.peers().add(std::move(address)) : nullptr;
+        return address.token == header.from ? &transport_.add_peer(std::move(address)) : nullptr;
     } catch (const std::exception &) {
         return nullptr;
     }

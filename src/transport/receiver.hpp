@@ -15,6 +15,7 @@ public:
 
     // Handles one message from the network, trusting none of its bytes.
     void receive(wire::Bytes message) noexcept LOCKED;
+    void receive_from_ring(wire::Bytes message) noexcept LOCKED;
     void drop(const char *why) noexcept LOCKED;
 
     // Whether any message has passed between us and the peer.
@@ -58,6 +59,7 @@ private:
     };
 
     Peer *sender_of(const wire::Header &header, wire::Bytes &rest) noexcept LOCKED;
+    void receive_in_full(const wire::ShortHeader &head, wire::Bytes records) noexcept LOCKED;
     void follow_rail(Peer &peer, const wire::Header &header) noexcept LOCKED;
     bool try_apply(Peer &peer, wire::Bytes message) noexcept LOCKED;
     void apply_records(Peer &peer, wire::Bytes records, Reply &reply) noexcept LOCKED;
@@ -69,6 +71,7 @@ private:
     PerPeer<State> states_ GUARDED;
     PeerSet backlog_ GUARDED;
     ReorderEntries entries_ GUARDED;
+    Peer *latest_ GUARDED = nullptr; // Whose short batch came last.
     Hold hold_;
     Notices unshared_notices_{};
 };

@@ -44,12 +44,13 @@ public:
     {
         return next_length(head_.load(std::memory_order_relaxed)) != 0;
     }
-    // Passes `take` each message that is there now, where it lies, and perhaps some later ones.
-    template <class Take> size_t drain(Take &&take) noexcept
+    // Passes `take` each message that is there now, where it lies, and perhaps some later ones, up
+    // to `most` in all.
+    template <class Take> size_t drain(Take &&take, size_t most = SIZE_MAX) noexcept
     {
         const uint64_t first = head_.load(std::memory_order_relaxed);
         size_t count = 0;
-        for (uint64_t head = first; head - first < capacity;) {
+        for (uint64_t head = first; head - first < capacity && count < most;) {
             const uint64_t length = next_length(head);
             if (length == 0) break;
             if (length == wrap) {

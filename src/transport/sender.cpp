@@ -1,5 +1,6 @@
 #include "transport/sender.hpp"
 
+#include "kernels/kernels.hpp"
 #include "transport/transport.hpp"
 
 #include <rdma/fi_errno.h>
@@ -147,15 +148,45 @@ void Sender::send(Peer &peer, bool wants_ack) noexcept
         batch->early_reply.clear();
         state.awaiting_reply.push_back(batch);
     }
-    // Asking at half the credit means that some is on its way whenever it runs out.
-    const bool low =
-        state.sent - std::max(state.requested, state.acknowledged) >= transport_.credit() / 2;
-    if (wants_ack || low || header.reply_bytes != 0 || needs_our_address(peer)) {
+    if (wants_ack || is_low_on_credit(state) || header.reply_bytes != 0 ||
+        needs_our_address(peer)) {
         header.flags |= wire::wants_ack;
         state.requested = state.sent;
     }
     ++transport_.counters().batches_sent;
     transmit(*batch);
+}
+
+bool Sender::try_send_short(Peer &peer, wire::Bytes head, std::span<const iovec> pieces) noexcept
+{
+    State &state = states_[peer];
+    if (!peer.in_shared_memory || state.open != nullptr || state.first_unposted != nullptr ||
+        peer.failed() || needs_our_address(peer) || is_low_on_credit(state) ||
+        state.sent - state.acknowledged >= transport_.credit())
+        return false;
+    const size_t length = load<wire::Record>(head.data()).length;
+    const auto fill = [&](std::byte *place) {
+        store(place, wire::ShortHeader{0, transport_.peers().self().address.token, state.sent});
+        place += sizeof(wire::ShortHeader);
+        move_bytes(place, head.data(), head.size());
+        place += head.size();
+        for (const iovec &piece : pieces) {
+            if (piece.iov_len != 0) move_bytes(place, piece.iov_base, piece.iov_len);
+            place += piece.iov_len;
+        }
+    };
+    if (!transport_.shm_endpoint()->try_push(peer, sizeof(wire::ShortHeader) + length, fill))
+        return false;
+    state.filled = state.sent += wire::weight(sizeof(wire::Header) + length);
+    ++transport_.counters().batches_sent;
+    if (is_low_on_credit(state) && !request_ack(peer, state.sent)) backlog_.add(peer);
+    return true;
+}
+
+// Asking at half the credit means that some is on its way whenever it runs out.
+bool Sender::is_low_on_credit(const State &state) const noexcept
+{
+    return state.sent - std::max(state.requested, state.acknowledged) >= transport_.credit() / 2;
 }
 
 void Sender::send_open_batches() noexcept
@@ -341,7 +372,9 @@ void Sender::retry() noexcept
         post_queued(state);
         if (state.owes_ack) send_ack(peer);
         const bool must_probe = lacks_probe(state) && !probe(peer);
-        return state.first_unposted != nullptr || state.owes_ack || must_probe;
+        const bool must_ask =
+            !peer.failed() && is_low_on_credit(state) && !request_ack(peer, state.sent);
+        return state.first_unposted != nullptr || state.owes_ack || must_probe || must_ask;
     });
 }
 

@@ -91,6 +91,11 @@ public:
         send(peer, wants_ack);
     }
 
+    // Writes a record straight into a neighbour's ring, as a batch of its own. `head` is as for
+    // Message::add(), and the pieces follow it. False if it must wait or go in an ordinary batch.
+    bool try_send_short(Peer &peer, wire::Bytes head,
+                        std::span<const iovec> pieces) noexcept LOCKED;
+
     // These four return false if they must be tried again.
     template <class Record> bool try_send(Peer &peer, const Record &record, Ack ack) noexcept LOCKED
     {
@@ -162,6 +167,7 @@ private:
 
     std::unique_ptr<Message> make_message(BatchSpace capacity);
     [[nodiscard]] bool needs_our_address(const Peer &peer) const noexcept LOCKED;
+    [[nodiscard]] bool is_low_on_credit(const State &state) const noexcept;
     Message *start_batch(Peer &peer) noexcept LOCKED;
     Message &await_batch(ProgressLock &lock, Peer &peer, BatchSpace need) LOCKED;
     void take_refusals(Peer &peer, wire::Bytes list) noexcept LOCKED;

@@ -4,13 +4,13 @@
 
 #include "base/private_socket.hpp"
 #include "base/random.hpp"
+#include "base/relax.hpp"
 
 namespace ofishim {
 
-ShmEndpoint::ShmEndpoint(PeerTable &peers, Inbox own, size_t place)
-    : own_(own), own_bit_(uint64_t{1} << place % 64), inboxes_(peers)
+ShmEndpoint::ShmEndpoint(PeerTable &peers, Inbox own) : own_(std::move(own)), inboxes_(peers)
 {
-    InboxFlags &flags = *own.flags;
+    InboxFlags &flags = *own_.flags;
     flags.socket_name = random_token();
     flags.password = random_token();
     socket_ = open_private_socket({"inbox", flags.socket_name}, flags.password, SOCK_NONBLOCK);
@@ -18,19 +18,25 @@ ShmEndpoint::ShmEndpoint(PeerTable &peers, Inbox own, size_t place)
 
 bool ShmEndpoint::try_send(const Peer &peer, std::span<const LocalBuffer> pieces) noexcept
 {
-    const Inbox &inbox = inboxes_[peer];
     size_t length = 0;
     for (const LocalBuffer &piece : pieces) length += piece.length;
-    const bool pushed = inbox.rings.front().try_push(length, [&](std::byte *place) {
+    return try_push(peer, length, [&](std::byte *place) {
         for (const LocalBuffer &piece : pieces)
             move_bytes(std::exchange(place, place + piece.length), piece.data, piece.length);
     });
-    if (!pushed) return false;
-    // The owner clears the bit before it looks at the ring: one of us sees the other.
-    std::atomic_thread_fence(std::memory_order_seq_cst);
-    if ((inbox.flags->watched.load() & own_bit_) == 0) inbox.flags->watched |= own_bit_;
-    ring_doorbell(*inbox.flags);
-    return true;
+}
+
+bool ShmEndpoint::watch() const noexcept
+{
+    constexpr int spins = 24;
+    bool arrived = false;
+    for (int spin = 0; spin < spins; ++spin, relax()) {
+        const uint64_t watched = own_.flags->watched.load(std::memory_order_relaxed);
+        for_each_ring(watched,
+                      [&](Ring &ring, int /*bit*/) { arrived = arrived || ring.has_message(); });
+        if (arrived || watched == 0) break;
+    }
+    return arrived;
 }
 
 void ShmEndpoint::wake(const Peer &peer) noexcept
@@ -56,8 +62,8 @@ void ShmEndpoint::forget_idle_rings() const noexcept
     if (watched.load() == 0) return;
     const uint64_t bits = watched.exchange(0);
     std::atomic_thread_fence(std::memory_order_seq_cst);
-    for_each_ring(bits, [&](Ring &ring) {
-        if (ring.has_message()) watched |= uint64_t{1} << (&ring - own_.rings.data()) % 64;
+    for_each_ring(bits, [&](Ring &ring, int bit) {
+        if (ring.has_message()) watched |= uint64_t{1} << bit;
     });
 }
 

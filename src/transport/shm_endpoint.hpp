@@ -8,6 +8,8 @@
 #include "transport/rail_links.hpp"
 #include "transport/ring.hpp"
 
+#include <memory>
+
 namespace ofishim {
 
 // What a rank and its neighbours tell each other without a message, since one may not be running.
@@ -20,10 +22,11 @@ struct Notices {
 
 // Zeroed memory is an idle inbox.
 struct alignas(64) InboxFlags {
-    std::atomic<uint64_t> watched; // Bit N: the rings N, N + 64 and so on may have messages.
-    std::atomic<bool> sleeping;    // Whoever clears it owes the owner a wake-up.
-    std::atomic<bool> nudged;      // The owner must poll before it sleeps.
-    uint64_t socket_name;          // These two are set before `sleeping` ever is.
+    std::atomic<uint64_t> watched;     // Bit N: the rings N, N + 64 and so on may have messages.
+    std::atomic<bool> sleeping;        // Whoever clears it owes the owner a wake-up.
+    std::atomic<bool> nudged;          // The owner must poll before it sleeps.
+    std::atomic<uint32_t> guest_rings; // No later one has been used.
+    uint64_t socket_name;              // These two are set before `sleeping` ever is.
     uint64_t password;
     std::array<std::byte, 32> unused; // Every operation reads the notices, and senders write above.
     Notices notices;
@@ -31,21 +34,36 @@ struct alignas(64) InboxFlags {
 
 struct Inbox {
     InboxFlags *flags = nullptr;
-    std::span<Ring> rings;         // By the sender's place on the host; a sender sees only its own.
-    std::span<RailStream> streams; // Likewise by rail, with equally many for each.
+    std::span<Ring> rings{}; // By the sender's place on the host; a sender sees only its own.
+    std::span<RailStream> streams{}; // Likewise by rail, with equally many for each.
+    std::span<Ring> guest_rings{};   // For senders outside the group. Only the owner sees these.
+    uint64_t bit = 0;                // A sender's, in `InboxFlags::watched`.
+    std::shared_ptr<void> owner{};   // It keeps the memory of a neighbour outside the group mapped.
+
+    static constexpr uint64_t bit_of(size_t ring) noexcept { return uint64_t{1} << ring % 64; }
+    [[nodiscard]] bool in_use() const noexcept { return owner.use_count() > 1; }
 };
 
 class ShmEndpoint {
 public:
-    // `place` is this rank's among those of its host.
-    ShmEndpoint(PeerTable &peers, Inbox own, size_t place);
+    ShmEndpoint(PeerTable &peers, Inbox own);
 
-    // Only while the context is opening.
+    // Only before the peer is first used.
     void connect(Peer &peer, Inbox theirs) noexcept
     {
-        inboxes_[peer] = theirs;
+        inboxes_[peer] = std::move(theirs);
         peer.in_shared_memory = true;
         ++peer_count_;
+    }
+    // For a peer that has been retired.
+    void disconnect(Peer &peer) noexcept
+    {
+        if (peer.in_shared_memory.exchange(false)) --peer_count_;
+    }
+    // While the result lives, the peer is not retired, and so its memory stays mapped.
+    [[nodiscard]] std::shared_ptr<void> keep(const Peer &peer) const noexcept LOCKED
+    {
+        return inboxes_[peer].owner;
     }
     [[nodiscard]] size_t peer_count() const noexcept { return peer_count_; }
     [[nodiscard]] Notices &own_notices() const noexcept { return own_.flags->notices; }
@@ -64,20 +82,34 @@ public:
         return inboxes_[peer].streams[index];
     }
 
-    // False if the peer's ring has no room yet.
+    // These two are false if the peer's ring has no room yet. `fill` writes the `length` bytes.
+    template <class Fill>
+    bool try_push(const Peer &peer, size_t length, Fill &&fill) noexcept LOCKED
+    {
+        const Inbox &inbox = inboxes_[peer];
+        if (!inbox.rings.front().try_push(length, fill)) return false;
+        // The owner clears the bit before it looks at the ring: one of us sees the other.
+        std::atomic_thread_fence(std::memory_order_seq_cst);
+        if ((inbox.flags->watched.load() & inbox.bit) == 0) inbox.flags->watched |= inbox.bit;
+        if (inbox.flags->sleeping.load()) ring_doorbell(*inbox.flags);
+        return true;
+    }
     bool try_send(const Peer &peer, std::span<const LocalBuffer> pieces) noexcept LOCKED;
     // Has the peer poll, as a message would.
     void wake(const Peer &peer) noexcept;
-    // Passes `take` each message that has arrived, and returns how many.
-    template <class Take> size_t poll(Take &&take) noexcept LOCKED
+    // Passes `take` each message that has arrived, up to `most` from each ring, and returns how
+    // many.
+    template <class Take> size_t poll(Take &&take, size_t most) noexcept LOCKED
     {
         if (own_.flags->nudged.load(std::memory_order_relaxed)) own_.flags->nudged.exchange(false);
         if (++polls_ % polls_while_watched == 0) forget_idle_rings();
         size_t count = 0;
         for_each_ring(own_.flags->watched.load(std::memory_order_relaxed),
-                      [&](Ring &ring) { count += ring.drain(take); });
+                      [&](Ring &ring, int /*bit*/) { count += ring.drain(take, most); });
         return count;
     }
+    // Spins for a moment, if any ring has lately been used. True as soon as one has a message.
+    [[nodiscard]] bool watch() const noexcept;
 
     // Readable when a message arrives after may_sleep() has said yes, and until stay_awake().
     [[nodiscard]] int doorbell() const noexcept { return socket_.get(); }
@@ -91,15 +123,20 @@ private:
     template <class Visit> void for_each_ring(uint64_t bits, Visit &&visit) const noexcept
     {
         for (; bits != 0; bits &= bits - 1) {
-            const auto first = static_cast<size_t>(std::countr_zero(bits));
-            for (size_t ring = first; ring < own_.rings.size(); ring += 64) visit(own_.rings[ring]);
+            const int bit = std::countr_zero(bits);
+            // Reading a ring that was never used would give it pages.
+            const size_t guests = own_.flags->guest_rings.load(std::memory_order_acquire);
+            for (const std::span<Ring> rings :
+                 {own_.rings, own_.guest_rings.first(std::min(guests, own_.guest_rings.size()))}) {
+                for (auto ring = static_cast<size_t>(bit); ring < rings.size(); ring += 64)
+                    visit(rings[ring], bit);
+            }
         }
     }
     void forget_idle_rings() const noexcept;
     void ring_doorbell(InboxFlags &flags) const noexcept;
 
     const Inbox own_;
-    const uint64_t own_bit_;
     Descriptor socket_;
     PerPeer<Inbox> inboxes_;
     size_t peer_count_ = 0;

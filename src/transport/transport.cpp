@@ -25,15 +25,15 @@ std::optional<ShmEndpoint> open_inbox(PeerTable &peers, const Endpoints &endpoin
                                       size_t batch_size)
 {
     if (endpoints.inbox.flags == nullptr || batch_size > Ring::longest_message) return std::nullopt;
-    return std::optional<ShmEndpoint>(std::in_place, peers, endpoints.inbox,
-                                      endpoints.place_on_host);
+    return std::optional<ShmEndpoint>(std::in_place, peers, endpoints.inbox);
 }
 
 } // namespace
 
-Transport::Transport(Endpoints endpoints, std::vector<Address> members, int rank,
+Transport::Transport(const Endpoints &endpoints, std::vector<Address> members, int rank,
                      TransportOptions options)
     : endpoint_(endpoints.endpoint), atomics_(endpoints.atomics), endpoints_(distinct(endpoints)),
+      find_inbox_(endpoints.find_inbox),
       traits_(endpoint_ != nullptr ? endpoint_->traits() : shared_memory_traits), options_(options),
       credit_(std::max(credit_bytes, credit_batches * wire::weight(traits_.batch_size))),
       peers_(std::move(members), rank), liveness_(*this, options.timeout), sender_(*this),
@@ -52,6 +52,16 @@ void Transport::start() noexcept
 {
     const ProgressGuard guard(mutex());
     retry();
+}
+
+Peer &Transport::add_peer(Address address)
+{
+    const size_t known = peers_.size();
+    Peer &peer = peers_.add(std::move(address));
+    if (peers_.size() == known || !shm_) return peer;
+    if (Inbox inbox = find_inbox_(peer); inbox.flags != nullptr)
+        shm_->connect(peer, std::move(inbox));
+    return peer;
 }
 
 bool Transport::resolve(Peer &peer) noexcept
@@ -86,6 +96,7 @@ void Transport::fail_peer(Peer &peer, ofishim_status status, const char *cause, 
 
     peers_.note_failure(peer);
     events_.note_loss(peer);
+    has_lost_peer_ = true;
     if (endpoint_ != nullptr) endpoint_->give_up_on(peer.destination);
     if (endpoint_ != nullptr && status == OFISHIM_ERR_TIMEOUT) endpoint_->note_silence();
     sender_.discard(peer);
@@ -113,7 +124,7 @@ bool Transport::poll(Instant now) noexcept
     const size_t completions = poll_endpoints();
     if (has_backlog()) retry();
     if (liveness_.tick(now)) tick();
-    return completions != 0;
+    return std::exchange(has_lost_peer_, false) || completions != 0;
 }
 
 void Transport::tick() noexcept
@@ -125,6 +136,7 @@ void Transport::tick() noexcept
     sender_.on_tick();
     log_unattributed_errors();
     peers_.retire_failed([this](Peer &peer) LOCKED {
+        if (shm_) shm_->disconnect(peer);
         if (peer.destination == FI_ADDR_NOTAVAIL) return;
         endpoint_->remove(peer.destination, peer.address.name);
         if (endpoints_.size() > 1 && peer.atomics_destination != FI_ADDR_NOTAVAIL)
@@ -148,15 +160,20 @@ try {
     return; // Only the warning is lost.
 }
 
+size_t Transport::poll_rings(size_t most) noexcept
+{
+    if (!shm_) return 0;
+    return shm_->poll(
+        [this](wire::Bytes message) {
+            assert_locked();
+            receiver_.receive_from_ring(message);
+        },
+        most);
+}
+
 size_t Transport::poll_endpoints() noexcept
 {
-    size_t completions = 0;
-    if (shm_) {
-        completions += shm_->poll([this](wire::Bytes message) {
-            assert_locked();
-            receiver_.receive(message);
-        });
-    }
+    size_t completions = poll_rings();
     try {
         for (Endpoint *endpoint : endpoints_) completions += endpoint->poll();
     } catch (...) {

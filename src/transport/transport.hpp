@@ -28,7 +28,8 @@ struct Endpoints {
     Endpoint *endpoint; // Null in a job that needs no provider.
     Endpoint *atomics;  // Null, `endpoint` itself, or a second endpoint.
     Inbox inbox;        // Without flags if this rank shares no memory.
-    size_t place_on_host;
+    // The inbox of a peer outside the group, which has no flags unless that is a neighbour.
+    std::function<Inbox(const Peer &)> find_inbox;
 };
 
 struct TransportOptions {
@@ -54,7 +55,7 @@ struct TransportCounters {
 class Transport final : Pollable {
 public:
     // `members` are the addresses of the group's ranks.
-    Transport(Endpoints endpoints, std::vector<Address> members, int rank,
+    Transport(const Endpoints &endpoints, std::vector<Address> members, int rank,
               TransportOptions options);
     // Once the neighbours are connected. The arguments are those of Rails.
     void use_rails(const RailMap &map, const std::vector<bool> &railed)
@@ -97,6 +98,19 @@ public:
         return index < handlers_.size() ? handlers_[index] : nullptr;
     }
 
+    // Receives up to `most` messages from each neighbour, and gives their number.
+    size_t poll_rings(size_t most = SIZE_MAX) noexcept LOCKED;
+    // Like PeerTable::add(), and a new peer on this host becomes a neighbour.
+    Peer &add_peer(Address address) LOCKED;
+    // See ShmEndpoint::keep().
+    [[nodiscard]] std::shared_ptr<void> keep_neighbour(const Peer &peer) const noexcept LOCKED
+    {
+        return shm_ ? shm_->keep(peer) : nullptr;
+    }
+    [[nodiscard]] bool is_on_this_host(const Peer &peer) const noexcept
+    {
+        return peer.host == peers_.self().host || peer.in_shared_memory;
+    }
     // Fills in Peer::destination, or fails the peer. True if it can be posted to.
     bool resolve(Peer &peer) noexcept LOCKED;
     // `cause` continues "peer N (address) ...". Tells the handlers, once.
@@ -110,6 +124,8 @@ public:
 
 private:
     bool poll(Instant now) noexcept override LOCKED;
+    [[nodiscard]] bool watch_neighbours() const noexcept override { return shm_ && shm_->watch(); }
+    bool poll_neighbours() noexcept override LOCKED { return poll_rings(1) != 0; }
     [[nodiscard]] Duration tick_period() const noexcept override { return liveness_.tick_period(); }
     [[nodiscard]] bool has_open_batches() const noexcept override LOCKED;
     [[nodiscard]] bool has_backlog() const noexcept override LOCKED;
@@ -128,6 +144,7 @@ private:
     Endpoint *const endpoint_;
     Endpoint *const atomics_;
     const std::vector<Endpoint *> endpoints_; // Each of those once.
+    const std::function<Inbox(const Peer &)> find_inbox_;
     const Traits traits_;
     const TransportOptions options_;
     const uint64_t credit_;
@@ -143,6 +160,7 @@ private:
     ProgressEngine progress_;
     std::array<Handler *, wire::family_count> handlers_{};
     bool retry_requested_ GUARDED = false;
+    bool has_lost_peer_ GUARDED = false; // Since the last poll.
     bool callbacks_requested_ GUARDED = false;
     TransportCounters counters_ GUARDED;
     DescriptorLimitCheck descriptor_limit_ GUARDED;

@@ -17,7 +17,7 @@
 
 namespace ofishim::wire {
 
-constexpr uint8_t version = 5;
+constexpr uint8_t version = 6;
 
 // The provider tag of batches and replies. Other tags are free for bulk data.
 constexpr uint64_t tag = 0;
@@ -46,6 +46,14 @@ struct Header {
     uint16_t version;
     uint16_t flags;
     uint32_t unused;
+};
+
+// In a ring, a batch that asks for nothing may have this in place of a Header, so that a small one
+// fits a cache line. It weighs as much as with a Header, and acknowledges nothing.
+struct ShortHeader {
+    uint64_t zero; // No token is.
+    uint64_t from;
+    uint64_t position;
 };
 
 // This batch and those behind it wait while their receiver holds under `name`, for at most `bound`.

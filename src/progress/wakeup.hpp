@@ -8,7 +8,7 @@
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
 
-namespace ofishim::channel {
+namespace ofishim {
 
 class Wakeup {
 public:
@@ -29,7 +29,7 @@ public:
 
     // Clears the signal and sets the timer. `next_timer` is in the future, or Instant::max() for
     // never.
-    void reset(Instant next_timer)
+    void reset(Instant next_timer) noexcept
     {
         eventfd_t count = 0;
         if (std::exchange(signaled_, false)) eventfd_read(event_.get(), &count);
@@ -37,16 +37,15 @@ public:
         itimerspec setting{};
         if (next_timer != Instant::max())
             setting.it_value = to_timespec(next_timer.time_since_epoch());
-        if (timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &setting, nullptr) != 0)
-            fail_system("set the channels' timer");
+        timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
         next_timer_ = next_timer;
     }
 
 private:
-    Descriptor event_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create the channels' eventfd"};
-    Descriptor timer_{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "create the channels' timer"};
+    Descriptor event_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an eventfd"};
+    Descriptor timer_{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "create a timer"};
     Instant next_timer_ = Instant::max();
     bool signaled_ = false;
 };
 
-} // namespace ofishim::channel
+} // namespace ofishim

@@ -1,0 +1,77 @@
+// Lets a NIC read regions although it would break its connection over a stale key, or give that key
+// to another region. Each region has a witness: a word in memory that stays registered, which holds
+// a random value until the region is released. A get reads it before the data and again after.
+#pragma once
+
+#include "memory/mapping.hpp"
+#include "memory/segment.hpp"
+
+#include <deque>
+#include <map>
+
+namespace ofishim {
+
+struct Witness {
+    uint64_t address = 0; // 0 for none.
+    uint64_t key = 0;
+    uint64_t value = 0;
+};
+
+class Witnesses {
+public:
+    // Unless they are `for_any_length`, short gets are left to batches, which they can share.
+    Witnesses(Transport &transport, bool for_any_length) noexcept
+        : transport_(transport), for_any_length_(for_any_length)
+    {
+    }
+
+    [[nodiscard]] static bool are_needed(const Transport &transport) noexcept
+    {
+        return transport.traits().rdma() && !transport.traits().refuses_stale_keys &&
+               transport.atomics_endpoint() == nullptr;
+    }
+
+    // The owner's side. The first gives none if it cannot be registered.
+    Witness make() LOCKED;
+    void revoke(const Witness &witness, Registration memory, size_t bytes) noexcept LOCKED;
+    void on_tick() noexcept LOCKED;
+
+    // The importer's side.
+    void add(const Peer &owner, uint64_t region, const Witness &witness) LOCKED;
+    void remove(const Peer &owner, uint64_t region) noexcept LOCKED
+    {
+        imported_.erase({owner.number, region});
+    }
+    // Null if it has none.
+    [[nodiscard]] const Witness *of(const Segment &imported) const noexcept LOCKED;
+    // Whether a get is worth the round trip that its witness costs.
+    [[nodiscard]] bool pay_for(size_t bytes) const noexcept
+    {
+        return for_any_length_ || bytes >= 4096;
+    }
+
+private:
+    struct Page {
+        Mapping words{page_size()};
+        Registration registration{};
+    };
+    // Its memory stays readable for a while, for a get that has already seen the witness.
+    struct Revoked {
+        Registration memory;
+        size_t bytes;
+        Instant at;
+    };
+
+    void add_page() LOCKED;
+    void drop_oldest() noexcept LOCKED;
+
+    Transport &transport_;
+    const bool for_any_length_;
+    std::deque<Page> pages_ GUARDED;
+    std::vector<Witness> free_ GUARDED;
+    std::deque<Revoked> revoked_ GUARDED;
+    size_t revoked_bytes_ GUARDED = 0;
+    std::map<std::pair<int, uint64_t>, Witness> imported_ GUARDED; // By owner and region.
+};
+
+} // namespace ofishim
