@@ -133,7 +133,7 @@ bench: bench-programs
 	$(Q)$(BENCH_PYTHON) -B -m bench.driver --build $(BUILD) --mpiexec $(MPIEXEC_openmpi) \
 	    --peers ARMCI-MPI $(foreach peer,$(BENCH_PEERS),$(call bench_peer_name,$(peer))) \
 	    --fabrics $(BENCH_FABRICS) --nwchems $(BENCH_NWCHEMS) --mpis $(BENCH_LAUNCHERS) \
-	    $(call bench_option,suites,SUITES) \
+	    $(call bench_option,ucx,UCX) $(call bench_option,suites,SUITES) \
 	    $(call bench_option,runtimes,RUNTIMES) $(call bench_option,placements,PLACEMENTS) \
 	    $(call bench_option,rows,ROWS) $(call bench_option,repeats,REPEATS) \
 	    $(call bench_option,timeout,TIMEOUT) $(call bench_option,wrap,WRAP) \

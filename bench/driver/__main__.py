@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from . import report
-from .discovery import UsageError, describe_nwchem, list_runtimes, with_spare_rank_known
+from .discovery import UsageError, describe_nwchem, find_ucx, list_runtimes, with_spare_rank_known
 from .findings import Findings, Suite
 from .launch import Launcher, hosts_obstacle
 from .model import Placement, Role, Setup
@@ -62,7 +62,9 @@ def main() -> int:
         "placement", list(Placement), options.placements, lambda p: [p.value, p.value.split("-")[0]]
     )
     runtimes = list_runtimes(programs, options.peers, options.fabrics, options.mpis)
-    runtimes = select("runtime", runtimes, options.runtimes, runtime_names)
+    ucx = find_ucx(options.ucx)
+    chosen = select("runtime", runtimes + ([ucx] if ucx else []), options.runtimes, runtime_names)
+    runtimes = [runtime for runtime in chosen if runtime != ucx]
     if not shutil.which(options.mpiexec):
         raise UsageError(f"cannot find Open MPI's launcher, {options.mpiexec}")
 
@@ -77,7 +79,7 @@ def main() -> int:
     launcher = Launcher(options.mpiexec, options.rows, options.wrap, options.timeout)
     runtimes = [with_spare_rank_known(runtime, launcher, logs) for runtime in runtimes]
     nwchems = list(map(describe_nwchem, options.nwchems))
-    setup = Setup(runtimes, placements, options.build, nwchems)
+    setup = Setup(runtimes, placements, options.build, nwchems, ucx if ucx in chosen else None)
 
     record = run_turns(plan(setup, suites, options.repeats), launcher, logs)
     if not record.faults and not any(figures.samples for figures in record.figures.values()):

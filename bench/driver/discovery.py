@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -76,6 +77,21 @@ def describe_nwchem(prefix: Path) -> Runtime:
         if runtime := re.search(r"mpi_(ts|pr)", package.name):
             return Runtime(runtime[0], Role.PEER, prefix / "bin", spare_rank=runtime[1] == "pr")
     raise UsageError(f"{prefix} holds neither the mpi_ts nor the mpi_pr build of NWChem")
+
+
+def find_ucx(prefix: Path | None) -> Runtime | None:
+    """The UCX in `prefix`, or else the one whose ucx_perftest is on the path."""
+    perftest = shutil.which("ucx_perftest", path=prefix / "bin" if prefix else None)
+    if not perftest:
+        if prefix:
+            raise UsageError(f"{prefix} has no bin/ucx_perftest")
+        return None
+    folder, name = Path(perftest).absolute().parent, "UCX"
+    if info := shutil.which("ucx_info", path=folder):
+        answer = subprocess.run([info, "-v"], capture_output=True, text=True, check=False)
+        if version := re.search(r"\d+\.\d+\.\d+", answer.stdout):
+            name += f" {version[0]}"
+    return Runtime(name, Role.PEER, folder)
 
 
 def with_spare_rank_known(runtime: Runtime, launcher: Launcher, logs: Path) -> Runtime:

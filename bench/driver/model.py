@@ -90,6 +90,7 @@ class Setup:
     placements: list[Placement]
     build: Path = field(default_factory=Path)
     nwchems: list[Runtime] = field(default_factory=list)  # Packaged builds, on their own runtimes.
+    ucx: Runtime | None = None  # Its folder has ucx_perftest.
 
     def having(self, role: Role) -> list[Runtime]:
         return [runtime for runtime in self.runtimes if runtime.role is role and not runtime.mpi]

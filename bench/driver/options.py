@@ -44,6 +44,7 @@ def parse_options() -> argparse.Namespace:
     add("--fabrics", nargs="*", default=[], type=_absolute, help="folders of other libfabrics")
     add("--nwchems", nargs="*", default=[], type=_absolute, help="conda environments with NWChem")
     add("--mpis", nargs="*", default=[], type=_named_path, help="NAME=LAUNCHER of each MPI")
+    add("--ucx", type=_absolute, help="a prefix with bin/ucx_perftest; by default, the path's")
     add("--suites", default="", type=_words, help=", ".join(suite.name for suite in SUITES))
     add("--runtimes", default="", type=_words, help="ours, peers, floors, names or versions")
     add("--placements", default="", type=_words, help="one-host, two-hosts")

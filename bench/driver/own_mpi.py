@@ -15,6 +15,11 @@ def _runtimes(setup: Setup, placement: Placement) -> list[Runtime]:
     return [r for r in setup.runtimes if r.mpi and (one_host or r.mpi.open_mpi)]
 
 
+def plain_mpis(setup: Setup, placement: Placement) -> list[Runtime]:
+    """Each MPI without ofishim."""
+    return [runtime for runtime in _runtimes(setup, placement) if runtime.role is Role.PEER]
+
+
 def mpi_jobs(
     setup: Setup, placement: Placement, program: str, *arguments: str, ranks: int = 2
 ) -> list[Job]:

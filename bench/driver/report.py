@@ -69,7 +69,8 @@ def conditions(setup: Setup, record: Record, repeats: int, gaps: list[str]) -> s
         "Network: TCP between network namespaces of that machine, which share those cores.",
         f"libfabric: {providers or 'none'}. ofishim's columns are named after it.",
         f"Other runtimes: {peers or 'none'}.",
-        f"MPIs whose own windows are compared: {mpis or 'none'}.",
+        f"MPIs whose own windows and messages are compared: {mpis or 'none'}.",
+        f"`ucx_perftest`: {setup.ucx.name if setup.ucx else 'none'}.",
         f"Settings: {'**not the defaults**: ' + ', '.join(tuning) if tuning else usual}.",
         f"Each figure is the best of {repeats}. The run took {record.seconds:.0f} s.",
     ]

@@ -2,10 +2,7 @@
  * libfabric. */
 #include "bare_fabric.h"
 #include "bare_messages.h"
-#include "report.h"
-
-#include <ofishim/mpi.h>
-#include <ofishim/ofishim.h>
+#include "ofishim_channel.h"
 
 #include <string.h>
 
@@ -14,12 +11,6 @@ enum { PING_TAG, STREAM_TAG };
 static ofishim_context *context;
 static ofishim_channel *channel;
 static int partner;
-
-static bool done(ofishim_status status)
-{
-    if (status != OFISHIM_OK && status != OFISHIM_AGAIN) require(false, ofishim_last_error());
-    return status == OFISHIM_OK;
-}
 
 static void tagged_send(long value)
 {
@@ -62,25 +53,17 @@ static void tagged_stream_in(int count)
     }
 }
 
-static ofishim_event await(ofishim_event_kind kind)
-{
-    ofishim_event event = {.struct_size = sizeof event};
-    while (!done(ofishim_channel_poll(context, OFISHIM_FOREVER, &event)) || event.kind != kind) {
-        require(event.status == OFISHIM_OK, event.reason);
-    }
-    return event;
-}
-
 static void channel_send(long value)
 {
     const struct iovec piece = {&value, PING_BYTES};
-    while (!done(ofishim_channel_send(channel, &piece, 1, 0))) await(OFISHIM_EVENT_WRITABLE);
+    while (!done(ofishim_channel_send(channel, &piece, 1, 0)))
+        await(context, OFISHIM_EVENT_WRITABLE);
 }
 
 static long channel_receive(void)
 {
     long value = -1;
-    memcpy(&value, await(OFISHIM_EVENT_MESSAGE).data, PING_BYTES);
+    memcpy(&value, await(context, OFISHIM_EVENT_MESSAGE).data, PING_BYTES);
     return value;
 }
 
@@ -92,36 +75,16 @@ static void channel_stream_out(int count)
                done(ofishim_channel_send_zero_copy(channel, &piece, 1, 0, NULL))) {
             sent++;
         }
-        await(OFISHIM_EVENT_SENT);
+        await(context, OFISHIM_EVENT_SENT);
     }
 }
 
 static void channel_stream_in(int count)
 {
     while (count-- > 0) {
-        const ofishim_event event = await(OFISHIM_EVENT_MESSAGE);
+        const ofishim_event event = await(context, OFISHIM_EVENT_MESSAGE);
         check_streamed(event.data, event.length);
     }
-}
-
-static void connect_ranks(int rank)
-{
-    ofishim_listener *listener = NULL;
-    ofishim_address address = {{0}};
-    if (rank == 0) {
-        done(ofishim_listener_open(context, NULL, NULL, &listener));
-        done(ofishim_listener_get_address(listener, &address));
-    }
-    MPI_Bcast(&address, sizeof address, MPI_BYTE, 0, MPI_COMM_WORLD);
-    const ofishim_channel_options options = {
-        .struct_size = sizeof options, .source = stream_source, .source_length = STREAM_BYTES};
-    if (rank == 0) {
-        channel = await(OFISHIM_EVENT_INCOMING).channel;
-        done(ofishim_channel_accept(channel, &options));
-    } else {
-        done(ofishim_channel_connect(context, &address, &options, &channel));
-    }
-    await(OFISHIM_EVENT_CONNECTED);
 }
 
 int main(int argc, char **argv)
@@ -139,7 +102,9 @@ int main(int argc, char **argv)
                       &(Carrier){tagged_send, tagged_receive, tagged_stream_out, tagged_stream_in},
                       bare_tagged_messages());
     close_endpoint();
-    connect_ranks(group.rank);
+    const ofishim_channel_options streaming = {
+        .struct_size = sizeof streaming, .source = stream_source, .source_length = STREAM_BYTES};
+    channel = connect_channel(context, group.rank == 0, &streaming);
     measure_exchanges(
         "channel", &(Carrier){channel_send, channel_receive, channel_stream_out, channel_stream_in},
         bare_channel(group.rank));

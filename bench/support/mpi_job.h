@@ -132,7 +132,9 @@ static inline double time_part(Part *part, Pace pace)
         if (row->traffic == FIRST_TO_BUSY && part->exposed) compute(computing_seconds);
         return 0;
     }
-    if (row->traffic == EACH_TO_NEXT) return time_together(part->origins, pace, part->calls);
+    if (row->traffic == EACH_TO_NEXT) {
+        return time_together(row->step, part->origins, pace, part->calls);
+    }
     if (row->traffic == FIRST_TO_BUSY) return time_busy(row->step, part->origins, part->calls);
     return time_step(row->step, part->origins, pace, part->calls);
 }

@@ -2,29 +2,13 @@
 #pragma once
 
 #include "mpi_row.h"
+#include "together.h"
 
 #include <pthread.h>
 
 enum { THREADS = 4 };
 /* Many of the scheduler's slices, since a crowd may outnumber the cores. */
 static const double crowd_seconds = 0.08;
-
-/* Collective. The first rank's last batch says how many calls all make in the next. */
-static inline double time_together(const Origin *o, Pace pace, long *calls)
-{
-    double seconds[MOST_BATCHES];
-    long count = 1;
-    for (int batch = -2; batch < pace.batches; batch++) {
-        const double start = now();
-        for (long i = 0; i < count; i++) o->row->step(o);
-        const double each = (now() - start) / (double)count;
-        if (batch >= 0) seconds[batch] = each;
-        *calls += count;
-        count = (long)(pace.seconds / (each + 1e-8)) + 1;
-        MPI_Bcast(&count, 1, MPI_LONG, 0, MPI_COMM_WORLD);
-    }
-    return median(seconds, pace.batches);
-}
 
 typedef struct {
     const Origin *origin;

@@ -6,6 +6,16 @@
 
 enum { LINE_BYTES = 4352 };
 
+RowName sized_name(const char *kind, size_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB"};
+    int unit = 0;
+    for (; unit < 2 && bytes % 1024 == 0; unit++) bytes /= 1024;
+    RowName name;
+    (void)snprintf(name.text, sizeof name.text, "%s_%zu%s", kind, bytes, units[unit]);
+    return name;
+}
+
 bool wanted(const char *name)
 {
     const char *word = getenv("BENCH_ROWS");

@@ -7,6 +7,14 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    char text[48];
+} RowName;
+
+/* Such as "stream_16KiB". */
+RowName sized_name(const char *kind, size_t bytes);
 
 /* Whether a row's name contains one of the comma-separated words in BENCH_ROWS, if that is set. */
 bool wanted(const char *name);

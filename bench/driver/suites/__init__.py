@@ -5,6 +5,7 @@ from . import (
     full_nodes,
     growth,
     management,
+    messages,
     nwchem,
     overheads,
     paired,
@@ -26,6 +27,7 @@ SUITES = [
     windows.SUITE,
     patterns.SUITE,
     window_sizes.SUITE,
+    messages.SUITE,
     sweeps.SIZES,
     sweeps.WIDTHS,
     fan_in.SUITE,
@@ -47,5 +49,6 @@ HEADLINE_SUITES = [
     windows.SUITE,
     patterns.SUITE,
     window_sizes.SUITE,
+    messages.SUITE,
     startup.SUITE,
 ]
