@@ -31,7 +31,6 @@ public:
     ~ExposedMemory();
 
     [[nodiscard]] RemoteKeys keys() const noexcept { return {rma_.key(), atomics_.key()}; }
-    Registration release() noexcept LOCKED { return std::move(rma_); }
     // Why it is not registered, if it should have been.
     [[nodiscard]] const std::string &refusal() const noexcept { return refusal_; }
     void warn_of_refusal() const;

@@ -23,7 +23,7 @@ public:
     virtual bool poll(Instant now) noexcept LOCKED = 0;
     // A cheaper look, at shared memory alone. The first spins for a moment without the lock, and is
     // true if something has come. The second takes only the first of it.
-    [[nodiscard]] virtual bool watch_neighbours() const noexcept = 0;
+    [[nodiscard]] virtual bool watch_neighbours() noexcept = 0;
     virtual bool poll_neighbours() noexcept LOCKED = 0;
     // The longest time between two polls that keeps the deadlines.
     [[nodiscard]] virtual Duration tick_period() const noexcept = 0;

@@ -245,7 +245,9 @@ bool BatchRoute::send_slices(SlicedGet &get) const noexcept
 
 void BatchRoute::postpone(const SlicedGet &get)
 {
-    postponed_.push_back(get);
+    if (spare_.empty()) spare_.push_back(get);
+    postponed_.splice(postponed_.end(), spare_, spare_.begin());
+    postponed_.back() = get;
     tickets_.add_part(get.ticket);
     ++get.state->postponed_gets;
     if (!sender_.awaits_reply(*get.peer)) transport_.request_retry();
@@ -264,7 +266,7 @@ bool BatchRoute::resume(const Peer *peer) noexcept
         }
         --get->state->postponed_gets;
         tickets_.finish_part(get->ticket, get->peer->failure);
-        postponed_.erase(get);
+        spare_.splice(spare_.begin(), postponed_, get);
     }
     return is_stuck;
 }

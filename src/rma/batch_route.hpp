@@ -132,6 +132,7 @@ private:
     Tickets &tickets_;
     RepeatedGets &repeats_;
     std::list<SlicedGet> postponed_ GUARDED; // Each has a ticket, which bounds them.
+    std::list<SlicedGet> spare_ GUARDED;     // Entries to use again.
 };
 
 } // namespace ofishim

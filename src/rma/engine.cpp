@@ -228,7 +228,6 @@ void Engine::on_tick() noexcept
     lease_.on_tick();
     provider_.trim();
     repeats_.on_tick();
-    witnesses_.on_tick();
     local_ranks_.sweep_guests();
     fail_ended_neighbours();
 }

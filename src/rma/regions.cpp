@@ -53,8 +53,7 @@ Region::~Region()
 {
     const ProgressGuard guard(services_.engine.transport().mutex());
     services_.engine.target().close(key_.region);
-    if (key_.witness.address != 0)
-        services_.engine.witnesses().revoke(key_.witness, exposed_->release(), key_.length);
+    if (key_.witness.address != 0) services_.engine.witnesses().revoke(key_.witness);
 }
 
 Imports::~Imports()

@@ -5,10 +5,6 @@
 namespace ofishim {
 namespace {
 
-constexpr Duration grace = std::chrono::seconds(1);
-constexpr size_t most_revoked = 256;
-constexpr size_t most_revoked_bytes = size_t{64} << 20;
-
 std::atomic_ref<uint64_t> word_of(const Witness &witness)
 {
     return std::atomic_ref(*reinterpret_cast<uint64_t *>(witness.address));
@@ -47,30 +43,10 @@ Witness Witnesses::make()
     return witness;
 }
 
-void Witnesses::revoke(const Witness &witness, Registration memory, size_t bytes) noexcept
-try {
+void Witnesses::revoke(const Witness &witness) noexcept
+{
     word_of(witness) = 0;
     free_.push_back(witness);
-    // Under a limit on locked memory, the next region may need what this one has.
-    if (transport_.options().pin_reserve != 0) return;
-    revoked_.push_back({std::move(memory), bytes, Clock::now()});
-    revoked_bytes_ += bytes;
-    while (revoked_.size() > most_revoked ||
-           (revoked_.size() > 1 && revoked_bytes_ > most_revoked_bytes))
-        drop_oldest();
-} catch (const std::bad_alloc &) {
-    return; // It goes at once.
-}
-
-void Witnesses::drop_oldest() noexcept
-{
-    revoked_bytes_ -= revoked_.front().bytes;
-    revoked_.pop_front();
-}
-
-void Witnesses::on_tick() noexcept
-{
-    while (!revoked_.empty() && Clock::now() - revoked_.front().at > grace) drop_oldest();
 }
 
 void Witnesses::add(const Peer &owner, uint64_t region, const Witness &witness)

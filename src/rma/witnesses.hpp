@@ -6,7 +6,7 @@
 #include "memory/mapping.hpp"
 #include "memory/segment.hpp"
 
-#include <deque>
+#include <list>
 #include <map>
 
 namespace ofishim {
@@ -33,8 +33,7 @@ public:
 
     // The owner's side. The first gives none if it cannot be registered.
     Witness make() LOCKED;
-    void revoke(const Witness &witness, Registration memory, size_t bytes) noexcept LOCKED;
-    void on_tick() noexcept LOCKED;
+    void revoke(const Witness &witness) noexcept LOCKED;
 
     // The importer's side.
     void add(const Peer &owner, uint64_t region, const Witness &witness) LOCKED;
@@ -55,22 +54,13 @@ private:
         Mapping words{page_size()};
         Registration registration{};
     };
-    // Its memory stays readable for a while, for a get that has already seen the witness.
-    struct Revoked {
-        Registration memory;
-        size_t bytes;
-        Instant at;
-    };
 
     void add_page() LOCKED;
-    void drop_oldest() noexcept LOCKED;
 
     Transport &transport_;
     const bool for_any_length_;
-    std::deque<Page> pages_ GUARDED;
+    std::list<Page> pages_ GUARDED;
     std::vector<Witness> free_ GUARDED;
-    std::deque<Revoked> revoked_ GUARDED;
-    size_t revoked_bytes_ GUARDED = 0;
     std::map<std::pair<int, uint64_t>, Witness> imported_ GUARDED; // By owner and region.
 };
 

@@ -17,7 +17,7 @@ Messenger::Messenger(Transport &transport, OperationCounters &counters, device::
     transport.attach(wire::Family::tagged, *this);
 }
 
-Messenger::Protocol Messenger::protocol_for(const Peer &to, Gather message) const noexcept
+Messenger::Protocol Messenger::protocol_for(const Peer &to, const Gather &message) const noexcept
 {
     if (message.length > longest_eager_) return Protocol::rendezvous;
     if (message.length == 0 || !sender_.suits_zero_copy(message.pieces.back().iov_len))
@@ -31,7 +31,7 @@ Messenger::Protocol Messenger::protocol_for(const Peer &to, Gather message) cons
 }
 
 // The usual way to a neighbour. False, having done nothing, if it must go another.
-inline bool Messenger::try_send_short(Peer &to, uint64_t tag, Gather message) noexcept
+inline bool Messenger::try_send_short(Peer &to, uint64_t tag, const Gather &message) noexcept
 {
     if (!to.in_shared_memory || to.removed || message.length > longest_eager_ ||
         !flow_.has_room(to, message.length))
@@ -63,7 +63,7 @@ inline void Messenger::end_burst(ProgressLock &lock) noexcept
 }
 
 // Its batch is null while the peer or the transport has no room for the message.
-Messenger::Plan Messenger::plan_send(Peer &to, Gather message)
+Messenger::Plan Messenger::plan_send(Peer &to, const Gather &message)
 {
     require_usable(to);
     const Protocol protocol = protocol_for(to, message);
@@ -75,7 +75,7 @@ Messenger::Plan Messenger::plan_send(Peer &to, Gather message)
 }
 
 // With a `zero_copy` request, the last piece is sent from where it lies.
-void Messenger::add_eager(Peer &to, Message &batch, uint64_t tag, Gather message,
+void Messenger::add_eager(Peer &to, Message &batch, uint64_t tag, const Gather &message,
                           const Request *zero_copy)
 {
     const iovec last = zero_copy != nullptr ? message.pieces.back() : iovec{};
@@ -89,8 +89,8 @@ void Messenger::add_eager(Peer &to, Message &batch, uint64_t tag, Gather message
     flow_.spend(to, message.length);
 }
 
-inline Request &Messenger::make_send(const Peer &to, uint64_t tag, Gather message, Notice notice,
-                                     size_t pieces)
+inline Request &Messenger::make_send(const Peer &to, uint64_t tag, const Gather &message,
+                                     const Notice &notice, size_t pieces)
 {
     Request &request = requests_.make(notice, pieces);
     request.is_send = true;
@@ -99,7 +99,7 @@ inline Request &Messenger::make_send(const Peer &to, uint64_t tag, Gather messag
 }
 
 Request &Messenger::start_send(ProgressLock &lock, Peer &to, Plan plan, uint64_t tag,
-                               device::HostMessage &given, Notice notice)
+                               device::HostMessage &given, const Notice &notice)
 {
     const Gather message = given.get();
     Request &request = make_send(to, tag, message, notice,
@@ -142,7 +142,7 @@ void Messenger::await(ProgressLock &lock, const Request &request)
     transport_.progress().status().note_synchronisation();
 }
 
-void Messenger::send(int peer, uint64_t tag, Gather pieces)
+void Messenger::send(int peer, uint64_t tag, const Gather &pieces)
 {
     const Stopwatch stopwatch(counters_, Call::send);
     device::HostMessage given(devices_, pieces);
@@ -169,7 +169,7 @@ void Messenger::send(int peer, uint64_t tag, Gather pieces)
     requests_.conclude(request, envelope);
 }
 
-bool Messenger::try_send(int peer, uint64_t tag, Gather pieces, Notice notice)
+bool Messenger::try_send(int peer, uint64_t tag, const Gather &pieces, const Notice &notice)
 {
     const Stopwatch stopwatch(counters_, Call::send);
     device::HostMessage given(devices_, pieces);
@@ -198,7 +198,7 @@ Destination Messenger::locate(std::span<std::byte> buffer)
     return {buffer, devices_.locate(buffer.data(), buffer.size()).gpu != nullptr};
 }
 
-Request &Messenger::make_receive(Destination buffer, Notice notice)
+Request &Messenger::make_receive(const Destination &buffer, const Notice &notice)
 {
     Request &request = requests_.make(notice);
     request.buffer = buffer.bytes;
@@ -206,7 +206,8 @@ Request &Messenger::make_receive(Destination buffer, Notice notice)
     return request;
 }
 
-void Messenger::receive(Pattern pattern, std::span<std::byte> buffer, ofishim_envelope &envelope)
+void Messenger::receive(const Pattern &pattern, std::span<std::byte> buffer,
+                        ofishim_envelope &envelope)
 {
     const Stopwatch stopwatch(counters_, Call::receive);
     const Destination destination = locate(buffer);
@@ -219,15 +220,16 @@ void Messenger::receive(Pattern pattern, std::span<std::byte> buffer, ofishim_en
     requests_.conclude(request, envelope);
 }
 
-void Messenger::start_receive(Pattern pattern, std::span<std::byte> buffer, Notice notice)
+void Messenger::start_receive(const Pattern &pattern, std::span<std::byte> buffer,
+                              const Notice &notice)
 {
     const Destination destination = locate(buffer);
     ProgressLock lock(transport_.progress());
     if (post_receive(lock, pattern, destination, notice).phase == Phase::calling_back) lock.poll();
 }
 
-Request &Messenger::post_receive(ProgressLock &lock, Pattern pattern, Destination buffer,
-                                 Notice notice)
+Request &Messenger::post_receive(ProgressLock &lock, const Pattern &pattern,
+                                 const Destination &buffer, const Notice &notice)
 {
     if (Unexpected *found = find_unexpected(pattern))
         return receive_unexpected(lock, *found, buffer, notice);
@@ -241,7 +243,8 @@ Request &Messenger::post_receive(ProgressLock &lock, Pattern pattern, Destinatio
     return request;
 }
 
-void Messenger::start_receive(Unexpected &claimed, std::span<std::byte> buffer, Notice notice)
+void Messenger::start_receive(Unexpected &claimed, std::span<std::byte> buffer,
+                              const Notice &notice)
 {
     const Destination destination = locate(buffer);
     ProgressLock lock(transport_.progress());
@@ -249,8 +252,8 @@ void Messenger::start_receive(Unexpected &claimed, std::span<std::byte> buffer, 
         lock.poll();
 }
 
-Request &Messenger::receive_unexpected(ProgressLock &lock, Unexpected &message, Destination buffer,
-                                       Notice notice)
+Request &Messenger::receive_unexpected(ProgressLock &lock, Unexpected &message,
+                                       const Destination &buffer, const Notice &notice)
 {
     Request &request = make_receive(buffer, notice);
     Peer &from = *message.peer;
@@ -267,7 +270,7 @@ Request &Messenger::receive_unexpected(ProgressLock &lock, Unexpected &message, 
 }
 
 // Fails if there is none, and the peer can send no more.
-Unexpected *Messenger::find_unexpected(Pattern pattern)
+Unexpected *Messenger::find_unexpected(const Pattern &pattern)
 {
     const Peer *named =
         pattern.peer == OFISHIM_ANY_PEER ? nullptr : &transport_.peers().at(pattern.peer);
@@ -276,7 +279,7 @@ Unexpected *Messenger::find_unexpected(Pattern pattern)
     return found;
 }
 
-bool Messenger::probe(Pattern pattern, ofishim_envelope &envelope, Unexpected **claimed)
+bool Messenger::probe(const Pattern &pattern, ofishim_envelope &envelope, Unexpected **claimed)
 {
     const Stopwatch stopwatch(counters_, Call::receive);
     ProgressLock lock(transport_.progress());
@@ -316,7 +319,7 @@ bool Messenger::test(Request &request, ofishim_envelope &envelope)
     return true;
 }
 
-Request &Messenger::start_one_sided(Notice notice)
+Request &Messenger::start_one_sided(const Notice &notice)
 {
     Request &request = requests_.make(notice);
     request.envelope = {sizeof request.envelope, 0, 0, OFISHIM_ANY_PEER, 0};

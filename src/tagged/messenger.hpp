@@ -18,20 +18,20 @@ public:
 
     [[nodiscard]] int rank() const noexcept { return transport_.peers().rank(); }
 
-    void send(int peer, uint64_t tag, Gather pieces);
-    bool try_send(int peer, uint64_t tag, Gather pieces, Notice notice);
+    void send(int peer, uint64_t tag, const Gather &pieces);
+    bool try_send(int peer, uint64_t tag, const Gather &pieces, const Notice &notice);
     // An envelope is filled in even when the operation's failure is thrown.
-    void receive(Pattern pattern, std::span<std::byte> buffer, ofishim_envelope &envelope);
-    void start_receive(Pattern pattern, std::span<std::byte> buffer, Notice notice);
+    void receive(const Pattern &pattern, std::span<std::byte> buffer, ofishim_envelope &envelope);
+    void start_receive(const Pattern &pattern, std::span<std::byte> buffer, const Notice &notice);
     // With `claimed`, it also takes the message out of matching.
-    bool probe(Pattern pattern, ofishim_envelope &envelope, Unexpected **claimed = nullptr);
-    void start_receive(Unexpected &claimed, std::span<std::byte> buffer, Notice notice);
+    bool probe(const Pattern &pattern, ofishim_envelope &envelope, Unexpected **claimed = nullptr);
+    void start_receive(Unexpected &claimed, std::span<std::byte> buffer, const Notice &notice);
     void wait(Request &request, ofishim_envelope &envelope);
     bool test(Request &request, ofishim_envelope &envelope);
     void cancel(Request &request);
 
     // A request that its maker completes.
-    Request &start_one_sided(Notice notice) LOCKED;
+    Request &start_one_sided(const Notice &notice) LOCKED;
     void complete(Request &request, ofishim_status status) noexcept LOCKED
     {
         requests_.complete(request, status);
@@ -47,27 +47,28 @@ private:
         Protocol protocol = Protocol::eager;
     };
 
-    [[nodiscard]] Protocol protocol_for(const Peer &to, Gather message) const noexcept LOCKED;
-    bool try_send_short(Peer &to, uint64_t tag, Gather message) noexcept LOCKED;
+    [[nodiscard]] Protocol protocol_for(const Peer &to,
+                                        const Gather &message) const noexcept LOCKED;
+    bool try_send_short(Peer &to, uint64_t tag, const Gather &message) noexcept LOCKED;
     void send_or_gather(ProgressLock &lock, Peer &to) noexcept LOCKED;
     void end_burst(ProgressLock &lock) noexcept LOCKED;
-    Plan plan_send(Peer &to, Gather message) LOCKED;
-    void add_eager(Peer &to, Message &batch, uint64_t tag, Gather message,
+    Plan plan_send(Peer &to, const Gather &message) LOCKED;
+    void add_eager(Peer &to, Message &batch, uint64_t tag, const Gather &message,
                    const Request *zero_copy) LOCKED;
-    Request &make_send(const Peer &to, uint64_t tag, Gather message, Notice notice,
+    Request &make_send(const Peer &to, uint64_t tag, const Gather &message, const Notice &notice,
                        size_t pieces) LOCKED;
     Request &start_send(ProgressLock &lock, Peer &to, Plan plan, uint64_t tag,
-                        device::HostMessage &given, Notice notice) LOCKED;
+                        device::HostMessage &given, const Notice &notice) LOCKED;
 
     void await(ProgressLock &lock, const Request &request) LOCKED;
 
     Destination locate(std::span<std::byte> buffer);
-    Request &make_receive(Destination buffer, Notice notice) LOCKED;
-    Request &post_receive(ProgressLock &lock, Pattern pattern, Destination buffer,
-                          Notice notice) LOCKED;
-    Request &receive_unexpected(ProgressLock &lock, Unexpected &message, Destination buffer,
-                                Notice notice) LOCKED;
-    Unexpected *find_unexpected(Pattern pattern) LOCKED;
+    Request &make_receive(const Destination &buffer, const Notice &notice) LOCKED;
+    Request &post_receive(ProgressLock &lock, const Pattern &pattern, const Destination &buffer,
+                          const Notice &notice) LOCKED;
+    Request &receive_unexpected(ProgressLock &lock, Unexpected &message, const Destination &buffer,
+                                const Notice &notice) LOCKED;
+    Unexpected *find_unexpected(const Pattern &pattern) LOCKED;
     bool take_record(Peer &from, wire::Bytes record) LOCKED;
     bool arrive(Peer &from, uint64_t tag, const ReadyToSend *ready, wire::Bytes bytes) LOCKED;
     void deliver(Request &receive, Peer &from, const ofishim_envelope &envelope,

@@ -4,7 +4,7 @@
 
 namespace ofishim::tagged {
 
-Request &RequestTable::make(Notice notice, size_t pieces)
+Request &RequestTable::make(const Notice &notice, size_t pieces)
 {
     Request &request = table_.take();
     try {
@@ -87,7 +87,7 @@ void RequestTable::fail_all(const Peer &peer) noexcept
 void RequestTable::retire(Request &request) noexcept
 {
     if (request.phase != Phase::done || request.has_handle || request.with_provider) return;
-    static_cast<RequestState &>(request) = {};
+    static_cast<RequestState &>(request) = blank_;
     request.pieces.clear();
     request.host_copy.reset();
     table_.give(request);

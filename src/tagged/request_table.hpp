@@ -19,7 +19,7 @@ public:
 
     // Sets the caller's handle at once, since the callback may look for it before the starting call
     // returns. Nothing may fail afterwards.
-    Request &make(Notice notice, size_t pieces = 0) LOCKED;
+    Request &make(const Notice &notice, size_t pieces = 0) LOCKED;
     // After this, the next make() without pieces cannot fail.
     void reserve() LOCKED { table_.reserve(); }
     // What a peer's record refers to, if that is its own and in the right phase; else null.
@@ -51,6 +51,7 @@ private:
     OperationCounters &counters_;
     device::Devices &devices_;
     Messenger &owner_;
+    const RequestState blank_; // Copying it is faster than the instruction that would clear one.
     SlotTable<Request, 32, 64> table_ GUARDED;
     Queue callbacks_ GUARDED;
     std::thread::id calling_back_ GUARDED;

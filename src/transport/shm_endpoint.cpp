@@ -26,9 +26,15 @@ bool ShmEndpoint::try_send(const Peer &peer, std::span<const LocalBuffer> pieces
     });
 }
 
-bool ShmEndpoint::watch() const noexcept
+bool ShmEndpoint::watch() noexcept
 {
     constexpr int spins = 24;
+    // Each look takes the line that the sender is about to write, so a stream gets a head start.
+    if (is_streaming_.load(std::memory_order_relaxed)) {
+        is_streaming_.store(false, std::memory_order_relaxed);
+        for (int spin = 0; spin < 2 * spins; ++spin) relax();
+        return false;
+    }
     bool arrived = false;
     for (int spin = 0; spin < spins; ++spin, relax()) {
         const uint64_t watched = own_.flags->watched.load(std::memory_order_relaxed);

@@ -88,6 +88,7 @@ public:
     {
         const Inbox &inbox = inboxes_[peer];
         if (!inbox.rings.front().try_push(length, fill)) return false;
+        unanswered_ = 0;
         // The owner clears the bit before it looks at the ring: one of us sees the other.
         std::atomic_thread_fence(std::memory_order_seq_cst);
         if ((inbox.flags->watched.load() & inbox.bit) == 0) inbox.flags->watched |= inbox.bit;
@@ -106,10 +107,15 @@ public:
         size_t count = 0;
         for_each_ring(own_.flags->watched.load(std::memory_order_relaxed),
                       [&](Ring &ring, int /*bit*/) { count += ring.drain(take, most); });
+        unanswered_ += count;
+        is_streaming_.store(count != 0
+                                ? unanswered_ >= shortest_stream
+                                : is_streaming_.load(std::memory_order_relaxed) && unanswered_ != 0,
+                            std::memory_order_relaxed);
         return count;
     }
     // Spins for a moment, if any ring has lately been used. True as soon as one has a message.
-    [[nodiscard]] bool watch() const noexcept;
+    [[nodiscard]] bool watch() noexcept;
 
     // Readable when a message arrives after may_sleep() has said yes, and until stay_awake().
     [[nodiscard]] int doorbell() const noexcept { return socket_.get(); }
@@ -119,6 +125,7 @@ public:
 private:
     // A bit stays set for a while, so that a sender's next message need not write it.
     static constexpr unsigned polls_while_watched = 256;
+    static constexpr size_t shortest_stream = 4;
 
     template <class Visit> void for_each_ring(uint64_t bits, Visit &&visit) const noexcept
     {
@@ -141,6 +148,8 @@ private:
     PerPeer<Inbox> inboxes_;
     size_t peer_count_ = 0;
     unsigned polls_ = 0;
+    size_t unanswered_ = 0; // Messages since our last.
+    std::atomic<bool> is_streaming_ = false;
 };
 
 } // namespace ofishim

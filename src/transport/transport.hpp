@@ -124,7 +124,7 @@ public:
 
 private:
     bool poll(Instant now) noexcept override LOCKED;
-    [[nodiscard]] bool watch_neighbours() const noexcept override { return shm_ && shm_->watch(); }
+    [[nodiscard]] bool watch_neighbours() noexcept override { return shm_ && shm_->watch(); }
     bool poll_neighbours() noexcept override LOCKED { return poll_rings(1) != 0; }
     [[nodiscard]] Duration tick_period() const noexcept override { return liveness_.tick_period(); }
     [[nodiscard]] bool has_open_batches() const noexcept override LOCKED;

@@ -41,6 +41,7 @@ ofishim_options lone_options(const rank *self)
     options.provider = port_of(self).provider;
     options.interface = "127.0.0.1";
     options.open_membership = OFISHIM_SWITCH_ON;
+    options.shared_memory = OFISHIM_SWITCH_OFF; // Peers must come through the port.
     return options;
 }
 
