@@ -230,6 +230,17 @@ public:
     void forget_key(const ofishim_key &key) const { check(ofishim_key_forget(get(), &key)); }
     /** ofishim_wait(). */
     void wait(ofishim_ticket ticket) const { check(ofishim_wait(get(), ticket)); }
+    /** ofishim_request_from_ticket(). */
+    [[nodiscard]] Request request_for(ofishim_ticket ticket) const
+    {
+        return Request(detail::fetch<ofishim_request *>(ofishim_request_from_ticket, get(), ticket,
+                                                        nullptr, nullptr));
+    }
+    /** ofishim_get_descriptor(). */
+    [[nodiscard]] int descriptor() const
+    {
+        return detail::fetch<int>(ofishim_get_descriptor, get());
+    }
     /** ofishim_flush_peer(). */
     void flush(int peer) const { check(ofishim_flush_peer(get(), peer)); }
     /** ofishim_flush_all(). */

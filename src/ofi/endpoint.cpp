@@ -249,6 +249,12 @@ ssize_t Endpoint::write(RemotePlace place, LocalBuffer buffer, Posted &posted,
     return post_write(*endpoint_, place, buffer, flags, posted);
 }
 
+ssize_t Endpoint::inject_write(RemotePlace place, const void *data, size_t length) noexcept
+{
+    return fi_inject_write(endpoint_.get(), data, length, place.peer, place.provider_address(),
+                           place.key.key);
+}
+
 ssize_t Endpoint::read(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept
 {
     return post_read(*endpoint_, place, buffer, posted);

@@ -60,6 +60,8 @@ public:
     // With the flag FI_INJECT, its buffer needs no descriptor and is free at once.
     ssize_t write(RemotePlace place, LocalBuffer buffer, Posted &posted,
                   uint64_t flags = 0) noexcept;
+    // Nothing tells when it has arrived.
+    ssize_t inject_write(RemotePlace place, const void *data, size_t length) noexcept;
     ssize_t read(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept;
     ssize_t atomic(RemotePlace place, const AtomicRequest &request, Posted &posted) noexcept;
     // From now on, a message whose tag is not 0 may be discarded if it comes before its receive.

@@ -191,7 +191,8 @@ void Engine::on_reply(Peer &from, wire::Bytes notes, wire::Bytes data) noexcept
 
 bool Engine::retry() noexcept
 {
-    return batches_.resume(nullptr);
+    const bool has_marks = witnesses_.retry();
+    return batches_.resume(nullptr) || has_marks;
 }
 
 void Engine::on_refusal(Peer &by, uint64_t region, ofishim_status status) noexcept
@@ -210,7 +211,7 @@ void Engine::on_peer_failed(Peer &peer) noexcept
     flusher_.unsettle(peer);
     tickets_.fail_all(peer);
     target_.note_lost_peer();
-    if (states_[peer].postponed_gets != 0) transport_.request_retry();
+    transport_.request_retry(); // It drops the peer's postponed gets and marks.
 }
 
 // The heap takes the progress lock under its own, so it is called where callbacks are.

@@ -40,7 +40,7 @@ constexpr std::array<fi_op, op_count> provider_ops{
 
 } // namespace
 
-ProviderRoute::ProviderRoute(Transport &transport, const KeyTable &keys, const Witnesses &witnesses,
+ProviderRoute::ProviderRoute(Transport &transport, const KeyTable &keys, Witnesses &witnesses,
                              const Kernels &kernels, Tickets &tickets)
     : transport_(transport), keys_(keys), witnesses_(witnesses), kernels_(kernels),
       tickets_(tickets),
@@ -88,7 +88,7 @@ ProviderRoute::Transfer &ProviderRoute::take(Pool<Transfer> &pool, Submission &s
     transfer->revocable = segment.imported();
     transfer->pool = &pool;
     transfer->result = {};
-    transfer->witness = 0;
+    transfer->witness = transfer->leaves = 0;
     return *transfer;
 }
 
@@ -118,6 +118,7 @@ void ProviderRoute::finish(Transfer &transfer, int error) noexcept
             Places::spaced(transfer.staging->data() + result.remote, result.remote_stride),
             result.width, result.rows, nullptr);
     }
+    if (transfer.leaves != 0) witnesses_.leave(peer, transfer.leaves);
     // A window's key goes stale only if its owner abandons it.
     const ofishim_status refusal = transfer.revocable ? OFISHIM_ERR_RANGE : OFISHIM_ERR_CLOSED;
     tickets_.finish_part(transfer.ticket, stale ? refusal : OFISHIM_OK, transfer.region);
@@ -137,30 +138,42 @@ RouteKind ProviderRoute::start(Operation &operation, Submission *submission)
         return RouteKind::provider;
     }
     const Witness *known = segment.imported() ? witnesses_.of(segment) : nullptr;
-    const std::optional<Witness> witness = known != nullptr ? std::optional(*known) : std::nullopt;
-    if (witness && !is_witnessed(*submission, segment, *witness)) {
+    if (known == nullptr)
+        return try_start(*submission, operation) ? RouteKind::provider : RouteKind::none;
+
+    const Witness witness = *known;
+    bool started = true;
+    if (is_witnessed(*submission, segment, witness)) {
+        started = try_start(*submission, operation);
+    } else {
         while (operation.next_block()) {
         }
-        return RouteKind::provider;
     }
+    // A connection's reads keep their order, so this shows that the region outlasted them.
+    read_witness(*submission, segment, witness, true);
+    return started ? RouteKind::provider : RouteKind::none;
+}
+
+bool ProviderRoute::try_start(Submission &submission, Operation &operation)
+{
     do {
         if (!operation.action.copies()) {
             for (size_t row = 0; row < operation.block.rows; ++row)
-                accumulate(*submission, segment, operation.action, operation.block.row(row));
-        } else if (!try_move(*submission, operation)) {
-            return RouteKind::none;
+                accumulate(submission, *operation.segment, operation.action,
+                           operation.block.row(row));
+        } else if (!try_move(submission, operation)) {
+            return false;
         }
     } while (operation.next_block());
-    // A connection's reads keep their order, so this shows that the region outlasted them.
-    if (witness) read_witness(*submission, segment, *witness);
-    return RouteKind::provider;
+    return true;
 }
 
 void ProviderRoute::read_witness(Submission &submission, const Segment &segment,
-                                 const Witness &witness)
+                                 const Witness &witness, bool is_last)
 {
     Transfer &transfer = take(staged_, submission, segment);
     transfer.witness = witness.value;
+    transfer.leaves = is_last ? witness.address : 0;
     const RemotePlace place{segment.peer->destination, witness.address, {0, witness.key}};
     post(submission, transfer, [&] {
         return transport_.endpoint()->read(place, transfer.staging->first(sizeof witness.value),
@@ -172,7 +185,9 @@ void ProviderRoute::read_witness(Submission &submission, const Segment &segment,
 bool ProviderRoute::is_witnessed(Submission &submission, const Segment &segment,
                                  const Witness &witness)
 {
-    read_witness(submission, segment, witness);
+    submission.lock.begin_polling();
+    witnesses_.enter(submission.lock, submission.peer, witness);
+    read_witness(submission, segment, witness, false);
     const Tickets::Entry *operation = nullptr;
     submission.lock.wait_until({Call::wait, submission.peer.number}, [&]() LOCKED {
         require_usable(submission.peer);

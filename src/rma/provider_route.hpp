@@ -18,7 +18,7 @@ public:
     // Below this, copying costs less than registering the caller's buffer.
     static constexpr size_t worth_registering = size_t{256} << 10;
 
-    ProviderRoute(Transport &transport, const KeyTable &keys, const Witnesses &witnesses,
+    ProviderRoute(Transport &transport, const KeyTable &keys, Witnesses &witnesses,
                   const Kernels &kernels, Tickets &tickets);
 
     // Accumulates and atomics need native atomics. It gives RouteKind::none if it cannot register
@@ -45,6 +45,7 @@ private:
         uint64_t region = 0;
         bool revocable = false; // Its region may have been released.
         uint64_t witness = 0;   // If not 0, it reads one, which must have this value.
+        uint64_t leaves = 0;    // The address of that witness, if this is the end of its get.
         Registration local;     // Of the caller's buffer, where the provider needs one.
         Pool<Transfer> *pool = nullptr;
         std::optional<Buffer> staging; // Holds the data, or an atomic's operands.
@@ -58,8 +59,9 @@ private:
     {
         return keys_.at(*segment.peer, segment.key);
     }
-    void read_witness(Submission &submission, const Segment &segment,
-                      const Witness &witness) LOCKED;
+    bool try_start(Submission &submission, Operation &operation) LOCKED;
+    void read_witness(Submission &submission, const Segment &segment, const Witness &witness,
+                      bool is_last) LOCKED;
     bool is_witnessed(Submission &submission, const Segment &segment,
                       const Witness &witness) LOCKED;
     void post_write(Submission &submission, const Segment &segment, const Block &row) LOCKED;
@@ -76,7 +78,7 @@ private:
 
     Transport &transport_;
     const KeyTable &keys_;
-    const Witnesses &witnesses_;
+    Witnesses &witnesses_;
     const Kernels &kernels_;
     Tickets &tickets_;
     const size_t staging_bytes_;

@@ -51,9 +51,9 @@ void Region::release()
 
 Region::~Region()
 {
+    if (key_.witness.address != 0) services_.engine.witnesses().revoke(key_.witness);
     const ProgressGuard guard(services_.engine.transport().mutex());
     services_.engine.target().close(key_.region);
-    if (key_.witness.address != 0) services_.engine.witnesses().revoke(key_.witness);
 }
 
 Imports::~Imports()

@@ -2,24 +2,37 @@
 
 #include "base/random.hpp"
 
+#include <rdma/fi_errno.h>
+
+#include <thread>
+
 namespace ofishim {
 namespace {
 
-std::atomic_ref<uint64_t> word_of(const Witness &witness)
+// A reader's token chooses its mark. Two that share one may clear it for each other.
+struct Line {
+    std::atomic<uint64_t> value;
+    std::array<std::atomic<uint8_t>, 248> marks;
+};
+
+// A reader that has died leaves its mark for good.
+constexpr Duration longest_get = std::chrono::seconds(2);
+
+Line &line_of(const Witness &witness)
 {
-    return std::atomic_ref(*reinterpret_cast<uint64_t *>(witness.address));
+    return *reinterpret_cast<Line *>(witness.address);
 }
 
 } // namespace
 
 void Witnesses::add_page()
 {
-    const size_t count = page_size() / sizeof(uint64_t);
+    const size_t count = page_size() / sizeof(Line);
     free_.reserve((pages_.size() + 1) * count); // So that revoke() cannot fail.
     Page &page = pages_.emplace_back();
     try {
         page.registration = transport_.endpoint()->register_memory(
-            page.words.data(), page.words.size(), Access::remote_read);
+            page.lines.data(), page.lines.size(), Access::remote);
     } catch (const Error &error) {
         transport_.options().log(OFISHIM_LOG_INFO, "a region is read by messages: %s",
                                  error.what());
@@ -27,7 +40,7 @@ void Witnesses::add_page()
     const RemoteKey &key = page.registration.key();
     if (key.length != sizeof(uint64_t) || key.bias != 0) return pages_.pop_back();
     for (size_t index = 0; index < count; ++index) {
-        free_.push_back({reinterpret_cast<uint64_t>(page.words.data()) + index * sizeof(uint64_t),
+        free_.push_back({reinterpret_cast<uint64_t>(page.lines.data()) + index * sizeof(Line),
                          load<uint64_t>(key.bytes.data())});
     }
 }
@@ -39,13 +52,22 @@ Witness Witnesses::make()
     Witness witness = free_.back();
     witness.value = random_token();
     free_.pop_back();
-    word_of(witness) = witness.value;
+    line_of(witness).value = witness.value;
     return witness;
 }
 
 void Witnesses::revoke(const Witness &witness) noexcept
 {
-    word_of(witness) = 0;
+    Line &line = line_of(witness);
+    line.value = 0;
+    const Instant start = Clock::now();
+    for (std::atomic<uint8_t> &mark : line.marks) {
+        for (Duration waited{}; mark != 0; waited = Clock::now() - start) {
+            if (waited > longest_get) mark = 0;
+            std::this_thread::sleep_for(std::chrono::microseconds(5) + waited / 16);
+        }
+    }
+    const ProgressGuard guard(transport_.mutex());
     free_.push_back(witness);
 }
 
@@ -58,6 +80,57 @@ const Witness *Witnesses::of(const Segment &imported) const noexcept
 {
     const auto found = imported_.find({imported.peer->number, imported.region});
     return found == imported_.end() ? nullptr : &found->second;
+}
+
+ssize_t Witnesses::mark(const Peer &owner, uint64_t address, uint64_t key,
+                        uint8_t value) const noexcept
+{
+    const uint64_t ours =
+        offsetof(Line, marks) + transport_.peers().self().address.token % sizeof(Line::marks);
+    return transport_.endpoint()->inject_write({owner.destination, address + ours, {0, key}},
+                                               &value, 1);
+}
+
+void Witnesses::enter(ProgressLock &lock, Peer &owner, const Witness &witness)
+{
+    ++visits_.try_emplace({owner.number, witness.address}, Visit{witness.key, 0})
+          .first->second.gets;
+    const PeerWatch watch(transport_.liveness(), owner);
+    ssize_t result = 0;
+    lock.retry_until({Call::wait, owner.number}, [&]() LOCKED {
+        return !transport_.resolve(owner) ||
+               (result = mark(owner, witness.address, witness.key, 1)) != -FI_EAGAIN;
+    });
+    if (result != 0) transport_.fail_peer_by_provider(owner, static_cast<int>(-result));
+    if (owner.failed()) transport_.request_retry();
+    require_usable(owner);
+}
+
+bool Witnesses::try_end(Visits::iterator visit) noexcept
+{
+    const auto [number, address] = visit->first;
+    const Peer &owner = transport_.peers().at(number);
+    if (!owner.failed() && mark(owner, address, visit->second.key, 0) == -FI_EAGAIN) return false;
+    visits_.erase(visit);
+    return true;
+}
+
+void Witnesses::leave(const Peer &owner, uint64_t address) noexcept
+{
+    const auto visit = visits_.find({owner.number, address});
+    if (visit != visits_.end() && --visit->second.gets == 0 && !try_end(visit))
+        transport_.request_retry();
+}
+
+bool Witnesses::retry() noexcept
+{
+    bool is_left = false;
+    for (auto next = visits_.begin(); next != visits_.end();) {
+        const auto visit = next++;
+        if (visit->second.gets == 0 || transport_.peers().at(visit->first.first).failed())
+            is_left = !try_end(visit) || is_left;
+    }
+    return is_left;
 }
 
 } // namespace ofishim

@@ -1,6 +1,9 @@
 // Lets a NIC read regions although it would break its connection over a stale key, or give that key
 // to another region. Each region has a witness: a word in memory that stays registered, which holds
 // a random value until the region is released. A get reads it before the data and again after.
+//
+// Meanwhile the reader keeps a mark beside the word, and a release waits for such marks to go. Each
+// side writes its own and then reads the other's, so one of them sees the other.
 #pragma once
 
 #include "memory/mapping.hpp"
@@ -27,13 +30,14 @@ public:
 
     [[nodiscard]] static bool are_needed(const Transport &transport) noexcept
     {
-        return transport.traits().rdma() && !transport.traits().refuses_stale_keys &&
-               transport.atomics_endpoint() == nullptr;
+        const Traits &traits = transport.traits();
+        return traits.rdma() && !traits.refuses_stale_keys && traits.keeps_order &&
+               traits.write_inject_size != 0 && transport.atomics_endpoint() == nullptr;
     }
 
     // The owner's side. The first gives none if it cannot be registered.
     Witness make() LOCKED;
-    void revoke(const Witness &witness) noexcept LOCKED;
+    void revoke(const Witness &witness) noexcept;
 
     // The importer's side.
     void add(const Peer &owner, uint64_t region, const Witness &witness) LOCKED;
@@ -48,20 +52,35 @@ public:
     {
         return for_any_length_ || bytes >= 4096;
     }
+    // Around each get. Later reads from the owner find the mark set.
+    void enter(ProgressLock &lock, Peer &owner, const Witness &witness) LOCKED;
+    void leave(const Peer &owner, uint64_t address) noexcept LOCKED;
+    // True if some mark has still to be taken away.
+    bool retry() noexcept LOCKED;
 
 private:
     struct Page {
-        Mapping words{page_size()};
+        Mapping lines{page_size()};
         Registration registration{};
     };
+    struct Visit {
+        uint64_t key;
+        size_t gets;
+    };
+    using Name = std::pair<int, uint64_t>; // An owner, and a number of its own.
+    using Visits = std::map<Name, Visit>;  // By the witness's address.
 
     void add_page() LOCKED;
+    ssize_t mark(const Peer &owner, uint64_t address, uint64_t key,
+                 uint8_t value) const noexcept LOCKED;
+    bool try_end(Visits::iterator visit) noexcept LOCKED;
 
     Transport &transport_;
     const bool for_any_length_;
     std::list<Page> pages_ GUARDED;
     std::vector<Witness> free_ GUARDED;
-    std::map<std::pair<int, uint64_t>, Witness> imported_ GUARDED; // By owner and region.
+    std::map<Name, Witness> imported_ GUARDED; // By region.
+    Visits visits_ GUARDED;
 };
 
 } // namespace ofishim

@@ -110,7 +110,8 @@ Report dump(Context &context)
     report.add_table("collective_waits", collective_waits_of(context));
     report.add_table("channels", std::move(channels));
     const TransportCounters &counters = transport.counters();
-    report.add_record("counters", {{"batches_sent", counters.batches_sent},
+    report.add_record("counters", {{"neighbours", transport.neighbour_count()},
+                                   {"batches_sent", counters.batches_sent},
                                    {"batches_applied", counters.batches_applied},
                                    {"batches_parked", counters.batches_deferred},
                                    {"batches_served_as_rail", counters.batches_served_as_rail},

@@ -87,7 +87,11 @@ public:
     [[nodiscard]] size_t provider_peer_count() const noexcept LOCKED
     {
         if (rails_) return rails_->sender_count();
-        return peers_.live_count() - (shm_ ? shm_->peer_count() : 0);
+        return peers_.live_count() - neighbour_count();
+    }
+    [[nodiscard]] size_t neighbour_count() const noexcept LOCKED
+    {
+        return shm_ ? shm_->peer_count() : 0;
     }
     [[nodiscard]] DescriptorMap &registered_heap() noexcept LOCKED { return registered_heap_; }
     [[nodiscard]] TransportCounters &counters() noexcept LOCKED { return counters_; }

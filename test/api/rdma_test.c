@@ -289,6 +289,94 @@ static void a_released_key_never_writes(struct rank *self)
     put_with_a_released_key(self);
 }
 
+enum { REGION_BYTES = 2 * MIB };
+
+// Rank 0 registers the memory, and rank 1 gets its place.
+static ofishim_region *offer_region(struct rank *self, unsigned char *memory,
+                                    ofishim_key_info *place)
+{
+    ofishim_region *region = NULL;
+    if (self->rank == 0) {
+        fill_pattern(memory, REGION_BYTES, 7);
+        assert_ok(ofishim_region_register(self->context, memory, REGION_BYTES, NULL, &region));
+        assert_ok(ofishim_region_export(region, self->shared));
+    }
+    rank_barrier(self);
+    *place = (ofishim_key_info){.struct_size = sizeof *place};
+    if (self->rank == 1) assert_ok(ofishim_key_import(self->context, self->shared, place));
+    return region;
+}
+
+static ofishim_status read_region(struct rank *self, ofishim_key_info place, void *to,
+                                  size_t length)
+{
+    return ofishim_get(ofishim_address_space(self->context), 0, place.address, to, length, NULL);
+}
+
+static void a_region_is_read_without_its_owner(struct rank *self)
+{
+    static unsigned char memory[REGION_BYTES];
+    choose(self);
+    ofishim_options options = rank_options(self);
+    options.rma = OFISHIM_NEED_NATIVE;
+    options.shared_memory = OFISHIM_SWITCH_OFF;
+    assert_ok(ofishim_open(&options, &self->context));
+    exercise(self);
+    ofishim_key_info place;
+    ofishim_region *region = offer_region(self, memory, &place);
+    const long before = batches_sent(self);
+    if (self->rank == 1) {
+        assert_int_equal(place.get, OFISHIM_SUPPORT_NATIVE);
+        assert_int_equal(place.put, OFISHIM_SUPPORT_EMULATED);
+        if (has_rdma_device()) rank_stop(0);
+        for (size_t length = 8; length <= REGION_BYTES; length *= 8) {
+            assert_ok(read_region(self, place, memory, length));
+            assert_true(has_pattern(memory, length, 7));
+        }
+        assert_int_equal(kill(rank_pid(0), SIGCONT), 0);
+    }
+    rank_barrier(self);
+    // The new region may get the old one's key, and does get its witness.
+    if (self->rank == 0) {
+        assert_ok(ofishim_region_release(region));
+        assert_ok(ofishim_region_register(self->context, memory, REGION_BYTES, NULL, &region));
+    }
+    rank_barrier(self);
+    if (self->rank == 1) {
+        memset(memory, 1, REGION_BYTES);
+        assert_error(read_region(self, place, memory, REGION_BYTES), OFISHIM_ERR_RANGE, "stale");
+        assert_true(is_filled_with(memory, REGION_BYTES, 1));
+        assert_int_equal(batches_sent(self), before);
+    }
+    exercise(self);
+}
+
+// On verbs a key that goes during a read would break the connection.
+static void a_release_during_a_get_keeps_the_connection(struct rank *self)
+{
+    static unsigned char memory[REGION_BYTES];
+    choose(self);
+    open_and_exchange(self, NULL);
+    for (int round = 0; round < 4; round++) {
+        ofishim_key_info place;
+        ofishim_region *region = offer_region(self, memory, &place);
+        if (self->rank == 0) {
+            sleep_ms(40 + 7 * round);
+            assert_ok(ofishim_region_release(region));
+            memset(memory, 0, REGION_BYTES);
+        } else {
+            ofishim_status status = OFISHIM_OK;
+            while ((status = read_region(self, place, memory, REGION_BYTES)) == OFISHIM_OK)
+                assert_true(has_pattern(memory, 4 * KIB, 7) &&
+                            !is_filled_with(memory + REGION_BYTES - 64, 64, 0));
+            assert_error(status, OFISHIM_ERR_RANGE, "stale");
+            assert_ok(ofishim_key_forget(self->context, self->shared));
+        }
+        rank_barrier(self);
+        exercise(self);
+    }
+}
+
 static void an_abandoned_window_is_never_written(struct rank *self)
 {
     enum { BYTES = 200000 };
@@ -564,6 +652,8 @@ int main(void)
         ON("verbs", wide_layouts_need_no_message),
         ON("verbs", a_refused_wide_vector_changes_nothing),
         ON("verbs", a_released_key_never_writes),
+        ON("verbs", a_region_is_read_without_its_owner),
+        ON("verbs", a_release_during_a_get_keeps_the_connection),
         ON("verbs", an_abandoned_window_is_never_written),
         ON("verbs", a_job_runs_under_the_usual_limit_on_locked_memory),
         ON("verbs", memory_that_comes_by_touch_is_not_pinned_on_one_host),

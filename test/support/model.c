@@ -6,6 +6,7 @@
 #include "gpu.h"
 #include "model_layout.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -141,6 +142,17 @@ static void check_result(struct model *model, struct operation *operation)
 }
 
 // Completes the operation by any of the calls that promise to.
+static void count_call(void *calls, ofishim_status status, const ofishim_envelope *envelope)
+{
+    assert_true(status == OFISHIM_OK && envelope->peer == OFISHIM_ANY_PEER);
+    ++*(atomic_int *)calls;
+}
+
+static int was_called(void *calls)
+{
+    return *(atomic_int *)calls;
+}
+
 static void complete(struct model *model, struct operation *operation)
 {
     if (!operation->pending) return;
@@ -155,6 +167,19 @@ static void complete(struct model *model, struct operation *operation)
     case 3: assert_ok(ofishim_flush_all(context)); break;
     case 4: assert_ok(ofishim_flush_rank(window, rank)); break;
     case 5: assert_ok(ofishim_flush_local(window, rank)); break;
+    case 7: {
+        ofishim_request *request = NULL;
+        assert_ok(ofishim_request_from_ticket(context, operation->ticket, NULL, NULL, &request));
+        assert_ok(ofishim_request_wait(request, NULL));
+        break;
+    }
+    case 8: {
+        atomic_int calls = 0;
+        assert_ok(
+            ofishim_request_from_ticket(context, operation->ticket, count_call, &calls, NULL));
+        assert_ok(ofishim_progress_until(context, was_called, &calls));
+        break;
+    }
     case 6:
         if (ofishim_test(context, operation->ticket) == OFISHIM_OK) break;
         __attribute__((fallthrough));
