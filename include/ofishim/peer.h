@@ -54,7 +54,9 @@ OFISHIM_API ofishim_status ofishim_address_parse(const char *text,
 
 /**
  * Give the context at @p address a peer number; one already known keeps its number. Nothing is sent
- * until first use, and the other side need not add us. A peer that has failed stays failed.
+ * until first use, and the other side need not add us. If it is a process of this user on this
+ * host, its shared memory is mapped now, which takes up to half a second if it is stopped. A peer
+ * that has failed stays failed.
  *
  * @retval OFISHIM_ERR_ARGUMENT    Not a context's address, or one of another kind of provider.
  * @retval OFISHIM_ERR_SETTING     That context has another `OFISHIM_ATOMICS`.
@@ -125,8 +127,8 @@ OFISHIM_API ofishim_status ofishim_peer_next_event(ofishim_context *context, int
 
 /**
  * Ping @p peer from now on whenever it is silent, at most four times a second on the default
- * timeout. Without this, a silent death is noticed only by an operation on that peer. It ends when
- * the peer is lost or removed. Since 1.1.
+ * timeout. Without this, a silent death on another host is noticed only by an operation on that
+ * peer. It ends when the peer is lost or removed. Since 1.1.
  */
 OFISHIM_API ofishim_status ofishim_peer_monitor(ofishim_context *context,
                                                 int peer) OFISHIM_NOEXCEPT;

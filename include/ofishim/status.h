@@ -21,7 +21,7 @@
 #include <stdint.h>
 
 #define OFISHIM_VERSION_MAJOR 1
-#define OFISHIM_VERSION_MINOR 1
+#define OFISHIM_VERSION_MINOR 2
 #define OFISHIM_VERSION_PATCH 0
 
 #define OFISHIM_API __attribute__((visibility("default")))

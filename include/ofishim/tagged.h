@@ -7,8 +7,9 @@
  * one peer are matched in the order of their sends, but may complete in any. All 64 bits of a tag
  * are the caller's, on every provider. A rank may send to itself.
  *
- * **Protocols.** A short message is eager: it is sent at once, and its send does not wait for a
- * receive. A long one uses rendezvous: it stays with its sender until a receive matches it. A peer
+ * **Protocols.** A short message is eager: it is sent at once, or with others that are started
+ * straight after it, and its send does not wait for a receive.
+ * A long one uses rendezvous: it stays with its sender until a receive matches it. A peer
  * buffers a limited amount of unexpected messages from each sender; further sends to it wait, or
  * return ::OFISHIM_AGAIN, until it receives some. So do not depend on a send completing before its
  * receive is posted.

@@ -1,7 +1,7 @@
 # rattler-build build --recipe packaging/conda --channel conda-forge
 package:
   name: ofishim
-  version: 1.1.0
+  version: 1.2.0
 
 source:
   path: ../..

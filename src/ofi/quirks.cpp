@@ -63,7 +63,7 @@ constexpr std::array table{
            .delivery = Delivery::read_back,
            .waiting = Waiting::trywait,
            .batch_size = 16 * kib,
-           .order = FI_ORDER_RMA_RAW | FI_ORDER_RMA_WAW,
+           .order = FI_ORDER_RMA_RAR | FI_ORDER_RMA_RAW | FI_ORDER_RMA_WAW,
            .key_cache = KeyCache::bypassed_by_flag,
            .uses_verbs_device = true,
            .pins_rxm_buffers = true,

@@ -49,6 +49,7 @@ void Traits::narrow_to(const Traits &peer) noexcept
     connects = connects || peer.connects;
     refuses_stale_keys = refuses_stale_keys && peer.refuses_stale_keys;
     keeps_order = keeps_order && peer.keeps_order;
+    orders_reads = orders_reads && peer.orders_reads;
     max_message = std::min(max_message, peer.max_message);
     max_transfer = std::min(max_transfer, peer.max_transfer);
     batch_size = std::min(batch_size, peer.batch_size);
@@ -108,6 +109,7 @@ Traits probe_traits(const Domain &domain, fid_ep &endpoint, uint64_t caps)
         traits.rma = (info.tx_attr->msg_order & (FI_ORDER_RAW | FI_ORDER_RMA_RAW)) != 0;
     }
     traits.device_memory = traits.rma && (caps & FI_HMEM) != 0;
+    traits.orders_reads = (info.tx_attr->msg_order & FI_ORDER_RMA_RAR) != 0;
     constexpr uint64_t after_writes = FI_ORDER_RMA_RAW | FI_ORDER_RMA_WAW;
     traits.keeps_order = (info.tx_attr->msg_order & after_writes) == after_writes &&
                          std::min(info.ep_attr->max_order_raw_size,

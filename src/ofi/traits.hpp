@@ -20,6 +20,7 @@ struct Traits {
     bool pins_pages = false;         // A registration is tied to the pages that it found.
     bool registers_local = false;    // Local buffers need a descriptor.
     bool keeps_order = false;        // Reads and writes take effect after the earlier writes.
+    bool orders_reads = false;       // Likewise, reads after the earlier reads.
     bool refuses_stale_keys = false; // With an error, and the connection lives on.
     bool device_memory = false;      // It has FI_HMEM, and so may register a device's memory.
     size_t max_message = 0;          // Of one send.

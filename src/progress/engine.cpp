@@ -79,11 +79,6 @@ bool ProgressEngine::run_callbacks() noexcept
     return true;
 }
 
-void ProgressEngine::announce() noexcept
-{
-    if (loop_ && loop_->server != std::this_thread::get_id()) loop_->wakeup.signal();
-}
-
 int ProgressEngine::event_descriptor()
 {
     if (loop_) return loop_->set.get();
@@ -177,21 +172,22 @@ void ProgressEngine::leave(bool polling) noexcept
     }
     const bool leaves_work =
         polled_.has_open_batches() || polled_.has_backlog() || polled_.has_callbacks();
-    // The loop may go to sleep next, and only its own poll prepares the descriptors for that.
-    if (leaves_work || (polling && !has_thread_)) announce();
+    // The loop does these sooner than the timer would.
+    if (loop_ && (polled_.has_open_batches() || polled_.has_callbacks())) announce();
     if (polling) return end_polling();
-    if (has_thread_ && leaves_work) arm_timer(batch_delay);
+    if (leaves_work && (has_thread_ || loop_)) arm_timer(batch_delay);
 }
 
 void ProgressEngine::end_polling() noexcept
 {
     const bool last = pollers_.load() == 1;
+    const bool has_relief = has_thread_ || loop_;
     const Wake wake =
-        last && has_thread_ && (loop_ || !streak_.is_long()) ? hand_to_thread() : Wake::by_timer;
+        last && has_relief && (loop_ || !streak_.is_long()) ? hand_to_thread() : Wake::by_timer;
     left_at_ = arrived_at_ != Instant{} ? std::exchange(arrived_at_, {}) : Clock::now();
     note_demand(left_at_);
     // The thread clears `timer_armed_` before it reads `pollers_`: one of us sees the other.
-    if (pollers_.fetch_sub(1) != 1 || !has_thread_) return;
+    if (pollers_.fetch_sub(1) != 1 || !has_relief) return;
     if (wake == Wake::by_timer) arm_timer(batch_delay);
     if (wake == Wake::at_once) wake_thread();
 }

@@ -68,6 +68,11 @@ public:
     // For the application's event loop: readable when serve_event_loop() may find work, or when a
     // poll has found some since. Made at the first call.
     int event_descriptor() LOCKED;
+    // There is something for that loop to look at.
+    void announce() noexcept LOCKED
+    {
+        if (loop_ && loop_->server != std::this_thread::get_id()) loop_->wakeup.signal();
+    }
     // False, having done nothing, if there is no such descriptor.
     bool serve_event_loop() noexcept;
 
@@ -105,7 +110,6 @@ private:
 
     Duration poll_in_background(bool woken) noexcept;
     Duration poll_and_listen(bool woken) noexcept LOCKED;
-    void announce() noexcept LOCKED;
     void end_polling() noexcept LOCKED;
     // What must happen for the thread to notice its work.
     enum class Wake : uint8_t { by_descriptor, by_timer, at_once };

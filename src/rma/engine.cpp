@@ -238,14 +238,16 @@ void Engine::fail_ended_neighbours() noexcept
     bool is_news = false;
     local_ranks_.for_each_ended([&](int rank) {
         assert_locked();
-        is_news = is_news || !transport_.peers().at(rank).has_ended;
+        Peer &neighbour = transport_.peers().at(rank);
+        neighbour.sends_no_more = true;
+        is_news = is_news || !neighbour.has_ended;
     });
     if (!is_news) return;
     transport_.poll_rings(); // What it sent last may have come since this poll began.
     local_ranks_.for_each_ended([this](int rank) {
         assert_locked();
         Peer &neighbour = transport_.peers().at(rank);
-        if (std::exchange(neighbour.has_ended, true)) return;
+        if (!neighbour.sends_no_more || std::exchange(neighbour.has_ended, true)) return;
         transport_.fail_peer(neighbour, OFISHIM_ERR_PEER, "has died or closed its context");
         if (Rails *rails = transport_.rails()) rails->on_neighbour_ended(neighbour);
     });

@@ -32,7 +32,8 @@ public:
     {
         const Traits &traits = transport.traits();
         return traits.rdma() && !traits.refuses_stale_keys && traits.keeps_order &&
-               traits.write_inject_size != 0 && transport.atomics_endpoint() == nullptr;
+               traits.orders_reads && traits.write_inject_size != 0 &&
+               transport.atomics_endpoint() == nullptr;
     }
 
     // The owner's side. The first gives none if it cannot be registered.

@@ -43,23 +43,35 @@ inline bool Messenger::try_send_short(Peer &to, uint64_t tag, const Gather &mess
     return true;
 }
 
-void Messenger::send_or_gather(ProgressLock &lock, Peer &to) noexcept
+// It is complete only once the provider has it, since its process may then end.
+void Messenger::send_or_gather(ProgressLock &lock, Peer &to, Request &send) noexcept
 {
-    if (to.in_shared_memory || !transport_.progress().has_thread()) return sender_.send(lock, to);
-    if (bursts_.gathers(burst_counts_[to], Clock::now())) return transport_.request_retry();
+    const bool may_gather = !to.in_shared_memory && transport_.progress().has_thread();
+    if (may_gather && bursts_.gathers(burst_counts_[to], Clock::now())) {
+        send.phase = Phase::gathered;
+        gathered_.push(send);
+        return transport_.request_retry();
+    }
     sender_.send(lock, to);
-    bursts_.note_sent(Clock::now());
+    if (gathered_.front() != nullptr) send_gathered();
+    requests_.complete(send, to.failure);
+    if (may_gather) bursts_.note_sent(Clock::now());
+}
+
+void Messenger::send_gathered() noexcept
+{
+    sender_.send_open_batches();
+    while (Request *send = gathered_.pop())
+        requests_.complete(*send, transport_.peers().at(send->envelope.peer).failure);
 }
 
 // The program has gone on from its sends to something else.
 inline void Messenger::end_burst(ProgressLock &lock) noexcept
 {
-    if (!bursts_.is_under_way()) return;
-    const bool has_gathered = bursts_.has_gathered();
-    bursts_.end(Clock::now());
-    if (!has_gathered) return;
+    if (bursts_.is_under_way()) bursts_.end(Clock::now());
+    if (gathered_.front() == nullptr) return;
     lock.begin_polling();
-    sender_.send_open_batches();
+    send_gathered();
 }
 
 // Its batch is null while the peer or the transport has no room for the message.
@@ -107,8 +119,7 @@ Request &Messenger::start_send(ProgressLock &lock, Peer &to, Plan plan, uint64_t
     request.host_copy = given.release();
     if (plan.protocol == Protocol::eager) {
         add_eager(to, *plan.batch, tag, message, nullptr);
-        send_or_gather(lock, to);
-        requests_.complete(request, to.failure);
+        send_or_gather(lock, to, request);
         return request;
     }
     if (plan.protocol == Protocol::zero_copy) {
@@ -444,6 +455,7 @@ bool Messenger::advance(Peer &peer) noexcept
 bool Messenger::retry() noexcept
 {
     if (bursts_.has_gathered()) bursts_.end(Clock::now());
+    if (gathered_.front() != nullptr) send_gathered();
     pending_.sweep([this](Peer &peer) LOCKED { return !advance(peer); });
     return !pending_.empty();
 }

@@ -50,7 +50,8 @@ private:
     [[nodiscard]] Protocol protocol_for(const Peer &to,
                                         const Gather &message) const noexcept LOCKED;
     bool try_send_short(Peer &to, uint64_t tag, const Gather &message) noexcept LOCKED;
-    void send_or_gather(ProgressLock &lock, Peer &to) noexcept LOCKED;
+    void send_or_gather(ProgressLock &lock, Peer &to, Request &send) noexcept LOCKED;
+    void send_gathered() noexcept LOCKED;
     void end_burst(ProgressLock &lock) noexcept LOCKED;
     Plan plan_send(Peer &to, const Gather &message) LOCKED;
     void add_eager(Peer &to, Message &batch, uint64_t tag, const Gather &message,
@@ -91,6 +92,7 @@ private:
     PerPeer<size_t> zero_copy_sends_ GUARDED;
     PerPeer<Bursts::Count> burst_counts_ GUARDED;
     Bursts bursts_ GUARDED;
+    Queue gathered_ GUARDED;
     PeerSet pending_; // Peers that are owed credit, or have a rendezvous to advance.
     RequestTable requests_;
     FlowControl flow_;

@@ -52,6 +52,7 @@ enum class Phase : uint8_t {
     ready,     // A send that waits for a ClearToSend.
     cleared,   // A send that must hand over a chunk.
     sending,   // A send whose last chunk is with the provider.
+    gathered,  // An eager send that waits for others to share its batch.
     one_sided,
     calling_back,
     done

@@ -66,7 +66,7 @@ void RequestTable::complete(Request &request, ofishim_status status) noexcept
     if (!request.with_provider) request.registrations.clear();
     if (request.callback == nullptr) {
         request.phase = Phase::done;
-        return;
+        return transport_.progress().announce();
     }
     request.phase = Phase::calling_back;
     callbacks_.push(request);

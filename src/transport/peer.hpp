@@ -21,8 +21,9 @@ struct Peer {
         false; // Messages to it go through a ring, not the provider.
     bool removed GUARDED = false;
     bool monitored GUARDED = false;
-    bool has_ended GUARDED = false;  // It is a neighbour, and has died or closed.
-    bool is_cut_off GUARDED = false; // It has failed by the loss of its rail, and may well live.
+    bool sends_no_more GUARDED = false; // It is a neighbour, and has died or closed,
+    bool has_ended GUARDED = false;     // and its last messages have been taken.
+    bool is_cut_off GUARDED = false;    // It has failed by the loss of its rail, and may well live.
     ofishim_status failure GUARDED = OFISHIM_OK; // Final.
     const char *failure_text GUARDED = "";
     Peer *next_lost GUARDED = nullptr;

@@ -108,37 +108,40 @@ void Receiver::receive_from_ring(wire::Bytes message) noexcept
 {
     wire::Bytes records = message;
     wire::ShortHeader head{};
-    if (!wire::take(records, head) || head.zero != 0) return receive(message);
+    if (!wire::take(records, head) || head.acknowledges > 1) return receive(message);
     if (latest_ == nullptr || latest_->address.token != head.from)
         latest_ = transport_.peers().find(head.from);
     if (latest_ == nullptr || latest_->failed()) return drop("its sender is not a peer");
     Peer &peer = *latest_;
     State &state = states_[peer];
-    if (head.position != state.applied || !state.deferred.empty())
-        return receive_in_full(head, records);
+    Sender &sender = transport_.sender();
+    wire::Header header{};
+    header.position = wire::widen(head.position, state.applied);
+    if (head.acknowledges != 0)
+        header.applied = wire::widen(head.applied, sender.stream(peer).sent);
+    if (header.position != state.applied || !state.deferred.empty())
+        return receive_in_full(peer, header, records);
+    if (!sender.take_ack(peer, header)) return drop("it acknowledges what was never sent");
     transport_.liveness().heard_from(peer);
     Reply none({});
     apply_records(peer, records, none);
     state.applied += wire::weight(sizeof(wire::Header) + records.size());
     ++transport_.counters().batches_applied;
-    if (!state.refusals.empty()) transport_.sender().send_ack(peer);
+    if (!state.refusals.empty()) sender.send_ack(peer);
 }
 
 // A short batch that must wait for its turn is kept like any other.
-void Receiver::receive_in_full(const wire::ShortHeader &head, wire::Bytes records) noexcept
+void Receiver::receive_in_full(Peer &peer, wire::Header header, wire::Bytes records) noexcept
 try {
-    wire::Header header{};
     header.to = transport_.peers().self().address.token;
-    header.from = head.from;
-    header.position = head.position;
+    header.from = peer.address.token;
     header.version = wire::version;
     std::vector<std::byte> whole(sizeof header + records.size());
     std::memcpy(whole.data(), &header, sizeof header);
     std::ranges::copy(records, whole.begin() + sizeof header);
     receive(whole);
 } catch (const std::bad_alloc &) {
-    transport_.fail_peer(*latest_, OFISHIM_ERR_MEMORY,
-                         "sent a batch that there was no memory to keep");
+    transport_.fail_peer(peer, OFISHIM_ERR_MEMORY, "sent a batch that there was no memory to keep");
 }
 
 // Catches up with what the peer's rail has applied in our place.

@@ -59,7 +59,7 @@ private:
     };
 
     Peer *sender_of(const wire::Header &header, wire::Bytes &rest) noexcept LOCKED;
-    void receive_in_full(const wire::ShortHeader &head, wire::Bytes records) noexcept LOCKED;
+    void receive_in_full(Peer &peer, wire::Header header, wire::Bytes records) noexcept LOCKED;
     void follow_rail(Peer &peer, const wire::Header &header) noexcept LOCKED;
     bool try_apply(Peer &peer, wire::Bytes message) noexcept LOCKED;
     void apply_records(Peer &peer, wire::Bytes records, Reply &reply) noexcept LOCKED;

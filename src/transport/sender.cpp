@@ -165,8 +165,13 @@ bool Sender::try_send_short(Peer &peer, wire::Bytes head, std::span<const iovec>
         state.sent - state.acknowledged >= transport_.credit())
         return false;
     const size_t length = load<wire::Record>(head.data()).length;
+    wire::Header whole{};
+    transport_.receiver().acknowledge_in(whole, peer);
     const auto fill = [&](std::byte *place) {
-        store(place, wire::ShortHeader{0, transport_.peers().self().address.token, state.sent});
+        store(place, wire::ShortHeader{whole.refused == 0 && whole.flags == 0 ? 1U : 0U,
+                                       transport_.peers().self().address.token,
+                                       static_cast<uint32_t>(state.sent),
+                                       static_cast<uint32_t>(whole.applied)});
         place += sizeof(wire::ShortHeader);
         move_bytes(place, head.data(), head.size());
         place += head.size();

@@ -58,7 +58,9 @@ Peer &Transport::add_peer(Address address)
 {
     const size_t known = peers_.size();
     Peer &peer = peers_.add(std::move(address));
-    if (peers_.size() == known || !shm_) return peer;
+    if (peers_.size() == known) return peer;
+    progress_.announce();
+    if (!shm_) return peer;
     if (Inbox inbox = find_inbox_(peer); inbox.flags != nullptr)
         shm_->connect(peer, std::move(inbox));
     return peer;
@@ -96,7 +98,7 @@ void Transport::fail_peer(Peer &peer, ofishim_status status, const char *cause, 
 
     peers_.note_failure(peer);
     events_.note_loss(peer);
-    has_lost_peer_ = true;
+    progress_.announce();
     if (endpoint_ != nullptr) endpoint_->give_up_on(peer.destination);
     if (endpoint_ != nullptr && status == OFISHIM_ERR_TIMEOUT) endpoint_->note_silence();
     sender_.discard(peer);
@@ -124,7 +126,7 @@ bool Transport::poll(Instant now) noexcept
     const size_t completions = poll_endpoints();
     if (has_backlog()) retry();
     if (liveness_.tick(now)) tick();
-    return std::exchange(has_lost_peer_, false) || completions != 0;
+    return completions != 0;
 }
 
 void Transport::tick() noexcept

@@ -164,7 +164,6 @@ private:
     ProgressEngine progress_;
     std::array<Handler *, wire::family_count> handlers_{};
     bool retry_requested_ GUARDED = false;
-    bool has_lost_peer_ GUARDED = false; // Since the last poll.
     bool callbacks_requested_ GUARDED = false;
     TransportCounters counters_ GUARDED;
     DescriptorLimitCheck descriptor_limit_ GUARDED;

@@ -49,12 +49,20 @@ struct Header {
 };
 
 // In a ring, a batch that asks for nothing may have this in place of a Header, so that a small one
-// fits a cache line. It weighs as much as with a Header, and acknowledges nothing.
+// fits a cache line. It weighs as much as with a Header. Its positions are the low halves of a
+// Header's, and credit keeps them close to those that the receiver knows.
 struct ShortHeader {
-    uint64_t zero; // No token is.
+    uint64_t acknowledges; // 1, or 0 if `applied` says nothing. No token is either.
     uint64_t from;
-    uint64_t position;
+    uint32_t position;
+    uint32_t applied;
 };
+
+// The position near `known` that has this low half.
+constexpr uint64_t widen(uint32_t low, uint64_t known)
+{
+    return known + static_cast<uint64_t>(static_cast<int32_t>(low - static_cast<uint32_t>(known)));
+}
 
 // This batch and those behind it wait while their receiver holds under `name`, for at most `bound`.
 // With a name of 0 it waits for nothing, and at its arrival bounds the fences ahead of it.

@@ -79,9 +79,17 @@ static void messages_of_any_length_wake_the_loop(struct rank *self)
 static void an_idle_loop_sleeps(struct rank *self)
 {
     int turns = 0;
+    ofishim_request *request = NULL;
+    assert_ok(ofishim_receive_start(self->context, OFISHIM_ANY_PEER, 8, OFISHIM_EXACT_TAG, NULL, 0,
+                                    NULL, NULL, &request));
     for (const double end = now_seconds() + 0.2; now_seconds() < end; turns++) {
         if (is_readable(self, 50)) assert_ok(ofishim_progress(self->context));
+        assert_status(ofishim_request_test(request, NULL), OFISHIM_AGAIN);
     }
+    assert_ok(ofishim_progress(self->context));
+    assert_ok(ofishim_request_cancel(request));
+    assert_true(is_readable(self, 0));
+    assert_status(ofishim_request_wait(request, NULL), OFISHIM_ERR_CANCELED);
     // A provider without a sure descriptor is polled once a millisecond.
     assert_in_range(turns, 1, 1000);
     rank_barrier(self);
@@ -149,6 +157,24 @@ static void a_failure_reaches_the_request_and_no_flush(struct rank *self)
     rank_barrier(self);
 }
 
+// They were started together, and so may have waited for each other.
+static void completed_sends_outlive_their_sender(struct rank *self)
+{
+    enum { SENDS = 10 };
+    exercise(self);
+    if (self->rank == 1) {
+        struct outcome sent = {0};
+        for (int send = 0; send < SENDS; send++)
+            assert_ok(ofishim_send_start(self->context, 0, 1, NULL, 0, note, &sent, NULL));
+        while (sent.calls < SENDS) {
+        }
+        rank_kill(1);
+    }
+    for (int send = 0; send < SENDS; send++)
+        assert_ok(ofishim_receive(self->context, 1, 1, OFISHIM_EXACT_TAG, NULL, 0, NULL));
+    rank_await_death(1);
+}
+
 static void a_death_wakes_the_loop(struct rank *self)
 {
     struct outcome outcome = {0};
@@ -167,9 +193,11 @@ int main(void)
                                              CASE(one_sided_operations_complete_as_messages_do),
                                              CASE(a_failure_reaches_the_request_and_no_flush)};
     static const struct rank_case deadly[] = {CASE(a_death_wakes_the_loop)};
+    static const struct rank_case last_words[] = {CASE(completed_sends_outlive_their_sender)};
     const struct suite suites[] = {
         {2, ONE_HOST | HOSTS, CASES(cases), .seconds = 60},
         {2, ONE_HOST | HOSTS, CASES(cases), .configure = use_no_thread, .seconds = 60},
+        {2, HOSTS, CASES(last_words)},
         {2, ONE_HOST, CASES(deadly)},
         {2, ONE_HOST, CASES(deadly), .configure = use_no_thread}};
     preload_libfabric();

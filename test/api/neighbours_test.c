@@ -147,6 +147,24 @@ static void the_places_of_departed_neighbours_are_used_again(struct rank *self)
     if (self->rank == 0) assert_in_range(count_mappings(), 0, mappings + 20);
 }
 
+// The removal needs no word from the stopped peer, whose replies have acknowledged everything.
+static void a_reply_acknowledges_its_request(struct rank *self)
+{
+    open_alone(self, OFISHIM_SWITCH_DEFAULT);
+    for (int round = 0; self->rank < 2 && round < 3; round++) {
+        const int other = add(self, 1 - self->rank);
+        if (self->rank == 1) assert_ok(ofishim_send(self->context, other, 1, NULL, 0));
+        assert_ok(ofishim_receive(self->context, other, 1, OFISHIM_EXACT_TAG, NULL, 0, NULL));
+        if (self->rank == 0) assert_ok(ofishim_send(self->context, other, 1, NULL, 0));
+    }
+    if (self->rank == 1) {
+        rank_stop(0);
+        assert_ok(ofishim_peer_remove(self->context, add(self, 0)));
+        assert_int_equal(kill(rank_pid(0), SIGCONT), 0);
+    }
+    rank_barrier(self);
+}
+
 static void a_stopped_process_is_reached_through_the_provider(struct rank *self)
 {
     open_alone(self, OFISHIM_SWITCH_DEFAULT);
@@ -174,6 +192,7 @@ int main(void)
         {"one_that_shares_nothing_still_adds_atomically", windows_are_mapped_and_sums_are_atomic,
          ""},
         CASE(the_places_of_departed_neighbours_are_used_again),
+        CASE(a_reply_acknowledges_its_request),
         CASE(a_stopped_process_is_reached_through_the_provider),
         CASE(a_dead_neighbour_is_named_and_its_last_message_is_kept)};
     const struct suite suite = {RANKS, ONE_HOST, CASES(cases), .no_context = true};

@@ -103,6 +103,14 @@ def assess(setup: Setup, figures: Figures) -> Findings:
                 Check("Speed-up of NWChem: mean", placement, ours, at_least(1.4), mean),
                 check_each("Speed-up of NWChem: each job", placement, ours, at_least(1.1), gains),
             ]
+            linked = {row: gain for row, gain in gains.items() if row.endswith("Gbit/s")}
+            if linked:
+                name = "Speed-up of coupled cluster on links"
+                mean = geometric_mean(linked.values())
+                findings.checks += [
+                    Check(f"{name}: mean", placement, ours, at_least(2), mean),
+                    check_each(f"{name}: each job", placement, ours, at_least(1.5), linked),
+                ]
     return findings
 
 

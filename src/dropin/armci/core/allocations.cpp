@@ -56,7 +56,7 @@ void Allocations::free(const Group &group, const void *address)
     std::vector<uint64_t> bases(group.members().size());
     group.gather(&base, bases.data(), sizeof base);
     const Allocation allocation = take(group, bases);
-    check(ofishim_window_free(allocation.window), "ARMCI_Free");
+    check(Group::having_met([&] { return ofishim_window_free(allocation.window); }), "ARMCI_Free");
 }
 
 std::shared_ptr<Group> Allocations::group_of(const void *address, std::shared_ptr<Group> implied)

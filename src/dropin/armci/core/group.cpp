@@ -7,11 +7,14 @@
 #include "dropin/mpi_group.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <random>
 #include <set>
 
 namespace ofishim::armci {
 namespace {
+
+thread_local bool has_met = false;
 
 void check_group_call(int code)
 {
@@ -177,10 +180,21 @@ ofishim_group Group::for_ofishim()
 {
     require_member();
     const auto allgather = [](void *group, const void *mine, void *all, size_t length) {
-        static_cast<const Group *>(group)->gather(mine, all, length);
+        const auto &self = *static_cast<const Group *>(group);
+        if (!has_met) self.gather(mine, all, length);
+        for (size_t member = 0; has_met && member < self.members_.size(); ++member)
+            std::memcpy(static_cast<std::byte *>(all) + member * length, mine, length);
         return 0;
     };
     return {sizeof(ofishim_group), rank_, size(), allgather, this};
+}
+
+ofishim_status Group::having_met(const std::function<ofishim_status()> &call)
+{
+    has_met = true;
+    const ofishim_status status = call();
+    has_met = false;
+    return status;
 }
 
 Group &Group::narrowed(Scope scope, int domain_size)

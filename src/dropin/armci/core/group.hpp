@@ -6,6 +6,7 @@
 
 #include <ofishim/collective.h>
 
+#include <functional>
 #include <memory>
 #include <mpi.h>
 #include <vector>
@@ -75,6 +76,10 @@ public:
     [[nodiscard]] int next_member() const { return world_rank((rank_ + 1) % size()); }
     // Valid as long as this object.
     [[nodiscard]] ofishim_group for_ofishim();
+
+    // Runs a library call whose all-gathers would only show that all have come, which a gather()
+    // has just shown. They then send nothing.
+    static ofishim_status having_met(const std::function<ofishim_status()> &call);
 
     // The members within `scope`, where a domain is `domain_size` consecutive world ranks. The
     // first use of a scope is collective over them.
