@@ -27,7 +27,8 @@ template <class Body>
 ofishim_status on_team(const char *function, ofishim_team *team, Body &&body) noexcept
 {
     return guarded(
-        function, [team] { return team == nullptr ? no_rank : handle_of(team)->context.rank(); },
+        function,
+        [team] { return team == nullptr ? no_rank : handle_of(team)->context.log().rank; },
         [&] { body(required(handle_of(team), "team")->team); });
 }
 

@@ -27,7 +27,7 @@ template <class Body>
 on(const char *function, const ofishim_context *context, Body &&body) noexcept
 {
     return guarded(
-        function, [context] { return context == nullptr ? no_rank : unwrap(context)->rank(); },
+        function, [context] { return context == nullptr ? no_rank : unwrap(context)->log().rank; },
         [&]()
             __attribute__((always_inline)) { return body(*required(unwrap(context), "context")); });
 }
@@ -39,7 +39,7 @@ template <class Body>
 {
     return guarded(
         function,
-        [window] { return window == nullptr ? no_rank : unwrap(window)->engine().rank(); },
+        [window] { return window == nullptr ? no_rank : unwrap(window)->engine().log().rank; },
         [&]() __attribute__((always_inline)) { return body(*required(unwrap(window), "window")); });
 }
 

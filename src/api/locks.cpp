@@ -18,7 +18,7 @@ template <class Handle, class Body>
 ofishim_status on_locks(const char *function, Handle *handle, Body &&body) noexcept
 {
     auto *locks = reinterpret_cast<Locks *>(handle);
-    return on_rank(function, locks == nullptr ? no_rank : locks->engine().rank(),
+    return on_rank(function, locks == nullptr ? no_rank : locks->engine().log().rank,
                    [&] { return body(*required(locks, parameter<Handle>)); });
 }
 

@@ -41,7 +41,7 @@ template <class Body>
 ofishim_status on_request(const char *function, ofishim_request *handle, Body &&body) noexcept
 {
     auto *request = static_cast<tagged::Request *>(handle);
-    return on_rank(function, request == nullptr ? no_rank : request->owner->rank(), [&] {
+    return on_rank(function, request == nullptr ? no_rank : request->owner->log().rank, [&] {
         tagged::Request &given = *required(request, "request");
         return body(*given.owner, given);
     });

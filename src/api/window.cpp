@@ -101,7 +101,7 @@ ofishim_status ofishim_window_free(ofishim_window *window) noexcept
 {
     if (window == nullptr) return OFISHIM_OK;
     const TargetMap &space = *unwrap(window);
-    return on_rank(__func__, space.engine().rank(), [&] { window_of(space).free(); });
+    return on_rank(__func__, space.engine().log().rank, [&] { window_of(space).free(); });
 }
 
 void ofishim_window_abandon(ofishim_window *window) noexcept

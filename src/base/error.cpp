@@ -49,7 +49,7 @@ Caught caught() noexcept
 ofishim_status record_failure(const char *function, int rank) noexcept
 {
     const Caught failure = caught();
-    if (rank == no_rank) {
+    if (rank < 0) {
         (void)std::snprintf(last_message.data(), last_message.size(), "%s: %s", function,
                             failure.message);
     } else {

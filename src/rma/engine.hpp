@@ -64,6 +64,7 @@ public:
     void enable_shortcuts(Segment &segment) const noexcept;
 
     [[nodiscard]] Transport &transport() const noexcept { return transport_; }
+    [[nodiscard]] const Log &log() const noexcept { return transport_.options().log; }
     [[nodiscard]] int rank() const noexcept { return transport_.peers().rank(); }
     [[nodiscard]] const Router &router() const noexcept { return router_; }
     [[nodiscard]] device::Devices &devices() noexcept { return devices_; }

@@ -16,7 +16,7 @@ public:
     // Attaches itself. Shut the endpoint down before destroying this.
     Messenger(Transport &transport, OperationCounters &counters, device::Devices &devices);
 
-    [[nodiscard]] int rank() const noexcept { return transport_.peers().rank(); }
+    [[nodiscard]] const Log &log() const noexcept { return transport_.options().log; }
 
     void send(int peer, uint64_t tag, const Gather &pieces);
     bool try_send(int peer, uint64_t tag, const Gather &pieces, const Notice &notice);

@@ -133,7 +133,7 @@ void RequestTable::run_callbacks() noexcept
         } catch (...) {
             record_failure(request->raise != nullptr ? "a one-sided operation"
                                                      : "a tagged operation",
-                           transport_.peers().rank());
+                           transport_.options().log.rank);
         }
         transport_.mutex().without_lock([&] {
             try {

@@ -114,7 +114,11 @@ static void a_dead_neighbour_is_named_and_its_last_message_is_kept(struct rank *
     assert_string_equal(text, "last");
     sleep_ms(600); // Its memory would be unmapped by now, but for the window.
     assert_error(ofishim_put(window, 1, 0, text, 5, NULL), OFISHIM_ERR_PEER, "has died");
-    assert_status(ofishim_team_barrier(team), OFISHIM_ERR_PEER);
+    // A process without a group has no rank to name.
+    assert_null(strstr(ofishim_last_error(), "on rank"));
+    assert_error(ofishim_team_barrier(team), OFISHIM_ERR_PEER, "ofishim_team_barrier: ");
+    assert_error(ofishim_send(self->context, event.peer, 1, "", 1), OFISHIM_ERR_PEER,
+                 "ofishim_send: ");
 }
 
 // More clients come and go than there are places for, and none needs a connection.
