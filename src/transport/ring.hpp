@@ -12,6 +12,7 @@
 
 namespace ofishim {
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each end has its own cache lines
 class Ring {
 public:
     static constexpr size_t bytes = size_t{256} << 10; // Of the whole object.
