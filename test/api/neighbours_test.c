@@ -127,6 +127,8 @@ static void the_places_of_departed_neighbours_are_used_again(struct rank *self)
     enum { AT_ONCE = GUEST_PLACES / 2 + 10 };
     open_alone(self, OFISHIM_SWITCH_DEFAULT);
     const int mappings = count_mappings();
+    const int shared = count_shared_mappings();
+    assert_int_not_equal(shared, 0);
     for (int round = 0; round < 2; round++) {
         for (int client = 0; self->rank == 1 && client < AT_ONCE; client++) {
             ofishim_context *context = NULL;
@@ -148,7 +150,9 @@ static void the_places_of_departed_neighbours_are_used_again(struct rank *self)
         }
         rank_barrier(self);
     }
-    if (self->rank == 0) assert_in_range(count_mappings(), 0, mappings + 20);
+    if (self->rank != 0) return;
+    assert_in_range(count_shared_mappings(), 0, shared + 4);
+    if (!is_sanitized()) assert_in_range(count_mappings(), 0, mappings + 20);
 }
 
 // The removal needs no word from the stopped peer, whose replies have acknowledged everything.

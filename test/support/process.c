@@ -27,14 +27,26 @@ int count_threads(void)
     return count_entries("/proc/self/task");
 }
 
-int count_mappings(void)
+static int count_mappings_of(const char *name)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
     assert_non_null(maps);
     int count = 0;
-    for (int letter = getc(maps); letter != EOF; letter = getc(maps)) count += letter == '\n';
+    char *line = NULL;
+    for (size_t size = 0; getline(&line, &size, maps) > 0;) count += strstr(line, name) != NULL;
+    free(line);
     (void)fclose(maps);
     return count;
+}
+
+int count_mappings(void)
+{
+    return count_mappings_of("");
+}
+
+int count_shared_mappings(void)
+{
+    return count_mappings_of("/memfd:ofishim");
 }
 
 size_t memory_figure(const char *name)

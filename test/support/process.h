@@ -9,6 +9,8 @@ int count_entries(const char *folder);
 int count_descriptors(void);
 int count_threads(void);
 int count_mappings(void);
+// Only those of the library's shared memory, which a sanitizer does not blur.
+int count_shared_mappings(void);
 // A line of /proc/self/status that is given in kB, such as "VmRSS", in bytes.
 size_t memory_figure(const char *name);
 // Bytes that malloc() has handed out and not got back.

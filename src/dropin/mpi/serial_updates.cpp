@@ -29,7 +29,7 @@ void SerialUpdates::finish_postponed()
     const Lock lock(mutex_);
     DeferredFailure failure;
     while (!postponed_.empty())
-        failure.run([&]() REQUIRES(mutex_) { take_turn(postponed_.begin()->first, [] {}); });
+        failure.run([&]() UNCHECKED_LOCKING { take_turn(postponed_.begin()->first, [] {}); });
     bytes_ = 0;
     has_postponed_ = false;
     failure.raise();
