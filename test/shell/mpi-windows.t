@@ -85,6 +85,8 @@ for mpi in "${MPIS[@]}"; do
         OFISHIM_MPI='' OMPI_MCA_osc=sm,pt2pt check_output 'an allocated window works where osc sm comes first' \
             '^allocated holds' launch "$mpi" 2 "$OFISHIM" run -- "$job" allocated
         unlike "and is the MPI's" "$OUTPUT" "$ours"
+        OFISHIM_MPI='' OMPI_MCA_osc=sm,pt2pt holds 'unless it has one rank' "$mpi" 1 allocated
+        OFISHIM_MPI='' OMPI_MCA_osc=sm,pt2pt holds 'or asks for an alignment' "$mpi" 2 memory
         OFISHIM_MPI='' OMPI_MCA_osc=sm holds 'the kinds that it cannot make are ours' "$mpi" 2 allocated counted
         OFISHIM_MPI='' OMPI_MCA_osc='^sm,ucx' holds 'but ours where it is ruled out' "$mpi" 2 allocated
     fi

@@ -3,6 +3,7 @@
 #include "dropin/launch.hpp"
 #include "dropin/mpi/duplication.hpp"
 #include "dropin/mpi/family.hpp"
+#include "dropin/mpi/info.hpp"
 
 #include <cstring>
 #include <link.h>
@@ -47,8 +48,9 @@ bool goes_to_osc_sm(int flavor)
 bool is_slower_with_us(const WindowRequest &request, const Team &team)
 {
     if (request.flavor == MPI_WIN_FLAVOR_DYNAMIC) return true;
+    if (team.size() == 1) return false;
     if (request.flavor != MPI_WIN_FLAVOR_CREATE) return goes_to_osc_sm(request.flavor);
-    return team.size() != 1 && request.size != 0 &&
+    return request.size != 0 &&
            ofishim_is_shareable(request.base, static_cast<size_t>(request.size)) == 0;
 }
 
@@ -76,8 +78,13 @@ bool is_faster_in_mpi(const WindowRequest &request, const Team &team)
         return false;
     enum : int32_t { ours_is_fast, theirs_is_faster, only_ours_may_work };
     int32_t verdict = ours_is_fast;
-    if (is_slower_with_us(request, team))
-        verdict = has_cuda() || may_be_duplicating() ? only_ours_may_work : theirs_is_faster;
+    if (is_slower_with_us(request, team)) {
+        // Open MPI 4 reports this hint as honoured, and ignores it.
+        const bool wants_alignment =
+            allocates && !hint(request.info, "mpi_minimum_memory_alignment").empty();
+        verdict = wants_alignment || has_cuda() || may_be_duplicating() ? only_ours_may_work
+                                                                        : theirs_is_faster;
+    }
     return team.largest(verdict) == theirs_is_faster;
 }
 
