@@ -92,9 +92,10 @@ int main(void)
 }
 END
     # shellcheck disable=SC2154 # make check sets these.
-    "$TEST_MPICC_openmpi" ring.c -o ring && check_output 'a real job is served, and agrees' '^same: .* 1 number ' \
-        "$OFISHIM" compare --match '^sum' -- "$TEST_MPIEXEC_openmpi" --mca pml ob1 --mca btl self,vader \
-        --mca osc sm -n 2 ./ring
+    "$TEST_MPICC_openmpi" ring.c -o ring && real=("$OFISHIM" compare --match '^sum' -- "$TEST_MPIEXEC_openmpi"
+        --mca pml ob1 --mca btl 'self,vader' --mca osc sm -n 2 ./ring)
+    OFISHIM_MPI=all check_output 'a real job is served, and agrees' '^same: .* 1 number ' "${real[@]}"
+    check_fails 'one whose windows the MPI keeps proves nothing' '^inconclusive: .*the MPI kept every window' "${real[@]}"
 fi
 
 refuses() {

@@ -45,19 +45,23 @@ bool goes_to_osc_sm(int flavor)
 
 // We map the memory of MPI_Alloc_mem. For an atomic on the program's other memory, every MPI's own
 // message to a target that waits in it is faster than ours.
-bool is_slower_with_us(const WindowRequest &request, const Team &team)
+bool is_slower_with_us(const WindowRequest &request, MPI_Comm comm)
 {
     if (request.flavor == MPI_WIN_FLAVOR_DYNAMIC) return true;
-    if (team.size() == 1) return false;
+    int size = 0;
+    PMPI_Comm_size(comm, &size);
+    if (size == 1) return false;
     if (request.flavor != MPI_WIN_FLAVOR_CREATE) return goes_to_osc_sm(request.flavor);
     return request.size != 0 &&
            ofishim_is_shareable(request.base, static_cast<size_t>(request.size)) == 0;
 }
 
-void tell_once(const Team &team)
+void tell_once(MPI_Comm comm)
 {
     static std::atomic<bool> told = false;
-    if (team.rank() != 0 || told.exchange(true)) return;
+    int rank = 0;
+    PMPI_Comm_rank(comm, &rank);
+    if (rank != 0 || told.exchange(true)) return;
     const std::string level = setting("OFISHIM_LOG");
     for (const char *verbose : {"info", "debug", "trace"}) {
         if (strcasecmp(level.c_str(), verbose) != 0) continue;
@@ -70,38 +74,43 @@ void tell_once(const Team &team)
 
 } // namespace
 
-bool is_faster_in_mpi(const WindowRequest &request, const Team &team)
+bool is_faster_in_mpi(const WindowRequest &request, MPI_Comm comm, Agreement &agreement)
 {
     const bool allocates =
         request.flavor == MPI_WIN_FLAVOR_ALLOCATE || request.flavor == MPI_WIN_FLAVOR_SHARED;
-    if (team.deferral(request.flavor) == Team::Deferral::off || (allocates && !is_open_mpi()))
+    if (agreement.deferral(request.flavor) == Agreement::Deferral::off ||
+        (allocates && !is_open_mpi()))
         return false;
     enum : int32_t { ours_is_fast, theirs_is_faster, only_ours_may_work };
     int32_t verdict = ours_is_fast;
-    if (is_slower_with_us(request, team)) {
+    if (is_slower_with_us(request, comm)) {
         // Open MPI 4 reports this hint as honoured, and ignores it.
         const bool wants_alignment =
             allocates && !hint(request.info, "mpi_minimum_memory_alignment").empty();
         verdict = wants_alignment || has_cuda() || may_be_duplicating() ? only_ours_may_work
                                                                         : theirs_is_faster;
     }
-    return team.largest(verdict) == theirs_is_faster;
+    return agreement.largest(verdict) == theirs_is_faster;
 }
 
-std::optional<int> try_in_mpi(int flavor, MPI_Comm comm, Team &team,
+std::optional<int> try_in_mpi(int flavor, MPI_Comm comm, Agreement &agreement,
                               const std::function<int()> &theirs)
 {
-    if (team.deferral(flavor) == Team::Deferral::on) return theirs();
+    if (agreement.deferral(flavor) == Agreement::Deferral::on) {
+        agreement.note_deferred_window();
+        return theirs();
+    }
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
     check_mpi(PMPI_Comm_get_errhandler(comm, &handler));
     PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     const int result = theirs();
     PMPI_Comm_set_errhandler(comm, handler);
     PMPI_Errhandler_free(&handler);
-    team.settle_deferral(flavor, result == MPI_SUCCESS);
-    if (team.deferral(flavor) == Team::Deferral::off) return {};
+    agreement.settle_deferral(flavor, result == MPI_SUCCESS);
+    if (agreement.deferral(flavor) == Agreement::Deferral::off) return {};
+    agreement.note_deferred_window();
     check_mpi(result);
-    tell_once(team);
+    tell_once(comm);
     return MPI_SUCCESS;
 }
 

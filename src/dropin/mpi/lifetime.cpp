@@ -50,14 +50,14 @@ int make_window(const char *call, const WindowRequest &request, MPI_Comm comm, v
             predefined = new Predefined;
         });
         renew_hook();
-        std::shared_ptr<Team> team = Team::of(comm);
-        if (is_faster_in_mpi(request, *team)) {
-            if (const auto result = try_in_mpi(request.flavor, comm, *team, theirs)) {
-                close_unused_contexts(team->group(), false);
+        Agreement &agreement = Agreement::of(comm);
+        if (is_faster_in_mpi(request, comm, agreement)) {
+            if (const auto result = try_in_mpi(request.flavor, comm, agreement, theirs)) {
+                close_unused_contexts(Group(comm), false);
                 return *result;
             }
         }
-        auto window = std::make_unique<Window>(request, std::move(team));
+        auto window = std::make_unique<Window>(request, agreement.team());
         *handle = make_stand_in(request.info);
         *static_cast<void **>(base_out) = window->base();
         windows.add(*handle, window.get());

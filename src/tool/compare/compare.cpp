@@ -94,13 +94,17 @@ std::vector<Reading> read_answers(const Trial &trial, const CompareOptions &opti
     return readings;
 }
 
-// Equal answers prove nothing if the job kept its own runtime. The log says when a drop-in starts.
-bool was_served(const Trial &trial, const CompareOptions &options)
+bool logs(const Trial &trial, const CompareOptions &options, const char *pattern)
 {
     Words paths = outputs_of(trial, options);
     paths.insert(paths.end(), {trial.standard_output(), trial.standard_error()});
-    return !read_files(paths, {{Pattern("ofishim: (rank [0-9]+: |forwarding to libfabric)")}})
-                .empty();
+    return !read_files(paths, {{Pattern(pattern)}}).empty();
+}
+
+// Equal answers prove nothing if the job kept its own runtime. The log says when a drop-in starts.
+bool was_served(const Trial &trial, const CompareOptions &options)
+{
+    return logs(trial, options, "ofishim: (rank [0-9]+: |forwarding to libfabric)");
 }
 
 Judgement run_and_judge(const CompareOptions &options, const PortableJob &job,
@@ -137,6 +141,9 @@ Judgement run_and_judge(const CompareOptions &options, const PortableJob &job,
     if (!agreement.differences.empty())
         return {"different", 1,
                 "the two runs differ in " + count_text(agreement.differences.size(), "line")};
+    if (!was_served(ours, options) && logs(ours, options, "ofishim: info: the MPI keeps"))
+        return inconclusive("the answers agree, but the MPI kept every window, since it serves "
+                            "those faster; set OFISHIM_MPI=all to compare all the same");
     if (!was_served(ours, options))
         return inconclusive("the answers agree, but nothing in the output shows that ofishim "
                             "served the job; ask `ofishim doctor` about the program");
