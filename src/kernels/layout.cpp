@@ -2,6 +2,8 @@
 
 #include "base/error.hpp"
 
+#include <bit>
+
 namespace ofishim {
 namespace {
 
@@ -34,15 +36,25 @@ bool repeat(int64_t &lowest, int64_t &end, size_t count, int64_t stride)
            !__builtin_add_overflow(moved, span, &moved);
 }
 
+void require_whole_elements(std::span<const ofishim_run> runs, const char *name, size_t element)
+{
+    for (const ofishim_run &run : runs) {
+        if (is_empty(run) || is_whole(run.length, element)) continue;
+        fail(OFISHIM_ERR_ARGUMENT,
+             "run %td of `%s` has blocks of %zu bytes, not a whole number of %zu-byte elements",
+             &run - runs.data(), name, run.length, element);
+    }
+}
+
 // From `size` to twice as many bytes, as two pieces that may overlap.
-template <size_t size>
+template <size_t size, bool stores_twice = false>
 [[gnu::always_inline]] inline void copy_ends(uint64_t to, uint64_t from, size_t length)
 {
     using Piece = std::array<std::byte, size>;
     const auto first = load<Piece>(reinterpret_cast<const void *>(from));
     const auto last = load<Piece>(reinterpret_cast<const void *>(from + length - size));
     store(reinterpret_cast<void *>(to), first);
-    if (length != size) store(reinterpret_cast<void *>(to + length - size), last);
+    if (stores_twice || length != size) store(reinterpret_cast<void *>(to + length - size), last);
 }
 
 } // namespace
@@ -70,6 +82,20 @@ inline bool Layout::Measures::add(const ofishim_run &run) noexcept
     return true;
 }
 
+// Most runs of a long list are short blocks, of which no list has enough to overflow.
+inline Layout::Runs Layout::Measures::add_short_blocks(Runs runs) noexcept
+{
+    Measures sum = *this; // A local can stay in registers.
+    auto run = runs.begin();
+    for (; run != runs.end() && run->count == 1 && run->length - 1 < UINT16_MAX &&
+           run->offset < INT64_MAX - UINT16_MAX;
+         ++run)
+        sum.add(run->length, run->length, run->offset,
+                run->offset + static_cast<int64_t>(run->length));
+    *this = sum;
+    return {run, runs.end()};
+}
+
 Layout::Layout(const ofishim_layout *given, const char *name, size_t element)
 {
     if (given == nullptr) fail(OFISHIM_ERR_ARGUMENT, "`%s` is null", name);
@@ -83,29 +109,20 @@ Layout::Layout(const ofishim_layout *given, const char *name, size_t element)
     repeats_ = given->repeats;
     repeat_stride_ = given->extent;
 
-    Measures measures; // A local can stay in registers.
-    for (const ofishim_run &run : runs_) {
-        // Most runs of a long list are short blocks, of which no list has enough to overflow.
-        if (run.count == 1 && run.length - 1 < UINT16_MAX && run.offset < INT64_MAX - UINT16_MAX)
-            [[likely]] {
-            measures.add(run.length, run.length, run.offset,
-                         run.offset + static_cast<int64_t>(run.length));
-        } else if (is_empty(run)) {
-            ++measures.empty;
-            continue;
-        } else if (!measures.add(run)) {
+    for (Runs rest = all_.add_short_blocks(runs_); !rest.empty();
+         rest = all_.add_short_blocks(rest.subspan(1))) {
+        const ofishim_run &run = rest.front();
+        if (is_empty(run)) {
+            ++all_.empty;
+        } else if (!all_.add(run)) {
             fail(OFISHIM_ERR_ARGUMENT,
                  "run %td of `%s` has a negative or overflowing size: %zd blocks of %zd bytes",
                  &run - given->runs, name, static_cast<ssize_t>(run.count),
                  static_cast<ssize_t>(run.length));
         }
-        if (element != 1 && !is_whole(run.length, element)) {
-            fail(OFISHIM_ERR_ARGUMENT,
-                 "run %td of `%s` has blocks of %zu bytes, not a whole number of %zu-byte elements",
-                 &run - given->runs, name, run.length, element);
-        }
     }
-    all_ = measures;
+    if (!std::has_single_bit(element) || !is_whole(all_.lengths, element))
+        require_whole_elements(runs_, name, element);
     if (all_.bytes == 0) return;
     if (__builtin_mul_overflow(all_.bytes, repeats_, &all_.bytes) || all_.bytes > PTRDIFF_MAX ||
         !repeat(all_.lowest, all_.end, repeats_, repeat_stride_) || extent() > PTRDIFF_MAX) {
@@ -136,11 +153,17 @@ void Layout::copy_packed(Kernel copy, uint64_t base, uint64_t packed) const noex
     const std::span<const ofishim_run> runs = runs_.empty() ? std::span(&first_, 1) : runs_;
     for (size_t left = runs_.empty() ? 1 : repeats_; left != 0; --left) {
         for (const ofishim_run &run : runs) {
+            uint64_t block = base + static_cast<uint64_t>(run.offset);
+            // The members of structs, without a branch for each length.
+            if (const size_t length = run.length; run.count == 1 && length - 8 <= 8) [[likely]] {
+                copy_ends<8, true>(packs ? packed : block, packs ? block : packed, length);
+                packed += length;
+                continue;
+            }
             const bool touch = run.count != 1 && run.stride == static_cast<int64_t>(run.length);
             const size_t length = touch ? run.length * run.count : run.length;
             const size_t count = touch ? 1 : run.count;
             const auto stride = static_cast<uint64_t>(run.stride);
-            uint64_t block = base + static_cast<uint64_t>(run.offset);
             const auto each_block = [&](auto size) __attribute__((always_inline))
             {
                 if (count == 1) [[likely]] {

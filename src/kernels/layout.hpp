@@ -41,6 +41,7 @@ public:
 private:
     friend class LayoutCursor;
 
+    using Runs = std::span<const ofishim_run>;
     struct Measures {
         size_t bytes = 0;
         size_t rows = 0;    // While measuring, only those after the first of each run.
@@ -51,6 +52,8 @@ private:
 
         void add(size_t length, size_t size, int64_t first, int64_t after) noexcept;
         [[nodiscard]] bool add(const ofishim_run &run) noexcept;
+        // Gives the rest, from the first run that is not one.
+        Runs add_short_blocks(Runs runs) noexcept;
     };
 
     template <bool packs>

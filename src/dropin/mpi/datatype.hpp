@@ -9,7 +9,7 @@
 namespace ofishim::mpi {
 
 struct Datatype {
-    // Fails with MPI_ERR_TYPE. The result lives as long as the handle.
+    // Fails with MPI_ERR_TYPE. The result lasts for the rest of the MPI call.
     static const Datatype &of(MPI_Datatype handle);
 
     Runs runs;

@@ -1,6 +1,7 @@
 #include "dropin/mpi/recipe.hpp"
 
 #include "dropin/mpi/failure.hpp"
+#include "dropin/mpi/predefined.hpp"
 
 namespace ofishim::mpi {
 namespace {
@@ -36,28 +37,43 @@ Recipe::Recipe(MPI_Datatype handle)
     const Envelope sizes(handle);
     combiner_ = sizes.combiner;
     if (is_predefined()) return;
-    std::vector<int> integers(static_cast<size_t>(sizes.integers));
-    addresses_.numbers.resize(static_cast<size_t>(sizes.addresses));
-    std::vector<MPI_Datatype> types(static_cast<size_t>(sizes.types));
+    std::pmr::vector<int> integers(static_cast<size_t>(sizes.integers), &memory_);
+    std::pmr::vector<MPI_Aint> addresses(static_cast<size_t>(sizes.addresses), &memory_);
+    std::pmr::vector<MPI_Count> large(static_cast<size_t>(sizes.large), &memory_);
+    std::pmr::vector<MPI_Datatype> types(static_cast<size_t>(sizes.types), &memory_);
+    numbers_.reserve(3 + integers.size() + addresses.size() + large.size());
 #if MPI_VERSION >= 4
-    std::vector<MPI_Count> large(static_cast<size_t>(sizes.large));
     check_mpi(PMPI_Type_get_contents_c(handle, sizes.integers, sizes.addresses, sizes.large,
-                                       sizes.types, integers.data(), addresses_.numbers.data(),
-                                       large.data(), types.data()));
-    large_.numbers.assign(large.begin(), large.end());
+                                       sizes.types, integers.data(), addresses.data(), large.data(),
+                                       types.data()));
 #else
     check_mpi(PMPI_Type_get_contents(handle, sizes.integers, sizes.addresses, sizes.types,
-                                     integers.data(), addresses_.numbers.data(), types.data()));
+                                     integers.data(), addresses.data(), types.data()));
 #endif
-    integers_.numbers.assign(integers.begin(), integers.end());
     types_ = std::move(types);
+    const Datatype *common = types_.size() == 1 ? predefined->find(types_[0]) : nullptr;
+    numbers_.assign({reinterpret_cast<intptr_t>(common), combiner_, sizes.large});
+    const auto append = [this](const auto &list) {
+        numbers_.insert(numbers_.end(), list.begin(), list.end());
+        return Numbers(numbers_).last(list.size());
+    };
+    integers_ = append(integers);
+    addresses_ = append(addresses);
+    large_ = append(large);
+    is_large_ = !large.empty();
 }
 
 Recipe::~Recipe()
 {
+    if (!signature().empty()) return;
     for (MPI_Datatype &type : types_) {
         if (!names_predefined(Envelope(type).combiner)) PMPI_Type_free(&type);
     }
+}
+
+Recipe::Numbers Recipe::signature() const noexcept
+{
+    return numbers_.empty() || numbers_[0] == 0 ? Numbers() : numbers_;
 }
 
 bool Recipe::is_predefined() const noexcept
@@ -65,13 +81,11 @@ bool Recipe::is_predefined() const noexcept
     return names_predefined(combiner_);
 }
 
-Recipe::Numbers Recipe::List::take(int64_t count)
+Recipe::Numbers Recipe::take(Numbers &list, int64_t count)
 {
     const auto wanted = static_cast<size_t>(count);
-    if (wanted > numbers.size() - taken)
-        fail(MPI_ERR_TYPE, "MPI describes the datatype only in part");
-    taken += wanted;
-    return Numbers(numbers).first(taken).last(wanted);
+    if (wanted > list.size()) fail(MPI_ERR_TYPE, "MPI describes the datatype only in part");
+    return std::exchange(list, list.subspan(wanted)).first(wanted);
 }
 
 } // namespace ofishim::mpi

@@ -66,6 +66,33 @@ static void pack(const int *from, MPI_Datatype type, int *to)
     MPI_Pack(from, 2, type, to, BYTES, &position, MPI_COMM_SELF);
 }
 
+// Freed handles come back for other types, and more shapes take turns than are remembered.
+static void check_short_lived_types(const struct window *window, const int *numbers)
+{
+    enum { LONGEST = 64 };
+    memcpy(window->base, numbers, LONGEST * sizeof *numbers);
+    for (int round = 0; round < ROUNDS; round++) {
+        MPI_Datatype element = below(2) ? MPI_INT : MPI_SHORT;
+        const int count = 1 + below(3);
+        MPI_Datatype types[2];
+        for (int side = 0; side < 2; side++) {
+            const int stride = 4 + 4 * below(2);
+            below(2) ? MPI_Type_vector(count, 1, stride, element, &types[side])
+                     : MPI_Type_create_hvector(count, 1, stride, element, &types[side]);
+            MPI_Type_commit(&types[side]);
+        }
+        int expected[LONGEST] = {0};
+        int found[LONGEST] = {0};
+        MPI_Sendrecv(numbers, 1, types[1], 0, 0, expected, 1, types[0], 0, 0, MPI_COMM_SELF,
+                     MPI_STATUS_IGNORE);
+        MPI_Win_fence(0, window->handle);
+        MPI_Get(found, 1, types[0], next, 0, 1, types[1], window->handle);
+        for (int side = 0; side < 2; side++) MPI_Type_free(&types[side]);
+        MPI_Win_fence(0, window->handle);
+        assert_memory_equal(found, expected, sizeof found);
+    }
+}
+
 void check_datatypes(void)
 {
     static int numbers[WORDS];
@@ -100,5 +127,6 @@ void check_datatypes(void)
         MPI_Win_fence(0, window.handle);
         assert_memory_equal(found, expected, length);
     }
+    check_short_lived_types(&window, numbers);
     close_window(&window);
 }
