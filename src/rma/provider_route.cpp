@@ -5,14 +5,14 @@
 namespace ofishim {
 namespace {
 
-constexpr size_t transfer_count = 384;
+constexpr size_t transfer_count = 576;
 constexpr size_t staged_count = 64;
 constexpr size_t atomic_count = 128;
 // One stalled peer must leave some for the others.
 constexpr uint32_t transfers_per_peer = 48;
 // Over TCP a transfer is cut into at most this many parts, while fewer are under way. Those come on
 // top of the peer's share, so that cutting makes no call wait sooner.
-constexpr uint32_t stream_parts = 40;
+constexpr uint32_t stream_parts = 72;
 constexpr size_t operand_bytes = 8192;
 // An atomic that fetches has its results in the second half.
 constexpr size_t results_at = operand_bytes / 2;
