@@ -80,6 +80,7 @@ for mpi in "${MPIS[@]}"; do
         launch "$mpi" 2 "$OFISHIM" run -- "$job" counted counted
     unlike "and is the MPI's" "$OUTPUT" "$ours"
     is 'which is said once' "$(grep -c "$kept" <<<"$OUTPUT")" 1
+    is 'by a job that opens no context' "$(grep -c '^ofishim' <<<"$OUTPUT")" 1
     OFISHIM_MPI='' holds "$mpi, by default, the MPI's windows beside ours" "$mpi" 2 windows duplication
     if [[ $mpi == openmpi ]]; then
         OFISHIM_MPI='' OMPI_MCA_osc=sm,pt2pt check_output 'an allocated window works where osc sm comes first' \
@@ -100,6 +101,8 @@ for mpi in "${MPIS[@]}"; do
         launch "$mpi" 2 "$OFISHIM" run -- "$job" fatal-write
     check_stops "$mpi: and so does a request that fails later" '^ofishim: MPI_Rget on rank 0: .*attached' \
         launch "$mpi" 2 "$OFISHIM" run -- "$job" fatal-request
+    check_stops "$mpi: or an epoch of MPI_Win_start" '^ofishim: MPI_Win_(complete|free) on rank 0: .*attached' \
+        launch "$mpi" 2 "$OFISHIM" run -- "$job" fatal-complete
     OMPI_MCA_osc=rdma OMPI_MCA_btl=self,tcp holds "$mpi, when it can make no window" "$mpi" 2 no-stand-ins
     check_output "$mpi: a window that we cannot serve goes to MPI" '^fallback holds' \
         launch "$mpi" 2 "$OFISHIM" run -- "$job" fallback

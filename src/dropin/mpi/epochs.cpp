@@ -94,7 +94,7 @@ void Epochs::expect_no_epoch() const
 ofishim_status Epochs::close_all()
 {
     expect_no_epoch();
-    if (targets_) complete();
+    if (targets_) complete(false);
     if (holds_all()) unlock_all();
     for (int rank = 0; locked_count_ != 0; ++rank) {
         if (access_to(rank) >= Access::locked) unlock(rank);
@@ -153,7 +153,7 @@ void Epochs::start(MPI_Group targets, int assertions)
     targets_ = std::move(ranks);
 }
 
-void Epochs::complete()
+void Epochs::complete(bool errors_end_job)
 {
     if (!targets_) return out_of_turn("MPI_Win_start has not been called");
     const std::vector<int> ranks = *std::exchange(targets_, std::nullopt);
@@ -161,8 +161,9 @@ void Epochs::complete()
         if (access_to(rank) == Access::started) set_access(rank, Access::none);
     }
     const DeferredFailure failure = finish_updates();
-    const ofishim_status flushed = may_refuse_ ? ofishim_flush_window(memory_)
-                                               : ofishim_flush_local(memory_, OFISHIM_ALL_RANKS);
+    const ofishim_status flushed = may_refuse_ && !errors_end_job
+                                       ? ofishim_flush_window(memory_)
+                                       : ofishim_flush_local(memory_, OFISHIM_ALL_RANKS);
     synchronisers_->send(Signal::completed, ranks);
     failure.raise();
     check(flushed);

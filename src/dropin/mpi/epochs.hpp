@@ -40,7 +40,9 @@ public:
 
     void post(MPI_Group origins, int assertions);
     void start(MPI_Group targets, int assertions);
-    void complete();
+    // An error that ends the job may wait for a later call, which saves a round trip.
+    void complete(bool errors_end_job);
+    [[nodiscard]] bool may_refuse() const noexcept { return may_refuse_; }
     bool finish_exposure(bool wait);
 
     void lock(int kind, int rank, int assertions);

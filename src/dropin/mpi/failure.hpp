@@ -43,6 +43,19 @@ int class_of(ofishim_status status) noexcept;
 void print_cause(const char *call, const char *cause) noexcept;
 bool is_fatal(MPI_Errhandler handler) noexcept;
 
+enum class Handler { ends_job, returns, programs_own };
+
+template <class Handle> Handler handler_of(int (*get)(Handle, MPI_Errhandler *), Handle owner)
+{
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    check_mpi(get(owner, &handler));
+    const bool fatal = is_fatal(handler);
+    const bool returns = handler == MPI_ERRORS_RETURN;
+    PMPI_Errhandler_free(&handler);
+    if (fatal) return Handler::ends_job;
+    return returns ? Handler::returns : Handler::programs_own;
+}
+
 // These pass the exception being handled to the error handler, and return its class. A handler that
 // ends the job knows only the class, so the cause is printed first.
 [[gnu::cold]] int raise_on_window(const char *call, MPI_Win window) noexcept;

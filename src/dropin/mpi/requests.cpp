@@ -130,19 +130,6 @@ int start_polled(Share *state, MPI_Request *handle)
 }
 #endif
 
-enum class Handler { ends_job, returns, programs_own };
-
-template <class Handle> Handler handler_of(int (*get)(Handle, MPI_Errhandler *), Handle owner)
-{
-    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-    check_mpi(get(owner, &handler));
-    const bool fatal = is_fatal(handler);
-    const bool returns = handler == MPI_ERRORS_RETURN;
-    PMPI_Errhandler_free(&handler);
-    if (fatal) return Handler::ends_job;
-    return returns ? Handler::returns : Handler::programs_own;
-}
-
 // Whether a wait would simply return a generalized request's error.
 bool waits_return_errors()
 {

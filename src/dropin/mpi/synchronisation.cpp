@@ -36,7 +36,11 @@ int Win_start(MPI_Group targets, int assertions, MPI_Win handle)
 
 int Win_complete(MPI_Win handle)
 {
-    const auto body = [&](Window &window) { window.epochs().complete(); };
+    const auto body = [&](Window &window) {
+        Epochs &epochs = window.epochs();
+        epochs.complete(epochs.may_refuse() &&
+                        handler_of(Win_get_errhandler, handle) == Handler::ends_job);
+    };
     return serve(__func__, handle, body, original.Win_complete, handle);
 }
 

@@ -171,6 +171,34 @@ void use_allocated_window(void)
     put_and_get(MPI_WIN_FLAVOR_ALLOCATE);
 }
 
+static int put_outside_attachment(const struct window *window)
+{
+    static const long word = 1;
+    MPI_Group origins = group_of(previous);
+    MPI_Group targets = group_of(next);
+    MPI_Win_post(origins, 0, window->handle);
+    MPI_Win_start(targets, 0, window->handle);
+    const int put = rank == 0 ? MPI_Put(&word, 1, MPI_LONG, next, window->next_start - 8, 1,
+                                        MPI_LONG, window->handle)
+                              : MPI_SUCCESS;
+    const int completed = MPI_Win_complete(window->handle);
+    MPI_Win_wait(window->handle);
+    MPI_Group_free(&origins);
+    MPI_Group_free(&targets);
+    return put != MPI_SUCCESS ? put : completed;
+}
+
+// The epoch's own calls return the error. If it is fatal, a later call may end the job instead.
+void complete_outside_attachment(void)
+{
+    struct window window = open_window(MPI_WIN_FLAVOR_DYNAMIC, 64);
+    MPI_Win_set_errhandler(window.handle, MPI_ERRORS_RETURN);
+    assert_int_equal(put_outside_attachment(&window) != MPI_SUCCESS, rank == 0);
+    MPI_Win_set_errhandler(window.handle, MPI_ERRORS_ARE_FATAL);
+    put_outside_attachment(&window);
+    close_window(&window);
+}
+
 enum { THREADS = 3, ADDITIONS = 200 };
 
 struct worker {

@@ -76,6 +76,7 @@ __attribute__((visibility("default"))) int main(int argc, char **argv)
                      {"epochs", check_epochs},
                      {"requests", check_requests},
                      {"fatal-request", request_unattached_bytes},
+                     {"fatal-complete", complete_outside_attachment},
                      {"datatypes", check_datatypes},
                      {"operators", check_operators},
                      {"misuse", check_misuse},
