@@ -68,7 +68,10 @@ typedef enum ofishim_type {
     OFISHIM_PAIR_FLOAT_FLOAT = 14,
     OFISHIM_PAIR_DOUBLE_DOUBLE = 15,
     OFISHIM_PAIR_DOUBLE_INT32 = 16,
-    OFISHIM_PAIR_INT64_INT32 = 17
+    OFISHIM_PAIR_INT64_INT32 = 17,
+    /** It has 16 bytes. The CPU computes with it, also for device memory. Like the pairs, it has no
+     * compare-and-swap, and with native atomics it is atomic only with its own type. */
+    OFISHIM_LONG_DOUBLE = 18
 } ofishim_type;
 
 /**

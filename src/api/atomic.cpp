@@ -95,7 +95,7 @@ ofishim_status ofishim_compare_swap_typed(ofishim_window *window, int rank, uint
     return on(__func__, window, [&](const TargetMap &space) {
         const ofishim_type known =
             UncheckedAction{Verb::accumulate, number_in(type), OFISHIM_OP_REPLACE}.checked().type;
-        if (is_complex(known) || is_pair(known))
+        if (is_complex(known) || is_pair(known) || known == OFISHIM_LONG_DOUBLE)
             fail(OFISHIM_ERR_ARGUMENT, "compare-and-swap does not apply to %s", name_of(known));
         const size_t size = size_of(known);
         const Segment segment = locate_word(space, rank, offset, size);

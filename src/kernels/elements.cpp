@@ -23,7 +23,8 @@ const char *name_of(ofishim_type type) noexcept
                                                          "OFISHIM_PAIR_FLOAT_FLOAT",
                                                          "OFISHIM_PAIR_DOUBLE_DOUBLE",
                                                          "OFISHIM_PAIR_DOUBLE_INT32",
-                                                         "OFISHIM_PAIR_INT64_INT32"};
+                                                         "OFISHIM_PAIR_INT64_INT32",
+                                                         "OFISHIM_LONG_DOUBLE"};
     return names[type];
 }
 

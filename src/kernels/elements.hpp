@@ -9,11 +9,12 @@
 
 namespace ofishim {
 
-constexpr size_t type_count = OFISHIM_PAIR_INT64_INT32 + 1;
+constexpr size_t type_count = OFISHIM_LONG_DOUBLE + 1;
 constexpr size_t op_count = OFISHIM_OP_NONE + 1;
 
-inline constexpr std::array<uint8_t, type_count> type_sizes{4, 8, 4, 8, 8, 16, 1,  2,  1,
-                                                            2, 4, 8, 8, 8, 8,  16, 12, 12};
+inline constexpr std::array<uint8_t, type_count> type_sizes{4, 8, 4, 8, 8, 16, 1,  2,  1, 2,
+                                                            4, 8, 8, 8, 8, 16, 12, 12, 16};
+static_assert(sizeof(long double) == type_sizes[OFISHIM_LONG_DOUBLE]);
 
 constexpr size_t size_of(ofishim_type type)
 {
@@ -27,12 +28,12 @@ constexpr bool is_complex(ofishim_type type)
 
 constexpr bool is_pair(ofishim_type type)
 {
-    return type >= OFISHIM_PAIR_INT32_INT32;
+    return type >= OFISHIM_PAIR_INT32_INT32 && type <= OFISHIM_PAIR_INT64_INT32;
 }
 
 constexpr bool is_integer(ofishim_type type)
 {
-    return type < OFISHIM_FLOAT || (type > OFISHIM_COMPLEX_DOUBLE && !is_pair(type));
+    return type < OFISHIM_FLOAT || (type >= OFISHIM_INT8 && type <= OFISHIM_UINT64);
 }
 
 // `element` is the size of a type. A division would be much of the cost of a small accumulate.
@@ -68,6 +69,7 @@ constexpr bool applies(ofishim_op op, ofishim_type type)
     case OFISHIM_UINT64: return load<uint64_t>(scale) == 1;
     case OFISHIM_FLOAT: return load<float>(scale) == 1;
     case OFISHIM_DOUBLE: return load<double>(scale) == 1;
+    case OFISHIM_LONG_DOUBLE: return load<long double>(scale) == 1;
     case OFISHIM_COMPLEX_FLOAT: return load<std::array<float, 2>>(scale) == std::array{1.0F, 0.0F};
     default: return load<std::array<double, 2>>(scale) == std::array{1.0, 0.0};
     }

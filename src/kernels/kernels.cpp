@@ -1,6 +1,7 @@
 #include "kernels/kernels.hpp"
 
 #include "kernels/lanes.hpp"
+#include "kernels/long_double.hpp"
 
 #include <atomic>
 #include <type_traits>
@@ -199,6 +200,13 @@ struct Avx512 {
 };
 #endif
 
+template <Effect effect>
+long double apply_to(long double present, long double operand, long double scale)
+{
+    if (effect != Effect::add) operand *= scale;
+    return effect == Effect::copy_scaled ? operand : present + operand;
+}
+
 template <class Set, Effect effect> constexpr std::array<Kernel, type_count> by_type()
 {
     // Plain sums of complex numbers are sums of their parts.
@@ -207,18 +215,20 @@ template <class Set, Effect effect> constexpr std::array<Kernel, type_count> by_
     constexpr Kernel of_16 = Baseline::kernel<Arithmetic<effect, uint16_t, 1>>;
     constexpr Kernel of_32 = Set::template kernel<Arithmetic<effect, uint32_t, 1>>;
     constexpr Kernel of_64 = Set::template kernel<Arithmetic<effect, uint64_t, 1>>;
-    return {of_32,
-            of_64,
-            Set::template kernel<Arithmetic<effect, float, 1>>,
-            Set::template kernel<Arithmetic<effect, double, 1>>,
-            Set::template kernel<Arithmetic<effect, float, parts>>,
-            Set::template kernel<Arithmetic<effect, double, parts>>,
-            of_8,
-            of_16,
-            of_8,
-            of_16,
-            of_32,
-            of_64};
+    std::array<Kernel, type_count> kernels{of_32,
+                                           of_64,
+                                           Set::template kernel<Arithmetic<effect, float, 1>>,
+                                           Set::template kernel<Arithmetic<effect, double, 1>>,
+                                           Set::template kernel<Arithmetic<effect, float, parts>>,
+                                           Set::template kernel<Arithmetic<effect, double, parts>>,
+                                           of_8,
+                                           of_16,
+                                           of_8,
+                                           of_16,
+                                           of_32,
+                                           of_64};
+    kernels[OFISHIM_LONG_DOUBLE] = combine_long_doubles<apply_to<effect>>;
+    return kernels;
 }
 
 template <class Set>

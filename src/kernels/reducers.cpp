@@ -1,6 +1,7 @@
 // The operators other than the sum, in the 128-bit vectors that every processor has.
 #include "kernels/kernels.hpp"
 #include "kernels/lanes.hpp"
+#include "kernels/long_double.hpp"
 
 #include <type_traits>
 
@@ -79,6 +80,12 @@ void locate(const Places &to, const Places &from, size_t width, size_t count,
     }
 }
 
+template <ofishim_op op>
+long double combine_unscaled(long double present, long double operand, long double /*scale*/)
+{
+    return combine<op>(present, operand);
+}
+
 void keep(const Places & /*to*/, const Places & /*from*/, size_t /*width*/, size_t /*count*/,
           const void * /*scale*/) noexcept
 {
@@ -104,6 +111,7 @@ template <ofishim_op op> constexpr std::array<Kernel, type_count> by_type()
     if constexpr (applies(op, OFISHIM_FLOAT)) {
         kernels[OFISHIM_FLOAT] = reduce<op, float>;
         kernels[OFISHIM_DOUBLE] = reduce<op, double>;
+        kernels[OFISHIM_LONG_DOUBLE] = combine_long_doubles<combine_unscaled<op>>;
     }
     if constexpr (applies(op, OFISHIM_PAIR_INT32_INT32)) {
         kernels[OFISHIM_PAIR_INT32_INT32] = locate<op, int32_t, int32_t>;

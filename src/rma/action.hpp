@@ -29,7 +29,7 @@ struct Action {
     }
     [[nodiscard, gnu::always_inline]] bool suits_nic_atomics() const noexcept
     {
-        return !copies() && !is_pair(type);
+        return !copies() && type <= OFISHIM_UINT64;
     }
     // Whether it reads the local rows, and whether anything comes back.
     [[nodiscard, gnu::always_inline]] bool sends() const noexcept

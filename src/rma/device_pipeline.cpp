@@ -28,6 +28,17 @@ Move between(const Block &to, const Block &from)
             to.rows};
 }
 
+bool has_no_kernel(const Action &action)
+{
+    return !action.copies() && action.type == OFISHIM_LONG_DOUBLE;
+}
+
+// The earlier values of the segment come into the slot.
+bool reads_back(const Action &action)
+{
+    return action.fetches() || has_no_kernel(action);
+}
+
 Work work_for(const Action &action)
 {
     if (action.copies()) return {};
@@ -86,9 +97,9 @@ uint64_t local_address(const Segment &segment, uint64_t address)
 DevicePipeline::DevicePipeline(const Kernels &kernels, Engine *engine, const Segment &segment,
                                const Action &action, Ends ends)
     : kernels_(kernels), engine_(engine), segment_(segment), action_(action), ends_(ends),
-      in_place_(segment.device != nullptr && !action.fetches() &&
+      in_place_(segment.device != nullptr && !reads_back(action) &&
                 &segment.device->gpu() == (action.sends() ? ends.source : ends.destination)),
-      capacity_(action.fetches() ? previous_at : Lane::slot_bytes)
+      capacity_(reads_back(action) ? previous_at : Lane::slot_bytes)
 {
     if (segment.device != nullptr) {
         segment.device->require_alive();
@@ -205,7 +216,34 @@ void DevicePipeline::run_across_on_device(const Chunk &chunk)
     }
     wait(across);
     if (!action_.copies()) stripes_.emplace(*segment_.stripes, stripes);
+    if (has_no_kernel(action_)) return combine_on_host();
     (*lanes_[across])->start(work_for(action_), moves_);
+}
+
+// Each move has a slot's operands as its source. Their results replace them before it is made.
+void DevicePipeline::combine_on_host()
+{
+    device::Gpu::Lease &lane = *lanes_[across];
+    std::vector<std::byte> values;
+    for (Move write : moves_) {
+        // A row must find what the earlier ones have written.
+        const uint64_t turns = write.to_stride < write.width ? std::exchange(write.rows, 1) : 1;
+        for (uint64_t turn = 0; turn < turns; ++turn) {
+            const Move read{write.from + previous_at, write.to,    write.from_stride,
+                            write.to_stride,          write.width, write.rows};
+            lane->start({}, {&read, 1});
+            lane->wait();
+            auto *operands = reinterpret_cast<std::byte *>(write.from);
+            values.assign(operands + previous_at,
+                          operands + previous_at + write.width * write.rows);
+            action_.applier(kernels_)(Places::spaced(values.data(), 0), Places::spaced(operands, 0),
+                                      values.size(), 1, action_.scale);
+            copy_bytes(values, operands);
+            if (action_.sends()) lane->start({}, {&write, 1});
+            write.to += write.to_stride;
+            write.from += write.from_stride;
+        }
+    }
 }
 
 void DevicePipeline::wait(Stage stage)

@@ -57,6 +57,7 @@ private:
     void run(Stage stage, const Chunk &chunk);
     void run_across_on_host(const Chunk &chunk);
     void run_across_on_device(const Chunk &chunk);
+    void combine_on_host();
     void wait(Stage stage);
     void copy_rows(const Block &to, const Block &from) const noexcept;
 

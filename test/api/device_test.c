@@ -2,6 +2,7 @@
 // chooses. TEST_OPERATIONS is the model's count for each rank.
 #include "device/cases.h"
 
+#include "support/long_doubles.h"
 #include "support/model.h"
 #include "support/pairs.h"
 
@@ -17,6 +18,13 @@ static void pairs_are_combined_on_the_device(struct rank *self)
 {
     ofishim_window *window = new_device_window(self, PAIRS_WINDOW_BYTES);
     check_pairs(self, window);
+    assert_ok(ofishim_window_free(window));
+}
+
+static void long_doubles_are_combined_for_the_device(struct rank *self)
+{
+    ofishim_window *window = new_device_window(self, 8 * KIB);
+    check_long_doubles(self, window);
     assert_ok(ofishim_window_free(window));
 }
 
@@ -48,6 +56,7 @@ int main(void)
     static const struct rank_case everywhere[] = {
         CASE(random_operations_match_the_model),
         CASE(pairs_are_combined_on_the_device),
+        CASE(long_doubles_are_combined_for_the_device),
         CASE(long_transfers_cross_many_slots),
         CASE(rows_may_overlap_their_source_and_each_other),
         CASE(pieces_may_lie_in_any_memory),

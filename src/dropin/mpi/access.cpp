@@ -161,7 +161,7 @@ void Access::accumulate(const Buffer *origin, const Buffer *result, const Buffer
                                         result->base, &results, type, known.op, ticket_));
 }
 
-// For the types that the library cannot compute with, such as long double and MPI_SHORT_INT.
+// For the types that the library cannot compute with, such as MPI_REAL16 and MPI_SHORT_INT.
 // MPI asks for atomicity only among operations on one type, and all of those come here.
 void Access::accumulate_serially(const Buffer *origin, const Buffer *result, const Buffer &remote,
                                  MPI_Op op) const

@@ -11,7 +11,7 @@ namespace {
 
 enum class Arithmetic { signed_integer, unsigned_integer, real, complex };
 
-// Fortran's LOGICAL is left out, since compilers disagree on what is true.
+// Fortran compilers differ in what they store for true, but all take 1 for it.
 std::vector<std::pair<MPI_Datatype, Arithmetic>> computable_types()
 {
     std::vector<std::pair<MPI_Datatype, Arithmetic>> types;
@@ -29,7 +29,7 @@ std::vector<std::pair<MPI_Datatype, Arithmetic>> computable_types()
     add(Arithmetic::unsigned_integer,
         {MPI_BYTE, MPI_UNSIGNED_CHAR, MPI_UNSIGNED_SHORT, MPI_UNSIGNED, MPI_UNSIGNED_LONG,
          MPI_UNSIGNED_LONG_LONG, MPI_UINT8_T, MPI_UINT16_T, MPI_UINT32_T, MPI_UINT64_T, MPI_C_BOOL,
-         MPI_CXX_BOOL, MPI_CHARACTER});
+         MPI_CXX_BOOL, MPI_CHARACTER, MPI_LOGICAL});
     add(Arithmetic::real,
         {MPI_FLOAT, MPI_DOUBLE, MPI_REAL, MPI_DOUBLE_PRECISION, MPI_REAL4, MPI_REAL8});
     add(Arithmetic::complex,
@@ -87,10 +87,10 @@ std::optional<ofishim_type> type_for(Arithmetic kind, int64_t size)
 
 Predefined::Predefined()
 {
-    const auto add_plain = [this](MPI_Datatype handle, const PairType *pair = nullptr) {
+    const auto add_exact = [this](MPI_Datatype handle, int64_t size, ofishim_type known) {
         if (handle == MPI_DATATYPE_NULL) return;
         Datatype type = describe_predefined(handle);
-        if (pair != nullptr && pair->size == type.size) type.element_type = pair->type;
+        if (size == type.size) type.element_type = known;
         if (type.size != 0)
             types_[place_in(types_, &Datatype::element, handle, MPI_DATATYPE_NULL)] = type;
     };
@@ -100,8 +100,9 @@ Predefined::Predefined()
         if (type.element_type)
             types_[place_in(types_, &Datatype::element, handle, MPI_DATATYPE_NULL)] = type;
     }
-    for (const PairType &pair : pair_types()) add_plain(pair.handle, &pair);
-    for (MPI_Datatype handle : {MPI_LONG_DOUBLE, MPI_LOGICAL}) add_plain(handle);
+    for (const PairType &pair : pair_types()) add_exact(pair.handle, pair.size, pair.type);
+    // Fortran's real numbers of that size have another format.
+    add_exact(MPI_LONG_DOUBLE, sizeof(long double), OFISHIM_LONG_DOUBLE);
     const std::array<std::pair<MPI_Op, ofishim_op>, 14> operators{
         {{MPI_SUM, OFISHIM_OP_SUM},
          {MPI_REPLACE, OFISHIM_OP_REPLACE},
@@ -119,9 +120,10 @@ Predefined::Predefined()
          {MPI_BXOR, OFISHIM_OP_BIT_XOR}}};
     for (const auto &[handle, op] : operators) {
         uint32_t types = 0;
-        for (unsigned type = 0; type <= OFISHIM_PAIR_INT64_INT32; ++type) {
-            const bool suits =
-                op >= OFISHIM_OP_REPLACE || (type >= OFISHIM_PAIR_INT32_INT32) == locates(handle);
+        for (unsigned type = 0; type <= OFISHIM_LONG_DOUBLE; ++type) {
+            const bool is_pair =
+                type >= OFISHIM_PAIR_INT32_INT32 && type <= OFISHIM_PAIR_INT64_INT32;
+            const bool suits = op >= OFISHIM_OP_REPLACE || is_pair == locates(handle);
             if (suits && ofishim_op_applies(op, static_cast<ofishim_type>(type)) != 0)
                 types |= 1U << type;
         }

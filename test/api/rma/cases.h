@@ -25,6 +25,7 @@ enum { RANKS = 4 };
     X(only_its_holder_has_a_mutex)                                                                 \
     /* operators.c */                                                                              \
     X(operators_from_every_rank_lose_nothing)                                                      \
+    X(long_doubles_keep_their_precision)                                                           \
     X(pairs_keep_the_best_value_with_its_lowest_index)                                             \
     X(blocks_of_any_length_are_packed_and_unpacked)                                                \
     X(operators_that_do_not_apply_are_refused)                                                     \

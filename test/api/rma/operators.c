@@ -1,6 +1,7 @@
 // The calls of atomic.h and layout.h. The model checks their results; these check the rest.
 #include "cases.h"
 
+#include "support/long_doubles.h"
 #include "support/pairs.h"
 
 #include <string.h>
@@ -56,6 +57,13 @@ void pairs_keep_the_best_value_with_its_lowest_index(struct rank *self)
     }
 }
 
+void long_doubles_keep_their_precision(struct rank *self)
+{
+    ofishim_window *window = new_window(self, 8 * KIB);
+    check_long_doubles(self, window);
+    assert_ok(ofishim_window_free(window));
+}
+
 void operators_that_do_not_apply_are_refused(struct rank *self)
 {
     const ofishim_status bad = OFISHIM_ERR_ARGUMENT;
@@ -74,8 +82,8 @@ void operators_that_do_not_apply_are_refused(struct rank *self)
         bad, "does not apply");
     assert_error(ofishim_fetch_op(window, rank, 0, ones, got, OFISHIM_DOUBLE, (ofishim_op)-1, NULL),
                  bad, "-1 is not an operator");
-    assert_error(ofishim_fetch_op(window, rank, 0, ones, got, (ofishim_type)18, 0, NULL), bad,
-                 "18 is not a type");
+    assert_error(ofishim_fetch_op(window, rank, 0, ones, got, (ofishim_type)19, 0, NULL), bad,
+                 "19 is not a type");
     const ofishim_type pair = OFISHIM_PAIR_DOUBLE_INT32;
     assert_error(ofishim_fetch_op(window, rank, 0, ones, got, pair, OFISHIM_OP_SUM, NULL), bad,
                  "does not apply");

@@ -5,7 +5,8 @@
 enum { COUNT = 1000 };
 
 struct contents {
-    long double wide; // The library has no such type.
+    long double wide;                  // No GPU has this type,
+    long double _Complex wide_complex; // and the library does not have this.
     double numbers[COUNT];
     int counter;
     _Bool flag;
@@ -13,7 +14,7 @@ struct contents {
 
 static void check_window(MPI_Win window, MPI_Aint start, const struct contents *own)
 {
-    struct contents given = {.wide = 1.5L, .counter = 7, .flag = true};
+    struct contents given = {.wide = 1.5L, .wide_complex = 2.5L, .counter = 7, .flag = true};
     for (int i = 0; i < COUNT; i++) given.numbers[i] = rank + i;
     struct contents *buffers = (struct contents *)gpu_allocate(rank, 2 * sizeof given);
     gpu_copy(&buffers[0], &given, sizeof given);
@@ -27,9 +28,12 @@ static void check_window(MPI_Win window, MPI_Aint start, const struct contents *
     MPI_Put(buffers->numbers, COUNT, MPI_DOUBLE, next, AT(numbers), COUNT, MPI_DOUBLE, window);
     MPI_Win_fence(0, window);
     MPI_Accumulate(buffers->numbers, 1, even, next, AT(numbers), 1, even, MPI_SUM, window);
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < 2; i++) {
         MPI_Accumulate(&buffers->wide, 1, MPI_LONG_DOUBLE, next, AT(wide), 1, MPI_LONG_DOUBLE,
                        MPI_SUM, window);
+        MPI_Accumulate(&buffers->wide_complex, 1, MPI_C_LONG_DOUBLE_COMPLEX, next, AT(wide_complex),
+                       1, MPI_C_LONG_DOUBLE_COMPLEX, MPI_SUM, window);
+    }
     MPI_Fetch_and_op(&buffers->counter, &buffers[1].counter, MPI_INT, next, AT(counter), MPI_MAX,
                      window);
     MPI_Compare_and_swap(&buffers->flag, &buffers[1].flag, &given.flag, MPI_C_BOOL, next, AT(flag),
@@ -40,7 +44,8 @@ static void check_window(MPI_Win window, MPI_Aint start, const struct contents *
 
     struct contents found;
     gpu_copy(&found, own, sizeof found);
-    assert_true(found.wide == 3 && found.counter == 7 && found.flag && !given.flag);
+    assert_true(found.wide == 3 && found.wide_complex == 5 && found.counter == 7 && found.flag &&
+                !given.flag);
     for (int i = 0; i < COUNT; i++) assert_true(found.numbers[i] == (previous + i) * (2 - i % 2));
     gpu_copy(&found, &buffers[1], sizeof found);
     for (int i = 0; i < COUNT; i++) assert_true(found.numbers[i] == (rank + i) * (2 - i % 2));

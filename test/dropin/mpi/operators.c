@@ -76,25 +76,26 @@ static void check_swap(const struct window *window, MPI_Datatype type)
     assert_int_equal(before, size - 1);
 }
 
-// Such updates wait at the origin, which must keep their data and their order.
-static void check_many_long_doubles(const struct window *window)
+// Updates of a type that the library lacks wait at the origin, which must keep their data and their
+// order.
+static void check_many_serial_updates(const struct window *window)
 {
     enum { ADDS = 3000 };
-    long double value = 5;
-    long double found = 0;
+    MPI_Datatype type = MPI_C_LONG_DOUBLE_COMPLEX;
+    long double complex value = 5;
+    long double complex found = 0;
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Win_lock_all(0, window->handle);
     for (int i = 0; i <= ADDS; i++, value = 1) {
-        MPI_Raccumulate(&value, 1, MPI_LONG_DOUBLE, next, 0, 1, MPI_LONG_DOUBLE,
-                        i == 0 ? MPI_REPLACE : MPI_SUM, window->handle, &request);
+        MPI_Raccumulate(&value, 1, type, next, 0, 1, type, i == 0 ? MPI_REPLACE : MPI_SUM,
+                        window->handle, &request);
         wait_for(&request);
     }
-    MPI_Fetch_and_op(&value, &found, MPI_LONG_DOUBLE, next, 0, MPI_SUM, window->handle);
-    MPI_Accumulate(&value, 1, MPI_LONG_DOUBLE, next, 0, 1, MPI_LONG_DOUBLE, MPI_SUM,
-                   window->handle);
+    MPI_Fetch_and_op(&value, &found, type, next, 0, MPI_SUM, window->handle);
+    MPI_Accumulate(&value, 1, type, next, 0, 1, type, MPI_SUM, window->handle);
     MPI_Win_flush(next, window->handle);
     MPI_Barrier(MPI_COMM_WORLD);
-    assert_true(found == 5 + ADDS && *(long double *)window->base == 7 + ADDS);
+    assert_true(found == 5 + ADDS && *(long double complex *)window->base == 7 + ADDS);
     MPI_Win_unlock_all(window->handle);
 }
 
@@ -109,6 +110,7 @@ void check_operators(void)
         FOLD(unsigned short, (unsigned short)(rank + 5), MPI_UNSIGNED_SHORT, ops[i], NULL);
         FOLD(int, number, MPI_INT, ops[i], NULL);
         FOLD(long, number, MPI_LONG, ops[i], NULL);
+        if (i >= 4 && i < 7) FOLD(int, rank != 1, MPI_LOGICAL, ops[i], NULL);
         if (i >= 4) continue;
         FOLD(float, (float)number, MPI_FLOAT, ops[i], NULL);
         FOLD(long double, number, MPI_LONG_DOUBLE, ops[i], same_long_double);
@@ -121,6 +123,6 @@ void check_operators(void)
     check_swap(&window, MPI_BYTE);
     check_swap(&window, MPI_LONG);
     check_swap(&window, MPI_LOGICAL);
-    check_many_long_doubles(&window);
+    check_many_serial_updates(&window);
     close_window(&window);
 }
