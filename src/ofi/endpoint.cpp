@@ -59,23 +59,45 @@ void Endpoint::open()
                                                domain.quirks().sizes_own_queue ? 0 : 2 * depth,
                                                domain.quirks().waiting,
                                                domain.quirks().domain_wakes_all);
-    const auto open_endpoint = [&](fid_ep **endpoint) {
-        return fi_endpoint(&domain.handle(), &domain.info(), endpoint, nullptr);
-    };
-    domain.check_created(open_into(endpoint_, open_endpoint), "open an endpoint");
-    domain.check_created(fi_ep_bind(endpoint_.get(), &addresses_->fid, 0),
-                         "bind the address vector");
-    domain.check_created(fi_ep_bind(endpoint_.get(), &queue_->handle(), FI_TRANSMIT | FI_RECV),
-                         "bind the completion queue");
-    if (domain.quirks().may_emulate_rma) {
+    if (domain.quirks().may_emulate_rma)
         errors_.emplace(domain.library(), domain.fabric(), Waiting::none);
-        domain.check_created(fi_ep_bind(endpoint_.get(), &errors_->handle(), 0),
+    open_endpoint(endpoint_, domain.info());
+}
+
+void Endpoint::open_side()
+{
+    const CloseOnExecScope close_on_exec;
+    const SignalsBlocked blocked;
+    const InfoList offer = copy_info(domain_->library(), &info());
+    // A port that was asked for is the first endpoint's. It has the same place in both families.
+    if (const auto format = offer->addr_format;
+        offer->src_addr != nullptr &&
+        (format == FI_SOCKADDR || format == FI_SOCKADDR_IN || format == FI_SOCKADDR_IN6))
+        static_cast<sockaddr_in *>(offer->src_addr)->sin_port = 0;
+    Owned<fid_ep> opened;
+    open_endpoint(opened, *offer);
+    side_ = std::move(opened);
+}
+
+void Endpoint::open_endpoint(Owned<fid_ep> &endpoint, fi_info &offer)
+{
+    const Domain &domain = *domain_;
+    const auto make = [&](fid_ep **made) {
+        return fi_endpoint(&domain.handle(), &offer, made, nullptr);
+    };
+    domain.check_created(open_into(endpoint, make), "open an endpoint");
+    domain.check_created(fi_ep_bind(endpoint.get(), &addresses_->fid, 0),
+                         "bind the address vector");
+    domain.check_created(fi_ep_bind(endpoint.get(), &queue_->handle(), FI_TRANSMIT | FI_RECV),
+                         "bind the completion queue");
+    if (errors_) {
+        domain.check_created(fi_ep_bind(endpoint.get(), &errors_->handle(), 0),
                              "bind the event queue");
     }
-    const int code = fi_enable(endpoint_.get());
+    const int code = fi_enable(endpoint.get());
     if (code != 0 && domain.quirks().crashes_closing_disabled) {
         // It is leaked. Its queue and domain then refuse to close, which is harmless.
-        [[maybe_unused]] const fid_ep *leaked = endpoint_.release();
+        [[maybe_unused]] const fid_ep *leaked = endpoint.release();
     }
     if (code == -FI_EINVAL && domain.quirks().pins_rxm_buffers) {
         fail(OFISHIM_ERR_PROVIDER,
@@ -139,6 +161,7 @@ void Endpoint::shut_down() noexcept
         [[maybe_unused]] const fid_ep *leaked = endpoint_.release();
     }
     domain_->close_bound_regions();
+    side_.reset();
     endpoint_.reset();
     if (read_back_) read_back_->stop();
     if (queue_) queue_->stop();
@@ -249,9 +272,14 @@ ssize_t Endpoint::write(RemotePlace place, LocalBuffer buffer, Posted &posted,
     return post_write(*endpoint_, place, buffer, flags, posted);
 }
 
-ssize_t Endpoint::inject_write(RemotePlace place, const void *data, size_t length) noexcept
+ssize_t Endpoint::read_by_side(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept
 {
-    return fi_inject_write(endpoint_.get(), data, length, place.peer, place.provider_address(),
+    return post_read(*side_, place, buffer, posted);
+}
+
+ssize_t Endpoint::inject_write_by_side(RemotePlace place, const void *data, size_t length) noexcept
+{
+    return fi_inject_write(side_.get(), data, length, place.peer, place.provider_address(),
                            place.key.key);
 }
 

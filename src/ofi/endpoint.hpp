@@ -60,8 +60,6 @@ public:
     // With the flag FI_INJECT, its buffer needs no descriptor and is free at once.
     ssize_t write(RemotePlace place, LocalBuffer buffer, Posted &posted,
                   uint64_t flags = 0) noexcept;
-    // Nothing tells when it has arrived.
-    ssize_t inject_write(RemotePlace place, const void *data, size_t length) noexcept;
     ssize_t read(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept;
     ssize_t atomic(RemotePlace place, const AtomicRequest &request, Posted &posted) noexcept;
     // From now on, a message whose tag is not 0 may be discarded if it comes before its receive.
@@ -70,6 +68,15 @@ public:
     void cancel(Posted &posted) noexcept;
     // Fails the writes to a lost peer that still need a read, which might never be accepted.
     void give_up_on(fi_addr_t peer) noexcept;
+
+    // The side endpoint shares the addresses, the queue and the registrations, but has connections
+    // of its own. It is opened once, since ofi_rxm crashes in a queue that outlives an endpoint.
+    void open_side();
+    [[nodiscard]] bool has_side() const noexcept { return side_ != nullptr; }
+    ssize_t read_by_side(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept;
+    // Nothing tells when it has arrived.
+    ssize_t inject_write_by_side(RemotePlace place, const void *data, size_t length) noexcept;
+
     // The most elements in one atomic; 0 if the provider lacks it.
     [[nodiscard]] size_t max_atomic_count(fi_datatype datatype, fi_op op,
                                           bool fetches) const noexcept;
@@ -100,6 +107,7 @@ public:
 
 private:
     void open();
+    void open_endpoint(Owned<fid_ep> &endpoint, fi_info &offer);
     void read_name();
     void require_atomics() const;
     void test_registration();
@@ -123,6 +131,7 @@ private:
     std::optional<EventQueue> errors_; // Where the provider would abort without one.
     Registration scratch_registration_;
     Owned<fid_ep> endpoint_;
+    Owned<fid_ep> side_;
     bool may_be_busy_ = false;
 };
 

@@ -191,8 +191,9 @@ void Engine::on_reply(Peer &from, wire::Bytes notes, wire::Bytes data) noexcept
 
 bool Engine::retry() noexcept
 {
+    const bool has_failed_reads = provider_.retry();
     const bool has_marks = witnesses_.retry();
-    return batches_.resume(nullptr) || has_marks;
+    return batches_.resume(nullptr) || has_marks || has_failed_reads;
 }
 
 void Engine::on_refusal(Peer &by, uint64_t region, ofishim_status status) noexcept

@@ -6,6 +6,12 @@ void Failure::raise() const
 {
     if (peer == nullptr) return;
     if (peer->failed()) fail_unusable(*peer);
+    if (status == OFISHIM_ERR_PROVIDER) {
+        fail(status,
+             "the connection for reading the regions of %s broke, as it does if one is released "
+             "under a get. The peer lives, so the get may be tried again",
+             describe(*peer).c_str());
+    }
     const char *cause = status_text(status);
     if (status == OFISHIM_ERR_RANGE) cause = "its region has been released, so the key is stale";
     if (status == OFISHIM_ERR_ARGUMENT)

@@ -86,6 +86,7 @@ ProviderRoute::Transfer &ProviderRoute::take(Pool<Transfer> &pool, Submission &s
     transfer->ticket = submission.add_part();
     transfer->region = segment.region;
     transfer->revocable = segment.imported();
+    transfer->by_side = segment.imported() && Witnesses::are_needed(transport_);
     transfer->pool = &pool;
     transfer->result = {};
     transfer->witness = transfer->leaves = 0;
@@ -97,8 +98,10 @@ void ProviderRoute::post(Submission &submission, Transfer &transfer, Post &&post
 {
     Peer &peer = *transfer.peer;
     ssize_t result = -FI_EAGAIN;
-    submission.lock.retry_until(
-        [&]() LOCKED { return peer.failed() || (result = post()) != -FI_EAGAIN; });
+    submission.lock.retry_until([&]() LOCKED {
+        return peer.failed() || (transfer.by_side && witnesses_.is_broken(peer)) ||
+               (result = post()) != -FI_EAGAIN;
+    });
     if (result != 0) finish(transfer, static_cast<int>(-result));
     require_usable(peer);
 }
@@ -106,6 +109,11 @@ void ProviderRoute::post(Submission &submission, Transfer &transfer, Post &&post
 void ProviderRoute::finish(Transfer &transfer, int error) noexcept
 {
     Peer &peer = *transfer.peer;
+    if (error != 0 && transfer.by_side && !peer.failed()) {
+        witnesses_.note_break(peer);
+        transfer.next_failed = std::exchange(failed_, &transfer);
+        return transport_.request_retry();
+    }
     const bool stale =
         (error == 0 && transfer.witness != 0 &&
          load<uint64_t>(transfer.staging->data()) != transfer.witness) ||
@@ -118,10 +126,29 @@ void ProviderRoute::finish(Transfer &transfer, int error) noexcept
             Places::spaced(transfer.staging->data() + result.remote, result.remote_stride),
             result.width, result.rows, nullptr);
     }
-    if (transfer.leaves != 0) witnesses_.leave(peer, transfer.leaves);
     // A window's key goes stale only if its owner abandons it.
     const ofishim_status refusal = transfer.revocable ? OFISHIM_ERR_RANGE : OFISHIM_ERR_CLOSED;
-    tickets_.finish_part(transfer.ticket, stale ? refusal : OFISHIM_OK, transfer.region);
+    conclude(transfer, stale ? refusal : OFISHIM_OK);
+}
+
+bool ProviderRoute::retry() noexcept
+{
+    for (Transfer *next = std::exchange(failed_, nullptr); next != nullptr;) {
+        Transfer &transfer = *std::exchange(next, next->next_failed);
+        if (witnesses_.is_explained(*transfer.peer)) {
+            conclude(transfer, OFISHIM_ERR_PROVIDER);
+        } else {
+            transfer.next_failed = std::exchange(failed_, &transfer);
+        }
+    }
+    return failed_ != nullptr;
+}
+
+void ProviderRoute::conclude(Transfer &transfer, ofishim_status status) noexcept
+{
+    const Peer &peer = *transfer.peer;
+    if (transfer.leaves != 0) witnesses_.leave(peer, transfer.leaves);
+    tickets_.finish_part(transfer.ticket, status, transfer.region);
     transport_.liveness().end_transfer(peer);
     const Registration released = std::move(transfer.local);
     transfer.pool->give(transfer);
@@ -176,8 +203,8 @@ void ProviderRoute::read_witness(Submission &submission, const Segment &segment,
     transfer.leaves = is_last ? witness.address : 0;
     const RemotePlace place{segment.peer->destination, witness.address, {0, witness.key}};
     post(submission, transfer, [&] {
-        return transport_.endpoint()->read(place, transfer.staging->first(sizeof witness.value),
-                                           transfer);
+        return transport_.endpoint()->read_by_side(
+            place, transfer.staging->first(sizeof witness.value), transfer);
     });
 }
 
@@ -296,6 +323,7 @@ void ProviderRoute::post_rma(Submission &submission, Transfer &transfer, const S
         transport_.liveness().transfers(submission.peer) == 1)
         transport_.sender().probe(submission.peer);
     post(submission, transfer, [&] {
+        if (transfer.by_side) return endpoint.read_by_side(place, buffer, transfer);
         return verb == Verb::put ? endpoint.write(place, buffer, transfer, write_flags)
                                  : endpoint.read(place, buffer, transfer);
     });

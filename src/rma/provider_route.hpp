@@ -30,6 +30,9 @@ public:
         return transfers_.in_use() + staged_.in_use() + atomics_.in_use();
     }
 
+    // True if some failed read still waits to learn whether its peer lives.
+    bool retry() noexcept LOCKED;
+
     void trim() noexcept LOCKED
     {
         transfers_.trim();
@@ -44,9 +47,11 @@ private:
         ofishim_ticket ticket = OFISHIM_TICKET_DONE;
         uint64_t region = 0;
         bool revocable = false; // Its region may have been released.
-        uint64_t witness = 0;   // If not 0, it reads one, which must have this value.
-        uint64_t leaves = 0;    // The address of that witness, if this is the end of its get.
-        Registration local;     // Of the caller's buffer, where the provider needs one.
+        bool by_side = false;   // It is part of a get that has a witness.
+        Transfer *next_failed = nullptr;
+        uint64_t witness = 0; // If not 0, it reads one, which must have this value.
+        uint64_t leaves = 0;  // The address of that witness, if this is the end of its get.
+        Registration local;   // Of the caller's buffer, where the provider needs one.
         Pool<Transfer> *pool = nullptr;
         std::optional<Buffer> staging; // Holds the data, or an atomic's operands.
         Block result{}; // The caller's rows for what arrives in `staging`, at offset `remote`.
@@ -75,6 +80,7 @@ private:
     void post_rma(Submission &submission, Transfer &transfer, const Segment &segment, Verb verb,
                   uint64_t address, LocalBuffer buffer, uint64_t write_flags = 0) LOCKED;
     void finish(Transfer &transfer, int error) noexcept LOCKED;
+    void conclude(Transfer &transfer, ofishim_status status) noexcept LOCKED;
 
     Transport &transport_;
     const KeyTable &keys_;
@@ -85,6 +91,7 @@ private:
     Pool<Transfer> transfers_ GUARDED;
     Pool<Transfer> staged_ GUARDED;
     Pool<Transfer> atomics_ GUARDED;
+    Transfer *failed_ GUARDED = nullptr; // Chained. Their connection of the side endpoint broke.
 };
 
 } // namespace ofishim

@@ -127,7 +127,8 @@ bool Router::provider_reaches(const Segment &segment, Verb verb) const noexcept
     return traits.rma && transport_.links(*segment.peer).rail == nullptr &&
            keys_.at(*segment.peer, segment.key).has_rma &&
            (!segment.imported() || traits.refuses_stale_keys ||
-            (verb == Verb::get && witnesses_.of(segment) != nullptr));
+            (verb == Verb::get && witnesses_.of(segment) != nullptr &&
+             !witnesses_.is_broken(*segment.peer)));
 }
 
 inline bool Router::suits_provider(const Operation &operation, bool blocking) const noexcept

@@ -73,7 +73,30 @@ void Witnesses::revoke(const Witness &witness) noexcept
 
 void Witnesses::add(const Peer &owner, uint64_t region, const Witness &witness)
 {
-    if (witness.address != 0 && are_needed(transport_)) imported_[{owner.number, region}] = witness;
+    if (witness.address == 0 || !are_needed(transport_)) return;
+    imported_[{owner.number, region}] = witness;
+    try {
+        if (!std::exchange(has_tried_side_, true)) transport_.endpoint()->open_side();
+    } catch (const Error &error) {
+        transport_.options().log(OFISHIM_LOG_WARN, "regions are read by messages: %s",
+                                 error.what());
+    }
+}
+
+bool Witnesses::is_explained(Peer &owner) noexcept
+{
+    Sender &sender = transport_.sender();
+    Break &known = breaks_[owner];
+    if (known.probed == 0 && sender.probe(owner)) known.probed = sender.stream(owner).sent;
+    if (owner.failed()) return true;
+    if (known.probed == 0 || sender.stream(owner).acknowledged < known.probed) return false;
+    if (!std::exchange(known.is_reported, true)) {
+        transport_.options().log(OFISHIM_LOG_WARN,
+                                 "a get broke the connection for reading the regions of peer %d, "
+                                 "which are read by messages from now on",
+                                 owner.number);
+    }
+    return true;
 }
 
 const Witness *Witnesses::of(const Segment &imported) const noexcept
@@ -87,8 +110,8 @@ ssize_t Witnesses::mark(const Peer &owner, uint64_t address, uint64_t key,
 {
     const uint64_t ours =
         offsetof(Line, marks) + transport_.peers().self().address.token % sizeof(Line::marks);
-    return transport_.endpoint()->inject_write({owner.destination, address + ours, {0, key}},
-                                               &value, 1);
+    return transport_.endpoint()->inject_write_by_side(
+        {owner.destination, address + ours, {0, key}}, &value, 1);
 }
 
 void Witnesses::enter(ProgressLock &lock, Peer &owner, const Witness &witness)
@@ -98,10 +121,10 @@ void Witnesses::enter(ProgressLock &lock, Peer &owner, const Witness &witness)
     const PeerWatch watch(transport_.liveness(), owner);
     ssize_t result = 0;
     lock.retry_until({Call::wait, owner.number}, [&]() LOCKED {
-        return !transport_.resolve(owner) ||
+        return !transport_.resolve(owner) || is_broken(owner) ||
                (result = mark(owner, witness.address, witness.key, 1)) != -FI_EAGAIN;
     });
-    if (result != 0) transport_.fail_peer_by_provider(owner, static_cast<int>(-result));
+    if (result != 0 && !owner.failed()) note_break(owner);
     if (owner.failed()) transport_.request_retry();
     require_usable(owner);
 }
@@ -110,7 +133,9 @@ bool Witnesses::try_end(Visits::iterator visit) noexcept
 {
     const auto [number, address] = visit->first;
     const Peer &owner = transport_.peers().at(number);
-    if (!owner.failed() && mark(owner, address, visit->second.key, 0) == -FI_EAGAIN) return false;
+    if (!owner.failed() && !is_broken(owner) &&
+        mark(owner, address, visit->second.key, 0) == -FI_EAGAIN)
+        return false;
     visits_.erase(visit);
     return true;
 }

@@ -4,6 +4,9 @@
 //
 // Meanwhile the reader keeps a mark beside the word, and a release waits for such marks to go. Each
 // side writes its own and then reads the other's, so one of them sees the other.
+//
+// A get that outlasts that wait still breaks its connection. So these gets use the side endpoint,
+// whose loss costs nothing else.
 #pragma once
 
 #include "memory/mapping.hpp"
@@ -24,7 +27,7 @@ class Witnesses {
 public:
     // Unless they are `for_any_length`, short gets are left to batches, which they can share.
     Witnesses(Transport &transport, bool for_any_length) noexcept
-        : transport_(transport), for_any_length_(for_any_length)
+        : transport_(transport), for_any_length_(for_any_length), breaks_(transport.peers())
     {
     }
 
@@ -56,6 +59,15 @@ public:
     // Around each get. Later reads from the owner find the mark set.
     void enter(ProgressLock &lock, Peer &owner, const Witness &witness) LOCKED;
     void leave(const Peer &owner, uint64_t address) noexcept LOCKED;
+    // The side endpoint's connection to the owner has failed. Nothing more is posted on it, and
+    // the owner's regions are read by messages from then on: ofi_rxm does not connect again.
+    void note_break(const Peer &owner) noexcept LOCKED { breaks_[owner].exists = true; }
+    [[nodiscard]] bool is_broken(const Peer &owner) const noexcept LOCKED
+    {
+        return breaks_[owner].exists || !transport_.endpoint()->has_side();
+    }
+    // Whether the owner has since answered a message, or has failed.
+    [[nodiscard]] bool is_explained(Peer &owner) noexcept LOCKED;
     // True if some mark has still to be taken away.
     bool retry() noexcept LOCKED;
 
@@ -67,6 +79,11 @@ private:
     struct Visit {
         uint64_t key;
         size_t gets;
+    };
+    struct Break {
+        bool exists = false;
+        bool is_reported = false;
+        uint64_t probed = 0; // Where the probe that followed it ends in our stream.
     };
     using Name = std::pair<int, uint64_t>; // An owner, and a number of its own.
     using Visits = std::map<Name, Visit>;  // By the witness's address.
@@ -82,6 +99,8 @@ private:
     std::vector<Witness> free_ GUARDED;
     std::map<Name, Witness> imported_ GUARDED; // By region.
     Visits visits_ GUARDED;
+    PerPeer<Break> breaks_ GUARDED;
+    bool has_tried_side_ GUARDED = false;
 };
 
 } // namespace ofishim

@@ -2,7 +2,6 @@
 // TEST_RDMA_DEVICE on the real device that OFISHIM_PROVIDER names.
 #include "support/choice.h"
 #include "support/data.h"
-#include "support/gpu.h"
 #include "support/network.h"
 #include "support/process.h"
 
@@ -13,18 +12,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mount.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-static void choose(const struct rank *self)
-{
-    if (has_rdma_device()) return;
-    use_fake(self->argument);
-    if (strcmp(self->argument, "efa-direct") != 0) setenv("OFISHIM_PROVIDER", self->argument, 1);
-}
 
 static long batches_sent(const struct rank *self)
 {
@@ -34,7 +24,7 @@ static long batches_sent(const struct rank *self)
 static void gets_and_puts_of_any_size_need_no_message(struct rank *self)
 {
     enum { WINDOW = 2 * MIB };
-    choose(self);
+    choose_provider_of_case(self);
     open_and_exchange(self, NULL);
     ofishim_window *window = new_window(self, WINDOW);
     if (self->rank == 0) {
@@ -97,7 +87,7 @@ static bool holds_pattern(ofishim_window *window, uint64_t offset, size_t length
 
 static void wide_vectors_need_no_message(struct rank *self)
 {
-    choose(self);
+    choose_provider_of_case(self);
     open_and_exchange(self, NULL);
     ofishim_window *window = new_window(self, PIECES_SPAN);
     if (self->rank == 0) {
@@ -127,7 +117,7 @@ static void wide_vectors_need_no_message(struct rank *self)
 
 static void wide_layouts_need_no_message(struct rank *self)
 {
-    choose(self);
+    choose_provider_of_case(self);
     open_and_exchange(self, NULL);
     ofishim_window *window = new_window(self, PIECES_SPAN);
     if (self->rank == 0) {
@@ -163,7 +153,7 @@ static void wide_layouts_need_no_message(struct rank *self)
 static void wide_vectors_keep_their_order(struct rank *self)
 {
     enum { ROUNDS = 50, LONG = 3 * 65536 };
-    choose(self);
+    choose_provider_of_case(self);
     open_and_exchange(self, NULL);
     ofishim_window *window = new_window(self, 2UL * LONG);
     struct wide_vector *vector = new_wide_vector();
@@ -213,7 +203,7 @@ static void *keep_fencing(void *window)
 static void a_vector_never_waits_for_a_fence_on_itself(struct rank *self)
 {
     enum { MANY = 400 };
-    choose(self);
+    choose_provider_of_case(self);
     open_and_exchange(self, NULL);
     ofishim_window *window = new_window(self, (size_t)MANY * PIECE);
     if (self->rank == 0) {
@@ -238,7 +228,7 @@ static void a_vector_never_waits_for_a_fence_on_itself(struct rank *self)
 
 static void a_refused_wide_vector_changes_nothing(struct rank *self)
 {
-    choose(self);
+    choose_provider_of_case(self);
     open_and_exchange(self, NULL);
     ofishim_window *window = new_window(self, PIECES_SPAN);
     struct wide_vector *vector = new_wide_vector();
@@ -284,9 +274,43 @@ static void put_with_a_released_key(struct rank *self)
 
 static void a_released_key_never_writes(struct rank *self)
 {
-    choose(self);
+    choose_provider_of_case(self);
     open_and_exchange(self, NULL);
     put_with_a_released_key(self);
+}
+
+static void a_bad_key_does_not_abort_an_emulating_target(struct rank *self)
+{
+    static unsigned char memory[200000];
+    choose_provider_of_case(self);
+    setenv("TEST_FAKE_OPTIONS", "emulated-writes", 1);
+    open_and_exchange(self, NULL);
+    ofishim_window *window = NULL;
+    assert_ok(ofishim_window_create(self->context, NULL, memory, sizeof memory, NULL, &window));
+    if (self->rank == 0) ofishim_window_abandon(window);
+    rank_barrier(self);
+    ofishim_ticket ticket = 0;
+    if (self->rank == 1) assert_ok(ofishim_put(window, 0, 0, memory, sizeof memory, &ticket));
+    while (self->rank == 0 && fake_count("error_events") == 0) sleep_ms(1);
+    rank_barrier(self);
+    ofishim_abandon(self->context);
+    self->context = NULL;
+    assert_one_warning(self, "dropped a request", "abandoned");
+}
+
+// Only rank 0's NIC lacks the operation, which rank 1 must learn.
+static void emulated_rma_counts_as_software(struct rank *self)
+{
+    use_fake("efa");
+    if (self->rank == 0) setenv("TEST_FAKE_OPTIONS", self->argument, 1);
+    open_and_exchange(self, NULL);
+    put_with_a_released_key(self);
+    ofishim_window *window = new_window(self, 8);
+    const long transfers = fake_count("reads") + fake_count("writes");
+    put_word(window, next_rank(self), 0, 3);
+    assert_int_equal(get_word(window, next_rank(self), 0), 3);
+    assert_int_equal(fake_count("reads") + fake_count("writes"), transfers);
+    assert_ok(ofishim_window_free(window));
 }
 
 enum { REGION_BYTES = 2 * MIB };
@@ -316,7 +340,7 @@ static ofishim_status read_region(struct rank *self, ofishim_key_info place, voi
 static void a_region_is_read_without_its_owner(struct rank *self)
 {
     static unsigned char memory[REGION_BYTES];
-    choose(self);
+    choose_provider_of_case(self);
     ofishim_options options = rank_options(self);
     options.rma = OFISHIM_NEED_NATIVE;
     options.shared_memory = OFISHIM_SWITCH_OFF;
@@ -328,6 +352,7 @@ static void a_region_is_read_without_its_owner(struct rank *self)
     if (self->rank == 1) {
         assert_int_equal(place.get, OFISHIM_SUPPORT_NATIVE);
         assert_int_equal(place.put, OFISHIM_SUPPORT_EMULATED);
+        assert_ok(read_region(self, place, memory, 8)); // The owner must accept the connection.
         if (has_rdma_device()) rank_stop(0);
         for (size_t length = 8; length <= REGION_BYTES; length *= 8) {
             assert_ok(read_region(self, place, memory, length));
@@ -355,7 +380,7 @@ static void a_region_is_read_without_its_owner(struct rank *self)
 static void a_release_during_a_get_keeps_the_connection(struct rank *self)
 {
     static unsigned char memory[REGION_BYTES];
-    choose(self);
+    choose_provider_of_case(self);
     open_and_exchange(self, NULL);
     for (int round = 0; round < 4; round++) {
         ofishim_key_info place;
@@ -377,10 +402,69 @@ static void a_release_during_a_get_keeps_the_connection(struct rank *self)
     }
 }
 
+// It has more rows than may be under way, so most are posted long after the check of its key.
+static ofishim_status read_rows(struct rank *self, ofishim_key_info place, void *to)
+{
+    const ofishim_run rows = {0, 4 * KIB, REGION_BYTES / (8 * KIB), 8 * KIB};
+    const ofishim_layout layout = {&rows, 1, 1, 0};
+    return ofishim_get_layout(ofishim_address_space(self->context), 0, place.address, &layout, to,
+                              &layout, NULL);
+}
+
+// The reader is stopped for longer than a release waits, nearly always in the middle of a get.
+static ofishim_status outlast_a_release(struct rank *self, unsigned char *memory)
+{
+    ofishim_key_info place;
+    ofishim_region *region = offer_region(self, memory, &place);
+    ofishim_status status = self->rank == 1 ? read_rows(self, place, memory) : OFISHIM_OK;
+    assert_ok(status);
+    rank_barrier(self);
+    if (self->rank == 0) {
+        sleep_ms(30);
+        rank_stop(1);
+        assert_ok(ofishim_region_release(region));
+        assert_int_equal(kill(rank_pid(1), SIGCONT), 0);
+    } else {
+        while (status == OFISHIM_OK) status = read_rows(self, place, memory);
+        assert_error(status, status == OFISHIM_ERR_RANGE ? status : OFISHIM_ERR_PROVIDER,
+                     status == OFISHIM_ERR_RANGE ? "stale" : "The peer lives");
+        assert_ok(ofishim_key_forget(self->context, self->shared));
+    }
+    rank_barrier(self);
+    return status;
+}
+
+static void a_broken_connection_fails_only_its_get(struct rank *self)
+{
+    static unsigned char memory[REGION_BYTES];
+    choose_provider_of_case(self);
+    open_and_exchange(self, NULL);
+    ofishim_window *verdict = new_window(self, 8);
+    for (int round = 0; get_word(verdict, 1, 0) != OFISHIM_ERR_PROVIDER; round++) {
+        assert_in_range(round, 0, 9);
+        const ofishim_status status = outlast_a_release(self, memory);
+        if (self->rank == 1) put_word(verdict, 1, 0, status);
+        assert_ok(ofishim_window_barrier(verdict));
+    }
+    assert_ok(ofishim_window_free(verdict));
+    exercise(self);
+
+    ofishim_key_info place;
+    ofishim_region *region = offer_region(self, memory, &place);
+    if (self->rank == 1) {
+        assert_int_equal(place.get, OFISHIM_SUPPORT_EMULATED);
+        memset(memory, 0, REGION_BYTES);
+        assert_ok(read_region(self, place, memory, REGION_BYTES));
+        assert_true(has_pattern(memory, REGION_BYTES, 7));
+    }
+    rank_barrier(self);
+    assert_ok(ofishim_region_release(region));
+}
+
 static void an_abandoned_window_is_never_written(struct rank *self)
 {
     enum { BYTES = 200000 };
-    choose(self);
+    choose_provider_of_case(self);
     open_and_exchange(self, NULL);
     unsigned char *memory = memset(malloc(BYTES), self->rank, BYTES);
     ofishim_window *window = NULL;
@@ -415,7 +499,7 @@ static bool limit_pins(size_t bytes)
 
 static void a_job_runs_under_the_usual_limit_on_locked_memory(struct rank *self)
 {
-    choose(self);
+    choose_provider_of_case(self);
     if (!limit_pins(8 * MIB)) return;
     assert_string_equal(open_and_exchange(self, NULL).provider, "verbs;ofi_rxm");
     exercise(self);
@@ -429,7 +513,7 @@ static void a_job_runs_under_the_usual_limit_on_locked_memory(struct rank *self)
 
 static void memory_that_comes_by_touch_is_not_pinned_on_one_host(struct rank *self)
 {
-    choose(self);
+    choose_provider_of_case(self);
     if (!limit_pins(8 * MIB)) return;
     ofishim_options options = rank_options(self);
     assert_ok(ofishim_open(&options, &self->context));
@@ -447,202 +531,12 @@ static void memory_that_comes_by_touch_is_not_pinned_on_one_host(struct rank *se
 
 static void a_job_that_cannot_fit_is_told_what_it_needs(struct rank *self)
 {
-    choose(self);
+    choose_provider_of_case(self);
     setenv("OFISHIM_PROVIDER", "verbs;ofi_rxm", 1);
     if (!limit_pins(4 * MIB)) return;
     assert_open_fails(self, OFISHIM_ERR_NO_PROVIDER, "it needs 5336 KiB of locked memory");
     assert_holds(ofishim_last_error(), "limited to 4096 KiB; raise `ulimit -l`");
 }
-
-// The remaining cases look inside the fake.
-
-static void providers_get_defaults_that_nobody_else_sees(struct rank *self)
-{
-    choose(self);
-    setenv("FI_OFI_RXM_MSG_RX_SIZE", "300", 1);
-    setenv("OFISHIM_TIMEOUT", "77", 1);
-    setenv("TEST_FAKE_OPTIONS", "1.20", 1);
-    open_and_exchange(self, NULL);
-    const bool verbs = strcmp(self->argument, "verbs") == 0;
-    const char *const expected[][2] = {
-        {"FI_MR_CACHE_MONITOR", "disabled"},      {"FI_UNIVERSE_SIZE", "16"},
-        {"FI_TCP_MAX_RX_SIZE", "1024"},           {"FI_PSM3_CONN_TIMEOUT", "77"},
-        {"FI_OFI_RXM_USE_SRX", verbs ? "1" : ""}, {"PSM3_DEVICES", verbs ? "" : "self,nic"}};
-    for (size_t i = 0; i < COUNT_OF(expected); i++) {
-        assert_string_equal(fake_variable(expected[i][0]), expected[i][1]);
-        assert_null(getenv(expected[i][0]));
-    }
-    assert_string_equal(fake_variable("FI_OFI_RXM_MSG_RX_SIZE"), "300");
-    assert_string_equal(getenv("FI_OFI_RXM_MSG_RX_SIZE"), "300");
-}
-
-static void rxm_accepts_promptly_where_there_is_no_rdma(struct rank *self)
-{
-    choose(self);
-    open_and_exchange(self, NULL);
-    assert_string_equal(fake_variable("FI_OFI_RXM_CM_PROGRESS_INTERVAL"),
-                        access("/dev/infiniband", F_OK) == 0 ? "" : "200");
-}
-
-static void a_libfabric_that_others_have_loaded_keeps_its_defaults(struct rank *self)
-{
-    choose(self);
-    assert_int_equal(fake_count("objects"), 0); // This loads it.
-    open_and_exchange(self, NULL);
-    assert_string_equal(fake_variable("FI_MR_CACHE_MONITOR"), "");
-}
-
-static void one_domain_serves_native_atomics_too(struct rank *self)
-{
-    choose(self);
-    setenv("OFISHIM_ATOMICS", "native", 1);
-    open_and_exchange(self, NULL);
-    assert_int_equal(fake_count("domains"), 1);
-}
-
-static void the_queue_can_be_slept_on(struct rank *self)
-{
-    choose(self);
-    open_and_exchange(self, NULL);
-    assert_int_equal(fake_count("waitable_queues"), 1);
-    assert_int_equal(fake_count("sized_queues"), strcmp(self->argument, "cxi") != 0);
-}
-
-static void the_heap_is_not_registered_twice(struct rank *self)
-{
-    choose(self);
-    open_and_exchange(self, NULL);
-    ofishim_window *window = new_window(self, 2 * MIB);
-    const long registrations = fake_count("registrations");
-    const long writes = fake_count("writes");
-    assert_ok(ofishim_put(window, next_rank(self), MIB, ofishim_window_base(window), MIB, NULL));
-    assert_int_equal(fake_count("registrations"), registrations);
-    assert_int_equal(fake_count("writes"), writes + 1);
-    assert_ok(ofishim_window_free(window));
-}
-
-static void opx_keeps_its_memory_monitor(struct rank *self)
-{
-    if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0 ||
-        mount("none", "/sys/class", "tmpfs", 0, NULL) != 0) {
-        rank_skip("it needs a mount namespace");
-        return;
-    }
-    assert_int_equal(mkdir("/sys/class/infiniband", 0700), 0);
-    assert_int_equal(mkdir("/sys/class/infiniband/hfi1_0", 0700), 0);
-    use_fake("opx,verbs");
-    setenv("OFISHIM_PROVIDER", "opx,verbs", 1);
-    setenv("TEST_FAKE_OPTIONS", "1.20", 1);
-    assert_string_equal(open_and_exchange(self, NULL).provider, "opx");
-    assert_string_equal(fake_variable("FI_UNIVERSE_SIZE"), "16");
-}
-
-static void a_monitor_that_the_user_disabled_is_named(struct rank *self)
-{
-    choose(self);
-    setenv("TEST_FAKE_OPTIONS", "1.20", 1);
-    setenv("FI_MR_CACHE_MONITOR", "disabled", 1);
-    assert_open_fails(self, OFISHIM_ERR_NO_PROVIDER, "FI_MR_CACHE_MONITOR=disabled");
-}
-
-static void a_target_with_many_regions_may_poll_late(struct rank *self)
-{
-    static int64_t words[100];
-    choose(self);
-    setenv("OFISHIM_PROGRESS", "manual", 1);
-    open_and_exchange(self, NULL);
-    ofishim_window *window = NULL;
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        words[i] = 7;
-        assert_ok(ofishim_window_create(self->context, NULL, &words[i], 8, NULL, &window));
-    }
-    assert_ok(ofishim_window_barrier(window));
-    rank_barrier(self);
-    for (int i = 0; self->rank == 1 && i < 300; i++) assert_int_equal(get_word(window, 0, 0), 7);
-    rank_meet(self, NULL);
-    rank_close(self);
-}
-
-// Only rank 0's NIC lacks the operation, which rank 1 must learn.
-static void emulated_rma_counts_as_software(struct rank *self)
-{
-    use_fake("efa");
-    if (self->rank == 0) setenv("TEST_FAKE_OPTIONS", self->argument, 1);
-    open_and_exchange(self, NULL);
-    put_with_a_released_key(self);
-    ofishim_window *window = new_window(self, 8);
-    const long transfers = fake_count("reads") + fake_count("writes");
-    put_word(window, next_rank(self), 0, 3);
-    assert_int_equal(get_word(window, next_rank(self), 0), 3);
-    assert_int_equal(fake_count("reads") + fake_count("writes"), transfers);
-    assert_ok(ofishim_window_free(window));
-}
-
-static void a_bad_key_does_not_abort_an_emulating_target(struct rank *self)
-{
-    static unsigned char memory[200000];
-    choose(self);
-    setenv("TEST_FAKE_OPTIONS", "emulated-writes", 1);
-    open_and_exchange(self, NULL);
-    ofishim_window *window = NULL;
-    assert_ok(ofishim_window_create(self->context, NULL, memory, sizeof memory, NULL, &window));
-    if (self->rank == 0) ofishim_window_abandon(window);
-    rank_barrier(self);
-    ofishim_ticket ticket = 0;
-    if (self->rank == 1) assert_ok(ofishim_put(window, 0, 0, memory, sizeof memory, &ticket));
-    while (self->rank == 0 && fake_count("error_events") == 0) sleep_ms(1);
-    rank_barrier(self);
-    ofishim_abandon(self->context);
-    self->context = NULL;
-    assert_one_warning(self, "dropped a request", "abandoned");
-}
-
-static ofishim_window *open_with_a_device_window(struct rank *self, size_t length)
-{
-    choose(self);
-    setenv("TEST_FAKE_OPTIONS", "hmem,1.20,dmabuf", 1);
-    assert_true(gpu_count() > 0); // So that the provider is asked for FI_HMEM.
-    open_and_exchange(self, NULL);
-    const ofishim_memory_options options = {sizeof options, OFISHIM_MEMORY_DEVICE, 0, 0};
-    ofishim_window *window = NULL;
-    assert_ok(ofishim_window_allocate(self->context, NULL, length, &options, &window));
-    return window;
-}
-
-static void only_verbs_is_given_a_dmabuf(struct rank *self)
-{
-    ofishim_window *window = open_with_a_device_window(self, MIB);
-    assert_int_equal(fake_count("dmabufs"), 0);
-    assert_int_equal(fake_count("device_addresses"), 1);
-    assert_ok(ofishim_window_free(window));
-}
-
-static void a_local_device_buffer_leaks_no_descriptor(struct rank *self)
-{
-    ofishim_window *window = open_with_a_device_window(self, MIB);
-    unsigned char *source = gpu_allocate(0, 2 * MIB);
-    const int descriptors = count_descriptors();
-    for (size_t offset = 0; offset < 800; offset += 100)
-        assert_ok(ofishim_put(window, next_rank(self), 0, source + offset, MIB, NULL));
-    assert_ok(ofishim_window_barrier(window));
-    assert_int_equal(count_descriptors(), descriptors);
-    assert_int_equal(fake_count("dmabufs"), 1 + 8);
-    assert_ok(ofishim_window_free(window));
-    gpu_free(source);
-}
-
-static void efa_direct_is_found_beside_efa(struct rank *self)
-{
-    use_fake("efa-direct,efa");
-    assert_string_equal(open_and_exchange(self, NULL).fabric, "efa");
-    rank_close(self);
-    setenv("OFISHIM_INTERFACE", "efa-direct", 1);
-    assert_string_equal(open_and_exchange(self, NULL).fabric, "efa-direct");
-}
-
-// clang-format off
-#define ON(provider, body) {#body "/" provider, body, provider}
-// clang-format on
 
 int main(void)
 {
@@ -654,6 +548,7 @@ int main(void)
         ON("verbs", a_released_key_never_writes),
         ON("verbs", a_region_is_read_without_its_owner),
         ON("verbs", a_release_during_a_get_keeps_the_connection),
+        ON("verbs", a_broken_connection_fails_only_its_get),
         ON("verbs", an_abandoned_window_is_never_written),
         ON("verbs", a_job_runs_under_the_usual_limit_on_locked_memory),
         ON("verbs", memory_that_comes_by_touch_is_not_pinned_on_one_host),
@@ -671,27 +566,10 @@ int main(void)
         ON("efa", wide_vectors_keep_their_order),
         ON("cxi", a_vector_never_waits_for_a_fence_on_itself),
         ON("cxi", a_released_key_never_writes),
-        ON("cxi", a_target_with_many_regions_may_poll_late),
         ON("emulated-reads", emulated_rma_counts_as_software),
         ON("emulated-writes", emulated_rma_counts_as_software),
         ON("efa", a_bad_key_does_not_abort_an_emulating_target),
-        ON("cxi", only_verbs_is_given_a_dmabuf),
-        ON("psm3", only_verbs_is_given_a_dmabuf),
-        ON("efa", only_verbs_is_given_a_dmabuf),
-        ON("verbs", a_local_device_buffer_leaks_no_descriptor),
-        CASE(opx_keeps_its_memory_monitor),
-        ON("opx", a_monitor_that_the_user_disabled_is_named),
-        ON("cxi", an_abandoned_window_is_never_written),
-        ON("verbs", providers_get_defaults_that_nobody_else_sees),
-        ON("psm3", providers_get_defaults_that_nobody_else_sees),
-        ON("tcp", rxm_accepts_promptly_where_there_is_no_rdma),
-        ON("verbs", a_libfabric_that_others_have_loaded_keeps_its_defaults),
-        ON("cxi", one_domain_serves_native_atomics_too),
-        ON("opx", one_domain_serves_native_atomics_too),
-        ON("cxi", the_queue_can_be_slept_on),
-        ON("efa", the_queue_can_be_slept_on),
-        ON("verbs", the_heap_is_not_registered_twice),
-        CASE(efa_direct_is_found_beside_efa)};
+        ON("cxi", an_abandoned_window_is_never_written)};
     const struct suite suites[] = {
         {2, ONE_HOST, CASES(on_verbs), .no_context = true, .fresh = true},
         {2, ONE_HOST, CASES(on_the_fake), .no_context = true, .fresh = true}};

@@ -1,5 +1,7 @@
 #include "choice.h"
 
+#include "network.h"
+
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +23,13 @@ void use_fake(const char *providers)
     setenv("TEST_FAKE_PROVIDERS", providers, 1);
     // A job without a network of its own is kept to "lo", which no fake NIC is called.
     unsetenv("OFISHIM_INTERFACE");
+}
+
+void choose_provider_of_case(const struct rank *self)
+{
+    if (has_rdma_device()) return;
+    use_fake(self->argument);
+    if (strcmp(self->argument, "efa-direct") != 0) setenv("OFISHIM_PROVIDER", self->argument, 1);
 }
 
 long fake_count(const char *name)

@@ -7,6 +7,12 @@ OFISHIM_BEGIN_DECLS
 
 // Chooses the fake libfabric with these profiles, for this rank.
 void use_fake(const char *providers);
+// For a case of ON(): chooses the fake's profile of its provider, unless there is a real device.
+void choose_provider_of_case(const struct rank *self);
+// clang-format off
+#define ON(provider, body) {#body "/" provider, body, provider}
+// clang-format on
+
 // One of the fake's counters, in this rank.
 long fake_count(const char *name);
 
