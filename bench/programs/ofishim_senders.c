@@ -1,5 +1,5 @@
-/* Two senders, each streaming 8-byte tagged messages to one of the last two ranks. Of three ranks,
- * the senders are threads of the first; of four, they are the first two.
+/* Two ends, each with a stream of 8-byte tagged messages to or from one of the last two ranks. Of
+ * three ranks, those ends are threads of the first; of four, they are the first two.
  */
 #include "ofishim_link.h"
 
@@ -18,6 +18,7 @@ typedef struct {
 } Worker;
 
 static int rank, size;
+static bool first_ranks_send;
 
 /* The receiver keeps the time, and its answers say whether to go on. */
 static void *work(void *subject)
@@ -59,7 +60,7 @@ static void measure(const char *name, const Link *links, int count)
     for (int i = 0; i < count; i++) {
         workers[i].end = (End){.name = name,
                                .link = links[i],
-                               .leads = rank < size - STREAMS,
+                               .leads = (rank < size - STREAMS) == first_ranks_send,
                                .buffers = workers[i].buffers,
                                .bytes = BYTES,
                                .thorough = true};
@@ -110,6 +111,7 @@ static void measure_a_context_each(const char *name)
 
 static void run_row(const char *name, int ranks, void (*row)(const char *name))
 {
+    first_ranks_send = strstr(name, "senders") == name;
     if (size == ranks && wanted(name)) row(name);
 }
 
@@ -123,6 +125,9 @@ int main(int argc, char **argv)
     run_row("senders_one_context", 3, measure_one_context);
     run_row("senders_two_contexts", 3, measure_a_context_each);
     run_row("senders_two_processes", 4, measure_processes);
+    run_row("receivers_one_context", 3, measure_one_context);
+    run_row("receivers_two_contexts", 3, measure_a_context_each);
+    run_row("receivers_two_processes", 4, measure_processes);
     MPI_Finalize();
     return 0;
 }

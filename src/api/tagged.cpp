@@ -1,5 +1,6 @@
 #include "api/handles.hpp"
 #include "base/scope.hpp"
+#include "runtime/ticket_request.hpp"
 #include "tagged/messenger.hpp"
 
 using namespace ofishim;
@@ -38,11 +39,10 @@ tagged::Notice notice(ofishim_callback callback, void *user, ofishim_request **r
 
 // Runs `body` with the request's Messenger, which outlives it.
 template <class Body>
-ofishim_status on_request(const char *function, ofishim_request *handle, Body &&body) noexcept
+ofishim_status on_request(const char *function, ofishim_request *request, Body &&body) noexcept
 {
-    auto *request = static_cast<tagged::Request *>(handle);
     return on_rank(function, request == nullptr ? no_rank : request->owner->log().rank, [&] {
-        tagged::Request &given = *required(request, "request");
+        ofishim_request &given = *required(request, "request");
         return body(*given.owner, given);
     });
 }
@@ -109,24 +109,7 @@ ofishim_status ofishim_request_from_ticket(ofishim_context *context, ofishim_tic
 {
     clear_result(request);
     return on(__func__, context, [&](Context &self) {
-        ProgressLock lock(self.transport().progress());
-        Tickets &tickets = self.engine().tickets();
-        if (const auto *known = tickets.find(ticket);
-            known != nullptr && known->listener != nullptr)
-            fail(OFISHIM_ERR_ARGUMENT, "that operation has a request already");
-        tagged::Request &made = self.messenger().start_one_sided(notice(callback, user, request));
-        made.raise = [](const Peer *target, ofishim_status status) {
-            assert_locked();
-            Failure{target, status}.raise();
-        };
-        const auto finish = [](void *listener, Failure failure) {
-            assert_locked();
-            auto &ended = *static_cast<tagged::Request *>(listener);
-            ended.failed_target = failure.peer;
-            ended.owner->complete(ended, failure.status);
-        };
-        tickets.listen(ticket, finish, &made);
-        lock.run_callbacks();
+        make_request_for(self, ticket, notice(callback, user, request));
     });
 }
 
@@ -159,7 +142,7 @@ ofishim_status ofishim_receive_claimed(ofishim_context *context, ofishim_message
 
 ofishim_status ofishim_request_wait(ofishim_request *request, ofishim_envelope *envelope) noexcept
 {
-    return on_request(__func__, request, [&](Messenger &messenger, tagged::Request &self) {
+    return on_request(__func__, request, [&](Messenger &messenger, ofishim_request &self) {
         return with_envelope(envelope, [&](ofishim_envelope &found) {
             messenger.wait(self, found);
             return true;
@@ -169,7 +152,7 @@ ofishim_status ofishim_request_wait(ofishim_request *request, ofishim_envelope *
 
 ofishim_status ofishim_request_test(ofishim_request *request, ofishim_envelope *envelope) noexcept
 {
-    return on_request(__func__, request, [&](Messenger &messenger, tagged::Request &self) {
+    return on_request(__func__, request, [&](Messenger &messenger, ofishim_request &self) {
         return with_envelope(envelope,
                              [&](ofishim_envelope &found) { return messenger.test(self, found); });
     });
@@ -178,5 +161,5 @@ ofishim_status ofishim_request_test(ofishim_request *request, ofishim_envelope *
 ofishim_status ofishim_request_cancel(ofishim_request *request) noexcept
 {
     return on_request(__func__, request,
-                      [](Messenger &messenger, tagged::Request &self) { messenger.cancel(self); });
+                      [](Messenger &messenger, ofishim_request &self) { messenger.cancel(self); });
 }

@@ -99,13 +99,7 @@ bool CompletionQueue::may_sleep() noexcept
     if (next_ != count_) return false;
     if (descriptor_ < 0 || stopped_) return true;
     if (!idle_queue_) return may_sleep_on(fabric_, queue_->fid, wait_set_.get());
-    if (signalled_) signalled_ = !may_sleep_on(fabric_, idle_queue_->fid, wait_set_.get());
-    return read_entries() != -FI_EAVAIL && count_ == 0 && !signalled_;
-}
-
-void CompletionQueue::wake_sleepers() noexcept
-{
-    if (idle_queue_ && !signalled_) signalled_ = fi_cq_signal(idle_queue_.get()) == 0;
+    return read_entries() != -FI_EAVAIL && count_ == 0;
 }
 
 } // namespace ofishim

@@ -35,8 +35,6 @@ public:
     // Readable when poll() has work, once may_sleep() has said yes; -1 if there is none.
     [[nodiscard]] int wait_descriptor() const noexcept { return descriptor_; }
     [[nodiscard]] bool may_sleep() noexcept;
-    // For when poll() may have taken what a sleeping thread is waiting for.
-    void wake_sleepers() noexcept;
     // Nothing completes after this: for when the posted operations' owners are going.
     void stop() noexcept
     {
@@ -57,7 +55,6 @@ private:
     Owned<fid_cq> queue_;
     Owned<fid_cq> idle_queue_; // Null unless `queue_` is silent.
     int descriptor_ = -1;
-    bool signalled_ = false; // `idle_queue_` has been signalled.
     bool stopped_ = false;
     size_t next_ = 0;
     size_t count_ = 0;

@@ -94,7 +94,6 @@ public:
     // Readable when poll() has work, once may_sleep() has said yes; -1 if there is none.
     [[nodiscard]] int wait_descriptor() const noexcept { return queue_->wait_descriptor(); }
     [[nodiscard]] bool may_sleep() noexcept;
-    void wake_sleepers() noexcept { queue_->wake_sleepers(); }
     // There is no descriptor, or it can miss work.
     [[nodiscard]] bool needs_timer() const noexcept
     {

@@ -66,7 +66,7 @@ bool ProgressEngine::take_arrival(Instant now) noexcept
 
 bool ProgressEngine::finish_poll(bool worked) noexcept
 {
-    if (worked && sleepers_ != 0) polled_.wake_sleepers();
+    if (worked && sleepers_ != 0) wake_sleepers();
     if (worked) announce();
     return run_callbacks() || worked;
 }
@@ -156,12 +156,8 @@ void ProgressEngine::begin_polling() noexcept
 {
     listen(false);
     polled_.stay_awake();
-    const Instant now = Clock::now();
-    if (pollers_.fetch_add(1) != 0) {
-        second_poller_at_ = now;
-        return;
-    }
-    streak_.add_call(now - left_at_);
+    if (pollers_.fetch_add(1) != 0) return make_alarm();
+    streak_.add_call(Clock::now() - left_at_);
 }
 
 void ProgressEngine::leave(bool polling) noexcept

@@ -65,6 +65,7 @@ public:
         return worked;
     }
 
+    [[nodiscard]] bool has_event_loop() const noexcept { return has_event_loop_.load(); }
     // For the application's event loop: readable when serve_event_loop() may find work, or when a
     // poll has found some since. Made at the first call.
     int event_descriptor() LOCKED;
@@ -101,6 +102,8 @@ private:
     // These two are true if the core was given up for a while, and nothing woke us.
     bool yield(Wait &wait) noexcept LOCKED;
     bool sleep(Wait &wait, Duration limit) noexcept LOCKED;
+    void make_alarm() noexcept LOCKED;
+    void wake_sleepers() noexcept LOCKED;
     void call_idle_hooks(const Wait &wait, Duration burst) noexcept LOCKED;
 
     bool take_arrival(Instant now) noexcept LOCKED;
@@ -147,7 +150,11 @@ private:
     unsigned sleepers_ GUARDED = 0; // Those of the pollers that sleep on the descriptors.
     wait_policy::Streak streak_ GUARDED;
     Instant left_at_ GUARDED{};
-    Instant second_poller_at_ GUARDED{}; // When a second thread last began to poll.
+    // Another thread may take what a sleeper waits for, and its descriptors then show nothing. So
+    // this stays readable from then until all sleepers have woken. It is made for the second
+    // poller.
+    Descriptor alarm_ GUARDED;
+    bool alarm_is_on_ GUARDED = false;
     Instant arrived_at_
         GUARDED{}; // If the last poll took an arrival, which spares a clock reading.
     Instant timer_due_ GUARDED{};

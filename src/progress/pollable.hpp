@@ -36,8 +36,6 @@ public:
     [[nodiscard]] virtual bool may_sleep() noexcept LOCKED = 0;
     // Someone polls again, so arrivals need not ring the doorbell.
     virtual void stay_awake() noexcept LOCKED = 0;
-    // Shows a poll's completions on the descriptors, where the provider itself does not.
-    virtual void wake_sleepers() noexcept LOCKED = 0;
 
     // The application's callbacks. The lock is let go while each runs.
     [[nodiscard]] virtual bool has_callbacks() const noexcept LOCKED = 0;

@@ -83,16 +83,12 @@ constexpr CoreContention after_yield(CoreContention core, Duration lost, Instant
 // What a thread that polls the provider knows after a poll.
 struct Observations {
     Instant now;
-    Instant active_at;        // The latest traffic, or else the start of the wait.
-    Instant yielded_at;       // The latest yield, likewise.
-    bool found_work;          // In this poll.
-    bool will_be_woken;       // A descriptor announces what it waits for.
-    bool has_idle_hook;       // No descriptor announces a hook's work.
-    Instant second_poller_at; // When another of the application's threads last polled too.
+    Instant active_at;  // The latest traffic, or else the start of the wait.
+    Instant yielded_at; // The latest yield, likewise.
+    bool found_work;    // In this poll.
+    bool will_be_woken; // A descriptor announces what it waits for.
+    bool has_idle_hook; // No descriptor announces a hook's work.
 };
-
-// A sleeper whose answer another poller takes can miss its wake-up, and so lose a whole nap.
-constexpr Duration alone_after = 100ms;
 
 constexpr Pause after_poll(const Observations &seen, const CoreContention &core) noexcept
 {
@@ -103,8 +99,7 @@ constexpr Pause after_poll(const Observations &seen, const CoreContention &core)
     const bool naps_pay = (silent && !seen.has_idle_hook) || seen.now < core.crowded_until;
     // After a yield that was taken, Linux ignores the next ones until we have run as long as the
     // other thread did. That thread may be the one that must answer us.
-    const bool gives_way =
-        !silent && seen.now < core.shared_until && seen.now - seen.second_poller_at > alone_after;
+    const bool gives_way = !silent && seen.now < core.shared_until;
     if (!seen.found_work && (naps_pay || (gives_way && seen.will_be_woken))) {
         const bool until_woken = seen.will_be_woken && !seen.has_idle_hook;
         return {Pause::sleep, until_woken ? naps.longest : naps.pause_after(idle)};

@@ -196,17 +196,17 @@ void BatchRoute::read(Submission &submission, const Segment &segment, const Acti
 void BatchRoute::read_in_slices(Submission &submission, const Operation &operation)
 {
     submission.open(*operation.segment);
+    const bool may_wait = may_postpone(transport_, operation);
     SlicedGet get{&submission.peer,
                   &submission.state,
                   operation.segment->region,
                   Slicer(operation.block),
                   submission.ticket(),
                   operation.keeps_copies,
-                  may_postpone(transport_, operation) &&
-                      operation.bytes > repeats_.longest_slice()};
+                  may_wait && operation.bytes > repeats_.longest_slice()};
     if (operation.bytes > repeats_.longest_slice()) submission.lock.begin_polling();
     if (send_slices(get)) return;
-    if (may_postpone(transport_, operation)) return postpone(get);
+    if (may_wait) return postpone(get);
     submission.lock.wait_until({Call::wait, submission.peer.number}, [&]() LOCKED {
         require_usable(submission.peer);
         return send_slices(get);

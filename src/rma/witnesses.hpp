@@ -26,17 +26,18 @@ struct Witness {
 class Witnesses {
 public:
     // Unless they are `for_any_length`, short gets are left to batches, which they can share.
-    Witnesses(Transport &transport, bool for_any_length) noexcept
+    Witnesses(Transport &transport, bool for_any_length)
         : transport_(transport), for_any_length_(for_any_length), breaks_(transport.peers())
     {
     }
 
+    // A limit on locked memory leaves no room that is sure for the side endpoint.
     [[nodiscard]] static bool are_needed(const Transport &transport) noexcept
     {
         const Traits &traits = transport.traits();
         return traits.rdma() && !traits.refuses_stale_keys && traits.keeps_order &&
                traits.orders_reads && traits.write_inject_size != 0 &&
-               transport.atomics_endpoint() == nullptr;
+               transport.atomics_endpoint() == nullptr && transport.options().pin_reserve == 0;
     }
 
     // The owner's side. The first gives none if it cannot be registered.

@@ -10,12 +10,21 @@ FlowControl::FlowControl(Transport &transport, size_t longest_eager)
 bool FlowControl::has_room(Peer &to, size_t bytes) noexcept
 {
     State &state = states_[to];
+    if (Bypass *bypass = transport_.sender().close_bypass(to))
+        state.spent -= std::exchange(bypass->allowance, 0);
     if (state.spent - state.refunded + cost(bytes) <= allowance) return true;
     if (!std::exchange(state.starved, true)) {
         ++starved_count_;
         transport_.liveness().watch(to);
     }
     return false;
+}
+
+void FlowControl::open_bypass(Peer &to) noexcept
+{
+    State &state = states_[to];
+    const uint64_t room = allowance - (state.spent - state.refunded);
+    if (transport_.sender().open_bypass(to, room)) state.spent += room;
 }
 
 void FlowControl::stop_waiting(const Peer &peer) noexcept

@@ -14,6 +14,8 @@ public:
     // As a sender. While a peer has no room it is watched, since only it can end the wait.
     bool has_room(Peer &to, size_t bytes) noexcept LOCKED;
     void spend(const Peer &to, size_t bytes) noexcept LOCKED { states_[to].spent += cost(bytes); }
+    // Straight after a short batch: lends what room is left to the peer's bypass, and opens that.
+    void open_bypass(Peer &to) noexcept LOCKED;
     bool take_credit(const Peer &from, Credit credit) noexcept LOCKED; // False if it is too much.
     void stop_waiting(const Peer &peer) noexcept LOCKED;
     [[nodiscard]] size_t starved_count() const noexcept LOCKED { return starved_count_; }

@@ -6,13 +6,24 @@ namespace ofishim::tagged {
 
 using Stopwatch = OperationCounters::Stopwatch;
 
+namespace {
+
+bool try_conclude_receipt(ofishim_request &handle, ofishim_envelope &envelope) noexcept
+{
+    if (!handle.is_receipt) return false;
+    envelope = static_cast<Receipt &>(handle).conclude();
+    return true;
+}
+
+} // namespace
+
 Messenger::Messenger(Transport &transport, OperationCounters &counters, device::Devices &devices)
     : transport_(transport), sender_(transport.sender()), counters_(counters), devices_(devices),
       longest_eager_(sender_.batch_capacity().records - sizeof(Eager)),
-      zero_copy_sends_(transport.peers()), burst_counts_(transport.peers()),
-      pending_(transport.peers()), requests_(transport, counters, devices, *this),
-      flow_(transport, longest_eager_), matcher_(transport.peers()),
-      rendezvous_(transport, requests_, pending_)
+      zero_copy_sends_(transport.peers()), receipts_(transport.peers()),
+      burst_counts_(transport.peers()), pending_(transport.peers()),
+      requests_(transport, counters, devices, *this), flow_(transport, longest_eager_),
+      matcher_(transport.peers()), rendezvous_(transport, requests_, pending_)
 {
     transport.attach(wire::Family::tagged, *this);
 }
@@ -30,8 +41,35 @@ Messenger::Protocol Messenger::protocol_for(const Peer &to, const Gather &messag
     return open == nullptr || !open->has_zero_copy() ? Protocol::zero_copy : Protocol::rendezvous;
 }
 
+// Callbacks run one at a time, and an event loop must hear of each request.
+inline bool Messenger::needs_lock(const Notice &notice) const noexcept
+{
+    return notice.callback != nullptr ||
+           (notice.handle != nullptr && transport_.progress().has_event_loop());
+}
+
 // The usual way to a neighbour. False, having done nothing, if it must go another.
-inline bool Messenger::try_send_short(Peer &to, uint64_t tag, const Gather &message) noexcept
+inline bool Messenger::try_bypass(int peer, uint64_t tag, const Gather &message,
+                                  ofishim_request **handle) noexcept
+{
+    const Peer *to = transport_.peers().known(peer);
+    Bypass *bypass = to != nullptr ? to->bypass.load(std::memory_order_acquire) : nullptr;
+    if (bypass == nullptr || message.length > longest_eager_ || !bypass->try_enter()) return false;
+    const ScopeExit leave([&] { bypass->leave(); });
+    Receipts *receipts = receipts_[*to].all.get();
+    const Eager head{record_of<Eager>(message.length), tag};
+    if (bypass->allowance < cost(message.length) ||
+        (handle != nullptr && (receipts == nullptr || !receipts->advance())) ||
+        !sender_.try_send_by(*bypass, *to, std::as_bytes(std::span(&head, 1)), message.pieces))
+        return false;
+    bypass->allowance -= cost(message.length);
+    if (handle != nullptr) *handle = &receipts->issue(tag, message.length);
+    return true;
+}
+
+// Likewise under the lock. It opens the bypass for the next message of its kind.
+inline bool Messenger::try_send_short(Peer &to, uint64_t tag, const Gather &message,
+                                      const Notice &notice) noexcept
 {
     if (!to.in_shared_memory || to.removed || message.length > longest_eager_ ||
         !flow_.has_room(to, message.length))
@@ -40,6 +78,11 @@ inline bool Messenger::try_send_short(Peer &to, uint64_t tag, const Gather &mess
     if (!sender_.try_send_short(to, std::as_bytes(std::span(&head, 1)), message.pieces))
         return false;
     flow_.spend(to, message.length);
+    if (counters_.on() || needs_lock(notice)) return true;
+    if (std::unique_ptr<Receipts> &receipts = receipts_[to].all;
+        notice.handle != nullptr && !receipts)
+        receipts.reset(new (std::nothrow) Receipts(*this, to.number));
+    flow_.open_bypass(to);
     return true;
 }
 
@@ -158,10 +201,11 @@ void Messenger::send(int peer, uint64_t tag, const Gather &pieces)
     const Stopwatch stopwatch(counters_, Call::send);
     device::HostMessage given(devices_, pieces);
     const Gather message = given.get();
-    ProgressLock lock(transport_.progress());
     requests_.refuse_to_wait_in_callback();
+    if (try_bypass(peer, tag, message, nullptr)) return;
+    ProgressLock lock(transport_.progress());
     Peer &to = transport_.peers().at(peer);
-    if (try_send_short(to, tag, message))
+    if (try_send_short(to, tag, message, {}))
         return requests_.account(true, {0, tag, message.length, peer, 0}, OFISHIM_OK);
     Plan plan;
     lock.wait_until({Call::send, peer},
@@ -185,10 +229,11 @@ bool Messenger::try_send(int peer, uint64_t tag, const Gather &pieces, const Not
     const Stopwatch stopwatch(counters_, Call::send);
     device::HostMessage given(devices_, pieces);
     const Gather message = given.get();
+    if (!needs_lock(notice) && try_bypass(peer, tag, message, notice.handle)) return true;
     ProgressLock lock(transport_.progress());
     Peer &to = transport_.peers().at(peer);
     requests_.reserve(); // Nothing may fail once the message has gone.
-    if (try_send_short(to, tag, message)) {
+    if (try_send_short(to, tag, message, notice)) {
         requests_.complete(make_send(to, tag, message, notice, 0), OFISHIM_OK);
         if (notice.callback != nullptr) lock.run_callbacks();
         return true;
@@ -309,8 +354,10 @@ bool Messenger::probe(const Pattern &pattern, ofishim_envelope &envelope, Unexpe
     return found != nullptr;
 }
 
-void Messenger::wait(Request &request, ofishim_envelope &envelope)
+void Messenger::wait(ofishim_request &handle, ofishim_envelope &envelope)
 {
+    if (try_conclude_receipt(handle, envelope)) return;
+    auto &request = static_cast<Request &>(handle);
     const Stopwatch stopwatch(counters_, request.is_send ? Call::send : Call::receive);
     ProgressLock lock(transport_.progress());
     end_burst(lock);
@@ -319,8 +366,10 @@ void Messenger::wait(Request &request, ofishim_envelope &envelope)
     requests_.conclude(request, envelope);
 }
 
-bool Messenger::test(Request &request, ofishim_envelope &envelope)
+bool Messenger::test(ofishim_request &handle, ofishim_envelope &envelope)
 {
+    if (try_conclude_receipt(handle, envelope)) return true;
+    auto &request = static_cast<Request &>(handle);
     const Stopwatch stopwatch(counters_, request.is_send ? Call::send : Call::receive);
     ProgressLock lock(transport_.progress());
     end_burst(lock);
@@ -338,8 +387,10 @@ Request &Messenger::start_one_sided(const Notice &notice)
     return request;
 }
 
-void Messenger::cancel(Request &request)
+void Messenger::cancel(ofishim_request &handle)
 {
+    if (handle.is_receipt) return;
+    auto &request = static_cast<Request &>(handle);
     ProgressLock lock(transport_.progress());
     if (request.phase != Phase::unmatched) return;
     matcher_.withdraw(request);
@@ -471,6 +522,7 @@ void Messenger::on_peer_failed(Peer &peer) noexcept
 
 void Messenger::forget(Peer &removed) noexcept
 {
+    sender_.close_bypass(removed);
     bool interrupted = rendezvous_.count(removed) != 0;
     while (Unexpected *message = matcher_.find({}, &removed)) {
         interrupted = interrupted || message->rendezvous;

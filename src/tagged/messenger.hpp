@@ -7,6 +7,7 @@
 #include "tagged/bursts.hpp"
 #include "tagged/flow_control.hpp"
 #include "tagged/matcher.hpp"
+#include "tagged/receipts.hpp"
 #include "tagged/rendezvous.hpp"
 
 namespace ofishim::tagged {
@@ -26,9 +27,9 @@ public:
     // With `claimed`, it also takes the message out of matching.
     bool probe(const Pattern &pattern, ofishim_envelope &envelope, Unexpected **claimed = nullptr);
     void start_receive(Unexpected &claimed, std::span<std::byte> buffer, const Notice &notice);
-    void wait(Request &request, ofishim_envelope &envelope);
-    bool test(Request &request, ofishim_envelope &envelope);
-    void cancel(Request &request);
+    void wait(ofishim_request &handle, ofishim_envelope &envelope);
+    bool test(ofishim_request &handle, ofishim_envelope &envelope);
+    void cancel(ofishim_request &handle);
 
     // A request that its maker completes.
     Request &start_one_sided(const Notice &notice) LOCKED;
@@ -42,6 +43,11 @@ public:
 
 private:
     enum class Protocol { eager, zero_copy, rendezvous };
+    struct ReceiptsOfPeer {
+        std::unique_ptr<Receipts> all;
+
+        [[nodiscard]] bool in_use() const noexcept { return all && all->in_use(); }
+    };
     struct Plan {
         Message *batch = nullptr;
         Protocol protocol = Protocol::eager;
@@ -49,7 +55,11 @@ private:
 
     [[nodiscard]] Protocol protocol_for(const Peer &to,
                                         const Gather &message) const noexcept LOCKED;
-    bool try_send_short(Peer &to, uint64_t tag, const Gather &message) noexcept LOCKED;
+    [[nodiscard]] bool needs_lock(const Notice &notice) const noexcept;
+    bool try_bypass(int peer, uint64_t tag, const Gather &message,
+                    ofishim_request **handle) noexcept;
+    bool try_send_short(Peer &to, uint64_t tag, const Gather &message,
+                        const Notice &notice) noexcept LOCKED;
     void send_or_gather(ProgressLock &lock, Peer &to, Request &send) noexcept LOCKED;
     void send_gathered() noexcept LOCKED;
     void end_burst(ProgressLock &lock) noexcept LOCKED;
@@ -90,6 +100,7 @@ private:
     device::Devices &devices_;
     const size_t longest_eager_;
     PerPeer<size_t> zero_copy_sends_ GUARDED;
+    PerPeer<ReceiptsOfPeer> receipts_; // The bypass guards each.
     PerPeer<Bursts::Count> burst_counts_ GUARDED;
     Bursts bursts_ GUARDED;
     Queue gathered_ GUARDED;

@@ -10,11 +10,17 @@
 
 #include <vector>
 
-struct ofishim_request {};
+namespace ofishim::tagged {
+class Messenger;
+}
+
+struct ofishim_request {
+    ofishim::tagged::Messenger *owner = nullptr;
+    bool is_receipt = false; // Otherwise it is a Request.
+};
 
 namespace ofishim::tagged {
 
-class Messenger;
 class Rendezvous;
 
 // Which messages a receive or probe takes.
@@ -92,7 +98,6 @@ struct RequestState {
 };
 
 struct Request : ofishim_request, Posted, Slot, RequestState {
-    Messenger *owner = nullptr;
     Rendezvous *rendezvous = nullptr;
     std::vector<LocalBuffer> pieces; // Of a rendezvous.
     device::HostBytes host_copy;     // Stands in for the caller's bytes on a device.

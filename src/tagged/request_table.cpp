@@ -124,7 +124,7 @@ void RequestTable::fail_request(const RequestState &request) const
 void RequestTable::run_callbacks() noexcept
 {
     if (calling_back_ != std::thread::id()) return;
-    calling_back_ = std::this_thread::get_id();
+    calling_back_.store(std::this_thread::get_id(), std::memory_order_relaxed);
     // Only those that are due now, or callbacks that start operations could keep us for ever.
     Queue due = std::exchange(callbacks_, {});
     while (Request *request = due.pop()) {
@@ -146,7 +146,7 @@ void RequestTable::run_callbacks() noexcept
         request->phase = Phase::done;
         retire(*request);
     }
-    calling_back_ = {};
+    calling_back_.store({}, std::memory_order_relaxed);
     if (callbacks_.front() != nullptr) transport_.request_callbacks();
 }
 

@@ -38,7 +38,7 @@ public:
     void trim() noexcept LOCKED { table_.trim(); }
 
     void run_callbacks() noexcept LOCKED;
-    void refuse_to_wait_in_callback() const LOCKED;
+    void refuse_to_wait_in_callback() const;
 
     // Counts a finished send or receive, and logs it at the level `trace`.
     void account(bool is_send, const ofishim_envelope &envelope,
@@ -54,7 +54,7 @@ private:
     const RequestState blank_; // Copying it is faster than the instruction that would clear one.
     SlotTable<Request, 32, 64> table_ GUARDED;
     Queue callbacks_ GUARDED;
-    std::thread::id calling_back_ GUARDED;
+    std::atomic<std::thread::id> calling_back_;
 };
 
 } // namespace ofishim::tagged

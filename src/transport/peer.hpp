@@ -12,6 +12,8 @@
 
 namespace ofishim {
 
+class Bypass;
+
 struct Peer {
     int number = -1; // The rank, for a member of the group.
     // Its place in every PerPeer. That changes only when a dynamic peer has failed and is retired.
@@ -27,7 +29,8 @@ struct Peer {
     ofishim_status failure GUARDED = OFISHIM_OK; // Final.
     const char *failure_text GUARDED = "";
     Peer *next_lost GUARDED = nullptr;
-    const char *host_name = nullptr; // Null outside the group.
+    std::atomic<Bypass *> bypass = nullptr; // From its first short batch on. It is never freed.
+    const char *host_name = nullptr;        // Null outside the group.
     Address address{};
     fi_addr_t destination GUARDED = FI_ADDR_NOTAVAIL; // Inserted at first contact.
     fi_addr_t atomics_destination GUARDED = FI_ADDR_NOTAVAIL;

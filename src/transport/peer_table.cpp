@@ -5,7 +5,8 @@
 namespace ofishim {
 
 PeerTable::PeerTable(std::vector<Address> members, int rank)
-    : rank_(rank), peers_(members.size()), slot_count_(initial_slots())
+    : rank_(rank), peers_(members.size()), known_count_(members.size()),
+      slot_count_(initial_slots())
 {
     by_token_.reserve(members.size());
     for (size_t index = 0; index < members.size(); ++index) {
@@ -70,6 +71,7 @@ Peer &PeerTable::add(Address address)
     peer.slot = free_slots_.back();
     free_slots_.pop_back();
     peer.address = std::move(address);
+    known_count_ = size();
     return peer;
 }
 

@@ -46,6 +46,12 @@ public:
         const auto index = static_cast<size_t>(number);
         return index < member_count() ? &peers_[index] : nullptr;
     }
+    // Likewise for any peer.
+    [[nodiscard]] Peer *known(int number) const noexcept
+    {
+        const auto index = static_cast<size_t>(number);
+        return index < known_count_.load(std::memory_order_acquire) ? &peers_[index] : nullptr;
+    }
     [[nodiscard]] Peer &member_at(size_t rank) const noexcept { return peers_[rank]; }
     [[nodiscard]] size_t member_count() const noexcept { return peers_.initial_size(); }
 
@@ -80,6 +86,7 @@ private:
 
     int rank_;
     StableArray<Peer> peers_;
+    std::atomic<size_t> known_count_;
     std::unordered_map<uint64_t, Peer *> by_token_ GUARDED;
     std::vector<Extension *> extensions_;
     size_t slot_count_ GUARDED;

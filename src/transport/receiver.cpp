@@ -104,6 +104,16 @@ void Receiver::receive(wire::Bytes message) noexcept
     apply_deferred(*peer);
 }
 
+inline void Receiver::count_applied(const Peer &peer, size_t bytes) noexcept
+{
+    State &state = states_[peer];
+    state.applied += wire::weight(bytes);
+    ++transport_.counters().batches_applied;
+    // A short batch has no room for a count of refusals.
+    if (Bypass *bypass = peer.bypass.load(std::memory_order_relaxed))
+        bypass->applied.store(state.refused == 0 ? state.applied : 0, std::memory_order_relaxed);
+}
+
 void Receiver::receive_from_ring(wire::Bytes message) noexcept
 {
     wire::Bytes records = message;
@@ -118,15 +128,14 @@ void Receiver::receive_from_ring(wire::Bytes message) noexcept
     wire::Header header{};
     header.position = wire::widen(head.position, state.applied);
     if (head.acknowledges != 0)
-        header.applied = wire::widen(head.applied, sender.stream(peer).sent);
+        header.applied = wire::widen(head.applied, sender.rough_position(peer));
     if (header.position != state.applied || !state.deferred.empty())
         return receive_in_full(peer, header, records);
     if (!sender.take_ack(peer, header)) return drop("it acknowledges what was never sent");
     transport_.liveness().heard_from(peer);
     Reply none({});
     apply_records(peer, records, none);
-    state.applied += wire::weight(sizeof(wire::Header) + records.size());
-    ++transport_.counters().batches_applied;
+    count_applied(peer, sizeof(wire::Header) + records.size());
     if (!state.refusals.empty()) sender.send_ack(peer);
 }
 
@@ -198,12 +207,11 @@ bool Receiver::try_apply(Peer &peer, wire::Bytes message) noexcept
     Reply reply(room);
     apply_records(peer, records, reply);
     State &state = states_[peer];
-    state.applied += wire::weight(message.size());
+    count_applied(peer, message.size());
     if (RailStream *shared = transport_.links(peer).stream; shared != nullptr && !peer.failed()) {
         shared->refused.store(state.refused, std::memory_order_relaxed);
         shared->applied.store(state.applied, std::memory_order_release);
     }
-    ++transport_.counters().batches_applied;
 
     if (buffer != nullptr) sender.send_reply(*buffer, header.position, reply.used());
     if (has_refusals(peer) || (buffer == nullptr && (header.flags & wire::wants_ack) != 0))

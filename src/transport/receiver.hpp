@@ -62,6 +62,7 @@ private:
     void receive_in_full(Peer &peer, wire::Header header, wire::Bytes records) noexcept LOCKED;
     void follow_rail(Peer &peer, const wire::Header &header) noexcept LOCKED;
     bool try_apply(Peer &peer, wire::Bytes message) noexcept LOCKED;
+    void count_applied(const Peer &peer, size_t bytes) noexcept LOCKED;
     void apply_records(Peer &peer, wire::Bytes records, Reply &reply) noexcept LOCKED;
     void refuse(Peer &peer, uint64_t region, ofishim_status status) noexcept LOCKED;
     [[nodiscard]] uint64_t credit_of(const Peer &peer) const noexcept LOCKED;

@@ -23,6 +23,11 @@ size_t shortest_zero_copy_for(const Traits &traits)
     return traits.registers_local || traits.iov_limit < 3 ? SIZE_MAX : size_t{32} << 10;
 }
 
+uint64_t weight_of_short(wire::Bytes head)
+{
+    return wire::weight(sizeof(wire::Header) + load<wire::Record>(head.data()).length);
+}
+
 } // namespace
 
 Sender::Sender(Transport &transport)
@@ -76,6 +81,7 @@ bool Sender::is_reachable(const Peer &peer, Peer &hop) noexcept
 
 Message *Sender::start_batch(Peer &peer) noexcept
 {
+    close_bypass(peer);
     send(peer);
     State &state = states_[peer];
     if (!is_reachable(peer,
@@ -157,22 +163,15 @@ void Sender::send(Peer &peer, bool wants_ack) noexcept
     transmit(*batch);
 }
 
-bool Sender::try_send_short(Peer &peer, wire::Bytes head, std::span<const iovec> pieces) noexcept
+[[gnu::always_inline]] inline bool Sender::try_push_short(const Peer &peer,
+                                                          wire::ShortHeader header,
+                                                          wire::Bytes head,
+                                                          std::span<const iovec> pieces) noexcept
 {
-    State &state = states_[peer];
-    if (!peer.in_shared_memory || state.open != nullptr || state.first_unposted != nullptr ||
-        peer.failed() || needs_our_address(peer) || is_low_on_credit(state) ||
-        state.sent - state.acknowledged >= transport_.credit())
-        return false;
-    const size_t length = load<wire::Record>(head.data()).length;
-    wire::Header whole{};
-    transport_.receiver().acknowledge_in(whole, peer);
+    header.from = transport_.peers().self().address.token;
     const auto fill = [&](std::byte *place) {
-        store(place, wire::ShortHeader{whole.refused == 0 && whole.flags == 0 ? 1U : 0U,
-                                       transport_.peers().self().address.token,
-                                       static_cast<uint32_t>(state.sent),
-                                       static_cast<uint32_t>(whole.applied)});
-        place += sizeof(wire::ShortHeader);
+        store(place, header);
+        place += sizeof header;
         move_bytes(place, head.data(), head.size());
         place += head.size();
         for (const iovec &piece : pieces) {
@@ -180,12 +179,71 @@ bool Sender::try_send_short(Peer &peer, wire::Bytes head, std::span<const iovec>
             place += piece.iov_len;
         }
     };
-    if (!transport_.shm_endpoint()->try_push(peer, sizeof(wire::ShortHeader) + length, fill))
+    return transport_.shm_endpoint()->try_push(
+        peer, sizeof header + load<wire::Record>(head.data()).length, fill);
+}
+
+bool Sender::try_send_short(Peer &peer, wire::Bytes head, std::span<const iovec> pieces) noexcept
+{
+    close_bypass(peer);
+    State &state = states_[peer];
+    if (!peer.in_shared_memory || state.open != nullptr || state.first_unposted != nullptr ||
+        peer.failed() || needs_our_address(peer) || is_low_on_credit(state) ||
+        state.sent - state.acknowledged >= transport_.credit())
         return false;
-    state.filled = state.sent += wire::weight(sizeof(wire::Header) + length);
+    wire::Header whole{};
+    transport_.receiver().acknowledge_in(whole, peer);
+    const wire::ShortHeader header{whole.refused == 0 && whole.flags == 0 ? 1U : 0U, 0,
+                                   static_cast<uint32_t>(state.sent),
+                                   static_cast<uint32_t>(whole.applied)};
+    if (!try_push_short(peer, header, head, pieces)) return false;
+    state.filled = state.sent += weight_of_short(head);
     ++transport_.counters().batches_sent;
     if (is_low_on_credit(state) && !request_ack(peer, state.sent)) backlog_.add(peer);
     return true;
+}
+
+bool Sender::open_bypass(Peer &peer, uint64_t allowance) noexcept
+try {
+    const State &state = states_[peer];
+    if (state.first_unposted != nullptr || peer.failed()) return false;
+    if (peer.bypass == nullptr) peer.bypass = &bypasses_.emplace_front();
+    Bypass &bypass = *peer.bypass;
+    bypass.position.store(state.sent, std::memory_order_relaxed);
+    // The batch that leaves the stream low on credit must ask for more, which takes the lock.
+    bypass.end = std::min(std::max(state.requested, state.acknowledged) + transport_.credit() / 2,
+                          state.acknowledged + transport_.credit());
+    bypass.allowance = allowance;
+    bypass.open();
+    return true;
+} catch (const std::bad_alloc &) {
+    return false;
+}
+
+bool Sender::try_send_by(Bypass &bypass, const Peer &peer, wire::Bytes head,
+                         std::span<const iovec> pieces) noexcept
+{
+    const uint64_t position = bypass.position.load(std::memory_order_relaxed);
+    const uint64_t applied = bypass.applied.load(std::memory_order_relaxed);
+    const uint64_t next = position + weight_of_short(head);
+    if (next >= bypass.end) return false;
+    bypass.position.store(next, std::memory_order_relaxed);
+    const wire::ShortHeader header{applied != 0 ? 1U : 0U, 0, static_cast<uint32_t>(position),
+                                   static_cast<uint32_t>(applied)};
+    if (!try_push_short(peer, header, head, pieces)) {
+        bypass.position.store(position, std::memory_order_relaxed);
+        return false;
+    }
+    ++bypass.batches;
+    return true;
+}
+
+void Sender::close(Bypass &bypass, State &state) const noexcept
+{
+    bypass.close();
+    if (bypass.batches == 0) return;
+    transport_.counters().batches_sent += std::exchange(bypass.batches, 0);
+    state.filled = state.sent = bypass.position;
 }
 
 // Asking at half the credit means that some is on its way whenever it runs out.
@@ -429,6 +487,7 @@ void Sender::on_tick() noexcept
 
 void Sender::discard(Peer &failed) noexcept
 {
+    close_bypass(failed);
     State &state = states_[failed];
     const auto give_up = [&](Message &batch) LOCKED {
         if (batch.used.notes != 0)
@@ -448,7 +507,11 @@ void Sender::discard(Peer &failed) noexcept
 bool Sender::take_ack(Peer &peer, const wire::Header &header) noexcept
 {
     State &state = states_[peer];
-    if (header.applied > state.sent) return false;
+    if (header.applied > state.sent) {
+        const Bypass *bypass = peer.bypass;
+        if (bypass == nullptr || header.applied > bypass->position) return false;
+        state.filled = state.sent = header.applied; // The bypass can stay open.
+    }
     state.knows_us = true;
     // Messages overtake each other, so only the newest counts.
     const bool is_held = (header.flags & wire::is_holding) != 0;

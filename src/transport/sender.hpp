@@ -3,8 +3,11 @@
 #pragma once
 
 #include "progress/lock.hpp"
+#include "transport/bypass.hpp"
 #include "transport/message.hpp"
 #include "transport/pool.hpp"
+
+#include <forward_list>
 
 namespace ofishim {
 
@@ -45,7 +48,13 @@ public:
 
     [[nodiscard]] const SendStream &stream(const Peer &peer) const noexcept LOCKED
     {
+        close_bypass(peer);
         return states_[peer];
+    }
+    // Within 2^31 of the stream's position, which it gives without closing the bypass.
+    [[nodiscard]] uint64_t rough_position(const Peer &peer) const noexcept LOCKED
+    {
+        return states_[peer].sent;
     }
     // The batch that is being filled, or null. It leaves at the next poll or send().
     [[nodiscard]] Message *open_batch(const Peer &peer) const noexcept LOCKED
@@ -95,6 +104,19 @@ public:
     // Message::add(), and the pieces follow it. False if it must wait or go in an ordinary batch.
     bool try_send_short(Peer &peer, wire::Bytes head,
                         std::span<const iovec> pieces) noexcept LOCKED;
+
+    // Straight after try_send_short(). False if there is no memory for one.
+    bool open_bypass(Peer &peer, uint64_t allowance) noexcept LOCKED;
+    // Like try_send_short(), for a thread that has entered the peer's bypass.
+    bool try_send_by(Bypass &bypass, const Peer &peer, wire::Bytes head,
+                     std::span<const iovec> pieces) noexcept;
+    // Takes over what was sent through it. Null if the peer has none.
+    Bypass *close_bypass(const Peer &peer) const noexcept LOCKED
+    {
+        Bypass *bypass = peer.bypass.load(std::memory_order_relaxed);
+        if (bypass != nullptr) close(*bypass, states_[peer]);
+        return bypass;
+    }
 
     // These four return false if they must be tried again.
     template <class Record> bool try_send(Peer &peer, const Record &record, Ack ack) noexcept LOCKED
@@ -168,6 +190,9 @@ private:
     std::unique_ptr<Message> make_message(BatchSpace capacity);
     [[nodiscard]] bool needs_our_address(const Peer &peer) const noexcept LOCKED;
     [[nodiscard]] bool is_low_on_credit(const State &state) const noexcept;
+    void close(Bypass &bypass, State &state) const noexcept LOCKED;
+    bool try_push_short(const Peer &peer, wire::ShortHeader header, wire::Bytes head,
+                        std::span<const iovec> pieces) noexcept;
     Message *start_batch(Peer &peer) noexcept LOCKED;
     Message &await_batch(ProgressLock &lock, Peer &peer, BatchSpace need) LOCKED;
     void take_refusals(Peer &peer, wire::Bytes list) noexcept LOCKED;
@@ -192,6 +217,7 @@ private:
     PeerSet opened_ GUARDED;
     PeerSet backlog_ GUARDED;
     PeerSet unconfirmed_ GUARDED; // Their rails may still have data of ours.
+    std::forward_list<Bypass> bypasses_ GUARDED;
     size_t open_count_ GUARDED = 0;
 };
 

@@ -18,6 +18,7 @@ ShmEndpoint::ShmEndpoint(PeerTable &peers, Inbox own) : own_(std::move(own)), in
 
 bool ShmEndpoint::try_send(const Peer &peer, std::span<const LocalBuffer> pieces) noexcept
 {
+    if (Bypass *bypass = peer.bypass) bypass->close();
     size_t length = 0;
     for (const LocalBuffer &piece : pieces) length += piece.length;
     return try_push(peer, length, [&](std::byte *place) {

@@ -4,6 +4,7 @@
 
 #include "base/descriptor.hpp"
 #include "ofi/operation.hpp"
+#include "transport/bypass.hpp"
 #include "transport/per_peer.hpp"
 #include "transport/rail_links.hpp"
 #include "transport/ring.hpp"
@@ -83,12 +84,13 @@ public:
     }
 
     // These two are false if the peer's ring has no room yet. `fill` writes the `length` bytes.
-    template <class Fill>
-    bool try_push(const Peer &peer, size_t length, Fill &&fill) noexcept LOCKED
+    // For the first, the caller has entered the peer's bypass, or has closed it.
+    template <class Fill> bool try_push(const Peer &peer, size_t length, Fill &&fill) noexcept
     {
         const Inbox &inbox = inboxes_[peer];
         if (!inbox.rings.front().try_push(length, fill)) return false;
-        unanswered_ = 0;
+        if (!has_answered_.load(std::memory_order_relaxed))
+            has_answered_.store(true, std::memory_order_relaxed);
         // The owner clears the bit before it looks at the ring: one of us sees the other.
         std::atomic_thread_fence(std::memory_order_seq_cst);
         if ((inbox.flags->watched.load() & inbox.bit) == 0) inbox.flags->watched |= inbox.bit;
@@ -107,6 +109,10 @@ public:
         size_t count = 0;
         for_each_ring(own_.flags->watched.load(std::memory_order_relaxed),
                       [&](Ring &ring, int /*bit*/) { count += ring.drain(take, most); });
+        if (has_answered_.load(std::memory_order_relaxed) && (count != 0 || unanswered_ != 0)) {
+            has_answered_.store(false, std::memory_order_relaxed);
+            unanswered_ = 0;
+        }
         unanswered_ += count;
         is_streaming_.store(count != 0
                                 ? unanswered_ >= shortest_stream
@@ -129,10 +135,10 @@ private:
 
     template <class Visit> void for_each_ring(uint64_t bits, Visit &&visit) const noexcept
     {
+        // Reading a ring that was never used would give it pages.
+        const size_t guests = own_.flags->guest_rings.load(std::memory_order_acquire);
         for (; bits != 0; bits &= bits - 1) {
             const int bit = std::countr_zero(bits);
-            // Reading a ring that was never used would give it pages.
-            const size_t guests = own_.flags->guest_rings.load(std::memory_order_acquire);
             for (const std::span<Ring> rings :
                  {own_.rings, own_.guest_rings.first(std::min(guests, own_.guest_rings.size()))}) {
                 for (auto ring = static_cast<size_t>(bit); ring < rings.size(); ring += 64)
@@ -149,6 +155,7 @@ private:
     size_t peer_count_ = 0;
     unsigned polls_ = 0;
     size_t unanswered_ = 0; // Messages since our last.
+    std::atomic<bool> has_answered_ = false;
     std::atomic<bool> is_streaming_ = false;
 };
 

@@ -236,11 +236,6 @@ void Transport::stay_awake() noexcept
     if (shm_) shm_->stay_awake();
 }
 
-void Transport::wake_sleepers() noexcept
-{
-    for (Endpoint *endpoint : endpoints_) endpoint->wake_sleepers();
-}
-
 bool Transport::has_callbacks() const noexcept
 {
     return callbacks_requested_;

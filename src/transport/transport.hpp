@@ -135,7 +135,6 @@ private:
     [[nodiscard]] bool has_backlog() const noexcept override LOCKED;
     [[nodiscard]] bool may_sleep() noexcept override LOCKED;
     void stay_awake() noexcept override LOCKED;
-    void wake_sleepers() noexcept override LOCKED;
     [[nodiscard]] bool has_callbacks() const noexcept override LOCKED;
     void run_callbacks() noexcept override LOCKED;
 

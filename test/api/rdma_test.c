@@ -12,6 +12,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -337,9 +338,22 @@ static ofishim_status read_region(struct rank *self, ofishim_key_info place, voi
     return ofishim_get(ofishim_address_space(self->context), 0, place.address, to, length, NULL);
 }
 
+static bool skips_for_limited_pins(void)
+{
+    struct rlimit limit;
+    assert_int_equal(getrlimit(RLIMIT_MEMLOCK, &limit), 0);
+    if (limit.rlim_cur == RLIM_INFINITY) return false;
+    const size_t beyond = limit.rlim_cur + 1;
+    void *trial = mmap(NULL, beyond, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+    trial == MAP_FAILED ? rank_skip("regions go by messages under `ulimit -l`")
+                        : (void)munmap(trial, beyond);
+    return trial == MAP_FAILED;
+}
+
 static void a_region_is_read_without_its_owner(struct rank *self)
 {
     static unsigned char memory[REGION_BYTES];
+    if (skips_for_limited_pins()) return;
     choose_provider_of_case(self);
     ofishim_options options = rank_options(self);
     options.rma = OFISHIM_NEED_NATIVE;
@@ -437,6 +451,7 @@ static ofishim_status outlast_a_release(struct rank *self, unsigned char *memory
 static void a_broken_connection_fails_only_its_get(struct rank *self)
 {
     static unsigned char memory[REGION_BYTES];
+    if (skips_for_limited_pins()) return;
     choose_provider_of_case(self);
     open_and_exchange(self, NULL);
     ofishim_window *verdict = new_window(self, 8);
@@ -509,6 +524,16 @@ static void a_job_runs_under_the_usual_limit_on_locked_memory(struct rank *self)
     put_word(window, next_rank(self), 16 * MIB - 8, 7);
     assert_int_equal(get_word(window, next_rank(self), 16 * MIB - 8), 7);
     assert_ok(ofishim_window_free(window));
+
+    static unsigned char memory[REGION_BYTES];
+    ofishim_key_info place;
+    offer_region(self, memory, &place);
+    if (self->rank == 1) {
+        assert_int_equal(place.get, OFISHIM_SUPPORT_EMULATED);
+        assert_ok(read_region(self, place, memory, REGION_BYTES));
+        assert_true(has_pattern(memory, REGION_BYTES, 7));
+    }
+    rank_barrier(self);
 }
 
 static void memory_that_comes_by_touch_is_not_pinned_on_one_host(struct rank *self)

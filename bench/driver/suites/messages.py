@@ -24,10 +24,10 @@ TAGGED_ROWS = [f"{kind}_{size}" for kind in ("latency", "stream") for size in SI
 MEAN_LIMITS = {Placement.ONE_HOST: at_least(1.8), HOSTS: at_least(2)}
 CHANNEL_ROWS = [f"{kind}_{size}" for kind in ("round_trip", "stream") for size in ("8B", "64KiB")]
 SOCKETS = ("blocking", "polled")
-SENDERS = {
-    "threads of one context": "senders_one_context",
-    "a context each": "senders_two_contexts",
-    "two processes": "senders_two_processes",
+PAIRS_OF_ENDS = {
+    "threads of one context": "one_context",
+    "a context each": "two_contexts",
+    "two processes": "two_processes",
 }
 
 
@@ -113,12 +113,20 @@ def _channels(figures: Figures, ours: Runtime) -> tuple[Table, Speedup]:
     return table, Speedup(title, HOSTS, ours, gains)
 
 
-def _senders(setup: Setup, figures: Figures) -> Table:
-    places = [(placement, ours) for placement in setup.placements for ours in setup.ours(placement)]
+def _threads(setup: Setup, figures: Figures) -> Table:
+    rows = [
+        (placement, ours, ends)
+        for placement in setup.placements
+        for ours in setup.ours(placement)
+        for ends in ("senders", "receivers")
+    ]
     return Table(
-        "Two senders of 8-byte messages, time per message",
-        [f"{placement.label}, {ours.name}, µs" for placement, ours in places],
-        {title: [figures.best(*at, row) for at in places] for title, row in SENDERS.items()},
+        "Two streams of 8-byte messages, time per message",
+        [f"{ends}, {placement.label}, {ours.name}, µs" for placement, ours, ends in rows],
+        {
+            title: [figures.best(place, ours, f"{ends}_{row}") for place, ours, ends in rows]
+            for title, row in PAIRS_OF_ENDS.items()
+        },
     )
 
 
@@ -141,9 +149,9 @@ def assess(setup: Setup, figures: Figures) -> Findings:
         table, speedup = _channels(figures, ours)
         findings.tables.append(table)
         findings.speedups.append(speedup)
-    senders = _senders(setup, figures)
-    findings.tables.append(senders)
-    findings.headline_tables.append(senders)
+    threads = _threads(setup, figures)
+    findings.tables.append(threads)
+    findings.headline_tables.append(threads)
     return findings
 
 

@@ -199,18 +199,6 @@ void nobody_sleeps_through_a_completion(Pair &pair)
     far.cancel(canceled);
     if (wait.fd >= 0) assert_true(!far.may_sleep() || poll(&wait, 1, 0) == 1);
     pair.until([&] { return canceled.over; });
-
-    // Another thread takes this one off the network, before the sleeper has seen it there.
-    Done received;
-    pair.post([&] { return far.receive(tag, pair.far.buffer(0, 64), received); });
-    pair.until(falls_asleep);
-    pair.post([&] { return pair.near.endpoint->inject(pair.peer, tag, "small", 6); });
-    for (const Instant deadline = Clock::now() + patience; !received.over; far.poll()) {
-        assert_true(Clock::now() < deadline);
-        pair.near.endpoint->poll();
-    }
-    far.wake_sleepers();
-    if (wait.fd >= 0) assert_int_equal(poll(&wait, 1, 0), 1);
     pair.until(falls_asleep);
 }
 

@@ -25,7 +25,7 @@ struct FakeWait {
     }
     [[nodiscard]] Pause next() const { return after_poll(seen, core); }
 
-    Observations seen{start, start, start, false, true, false, {}};
+    Observations seen{start, start, start, false, true, false};
     CoreContention core;
 };
 
@@ -87,12 +87,6 @@ void a_waiter_that_could_miss_its_wake_up_yields_instead(void **)
     FakeWait unannounced;
     unannounced.seen.will_be_woken = false;
     assert_true(unannounced.yield_for(10us).next() == yields);
-
-    FakeWait one_of_two;
-    one_of_two.yield_for(10us);
-    one_of_two.seen.second_poller_at = one_of_two.seen.now - 100ms;
-    assert_true(one_of_two.next() == yields);
-    assert_true(one_of_two.after(1us).next() == sleeps(1ms));
 }
 
 void beside_a_thread_that_computes_even_naps_pay(void **)
