@@ -43,7 +43,7 @@ OFISHIM_API ofishim_status ofishim_region_register(ofishim_context *context, voi
 /**
  * Close @p region and free the handle. Once this returns no peer changes the memory: an operation
  * through its key fails with ::OFISHIM_ERR_RANGE. It may wait up to 2 s for gets that a NIC has
- * under way. Null is ignored.
+ * under way, and one that outlasts that fails with ::OFISHIM_ERR_PROVIDER. Null is ignored.
  *
  * @retval OFISHIM_ERR_DEVICE Its device memory had already been freed. The region is gone too.
  * @par Threads

@@ -155,8 +155,8 @@ void ProgressEngine::postpone_timer(Instant now, Duration delay) noexcept
 void ProgressEngine::begin_polling() noexcept
 {
     listen(false);
-    polled_.stay_awake();
-    if (pollers_.fetch_add(1) != 0) return make_alarm();
+    stay_awake();
+    if (pollers_.fetch_add(1) != 0) return note_second_poller();
     streak_.add_call(Clock::now() - left_at_);
 }
 
@@ -230,7 +230,7 @@ bool ProgressEngine::take_turn() noexcept
         return false;
     }
     listen(false);
-    polled_.stay_awake();
+    stay_awake();
     const bool worked = poll(now);
     if (worked) outside_.active_at = outside_.turn_at = Clock::now();
     if (!has_thread_) return worked;
@@ -253,7 +253,7 @@ Duration ProgressEngine::poll_in_background(bool woken) noexcept
 Duration ProgressEngine::poll_and_listen(bool woken) noexcept
 {
     const Instant now = Clock::now();
-    polled_.stay_awake();
+    stay_awake();
     const bool worked = poll(now);
     // Peers' reads and writes complete nothing here, so a wake-up is our only sign of them.
     if (worked || woken) note_demand(now);

@@ -102,7 +102,12 @@ private:
     // These two are true if the core was given up for a while, and nothing woke us.
     bool yield(Wait &wait) noexcept LOCKED;
     bool sleep(Wait &wait, Duration limit) noexcept LOCKED;
-    void make_alarm() noexcept LOCKED;
+    // The doorbell must go on ringing for a thread that sleeps.
+    void stay_awake() noexcept LOCKED
+    {
+        if (sleepers_ == 0) polled_.stay_awake();
+    }
+    void note_second_poller() noexcept LOCKED;
     void wake_sleepers() noexcept LOCKED;
     void call_idle_hooks(const Wait &wait, Duration burst) noexcept LOCKED;
 

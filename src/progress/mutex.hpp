@@ -42,7 +42,7 @@ public:
 
     void lock() ACQUIRE(progress_lock) UNCHECKED_LOCKING
     {
-        if (brief_holder_.load(std::memory_order_relaxed) < 0 || !try_spinning()) mutex_.lock();
+        if (!mutex_.try_lock()) lock_contended();
     }
     void unlock() RELEASE(progress_lock) UNCHECKED_LOCKING { mutex_.unlock(); }
 
@@ -51,26 +51,37 @@ public:
         return mutex_.try_lock();
     }
 
+    // Several of the application's threads use it. Until then, a waiter is likely to be the
+    // progress thread on its holder's own core, where spinning is no use.
+    void expect_contention() noexcept { is_shared_.store(true, std::memory_order_relaxed); }
+
     // Lets go while `work` runs. Other threads may change everything meanwhile.
     template <class Work> auto without_lock(Work &&work) LOCKED
     {
         mutex_.unlock();
-        const ScopeExit relock([this] { mutex_.lock(); });
+        const ScopeExit relock([this]() UNCHECKED_LOCKING { lock(); });
         return work();
     }
 
 private:
-    [[gnu::cold]] bool try_spinning() noexcept
+    // Most holders are done long before a sleeper could be woken. Looking ever more rarely lets one
+    // make a run of calls while its data is in its own cache.
+    [[gnu::noinline]] void lock_contended()
     {
-        if (brief_holder_.load(std::memory_order_relaxed) == sched_getcpu()) return false;
-        const Instant end = Clock::now() + std::chrono::microseconds(100);
-        for (; !mutex_.try_lock(); relax()) {
-            if (Clock::now() > end) return false;
+        const int brief_holder = brief_holder_.load(std::memory_order_relaxed);
+        if (brief_holder < 0 ? !is_shared_.load(std::memory_order_relaxed)
+                             : brief_holder == sched_getcpu())
+            return mutex_.lock();
+        const Instant end = Clock::now() + std::chrono::microseconds(brief_holder < 0 ? 20 : 100);
+        for (int spins = 4; Clock::now() < end; spins = std::min(2 * spins, 128)) {
+            for (int spin = 0; spin < spins; ++spin) relax();
+            if (mutex_.try_lock()) return;
         }
-        return true;
+        mutex_.lock();
     }
 
     std::mutex mutex_;
+    std::atomic<bool> is_shared_ = false;
     std::atomic<int> brief_holder_ = -1; // Its core.
 };
 

@@ -83,15 +83,16 @@ bool ProgressEngine::sleep(Wait &wait, Duration limit) noexcept
         mutex_.without_lock([&] { return ppoll(wanted.data(), count, &timeout, nullptr) > 0; });
     if (eventfd_t rings = 0; --sleepers_ == 0 && std::exchange(alarm_is_on_, false))
         eventfd_read(alarm_.get(), &rings);
-    polled_.stay_awake();
+    stay_awake();
     wait.now = Clock::now();
     // Peers' reads and writes complete nothing here, so a wake-up is our only sign of them.
     if (woken) wait.active_at = wait.now;
     return !woken;
 }
 
-void ProgressEngine::make_alarm() noexcept
+void ProgressEngine::note_second_poller() noexcept
 try {
+    mutex_.expect_contention();
     if (alarm_.get() < 0)
         alarm_ = Descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an event descriptor");
 } catch (const std::exception &) {

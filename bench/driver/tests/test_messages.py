@@ -94,7 +94,7 @@ class Targets(unittest.TestCase):
         ratios = {"channel_stream_8B_blocking_ratio": 0.5, "channel_stream_8B_polled_ratio": 1.25}
         self.assertEqual(cells(summary(assessed(TWO, (OURS, ratios))), "Channels")[2], "0.800x")
 
-    def test_the_senders_stand_side_by_side(self) -> None:
-        times = dict(zip(messages.SENDERS.values(), (3.0, 2.0, 1.0)))
-        text = summary(assessed(ONE, (OURS, times)))
-        self.assertEqual(cells(text, "one host")[1:], ["3.00", "2.00", "1.00"])
+    def test_threads_and_processes_stand_side_by_side(self) -> None:
+        rows = [f"receivers_{row}" for row in messages.PAIRS_OF_ENDS.values()]
+        text = summary(assessed(ONE, (OURS, dict(zip(rows, (3.0, 2.0, 1.0))))))
+        self.assertEqual(cells(text, "receivers, one host")[1:], ["3.00", "2.00", "1.00"])
