@@ -113,8 +113,10 @@ OFISHIM_API ofishim_status ofishim_open(const ofishim_options *options,
 /**
  * Complete this rank's operations, wait for the group, and free the context with everything made
  * from it. Collective. Peers outside the group then get ::OFISHIM_ERR_PEER. The context is gone
- * whatever the status. Null is ignored.
+ * whatever the status. Null is ignored. If a rank of the group is lost, use ofishim_abandon().
  *
+ * @retval OFISHIM_ERR_PEER    A peer was lost before it had taken all that this rank gave it.
+ * @retval OFISHIM_ERR_TIMEOUT Likewise.
  * @par Threads
  * No other thread may be using the context.
  */

@@ -57,12 +57,14 @@ OFISHIM_API ofishim_status ofishim_region_export(const ofishim_region *region,
 
 /** An imported region. */
 typedef struct ofishim_key_info {
-    size_t struct_size;  /**< Set by the caller to `sizeof(ofishim_key_info)`. */
-    uint64_t address;    /**< Its start address in the owner's process. */
-    size_t length;       /**< Its length in bytes. */
-    int peer;            /**< Its owner's peer number. */
-    uint32_t reserved;   /**< Zero. */
-    ofishim_support get; /**< Native if a NIC can read it without its owner's CPU. Since 1.2. */
+    size_t struct_size; /**< Set by the caller to `sizeof(ofishim_key_info)`. */
+    uint64_t address;   /**< Its start address in the owner's process. */
+    size_t length;      /**< Its length in bytes. */
+    int peer;           /**< Its owner's peer number. */
+    uint32_t reserved;  /**< Zero. */
+    /** Native if a NIC can read it without its owner's CPU, once the first get has connected.
+     * Since 1.2. */
+    ofishim_support get;
     ofishim_support put; /**< Likewise for writing; absent if it is read-only. Since 1.2. */
 } ofishim_key_info;
 

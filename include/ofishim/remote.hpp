@@ -18,8 +18,8 @@ inline namespace v1 {
 template <class Value>
 concept Element =
     (std::is_integral_v<Value> && sizeof(Value) <= 8) || std::is_same_v<Value, float> ||
-    std::is_same_v<Value, double> || std::is_same_v<Value, std::complex<float>> ||
-    std::is_same_v<Value, std::complex<double>>;
+    std::is_same_v<Value, double> || std::is_same_v<Value, long double> ||
+    std::is_same_v<Value, std::complex<float>> || std::is_same_v<Value, std::complex<double>>;
 
 /** The ::ofishim_type of @p Value. */
 template <Element Value>
@@ -29,6 +29,8 @@ inline constexpr ofishim_type type_of = [] {
         {OFISHIM_INT8, OFISHIM_INT16, OFISHIM_INT32, OFISHIM_INT64}};
     if constexpr (std::is_integral_v<Value>) {
         return integers[std::is_signed_v<Value> ? 1 : 0][std::countr_zero(sizeof(Value))];
+    } else if constexpr (std::is_same_v<Value, long double>) {
+        return OFISHIM_LONG_DOUBLE;
     } else if constexpr (std::is_floating_point_v<Value>) {
         return sizeof(Value) == 4 ? OFISHIM_FLOAT : OFISHIM_DOUBLE;
     } else {

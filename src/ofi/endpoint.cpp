@@ -54,17 +54,23 @@ void Endpoint::open()
     };
     domain.check_created(open_into(addresses_, open_vector), "open an address vector");
 
-    const size_t depth = queue_depth(info().tx_attr->size) + queue_depth(info().rx_attr->size);
-    queue_ = std::make_unique<CompletionQueue>(domain.library(), domain.fabric(), domain.handle(),
-                                               domain.quirks().sizes_own_queue ? 0 : 2 * depth,
-                                               domain.quirks().waiting,
-                                               domain.quirks().domain_wakes_all);
+    queue_ = open_queue();
     if (domain.quirks().may_emulate_rma)
         errors_.emplace(domain.library(), domain.fabric(), Waiting::none);
-    open_endpoint(endpoint_, domain.info());
+    open_endpoint(endpoint_, domain.info(), *queue_);
 }
 
-void Endpoint::open_side()
+std::unique_ptr<CompletionQueue> Endpoint::open_queue() const
+{
+    const Domain &domain = *domain_;
+    const size_t depth = queue_depth(info().tx_attr->size) + queue_depth(info().rx_attr->size);
+    return std::make_unique<CompletionQueue>(domain.library(), domain.fabric(), domain.handle(),
+                                             domain.quirks().sizes_own_queue ? 0 : 2 * depth,
+                                             domain.quirks().waiting,
+                                             domain.quirks().domain_wakes_all);
+}
+
+int Endpoint::open_side()
 {
     const CloseOnExecScope close_on_exec;
     const SignalsBlocked blocked;
@@ -74,12 +80,17 @@ void Endpoint::open_side()
         offer->src_addr != nullptr &&
         (format == FI_SOCKADDR || format == FI_SOCKADDR_IN || format == FI_SOCKADDR_IN6))
         static_cast<sockaddr_in *>(offer->src_addr)->sin_port = 0;
+    std::unique_ptr<CompletionQueue> queue = open_queue();
+    if (queue->wait_descriptor() < 0 && !needs_timer())
+        fail(OFISHIM_ERR_PROVIDER, "cannot open a second completion queue to wait on");
     Owned<fid_ep> opened;
-    open_endpoint(opened, *offer);
+    open_endpoint(opened, *offer, *queue);
+    side_queue_ = std::move(queue);
     side_ = std::move(opened);
+    return side_queue_->wait_descriptor();
 }
 
-void Endpoint::open_endpoint(Owned<fid_ep> &endpoint, fi_info &offer)
+void Endpoint::open_endpoint(Owned<fid_ep> &endpoint, fi_info &offer, CompletionQueue &queue)
 {
     const Domain &domain = *domain_;
     const auto make = [&](fid_ep **made) {
@@ -88,7 +99,7 @@ void Endpoint::open_endpoint(Owned<fid_ep> &endpoint, fi_info &offer)
     domain.check_created(open_into(endpoint, make), "open an endpoint");
     domain.check_created(fi_ep_bind(endpoint.get(), &addresses_->fid, 0),
                          "bind the address vector");
-    domain.check_created(fi_ep_bind(endpoint.get(), &queue_->handle(), FI_TRANSMIT | FI_RECV),
+    domain.check_created(fi_ep_bind(endpoint.get(), &queue.handle(), FI_TRANSMIT | FI_RECV),
                          "bind the completion queue");
     if (errors_) {
         domain.check_created(fi_ep_bind(endpoint.get(), &errors_->handle(), 0),
@@ -351,7 +362,8 @@ bool Endpoint::may_sleep() noexcept
 {
     socket_marker_.scan();
     idle_connections_.note_poll();
-    return !(read_back_ && read_back_->has_reads_to_post()) && queue_->may_sleep();
+    return !(read_back_ && read_back_->has_reads_to_post()) && queue_->may_sleep() &&
+           (!side_ || side_queue_->may_sleep());
 }
 
 } // namespace ofishim

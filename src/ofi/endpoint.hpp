@@ -69,9 +69,10 @@ public:
     // Fails the writes to a lost peer that still need a read, which might never be accepted.
     void give_up_on(fi_addr_t peer) noexcept;
 
-    // The side endpoint shares the addresses, the queue and the registrations, but has connections
-    // of its own. It is opened once, since ofi_rxm crashes in a queue that outlives an endpoint.
-    void open_side();
+    // The side endpoint shares the addresses and the registrations, but has connections of its own.
+    // It has its own queue too, since ofi_rxm crashes in one that outlives an endpoint. Opening it
+    // gives that queue's descriptor, which is like wait_descriptor().
+    int open_side();
     [[nodiscard]] bool has_side() const noexcept { return side_ != nullptr; }
     ssize_t read_by_side(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept;
     // Nothing tells when it has arrived.
@@ -87,9 +88,9 @@ public:
         if (socket_marker_.expects_connection()) [[unlikely]]
             socket_marker_.scan();
         idle_connections_.note_poll();
-        if (!read_back_) return queue_->poll();
-        const size_t count = queue_->poll();
-        return count + read_back_->post_reads();
+        if (!read_back_ && !side_) return queue_->poll();
+        const size_t count = queue_->poll() + (side_ ? side_queue_->poll() : 0);
+        return count + (read_back_ ? read_back_->post_reads() : 0);
     }
     // Readable when poll() has work, once may_sleep() has said yes; -1 if there is none.
     [[nodiscard]] int wait_descriptor() const noexcept { return queue_->wait_descriptor(); }
@@ -106,7 +107,8 @@ public:
 
 private:
     void open();
-    void open_endpoint(Owned<fid_ep> &endpoint, fi_info &offer);
+    [[nodiscard]] std::unique_ptr<CompletionQueue> open_queue() const;
+    void open_endpoint(Owned<fid_ep> &endpoint, fi_info &offer, CompletionQueue &queue);
     void read_name();
     void require_atomics() const;
     void test_registration();
@@ -127,6 +129,7 @@ private:
     std::unique_ptr<Domain> domain_;
     Owned<fid_av> addresses_;
     std::unique_ptr<CompletionQueue> queue_;
+    std::unique_ptr<CompletionQueue> side_queue_;
     std::optional<EventQueue> errors_; // Where the provider would abort without one.
     Registration scratch_registration_;
     Owned<fid_ep> endpoint_;

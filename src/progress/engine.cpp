@@ -2,6 +2,7 @@
 
 #include <array>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/timerfd.h>
 
 namespace ofishim {
@@ -43,13 +44,22 @@ ProgressEngine::ProgressEngine(Pollable &polled, WaitDescriptors descriptors, bo
     : polled_(polled), status_(status), has_thread_(has_thread),
       descriptors_(std::move(descriptors)),
       epoll_(epoll_create1(EPOLL_CLOEXEC), "create an epoll set"),
-      timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "create a timer")
+      timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "create a timer"),
+      alarm_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an event descriptor")
 {
     control(epoll_.get(), EPOLL_CTL_ADD, timer_.get(), EPOLLIN);
     for (const int descriptor : descriptors_.provider)
         control(epoll_.get(), EPOLL_CTL_ADD, descriptor, 0);
     if (descriptors_.doorbell >= 0)
         control(epoll_.get(), EPOLL_CTL_ADD, descriptors_.doorbell, EPOLLIN | EPOLLET);
+}
+
+void ProgressEngine::listen_to(int descriptor)
+{
+    if (descriptor < 0) return;
+    descriptors_.provider.reserve(WaitDescriptors::most);
+    control(epoll_.get(), EPOLL_CTL_ADD, descriptor, listening_.load() ? uint32_t{EPOLLIN} : 0);
+    descriptors_.provider.push_back(descriptor);
 }
 
 bool ProgressEngine::poll(Instant now) noexcept
@@ -75,6 +85,7 @@ bool ProgressEngine::run_callbacks() noexcept
 {
     if (!polled_.has_callbacks()) return false;
     polled_.run_callbacks();
+    if (sleepers_ != 0) wake_sleepers();
     announce();
     return true;
 }
@@ -156,7 +167,7 @@ void ProgressEngine::begin_polling() noexcept
 {
     listen(false);
     stay_awake();
-    if (pollers_.fetch_add(1) != 0) return note_second_poller();
+    if (pollers_.fetch_add(1) != 0) return mutex_.expect_contention();
     streak_.add_call(Clock::now() - left_at_);
 }
 

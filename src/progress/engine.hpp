@@ -43,6 +43,9 @@ public:
     [[nodiscard]] ProgressMutex &mutex() noexcept { return mutex_; }
     void set_idle_hook(IdleHook hook) noexcept LOCKED { idle_hook_ = hook; }
 
+    // One more of the provider's, unless it is -1. There may be WaitDescriptors::most in all.
+    void listen_to(int descriptor) LOCKED;
+
     // Whether other threads have lately wanted this core.
     [[nodiscard]] bool core_is_contended() const noexcept LOCKED
     {
@@ -107,7 +110,6 @@ private:
     {
         if (sleepers_ == 0) polled_.stay_awake();
     }
-    void note_second_poller() noexcept LOCKED;
     void wake_sleepers() noexcept LOCKED;
     void call_idle_hooks(const Wait &wait, Duration burst) noexcept LOCKED;
 
@@ -132,7 +134,7 @@ private:
     StatusRecord &status_;
     const bool has_thread_;
     ProgressMutex mutex_;
-    const WaitDescriptors descriptors_;
+    WaitDescriptors descriptors_ GUARDED;
     Descriptor epoll_;
     Descriptor timer_;
     struct EventLoop {
@@ -156,9 +158,8 @@ private:
     wait_policy::Streak streak_ GUARDED;
     Instant left_at_ GUARDED{};
     // Another thread may take what a sleeper waits for, and its descriptors then show nothing. So
-    // this stays readable from then until all sleepers have woken. It is made for the second
-    // poller.
-    Descriptor alarm_ GUARDED;
+    // this stays readable from then until all sleepers have woken.
+    Descriptor alarm_;
     bool alarm_is_on_ GUARDED = false;
     Instant arrived_at_
         GUARDED{}; // If the last poll took an arrival, which spares a clock reading.

@@ -90,15 +90,6 @@ bool ProgressEngine::sleep(Wait &wait, Duration limit) noexcept
     return !woken;
 }
 
-void ProgressEngine::note_second_poller() noexcept
-try {
-    mutex_.expect_contention();
-    if (alarm_.get() < 0)
-        alarm_ = Descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an event descriptor");
-} catch (const std::exception &) {
-    return; // No sleep is longer than a nap.
-}
-
 void ProgressEngine::wake_sleepers() noexcept
 {
     if (!alarm_is_on_) alarm_is_on_ = eventfd_write(alarm_.get(), 1) == 0;

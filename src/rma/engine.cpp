@@ -73,7 +73,9 @@ RouteKind Engine::dispatch(Operation &operation, ofishim_ticket *ticket)
             flusher_.mark_dirty(*operation.segment);
             keep_order(lock, *operation.segment, plan.kind, action.copies(), fenced);
             taken = plan.route->start(operation, &submission);
-            more = operation.next_segment();
+            // A route that has just become unusable is not planned again.
+            more = (taken == RouteKind::none && operation.local_gpu == nullptr) ||
+                   operation.next_segment();
         } while (more && !router_.is_direct(*operation.segment, action));
         if (operation.leads && ticket != nullptr && taken == RouteKind::provider)
             flusher_.set_fence(submission.peer);
@@ -105,8 +107,10 @@ inline void Engine::keep_order(ProgressLock &lock, const Segment &segment, Route
     }
 
     // Some NICs order their own reads and writes, but not atomics, nor host against device memory.
-    if (state.posted_writes != 0 && !(route == RouteKind::provider && copies &&
-                                      transport_.traits().keeps_order && !segment.on_device)) {
+    // A get with a witness has another connection.
+    if (state.posted_writes != 0 &&
+        !(route == RouteKind::provider && copies && transport_.traits().keeps_order &&
+          !segment.on_device && !(segment.imported() && Witnesses::are_needed(transport_)))) {
         tickets_.await(lock, {.peer = &peer, .only_posted_writes = true});
         require_usable(peer);
     }

@@ -169,6 +169,8 @@ RouteKind ProviderRoute::start(Operation &operation, Submission *submission)
         return try_start(*submission, operation) ? RouteKind::provider : RouteKind::none;
 
     const Witness witness = *known;
+    submission->lock.begin_polling();
+    if (!witnesses_.try_enter(submission->lock, submission->peer, witness)) return RouteKind::none;
     bool started = true;
     if (is_witnessed(*submission, segment, witness)) {
         started = try_start(*submission, operation);
@@ -212,8 +214,6 @@ void ProviderRoute::read_witness(Submission &submission, const Segment &segment,
 bool ProviderRoute::is_witnessed(Submission &submission, const Segment &segment,
                                  const Witness &witness)
 {
-    submission.lock.begin_polling();
-    witnesses_.enter(submission.lock, submission.peer, witness);
     read_witness(submission, segment, witness, false);
     const Tickets::Entry *operation = nullptr;
     submission.lock.wait_until({Call::wait, submission.peer.number}, [&]() LOCKED {

@@ -22,7 +22,8 @@ public:
                   const Kernels &kernels, Tickets &tickets);
 
     // Accumulates and atomics need native atomics. It gives RouteKind::none if it cannot register
-    // a row on the `local_gpu`, in which case those before it are under way.
+    // a row on the `local_gpu`, in which case those before it are under way. It also does, having
+    // done nothing, if a get finds that the side endpoint cannot reach its peer.
     RouteKind start(Operation &operation, Submission *submission) override;
 
     [[nodiscard]] size_t in_flight() const noexcept LOCKED

@@ -17,6 +17,7 @@ struct Line {
 
 // A reader that has died leaves its mark for good.
 constexpr Duration longest_get = std::chrono::seconds(2);
+constexpr Duration longest_connect = std::chrono::seconds(10);
 
 Line &line_of(const Witness &witness)
 {
@@ -76,7 +77,8 @@ void Witnesses::add(const Peer &owner, uint64_t region, const Witness &witness)
     if (witness.address == 0 || !are_needed(transport_)) return;
     imported_[{owner.number, region}] = witness;
     try {
-        if (!std::exchange(has_tried_side_, true)) transport_.endpoint()->open_side();
+        if (!std::exchange(has_tried_side_, true))
+            transport_.progress().listen_to(transport_.endpoint()->open_side());
     } catch (const Error &error) {
         transport_.options().log(OFISHIM_LOG_WARN, "regions are read by messages: %s",
                                  error.what());
@@ -90,13 +92,17 @@ bool Witnesses::is_explained(Peer &owner) noexcept
     if (known.probed == 0 && sender.probe(owner)) known.probed = sender.stream(owner).sent;
     if (owner.failed()) return true;
     if (known.probed == 0 || sender.stream(owner).acknowledged < known.probed) return false;
-    if (!std::exchange(known.is_reported, true)) {
-        transport_.options().log(OFISHIM_LOG_WARN,
-                                 "a get broke the connection for reading the regions of peer %d, "
-                                 "which are read by messages from now on",
-                                 owner.number);
-    }
+    report_break(owner);
     return true;
+}
+
+void Witnesses::report_break(const Peer &owner) noexcept
+{
+    if (std::exchange(breaks_[owner].is_reported, true)) return;
+    transport_.options().log(OFISHIM_LOG_WARN,
+                             "the connection for reading the regions of peer %d has failed, so "
+                             "they are read by messages from now on",
+                             owner.number);
 }
 
 const Witness *Witnesses::of(const Segment &imported) const noexcept
@@ -114,19 +120,25 @@ ssize_t Witnesses::mark(const Peer &owner, uint64_t address, uint64_t key,
         {owner.destination, address + ours, {0, key}}, &value, 1);
 }
 
-void Witnesses::enter(ProgressLock &lock, Peer &owner, const Witness &witness)
+bool Witnesses::try_enter(ProgressLock &lock, Peer &owner, const Witness &witness)
 {
     ++visits_.try_emplace({owner.number, witness.address}, Visit{witness.key, 0})
           .first->second.gets;
     const PeerWatch watch(transport_.liveness(), owner);
-    ssize_t result = 0;
+    // ofi_rxm tries for ever to make a connection that is refused.
+    const Instant deadline = Clock::now() + longest_connect;
+    ssize_t result = -FI_EAGAIN;
     lock.retry_until({Call::wait, owner.number}, [&]() LOCKED {
         return !transport_.resolve(owner) || is_broken(owner) ||
-               (result = mark(owner, witness.address, witness.key, 1)) != -FI_EAGAIN;
+               (result = mark(owner, witness.address, witness.key, 1)) != -FI_EAGAIN ||
+               Clock::now() > deadline;
     });
-    if (result != 0 && !owner.failed()) note_break(owner);
-    if (owner.failed()) transport_.request_retry();
+    if (result == 0 && owner.usable()) return true;
+    if (result != 0) note_break(owner);
+    leave(owner, witness.address);
     require_usable(owner);
+    report_break(owner);
+    return false;
 }
 
 bool Witnesses::try_end(Visits::iterator visit) noexcept

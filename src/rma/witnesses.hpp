@@ -57,8 +57,8 @@ public:
     {
         return for_any_length_ || bytes >= 4096;
     }
-    // Around each get. Later reads from the owner find the mark set.
-    void enter(ProgressLock &lock, Peer &owner, const Witness &witness) LOCKED;
+    // Around each get. Later reads from the owner find the mark set. False if is_broken().
+    bool try_enter(ProgressLock &lock, Peer &owner, const Witness &witness) LOCKED;
     void leave(const Peer &owner, uint64_t address) noexcept LOCKED;
     // The side endpoint's connection to the owner has failed. Nothing more is posted on it, and
     // the owner's regions are read by messages from then on: ofi_rxm does not connect again.
@@ -90,6 +90,7 @@ private:
     using Visits = std::map<Name, Visit>;  // By the witness's address.
 
     void add_page() LOCKED;
+    void report_break(const Peer &owner) noexcept LOCKED;
     ssize_t mark(const Peer &owner, uint64_t address, uint64_t key,
                  uint8_t value) const noexcept LOCKED;
     bool try_end(Visits::iterator visit) noexcept LOCKED;

@@ -65,7 +65,7 @@ bool FlowControl::try_give_credit(Peer &to) noexcept
     Message *batch = transport_.sender().try_batch(to, {sizeof(Credit)});
     if (batch == nullptr) return false;
     State &state = states_[to];
-    batch->add(Credit{record_of<Credit>(), state.matched});
+    batch->add_dispensable(Credit{record_of<Credit>(), state.matched});
     state.reported = state.matched;
     return true;
 }

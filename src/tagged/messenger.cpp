@@ -6,17 +6,6 @@ namespace ofishim::tagged {
 
 using Stopwatch = OperationCounters::Stopwatch;
 
-namespace {
-
-bool try_conclude_receipt(ofishim_request &handle, ofishim_envelope &envelope) noexcept
-{
-    if (!handle.is_receipt) return false;
-    envelope = static_cast<Receipt &>(handle).conclude();
-    return true;
-}
-
-} // namespace
-
 Messenger::Messenger(Transport &transport, OperationCounters &counters, device::Devices &devices)
     : transport_(transport), sender_(transport.sender()), counters_(counters), devices_(devices),
       longest_eager_(sender_.batch_capacity().records - sizeof(Eager)),
@@ -93,6 +82,7 @@ void Messenger::send_or_gather(ProgressLock &lock, Peer &to, Request &send) noex
     if (may_gather && bursts_.gathers(burst_counts_[to], Clock::now())) {
         send.phase = Phase::gathered;
         gathered_.push(send);
+        has_gathered_.store(true, std::memory_order_relaxed);
         return transport_.request_retry();
     }
     sender_.send(lock, to);
@@ -103,6 +93,7 @@ void Messenger::send_or_gather(ProgressLock &lock, Peer &to, Request &send) noex
 
 void Messenger::send_gathered() noexcept
 {
+    has_gathered_.store(false, std::memory_order_relaxed);
     sender_.send_open_batches();
     while (Request *send = gathered_.pop())
         requests_.complete(*send, transport_.peers().at(send->envelope.peer).failure);
@@ -352,6 +343,21 @@ bool Messenger::probe(const Pattern &pattern, ofishim_envelope &envelope, Unexpe
         transport_.liveness().ping(lock, transport_.peers().at(pattern.peer));
     }
     return found != nullptr;
+}
+
+inline bool Messenger::try_conclude_receipt(ofishim_request &handle, ofishim_envelope &envelope)
+{
+    if (!handle.is_receipt) return false;
+    envelope = static_cast<Receipt &>(handle).conclude();
+    // Writing it each time would make threads share its cache line.
+    if (StatusRecord &status = transport_.progress().status();
+        !status.synchronised.load(std::memory_order_relaxed))
+        status.note_synchronisation();
+    if (has_gathered_.load(std::memory_order_relaxed)) {
+        ProgressLock lock(transport_.progress());
+        end_burst(lock);
+    }
+    return true;
 }
 
 void Messenger::wait(ofishim_request &handle, ofishim_envelope &envelope)

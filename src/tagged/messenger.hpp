@@ -71,6 +71,7 @@ private:
     Request &start_send(ProgressLock &lock, Peer &to, Plan plan, uint64_t tag,
                         device::HostMessage &given, const Notice &notice) LOCKED;
 
+    bool try_conclude_receipt(ofishim_request &handle, ofishim_envelope &envelope);
     void await(ProgressLock &lock, const Request &request) LOCKED;
 
     Destination locate(std::span<std::byte> buffer);
@@ -104,6 +105,7 @@ private:
     PerPeer<Bursts::Count> burst_counts_ GUARDED;
     Bursts bursts_ GUARDED;
     Queue gathered_ GUARDED;
+    std::atomic<bool> has_gathered_ = false; // For those without the lock.
     PeerSet pending_; // Peers that are owed credit, or have a rendezvous to advance.
     RequestTable requests_;
     FlowControl flow_;

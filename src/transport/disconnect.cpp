@@ -40,15 +40,18 @@ void disconnect_all(Transport &transport)
 {
     ProgressLock lock(transport.progress());
     Sender &sender = transport.sender();
-    const std::vector<Peer *> owed = contacted_dynamic_peers(transport);
+    std::vector<std::pair<Peer *, uint64_t>> owed; // The thread may send more meanwhile.
+    for (Peer *peer : contacted_dynamic_peers(transport)) owed.emplace_back(peer, 0);
     std::list<PeerWatch> keep_their_streams;
-    for (Peer *peer : owed) keep_their_streams.emplace_back(transport.liveness(), *peer);
+    for (const auto &[peer, end] : owed)
+        keep_their_streams.emplace_back(transport.liveness(), *peer);
     // Asking all first lets their deadlines run together.
-    for (Peer *peer : owed) {
+    for (auto &[peer, end] : owed) {
         sender.send(lock, *peer);
-        sender.request_ack(*peer, sender.stream(*peer).filled);
+        end = sender.stream(*peer).filled;
+        sender.request_ack(*peer, end);
     }
-    for (Peer *peer : owed) sender.await_ack(lock, *peer, sender.stream(*peer).filled);
+    for (const auto &[peer, end] : owed) sender.await_ack(lock, *peer, end);
 
     const std::vector<Peer *> living = contacted_dynamic_peers(transport);
     const Instant deadline = Clock::now() + linger;
@@ -59,8 +62,8 @@ void disconnect_all(Transport &transport)
     }
     for (const Peer *peer : living) sender.linger(lock, *peer, sender.stream(*peer).sent, deadline);
 
-    for (const Peer *peer : owed) {
-        if (sender.stream(*peer).acknowledged < sender.stream(*peer).filled) fail_unusable(*peer);
+    for (const auto &[peer, end] : owed) {
+        if (sender.stream(*peer).acknowledged < end) fail_unusable(*peer);
     }
 }
 

@@ -46,6 +46,14 @@ struct Message : Posted {
         return buffer.data() + start + sizeof head;
     }
 
+    // Likewise for one that a peer which has gone does not miss, so that nobody waits for it.
+    template <class Head> void add_dispensable(const Head &head) noexcept
+    {
+        const bool was_empty = last_record == nullptr;
+        add(head);
+        if (was_empty) last_record = nullptr;
+    }
+
     // Lengthens the last record, and returns where the new bytes go.
     std::byte *extend(size_t bytes) noexcept
     {

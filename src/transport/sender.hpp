@@ -14,7 +14,7 @@ namespace ofishim {
 // Positions in our stream of batches to one peer.
 struct SendStream {
     uint64_t sent = 0;         // Where the open or next batch starts.
-    uint64_t filled = 0;       // Where the last batch that had records ends.
+    uint64_t filled = 0;       // Where the last batch that must arrive ends.
     uint64_t requested = 0;    // The peer has been asked to acknowledge up to here.
     uint64_t acknowledged = 0; // The peer has applied up to here.
 };
@@ -105,7 +105,7 @@ public:
     bool try_send_short(Peer &peer, wire::Bytes head,
                         std::span<const iovec> pieces) noexcept LOCKED;
 
-    // Straight after try_send_short(). False if there is no memory for one.
+    // Straight after try_send_short(). False if it stays closed.
     bool open_bypass(Peer &peer, uint64_t allowance) noexcept LOCKED;
     // Like try_send_short(), for a thread that has entered the peer's bypass.
     bool try_send_by(Bypass &bypass, const Peer &peer, wire::Bytes head,

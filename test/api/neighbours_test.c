@@ -173,6 +173,49 @@ static void a_reply_acknowledges_its_request(struct rank *self)
     rank_barrier(self);
 }
 
+// The receiver gives back credit, which the sender never takes.
+static void one_that_only_received_closes_cleanly(struct rank *self)
+{
+    enum { MESSAGES = 300 };
+    static char bytes[2000];
+    open_alone(self, OFISHIM_SWITCH_DEFAULT);
+    const int other = self->rank < 2 ? add(self, 1 - self->rank) : -1;
+    for (int i = 0; i < MESSAGES && self->rank == 1; i++)
+        assert_ok(ofishim_send(self->context, other, 1, bytes, sizeof bytes));
+    if (self->rank == 1) assert_ok(ofishim_peer_remove(self->context, other));
+    rank_barrier(self);
+    if (self->rank != 0) return;
+    rank_stop(1);
+    for (int i = 0; i < MESSAGES; i++)
+        assert_ok(
+            ofishim_receive(self->context, other, 1, OFISHIM_EXACT_TAG, bytes, sizeof bytes, NULL));
+    assert_ok(ofishim_progress(self->context));
+    rank_kill(1);
+    assert_ok(ofishim_close(self->context));
+    self->context = NULL;
+}
+
+// The sends of a run take no lock, and their requests outlive the peer.
+static void a_run_of_sends_ends_at_a_removal(struct rank *self)
+{
+    enum { RUN = 5 };
+    open_alone(self, OFISHIM_SWITCH_DEFAULT);
+    const int other = self->rank < 2 ? add(self, 1 - self->rank) : -1;
+    for (int round = 0; round < 3 && self->rank == 0; round++) {
+        ofishim_request *requests[RUN];
+        for (int i = 0; i < RUN; i++)
+            assert_ok(
+                ofishim_send_start(self->context, other, 1, NULL, 0, NULL, NULL, &requests[i]));
+        assert_ok(ofishim_peer_remove(self->context, other));
+        assert_error(ofishim_send(self->context, other, 1, NULL, 0), OFISHIM_ERR_PEER, "removed");
+        for (int i = 0; i < RUN; i++) assert_ok(ofishim_request_wait(requests[i], NULL));
+        assert_int_equal(add(self, 1), other);
+    }
+    for (int i = 0; i < 3 * RUN && self->rank == 1; i++)
+        assert_ok(ofishim_receive(self->context, other, 1, OFISHIM_EXACT_TAG, NULL, 0, NULL));
+    rank_barrier(self);
+}
+
 static void a_stopped_process_is_reached_through_the_provider(struct rank *self)
 {
     open_alone(self, OFISHIM_SWITCH_DEFAULT);
@@ -201,6 +244,8 @@ int main(void)
          ""},
         CASE(the_places_of_departed_neighbours_are_used_again),
         CASE(a_reply_acknowledges_its_request),
+        CASE(a_run_of_sends_ends_at_a_removal),
+        CASE(one_that_only_received_closes_cleanly),
         CASE(a_stopped_process_is_reached_through_the_provider),
         CASE(a_dead_neighbour_is_named_and_its_last_message_is_kept)};
     const struct suite suite = {RANKS, ONE_HOST, CASES(cases), .no_context = true};

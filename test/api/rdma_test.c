@@ -416,6 +416,43 @@ static void a_release_during_a_get_keeps_the_connection(struct rank *self)
     }
 }
 
+// The puts and the get have different connections.
+static void a_get_from_a_region_follows_earlier_puts(struct rank *self)
+{
+    static unsigned char memory[REGION_BYTES];
+    choose_provider_of_case(self);
+    open_and_exchange(self, NULL);
+    ofishim_window *window = NULL;
+    ofishim_key_info place;
+    assert_ok(ofishim_window_create(self->context, NULL, memory, 8 * KIB, NULL, &window));
+    ofishim_region *region = offer_region(self, memory, &place);
+    for (int64_t round = 1; round <= 40 && self->rank == 1; round++) {
+        int64_t words[KIB];
+        for (uint64_t at = 0; at < 20; at++) put_word(window, 0, 8 * at, round);
+        assert_ok(read_region(self, place, words, sizeof words));
+        for (int at = 0; at < 20; at++) assert_int_equal(words[at], round);
+    }
+    assert_ok(ofishim_window_free(window));
+    assert_ok(ofishim_region_release(region));
+}
+
+static void regions_are_read_by_messages_without_a_second_endpoint(struct rank *self)
+{
+    static unsigned char memory[REGION_BYTES];
+    choose_provider_of_case(self);
+    open_and_exchange(self, NULL);
+    setenv("TEST_FAKE_BROKEN", "verbs:fi_enable", 1);
+    ofishim_key_info place;
+    ofishim_region *region = offer_region(self, memory, &place);
+    if (self->rank == 1) {
+        assert_int_equal(place.get, OFISHIM_SUPPORT_EMULATED);
+        assert_ok(read_region(self, place, memory, REGION_BYTES));
+        assert_true(has_pattern(memory, REGION_BYTES, 7));
+    }
+    exercise(self);
+    assert_ok(ofishim_region_release(region));
+}
+
 // It has more rows than may be under way, so most are posted long after the check of its key.
 static ofishim_status read_rows(struct rank *self, ofishim_key_info place, void *to)
 {
@@ -573,6 +610,7 @@ int main(void)
         ON("verbs", a_released_key_never_writes),
         ON("verbs", a_region_is_read_without_its_owner),
         ON("verbs", a_release_during_a_get_keeps_the_connection),
+        ON("verbs", a_get_from_a_region_follows_earlier_puts),
         ON("verbs", a_broken_connection_fails_only_its_get),
         ON("verbs", an_abandoned_window_is_never_written),
         ON("verbs", a_job_runs_under_the_usual_limit_on_locked_memory),
@@ -590,6 +628,7 @@ int main(void)
         ON("cxi", wide_vectors_keep_their_order),
         ON("efa", wide_vectors_keep_their_order),
         ON("cxi", a_vector_never_waits_for_a_fence_on_itself),
+        ON("verbs", regions_are_read_by_messages_without_a_second_endpoint),
         ON("cxi", a_released_key_never_writes),
         ON("emulated-reads", emulated_rma_counts_as_software),
         ON("emulated-writes", emulated_rma_counts_as_software),

@@ -116,6 +116,7 @@ fi_ops_domain domain_calls()
         return on_domain(&handle->fid, "fi_endpoint", [&](Domain &domain) {
             if (!domain.can_lock(endpoint_locked_bytes)) return -FI_ENOMEM;
             note_variables();
+            read_faults();
             *result = new Endpoint(domain, *info, context);
             return 0;
         });

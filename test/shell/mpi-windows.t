@@ -128,6 +128,8 @@ for mpi in "${MPIS[@]}"; do
     OFISHIM_TIMEOUT=0.6 OMPI_MCA_mpi_yield_when_idle=1 check_stops \
         "$mpi: a lost rank fails new windows and loses its lock; a late one does not" '^all got their errors' \
         launch "$mpi" "$ranks" "$OFISHIM" run -- "$job" threads lost
+    OFISHIM_MPI='' OFISHIM_TIMEOUT=0.6 check_stops "$mpi: so it does in the vote on who serves a window" \
+        '^the vote has failed' launch "$mpi" 2 "$OFISHIM" run -- "$job" threads lost-vote
     OFISHIM_TIMEOUT=0.1 check_stops "$mpi: a job with a rank that is not served stops" \
         '^ofishim: MPI_Win_create on rank 1: only some ranks run on ofishim' \
         launch "$mpi" 1 "$job" counted : -n 1 "$OFISHIM" run -- "$job" counted

@@ -132,7 +132,14 @@ void Access::accumulate(const Buffer *origin, const Buffer *result, const Buffer
         require_same_elements(origin->type, remote.type);
     if (!remote.type.element_type) return accumulate_serially(origin, result, remote, op);
     const ofishim_type type = *remote.type.element_type;
-    if (!known.applies_to(type)) fail(MPI_ERR_OP, "the operator is not defined for that datatype");
+    if (!known.applies_to(type)) {
+        const bool is_real =
+            type == OFISHIM_FLOAT || type == OFISHIM_DOUBLE || type == OFISHIM_LONG_DOUBLE;
+        if (op != MPI_LXOR || !is_real || is_open_mpi())
+            fail(MPI_ERR_OP, "the operator is not defined for that datatype");
+        accumulate_serially(origin, result, remote, op); // MPICH accepts it.
+        return window_.epochs().serial_updates().finish();
+    }
 
     const auto [memory, part, offset] = target_;
     const auto is_block = [](const Buffer *side) {

@@ -120,6 +120,7 @@ void Agreement::agree()
 std::shared_ptr<Team> Agreement::team()
 {
     const bool follows_deferral = std::exchange(last_window_, Maker::ofishim) == Maker::mpi;
+    if (next_) return std::exchange(next_, nullptr);
     if (std::shared_ptr<Team> current = current_.lock()) return current;
     // Another communicator may have opened a context for these ranks since.
     if (follows_deferral && !use_) agree();
@@ -148,9 +149,11 @@ std::shared_ptr<Team> Agreement::team()
 int32_t Agreement::largest(int32_t own)
 {
     // A team notices a lost rank, but its thread would then disturb the MPI's own window.
-    if (const std::shared_ptr<Team> current = current_.lock();
-        current && last_window_ == Maker::ofishim)
-        return current->largest(own);
+    if (last_window_ == Maker::ofishim) {
+        if (use_ && !next_) next_ = team();
+        if (const std::shared_ptr<Team> voters = next_ ? next_ : current_.lock())
+            return voters->largest(own);
+    }
     check_mpi(PMPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_INT, MPI_MAX, comm_));
     return own;
 }

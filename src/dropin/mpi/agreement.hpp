@@ -53,6 +53,7 @@ private:
     std::vector<int> peers_;
     std::string refusal_; // Why no context opened.
     std::weak_ptr<Team> current_;
+    std::shared_ptr<Team> next_; // It has voted, and has yet to get a window.
     std::shared_ptr<Team> kept_; // For the next window.
 };
 

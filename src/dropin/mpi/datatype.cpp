@@ -79,9 +79,12 @@ const Datatype &kept_or_decoded(MPI_Datatype handle)
     if (found != 0) return *type;
     Recipe recipe(handle);
     static auto &recent = *new RecentTypes; // Exit handlers may use MPI.
-    if (const Datatype *alike = recent.find(recipe)) return *alike;
-    auto decoded = std::make_unique<Datatype>(decode(handle, recipe));
-    recent.add(recipe, *decoded);
+    static unsigned finds = 0;
+    const Datatype *alike = recent.find(recipe);
+    // A type that lasts should get its attribute all the same, which is faster than its recipe.
+    if (alike != nullptr && ++finds % 31 != 0) return *alike;
+    auto decoded = std::make_unique<Datatype>(alike != nullptr ? *alike : decode(handle, recipe));
+    if (alike == nullptr) recent.add(recipe, *decoded);
     check_mpi(PMPI_Type_set_attr(handle, key, decoded.get()));
     return *decoded.release();
 }

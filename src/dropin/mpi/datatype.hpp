@@ -1,4 +1,5 @@
-// An MPI datatype in the library's terms. A derived one is decoded once, and kept as its attribute.
+// An MPI datatype in the library's terms. A derived one is decoded once, and is then found by its
+// attribute or its recipe.
 #pragma once
 
 #include "dropin/mpi/calls.hpp"

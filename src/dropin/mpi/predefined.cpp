@@ -1,6 +1,7 @@
 #include "dropin/mpi/predefined.hpp"
 
 #include "dropin/mpi/failure.hpp"
+#include "dropin/mpi/family.hpp"
 
 #include <algorithm>
 #include <array>
@@ -11,7 +12,18 @@ namespace {
 
 enum class Arithmetic { signed_integer, unsigned_integer, real, complex };
 
-// Fortran compilers differ in what they store for true, but all take 1 for it.
+// Our operators store 1 for true, as Open MPI's do. MPICH's store what its Fortran compiler does.
+bool logical_true_is_one()
+{
+    if (is_open_mpi()) return true;
+    if (MPI_LOGICAL == MPI_DATATYPE_NULL || describe_predefined(MPI_LOGICAL).size != 4)
+        return false;
+    const int32_t all_bits = -1;
+    int32_t result = 0;
+    PMPI_Reduce_local(&all_bits, &result, 1, MPI_LOGICAL, MPI_LOR);
+    return result == 1;
+}
+
 std::vector<std::pair<MPI_Datatype, Arithmetic>> computable_types()
 {
     std::vector<std::pair<MPI_Datatype, Arithmetic>> types;
@@ -29,7 +41,8 @@ std::vector<std::pair<MPI_Datatype, Arithmetic>> computable_types()
     add(Arithmetic::unsigned_integer,
         {MPI_BYTE, MPI_UNSIGNED_CHAR, MPI_UNSIGNED_SHORT, MPI_UNSIGNED, MPI_UNSIGNED_LONG,
          MPI_UNSIGNED_LONG_LONG, MPI_UINT8_T, MPI_UINT16_T, MPI_UINT32_T, MPI_UINT64_T, MPI_C_BOOL,
-         MPI_CXX_BOOL, MPI_CHARACTER, MPI_LOGICAL});
+         MPI_CXX_BOOL, MPI_CHARACTER});
+    if (logical_true_is_one()) add(Arithmetic::unsigned_integer, {MPI_LOGICAL});
     add(Arithmetic::real,
         {MPI_FLOAT, MPI_DOUBLE, MPI_REAL, MPI_DOUBLE_PRECISION, MPI_REAL4, MPI_REAL8});
     add(Arithmetic::complex,

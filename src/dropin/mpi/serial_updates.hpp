@@ -1,4 +1,4 @@
-// Updates of the types that the library cannot compute with, such as long double. Each runs under a
+// Updates of the types that the library cannot compute with, such as MPI_REAL16. Each runs under a
 // lock whose home is its target. Those that fetch nothing wait here, to share one turn of that
 // lock.
 #pragma once

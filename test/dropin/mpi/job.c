@@ -77,6 +77,7 @@ __attribute__((visibility("default"))) int main(int argc, char **argv)
                      {"requests", check_requests},
                      {"fatal-request", request_unattached_bytes},
                      {"fatal-complete", complete_outside_attachment},
+                     {"lost-vote", lose_a_voter},
                      {"datatypes", check_datatypes},
                      {"operators", check_operators},
                      {"misuse", check_misuse},

@@ -59,4 +59,5 @@ void make_counted_calls(void);
 void use_allocated_window(void);
 void complete_outside_attachment(void);
 void lose_a_rank(void);
+void lose_a_voter(void);
 void commit_fatal_misuse(void);

@@ -12,6 +12,13 @@ static int class_of(int code)
     return error_class;
 }
 
+static void end_job(const char *last_words)
+{
+    if (rank == 0) (void)dprintf(STDOUT_FILENO, "%s\n", last_words);
+    usleep(100000); // A launcher may drop what it has not read.
+    MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
 static int try_window(MPI_Comm comm)
 {
     static int word;
@@ -65,7 +72,20 @@ void lose_a_rank(void)
         MPI_Barrier(survivors);
     }
     check_eviction(&window, stopped);
-    if (rank == 0) (void)dprintf(STDOUT_FILENO, "all got their errors\n");
-    usleep(100000); // A launcher may drop what it has not read.
-    MPI_Abort(MPI_COMM_WORLD, 1);
+    end_job("all got their errors");
+}
+
+// It ends the job. Windows on such memory are ours, which takes a vote each time.
+void lose_a_voter(void)
+{
+    void *memory = NULL;
+    MPI_Win handle = MPI_WIN_NULL;
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    MPI_Alloc_mem(8, MPI_INFO_NULL, (void *)&memory);
+    assert_int_equal(MPI_Win_create(memory, 8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &handle),
+                     MPI_SUCCESS);
+    if (rank != 0) (void)raise(SIGSTOP);
+    assert_int_equal(class_of(MPI_Win_create(memory, 8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &handle)),
+                     MPI_ERR_OTHER);
+    end_job("the vote has failed");
 }

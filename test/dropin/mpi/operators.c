@@ -116,6 +116,7 @@ void check_operators(void)
         FOLD(long double, number, MPI_LONG_DOUBLE, ops[i], same_long_double);
         if (i < 2) FOLD(double complex, (double)number + I, MPI_C_DOUBLE_COMPLEX, ops[i], NULL);
     }
+    if (!is_open_mpi()) FOLD(long double, rank, MPI_LONG_DOUBLE, MPI_LXOR, same_long_double);
     const struct located pair = {(short)(rank % 2), rank};
     check_fold(&window, &pair, sizeof pair, MPI_SHORT_INT, MPI_MAXLOC, same_located);
     check_pairs(&window, MPI_MAXLOC);
