@@ -37,7 +37,10 @@ bool sleeper_is_woken_by(Busy polled)
     ProgressEngine engine(polled, {}, false, status);
     std::atomic<bool> is_over = false;
     std::thread other([&] {
-        for (; !is_over; std::this_thread::sleep_for(100us)) ProgressLock(engine).poll();
+        for (; !is_over; std::this_thread::sleep_for(100us)) {
+            ProgressLock lock(engine);
+            lock.poll();
+        }
     });
     bool is_woken = false;
     {
