@@ -462,8 +462,8 @@ static ofishim_status read_rows(struct rank *self, ofishim_key_info place, void 
                               &layout, NULL);
 }
 
-// The reader is stopped for longer than a release waits, nearly always in the middle of a get.
-static ofishim_status outlast_a_release(struct rank *self, unsigned char *memory)
+// The reader is stopped for longer than a release waits, often in the middle of a get.
+static ofishim_status outlast_a_release(struct rank *self, unsigned char *memory, int delay_ms)
 {
     ofishim_key_info place;
     ofishim_region *region = offer_region(self, memory, &place);
@@ -471,7 +471,7 @@ static ofishim_status outlast_a_release(struct rank *self, unsigned char *memory
     assert_ok(status);
     rank_barrier(self);
     if (self->rank == 0) {
-        sleep_ms(30);
+        sleep_ms(delay_ms);
         rank_stop(1);
         assert_ok(ofishim_region_release(region));
         assert_int_equal(kill(rank_pid(1), SIGCONT), 0);
@@ -493,8 +493,8 @@ static void a_broken_connection_fails_only_its_get(struct rank *self)
     open_and_exchange(self, NULL);
     ofishim_window *verdict = new_window(self, 8);
     for (int round = 0; get_word(verdict, 1, 0) != OFISHIM_ERR_PROVIDER; round++) {
-        assert_in_range(round, 0, 9);
-        const ofishim_status status = outlast_a_release(self, memory);
+        assert_in_range(round, 0, 99);
+        const ofishim_status status = outlast_a_release(self, memory, 5 + 7 * round % 41);
         if (self->rank == 1) put_word(verdict, 1, 0, status);
         assert_ok(ofishim_window_barrier(verdict));
     }

@@ -1,10 +1,13 @@
 #include "network.h"
 
 #include <fcntl.h>
+#include <net/if.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 static bool in_test_network;
@@ -39,6 +42,19 @@ bool has_rdma_device(void)
     return getenv("TEST_RDMA_DEVICE") != NULL;
 }
 
+// The kernel marks a link as running some time later, and until then libfabric does not list it.
+static bool link_comes_up(void)
+{
+    const int probe = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    struct ifreq link = {.ifr_name = "eth0"};
+    for (int tries = 0; tries < 10000 && ioctl(probe, SIOCGIFFLAGS, &link) == 0 &&
+                        (link.ifr_flags & IFF_RUNNING) == 0;
+         tries++)
+        usleep(1000);
+    close(probe);
+    return (link.ifr_flags & IFF_RUNNING) != 0;
+}
+
 static const char *build(struct network *network, int host_count)
 {
     static const char refused[] = "network namespaces are not allowed here";
@@ -59,7 +75,8 @@ static const char *build(struct network *network, int host_count)
                 "link set eth0 addrgenmode none\naddr add 10.77.0.%d/24 dev eth0\nlink set eth0 up",
                 host, getpid(), network->hub, host + 1) ||
             setns(network->hub, CLONE_NEWNET) != 0 ||
-            !feed("ip -batch -", "link set port%d master hub up", host)) {
+            !feed("ip -batch -", "link set port%d master hub up", host) ||
+            setns(network->hosts[host], CLONE_NEWNET) != 0 || !link_comes_up()) {
             return no_links;
         }
     }
