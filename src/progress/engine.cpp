@@ -167,8 +167,9 @@ void ProgressEngine::begin_polling() noexcept
 {
     listen(false);
     stay_awake();
-    if (pollers_.fetch_add(1) != 0) return mutex_.expect_contention();
-    streak_.add_call(Clock::now() - left_at_);
+    if (pollers_.fetch_add(1) == 0) return streak_.add_call(Clock::now() - left_at_);
+    // A holder that is in the provider's system calls is not worth spinning for.
+    if (descriptors_.provider.empty()) mutex_.expect_contention();
 }
 
 void ProgressEngine::leave(bool polling) noexcept

@@ -27,15 +27,18 @@ void ProgressEngine::pause(Wait &wait) noexcept
     if (is_long) wait.shown.show(status_, wait.reason, wait.start);
     const bool hooked = is_long && (idle_hook_ || wait.idle_hook) && !in_idle_hook;
     const bool found_work = wait.active_at == wait.now && wait.now != wait.start;
+    // Another poller would have to wake us for each answer that it takes, so yielding costs less.
+    const bool is_alone = pollers_.load() == 1;
     wait.now = Clock::now();
-    const Pause next = wait_policy::after_poll(
-        {.now = wait.now,
-         .active_at = wait.active_at,
-         .yielded_at = wait.yielded_at,
-         .found_work = found_work,
-         .will_be_woken = wait.announced && !descriptors_.incomplete && !polled_.has_backlog(),
-         .has_idle_hook = hooked},
-        core_);
+    const Pause next =
+        wait_policy::after_poll({.now = wait.now,
+                                 .active_at = wait.active_at,
+                                 .yielded_at = wait.yielded_at,
+                                 .found_work = found_work,
+                                 .will_be_woken = wait.announced && !descriptors_.incomplete &&
+                                                  !polled_.has_backlog() && is_alone,
+                                 .has_idle_hook = hooked},
+                                core_);
 
     bool was_away = false;
     switch (next.kind) {
