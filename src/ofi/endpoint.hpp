@@ -88,9 +88,10 @@ public:
         if (socket_marker_.expects_connection()) [[unlikely]]
             socket_marker_.scan();
         idle_connections_.note_poll();
-        if (!read_back_ && !side_) return queue_->poll();
-        const size_t count = queue_->poll() + (side_ ? side_queue_->poll() : 0);
-        return count + (read_back_ ? read_back_->post_reads() : 0);
+        size_t count = queue_->poll();
+        if (side_) count += side_queue_->poll();
+        if (read_back_) count += read_back_->post_reads();
+        return count;
     }
     // Readable when poll() has work, once may_sleep() has said yes; -1 if there is none.
     [[nodiscard]] int wait_descriptor() const noexcept { return queue_->wait_descriptor(); }

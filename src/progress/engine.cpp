@@ -2,7 +2,6 @@
 
 #include <array>
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <sys/timerfd.h>
 
 namespace ofishim {
@@ -44,8 +43,7 @@ ProgressEngine::ProgressEngine(Pollable &polled, WaitDescriptors descriptors, bo
     : polled_(polled), status_(status), has_thread_(has_thread),
       descriptors_(std::move(descriptors)),
       epoll_(epoll_create1(EPOLL_CLOEXEC), "create an epoll set"),
-      timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "create a timer"),
-      alarm_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an event descriptor")
+      timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "create a timer")
 {
     control(epoll_.get(), EPOLL_CTL_ADD, timer_.get(), EPOLLIN);
     for (const int descriptor : descriptors_.provider)
@@ -76,7 +74,7 @@ bool ProgressEngine::take_arrival(Instant now) noexcept
 
 bool ProgressEngine::finish_poll(bool worked) noexcept
 {
-    if (worked && sleepers_ != 0) wake_sleepers();
+    if (worked && sleepers_ != 0) alarm_.signal();
     if (worked) announce();
     return run_callbacks() || worked;
 }
@@ -85,7 +83,7 @@ bool ProgressEngine::run_callbacks() noexcept
 {
     if (!polled_.has_callbacks()) return false;
     polled_.run_callbacks();
-    if (sleepers_ != 0) wake_sleepers();
+    if (sleepers_ != 0) alarm_.signal();
     announce();
     return true;
 }

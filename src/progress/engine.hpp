@@ -110,7 +110,6 @@ private:
     {
         if (sleepers_ == 0) polled_.stay_awake();
     }
-    void wake_sleepers() noexcept LOCKED;
     void call_idle_hooks(const Wait &wait, Duration burst) noexcept LOCKED;
 
     bool take_arrival(Instant now) noexcept LOCKED;
@@ -159,8 +158,7 @@ private:
     Instant left_at_ GUARDED{};
     // Another thread may take what a sleeper waits for, and its descriptors then show nothing. So
     // this stays readable from then until all sleepers have woken.
-    Descriptor alarm_;
-    bool alarm_is_on_ GUARDED = false;
+    EventFlag alarm_ GUARDED;
     Instant arrived_at_
         GUARDED{}; // If the last poll took an arrival, which spares a clock reading.
     Instant timer_due_ GUARDED{};

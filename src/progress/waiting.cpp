@@ -4,7 +4,6 @@
 #include <array>
 #include <poll.h>
 #include <sched.h>
-#include <sys/eventfd.h>
 
 namespace ofishim {
 namespace {
@@ -70,32 +69,26 @@ bool ProgressEngine::yield(Wait &wait) noexcept
 
 bool ProgressEngine::sleep(Wait &wait, Duration limit) noexcept
 {
-    if (alarm_is_on_ || !may_sleep()) {
+    if (alarm_.is_signaled() || !may_sleep()) {
         // The provider can refuse for long, and other threads must get the lock meanwhile.
         mutex_.without_lock(sched_yield);
         return false;
     }
     std::array<pollfd, WaitDescriptors::most + 1> wanted{};
     nfds_t count = 0;
-    wanted[count++] = {alarm_.get(), POLLIN, 0};
+    wanted[count++] = {alarm_.event(), POLLIN, 0};
     wanted[count++] = {descriptors_.doorbell, POLLIN, 0};
     for (const int descriptor : descriptors_.provider) wanted[count++] = {descriptor, POLLIN, 0};
     const timespec timeout = to_timespec(limit);
     ++sleepers_;
     const bool woken =
         mutex_.without_lock([&] { return ppoll(wanted.data(), count, &timeout, nullptr) > 0; });
-    if (eventfd_t rings = 0; --sleepers_ == 0 && std::exchange(alarm_is_on_, false))
-        eventfd_read(alarm_.get(), &rings);
+    if (--sleepers_ == 0) alarm_.clear();
     stay_awake();
     wait.now = Clock::now();
     // Peers' reads and writes complete nothing here, so a wake-up is our only sign of them.
     if (woken) wait.active_at = wait.now;
     return !woken;
-}
-
-void ProgressEngine::wake_sleepers() noexcept
-{
-    if (!alarm_is_on_) alarm_is_on_ = eventfd_write(alarm_.get(), 1) == 0;
 }
 
 void ProgressEngine::call_idle_hooks(const Wait &wait, Duration burst) noexcept

@@ -10,10 +10,11 @@
 
 namespace ofishim {
 
-class Wakeup {
+// An eventfd that makes a system call only when its state changes.
+class EventFlag {
 public:
     [[nodiscard]] int event() const noexcept { return event_.get(); }
-    [[nodiscard]] int timer() const noexcept { return timer_.get(); }
+    [[nodiscard]] bool is_signaled() const noexcept { return signaled_; }
 
     void signal() noexcept
     {
@@ -27,12 +28,26 @@ public:
         signal();
     }
 
+    void clear() noexcept
+    {
+        eventfd_t count = 0;
+        if (std::exchange(signaled_, false)) eventfd_read(event_.get(), &count);
+    }
+
+private:
+    Descriptor event_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an eventfd"};
+    bool signaled_ = false;
+};
+
+class Wakeup : public EventFlag {
+public:
+    [[nodiscard]] int timer() const noexcept { return timer_.get(); }
+
     // Clears the signal and sets the timer. `next_timer` is in the future, or Instant::max() for
     // never.
     void reset(Instant next_timer) noexcept
     {
-        eventfd_t count = 0;
-        if (std::exchange(signaled_, false)) eventfd_read(event_.get(), &count);
+        clear();
         if (next_timer == next_timer_) return;
         itimerspec setting{};
         if (next_timer != Instant::max())
@@ -42,10 +57,8 @@ public:
     }
 
 private:
-    Descriptor event_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an eventfd"};
     Descriptor timer_{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "create a timer"};
     Instant next_timer_ = Instant::max();
-    bool signaled_ = false;
 };
 
 } // namespace ofishim

@@ -110,7 +110,7 @@ inline void Engine::keep_order(ProgressLock &lock, const Segment &segment, Route
     // A get with a witness has another connection.
     if (state.posted_writes != 0 &&
         !(route == RouteKind::provider && copies && transport_.traits().keeps_order &&
-          !segment.on_device && !(segment.imported() && Witnesses::are_needed(transport_)))) {
+          !segment.on_device && !witnesses_.cover(segment))) {
         tickets_.await(lock, {.peer = &peer, .only_posted_writes = true});
         require_usable(peer);
     }

@@ -86,7 +86,7 @@ ProviderRoute::Transfer &ProviderRoute::take(Pool<Transfer> &pool, Submission &s
     transfer->ticket = submission.add_part();
     transfer->region = segment.region;
     transfer->revocable = segment.imported();
-    transfer->by_side = segment.imported() && Witnesses::are_needed(transport_);
+    transfer->by_side = witnesses_.cover(segment);
     transfer->pool = &pool;
     transfer->result = {};
     transfer->witness = transfer->leaves = 0;

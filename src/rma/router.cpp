@@ -18,6 +18,7 @@ constexpr size_t most_narrow_reads = 256;
 // many operations at once. It costs about as much as one system call, less if it has only a few
 // bytes, and ten if it has to wake its target.
 constexpr size_t few_rows = 8;
+constexpr size_t few_bytes = 256;
 constexpr size_t worth_a_system_call = size_t{16} << 10;
 constexpr size_t too_long_for_a_sleeper = 2048;
 constexpr unsigned worth_waking = 24; // Writes. A run of reads takes two round trips.
@@ -101,7 +102,7 @@ bool Router::is_cheaper_in_a_batch(const Operation &operation, bool blocking) co
         operation.bytes < worth_a_system_call && !(blocking && action.receives());
     const unsigned run = may_share ? small_run_.extend() : 1;
     // An update takes two system calls.
-    if (run == 1 && action.copies() && operation.bytes >= narrow_row) return false;
+    if (run == 1 && action.copies() && operation.bytes >= few_bytes) return false;
     const InboxFlags &target = *local_ranks_.inbox(operation.segment->peer->number).flags;
     if (!target.sleeping.load(std::memory_order_relaxed)) return true;
     return (run >= (action.receives() ? 2 : 1) * worth_waking &&

@@ -40,6 +40,12 @@ public:
                transport.atomics_endpoint() == nullptr && transport.options().pin_reserve == 0;
     }
 
+    // Whether what the provider does on that segment goes by the side endpoint.
+    [[nodiscard]] bool cover(const Segment &segment) const noexcept
+    {
+        return segment.imported() && are_needed(transport_);
+    }
+
     // The owner's side. The first gives none if it cannot be registered.
     Witness make() LOCKED;
     void revoke(const Witness &witness) noexcept;

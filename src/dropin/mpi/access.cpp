@@ -169,7 +169,8 @@ void Access::accumulate(const Buffer *origin, const Buffer *result, const Buffer
 }
 
 // For the types that the library cannot compute with, such as MPI_REAL16 and MPI_SHORT_INT.
-// MPI asks for atomicity only among operations on one type, and all of those come here.
+// By default MPI asks for atomicity only among operations with one type and operator, and all of
+// those come here.
 void Access::accumulate_serially(const Buffer *origin, const Buffer *result, const Buffer &remote,
                                  MPI_Op op) const
 {
