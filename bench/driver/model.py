@@ -80,6 +80,7 @@ class Job:
     # Finds the figures in the output of a program that does not print rows.
     read: Callable[[str], list[Figure]] | None = None
     mpi_prefix: Path | None = None  # Of the Open MPI 5 that the program came with.
+    rival: "Job | None" = None  # Runs at the same time, in turns: see support/mpi_rival.h.
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .figures import Figures, Sample
@@ -10,6 +10,7 @@ from .findings import Suite
 from .launch import Launcher
 from .model import Job, Setup
 from .processes import others_running
+from .rivals import run_rivals
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,25 @@ def plan(setup: Setup, suites: list[Suite], repeats: int) -> list[Turn]:
     return turns
 
 
+def _run_turn(turn: Turn, launcher: Launcher, stem: Path, record: Record) -> list[str]:
+    """Adds its figures and faults to `record`, and describes the faults."""
+    sides = [turn, replace(turn, job=turn.job.rival)] if turn.job.rival else [turn]
+    logs = [Path(f"{stem}-{re.sub(r'[^A-Za-z0-9.]+', '-', str(side))}.log") for side in sides]
+    if turn.job.rival:
+        outcomes = run_rivals(launcher, [side.job for side in sides], logs)
+    else:
+        outcomes = [launcher.run(turn.job, logs[0])]
+    failures = []
+    for side, log, outcome in zip(sides, logs, outcomes):
+        for figure in outcome.figures:
+            sample = Sample(side.job.placement, side.job.runtime, side.repeat, figure)
+            record.figures[side.suite.name].add(sample)
+        if outcome.fault:
+            record.faults.append(Fault(side, outcome.fault))
+            failures.append(f"FAILED: {outcome.fault}; see {log}")
+    return failures
+
+
 def run_turns(turns: list[Turn], launcher: Launcher, logs: Path) -> Record:
     """An interrupt ends the run early, and keeps what it has."""
     record = Record({turn.suite.name: Figures() for turn in turns})
@@ -63,16 +83,9 @@ def run_turns(turns: list[Turn], launcher: Launcher, logs: Path) -> Record:
             print(
                 f"{minutes}:{seconds:02} [{index:3}/{len(turns)}] {turn!s:60}", end="", flush=True
             )
-            log = logs / f"{index:03}-{re.sub(r'[^A-Za-z0-9.]+', '-', str(turn))}.log"
             record.competitors.append(others_running())
-            outcome = launcher.run(turn.job, log)
-            for figure in outcome.figures:
-                sample = Sample(turn.job.placement, turn.job.runtime, turn.repeat, figure)
-                record.figures[turn.suite.name].add(sample)
-            verdict = f"FAILED: {outcome.fault}; see {log}" if outcome.fault else "ok"
-            print(f"{time.monotonic() - began:5.1f} s  {verdict}", flush=True)
-            if outcome.fault:
-                record.faults.append(Fault(turn, outcome.fault))
+            failures = _run_turn(turn, launcher, logs / f"{index:03}", record)
+            print(f"{time.monotonic() - began:5.1f} s  {'; '.join(failures) or 'ok'}", flush=True)
         record.finished = True
     except KeyboardInterrupt:
         print(" interrupted")

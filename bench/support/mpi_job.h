@@ -47,6 +47,7 @@ static inline void open_job(int *argc, char ***argv, int level, int words)
     job.previous = group_of((job.rank + job.size - 1) % job.size);
     job.local = malloc((size_t)words * WORD);
     require(job.local != NULL, "its buffer");
+    meet_rival(job.rank);
 }
 
 /* With a page more for the margins: MPICH 4.0 gives wrong data unless it is whole pages. */
@@ -58,6 +59,7 @@ static inline void open_window(WindowKind kind, int words)
 
 static inline void close_job(void)
 {
+    leave_rival();
     MPI_Group_free(&job.next);
     MPI_Group_free(&job.previous);
     MPI_Finalize();
@@ -128,15 +130,16 @@ static inline double time_part(Part *part, Pace pace)
 {
     const Row *row = part->row;
     if (is_crowd(row)) return time_crowd(part->origins, part->threads, part->calls);
-    if (part->threads == 0) {
-        if (row->traffic == FIRST_TO_BUSY && part->exposed) compute(computing_seconds);
-        return 0;
-    }
     if (row->traffic == EACH_TO_NEXT) {
-        return time_together(row->step, part->origins, pace, part->calls);
+        return time_together(row->step, part->origins, pace, part->calls, pass_turn);
     }
-    if (row->traffic == FIRST_TO_BUSY) return time_busy(row->step, part->origins, part->calls);
-    return time_step(row->step, part->origins, pace, part->calls);
+    if (row->traffic == FIRST_TO_LAST) {
+        return time_alone(part->threads ? part->origins : NULL, pace, part->calls);
+    }
+    pass_turn();
+    if (part->threads) return time_busy(row->step, part->origins, part->calls);
+    if (part->exposed) compute(computing_seconds);
+    return 0;
 }
 
 /* Collective. The data is checked after one call, and again after all. */

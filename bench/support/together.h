@@ -18,12 +18,18 @@ static inline int other_rank(void)
 }
 
 /* Collective, and otherwise as time_step(). The first rank's last batch says how many calls all
- * make in the next. */
-static inline double time_together(Step step, const void *subject, Pace pace, long *calls)
+ * make in the next. `pause`, unless it is null, comes before each batch. */
+static inline double time_together(Step step, const void *subject, Pace pace, long *calls,
+                                   void (*pause)(void))
 {
     double seconds[MOST_BATCHES];
     long count = 1;
     for (int batch = -2; batch < pace.batches; batch++) {
+        if (pause != NULL) {
+            pause();
+            step(subject);
+            ++*calls;
+        }
         const double start = now();
         for (long i = 0; i < count; i++) step(subject);
         const double each = (now() - start) / (double)count;

@@ -3,9 +3,10 @@ from pathlib import Path
 
 from .. import report
 from ..discovery import identify_mpi
+from ..figures import Figures, Sample
 from ..findings import Findings, Verdict
 from ..launch import Launcher
-from ..model import Mpi, Placement, Role, Runtime, Setup
+from ..model import Figure, Mpi, Placement, Role, Runtime, Setup
 from ..options import runtime_names, select
 from ..suites import patterns, transfers, window_sizes
 from .test_manual import cells
@@ -25,7 +26,7 @@ def sides(mpi: Mpi) -> list[Runtime]:
 def commands(mpi: Mpi, placement: Placement) -> list[str]:
     launcher = Launcher("unused", "", [], 10)
     jobs = patterns.jobs(Setup(sides(mpi), [placement], Path("/build")), placement)
-    return [" ".join(launcher.command(job)) for job in jobs]
+    return [" ".join(launcher.command(one)) for job in jobs for one in (job, job.rival) if one]
 
 
 def every_row(time: float, busy: float, **others: float) -> dict[str, float]:
@@ -95,6 +96,14 @@ class Targets(unittest.TestCase):
     def test_missing_rows_leave_the_targets_open(self) -> None:
         mean, rows, _ = assessed(ONE, every_row(1, 1), {"create_0": 4}).checks
         self.assertEqual([mean.verdict, rows.verdict], [Verdict.PARTIAL] * 2)
+
+    def test_a_row_comes_from_the_pass_with_the_median_ratio(self) -> None:
+        figures = Figures()
+        for repeat, pair in enumerate([(1.0, 9.0), (4.0, 8.0), (3.0, 2.0)]):
+            for side, time in zip(sides(MPICH), pair):
+                figures.add(Sample(ONE, side, repeat, Figure("put", time, "us")))
+        (table,) = window_sizes.assess(Setup(sides(MPICH), [ONE]), figures).tables
+        self.assertEqual(list(table.columns.values()), [[4], [8], [2]])
 
     def test_each_mpi_is_compared_with_itself(self) -> None:
         runtimes = sides(OPEN_MPI) + sides(MPICH)
