@@ -130,8 +130,10 @@ struct Copy {
     {
         // One comparison covers both directions.
         const size_t gap = reinterpret_cast<size_t>(to) - reinterpret_cast<size_t>(from);
-        if ((width >= long_row && !stalls_string_copy(to, from, width)) ||
-            gap + width < 2 * width) {
+        if (width >= past_string_copies) {
+            move_megabytes(to, from, width);
+        } else if ((width >= long_row && !stalls_string_copy(to, from, width)) ||
+                   gap + width < 2 * width) {
             std::memmove(to, from, width);
         } else if (width < 4 * bytes) {
             for (const size_t at : {size_t{0}, bytes, width - 2 * bytes, width - bytes})
@@ -263,6 +265,22 @@ void move_by_vectors(void *to, const void *from, size_t length) noexcept
     const Kernel copy = Baseline::kernel<Copy>;
 #endif
     copy(Places::spaced(to, 0), Places::spaced(from, 0), length, 1, nullptr);
+}
+
+// On AMD's processors the C library turns to a loop at this length, which on Zen 5 takes up to 1.7
+// times as long as the string instruction.
+void move_megabytes(void *to, const void *from, size_t length) noexcept
+{
+#ifdef __x86_64__
+    const size_t gap = reinterpret_cast<size_t>(to) - reinterpret_cast<size_t>(from);
+    // No earlier processor of AMD's has that extension.
+    if (gap + length >= 2 * length && __builtin_cpu_is("amd") &&
+        __builtin_cpu_supports("avx512vp2intersect")) {
+        asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(length) : : "memory");
+        return;
+    }
+#endif
+    std::memmove(to, from, length);
 }
 
 } // namespace ofishim

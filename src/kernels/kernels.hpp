@@ -39,14 +39,16 @@ std::vector<const Kernels *> available_kernels();
 // The C library copies these lengths by a string instruction. AMD's Zen 3 runs that twenty times
 // slower if the destination lies 1 to 31 bytes further into its page than the source does, as a
 // large block from malloc does against a window.
+constexpr size_t past_string_copies = size_t{1} << 20;
 inline bool stalls_string_copy(const void *to, const void *from, size_t length) noexcept
 {
     const size_t gap = reinterpret_cast<size_t>(to) - reinterpret_cast<size_t>(from);
-    return length > 2048 && length < size_t{1} << 20 && (gap - 1) % 4096 < 31;
+    return length > 2048 && length < past_string_copies && (gap - 1) % 4096 < 31;
 }
 void move_by_vectors(void *to, const void *from, size_t length) noexcept;
+void move_megabytes(void *to, const void *from, size_t length) noexcept;
 
-// memmove, without a call for the sizes of single words, and without that stall.
+// memmove, without a call for the sizes of single words, and without the C library's slow cases.
 [[gnu::always_inline]] inline void move_bytes(void *to, const void *from, size_t length) noexcept
 {
     if (length == sizeof(uint64_t)) {
@@ -55,6 +57,8 @@ void move_by_vectors(void *to, const void *from, size_t length) noexcept;
         store(to, load<uint32_t>(from));
     } else if (stalls_string_copy(to, from, length)) [[unlikely]] {
         move_by_vectors(to, from, length);
+    } else if (length >= past_string_copies) [[unlikely]] {
+        move_megabytes(to, from, length);
     } else {
         std::memmove(to, from, length);
     }
