@@ -5,6 +5,8 @@
 // been loaded for as long as the file that was last has no successor.
 #pragma once
 
+#include "loader/loaded_files.hpp"
+
 #include <atomic>
 #include <link.h>
 
@@ -21,16 +23,15 @@ public:
         const link_map *last = last_.load(std::memory_order_acquire);
         return __atomic_load_n(&last->l_next, __ATOMIC_RELAXED) != nullptr;
     }
-    [[nodiscard]] bool is_loaded() noexcept;
+    [[nodiscard]] bool is_loaded() noexcept { return may_be_loaded() && search_.finds(); }
     // No transfer may call it: dlopen waits for other threads' constructors, and clears dlerror().
     void renew() noexcept;
 
 private:
-    const char *prefix_;
+    LoadSearch search_;
     link_map stand_in_{}; // It is last until a file is, and has a successor if there is a prefix.
     std::atomic<const link_map *> last_ = &stand_in_;
-    std::atomic<unsigned long long> searched_loads_ = 0; // load_count() before the last search.
-    std::atomic<size_t> used_ = 0;                       // Markers.
+    std::atomic<size_t> used_ = 0; // Markers.
 };
 
 } // namespace ofishim

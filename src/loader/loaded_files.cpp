@@ -60,14 +60,17 @@ bool has_loaded(std::string_view prefix) noexcept
     return visit_loaded([&](const dl_phdr_info &file) { return is_named(file, prefix); });
 }
 
-unsigned long long load_count() noexcept
+bool LoadSearch::finds() noexcept
 {
-    unsigned long long count = 0;
+    unsigned long long loads = 0; // A library that the search misses comes later.
     visit_loaded([&](const dl_phdr_info &file) {
-        count = file.dlpi_adds;
+        loads = file.dlpi_adds;
         return true;
     });
-    return count;
+    if (loads == searched_loads_.load(std::memory_order_relaxed)) return false;
+    if (has_loaded(prefix_)) return true;
+    searched_loads_.store(loads, std::memory_order_relaxed);
+    return false;
 }
 
 const char *first_library_needing(std::string_view soname) noexcept

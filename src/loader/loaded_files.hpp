@@ -1,6 +1,7 @@
 // The files that the dynamic linker has brought into this process.
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,8 +13,16 @@ std::vector<std::string> loaded_files(std::string_view prefix);
 
 bool has_loaded(std::string_view prefix) noexcept;
 
-// How many files have ever been loaded.
-unsigned long long load_count() noexcept;
+// has_loaded(), which searches again only after another load.
+class LoadSearch {
+public:
+    explicit constexpr LoadSearch(const char *prefix) noexcept : prefix_(prefix) {}
+    [[nodiscard]] bool finds() noexcept;
+
+private:
+    const char *prefix_;
+    std::atomic<unsigned long long> searched_loads_ = 0; // The count before the last search.
+};
 
 // The path of the first library that is linked to `soname`. Null if the program itself is, or if
 // nothing is.

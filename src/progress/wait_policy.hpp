@@ -64,8 +64,9 @@ struct CoreContention {
     }
 };
 
-// A yield that returns sooner let no other thread run.
-constexpr Duration untaken_yield = 5us;
+// A yield that returns sooner let no other thread run. One to a thread that yields straight back
+// takes about twice as long.
+constexpr Duration untaken_yield = 1500ns;
 // A yield that takes longer gave the core to a thread that computes.
 constexpr Duration time_slice_lost = 500us;
 
@@ -98,8 +99,9 @@ constexpr Pause after_poll(const Observations &seen, const CoreContention &core)
     // yielder only after a whole time slice.
     const bool naps_pay = (silent && !seen.has_idle_hook) || seen.now < core.crowded_until;
     // After a yield that was taken, Linux ignores the next ones until we have run as long as the
-    // other thread did. That thread may be the one that must answer us.
-    const bool gives_way = !silent && seen.now < core.shared_until;
+    // other thread did. That thread may be the one that must answer us. While yields are taken,
+    // they cost less than a sleep.
+    const bool gives_way = !silent && seen.now < core.shared_until && !core.last_yield_taken;
     if (!seen.found_work && (naps_pay || (gives_way && seen.will_be_woken))) {
         const bool until_woken = seen.will_be_woken && !seen.has_idle_hook;
         return {Pause::sleep, until_woken ? naps.longest : naps.pause_after(idle)};

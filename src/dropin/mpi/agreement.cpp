@@ -2,6 +2,7 @@
 
 #include "dropin/launch.hpp"
 #include "dropin/mpi/all_served.hpp"
+#include "loader/loaded_files.hpp"
 
 #include <array>
 #include <random>
@@ -62,6 +63,12 @@ int agreement_key()
 
 } // namespace
 
+bool has_cuda() noexcept
+{
+    static constinit LoadSearch driver("libcuda.so");
+    return driver.finds();
+}
+
 Agreement &Agreement::of(MPI_Comm comm)
 {
     Agreement *agreement = nullptr;
@@ -89,12 +96,13 @@ void Agreement::agree()
     PMPI_Query_thread(&level);
     PMPI_Comm_rank(comm_, &rank);
     const uint64_t proposed = rank == 0 ? random_name() : 0;
-    enum { threaded, serves_all, spans_jobs, name_high, name_low, pairs };
+    enum { threaded, serves_all, spans_jobs, name_high, name_low, gpus, pairs };
     // Each number comes with its negative, whose largest shows whether all ranks gave the same.
     enum { known_high = pairs, known_low = pairs + 2, host = pairs + 4, count = pairs + 6 };
     std::array<int32_t, count> most{level == MPI_THREAD_MULTIPLE ? 1 : 0,
                                     strcasecmp(setting("OFISHIM_MPI").c_str(), "all") == 0 ? 1 : 0,
                                     in_one_job ? 0 : 1, high_half(proposed), low_half(proposed)};
+    most[gpus] = has_cuda() || access("/dev/nvidiactl", F_OK) == 0 ? 1 : 0;
     most[known_high] = high_half(covering.name);
     most[known_low] = low_half(covering.name);
     most[host] = hash_of_host();
@@ -104,6 +112,7 @@ void Agreement::agree()
     check_mpi(PMPI_Allreduce(MPI_IN_PLACE, most.data(), count, MPI_INT, MPI_MAX, comm_));
     const auto is_shared = [&](size_t pair) { return most[pair] == -most[pair + 1]; };
     threaded_ = most[threaded] != 0;
+    may_use_gpus_ = most[gpus] != 0;
     spans_jobs_ = most[spans_jobs] != 0;
     first_deferral_ = most[serves_all] == 0 && is_shared(host) ? Deferral::untried : Deferral::off;
     next_name_ =

@@ -7,6 +7,9 @@
 
 namespace ofishim::mpi {
 
+// With its driver loaded, a window may be for device memory, which the MPI may not take.
+bool has_cuda() noexcept;
+
 // All of the ranks make the same calls on it, and those that are not noexcept are collective.
 class Agreement {
 public:
@@ -18,6 +21,8 @@ public:
     std::shared_ptr<Team> team();
     // The largest of the ranks' numbers. It opens no context.
     int32_t largest(int32_t own);
+
+    [[nodiscard]] bool may_use_gpus() const noexcept { return may_use_gpus_; }
 
     // Whether the MPI gets the windows that it serves faster. Between hosts there are none.
     enum class Deferral : uint8_t { off, untried, on };
@@ -43,6 +48,7 @@ private:
     MPI_Comm comm_;
     uint64_t next_name_ = 0;
     bool threaded_ = false;
+    bool may_use_gpus_ = false;
     // Ranks of different MPI_COMM_WORLDs may disconnect and end at different times, so their
     // context must close with their last window.
     bool spans_jobs_ = false;

@@ -1,5 +1,7 @@
 #include "dropin/mpi/coarrays.hpp"
 
+#include "loader/loaded_files.hpp"
+
 #include <algorithm>
 #include <cstring>
 #include <dlfcn.h>
@@ -36,20 +38,23 @@ bool holds_its_message(const dl_phdr_info &file)
     });
 }
 
-// The program is the first file. It is searched once, since it cannot change.
-int is_opencoarrays(dl_phdr_info *file, size_t /*size*/, void * /*unused*/)
+bool is_in_program()
 {
-    static const bool in_program = holds_its_message(*file);
-    return in_program || std::strstr(file->dlpi_name, "/libcaf_") != nullptr ? 1 : 0;
+    if (dlsym(RTLD_DEFAULT, "_gfortran_caf_sendget") != nullptr) return true;
+    plain_memmem(); // dlopen cannot be called inside dl_iterate_phdr.
+    const auto search_first = [](dl_phdr_info *file, size_t /*size*/, void * /*unused*/) {
+        return holds_its_message(*file) ? 1 : -1;
+    };
+    return dl_iterate_phdr(search_first, nullptr) == 1;
 }
 
 } // namespace
 
 void look_for_opencoarrays()
 {
-    static const bool exported = dlsym(RTLD_DEFAULT, "_gfortran_caf_sendget") != nullptr;
-    plain_memmem(); // dlopen cannot be called inside dl_iterate_phdr.
-    if (exported || dl_iterate_phdr(is_opencoarrays, nullptr) != 0) gets_must_block = true;
+    static const bool in_program = is_in_program();
+    static constinit LoadSearch library("libcaf_");
+    if (in_program || library.finds()) gets_must_block = true;
 }
 
 } // namespace ofishim::mpi

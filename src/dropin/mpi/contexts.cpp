@@ -80,7 +80,19 @@ bool is_worth_keeping(const OpenContext &idle) REQUIRES(contexts_mutex)
     return idle_count <= (idle.is_reopened ? most_if_reopened : most_idle);
 }
 
+bool is_closable(const OpenContext &open)
+{
+    return open.sharing == Sharing::while_used && open.use->windows_of_all == 0;
+}
+
 } // namespace
+
+bool has_closable_contexts()
+{
+    const Lock lock(contexts_mutex);
+    return std::ranges::any_of(contexts(),
+                               [](const auto &entry) { return is_closable(*entry.second); });
+}
 
 void close_unused_contexts(const Group &members, bool are_replaced)
 {
@@ -92,9 +104,7 @@ void close_unused_contexts(const Group &members, bool are_replaced)
             const Lock lock(contexts_mutex);
             const auto next = std::find_if(
                 contexts().upper_bound(name), contexts().end(), [&](const auto &entry) {
-                    return entry.second->sharing == Sharing::while_used &&
-                           entry.second->use->windows_of_all == 0 &&
-                           covers(members, entry.second->group);
+                    return is_closable(*entry.second) && covers(members, entry.second->group);
                 });
             if (next == contexts().end()) return;
             const OpenContext &open = *next->second;

@@ -45,6 +45,8 @@ std::shared_ptr<ContextUse> open_context(MPI_Comm comm, uint64_t name, Sharing s
 // Collective over `members`. Of the contexts that have only such ranks and no window, it closes all
 // if `are_replaced`, and otherwise those that are better not kept for a next window.
 void close_unused_contexts(const Group &members, bool are_replaced);
+// False if that would find none, whatever the ranks.
+bool has_closable_contexts();
 
 // These are collective over each context's ranks. The second is for when MPI has ended.
 void close_context(uint64_t name) noexcept;

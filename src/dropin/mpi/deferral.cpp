@@ -5,30 +5,10 @@
 #include "dropin/mpi/family.hpp"
 #include "dropin/mpi/info.hpp"
 
-#include <cstring>
-#include <link.h>
 #include <strings.h>
 
 namespace ofishim::mpi {
 namespace {
-
-// The window may then be for device memory, which the MPI may not take.
-bool has_cuda()
-{
-    const auto count_loads = [](dl_phdr_info *file, size_t /*size*/, void *loads) {
-        *static_cast<uint64_t *>(loads) = file->dlpi_adds;
-        return 1;
-    };
-    const auto is_driver = [](dl_phdr_info *file, size_t /*size*/, void * /*unused*/) {
-        return std::strstr(file->dlpi_name, "/libcuda.so") != nullptr ? 1 : 0;
-    };
-    static std::atomic<uint64_t> loads_without_it = 0; // A search takes longer than a window.
-    uint64_t loads = 0;
-    dl_iterate_phdr(count_loads, &loads);
-    if (loads != loads_without_it && dl_iterate_phdr(is_driver, nullptr) != 0) return true;
-    loads_without_it = loads;
-    return false;
-}
 
 // Whether Open MPI would serve such a window by its component `osc sm`, which is loads and stores.
 // Before release 5, `osc rdma` comes first for those that are allocated but not shared.
@@ -81,6 +61,9 @@ bool is_faster_in_mpi(const WindowRequest &request, MPI_Comm comm, Agreement &ag
     if (agreement.deferral(request.flavor) == Agreement::Deferral::off ||
         (allocates && !is_open_mpi()))
         return false;
+    // No rank could object, and the vote would be a tenth of MPICH's time.
+    if (request.flavor == MPI_WIN_FLAVOR_DYNAMIC && !is_open_mpi() && !agreement.may_use_gpus())
+        return true;
     enum : int32_t { ours_is_fast, theirs_is_faster, only_ours_may_work };
     int32_t verdict = ours_is_fast;
     if (is_slower_with_us(request, comm)) {

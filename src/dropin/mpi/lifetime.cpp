@@ -53,7 +53,7 @@ int make_window(const char *call, const WindowRequest &request, MPI_Comm comm, v
         Agreement &agreement = Agreement::of(comm);
         if (is_faster_in_mpi(request, comm, agreement)) {
             if (const auto result = try_in_mpi(request.flavor, comm, agreement, theirs)) {
-                close_unused_contexts(Group(comm), false);
+                if (has_closable_contexts()) close_unused_contexts(Group(comm), false);
                 return *result;
             }
         }

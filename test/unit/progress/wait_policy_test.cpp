@@ -72,12 +72,14 @@ void an_idle_hook_sleeps_only_for_another_thread(void **)
     assert_true(wait.after(32ms).next() == yields);
 }
 
-void a_taken_yield_leads_to_sleep_for_sixteen_times_its_length(void **)
+void an_ignored_yield_soon_after_a_taken_one_leads_to_sleep(void **)
 {
     FakeWait wait;
-    assert_true(wait.yield_for(5us).next() == spins);
-    assert_true(wait.yield_for(10us).next() == sleeps(1ms));
-    assert_true(wait.after(159us).next() == sleeps(1ms));
+    assert_true(wait.yield_for(1500ns).next() == spins);
+    assert_true(wait.yield_for(2us).next() == yields);
+    assert_true(wait.yield_for(10us).next() == yields);
+    assert_true(wait.yield_for(1us).next() == sleeps(1ms));
+    assert_true(wait.after(158us).next() == sleeps(1ms));
     assert_true(wait.after(1us).next() == yields);
     assert_true(wait.yield_for(1us).next() == spins);
 }
@@ -86,7 +88,7 @@ void a_waiter_that_could_miss_its_wake_up_yields_instead(void **)
 {
     FakeWait unannounced;
     unannounced.seen.will_be_woken = false;
-    assert_true(unannounced.yield_for(10us).next() == yields);
+    assert_true(unannounced.yield_for(10us).yield_for(1us).next() == yields);
 }
 
 void beside_a_thread_that_computes_even_naps_pay(void **)
@@ -160,7 +162,7 @@ int main()
         cmocka_unit_test(silence_ends_in_sleep_and_traffic_starts_the_spin_again),
         cmocka_unit_test(what_nothing_announces_is_polled_between_growing_naps),
         cmocka_unit_test(an_idle_hook_sleeps_only_for_another_thread),
-        cmocka_unit_test(a_taken_yield_leads_to_sleep_for_sixteen_times_its_length),
+        cmocka_unit_test(an_ignored_yield_soon_after_a_taken_one_leads_to_sleep),
         cmocka_unit_test(a_waiter_that_could_miss_its_wake_up_yields_instead),
         cmocka_unit_test(beside_a_thread_that_computes_even_naps_pay),
         cmocka_unit_test(a_stopped_process_is_cautious_for_a_second_at_most),
