@@ -11,6 +11,8 @@
 
 enum { MOST_WORDS = 64 * MIB_WORDS };
 static const Pace pace = {5, 0.004};
+/* Several of the scheduler's slices. */
+static const Pace crowded_pace = {5, 0.04};
 
 static void shared(const void *subject)
 {
@@ -129,7 +131,8 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         open_window(kinds[i], words);
         if (rows == NULL) run_sizes();
-        for (const Row *row = rows; row && row->name; row++) run_row(row, pace);
+        for (const Row *row = rows; row && row->name; row++)
+            run_row(row, rows == ranks ? crowded_pace : pace);
         free_window(&job.window);
     }
     close_job();

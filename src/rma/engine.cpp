@@ -131,8 +131,10 @@ inline void Engine::finish(Submission &submission, ofishim_ticket *ticket, bool 
     const ofishim_ticket issued = submission.close();
     if (issued == OFISHIM_TICKET_DONE) return;
     // While one reply is on its way, further reads gather into a single batch. One that leads
-    // shares the batch of the operation that follows it.
+    // shares the batch of the operation that follows it. So does the first under a lock, which
+    // the release is likely to follow.
     Sender &sender = transport_.sender();
+    leads = std::exchange(submission.state.is_just_locked, false) || leads;
     if (batches_.has_unsent_reads(submission.peer) &&
         (ticket == nullptr || !(leads || sender.awaits_reply(submission.peer))))
         sender.send(submission.lock, submission.peer);
@@ -142,6 +144,13 @@ inline void Engine::finish(Submission &submission, ofishim_ticket *ticket, bool 
     }
     tickets_.await(submission.lock, submission.peer, issued);
     tickets_.report(issued);
+}
+
+void Engine::note_locked(const Peer &home)
+{
+    if (home.in_shared_memory) return;
+    const ProgressGuard guard(transport_.mutex());
+    states_[home].is_just_locked = true;
 }
 
 void Engine::send_now(Peer &peer, bool flush_follows)

@@ -53,6 +53,7 @@ public:
 
     // Sends what has gathered for the peer, which would otherwise leave within a millisecond.
     void send_now(Peer &peer, bool flush_follows = false);
+    void note_locked(const Peer &home);
 
     // For the steps of routes that hand their work back: issue() without its checks and statistics,
     // which gives RouteKind::none if there is no route, and the ordering rule before a load or

@@ -118,6 +118,8 @@ bool Locks::lock(LockName name, ofishim_lock_mode mode, bool wait)
         find(name, true)->changing = false;
     });
     taken = take_lock(table(), name, mode, wait, idle_);
+    if (taken && kind_ == LockKind::rwlock && name.rank != LockName::every_rank)
+        engine_.note_locked(*window_->part(name.rank).peer);
     return taken;
 }
 

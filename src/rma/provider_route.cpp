@@ -11,7 +11,8 @@ constexpr size_t atomic_count = 128;
 // One stalled peer must leave some for the others.
 constexpr uint32_t transfers_per_peer = 48;
 // Over TCP a transfer is cut into at most this many parts, while fewer are under way. Those come on
-// top of the peer's share, so that cutting makes no call wait sooner.
+// top of the peer's share, so that cutting makes no call wait sooner. A longer put's parts
+// go a piece at a time.
 constexpr uint32_t stream_parts = 72;
 constexpr size_t operand_bytes = 8192;
 // An atomic that fetches has its results in the second half.
@@ -89,6 +90,7 @@ ProviderRoute::Transfer &ProviderRoute::take(Pool<Transfer> &pool, Submission &s
     transfer->by_side = witnesses_.cover(segment);
     transfer->pool = &pool;
     transfer->result = {};
+    transfer->rest = {};
     transfer->witness = transfer->leaves = 0;
     return *transfer;
 }
@@ -106,12 +108,35 @@ void ProviderRoute::post(Submission &submission, Transfer &transfer, Post &&post
     require_usable(peer);
 }
 
+LocalBuffer ProviderRoute::next_piece(const Transfer &transfer) const noexcept
+{
+    const auto &[data, length, descriptor] = transfer.rest;
+    return {data, std::min(length, transport_.traits().batch_size), descriptor};
+}
+
+void ProviderRoute::write_rest(Transfer &transfer) noexcept
+{
+    // The buffer of an operation that has failed is the caller's again.
+    if (transfer.peer->failed() || !tickets_.pending(transfer.ticket))
+        return conclude(transfer, OFISHIM_OK);
+    const LocalBuffer piece = next_piece(transfer);
+    const ssize_t result = transport_.endpoint()->write(transfer.rest_place, piece, transfer, 0);
+    if (result == 0) return transfer.advance(piece.length);
+    if (result != -FI_EAGAIN) return finish(transfer, static_cast<int>(-result));
+    transfer.next = std::exchange(unposted_, &transfer);
+    transport_.request_retry();
+}
+
 void ProviderRoute::finish(Transfer &transfer, int error) noexcept
 {
     Peer &peer = *transfer.peer;
+    if (error == 0 && transfer.rest.length != 0) {
+        transport_.liveness().heard_from(peer);
+        return write_rest(transfer);
+    }
     if (error != 0 && transfer.by_side && !peer.failed()) {
         witnesses_.note_break(peer);
-        transfer.next_failed = std::exchange(failed_, &transfer);
+        transfer.next = std::exchange(failed_, &transfer);
         return transport_.request_retry();
     }
     const bool stale =
@@ -133,15 +158,17 @@ void ProviderRoute::finish(Transfer &transfer, int error) noexcept
 
 bool ProviderRoute::retry() noexcept
 {
+    for (Transfer *next = std::exchange(unposted_, nullptr); next != nullptr;)
+        write_rest(*std::exchange(next, next->next));
     for (Transfer *next = std::exchange(failed_, nullptr); next != nullptr;) {
-        Transfer &transfer = *std::exchange(next, next->next_failed);
+        Transfer &transfer = *std::exchange(next, next->next);
         if (witnesses_.is_explained(*transfer.peer)) {
             conclude(transfer, OFISHIM_ERR_PROVIDER);
         } else {
-            transfer.next_failed = std::exchange(failed_, &transfer);
+            transfer.next = std::exchange(failed_, &transfer);
         }
     }
-    return failed_ != nullptr;
+    return failed_ != nullptr || unposted_ != nullptr;
 }
 
 void ProviderRoute::conclude(Transfer &transfer, ofishim_status status) noexcept
@@ -252,15 +279,17 @@ bool ProviderRoute::try_move(Submission &submission, const Operation &operation)
     size_t longest = std::min(transport_.traits().max_transfer, longest_part);
     // Over TCP the receiver copies one part while the next is sent. Within one call of send() the
     // two take turns, since the socket sees no acknowledgement until that call pauses.
-    if (transport_.sender().streams() &&
-        transport_.liveness().transfers(submission.peer) < stream_parts) {
+    const bool is_cut = transport_.sender().streams() &&
+                        transport_.liveness().transfers(submission.peer) < stream_parts;
+    if (is_cut) {
         longest = std::min(longest, std::max(transport_.traits().batch_size,
                                              block.bytes() / stream_parts + Slicer::grain));
     }
     for (size_t row = 0; row < block.rows; ++row) {
         for (Slicer parts(block.row(row)); parts.remaining() != 0;) {
             const Block part = parts.next(longest);
-            if (try_move_in_place(submission, segment, verb, part, operation.local_gpu)) continue;
+            if (try_move_in_place(submission, operation, part, is_cut && verb == Verb::put))
+                continue;
             if (operation.local_gpu != nullptr) return false;
             for (Slicer pieces(part); pieces.remaining() != 0;)
                 move_staged(submission, segment, verb, pieces.next(staging_bytes_));
@@ -270,9 +299,12 @@ bool ProviderRoute::try_move(Submission &submission, const Operation &operation)
 }
 
 // False if the caller's buffer needs a registration that is not worth making, or cannot be had.
-bool ProviderRoute::try_move_in_place(Submission &submission, const Segment &segment, Verb verb,
-                                      const Block &row, device::Gpu *gpu)
+bool ProviderRoute::try_move_in_place(Submission &submission, const Operation &operation,
+                                      const Block &row, bool in_pieces)
 {
+    const Segment &segment = *operation.segment;
+    const Verb verb = operation.action.verb;
+    device::Gpu *gpu = operation.local_gpu;
     Endpoint &endpoint = *transport_.endpoint();
     LocalBuffer buffer{row.local, row.width,
                        transport_.registered_heap().find(row.local, row.width)};
@@ -294,6 +326,12 @@ bool ProviderRoute::try_move_in_place(Submission &submission, const Segment &seg
     }
     Transfer &transfer = take(transfers_, submission, segment);
     transfer.local = std::move(registration);
+    if (in_pieces) {
+        transfer.rest = buffer;
+        transfer.rest_place = place_of(segment, row.remote);
+        buffer = next_piece(transfer);
+        transfer.advance(buffer.length);
+    }
     post_rma(submission, transfer, segment, verb, row.remote, buffer);
     return true;
 }
@@ -317,7 +355,7 @@ void ProviderRoute::post_rma(Submission &submission, Transfer &transfer, const S
                              Verb verb, uint64_t address, LocalBuffer buffer, uint64_t write_flags)
 {
     Endpoint &endpoint = *transport_.endpoint();
-    const RemotePlace place{segment.peer->destination, address, keys_of(segment).rma};
+    const RemotePlace place = place_of(segment, address);
     // A target that polls by a timer sees no sign of RMA, and would serve each step of it late.
     if (endpoint.traits().software && endpoint.needs_timer() &&
         transport_.liveness().transfers(submission.peer) == 1)

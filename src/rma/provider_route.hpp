@@ -31,7 +31,7 @@ public:
         return transfers_.in_use() + staged_.in_use() + atomics_.in_use();
     }
 
-    // True if some failed read still waits to learn whether its peer lives.
+    // True if some piece still waits for room, or some failed read to learn whether its peer lives.
     bool retry() noexcept LOCKED;
 
     void trim() noexcept LOCKED
@@ -47,15 +47,25 @@ private:
         Peer *peer = nullptr;
         ofishim_ticket ticket = OFISHIM_TICKET_DONE;
         uint64_t region = 0;
-        bool revocable = false; // Its region may have been released.
-        bool by_side = false;   // It is part of a get that has a witness.
-        Transfer *next_failed = nullptr;
+        bool revocable = false;   // Its region may have been released.
+        bool by_side = false;     // It is part of a get that has a witness.
+        Transfer *next = nullptr; // In `failed_` or `unposted_`.
+        // What a put has yet to write, a piece at a time.
+        LocalBuffer rest{};
+        RemotePlace rest_place{};
         uint64_t witness = 0; // If not 0, it reads one, which must have this value.
         uint64_t leaves = 0;  // The address of that witness, if this is the end of its get.
         Registration local;   // Of the caller's buffer, where the provider needs one.
         Pool<Transfer> *pool = nullptr;
         std::optional<Buffer> staging; // Holds the data, or an atomic's operands.
         Block result{}; // The caller's rows for what arrives in `staging`, at offset `remote`.
+
+        void advance(size_t written) noexcept
+        {
+            rest.data = static_cast<std::byte *>(rest.data) + written;
+            rest.length -= written;
+            rest_place.address += written;
+        }
     };
 
     std::unique_ptr<Transfer> make_transfer(Endpoint *endpoint, size_t staging_bytes);
@@ -64,6 +74,11 @@ private:
     [[nodiscard]] const KeyTable::Keys &keys_of(const Segment &segment) const noexcept LOCKED
     {
         return keys_.at(*segment.peer, segment.key);
+    }
+    [[nodiscard]] RemotePlace place_of(const Segment &segment,
+                                       uint64_t address) const noexcept LOCKED
+    {
+        return {segment.peer->destination, address, keys_of(segment).rma};
     }
     bool try_start(Submission &submission, Operation &operation) LOCKED;
     void read_witness(Submission &submission, const Segment &segment, const Witness &witness,
@@ -74,12 +89,14 @@ private:
     bool try_move(Submission &submission, const Operation &operation) LOCKED;
     void accumulate(Submission &submission, const Segment &segment, const Action &action,
                     const Block &row) LOCKED;
-    bool try_move_in_place(Submission &submission, const Segment &segment, Verb verb,
-                           const Block &row, device::Gpu *gpu) LOCKED;
+    bool try_move_in_place(Submission &submission, const Operation &operation, const Block &row,
+                           bool in_pieces) LOCKED;
     void move_staged(Submission &submission, const Segment &segment, Verb verb,
                      const Block &rows) LOCKED;
     void post_rma(Submission &submission, Transfer &transfer, const Segment &segment, Verb verb,
                   uint64_t address, LocalBuffer buffer, uint64_t write_flags = 0) LOCKED;
+    [[nodiscard]] LocalBuffer next_piece(const Transfer &transfer) const noexcept;
+    void write_rest(Transfer &transfer) noexcept LOCKED;
     void finish(Transfer &transfer, int error) noexcept LOCKED;
     void conclude(Transfer &transfer, ofishim_status status) noexcept LOCKED;
 
@@ -93,6 +110,8 @@ private:
     Pool<Transfer> staged_ GUARDED;
     Pool<Transfer> atomics_ GUARDED;
     Transfer *failed_ GUARDED = nullptr; // Chained. Their connection of the side endpoint broke.
+    Transfer *unposted_ GUARDED =
+        nullptr; // Chained. The provider had no room for their next piece.
 };
 
 } // namespace ofishim
