@@ -70,7 +70,7 @@ std::unique_ptr<CompletionQueue> Endpoint::open_queue() const
                                              domain.quirks().domain_wakes_all);
 }
 
-int Endpoint::open_side()
+void Endpoint::open_side(const std::function<void(int)> &listen)
 {
     const CloseOnExecScope close_on_exec;
     const SignalsBlocked blocked;
@@ -85,9 +85,9 @@ int Endpoint::open_side()
         fail(OFISHIM_ERR_PROVIDER, "cannot open a second completion queue to wait on");
     Owned<fid_ep> opened;
     open_endpoint(opened, *offer, *queue);
+    listen(queue->wait_descriptor());
     side_queue_ = std::move(queue);
     side_ = std::move(opened);
-    return side_queue_->wait_descriptor();
 }
 
 void Endpoint::open_endpoint(Owned<fid_ep> &endpoint, fi_info &offer, CompletionQueue &queue)

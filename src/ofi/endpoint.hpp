@@ -12,6 +12,7 @@
 #include "ofi/traits.hpp"
 #include "ofi/unexpected_messages.hpp"
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -70,9 +71,10 @@ public:
     void give_up_on(fi_addr_t peer) noexcept;
 
     // The side endpoint shares the addresses and the registrations, but has connections of its own.
-    // It has its own queue too, since ofi_rxm crashes in one that outlives an endpoint. Opening it
-    // gives that queue's descriptor, which is like wait_descriptor().
-    int open_side();
+    // It has its own queue too, since ofi_rxm crashes in one that outlives an endpoint. `listen`
+    // gets that queue's descriptor, which is like wait_descriptor(). If it throws, there is no
+    // side.
+    void open_side(const std::function<void(int)> &listen);
     [[nodiscard]] bool has_side() const noexcept { return side_ != nullptr; }
     ssize_t read_by_side(RemotePlace place, LocalBuffer buffer, Posted &posted) noexcept;
     // Nothing tells when it has arrived.

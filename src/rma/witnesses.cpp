@@ -78,7 +78,8 @@ void Witnesses::add(const Peer &owner, uint64_t region, const Witness &witness)
     imported_[{owner.number, region}] = witness;
     try {
         if (!std::exchange(has_tried_side_, true))
-            transport_.progress().listen_to(transport_.endpoint()->open_side());
+            transport_.endpoint()->open_side(
+                [this](int descriptor) LOCKED { transport_.progress().listen_to(descriptor); });
     } catch (const Error &error) {
         transport_.options().log(OFISHIM_LOG_WARN, "regions are read by messages: %s",
                                  error.what());

@@ -24,7 +24,7 @@ void FlowControl::open_bypass(Peer &to) noexcept
 {
     State &state = states_[to];
     const uint64_t room = allowance - (state.spent - state.refunded);
-    if (transport_.sender().open_bypass(to, room)) state.spent += room;
+    if (transport_.short_batches().open_bypass(to, room)) state.spent += room;
 }
 
 void FlowControl::stop_waiting(const Peer &peer) noexcept

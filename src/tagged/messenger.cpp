@@ -49,7 +49,8 @@ inline bool Messenger::try_bypass(int peer, uint64_t tag, const Gather &message,
     const Eager head{record_of<Eager>(message.length), tag};
     if (bypass->allowance < cost(message.length) ||
         (handle != nullptr && (receipts == nullptr || !receipts->advance())) ||
-        !sender_.try_send_by(*bypass, *to, std::as_bytes(std::span(&head, 1)), message.pieces))
+        !transport_.short_batches().try_send_by(*bypass, *to, std::as_bytes(std::span(&head, 1)),
+                                                message.pieces))
         return false;
     bypass->allowance -= cost(message.length);
     if (handle != nullptr) *handle = &receipts->issue(tag, message.length);
@@ -64,7 +65,8 @@ inline bool Messenger::try_send_short(Peer &to, uint64_t tag, const Gather &mess
         !flow_.has_room(to, message.length))
         return false;
     const Eager head{record_of<Eager>(message.length), tag};
-    if (!sender_.try_send_short(to, std::as_bytes(std::span(&head, 1)), message.pieces))
+    if (!transport_.short_batches().try_send(to, std::as_bytes(std::span(&head, 1)),
+                                             message.pieces))
         return false;
     flow_.spend(to, message.length);
     if (counters_.on() || needs_lock(notice)) return true;

@@ -280,7 +280,8 @@ bool Rendezvous::send_through_ring(Request &send) noexcept
         const LocalBuffer bytes = take_bytes(send, std::min(send.chunk, most));
         const iovec piece{bytes.data, bytes.length};
         const Chunk head{record_of<Chunk>(bytes.length), send.remote_id};
-        if (!sender.try_send_short(*send.peer, std::as_bytes(std::span(&head, 1)), {&piece, 1})) {
+        if (!transport_.short_batches().try_send(*send.peer, std::as_bytes(std::span(&head, 1)),
+                                                 {&piece, 1})) {
             std::tie(send.piece, send.moved) = start;
             return false;
         }

@@ -1,6 +1,5 @@
 #include "transport/sender.hpp"
 
-#include "kernels/kernels.hpp"
 #include "transport/transport.hpp"
 
 #include <rdma/fi_errno.h>
@@ -21,11 +20,6 @@ BatchSpace capacity_for(size_t batch_size)
 size_t shortest_zero_copy_for(const Traits &traits)
 {
     return traits.registers_local || traits.iov_limit < 3 ? SIZE_MAX : size_t{32} << 10;
-}
-
-uint64_t weight_of_short(wire::Bytes head)
-{
-    return wire::weight(sizeof(wire::Header) + load<wire::Record>(head.data()).length);
 }
 
 } // namespace
@@ -163,79 +157,24 @@ void Sender::send(Peer &peer, bool wants_ack) noexcept
     transmit(*batch);
 }
 
-[[gnu::always_inline]] inline bool Sender::try_push_short(const Peer &peer,
-                                                          wire::ShortHeader header,
-                                                          wire::Bytes head,
-                                                          std::span<const iovec> pieces) noexcept
-{
-    header.from = transport_.peers().self().address.token;
-    const auto fill = [&](std::byte *place) {
-        store(place, header);
-        place += sizeof header;
-        move_bytes(place, head.data(), head.size());
-        place += head.size();
-        for (const iovec &piece : pieces) {
-            if (piece.iov_len != 0) move_bytes(place, piece.iov_base, piece.iov_len);
-            place += piece.iov_len;
-        }
-    };
-    return transport_.shm_endpoint()->try_push(
-        peer, sizeof header + load<wire::Record>(head.data()).length, fill);
-}
-
-bool Sender::try_send_short(Peer &peer, wire::Bytes head, std::span<const iovec> pieces) noexcept
+// The batch that leaves the stream low on credit must ask for more, which a short one cannot.
+uint64_t Sender::end_of_short_batches(const Peer &peer) const noexcept
 {
     close_bypass(peer);
-    State &state = states_[peer];
+    const State &state = states_[peer];
     if (!peer.in_shared_memory || state.open != nullptr || state.first_unposted != nullptr ||
-        peer.failed() || needs_our_address(peer) || is_low_on_credit(state) ||
-        state.sent - state.acknowledged >= transport_.credit())
-        return false;
-    wire::Header whole{};
-    transport_.receiver().acknowledge_in(whole, peer);
-    const wire::ShortHeader header{whole.refused == 0 && whole.flags == 0 ? 1U : 0U, 0,
-                                   static_cast<uint32_t>(state.sent),
-                                   static_cast<uint32_t>(whole.applied)};
-    if (!try_push_short(peer, header, head, pieces)) return false;
-    state.filled = state.sent += weight_of_short(head);
+        peer.failed() || needs_our_address(peer))
+        return 0;
+    return std::min(std::max(state.requested, state.acknowledged) + transport_.credit() / 2,
+                    state.acknowledged + transport_.credit());
+}
+
+void Sender::count_short_batch(Peer &peer, uint64_t weight) noexcept
+{
+    State &state = states_[peer];
+    state.filled = state.sent += weight;
     ++transport_.counters().batches_sent;
     if (is_low_on_credit(state) && !request_ack(peer, state.sent)) backlog_.add(peer);
-    return true;
-}
-
-bool Sender::open_bypass(Peer &peer, uint64_t allowance) noexcept
-try {
-    const State &state = states_[peer];
-    if (state.first_unposted != nullptr || peer.failed()) return false;
-    if (peer.bypass == nullptr) peer.bypass = &bypasses_.emplace_front();
-    Bypass &bypass = *peer.bypass;
-    bypass.position.store(state.sent, std::memory_order_relaxed);
-    // The batch that leaves the stream low on credit must ask for more, which takes the lock.
-    bypass.end = std::min(std::max(state.requested, state.acknowledged) + transport_.credit() / 2,
-                          state.acknowledged + transport_.credit());
-    bypass.allowance = allowance;
-    bypass.open();
-    return true;
-} catch (const std::bad_alloc &) {
-    return false;
-}
-
-bool Sender::try_send_by(Bypass &bypass, const Peer &peer, wire::Bytes head,
-                         std::span<const iovec> pieces) noexcept
-{
-    const uint64_t position = bypass.position.load(std::memory_order_relaxed);
-    const uint64_t applied = bypass.applied.load(std::memory_order_relaxed);
-    const uint64_t next = position + weight_of_short(head);
-    if (next >= bypass.end) return false;
-    bypass.position.store(next, std::memory_order_relaxed);
-    const wire::ShortHeader header{applied != 0 ? 1U : 0U, 0, static_cast<uint32_t>(position),
-                                   static_cast<uint32_t>(applied)};
-    if (!try_push_short(peer, header, head, pieces)) {
-        bypass.position.store(position, std::memory_order_relaxed);
-        return false;
-    }
-    ++bypass.batches;
-    return true;
 }
 
 void Sender::close(Bypass &bypass, State &state) const noexcept

@@ -7,8 +7,6 @@
 #include "transport/message.hpp"
 #include "transport/pool.hpp"
 
-#include <forward_list>
-
 namespace ofishim {
 
 // Positions in our stream of batches to one peer.
@@ -100,16 +98,9 @@ public:
         send(peer, wants_ack);
     }
 
-    // Writes a record straight into a neighbour's ring, as a batch of its own. `head` is as for
-    // Message::add(), and the pieces follow it. False if it must wait or go in an ordinary batch.
-    bool try_send_short(Peer &peer, wire::Bytes head,
-                        std::span<const iovec> pieces) noexcept LOCKED;
-
-    // Straight after try_send_short(). False if it stays closed.
-    bool open_bypass(Peer &peer, uint64_t allowance) noexcept LOCKED;
-    // Like try_send_short(), for a thread that has entered the peer's bypass.
-    bool try_send_by(Bypass &bypass, const Peer &peer, wire::Bytes head,
-                     std::span<const iovec> pieces) noexcept;
+    // For ShortBatches, which may start below this position. It is 0 if none may go now.
+    [[nodiscard]] uint64_t end_of_short_batches(const Peer &peer) const noexcept LOCKED;
+    void count_short_batch(Peer &peer, uint64_t weight) noexcept LOCKED;
     // Takes over what was sent through it. Null if the peer has none.
     Bypass *close_bypass(const Peer &peer) const noexcept LOCKED
     {
@@ -191,8 +182,6 @@ private:
     [[nodiscard]] bool needs_our_address(const Peer &peer) const noexcept LOCKED;
     [[nodiscard]] bool is_low_on_credit(const State &state) const noexcept;
     void close(Bypass &bypass, State &state) const noexcept LOCKED;
-    bool try_push_short(const Peer &peer, wire::ShortHeader header, wire::Bytes head,
-                        std::span<const iovec> pieces) noexcept;
     Message *start_batch(Peer &peer) noexcept LOCKED;
     Message &await_batch(ProgressLock &lock, Peer &peer, BatchSpace need) LOCKED;
     void take_refusals(Peer &peer, wire::Bytes list) noexcept LOCKED;
@@ -217,7 +206,6 @@ private:
     PeerSet opened_ GUARDED;
     PeerSet backlog_ GUARDED;
     PeerSet unconfirmed_ GUARDED; // Their rails may still have data of ours.
-    std::forward_list<Bypass> bypasses_ GUARDED;
     size_t open_count_ GUARDED = 0;
 };
 

@@ -16,6 +16,7 @@
 #include "transport/receiver.hpp"
 #include "transport/sender.hpp"
 #include "transport/shm_endpoint.hpp"
+#include "transport/short_batches.hpp"
 
 #include <array>
 #include <optional>
@@ -79,6 +80,7 @@ public:
     [[nodiscard]] uint64_t credit() const noexcept { return credit_; }
     [[nodiscard]] PeerTable &peers() noexcept { return peers_; }
     [[nodiscard]] Sender &sender() noexcept { return sender_; }
+    [[nodiscard]] ShortBatches &short_batches() noexcept { return short_batches_; }
     [[nodiscard]] Receiver &receiver() noexcept { return receiver_; }
     [[nodiscard]] Liveness &liveness() noexcept { return liveness_; }
     [[nodiscard]] PeerEvents &events() noexcept { return events_; }
@@ -155,6 +157,7 @@ private:
     PerPeer<RailLinks> links_ GUARDED{peers_};
     Liveness liveness_;
     PeerEvents events_{peers_, liveness_};
+    ShortBatches short_batches_{*this};
     Sender sender_;
     Receiver receiver_;
     ReceiveBuffers receive_buffers_;

@@ -332,12 +332,6 @@ static void one_members_mistake_fails_all(struct rank *self)
     }
 }
 
-static void shorten_timeout(struct rank *self, ofishim_options *options)
-{
-    (void)self;
-    options->timeout_ms = short_timeout_ms();
-}
-
 static int victim_of(const struct rank *self)
 {
     return self->size - 2;

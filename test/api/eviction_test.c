@@ -18,12 +18,6 @@ struct locks {
     ofishim_rwlocks *rwlocks;
 };
 
-static void shorten_timeout(struct rank *self, ofishim_options *options)
-{
-    (void)self;
-    options->timeout_ms = short_timeout_ms();
-}
-
 static ofishim_status lock(struct locks locks, size_t index, ofishim_lock_mode mode)
 {
     return locks.mutexes ? ofishim_mutex_lock(locks.mutexes, HOME, index)

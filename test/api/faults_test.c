@@ -11,12 +11,6 @@
 
 enum { RANKS = 4, VICTIM = 3, BYTES = 1 << 20 };
 
-static void shorten_timeout(struct rank *self, ofishim_options *options)
-{
-    (void)self;
-    options->timeout_ms = short_timeout_ms();
-}
-
 static void assert_blames(ofishim_status status, const char *peer, double since)
 {
     assert_error(status, status == OFISHIM_ERR_TIMEOUT ? status : OFISHIM_ERR_PEER, peer);

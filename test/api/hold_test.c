@@ -5,12 +5,6 @@
 
 enum { NAME = 5 };
 
-static void shorten_timeout(struct rank *self, ofishim_options *options)
-{
-    (void)self;
-    options->timeout_ms = short_timeout_ms();
-}
-
 static void progress_manually(struct rank *self, ofishim_options *options)
 {
     (void)self;

@@ -1,5 +1,6 @@
 # The cases in a folder are one program, so that they share a job.
 $(BUILD)/test/api/rma_test: $(call objects,$(sort $(wildcard test/api/rma/*.c)))
+$(BUILD)/test/api/rdma_test: $(call objects,$(sort $(wildcard test/api/rdma/*.c)))
 $(BUILD)/test/api/device_test: $(call objects,$(sort $(wildcard test/api/device/*.c)) \
     test/api/channel/ends.c)
 $(BUILD)/test/api/channel_test: $(call objects,$(sort $(wildcard test/api/channel/*.c)))

@@ -188,3 +188,9 @@ int run_suites(const struct suite *suites, size_t count)
     return _cmocka_run_group_tests("ranks", tests, total, NULL, end_last_job) == 0 ? EXIT_SUCCESS
                                                                                    : EXIT_FAILURE;
 }
+
+void shorten_timeout(struct rank *self, ofishim_options *options)
+{
+    (void)self;
+    options->timeout_ms = short_timeout_ms();
+}

@@ -49,6 +49,8 @@ unsigned mixed_if_railed(void);
 
 // Zeroed options for the group of all ranks.
 ofishim_options rank_options(const struct rank *self);
+// For `configure`.
+void shorten_timeout(struct rank *self, ofishim_options *options);
 // Collective: those options, without the slower providers that a failed open would go on to try.
 ofishim_options rank_options_without_fallback(struct rank *self);
 // Open and close `self->context` with those options.

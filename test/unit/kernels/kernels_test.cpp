@@ -193,6 +193,26 @@ void a_copied_row_may_overlap_its_source(void ** /*state*/)
     }
 }
 
+void megabytes_may_touch_or_overlap_their_source(void ** /*state*/)
+{
+    constexpr size_t length = past_string_copies + 5;
+    constexpr size_t from = length + 64;
+    Bytes original(3 * from);
+    for (size_t at = 0; at < original.size(); ++at)
+        original[at] = static_cast<std::byte>(at * at >> 7);
+    for (const size_t to : {size_t{0}, from - length, from - length + 1, from - 1, from, from + 1,
+                            from + length - 1, from + length}) {
+        Bytes expected = original;
+        Bytes moved = original;
+        Bytes copied = original;
+        std::memmove(&expected[to], &expected[from], length);
+        move_bytes(&moved[to], &moved[from], length);
+        available_kernels().back()->copy(Places::spaced(&copied[to], 0),
+                                         Places::spaced(&copied[from], 0), length, 1, nullptr);
+        assert_true(moved == expected && copied == expected);
+    }
+}
+
 void long_moves_are_right_at_every_distance_within_a_page(void ** /*state*/)
 {
     Bytes original(size_t{1} << 15);
@@ -305,6 +325,7 @@ int main()
         cmocka_unit_test(copies_of_every_width_touch_nothing_else),
         cmocka_unit_test(a_copied_row_may_overlap_its_source),
         cmocka_unit_test(long_moves_are_right_at_every_distance_within_a_page),
+        cmocka_unit_test(megabytes_may_touch_or_overlap_their_source),
         cmocka_unit_test(an_aligned_word_is_copied_whole<uint32_t>),
         cmocka_unit_test(an_aligned_word_is_copied_whole<uint64_t>),
         cmocka_unit_test(levels_that_continue_each_other_are_joined),
