@@ -28,9 +28,11 @@ def mpiexec_command(job: Job, usual: str, cores: int) -> list[str]:
     """`usual` is the launcher of the Open MPI that the ARMCI programs are built for."""
     counts = [count + job.runtime.spare_rank for count in job.ranks]
     crowded = sum(counts) > cores
+    hosts = ",".join(f"host{n}:{c}" for n, c in enumerate(counts, 1))
     mpi, prefix = job.runtime.mpi, job.mpi_prefix
     if mpi and not mpi.open_mpi:
-        return [str(mpi.launcher), "-n", str(sum(counts))]
+        placing = ["-hosts", hosts] if len(counts) > 1 else []
+        return [str(mpi.launcher), *placing, "-n", str(sum(counts))]
     if mpi:
         launcher, tuning = str(mpi.launcher), _least_tuning(job, mpi)
         prefix = None if mpi.open_mpi == 4 else mpi.launcher.parent.parent
@@ -45,7 +47,7 @@ def mpiexec_command(job: Job, usual: str, cores: int) -> list[str]:
         command += ["--oversubscribe"]
     tuning["mpi_yield_when_idle"] = str(int(crowded))
     if len(counts) > 1:
-        command += ["--host", ",".join(f"host{n}:{c}" for n, c in enumerate(counts, 1))]
+        command += ["--host", hosts]
     if prefix:
         command += ["--prefix", str(prefix)]
     elif len(counts) == 1:

@@ -11,9 +11,9 @@ ROW_LIMIT = at_least(0.9)
 
 
 def _runtimes(setup: Setup, placement: Placement) -> list[Runtime]:
-    # Between hosts MPICH hangs in MPI_Finalize now and then.
-    one_host = placement is Placement.ONE_HOST
-    return [r for r in setup.runtimes if r.mpi and (one_host or r.mpi.open_mpi)]
+    # Between hosts that release hangs in MPI_Finalize now and then.
+    unsound = ("MPICH 4.0.",) if placement is Placement.TWO_HOSTS else ()
+    return [r for r in setup.runtimes if r.mpi and not r.mpi.name.startswith(unsound)]
 
 
 def plain_mpis(setup: Setup, placement: Placement) -> list[Runtime]:

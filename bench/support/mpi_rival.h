@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <mpi.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -17,8 +18,8 @@
 #include <unistd.h>
 
 static struct {
-    int from, to;
-} rival = {-1, -1};
+    int rank, from, to;
+} rival = {0, -1, -1};
 
 static inline int open_fifo(const char *stem, int rank, int flags)
 {
@@ -27,10 +28,20 @@ static inline int open_fifo(const char *stem, int rank, int flags)
     return open(path, flags);
 }
 
+/* Ranks that are not bound would often wake on one core, and share it for most of a batch. */
 static inline void await_turn(void)
 {
+    cpu_set_t allowed;
+    cpu_set_t own;
+    CPU_ZERO(&own);
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    for (int core = 0, left = rival.rank % CPU_COUNT(&allowed); left >= 0; core++) {
+        if (CPU_ISSET((size_t)core, &allowed) && left-- == 0) CPU_SET((size_t)core, &own);
+    }
     char token = 0;
+    sched_setaffinity(0, sizeof own, &own);
     (void)!read(rival.from, &token, 1);
+    sched_setaffinity(0, sizeof allowed, &allowed);
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
@@ -39,6 +50,7 @@ static inline void meet_rival(int rank)
 {
     const char *from = getenv("BENCH_TURN_FROM");
     const char *to = getenv("BENCH_TURN_TO");
+    rival.rank = rank;
     if (from == NULL || to == NULL) return;
     (void)signal(SIGPIPE, SIG_IGN);
     const bool begins = strcmp(from, to) < 0;

@@ -1,6 +1,7 @@
 // The addresses of the rows or pieces of a transfer: strided, or listed in a table.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -60,13 +61,15 @@ struct Bounds {
     uint64_t highest = 0;
 };
 
-inline Bounds bounds_of(const Places &places, size_t count) noexcept
+// Two at a time, since each comparison waits for the one before.
+inline Bounds bounds_of(Places places, size_t count) noexcept
 {
     Bounds bounds;
-    for (size_t index = 0; index < count; ++index) {
-        const uint64_t address = places.address(index);
-        bounds.lowest = address < bounds.lowest ? address : bounds.lowest;
-        bounds.highest = address > bounds.highest ? address : bounds.highest;
+    for (size_t index = 0; index < (count + 1) / 2; ++index) {
+        const uint64_t one = places.address(index);
+        const uint64_t other = places.address(count - 1 - index);
+        bounds.lowest = std::min(bounds.lowest, std::min(one, other));
+        bounds.highest = std::max(bounds.highest, std::max(one, other));
     }
     return bounds;
 }

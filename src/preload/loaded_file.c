@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static const Elf64_Dyn *dynamic_section(const struct loaded_file *file)
 {
@@ -32,6 +34,31 @@ const Elf64_Phdr *segment_at(const struct loaded_file *file, uint32_t type, uint
         const Elf64_Phdr *segment = &file->segments[i];
         if (segment->p_type == type && address - file->base - segment->p_vaddr < segment->p_memsz)
             return segment;
+    }
+    return NULL;
+}
+
+// The loader has made the whole pages of PT_GNU_RELRO read-only.
+void write_slot(const struct loaded_file *file, void **slot, void *value)
+{
+    const uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
+    const uintptr_t page = (uintptr_t)slot / page_size * page_size;
+    const bool sealed = segment_at(file, PT_GNU_RELRO, page + page_size - 1) != NULL;
+    if (sealed && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0) return;
+    __atomic_store_n(slot, value, __ATOMIC_RELEASE);
+    if (sealed) mprotect((void *)page, page_size, PROT_READ);
+}
+
+void **bound_slot(const struct loaded_file *file, const char *name)
+{
+    const Elf64_Sym *symbols = dynamic_table(file, DT_SYMTAB);
+    const Elf64_Rela *entries = dynamic_table(file, DT_JMPREL);
+    if (dynamic_number(file, DT_PLTREL) != DT_RELA) return NULL;
+    for (size_t i = 0; i < dynamic_number(file, DT_PLTRELSZ) / sizeof *entries; ++i) {
+        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(entries[i].r_info)];
+        if (strcmp(file->dynamic_names.start + symbol->st_name, name) != 0) continue;
+        void **slot = (void **)(file->base + entries[i].r_offset);
+        return segment_at(file, PT_LOAD, (uintptr_t)*slot) == NULL ? slot : NULL;
     }
     return NULL;
 }

@@ -26,6 +26,11 @@ const Elf64_Phdr *segment_at(const struct loaded_file *file, uint32_t type, uint
 uint64_t dynamic_number(const struct loaded_file *file, int64_t tag);
 const void *dynamic_table(const struct loaded_file *file, int64_t tag);
 
+// Where the file keeps the address by which it calls another's function. Null if it has no such
+// slot, or if that is bound lazily and has not been used.
+void **bound_slot(const struct loaded_file *file, const char *name);
+void write_slot(const struct loaded_file *file, void **slot, void *value);
+
 // The number of the file at whose opening that one was loaded. The loader looks for its symbols in
 // the global scope, and then in that file and all that it needs.
 size_t opened_with(size_t index);

@@ -10,8 +10,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 // These files have only the global scope, and are never unloaded.
 static size_t files_at_start;
@@ -54,17 +52,6 @@ void *binding_for(const char *name, void *found, const void *caller)
     return binding;
 }
 
-// The loader has made the whole pages of PT_GNU_RELRO read-only.
-static void store(const struct loaded_file *file, void **slot, void *value)
-{
-    const uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
-    const uintptr_t page = (uintptr_t)slot / page_size * page_size;
-    const bool sealed = segment_at(file, PT_GNU_RELRO, page + page_size - 1) != NULL;
-    if (sealed && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0) return;
-    *slot = value;
-    if (sealed) mprotect((void *)page, page_size, PROT_READ);
-}
-
 // Whether a slot that is bound lazily must be filled now. Any other is left to the loader, which
 // alone knows whether the file was opened with RTLD_DEEPBIND.
 static bool would_bind_wrongly(void *scope, const char *name)
@@ -92,7 +79,7 @@ static void rebind_table(const struct loaded_file *file, void *scope, int64_t ta
         const Elf64_Phdr *segment = segment_at(file, PT_LOAD, (uintptr_t)slot);
         if (segment == NULL || (segment->p_flags & PF_W) == 0) continue;
         if (finds_dlsym) {
-            store(file, slot, dlvsym_stand_in());
+            write_slot(file, slot, dlvsym_stand_in());
             continue;
         }
         void *found = plain_dlsym(RTLD_DEFAULT, name);
@@ -102,7 +89,7 @@ static void rebind_table(const struct loaded_file *file, void *scope, int64_t ta
         // Until its first call, a slot that is bound lazily leads into its own file.
         const bool is_lazy = table == DT_JMPREL && segment_at(file, PT_LOAD, (uintptr_t)*slot);
         if (is_lazy ? would_bind_wrongly(scope, name) : found != NULL && *slot == found)
-            store(file, slot, binding);
+            write_slot(file, slot, binding);
     }
 }
 

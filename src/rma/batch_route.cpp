@@ -43,8 +43,11 @@ int64_t widened(const void *word, size_t size)
     return wide;
 }
 
-void store_addresses(std::byte *to, size_t step, const Places &places, size_t count)
+// It takes a copy, which the stores cannot change.
+void store_addresses(std::byte *to, size_t step, Places places, size_t count)
 {
+    if (places.listed && places.step == step && places.bias == 0 && step == address_bytes)
+        return move_bytes(to, places.first, count * step);
     for (size_t index = 0; index < count; ++index) store(to + index * step, places.address(index));
 }
 
@@ -289,9 +292,12 @@ void BatchRoute::read_pieces(Submission &submission, const Segment &segment,
         const PiecesRecord record{wire::rma_head(Kind::get_pieces, 0, sizeof record + table),
                                   segment.region, width, static_cast<uint32_t>(count)};
         store_addresses(batch.add(record), address_bytes, block.list->remote.from(done), count);
-        std::byte *note = batch.expect(sizeof(ReplyStatus) + count * width, sizeof(Note) + table);
-        store(note, Note{submission.add_part(), width, 0, count, nullptr, 0, segment.region});
-        store_addresses(note + sizeof(Note), address_bytes, block.list->local.from(done), count);
+        const Places local = block.list->local.from(done);
+        std::byte *note = batch.expect(sizeof(ReplyStatus) + count * width,
+                                       sizeof(Note) + (local.listed ? table : 0));
+        store(note, Note{submission.add_part(), width, 0, count, local.listed ? nullptr : local[0],
+                         local.step, segment.region});
+        if (local.listed) store_addresses(note + sizeof(Note), address_bytes, local, count);
         done += count;
     }
 }

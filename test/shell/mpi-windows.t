@@ -11,6 +11,7 @@ everyday=(windows memory epochs requests progress datatypes operators misuse sli
 preload=$TEST_BUILD/lib/ofishim/libofishim-preload.so
 profiler=$SCRATCH/profiler.so
 "${cc[@]}" -D_GNU_SOURCE -fno-sanitize=all -shared -fPIC test/dropin/mpi/tool/profiler.c -ldl -o "$profiler"
+"${cc[@]}" -fno-sanitize=all -shared -fPIC test/dropin/mpi/tool/turns.c -o "$SCRATCH/turns.so"
 
 # holds NAME MPI PLACES SCENARIO...
 holds() {
@@ -74,6 +75,14 @@ for mpi in "${MPIS[@]}"; do
     OMPI_MCA_mpi_yield_when_idle=1 holds "$mpi, one host" "$mpi" "$ranks" "${everyday[@]}"
     holds "$mpi, MPI_THREAD_MULTIPLE" "$mpi" 2 threads requests
     [[ $mpi != openmpi ]] || OMPI_MCA_mpi_yield_when_idle=1 holds "$mpi, idle contexts close" "$mpi" 4 subsets
+
+    if [[ $mpi == openmpi ]] || ldd "$job" | grep -q libucp ||
+        nm -D "$(ldd "$job" | awk '/libmpi/ { print $3; exit }')" | grep -q MPIX_Async_start; then
+        check_output "$mpi: its own waits serve our peers" '^the MPI gave a turn' \
+            launch "$mpi" 2 env LD_PRELOAD="$SCRATCH/turns.so" "$OFISHIM" run -- "$job" progress
+    else
+        skip "$mpi: its own waits serve our peers" 'this MPI has no hook'
+    fi
 
     kept='the MPI keeps the windows that it serves faster'
     OFISHIM_MPI='' OFISHIM_LOG=info check_output "$mpi: by default, a created window works" '^counted holds' \

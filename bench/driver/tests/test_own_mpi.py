@@ -1,4 +1,5 @@
 import unittest
+from dataclasses import replace
 from pathlib import Path
 
 from .. import report
@@ -60,6 +61,8 @@ class Jobs(unittest.TestCase):
             self.assertNotRegex(commands(mpi, placement)[1], r"--mca (osc|pml|btl|mtl) ")
         self.assertIn("--mca osc pt2pt", commands(OPEN_MPI, TWO)[1])
         self.assertEqual(commands(MPICH, TWO), [])
+        later = replace(MPICH, name="MPICH 5.0.2")
+        self.assertIn(" -hosts host1:1,host2:1 -n 2 ", commands(later, TWO)[1])
 
     def test_armci_programs_do_not_run_on_them(self) -> None:
         with_mpis = Setup(EVERYONE + sides(MPICH), [ONE])

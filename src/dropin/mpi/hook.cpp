@@ -3,6 +3,10 @@
 #include "dropin/mpi/calls.hpp"
 #include "dropin/mpi/requests.hpp"
 
+extern "C" {
+#include "preload/loaded_file.h"
+}
+
 #include <atomic>
 
 namespace ofishim::mpi {
@@ -69,6 +73,36 @@ private:
     static inline std::atomic<bool> expired_ = false;
 };
 
+// Earlier MPICHs have no hook. One that is built on UCX calls this function of it in each turn.
+class UcxHook {
+public:
+    static bool start()
+    {
+        loaded_file mpi{};
+        size_t index = 0;
+        void **slot =
+            find_holder(reinterpret_cast<uintptr_t>(find_in_mpi("PMPI_Wait")), &mpi, &index)
+                ? bound_slot(&mpi, "ucp_worker_progress")
+                : nullptr;
+        if (slot == nullptr) return false;
+        theirs_ = reinterpret_cast<Progress *>(*slot);
+        write_slot(&mpi, slot, reinterpret_cast<void *>(&turn));
+        return true;
+    }
+
+private:
+    using Progress = unsigned(void *worker);
+
+    static unsigned turn(void *worker)
+    {
+        const unsigned events = theirs_(worker);
+        if (events == 0 && !ended.load(std::memory_order_relaxed)) assist_contexts();
+        return events;
+    }
+
+    static inline Progress *theirs_ = nullptr;
+};
+
 bool replace(ofishim_context *old, ofishim_context *with)
 {
     for (Served *one = served; one != nullptr; one = one->next) {
@@ -82,7 +116,7 @@ Hook install()
 {
     if (auto *add = function_of_mpi<int(int (*)())>("opal_progress_register"))
         return add(turn_of_open_mpi) == 0 ? Hook::completes : Hook::none;
-    return MpichHook::start() ? Hook::serves : Hook::none;
+    return MpichHook::start() || UcxHook::start() ? Hook::serves : Hook::none;
 }
 
 } // namespace

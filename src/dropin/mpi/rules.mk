@@ -7,7 +7,8 @@ define mpi_drop_in
 PRODUCTS += $2
 $2: private EXTRA_LIBS += -Wl,-rpath,'$$$$ORIGIN/../..' -Wl,-z,undefs
 $2: $(call mpi_objects,$1,$(call unit,$(MPI_DROP_IN))) \
-    $(call objects,src/preload/executable.c src/loader/loaded_files.cpp) $(LIB_SHARED) $(MPI_DROP_IN)/exports.map
+    $(call objects,src/preload/executable.c src/preload/loaded_file.c src/loader/loaded_files.cpp) \
+    $(LIB_SHARED) $(MPI_DROP_IN)/exports.map
 	$$(call link_shared)
 endef
 ifeq ($(WITH_TOOL),yes)
