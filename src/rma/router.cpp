@@ -14,16 +14,16 @@ constexpr size_t worth_a_software_transfer = size_t{64} << 10;
 constexpr size_t narrow_row = 256;
 constexpr size_t most_narrow_reads = 256;
 
-// Cross-memory attach costs a system call, and a third as much again for each row. A batch takes
-// many operations at once. It costs about as much as one system call, less if it has only a few
-// bytes, and ten if it has to wake its target.
+// Cross-memory attach costs a system call, a third as much again for each row, and as much again
+// for each 16 KiB. A batch takes many operations at once. While its bytes fit the caches it costs
+// about half as much, unless it has to wake its target, which costs ten system calls.
 constexpr size_t few_rows = 8;
-constexpr size_t few_bytes = 256;
 constexpr size_t worth_a_system_call = size_t{16} << 10;
+constexpr size_t too_long_for_caches = size_t{4} << 20;
 constexpr size_t too_long_for_a_sleeper = 2048;
 constexpr unsigned worth_waking = 24; // Writes. A run of reads takes two round trips.
 // A target that waits outside the library starts to poll only once it sees a request.
-constexpr unsigned most_unseen = 1024;
+constexpr size_t most_unseen = 1024; // System calls' worth.
 
 } // namespace
 
@@ -101,13 +101,14 @@ bool Router::is_cheaper_in_a_batch(const Operation &operation, bool blocking) co
     const bool may_share =
         operation.bytes < worth_a_system_call && !(blocking && action.receives());
     const unsigned run = may_share ? small_run_.extend() : 1;
-    // An update takes two system calls.
-    if (run == 1 && action.copies() && operation.bytes >= few_bytes) return false;
+    if (action.copies() && operation.bytes >= too_long_for_caches) return false;
     const InboxFlags &target = *local_ranks_.inbox(operation.segment->peer->number).flags;
     if (!target.sleeping.load(std::memory_order_relaxed)) return true;
-    return (run >= (action.receives() ? 2 : 1) * worth_waking &&
-            operation.bytes < too_long_for_a_sleeper) ||
-           ++unseen_ % most_unseen == 0;
+    if (run >= (action.receives() ? 2 : 1) * worth_waking &&
+        operation.bytes < too_long_for_a_sleeper)
+        return true;
+    const size_t cost = 1 + operation.bytes / worth_a_system_call;
+    return (unseen_ += cost) % most_unseen < cost;
 }
 
 // Updates keep their order even before they are complete, as they do in batches.
