@@ -30,7 +30,8 @@ def mpi_jobs(
         command = [str(runtime.programs / program), *arguments]
         if runtime.role is Role.OURS:
             command = [*setup.ofishim_run, *command]
-        job = Job(runtime, placement, command[0], (*command[1:],), placement.spread(ranks))
+        hosts = placement.spread(ranks)[::-1]  # Of three ranks, the first two share a host.
+        job = Job(runtime, placement, command[0], (*command[1:],), hosts)
         jobs[runtime.mpi] = replace(job, rival=jobs.get(runtime.mpi))
     return list(jobs.values())
 

@@ -2,6 +2,7 @@
  *
  *   mpirun -n 2 [ofishim run --] mpi_window_sizes sizes|calls|threads
  *   mpirun -n 4 [ofishim run --] mpi_window_sizes ranks
+ *   mpirun -n 3 --host a:2,b:1 [ofishim run --] mpi_window_sizes neighbours
  */
 #include "mpi_job.h"
 #include "mpi_layouts.h"
@@ -88,6 +89,18 @@ static const Row ranks[] = {
     {.name = NULL},
 };
 
+/* Within a host, in a window that spans hosts. */
+static const Row neighbours[] = {
+    {"neighbour_put_8B", flushed, WRITES, 1, .traffic = FIRST_TO_NEXT},
+    {"neighbour_get_8KiB", flushed, READS, 8 * KIB_WORDS, .traffic = FIRST_TO_NEXT},
+    {"neighbour_put_64KiB", flushed, WRITES, 64 * KIB_WORDS, .traffic = FIRST_TO_NEXT},
+    {"neighbour_get_1MiB", flushed, READS, MIB_WORDS, .traffic = FIRST_TO_NEXT},
+    {"neighbour_acc_8KiB", flushed, ADDS, 8 * KIB_WORDS, .traffic = FIRST_TO_NEXT},
+    {"neighbour_counter", fetch_and_add, COUNTS, 1, .traffic = FIRST_TO_NEXT},
+    {"neighbour_lock_put_unlock", locked, WRITES, KIB_WORDS, FIRST_TO_NEXT, .own_epoch = true},
+    {.name = NULL},
+};
+
 static void run_size(Effect effect, int words)
 {
     static const char *const operations[] = {[WRITES] = "put", [READS] = "get", [ADDS] = "acc"};
@@ -114,7 +127,8 @@ static const Row *rows_of(const char *set)
     if (strcmp(set, "calls") == 0) return calls;
     if (strcmp(set, "threads") == 0) return threads;
     if (strcmp(set, "ranks") == 0) return ranks;
-    require(strcmp(set, "sizes") == 0, "one of sizes, calls, threads and ranks");
+    if (strcmp(set, "neighbours") == 0) return neighbours;
+    require(strcmp(set, "sizes") == 0, "one of sizes, calls, threads, ranks and neighbours");
     return NULL;
 }
 
@@ -132,7 +146,7 @@ int main(int argc, char **argv)
         open_window(kinds[i], words);
         if (rows == NULL) run_sizes();
         for (const Row *row = rows; row && row->name; row++)
-            run_row(row, rows == ranks ? crowded_pace : pace);
+            run_row(row, job.size > 2 ? crowded_pace : pace);
         free_window(&job.window);
     }
     close_job();

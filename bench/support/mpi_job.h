@@ -84,7 +84,8 @@ static inline void prepare(Part *part, MPI_Datatype type)
 {
     const Row *row = part->row;
     const bool ring = row->traffic == EACH_TO_NEXT;
-    const int target = ring ? (job.rank + 1) % job.size : job.size - 1;
+    const int usual = row->traffic == FIRST_TO_NEXT ? 1 : job.size - 1;
+    const int target = ring ? (job.rank + 1) % job.size : usual;
     const MPI_Aint start = window_start(&job.window, target);
     part->threads = threads_here(row);
     for (int i = 0; i < part->threads; i++) {
@@ -133,8 +134,9 @@ static inline double time_part(Part *part, Pace pace)
     if (row->traffic == EACH_TO_NEXT) {
         return time_together(row->step, part->origins, pace, part->calls, pass_turn);
     }
-    if (row->traffic == FIRST_TO_LAST) {
-        return time_alone(part->threads ? part->origins : NULL, pace, part->calls);
+    if (row->traffic != FIRST_TO_BUSY) {
+        const bool sleeps = row->traffic == FIRST_TO_NEXT && job.rank > 1;
+        return time_alone(part->threads ? part->origins : NULL, sleeps, pace, part->calls);
     }
     pass_turn();
     if (part->threads) return time_busy(row->step, part->origins, part->calls);
@@ -166,5 +168,6 @@ static inline void run_row(const Row *row, Pace pace)
     if (job.rank != 0) return;
     report_time(part.name, is_crowd(row) ? seconds / (double)calls : seconds);
     /* Another origin may be on its target's host. */
-    if (row->effect != NO_DATA) report_payload((double)row->count * WORD * (double)part.calls[0]);
+    if (row->effect != NO_DATA && row->traffic != FIRST_TO_NEXT)
+        report_payload((double)row->count * WORD * (double)part.calls[0]);
 }

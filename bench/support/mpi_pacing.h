@@ -12,11 +12,12 @@ enum { THREADS = 4, CROWD_BATCHES = 3 };
 static const double crowd_seconds = 0.08;
 
 /* Collective. `origin` is null on the ranks that wait. An untimed call refills the caches. */
-static inline double time_alone(const Origin *origin, Pace pace, long *calls)
+static inline double time_alone(const Origin *origin, bool sleeps, Pace pace, long *calls)
 {
     double seconds[MOST_BATCHES + 1] = {0};
     for (int i = 0; i <= pace.batches; i++) {
         pass_turn();
+        if (sleeps) sleep_ms((long)(1500 * pace.seconds));
         if (origin == NULL) continue;
         origin->row->step(origin);
         ++*calls;

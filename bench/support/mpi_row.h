@@ -11,6 +11,7 @@ typedef enum { WRITES, READS, ADDS, COUNTS, SWAPS, RAISES_PAIRS, NO_DATA } Effec
 
 typedef enum {
     FIRST_TO_LAST,   /* The other ranks wait in MPI_Barrier. */
+    FIRST_TO_NEXT,   /* Likewise the second, which is on its host. The rest sleep. */
     FIRST_TO_BUSY,   /* The last rank computes meanwhile, without calling MPI. */
     THREADS_TO_LAST, /* Several threads of the first rank. */
     ALL_TO_LAST,

@@ -6,15 +6,16 @@ from ..model import Job, Placement, Setup
 from ..own_mpi import ROW_LIMIT, comparisons, mpi_jobs
 
 # The ranks of each set of rows. Each is a job, so that an MPI that fails in one keeps the others.
-SETS = {"sizes": 2, "calls": 2, "threads": 2, "ranks": 4}
+SETS = {"sizes": 2, "calls": 2, "threads": 2, "ranks": 4, "neighbours": 3}
+# Open MPI's osc pt2pt refuses MPI_THREAD_MULTIPLE.
+LEFT_OUT = {Placement.ONE_HOST: "neighbours", Placement.TWO_HOSTS: "threads"}
 
 
 def jobs(setup: Setup, placement: Placement) -> list[Job]:
     return [
         job
         for name, ranks in SETS.items()
-        # Open MPI's osc pt2pt refuses MPI_THREAD_MULTIPLE.
-        if name != "threads" or placement is Placement.ONE_HOST
+        if name != LEFT_OUT[placement]
         for job in mpi_jobs(setup, placement, "mpi_window_sizes", name, ranks=ranks)
     ]
 

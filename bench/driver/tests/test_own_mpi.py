@@ -75,7 +75,8 @@ class Jobs(unittest.TestCase):
     def test_threads_run_on_one_host_only(self) -> None:
         setup = Setup(sides(OPEN_MPI)[1:], [TWO])
         sets = [(job.arguments, job.ranks) for job in window_sizes.jobs(setup, TWO)]
-        self.assertEqual(sets, [(("sizes",), (1, 1)), (("calls",), (1, 1)), (("ranks",), (2, 2))])
+        pairs = [(("sizes",), (1, 1)), (("calls",), (1, 1))]
+        self.assertEqual(sets, [*pairs, (("ranks",), (2, 2)), (("neighbours",), (2, 1))])
 
 
 class Targets(unittest.TestCase):
