@@ -64,9 +64,9 @@ struct CoreContention {
     }
 };
 
-// A yield that returns sooner let no other thread run. One to a thread that yields straight back
-// takes about twice as long.
-constexpr Duration untaken_yield = 1500ns;
+// A yield that returns sooner let no other thread run. Such a one takes about 0.6 us, and one to a
+// thread that yields straight back 3 us or more.
+constexpr Duration untaken_yield = 2us;
 // A yield that takes longer gave the core to a thread that computes.
 constexpr Duration time_slice_lost = 500us;
 

@@ -75,8 +75,8 @@ void an_idle_hook_sleeps_only_for_another_thread(void **)
 void an_ignored_yield_soon_after_a_taken_one_leads_to_sleep(void **)
 {
     FakeWait wait;
-    assert_true(wait.yield_for(1500ns).next() == spins);
-    assert_true(wait.yield_for(2us).next() == yields);
+    assert_true(wait.yield_for(2us).next() == spins);
+    assert_true(wait.yield_for(3us).next() == yields);
     assert_true(wait.yield_for(10us).next() == yields);
     assert_true(wait.yield_for(1us).next() == sleeps(1ms));
     assert_true(wait.after(158us).next() == sleeps(1ms));
