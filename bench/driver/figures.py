@@ -1,4 +1,4 @@
-"""The figures that programs print, and the best of each."""
+"""The figures that programs print, and the one that stands for each row."""
 
 import re
 import statistics

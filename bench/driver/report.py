@@ -72,7 +72,8 @@ def conditions(setup: Setup, record: Record, repeats: int, gaps: list[str]) -> s
         f"MPIs whose own windows and messages are compared: {mpis or 'none'}.",
         f"`ucx_perftest`: {setup.ucx.name if setup.ucx else 'none'}.",
         f"Settings: {'**not the defaults**: ' + ', '.join(tuning) if tuning else usual}.",
-        f"Each figure is the best of {repeats}. The run took {record.seconds:.0f} s.",
+        f"Each figure is the best of {repeats}, or the median for jobs that take turns.",
+        f"The run took {record.seconds:.0f} s.",
     ]
     spreads = [spread for figures in record.figures.values() for spread in figures.spreads()]
     if spreads and repeats > 1:
