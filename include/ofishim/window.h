@@ -177,9 +177,10 @@ typedef enum ofishim_reach {
     OFISHIM_REACH_NETWORK = 0, /**< By messages or the provider; also said of an empty part. */
     OFISHIM_REACH_MAPPED = 1,  /**< It is mapped here, on the host or on a device. */
     /**
-     * The kernel copies between the two processes, without the owner's help. Narrow rows and long
-     * runs of small operations still go by messages. Of a dynamic window, this is said of the
-     * host memory that a neighbour attaches. A rank opens at most 256 parts and attachments so.
+     * The kernel copies between the two processes, without the owner's help. Narrow rows still go
+     * by messages, and so may anything below 4 MiB if the owner has a progress thread. Of a dynamic
+     * window, this is said of the host memory that a neighbour attaches. A rank opens at most 256
+     * parts and attachments so.
      */
     OFISHIM_REACH_CROSS_MEMORY = 2
 } ofishim_reach;

@@ -74,6 +74,12 @@ template <Effect effect, class T, size_t parts> struct Arithmetic {
     }
 };
 
+// One comparison covers both directions.
+OFISHIM_INLINE bool overlap(const void *to, const void *from, size_t length)
+{
+    return reinterpret_cast<size_t>(to) - reinterpret_cast<size_t>(from) + length < 2 * length;
+}
+
 struct Copy {
     static constexpr size_t element = sizeof(uint64_t);
     // From here the C library's string instructions beat a loop.
@@ -128,12 +134,10 @@ struct Copy {
     template <size_t bytes>
     OFISHIM_INLINE static void row(std::byte *to, const std::byte *from, size_t width)
     {
-        // One comparison covers both directions.
-        const size_t gap = reinterpret_cast<size_t>(to) - reinterpret_cast<size_t>(from);
         if (width >= past_string_copies) {
             move_megabytes(to, from, width);
         } else if ((width >= long_row && !stalls_string_copy(to, from, width)) ||
-                   gap + width < 2 * width) {
+                   overlap(to, from, width)) {
             std::memmove(to, from, width);
         } else if (width < 4 * bytes) {
             for (const size_t at : {size_t{0}, bytes, width - 2 * bytes, width - bytes})
@@ -272,9 +276,8 @@ void move_by_vectors(void *to, const void *from, size_t length) noexcept
 void move_megabytes(void *to, const void *from, size_t length) noexcept
 {
 #ifdef __x86_64__
-    const size_t gap = reinterpret_cast<size_t>(to) - reinterpret_cast<size_t>(from);
     // No earlier processor of AMD's has that extension.
-    if (gap + length >= 2 * length && __builtin_cpu_is("amd") &&
+    if (!overlap(to, from, length) && __builtin_cpu_is("amd") &&
         __builtin_cpu_supports("avx512vp2intersect")) {
         asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(length) : : "memory");
         return;

@@ -157,6 +157,7 @@ void Engine::send_now(Peer &peer, bool flush_follows)
 {
     if (!states_[peer].unsettled.load(std::memory_order_acquire)) return;
     ProgressLock lock(transport_.progress());
+    states_[peer].is_just_locked = false;
     Sender &sender = transport_.sender();
     if (sender.open_batch(peer) != nullptr) sender.send(lock, peer, flush_follows);
     // With no thread to post it later, its receiver would wait for our next call.

@@ -19,7 +19,7 @@ struct RmaPeerState {
     uint32_t postponed_gets GUARDED = 0; // Those of them that have slices yet to ask for.
     uint32_t submissions GUARDED = 0;    // Calls that are still starting operations.
     uint32_t failures GUARDED = 0;       // Regions on which a flush has some to report.
-    bool is_just_locked GUARDED = false; // No read has followed our taking a lock there.
+    bool is_just_locked GUARDED = false; // Since we took a lock there, nothing has had a ticket.
     bool barred GUARDED = false;         // It has been evicted from a lock.
     struct {
         wire::Fence fence;

@@ -103,6 +103,7 @@ bool Router::is_cheaper_in_a_batch(const Operation &operation, bool blocking) co
     const unsigned run = may_share ? small_run_.extend() : 1;
     if (action.copies() && operation.bytes >= too_long_for_caches) return false;
     const InboxFlags &target = *local_ranks_.inbox(operation.segment->peer->number).flags;
+    if (!target.has_thread) return false;
     if (!target.sleeping.load(std::memory_order_relaxed)) return true;
     if (run >= (action.receives() ? 2 : 1) * worth_waking &&
         operation.bytes < too_long_for_a_sleeper)

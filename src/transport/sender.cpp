@@ -165,8 +165,7 @@ uint64_t Sender::end_of_short_batches(const Peer &peer) const noexcept
     if (!peer.in_shared_memory || state.open != nullptr || state.first_unposted != nullptr ||
         peer.failed() || needs_our_address(peer))
         return 0;
-    return std::min(std::max(state.requested, state.acknowledged) + transport_.credit() / 2,
-                    state.acknowledged + transport_.credit());
+    return std::min(low_on_credit_at(state), state.acknowledged + transport_.credit());
 }
 
 void Sender::count_short_batch(Peer &peer, uint64_t weight) noexcept
@@ -186,9 +185,9 @@ void Sender::close(Bypass &bypass, State &state) const noexcept
 }
 
 // Asking at half the credit means that some is on its way whenever it runs out.
-bool Sender::is_low_on_credit(const State &state) const noexcept
+uint64_t Sender::low_on_credit_at(const State &state) const noexcept
 {
-    return state.sent - std::max(state.requested, state.acknowledged) >= transport_.credit() / 2;
+    return std::max(state.requested, state.acknowledged) + transport_.credit() / 2;
 }
 
 void Sender::send_open_batches() noexcept

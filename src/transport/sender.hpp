@@ -180,7 +180,11 @@ private:
 
     std::unique_ptr<Message> make_message(BatchSpace capacity);
     [[nodiscard]] bool needs_our_address(const Peer &peer) const noexcept LOCKED;
-    [[nodiscard]] bool is_low_on_credit(const State &state) const noexcept;
+    [[nodiscard]] uint64_t low_on_credit_at(const State &state) const noexcept;
+    [[nodiscard]] bool is_low_on_credit(const State &state) const noexcept
+    {
+        return state.sent >= low_on_credit_at(state);
+    }
     void close(Bypass &bypass, State &state) const noexcept LOCKED;
     Message *start_batch(Peer &peer) noexcept LOCKED;
     Message &await_batch(ProgressLock &lock, Peer &peer, BatchSpace need) LOCKED;

@@ -29,7 +29,8 @@ struct alignas(64) InboxFlags {
     std::atomic<uint32_t> guest_rings; // No later one has been used.
     uint64_t socket_name;              // These two are set before `sleeping` ever is.
     uint64_t password;
-    std::array<std::byte, 32> unused; // Every operation reads the notices, and senders write above.
+    bool has_thread; // Otherwise its owner may be away although it is not `sleeping`.
+    std::array<std::byte, 31> unused; // Every operation reads the notices, and senders write above.
     Notices notices;
 };
 

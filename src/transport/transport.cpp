@@ -41,6 +41,7 @@ Transport::Transport(const Endpoints &endpoints, std::vector<Address> members, i
       shm_(open_inbox(peers_, endpoints, traits_.batch_size)),
       progress_(*this, wait_descriptors(), options.progress_thread, options.status)
 {
+    if (shm_) endpoints.inbox.flags->has_thread = options.progress_thread;
 }
 
 void Transport::attach(wire::Family family, Handler &handler) noexcept

@@ -268,23 +268,59 @@ static void a_pid_that_is_another_process_is_not_used(struct rank *self)
     rank_close(self);
 }
 
+static void an_owner_without_a_thread_is_not_waited_for(struct rank *self)
+{
+    ofishim_options options = rank_options(self);
+    options.progress = OFISHIM_PROGRESS_MANUAL;
+    assert_ok(ofishim_open(&options, &self->context));
+    if (system_allows_it(self)) {
+        ofishim_window *window = private_window(self);
+        use_rank_1_while_it_is_stopped(self, window, 0);
+        assert_ok(ofishim_window_free(window));
+    }
+    rank_close(self);
+}
+
+// An owner that happens to sleep is sent one in sixteen of these.
+static void an_owner_that_polls_gets_all_but_long_transfers_by_messages(struct rank *self)
+{
+    if (!system_allows_it(self)) return;
+    ofishim_window *window = private_window(self);
+    if (self->rank == 0) {
+        unsigned char *data = map_memory(LENGTH);
+        fill_pattern(data, 4 * MIB, 3);
+        const long before = counter_of(self->context, "batches_sent");
+        for (int tries = 0; tries < 20; tries++)
+            assert_ok(ofishim_put(window, 1, 0, data, 4 * MIB, NULL));
+        assert_int_equal(counter_of(self->context, "batches_sent"), before);
+        for (int tries = 0; counter_of(self->context, "batches_sent") == before; tries++) {
+            assert_in_range(tries, 0, 20);
+            assert_ok(ofishim_get(window, 1, 0, data + 4 * MIB, MIB, NULL));
+            assert_true(has_pattern(data + 4 * MIB, MIB, 3));
+        }
+    }
+    assert_ok(ofishim_window_free(window));
+}
+
 int main(void)
 {
     static const struct rank_case pairs[] = {
         CASE(a_created_window_needs_no_help_from_its_owner),
         CASE(attached_memory_is_reached_until_it_is_detached),
         CASE(attachments_beyond_the_table_are_served_too),
+        CASE(an_owner_that_polls_gets_all_but_long_transfers_by_messages),
         CASE(a_hold_keeps_neighbours_out),
         CASE(memory_that_is_abandoned_under_fire_stops_changing),
         CASE(a_dead_neighbour_is_an_error),
         CASE(messages_serve_where_it_is_forbidden),
         CASE(messages_take_over_when_it_becomes_forbidden)};
     static const struct rank_case crowd[] = {CASE(updates_lose_nothing_and_keep_their_order)};
-    static const struct rank_case pids[] = {CASE(a_pid_that_is_another_process_is_not_used)};
+    static const struct rank_case unopened[] = {CASE(a_pid_that_is_another_process_is_not_used),
+                                                CASE(an_owner_without_a_thread_is_not_waited_for)};
     const struct suite suites[] = {
         {2, ONE_HOST, CASES(pairs), .fresh = true},
         {3, ONE_HOST | MIXED, CASES(crowd)},
-        {2, ONE_HOST, CASES(pids), .no_context = true, .fresh = true},
+        {2, ONE_HOST, CASES(unopened), .no_context = true, .fresh = true},
     };
     preload_libfabric();
     return run_suites(suites, COUNT_OF(suites));

@@ -67,6 +67,23 @@ static void a_long_put_to_a_peer_that_dies_fails(struct rank *self)
     assert_error(status, status == OFISHIM_ERR_TIMEOUT ? status : OFISHIM_ERR_PEER, "peer 1");
 }
 
+static void a_context_is_abandoned_in_a_long_put(struct rank *self)
+{
+    ofishim_window *window = new_window(self, AFTER);
+    if (self->rank == 0) {
+        unsigned char *source = malloc(LONG_PUT);
+        start_long_put(window, source);
+        ofishim_abandon(self->context);
+        self->context = NULL;
+        free(source);
+    }
+    rank_barrier(self);
+    if (self->rank == 0) return;
+    assert_int_not_equal(ofishim_window_barrier(window), OFISHIM_OK);
+    ofishim_abandon(self->context);
+    self->context = NULL;
+}
+
 // A round in which this rank is held up sends the get by itself.
 static void a_get_under_a_lock_travels_with_the_release(struct rank *self)
 {
@@ -94,13 +111,37 @@ static void a_get_under_a_lock_travels_with_the_release(struct rank *self)
     assert_ok(ofishim_window_free(window));
 }
 
+static void a_get_after_the_release_leaves_at_once(struct rank *self)
+{
+    ofishim_window *window = new_window(self, 8);
+    ofishim_rwlocks *locks = NULL;
+    assert_ok(ofishim_rwlocks_create(self->context, NULL, 1, &locks));
+    if (self->rank == 0) {
+        assert_ok(ofishim_rwlock_lock(locks, 1, 0, OFISHIM_LOCK_EXCLUSIVE));
+        put_word(window, 1, 0, 7);
+        assert_ok(ofishim_rwlock_unlock(locks, 1, 0));
+        assert_ok(ofishim_flush_rank(window, 1));
+        const long before = counter_of(self->context, "batches_sent");
+        int64_t found = 0;
+        ofishim_ticket ticket = OFISHIM_TICKET_DONE;
+        assert_ok(ofishim_get(window, 1, 0, &found, sizeof found, &ticket));
+        assert_true(counter_of(self->context, "batches_sent") > before);
+        assert_ok(ofishim_wait(self->context, ticket));
+        assert_int_equal(found, 7);
+    }
+    assert_ok(ofishim_rwlocks_free(locks));
+    assert_ok(ofishim_window_free(window));
+}
+
 int main(void)
 {
     static const struct rank_case cases[] = {
         CASE(a_long_put_waits_for_nobody_and_ends_before_its_fence),
         CASE(a_long_put_goes_on_while_its_caller_is_away),
-        CASE(a_get_under_a_lock_travels_with_the_release)};
-    static const struct rank_case deaths[] = {CASE(a_long_put_to_a_peer_that_dies_fails)};
+        CASE(a_get_under_a_lock_travels_with_the_release),
+        CASE(a_get_after_the_release_leaves_at_once)};
+    static const struct rank_case deaths[] = {CASE(a_long_put_to_a_peer_that_dies_fails),
+                                              CASE(a_context_is_abandoned_in_a_long_put)};
     const struct suite suites[] = {{2, HOSTS, CASES(cases)},
                                    {2, HOSTS, CASES(deaths), .configure = shorten_timeout}};
     preload_libfabric();

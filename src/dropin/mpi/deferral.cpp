@@ -61,7 +61,7 @@ bool is_faster_in_mpi(const WindowRequest &request, MPI_Comm comm, Agreement &ag
     if (agreement.deferral(request.flavor) == Agreement::Deferral::off ||
         (allocates && !is_open_mpi()))
         return false;
-    // No rank could object, and the vote would be a tenth of MPICH's time.
+    // Only a GPU could make a rank object, and the vote would be a tenth of MPICH's time.
     if (request.flavor == MPI_WIN_FLAVOR_DYNAMIC && !is_open_mpi() && !agreement.may_use_gpus())
         return true;
     enum : int32_t { ours_is_fast, theirs_is_faster, only_ours_may_work };
