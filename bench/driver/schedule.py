@@ -42,12 +42,14 @@ class Record:
 
 
 def plan(setup: Setup, suites: list[Suite], repeats: int) -> list[Turn]:
-    """A job's repeats lie far apart, and another job goes first each time."""
+    """A job's repeats lie far apart, and another job goes first each time. Rivals get an odd
+    number, so that they have a median."""
     turns = []
-    for repeat in range(1, repeats + 1):
+    for repeat in range(1, (repeats | 1) + 1):
         for suite in suites:
             for placement in setup.placements:
                 jobs = [job for job in suite.jobs(setup, placement) if repeat == 1 or not job.once]
+                jobs = [job for job in jobs if repeat <= repeats or job.rival]
                 first = (repeat - 1) * len(jobs) // repeats
                 turns += [Turn(repeat, suite, job) for job in jobs[first:] + jobs[:first]]
     return turns

@@ -104,7 +104,8 @@ static inline void measure_sizes(const End *end, const char *kind, Step step, in
         row.name = name.text;
         row.bytes = sizes[i];
         long calls = 0;
-        const double seconds = time_together(step, &subject, (Pace){MOST_BATCHES, 0.015}, &calls, NULL);
+        const double seconds =
+            time_together(step, &subject, (Pace){MOST_BATCHES, 0.015}, &calls, NULL);
         row.thorough = true;
         step(&subject);
         MPI_Barrier(MPI_COMM_WORLD); /* Both ends have checked their data. */

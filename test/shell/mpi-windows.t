@@ -76,10 +76,10 @@ for mpi in "${MPIS[@]}"; do
     holds "$mpi, MPI_THREAD_MULTIPLE" "$mpi" 2 threads requests
     [[ $mpi != openmpi ]] || OMPI_MCA_mpi_yield_when_idle=1 holds "$mpi, idle contexts close" "$mpi" 4 subsets
 
-    if [[ $mpi == openmpi ]] || ldd "$job" | grep -q libucp ||
-        nm -D "$(ldd "$job" | awk '/libmpi/ { print $3; exit }')" | grep -q MPIX_Async_start; then
+    symbols=$(nm -D "$(ldd "$job" | awk '$1 ~ /^libmpi(ch)?[.]so/ { print $3 }')")
+    if [[ $mpi == openmpi || $symbols =~ ucp_worker_progress|MPIX_Async_start ]]; then
         check_output "$mpi: its own waits serve our peers" '^the MPI gave a turn' \
-            launch "$mpi" 2 env LD_PRELOAD="$SCRATCH/turns.so" "$OFISHIM" run -- "$job" progress
+            launch "$mpi" 2 "$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/turns.so" "$job" progress
     else
         skip "$mpi: its own waits serve our peers" 'this MPI has no hook'
     fi
