@@ -44,17 +44,17 @@ class Figures:
 
     def __init__(self) -> None:
         self.samples: list[Sample] = []
-        self._samples: dict[tuple[Placement, Runtime, str], list[Sample]] = {}
+        self._by_row: dict[tuple[Placement, Runtime, str], list[Sample]] = {}
         self._units: dict[str, str] = {}
 
     def add(self, sample: Sample) -> None:
         self.samples.append(sample)
         key = (sample.placement, sample.runtime, sample.figure.row)
-        self._samples.setdefault(key, []).append(sample)
+        self._by_row.setdefault(key, []).append(sample)
         self._units[sample.figure.row] = sample.figure.unit
 
     def _values(self, placement: Placement, runtime: Runtime, row: str) -> list[float]:
-        return [sample.figure.value for sample in self._samples.get((placement, runtime, row), [])]
+        return [sample.figure.value for sample in self._by_row.get((placement, runtime, row), [])]
 
     def best(self, placement: Placement, runtime: Runtime | None, row: str) -> float | None:
         values = self._values(placement, runtime, row) if runtime else None
@@ -69,10 +69,10 @@ class Figures:
         self, placement: Placement, ours: Runtime, rival: Runtime, row: str
     ) -> tuple[float, float] | None:
         """Both figures from the pass whose ratio is the median, or of two the worse for `ours`."""
-        theirs = {s.repeat: s.figure.value for s in self._samples.get((placement, rival, row), [])}
+        theirs = {s.repeat: s.figure.value for s in self._by_row.get((placement, rival, row), [])}
         pairs = [
             (sample.figure.value, theirs[sample.repeat])
-            for sample in self._samples.get((placement, ours, row), [])
+            for sample in self._by_row.get((placement, ours, row), [])
             if theirs.get(sample.repeat)
         ]
         return sorted(pairs, key=lambda pair: pair[0] / pair[1])[len(pairs) // 2] if pairs else None
@@ -83,12 +83,12 @@ class Figures:
 
     def rows(self, placement: Placement, runtimes: list[Runtime]) -> list[str]:
         """The rows that any of the runtimes has, in the order of their first appearance."""
-        found = (row for at, by, row in self._samples if at is placement and by in runtimes)
+        found = (row for at, by, row in self._by_row if at is placement and by in runtimes)
         return list(dict.fromkeys(found))
 
     def spreads(self) -> list[float]:
         """The worst sample over the best, for each figure that has several."""
-        series = (self._values(*key) for key in self._samples)
+        series = (self._values(*key) for key in self._by_row)
         return [max(v) / min(v) for v in series if len(v) > 1 and min(v) > 0]
 
     def unit(self, row: str) -> str:

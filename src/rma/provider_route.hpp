@@ -110,8 +110,8 @@ private:
     Pool<Transfer> staged_ GUARDED;
     Pool<Transfer> atomics_ GUARDED;
     Transfer *failed_ GUARDED = nullptr; // Chained. Their connection of the side endpoint broke.
-    Transfer *unposted_ GUARDED =
-        nullptr; // Chained. The provider had no room for their next piece.
+    // Chained. The provider had no room for their next piece.
+    Transfer *unposted_ GUARDED = nullptr;
 };
 
 } // namespace ofishim

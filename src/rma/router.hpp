@@ -118,8 +118,8 @@ private:
     SmallRun &small_run_;
     const RepeatedGets &repeats_;
     const Witnesses &witnesses_;
-    mutable std::atomic<size_t> unseen_ =
-        0; // The cost of the operations that have let their targets sleep.
+    // The cost of the operations that have let their targets sleep.
+    mutable std::atomic<size_t> unseen_ = 0;
     const Routes routes_;
     const bool native_atomics_;
     const bool rdma_;

@@ -8,9 +8,11 @@
 
 namespace ofishim {
 
-ShmEndpoint::ShmEndpoint(PeerTable &peers, Inbox own) : own_(std::move(own)), inboxes_(peers)
+ShmEndpoint::ShmEndpoint(PeerTable &peers, Inbox own, bool has_thread)
+    : own_(std::move(own)), inboxes_(peers)
 {
     InboxFlags &flags = *own_.flags;
+    flags.has_thread = has_thread;
     flags.socket_name = random_token();
     flags.password = random_token();
     socket_ = open_private_socket({"inbox", flags.socket_name}, flags.password, SOCK_NONBLOCK);

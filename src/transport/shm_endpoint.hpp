@@ -48,7 +48,7 @@ struct Inbox {
 
 class ShmEndpoint {
 public:
-    ShmEndpoint(PeerTable &peers, Inbox own);
+    ShmEndpoint(PeerTable &peers, Inbox own, bool has_thread);
 
     // Only before the peer is first used.
     void connect(Peer &peer, Inbox theirs) noexcept

@@ -22,10 +22,10 @@ std::vector<Endpoint *> distinct(const Endpoints &given)
 }
 
 std::optional<ShmEndpoint> open_inbox(PeerTable &peers, const Endpoints &endpoints,
-                                      size_t batch_size)
+                                      size_t batch_size, bool has_thread)
 {
     if (endpoints.inbox.flags == nullptr || batch_size > Ring::longest_message) return std::nullopt;
-    return std::optional<ShmEndpoint>(std::in_place, peers, endpoints.inbox);
+    return std::optional<ShmEndpoint>(std::in_place, peers, endpoints.inbox, has_thread);
 }
 
 } // namespace
@@ -38,10 +38,9 @@ Transport::Transport(const Endpoints &endpoints, std::vector<Address> members, i
       credit_(std::max(credit_bytes, credit_batches * wire::weight(traits_.batch_size))),
       peers_(std::move(members), rank), liveness_(*this, options.timeout), sender_(*this),
       receiver_(*this), receive_buffers_(*this),
-      shm_(open_inbox(peers_, endpoints, traits_.batch_size)),
+      shm_(open_inbox(peers_, endpoints, traits_.batch_size, options.progress_thread)),
       progress_(*this, wait_descriptors(), options.progress_thread, options.status)
 {
-    if (shm_) endpoints.inbox.flags->has_thread = options.progress_thread;
 }
 
 void Transport::attach(wire::Family family, Handler &handler) noexcept

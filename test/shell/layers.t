@@ -17,8 +17,9 @@ for level in base kernels loader device ofi negotiation shim progress transport 
     below+=("${folders[@]}")
 done
 
-# These are clients of the C ABI. Only the libfabric drop-in shares the library's state; the
-# list of loaded files has none, and the annotated locks, the status record, the table of launchers and the text helpers are headers alone.
+# These are clients of the C ABI. Only the libfabric drop-in shares the library's state. The list of
+# loaded files has none, and the annotated locks, the status record, the table of launchers and the
+# text helpers are headers alone.
 includes_only dropin/armci base/launchers base/mutex base/search_path dropin/launch dropin/arrived_rank dropin/mpi_group preload
 includes_only dropin/mpi base/deferred_failure base/launchers base/mutex dropin/launch dropin/arrived_rank dropin/mpi_group loader/loaded_files preload
 includes_only dropin/libfabric base loader shim
