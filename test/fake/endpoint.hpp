@@ -97,6 +97,7 @@ private:
     bool unplugged_ = false; // Whatever reaches it is lost.
     Port port_;
     std::map<uint64_t, LinkId> links_; // By the peer's label.
+    std::set<LinkId> broken_links_;    // By a bad key.
     LinkId connection_ = no_link;
 
     size_t match_events_ = 0; // In cxi's control queue, which polling empties.

@@ -91,6 +91,7 @@ constexpr std::array profiles{
             .atomic_bytes = 16288,
             .dead_peer = DeadPeer::retry,
             .key_cache = KeyCache::unless_flagged,
+            .bad_key_breaks = true,
             .hardware = true,
             .honours_delivery = false,
             .order_on_request = true},

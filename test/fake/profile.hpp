@@ -52,6 +52,7 @@ struct Profile {
     KeyCache key_cache = KeyCache::none;
     int bad_key_error = FI_EACCES;
     size_t most_completions = SIZE_MAX;
+    bool bad_key_breaks = false;   // No later access on that connection is served.
     bool hardware = false;         // A NIC serves peers, whether or not the target polls.
     bool hardware_atomics = false; // Atomics too.
     bool pins_pages = true;

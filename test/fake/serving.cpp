@@ -74,6 +74,7 @@ void Endpoint::deliver(Arrival &message, OperationPtr receive)
 void Endpoint::serve(Arrival request)
 {
     const Packet &packet = request.packet;
+    if (broken_links_.contains(request.link)) return answer(request, FI_ECANCELED);
     const std::byte *const target = locate(packet);
     if (target == nullptr) return refuse(request);
     if (domain.counts_matches && packet.key >= domain.optimized_keys())
@@ -106,6 +107,7 @@ void Endpoint::refuse(const Arrival &request)
     const Kind kind = request.packet.kind;
     const bool emulated = (kind == Kind::read && profile.emulates_reads) ||
                           (kind == Kind::write && profile.emulates_writes);
+    if (profile.bad_key_breaks) broken_links_.insert(request.link);
     if (!emulated) return answer(request, profile.bad_key_error);
     if (events_ == nullptr) broken("a bad key aborts a target that has no event queue");
     events_->push({FI_NOTIFY, &fid, FI_EINVAL});
