@@ -11,6 +11,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 // The loader runs initialisers one at a time, so these need no lock of their own.
 static bool watching;
@@ -27,6 +28,17 @@ static void look_at(const struct loaded_file *file, bool is_program)
     take_over(file);
     watching = true;
     errno = saved_errno;
+}
+
+// Each of these sleeps for 0.1 s as it loads. Open MPI opens and closes them in MPI_Init, and
+// libfabric would soon load them again. Open MPI also sets this variable, without which the second
+// has signal handlers to take away when it is closed.
+static void keep_if_slow_to_load(const struct loaded_file *file)
+{
+    const char *name = basename(file->name);
+    if ((strcmp(name, "libpsm2.so.2") == 0 || strcmp(name, "libinfinipath.so.4") == 0) &&
+        getenv("IPATH_NO_BACKTRACE") != NULL)
+        (void)dlopen(file->name, RTLD_LAZY | RTLD_NOLOAD);
 }
 
 // See __gmon_start__ below. A program that cannot load a library later loses nothing.
@@ -72,6 +84,7 @@ __attribute__((visibility("default"))) void __gmon_start__(void)
     rebind_mpi_names(caller);
     struct loaded_file file;
     size_t index = 0;
-    if (watching && find_holder((uintptr_t)caller, &file, &index) && index != 0)
-        look_at(&file, false);
+    if (!watching || !find_holder((uintptr_t)caller, &file, &index) || index == 0) return;
+    keep_if_slow_to_load(&file);
+    look_at(&file, false);
 }

@@ -55,6 +55,21 @@ caller=("${cc[@]}" -fno-sanitize=all -shared -fPIC "$SCRATCH/caller.c" "$SCRATCH
 "${caller[@]}" -Wl,-z,lazy -o "$SCRATCH/lazy.so"
 unchanged 'two libraries of one name each keep their own' "$SCRATCH/serial" "$SCRATCH"/{needy,second/libsame}.so
 
+# Open MPI opens and closes this library, and libfabric needs it again.
+"${cc[@]}" -fno-sanitize=all -shared -fPIC "$SCRATCH/caller.c" "$SCRATCH/libstand-in.so" -o "$SCRATCH/libpsm2.so.2"
+"${cc[@]}" -fno-sanitize=all -xc - -o "$SCRATCH/closer" -ldl <<'END'
+#include <dlfcn.h>
+#include <stdio.h>
+int main(int argc, char **argv)
+{
+    dlclose(dlopen(argv[argc - 1], RTLD_NOW));
+    puts(dlopen(argv[argc - 1], RTLD_NOW | RTLD_NOLOAD) ? "kept" : "closed");
+}
+END
+IPATH_NO_BACKTRACE=1 check_output 'a PSM library stays loaded for libfabric' '^kept$' \
+    "$OFISHIM" run -- "$SCRATCH/closer" "$SCRATCH/libpsm2.so.2"
+unchanged 'unless it may have signal handlers to take away' "$SCRATCH/closer" "$SCRATCH/libpsm2.so.2"
+
 cat >"$SCRATCH/interpreter.c" <<'END'
 #include <dlfcn.h>
 int main(int argc, char **argv)
