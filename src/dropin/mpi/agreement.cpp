@@ -2,11 +2,13 @@
 
 #include "dropin/launch.hpp"
 #include "dropin/mpi/all_served.hpp"
+#include "dropin/mpi/family.hpp"
 #include "loader/loaded_files.hpp"
 
 #include <array>
 #include <random>
 #include <strings.h>
+#include <thread>
 #include <unistd.h>
 
 namespace ofishim::mpi {
@@ -96,13 +98,14 @@ void Agreement::agree()
     PMPI_Query_thread(&level);
     PMPI_Comm_rank(comm_, &rank);
     const uint64_t proposed = rank == 0 ? random_name() : 0;
-    enum { threaded, serves_all, spans_jobs, name_high, name_low, gpus, pairs };
+    enum { threaded, serves_all, spans_jobs, name_high, name_low, gpus, crowded, pairs };
     // Each number comes with its negative, whose largest shows whether all ranks gave the same.
     enum { known_high = pairs, known_low = pairs + 2, host = pairs + 4, count = pairs + 6 };
     std::array<int32_t, count> most{level == MPI_THREAD_MULTIPLE ? 1 : 0,
                                     strcasecmp(setting("OFISHIM_MPI").c_str(), "all") == 0 ? 1 : 0,
                                     in_one_job ? 0 : 1, high_half(proposed), low_half(proposed)};
     most[gpus] = has_cuda() || access("/dev/nvidiactl", F_OK) == 0 ? 1 : 0;
+    most[crowded] = std::ssize(group.ranks()) > sysconf(_SC_NPROCESSORS_ONLN) ? 1 : 0;
     most[known_high] = high_half(covering.name);
     most[known_low] = low_half(covering.name);
     most[host] = hash_of_host();
@@ -113,6 +116,7 @@ void Agreement::agree()
     const auto is_shared = [&](size_t pair) { return most[pair] == -most[pair + 1]; };
     threaded_ = most[threaded] != 0;
     may_use_gpus_ = most[gpus] != 0;
+    naps_in_votes_ = most[crowded] != 0 && is_shared(host) && !is_open_mpi();
     spans_jobs_ = most[spans_jobs] != 0;
     first_deferral_ = most[serves_all] == 0 && is_shared(host) ? Deferral::untried : Deferral::off;
     next_name_ =
@@ -163,7 +167,18 @@ int32_t Agreement::largest(int32_t own)
         if (const std::shared_ptr<Team> voters = next_ ? next_ : current_.lock())
             return voters->largest(own);
     }
-    check_mpi(PMPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_INT, MPI_MAX, comm_));
+    if (!naps_in_votes_) {
+        check_mpi(PMPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_INT, MPI_MAX, comm_));
+        return own;
+    }
+    constexpr unsigned spins = 50;
+    MPI_Request vote = MPI_REQUEST_NULL;
+    check_mpi(PMPI_Iallreduce(MPI_IN_PLACE, &own, 1, MPI_INT, MPI_MAX, comm_, &vote));
+    int done = 0;
+    for (unsigned tries = 0; done == 0; ++tries) {
+        if (tries > spins) std::this_thread::sleep_for(std::chrono::microseconds(20));
+        check_mpi(PMPI_Test(&vote, &done, MPI_STATUS_IGNORE));
+    }
     return own;
 }
 

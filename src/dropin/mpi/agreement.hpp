@@ -49,6 +49,8 @@ private:
     uint64_t next_name_ = 0;
     bool threaded_ = false;
     bool may_use_gpus_ = false;
+    // MPICH spins even with more ranks than cores, so each of its rounds then takes a time slice.
+    bool naps_in_votes_ = false;
     // Ranks of different MPI_COMM_WORLDs may disconnect and end at different times, so their
     // context must close with their last window.
     bool spans_jobs_ = false;
