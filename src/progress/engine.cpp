@@ -242,11 +242,20 @@ bool ProgressEngine::take_turn() noexcept
     listen(false);
     stay_awake();
     const bool worked = poll(now);
-    if (worked) outside_.active_at = outside_.turn_at = Clock::now();
+    if (worked) serve_next_arrivals();
     if (!has_thread_) return worked;
     postpone_timer(outside_.turn_at, turn.thread_delay);
     arm_timer(turn.thread_delay);
     return worked;
+}
+
+// A neighbour's next request often follows its answer sooner than our next turn would.
+void ProgressEngine::serve_next_arrivals() noexcept
+{
+    const Instant end = outside_.turn_at + wait_policy::outside_wait_time;
+    do {
+        outside_.active_at = outside_.turn_at = Clock::now();
+    } while (outside_.turn_at < end && polled_.watch_neighbours() && take_arrival({}));
 }
 
 // Returns how long the thread may sleep unless it is woken.

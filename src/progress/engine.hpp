@@ -115,6 +115,7 @@ private:
     bool take_arrival(Instant now) noexcept LOCKED;
     bool finish_poll(bool worked) noexcept LOCKED;
     bool take_turn() noexcept LOCKED;
+    void serve_next_arrivals() noexcept LOCKED;
     void note_demand(Instant now) noexcept LOCKED;
 
     Duration poll_in_background(bool woken) noexcept;
