@@ -89,15 +89,19 @@ static inline void prepare(Part *part, MPI_Datatype type)
     const MPI_Aint start = window_start(&job.window, target);
     part->threads = threads_here(row);
     for (int i = 0; i < part->threads; i++) {
-        part->origins[i] = (Origin){.row = row,
-                                    .window = job.window,
-                                    .target = target,
-                                    .displacement = start + (MPI_Aint)row->offset * WORD,
-                                    .target_count = row->layout ? 1 : row->count,
-                                    .target_type = type,
-                                    .next = job.next,
-                                    .previous = job.previous,
-                                    .local = job.local + (size_t)i * (size_t)span_of(row)};
+        part->origins[i] =
+            (Origin){.row = row,
+                     .window = job.window,
+                     .target = target,
+                     .displacement = start + (MPI_Aint)row->offset * WORD,
+                     .origin_count = spreads_origin(row) ? row->layout->count : row->count,
+                     .target_count = spreads_target(row) ? row->layout->count : row->count,
+                     .origin_type = spreads_origin(row) ? type : MPI_DOUBLE,
+                     .target_type = spreads_target(row) ? type : MPI_DOUBLE,
+                     .next = job.next,
+                     .previous = job.previous,
+                     .local = job.local + (size_t)i * (size_t)span_of(row),
+                     .last_word = local_place_of(row, row->count - 1)};
         prepare_origin(row, part->origins[i].local);
     }
     if (ring || job.rank == target) {

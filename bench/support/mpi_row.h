@@ -18,11 +18,15 @@ typedef enum {
     EACH_TO_NEXT,
 } Traffic;
 
-/* A derived datatype of the target, and where it puts each double, in ascending order. */
+/* A derived datatype, and where it puts each double, in ascending order. */
 typedef struct {
     MPI_Datatype (*make)(void);
     int (*place)(int element);
+    int count; /* Of that type in a transfer. */
 } Layout;
+
+/* The sides that have the layout. The other is contiguous. */
+typedef enum { AT_TARGET, AT_ORIGIN, AT_BOTH } Sides;
 
 typedef struct {
     const char *name;
@@ -33,6 +37,7 @@ typedef struct {
     bool own_epoch;       /* Otherwise it runs under MPI_Win_lock_all. */
     int offset;           /* Words into the target's part. */
     const Layout *layout; /* Contiguous if null. */
+    Sides sides;
 } Row;
 
 /* What one thread needs for a row's calls. */
@@ -41,10 +46,11 @@ typedef struct {
     Window window;
     int target;
     MPI_Aint displacement;
-    int target_count;
-    MPI_Datatype target_type;
+    int origin_count, target_count;
+    MPI_Datatype origin_type, target_type;
     MPI_Group next, previous;
     double *local;
+    int last_word; /* Of those there. */
 } Origin;
 
 /* MPI_2INT, one word. Open MPI's osc pt2pt crashes on the pairs that have padding. */
@@ -57,9 +63,24 @@ typedef struct {
     int made, fetched;
 } Swap;
 
+static inline bool spreads_target(const Row *row)
+{
+    return row->layout && row->sides != AT_ORIGIN;
+}
+
+static inline bool spreads_origin(const Row *row)
+{
+    return row->layout && row->sides != AT_TARGET;
+}
+
 static inline int place_of(const Row *row, int element)
 {
-    return row->layout ? row->layout->place(element) : element;
+    return spreads_target(row) ? row->layout->place(element) : element;
+}
+
+static inline int local_place_of(const Row *row, int element)
+{
+    return spreads_origin(row) ? row->layout->place(element) : element;
 }
 
 /* The words that are filled and checked at the target: the row's, and some after them. */
@@ -74,7 +95,8 @@ static inline void prepare_origin(const Row *row, double *local)
         if (row->effect == RAISES_PAIRS) {
             ((Pair *)local)[i] = (Pair){i + 1, i + 1};
         } else {
-            local[i] = row->effect == WRITES || row->effect == ADDS ? place_of(row, i) + 1 : 0;
+            local[local_place_of(row, i)] =
+                row->effect == WRITES || row->effect == ADDS ? place_of(row, i) + 1 : 0;
         }
     }
 }
@@ -95,7 +117,8 @@ static inline bool origin_is_right(const Row *row, const double *local, long cal
     if (row->effect == SWAPS) return ((const Swap *)local)->fetched == calls - 1;
     bool right = true;
     if (row->effect == READS) {
-        for (int i = 0; i < row->count; i++) right &= local[i] == place_of(row, i) + 1;
+        for (int i = 0; i < row->count; i++)
+            right &= local[local_place_of(row, i)] == place_of(row, i) + 1;
     }
     return right;
 }

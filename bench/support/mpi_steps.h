@@ -6,23 +6,22 @@
 /* A program touches its buffer between calls, which takes that line from any other core's cache. */
 static inline void touch(const Origin *o)
 {
-    volatile double *last = &o->local[o->row->count - 1];
+    volatile double *last = &o->local[o->last_word];
     *last = o->row->effect == READS ? -1 : *last;
 }
 
 /* Starts the row's put, get or accumulate. */
 static inline void transfer(const Origin *o)
 {
-    const int count = o->row->count;
     if (o->row->effect == WRITES) {
-        MPI_Put(o->local, count, MPI_DOUBLE, o->target, o->displacement, o->target_count,
-                o->target_type, o->window.handle);
+        MPI_Put(o->local, o->origin_count, o->origin_type, o->target, o->displacement,
+                o->target_count, o->target_type, o->window.handle);
     } else if (o->row->effect == READS) {
-        MPI_Get(o->local, count, MPI_DOUBLE, o->target, o->displacement, o->target_count,
-                o->target_type, o->window.handle);
+        MPI_Get(o->local, o->origin_count, o->origin_type, o->target, o->displacement,
+                o->target_count, o->target_type, o->window.handle);
     } else {
-        MPI_Accumulate(o->local, count, MPI_DOUBLE, o->target, o->displacement, o->target_count,
-                       o->target_type, MPI_SUM, o->window.handle);
+        MPI_Accumulate(o->local, o->origin_count, o->origin_type, o->target, o->displacement,
+                       o->target_count, o->target_type, MPI_SUM, o->window.handle);
     }
 }
 
