@@ -25,6 +25,13 @@ void require_room(const Layout &destination, const char *name, size_t bytes)
          destination.bytes(), bytes);
 }
 
+// Checking a long list can take longer than moving its bytes.
+bool is_same(const ofishim_layout *one, const ofishim_layout &other)
+{
+    return one != nullptr && one->runs == other.runs && one->run_count == other.run_count &&
+           one->repeats == other.repeats && one->extent == other.extent;
+}
+
 // A null base is for layouts that list addresses, none of which can be in the first page.
 LayoutCursor local_cursor(const Layout &layout, const void *base, const char *name)
 {
@@ -33,16 +40,22 @@ LayoutCursor local_cursor(const Layout &layout, const void *base, const char *na
     return {layout, base};
 }
 
-// The shortcut for a put or get on mapped memory, of which one side is a single block.
+// The shortcut for a put or get on mapped memory, of which one side is a single block, or both are
+// `alike`.
 bool try_pack(Engine &engine, const RemoteEnd &target, const Action &action, const Layout &remote,
-              const Layout &local, uint64_t buffer)
+              const Layout &local, uint64_t buffer, bool alike)
 {
     if (!action.copies() || remote.bytes() != local.bytes() ||
-        (remote.rows() != 1 && local.rows() != 1) || engine.devices().in_use() ||
+        (remote.rows() != 1 && local.rows() != 1 && !alike) || engine.devices().in_use() ||
         !engine.enter_shortcut(target.segment, action))
         return false;
     const uint64_t mapped =
         target.base + reinterpret_cast<uint64_t>(target.segment.local) - target.segment.base;
+    if (alike) {
+        const bool gets = action.verb == Verb::get;
+        remote.mirror(engine.kernels().copy, gets ? mapped : buffer, gets ? buffer : mapped);
+        return true;
+    }
     const bool is_remote = local.rows() == 1; // The side that is spread out.
     const Layout &spread = is_remote ? remote : local;
     const uint64_t packed = is_remote ? buffer + static_cast<uint64_t>(local.lowest())
@@ -62,7 +75,8 @@ ofishim_status transfer(const char *function, ofishim_window *window, int rank, 
         const Action action = given.checked();
         const bool get = action.verb == Verb::get;
         const Layout remote(remote_layout, "remote", action.element());
-        const Layout local(local_layout, "local", action.element());
+        const bool alike = is_same(local_layout, *remote_layout);
+        const Layout local = alike ? remote : Layout(local_layout, "local", action.element());
         const size_t bytes = (get ? remote : local).bytes();
         require_room(get ? local : remote, get ? "local" : "remote", bytes);
         if (bytes == 0) return space.require_rank(rank);
@@ -71,12 +85,19 @@ ofishim_status transfer(const char *function, ofishim_window *window, int rank, 
         const LayoutCursor there(remote, target.base);
         const LayoutCursor here = local_cursor(local, buffer, name_of_buffer(action));
         Engine &engine = space.engine();
-        if (try_pack(engine, target, action, remote, local, reinterpret_cast<uint64_t>(buffer)))
+        if (try_pack(engine, target, action, remote, local, reinterpret_cast<uint64_t>(buffer),
+                     alike))
             return;
         // On a device, or by the provider's atomics, each piece would be a transfer of its own.
-        if (const size_t grain = PiecewiseOperation::grain_for(remote, local);
-            grain != 0 && is_whole(grain, action.element()) && !target.segment.on_device &&
-            !engine.router().is_native(action) && !engine.devices().in_use()) {
+        const bool is_cpu_work = !target.segment.on_device && !engine.devices().in_use() &&
+                                 !engine.router().is_native(action);
+        const bool is_mapped = target.segment.local != nullptr;
+        size_t grain = is_cpu_work ? PiecewiseOperation::grain_for(remote, local, is_mapped) : 0;
+        if (!is_whole(grain, action.element())) grain = 0;
+        const bool is_listed = is_cpu_work && !is_mapped &&
+                               (grain != 0 || (local.rows() == 1 && remote.runs() > 1)) &&
+                               RunList::can_list(remote);
+        if (grain != 0 && !is_listed) {
             const uint64_t lowest = target.base + static_cast<uint64_t>(remote.lowest());
             PiecewiseOperation pieces(target.segment, action, {there, here},
                                       {lowest, lowest + remote.extent() - grain}, grain, bytes);
@@ -85,6 +106,13 @@ ofishim_status transfer(const char *function, ofishim_window *window, int rank, 
         const LayoutWalk walk(bytes, there, here);
         LayoutOperation operation(target.segment, action, walk,
                                   std::max(remote.rows(), local.rows()));
+        if (!is_listed) return engine.issue(operation, ticket);
+        if (local.rows() == 1) grain = 0;
+        ListedTransfer listed{{remote, target.base, bytes, std::max(grain, action.element())},
+                              here,
+                              grain,
+                              bytes / std::max(remote.runs(), local.runs())};
+        operation.listed = &listed;
         engine.issue(operation, ticket);
     });
 }

@@ -57,6 +57,18 @@ template <size_t size, bool stores_twice = false>
     if (stores_twice || length != size) store(reinterpret_cast<void *>(to + length - size), last);
 }
 
+// For more bytes, the kernel's wider vectors make up for its call.
+constexpr size_t worth_a_kernel = 512;
+
+// Over 32 bytes. The last step may copy some again.
+[[gnu::always_inline]] inline void copy_in_steps(uint64_t to, uint64_t from, size_t length)
+{
+    constexpr size_t step = 32;
+    for (size_t at = 0; at + step < length; at += step)
+        copy_ends<step / 2, true>(to + at, from + at, step);
+    copy_ends<step / 2, true>(to + length - step, from + length - step, step);
+}
+
 } // namespace
 
 inline void Layout::Measures::add(size_t length, size_t size, int64_t first, int64_t after) noexcept
@@ -82,16 +94,23 @@ inline bool Layout::Measures::add(const ofishim_run &run) noexcept
     return true;
 }
 
-// Most runs of a long list are short blocks, of which no list has enough to overflow.
+// Most runs of a long list are a few short blocks, of which no list has enough to overflow.
 inline Layout::Runs Layout::Measures::add_short_blocks(Runs runs) noexcept
 {
     Measures sum = *this; // A local can stay in registers.
     auto run = runs.begin();
-    for (; run != runs.end() && run->count == 1 && run->length - 1 < UINT16_MAX &&
-           run->offset < INT64_MAX - UINT16_MAX;
-         ++run)
+    const auto is_short = [&] { return run->length - 1 < 4096 && run->offset < INT64_MAX / 2; };
+    for (; run != runs.end() && run->count == 1 && is_short(); ++run)
         sum.add(run->length, run->length, run->offset,
                 run->offset + static_cast<int64_t>(run->length));
+    for (; run != runs.end() && run->count - 1 < 4096 && is_short(); ++run) {
+        const auto [offset, length, count, stride] = *run;
+        const auto width = static_cast<int64_t>(length);
+        if (stride < 0 || stride == width || stride > INT32_MAX) break;
+        sum.add(length, length * count, offset,
+                offset + static_cast<int64_t>(count - 1) * stride + width);
+        sum.rows += count - 1;
+    }
     *this = sum;
     return {run, runs.end()};
 }
@@ -144,20 +163,26 @@ void Layout::fold_repeats(ofishim_run run) noexcept
     run.count *= repeats_;
     first_ = joined(run);
     all_.rows = first_.count;
+    all_.lengths = first_.length;
     runs_ = {};
 }
 
-template <bool packs>
-void Layout::copy_packed(Kernel copy, uint64_t base, uint64_t packed) const noexcept
+// `other` is where the adjacent bytes are, or the other layout's base.
+template <Layout::Copy kind>
+void Layout::copy_all(Kernel copy, uint64_t base, uint64_t other) const noexcept
 {
-    const std::span<const ofishim_run> runs = runs_.empty() ? std::span(&first_, 1) : runs_;
-    for (size_t left = runs_.empty() ? 1 : repeats_; left != 0; --left) {
-        for (const ofishim_run &run : runs) {
+    constexpr bool mirrors = kind == Copy::mirror;
+    constexpr bool reads = kind != Copy::unpack;
+    const uint64_t distance = other - base;
+    const ofishim_layout whole = simplified();
+    for (size_t left = whole.repeats; left != 0; --left) {
+        for (const ofishim_run &run : std::span(whole.runs, whole.run_count)) {
             uint64_t block = base + static_cast<uint64_t>(run.offset);
+            if (mirrors) other = block + distance;
             // The members of structs, without a branch for each length.
             if (const size_t length = run.length; run.count == 1 && length - 8 <= 8) [[likely]] {
-                copy_ends<8, true>(packs ? packed : block, packs ? block : packed, length);
-                packed += length;
+                copy_ends<8, true>(reads ? other : block, reads ? block : other, length);
+                other += length;
                 continue;
             }
             const bool touch = run.count != 1 && run.stride == static_cast<int64_t>(run.length);
@@ -167,17 +192,18 @@ void Layout::copy_packed(Kernel copy, uint64_t base, uint64_t packed) const noex
             const auto each_block = [&](auto size) __attribute__((always_inline))
             {
                 if (count == 1) [[likely]] {
-                    copy_ends<size>(packs ? packed : block, packs ? block : packed, length);
-                    packed += length;
+                    copy_ends<size>(reads ? other : block, reads ? block : other, length);
+                    other += length;
                     return;
                 }
-                const auto copy_all = [&](size_t width) __attribute__((always_inline))
+                const auto copy_blocks = [&](size_t width) __attribute__((always_inline))
                 {
+                    const uint64_t step = mirrors ? stride : width;
 #pragma GCC unroll 4
-                    for (size_t done = 0; done < count; ++done, block += stride, packed += width)
-                        copy_ends<size>(packs ? packed : block, packs ? block : packed, width);
+                    for (size_t done = 0; done < count; ++done, block += stride, other += step)
+                        copy_ends<size>(reads ? other : block, reads ? block : other, width);
                 };
-                length == size ? copy_all(size) : copy_all(length);
+                length == size ? copy_blocks(size) : copy_blocks(length);
             };
             if (length - 8 < 8) {
                 each_block(std::integral_constant<size_t, 8>());
@@ -185,25 +211,37 @@ void Layout::copy_packed(Kernel copy, uint64_t base, uint64_t packed) const noex
                 each_block(std::integral_constant<size_t, 16>());
             } else if (length - 4 < 4) {
                 each_block(std::integral_constant<size_t, 4>());
+            } else if (length > 32 && length * count <= worth_a_kernel) {
+                for (size_t done = 0; done < count; ++done) {
+                    copy_in_steps(reads ? other : block, reads ? block : other, length);
+                    block += stride;
+                    other += mirrors ? stride : length;
+                }
             } else if (!is_empty(run)) {
-                const Places spread = Places::spaced(reinterpret_cast<void *>(block), stride);
-                const Places adjacent = Places::spaced(reinterpret_cast<void *>(packed), length);
-                copy(packs ? adjacent : spread, packs ? spread : adjacent, length, count, nullptr);
-                packed += length * count;
+                const Places ours = Places::spaced(reinterpret_cast<void *>(block), stride);
+                const Places others =
+                    Places::spaced(reinterpret_cast<void *>(other), mirrors ? stride : length);
+                copy(reads ? others : ours, reads ? ours : others, length, count, nullptr);
+                other += length * count;
             }
         }
-        base += static_cast<uint64_t>(repeat_stride_);
+        base += static_cast<uint64_t>(whole.extent);
     }
 }
 
 void Layout::pack(Kernel copy, uint64_t base, uint64_t packed) const noexcept
 {
-    copy_packed<true>(copy, base, packed);
+    copy_all<Copy::pack>(copy, base, packed);
 }
 
 void Layout::unpack(Kernel copy, uint64_t base, uint64_t packed) const noexcept
 {
-    copy_packed<false>(copy, base, packed);
+    copy_all<Copy::unpack>(copy, base, packed);
+}
+
+void Layout::mirror(Kernel copy, uint64_t from, uint64_t to) const noexcept
+{
+    copy_all<Copy::mirror>(copy, from, to);
 }
 
 LayoutCursor::LayoutCursor(const Layout &layout, uint64_t base) noexcept

@@ -33,10 +33,19 @@ public:
         return static_cast<uint64_t>(all_.end) - static_cast<uint64_t>(all_.lowest);
     }
 
+    // The same bytes, as one run if its repeats continue a lone one. It may refer to this object.
+    [[nodiscard]] ofishim_layout simplified() const noexcept
+    {
+        return runs_.empty() ? ofishim_layout{&first_, 1, 1, 0}
+                             : ofishim_layout{runs_.data(), runs_.size(), repeats_, repeat_stride_};
+    }
+
     // These copy all its bytes, from the layout at `base` to adjacent ones or the other way. They
     // take a third of the time of a walk if the runs are short.
     void pack(Kernel copy, uint64_t base, uint64_t packed) const noexcept;
     void unpack(Kernel copy, uint64_t base, uint64_t packed) const noexcept;
+    // Likewise from the layout at one base to the same at another.
+    void mirror(Kernel copy, uint64_t from, uint64_t to) const noexcept;
 
 private:
     friend class LayoutCursor;
@@ -56,8 +65,8 @@ private:
         Runs add_short_blocks(Runs runs) noexcept;
     };
 
-    template <bool packs>
-    void copy_packed(Kernel copy, uint64_t base, uint64_t packed) const noexcept;
+    enum class Copy : uint8_t { pack, unpack, mirror };
+    template <Copy kind> void copy_all(Kernel copy, uint64_t base, uint64_t other) const noexcept;
     void fold_repeats(ofishim_run run) noexcept;
 
     std::span<const ofishim_run> runs_; // Empty if `first_` is all that there is.

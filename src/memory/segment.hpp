@@ -10,13 +10,19 @@ class DeviceMemory;
 
 // What a flush of one window has to know.
 struct FlushSet {
-    std::vector<bool> touched GUARDED; // By peer number: it has had operations over the network.
-    uint64_t region = 0;               // The window's name.
+    enum class Use : uint8_t { none, read, written };
 
-    [[nodiscard]] bool has_touched(const Peer &peer) const noexcept LOCKED
+    std::vector<Use> uses GUARDED; // By peer number: what is left of those over the network.
+    uint64_t region = 0;           // The window's name.
+
+    [[nodiscard]] Use use_of(const Peer &peer) const noexcept LOCKED
     {
         const auto number = static_cast<size_t>(peer.number);
-        return number < touched.size() && touched[number];
+        return number < uses.size() ? uses[number] : Use::none;
+    }
+    [[nodiscard]] Use &at(const Peer &member) noexcept LOCKED
+    {
+        return uses[static_cast<size_t>(member.number)];
     }
 };
 

@@ -10,6 +10,9 @@ using wire::ReplyStatus;
 
 // A batch with less room than this is sent, not topped up with a sliver.
 constexpr size_t smallest_slice = 256;
+// A neighbour's ring holds the replies to all such slices that may be under way, so its two ends
+// copy at the same time.
+constexpr size_t ring_slice = size_t{24} << 10;
 constexpr size_t address_bytes = sizeof(uint64_t);
 
 // Where one record's reply goes. If `first` is null, a table of `count` pointers follows.
@@ -33,6 +36,23 @@ BlockRecord block_record(Kind kind, unsigned detail, uint64_t region, const Bloc
             slice.remote_stride,
             static_cast<uint32_t>(slice.width),
             static_cast<uint32_t>(slice.rows)};
+}
+
+// Adds a record for the next slice, whose list it writes. The record ends in room for the bytes,
+// unless they are to fit `reply_room`.
+size_t add_runs(Message &batch, Kind kind, const Operation &operation, size_t reply_room = 0)
+{
+    constexpr size_t head = sizeof(wire::RunsRecord);
+    const bool has_data = kind != Kind::get_runs;
+    const std::span list(batch.next_record() + head, batch.space_left().records - head);
+    const RunList::Slice slice =
+        operation.listed->remote.next(list, has_data ? list.size() : reply_room, has_data);
+    batch.add(
+        wire::RunsRecord{wire::rma_head(kind, wire::detail_of(operation.action),
+                                        head + slice.list_bytes + (has_data ? slice.bytes : 0)),
+                         operation.segment->region, slice.address, slice.extent,
+                         static_cast<uint32_t>(slice.repeats), static_cast<uint32_t>(slice.bytes)});
+    return slice.bytes;
 }
 
 int64_t widened(const void *word, size_t size)
@@ -91,6 +111,10 @@ RouteKind BatchRoute::start(Operation &operation, Submission *submission)
     const Segment &segment = *operation.segment;
     const Action &action = operation.action;
     const Block &block = operation.block;
+    if (operation.listed != nullptr && !operation.keeps_copies) {
+        action.receives() ? read_runs(*submission, operation) : write_runs(*submission, operation);
+        return RouteKind::batch;
+    }
     const auto add_spaced = [&](const Block &rows) LOCKED {
         action.receives() ? read(*submission, segment, action, rows)
                           : write(*submission, segment, action, rows);
@@ -219,10 +243,12 @@ void BatchRoute::read_in_slices(Submission &submission, const Operation &operati
 // False if it has to stop for lack of a batch.
 bool BatchRoute::send_slices(SlicedGet &get) const noexcept
 {
+    const size_t longest =
+        std::min(repeats_.longest_slice(), get.peer->in_shared_memory ? ring_slice : SIZE_MAX);
     while (get.rest.remaining() != 0) {
         if (get.gives_way && !sender_.has_batches_to_spare(*get.peer)) return false;
         Slicer rest = get.rest;
-        const Block slice = rest.next(repeats_.longest_slice());
+        const Block slice = rest.next(longest);
         const BatchSpace need{sizeof(wire::ConditionalRecord), sizeof(ReplyStatus) + slice.bytes(),
                               sizeof(Note)};
         Message *batch = sender_.try_batch(*get.peer, need);
@@ -242,6 +268,7 @@ bool BatchRoute::send_slices(SlicedGet &get) const noexcept
               Note{tickets_.add_part(get.ticket), static_cast<uint32_t>(slice.width), key,
                    slice.rows, slice.local, slice.local_stride, get.region,
                    copy ? copy->position : 0});
+        if (get.peer->in_shared_memory) sender_.send(*get.peer);
     }
     return true;
 }
@@ -299,6 +326,55 @@ void BatchRoute::read_pieces(Submission &submission, const Segment &segment,
                          local.step, segment.region});
         if (local.listed) store_addresses(note + sizeof(Note), address_bytes, local, count);
         done += count;
+    }
+}
+
+void BatchRoute::write_runs(Submission &submission, const Operation &operation) const
+{
+    auto &[remote, local, grain, mean_run] = *operation.listed;
+    const Kind kind = operation.action.copies() ? Kind::put_runs : Kind::add_runs;
+    while (remote.remaining() != 0) {
+        Message &batch =
+            sender_.batch(submission.lock, submission.peer,
+                          {sizeof(wire::RunsRecord) + RunList::longest_entry + smallest_slice});
+        const size_t bytes = add_runs(batch, kind, operation);
+        std::byte *data = batch.buffer.data() + batch.used.records - bytes;
+        const size_t width = grain != 0 ? grain : bytes;
+        std::array<uint64_t, 256> table;
+        for (size_t left = bytes / width; left != 0;) {
+            const size_t count = std::min(left, table.size());
+            kernels_.copy(Places::spaced(data, width),
+                          local.take_pieces(width, {table.data(), count}), width, count, nullptr);
+            data += count * width;
+            left -= count;
+        }
+        note_written(submission);
+    }
+}
+
+void BatchRoute::read_runs(Submission &submission, const Operation &operation) const
+{
+    auto &[remote, local, grain, mean_run] = *operation.listed;
+    submission.open(*operation.segment);
+    while (remote.remaining() != 0) {
+        Message &batch = sender_.batch(submission.lock, submission.peer,
+                                       {sizeof(wire::RunsRecord) + RunList::longest_entry,
+                                        sizeof(ReplyStatus) + smallest_slice,
+                                        sizeof(Note) + RunList::widest_unit * address_bytes});
+        const BatchSpace room = batch.space_left();
+        const size_t most_pieces = (room.notes - sizeof(Note)) / address_bytes;
+        const size_t bytes = add_runs(batch, Kind::get_runs, operation,
+                                      std::min(room.reply - sizeof(ReplyStatus),
+                                               grain != 0 ? most_pieces * grain : SIZE_MAX));
+        const size_t width = grain != 0 ? grain : bytes;
+        const size_t count = bytes / width;
+        std::byte *note = batch.expect(sizeof(ReplyStatus) + bytes, sizeof(Note));
+        const Places places =
+            local.take_pieces(width, {reinterpret_cast<uint64_t *>(note + sizeof(Note)), count});
+        if (places.listed) batch.expect(0, count * address_bytes);
+        store(note,
+              Note{submission.add_part(), static_cast<uint32_t>(width), 0, count,
+                   places.listed ? nullptr : places[0], places.step, operation.segment->region});
     }
 }
 

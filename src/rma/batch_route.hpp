@@ -123,6 +123,8 @@ private:
     void postpone(const SlicedGet &get) LOCKED;
     void read_pieces(Submission &submission, const Segment &segment,
                      const Block &block) const LOCKED;
+    void write_runs(Submission &submission, const Operation &operation) const LOCKED;
+    void read_runs(Submission &submission, const Operation &operation) const LOCKED;
     void atomic(Submission &submission, const Operation &operation, const Block &word) const LOCKED;
     void note_written(const Submission &submission) const noexcept LOCKED;
 

@@ -70,7 +70,7 @@ RouteKind Engine::dispatch(Operation &operation, ofishim_ticket *ticket)
             const Plan plan = router_.plan_network(lock, operation, ticket == nullptr);
             if (plan.route == nullptr) return RouteKind::none;
             submission.kind = {action.call(), plan.kind};
-            flusher_.mark_dirty(*operation.segment);
+            flusher_.mark_dirty(*operation.segment, action.verb);
             keep_order(lock, *operation.segment, plan.kind, action.copies(), fenced);
             taken = plan.route->start(operation, &submission);
             // A route that has just become unusable is not planned again.

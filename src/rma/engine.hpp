@@ -45,7 +45,7 @@ public:
         if (flusher_.has_fence_ahead(*segment.peer)) return false;
         if (!batches_.try_extend_record(segment, action, row)) {
             if (!batches_.try_add_record(segment, action, row)) return false;
-            flusher_.mark_dirty(segment);
+            flusher_.mark_dirty(segment, action.verb);
         }
         if (segment.peer->in_shared_memory) flusher_.small_run().extend();
         return true;

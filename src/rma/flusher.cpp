@@ -117,7 +117,8 @@ void Flusher::complete(ProgressLock &lock, const FlushSet *window)
         --flushers_;
     });
     const auto written = [&](const Peer &peer) LOCKED {
-        return window == nullptr || window->has_touched(peer) ? states_[peer].written : 0;
+        return window == nullptr || window->use_of(peer) == Use::written ? states_[peer].written
+                                                                         : 0;
     };
     // With more peers than buffers, each is asked as soon as a buffer comes free.
     size_t asked = 0;
@@ -135,15 +136,17 @@ void Flusher::complete(ProgressLock &lock, const FlushSet *window)
     tickets_.await(lock, {.window = window});
 }
 
-void Flusher::flush_unsettled(int number, const FlushSet *window)
+void Flusher::flush_unsettled(int number, FlushSet *window)
 {
     OperationCounters::Sample sample(counters_, Call::flush);
     ProgressLock lock(transport_.progress());
     Peer &peer = transport_.peers().at(number);
     sample.add(peer, 0);
-    if (window == nullptr || window->has_touched(peer))
-        sender_.await_ack(lock, peer, states_[peer].written);
+    const bool has_written = window != nullptr && window->use_of(peer) == Use::written;
+    if (window == nullptr || has_written) sender_.await_ack(lock, peer, states_[peer].written);
     if (states_[peer].operations != 0) tickets_.await(lock, {&peer, window});
+    // So its next flush need not wait for other windows' writes, such as the release of a lock.
+    if (has_written && !is_busy(peer, states_[peer].written)) window->at(peer) = Use::read;
 
     const Failure failure = window == nullptr ? take_failure(peer, states_[peer].written)
                                               : failures_.take(window->region, &peer);
@@ -166,9 +169,9 @@ void Flusher::flush_window(FlushSet &window)
     dirty_.sweep([&](Peer &peer) LOCKED {
         const RmaPeerState &state = states_[peer];
         const bool busy = is_busy(peer, state.written);
-        if (window.has_touched(peer) && !(peer.failed() && lost)) {
+        if (window.use_of(peer) != Use::none && !(peer.failed() && lost)) {
             if (peer.failed()) lost = {&peer, peer.failure};
-            window.touched[static_cast<size_t>(peer.number)] = busy;
+            if (!busy) window.at(peer) = Use::none;
         }
         try_settle(peer);
         return busy || flushers_ != 0 || state.failures != 0 || peer.failed();

@@ -3,6 +3,7 @@
 // working peers before it reports a failed one.
 #pragma once
 
+#include "rma/action.hpp"
 #include "rma/hold_fences.hpp"
 #include "rma/small_run.hpp"
 #include "rma/tickets.hpp"
@@ -21,7 +22,7 @@ public:
     void wait_for(Peer *peer, const FlushSet *window);
 
     // Only what was done on `window`, unless that is null.
-    [[gnu::always_inline]] void flush_peer(int peer, const FlushSet *window = nullptr)
+    [[gnu::always_inline]] void flush_peer(int peer, FlushSet *window = nullptr)
     {
         small_run_.end();
         const RmaPeerState *state = states_.of_member(peer);
@@ -56,13 +57,14 @@ public:
     [[nodiscard]] SmallRun &small_run() noexcept { return small_run_; }
 
     // Lists the segment's peer for the flushes. Call it before each use of the network.
-    void mark_dirty(const Segment &segment) noexcept LOCKED
+    void mark_dirty(const Segment &segment, Verb verb) noexcept LOCKED
     {
         dirty_.add(*segment.peer);
         any_dirty_.store(true, std::memory_order_relaxed);
         states_[*segment.peer].unsettled.store(true, std::memory_order_relaxed);
-        if (!segment.imported())
-            segment.window->touched[static_cast<size_t>(segment.peer->number)] = true;
+        if (segment.imported()) return;
+        Use &use = segment.window->at(*segment.peer);
+        use = verb == Verb::get ? std::max(use, Use::read) : Use::written;
     }
     // Closes the shortcuts to the peer, so that the next flush or access sees its failure.
     void unsettle(const Peer &peer) noexcept { states_[peer].unsettled = true; }
@@ -85,9 +87,11 @@ public:
     static void publish_stores() noexcept { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
 private:
+    using Use = FlushSet::Use;
+
     // `written` is how far the peer had to acknowledge.
     Failure take_failure(const Peer &peer, uint64_t written) noexcept LOCKED;
-    void flush_unsettled(int number, const FlushSet *window);
+    void flush_unsettled(int number, FlushSet *window);
     void complete(ProgressLock &lock, const FlushSet *window) LOCKED;
     [[nodiscard]] bool is_busy(const Peer &peer, uint64_t written) const noexcept LOCKED;
 

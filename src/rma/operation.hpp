@@ -5,6 +5,7 @@
 #include "kernels/layout.hpp"
 #include "memory/segment.hpp"
 #include "rma/action.hpp"
+#include "rma/run_list.hpp"
 
 namespace ofishim {
 
@@ -64,6 +65,7 @@ public:
     size_t rows;
     size_t span; // From the first remote byte to the last; 0 if the rows follow no strides.
 
+    ListedTransfer *listed = nullptr; // All of it again, in the form that batches prefer.
     bool leads = false;               // The next operation on its peer must not overtake it.
     bool reply_optional = false;      // A compare-and-swap that need not wait to fill `previous`.
     bool may_combine = true;          // A fetch-and-add may travel with the neighbours'.
@@ -135,16 +137,15 @@ public:
         LayoutCursor local;
     };
 
-    // The width of the pieces, or 0 if these layouts are better left in runs.
-    static size_t grain_for(const Layout &remote, const Layout &local) noexcept
+    // The width of the pieces, or 0 if these layouts are better left in runs. A block costs more
+    // in a batch than in memory.
+    static size_t grain_for(const Layout &remote, const Layout &local, bool in_memory) noexcept
     {
         constexpr size_t many_runs = 16;
-        constexpr size_t widest = 16;
-        constexpr size_t most_pieces_in_a_run = 8;
-        const size_t grain = std::min({remote.grain(), local.grain(), widest});
-        const auto has_short_runs = [grain](const Layout &layout) {
-            return layout.runs() >= many_runs &&
-                   layout.bytes() / layout.runs() <= most_pieces_in_a_run * grain;
+        const size_t grain = std::min({remote.grain(), local.grain(), RunList::widest_unit});
+        const size_t longest = (in_memory ? 8 : 32) * grain;
+        const auto has_short_runs = [longest](const Layout &layout) {
+            return layout.runs() >= many_runs && layout.bytes() / layout.runs() <= longest;
         };
         return has_short_runs(remote) || has_short_runs(local) ? grain : 0;
     }

@@ -24,6 +24,9 @@ enum class Kind : uint8_t {
     compare_store, // A compare_swap that asks for no reply.
     bar,           // Refuse all further requests of a rank that has lost a lock.
     get_if_changed,
+    put_runs,
+    get_runs,
+    add_runs,
 };
 
 // Its rows follow, packed, unless it only reads.
@@ -49,6 +52,16 @@ struct PiecesRecord {
     uint64_t region;
     uint32_t width;
     uint32_t count;
+};
+
+// A RunList's slice. Its list follows and then, unless it is a get, its bytes.
+struct RunsRecord {
+    Record head;
+    uint64_t region;
+    uint64_t address;
+    int64_t extent;
+    uint32_t repeats;
+    uint32_t bytes;
 };
 
 // A narrower word is the first bytes of `operand` and `expected`.

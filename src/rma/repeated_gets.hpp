@@ -20,7 +20,9 @@ public:
     // gives, which are then the same each time.
     [[nodiscard]] bool suits(const Operation &operation) const noexcept LOCKED
     {
-        return free_memory_ && operation.block.bytes() >= shortest && is_wanted(operation);
+        return free_memory_ && operation.block.bytes() >= shortest &&
+               (operation.listed == nullptr || operation.listed->mean_run >= shortest) &&
+               is_wanted(operation);
     }
     [[nodiscard]] size_t longest_slice() const noexcept { return longest_slice_; }
     [[nodiscard]] uint64_t seed() const noexcept { return seed_; }

@@ -1,17 +1,20 @@
 #include "rma/target.hpp"
 
 #include "rma/direct_route.hpp"
+#include "rma/operation.hpp"
 
 namespace ofishim {
 namespace {
 
 using wire::Kind;
 
-// Runs `work`, which gives false if its range is in no region, and which can fail at a stripe.
+constexpr size_t worth_borrowing = 2048;
+
+// Runs `work`, which gives a status, and which can also fail at a stripe or a device.
 template <class Work> ofishim_status attempt(Work &&work, std::byte *data) noexcept
 {
     try {
-        return work(data) ? OFISHIM_OK : OFISHIM_ERR_RANGE;
+        return work(data);
     } catch (...) {
         return caught().status;
     }
@@ -82,6 +85,7 @@ StripeSet stripes_for(wire::Bytes record) noexcept
     case Kind::compare_store:
         if (wire::AtomicRecord word{}; wire::take(record, word)) return stripes_of(word.address, 1);
         return 0;
+    case Kind::add_runs:
     case Kind::add_pieces: return ~StripeSet{0};
     default: return 0;
     }
@@ -119,25 +123,26 @@ ofishim_status Target::serve_part(const Segment &part, wire::Bytes record, Reply
 {
     part_ = &part;
     const ofishim_status status = serve(record, reply, false);
+    reply.settle();
     part_ = nullptr;
     return status;
 }
 
-inline const Target::Region *Target::find(uint64_t name, const Block &block, bool writes) const
+inline Target::Found Target::find(uint64_t name, const Block &block, bool writes) const noexcept
 {
     Bounds bounds;
-    if (!measure(block, bounds)) return nullptr;
+    if (!measure(block, bounds)) return {OFISHIM_ERR_RANGE};
     const size_t width = block.width;
+    if (part_ != nullptr)
+        return holds(*part_, bounds, width) ? Found{OFISHIM_OK, part_} : Found{OFISHIM_ERR_RANGE};
     const auto found = regions_.find(name);
-    if (found == regions_.end()) {
-        if (std::ranges::count(abandoned_, name) != 0) fail(OFISHIM_ERR_CLOSED, "abandoned");
-        return nullptr;
-    }
+    if (found == regions_.end())
+        return {std::ranges::count(abandoned_, name) != 0 ? OFISHIM_ERR_CLOSED : OFISHIM_ERR_RANGE};
     const auto &[memory, of_window, attached, serves_barred, parts] = found->second;
-    if (barred_ && !serves_barred) fail(OFISHIM_ERR_LOCK_LOST, "barred");
-    if (memory.read_only && writes) return nullptr;
+    if (barred_ && !serves_barred) return {OFISHIM_ERR_LOCK_LOST};
+    if (memory.read_only && writes) return {OFISHIM_ERR_RANGE};
     bool held = holds(memory, bounds, width);
-    if (attached == nullptr) return held ? &found->second : nullptr;
+    if (attached == nullptr) return held ? Found{OFISHIM_OK, &memory} : Found{OFISHIM_ERR_RANGE};
 
     const auto allows = [&, &ranges = *attached](uint64_t start, uint64_t length) {
         return ranges.cover(start, length) && (!writes || !ranges.any_read_only(start, length));
@@ -146,28 +151,63 @@ inline const Target::Region *Target::find(uint64_t name, const Block &block, boo
         for (size_t index = 0; held && index < block.rows; ++index)
             held = allows(block.row(index).remote, width);
     }
-    if (!held) fail(OFISHIM_ERR_ARGUMENT, "not attached");
-    return &found->second;
+    return held ? Found{OFISHIM_OK, &memory, attached} : Found{OFISHIM_ERR_ARGUMENT};
 }
 
-bool Target::apply(uint64_t name, const Action &action, const Block &block, bool more_follows)
+std::byte *Target::host_bytes(uint64_t name, uint64_t address, size_t length,
+                              bool writes) const noexcept
 {
-    if (action.suits_nic_atomics() && !cpu_atomics_)
-        fail(OFISHIM_ERR_UNSUPPORTED, "atomics are the provider's");
-    if (Bounds bounds; part_ != nullptr) {
-        if (!measure(block, bounds) || !holds(*part_, bounds, block.width)) return false;
-        direct::transfer(kernels_, *part_, action, block);
-        return true;
-    }
-    const Region *region = find(name, block, action.sends() || !action.receives());
-    if (region == nullptr) return false;
-    const Attachments *attached = region->attached;
-    if (region->memory.device != nullptr || (attached != nullptr && attached->any_on_device())) {
-        devices_.apply(region->memory, attached, action, block, more_follows);
+    const Found found = find(name, Block::one_row(nullptr, address, length), writes);
+    return found.status == OFISHIM_OK && !found.has_device() ? found.memory->mapped(address)
+                                                             : nullptr;
+}
+
+ofishim_status Target::apply(uint64_t name, const Action &action, const Block &block,
+                             bool more_follows)
+{
+    if (action.suits_nic_atomics() && !cpu_atomics_) return OFISHIM_ERR_UNSUPPORTED;
+    const Found found = find(name, block, action.sends() || !action.receives());
+    if (found.status != OFISHIM_OK) return found.status;
+    if (found.has_device()) {
+        devices_.apply(*found.memory, found.attached, action, block, more_follows);
     } else {
-        direct::transfer(kernels_, region->memory, action, block);
+        direct::transfer(kernels_, *found.memory, action, block);
     }
-    return true;
+    return OFISHIM_OK;
+}
+
+ofishim_status Target::apply(uint64_t name, const Action &action, const Layout &layout,
+                             uint64_t base, std::byte *data)
+{
+    const auto lowest = static_cast<uint64_t>(layout.lowest());
+    if (std::byte *first = action.copies()
+                               ? host_bytes(name, base + lowest, layout.extent(), action.sends())
+                               : nullptr) {
+        const auto copy = action.sends() ? &Layout::unpack : &Layout::pack;
+        (layout.*copy)(kernels_.copy, reinterpret_cast<uint64_t>(first) - lowest,
+                       reinterpret_cast<uint64_t>(data));
+        return OFISHIM_OK;
+    }
+    // The gaps between the runs need not be attached, so each block is looked up.
+    const auto apply_each = [&](Operation &&blocks) {
+        ofishim_status status = apply(name, action, blocks.block);
+        while (status == OFISHIM_OK && blocks.next_block())
+            status = apply(name, action, blocks.block);
+        return status;
+    };
+    const ofishim_run whole{0, layout.bytes(), 1, 0};
+    const ofishim_layout adjacent{&whole, 1, 1, 0};
+    const Layout packed(&adjacent, "data", 1);
+    const Segment unused;
+    const size_t grain = PiecewiseOperation::grain_for(layout, packed, true);
+    if (grain != 0 && is_whole(grain, action.element())) {
+        if (layout.extent() > ~(base + lowest)) return OFISHIM_ERR_RANGE;
+        return apply_each(PiecewiseOperation(
+            unused, action, {{layout, base}, {packed, data}},
+            {base + lowest, base + lowest + layout.extent() - grain}, grain, layout.bytes()));
+    }
+    const LayoutWalk walk(layout.bytes(), {layout, base}, {packed, data});
+    return apply_each(LayoutOperation(unused, action, walk, layout.rows()));
 }
 
 ofishim_status Target::serve(wire::Bytes record, Reply &reply, bool barred) noexcept
@@ -184,6 +224,9 @@ ofishim_status Target::serve(wire::Bytes record, Reply &reply, bool barred) noex
     case Kind::put_pieces: return serve_pieces(record, Verb::put, reply);
     case Kind::get_pieces: return serve_pieces(record, Verb::get, reply);
     case Kind::add_pieces: return serve_pieces(record, Verb::accumulate, reply);
+    case Kind::put_runs: return serve_runs(record, Verb::put, reply);
+    case Kind::get_runs: return serve_runs(record, Verb::get, reply);
+    case Kind::add_runs: return serve_runs(record, Verb::accumulate, reply);
     case Kind::fetch_block: return serve_block(record, Verb::get_accumulate, reply);
     case Kind::fetch_add:
     case Kind::swap:
@@ -206,6 +249,12 @@ ofishim_status Target::serve_block(wire::Bytes bytes, Verb verb, Reply &reply) n
 
     // The rows lie packed, in the record and in the reply.
     const auto work = [&](std::byte *results) {
+        if (verb == Verb::get && record.rows == 1 && data_bytes >= worth_borrowing) {
+            if (std::byte *source = host_bytes(record.region, record.address, data_bytes, false)) {
+                reply.borrow({source, data_bytes});
+                return OFISHIM_OK;
+            }
+        }
         const Block block{has_data ? as_source(bytes) : results,
                           record.address,
                           record.width,
@@ -227,6 +276,7 @@ ofishim_status Target::serve_if_changed(wire::Bytes bytes, Reply &reply) noexcep
     const auto record = load<wire::ConditionalRecord>(bytes.data());
     const ofishim_status status = serve_block(bytes.first(sizeof record.block), Verb::get, reply);
     if (status != OFISHIM_OK) return status;
+    reply.settle();
     const size_t length = size_t{record.block.width} * record.block.rows;
     std::byte *outcome = reply.last(sizeof(wire::ReplyStatus) + length).data();
     if (load<wire::ReplyStatus>(outcome) == OFISHIM_OK &&
@@ -254,6 +304,28 @@ ofishim_status Target::serve_pieces(wire::Bytes bytes, Verb verb, Reply &reply) 
     };
     if (verb == Verb::get) return reply_with(reply, size_t{record.count} * record.width, work);
     return attempt(work, as_source(bytes) + sizeof(uint64_t));
+}
+
+ofishim_status Target::serve_runs(wire::Bytes bytes, Verb verb, Reply &reply) noexcept
+{
+    wire::RunsRecord record{};
+    const bool has_data = verb != Verb::get;
+    if (!wire::take(bytes, record) || (has_data && record.bytes > bytes.size()))
+        return OFISHIM_ERR_ARGUMENT;
+    const std::optional<Action> action = action_of(verb, record.head.detail, record.bytes);
+    if (!action) return OFISHIM_ERR_ARGUMENT;
+    const wire::Bytes list = bytes.first(bytes.size() - (has_data ? record.bytes : 0));
+
+    const auto work = [&](std::byte *data) {
+        if (!RunList::decode(list, runs_)) return OFISHIM_ERR_ARGUMENT;
+        const ofishim_layout given{runs_.data(), runs_.size(), record.repeats, record.extent};
+        const Layout layout(&given, "runs", action->element());
+        return layout.bytes() == record.bytes
+                   ? apply(record.region, *action, layout, record.address, data)
+                   : OFISHIM_ERR_ARGUMENT;
+    };
+    return has_data ? attempt(work, as_source(bytes) + list.size())
+                    : reply_with(reply, record.bytes, work);
 }
 
 ofishim_status Target::serve_atomic(wire::Bytes bytes, Reply &reply) noexcept

@@ -3,6 +3,7 @@
 // lock.
 #pragma once
 
+#include "kernels/layout.hpp"
 #include "memory/part_table.hpp"
 #include "rma/action.hpp"
 #include "rma/device_target.hpp"
@@ -54,13 +55,33 @@ public:
     ofishim_status serve_part(const Segment &part, wire::Bytes record, Reply &reply) noexcept;
 
 private:
+    // The memory that holds a block, or why the block is refused.
+    struct Found {
+        ofishim_status status;
+        const Segment *memory = nullptr;
+        const Attachments *attached = nullptr;
+
+        [[nodiscard]] bool has_device() const noexcept
+        {
+            return memory->device != nullptr || (attached != nullptr && attached->any_on_device());
+        }
+    };
+
     ofishim_status serve_block(wire::Bytes bytes, Verb verb, Reply &reply) noexcept;
     ofishim_status serve_if_changed(wire::Bytes bytes, Reply &reply) noexcept;
     ofishim_status serve_pieces(wire::Bytes bytes, Verb verb, Reply &reply) noexcept;
     ofishim_status serve_atomic(wire::Bytes bytes, Reply &reply) noexcept;
-    // False if no region holds the block. `more_follows` is for DeviceTarget::apply().
-    bool apply(uint64_t name, const Action &action, const Block &block, bool more_follows = false);
-    [[nodiscard]] const Region *find(uint64_t name, const Block &block, bool writes) const;
+    ofishim_status serve_runs(wire::Bytes bytes, Verb verb, Reply &reply) noexcept;
+    // `more_follows` is for DeviceTarget::apply().
+    ofishim_status apply(uint64_t name, const Action &action, const Block &block,
+                         bool more_follows = false);
+    // Likewise for the layout at `base`, whose bytes lie packed at `data`.
+    ofishim_status apply(uint64_t name, const Action &action, const Layout &layout, uint64_t base,
+                         std::byte *data);
+    [[nodiscard]] Found find(uint64_t name, const Block &block, bool writes) const noexcept;
+    // Null unless they are all host memory that the sender may use so.
+    [[nodiscard]] std::byte *host_bytes(uint64_t name, uint64_t address, size_t length,
+                                        bool writes) const noexcept;
 
     const Kernels &kernels_;
     const Stripes &stripes_;
@@ -70,6 +91,7 @@ private:
     DeviceTarget devices_;
     std::unordered_map<uint64_t, Region> regions_;
     std::vector<uint64_t> abandoned_;
+    std::vector<ofishim_run> runs_; // Of the record being served.
 };
 
 } // namespace ofishim

@@ -282,7 +282,7 @@ void Window::open_parts()
             mappings_.push_back(std::move(neighbour));
     }
     const Peer *highest = std::ranges::max(members, {}, &Peer::number);
-    unflushed_.touched.resize(static_cast<size_t>(highest->number) + 1);
+    unflushed_.uses.resize(static_cast<size_t>(highest->number) + 1);
     own_.region = unflushed_.region = infos_.front().region;
     engine.flusher().add_window(unflushed_);
     parts_.start(own_.region, std::move(members));

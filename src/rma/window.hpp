@@ -67,7 +67,7 @@ public:
     }
 
     void flush() { services_.engine.flusher().flush_window(unflushed_); }
-    [[nodiscard]] const FlushSet &unflushed() const noexcept { return unflushed_; }
+    [[nodiscard]] FlushSet &unflushed() noexcept { return unflushed_; }
     void barrier();
 
     // Of a dynamic window.

@@ -34,6 +34,10 @@ struct Message : Posted {
         return need.records <= left.records && need.reply <= left.reply && need.notes <= left.notes;
     }
 
+    [[nodiscard]] std::byte *next_record() const noexcept
+    {
+        return buffer.data() + wire::padded(used.records);
+    }
     // Starts a record with `head`, whose first member is a wire::Record giving the whole length,
     // and returns where the rest goes.
     template <class Head> std::byte *add(const Head &head) noexcept
@@ -123,7 +127,20 @@ public:
     void drop_last(size_t bytes) noexcept { used_ -= bytes; }
     [[nodiscard]] size_t used() const noexcept { return used_; }
 
+    // The last bytes that were claimed are not filled in, and lie at `source` for now. A reply to a
+    // neighbour goes from there straight to its ring.
+    void borrow(std::span<std::byte> source) noexcept { borrowed_ = source; }
+    [[nodiscard]] std::span<std::byte> borrowed() const noexcept { return borrowed_; }
+    // Fills them in, as must be done before anything can change them.
+    void settle() noexcept
+    {
+        if (!borrowed_.empty())
+            std::memcpy(last(borrowed_.size()).data(), borrowed_.data(), borrowed_.size());
+        borrowed_ = {};
+    }
+
 private:
+    std::span<std::byte> borrowed_;
     std::span<std::byte> room_;
     size_t used_ = 0;
 };

@@ -206,6 +206,7 @@ bool Receiver::try_apply(Peer &peer, wire::Bytes message) noexcept
     }
     Reply reply(room);
     apply_records(peer, records, reply);
+    if (!peer.in_shared_memory) reply.settle(); // A provider would read borrowed bytes later.
     State &state = states_[peer];
     count_applied(peer, message.size());
     if (RailStream *shared = transport_.links(peer).stream; shared != nullptr && !peer.failed()) {
@@ -213,7 +214,7 @@ bool Receiver::try_apply(Peer &peer, wire::Bytes message) noexcept
         shared->applied.store(state.applied, std::memory_order_release);
     }
 
-    if (buffer != nullptr) sender.send_reply(*buffer, header.position, reply.used());
+    if (buffer != nullptr) sender.send_reply(*buffer, header.position, reply);
     if (has_refusals(peer) || (buffer == nullptr && (header.flags & wire::wants_ack) != 0))
         sender.send_ack(peer);
     if ((header.flags & wire::disconnects) != 0)
@@ -226,6 +227,7 @@ void Receiver::apply_records(Peer &peer, wire::Bytes records, Reply &reply) noex
 {
     const bool whole = wire::for_each_record(records, [&](wire::Family family, wire::Bytes record) {
         assert_locked();
+        reply.settle();
         Handler *handler = transport_.handler(family);
         const ofishim_status status =
             handler != nullptr ? handler->on_record(peer, record, reply) : OFISHIM_ERR_ARGUMENT;

@@ -9,12 +9,12 @@ namespace {
 
 constexpr size_t batch_count = 40;
 constexpr size_t reply_count = 24;
-constexpr size_t note_bytes = size_t{16} << 10;
+constexpr size_t least_note_bytes = size_t{16} << 10;
 
 BatchSpace capacity_for(size_t batch_size)
 {
     const size_t body = (batch_size & ~size_t{7}) - sizeof(wire::Header);
-    return {body - sizeof(ofishim_address), body, note_bytes};
+    return {body - sizeof(ofishim_address), body, std::max(body, least_note_bytes)};
 }
 
 size_t shortest_zero_copy_for(const Traits &traits)
@@ -33,7 +33,7 @@ Sender::Sender(Transport &transport)
       batches_(transport.liveness(), batch_count,
                [this] {
                    return make_message(
-                       {sizeof(wire::Header) + capacity_.reply, capacity_.reply, note_bytes});
+                       {sizeof(wire::Header) + capacity_.reply, capacity_.reply, capacity_.notes});
                }),
       replies_(transport.liveness(), reply_count,
                [this] { return make_message({transport_.traits().batch_size}); }),
@@ -385,10 +385,10 @@ void Sender::on_sent(Posted &posted, int error, size_t /*length*/)
     Peer &peer = *message.peer;
     Transport &transport = message.transport;
     // A peer that only reads from us shows that it lives by taking our replies.
-    if ((message.header().flags & wire::is_reply) != 0 && message.hop == &peer)
-        transport.liveness().heard_from(peer);
+    const bool is_reply = (message.header().flags & wire::is_reply) != 0;
+    if (is_reply && message.hop == &peer) transport.liveness().heard_from(peer);
     if (error != 0) transport.fail_peer_by_provider(*message.hop, error);
-    if (message.has_zero_copy())
+    if (message.has_zero_copy() && !is_reply)
         transport.handler(message.zero_copy.family)->on_zero_copy_done(peer, message.zero_copy.id);
     transport.sender().release(message);
 }
@@ -522,22 +522,27 @@ Message *Sender::try_reply_buffer(Peer &peer) noexcept
     return reply;
 }
 
-void Sender::send_reply(Message &reply, uint64_t position, size_t bytes) noexcept
+void Sender::send_reply(Message &reply, uint64_t position, Reply &data) noexcept
 {
     reply.header() = {};
     reply.header().flags = wire::is_reply;
     reply.header().position = position;
-    reply.used.records = sizeof(wire::Header) + bytes;
-    reply.holds = 1;
+    reply.used.records = sizeof(wire::Header) + data.used();
+    reply.zero_copy = {data.borrowed(), reply.used.records - data.borrowed().size()};
+    reply.holds = 2;
     transmit(reply);
+    if (reply.holds == 2) data.settle(); // It waits for room in the ring.
+    reply.zero_copy = {};
+    release(reply);
 }
 
 void Sender::send_ack(Peer &peer) noexcept
 {
     if (Message *reply = try_reply_buffer(peer)) {
         const std::span room(reply->buffer.data() + sizeof(wire::Header), capacity_.reply);
-        return send_reply(*reply, wire::no_position,
-                          transport_.receiver().take_refusals(peer, room));
+        Reply refusals(room);
+        refusals.claim(transport_.receiver().take_refusals(peer, room));
+        return send_reply(*reply, wire::no_position, refusals);
     }
     states_[peer].owes_ack = true;
     backlog_.add(peer);

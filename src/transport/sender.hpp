@@ -136,7 +136,7 @@ public:
     bool take_ack(Peer &peer, const wire::Header &header) noexcept LOCKED;
     void take_reply(Peer &peer, uint64_t position, wire::Bytes data) noexcept LOCKED;
     Message *try_reply_buffer(Peer &peer) noexcept LOCKED; // Null if none is free.
-    void send_reply(Message &reply, uint64_t position, size_t bytes) noexcept LOCKED;
+    void send_reply(Message &reply, uint64_t position, Reply &data) noexcept LOCKED;
     void send_ack(Peer &peer) noexcept LOCKED; // Now, or as soon as there is a buffer.
 
     // For the rails. The first sends a reply buffer that has its header already.

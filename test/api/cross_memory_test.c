@@ -302,6 +302,33 @@ static void an_owner_that_polls_gets_all_but_long_transfers_by_messages(struct r
     assert_ok(ofishim_window_free(window));
 }
 
+// The owner copies a reply straight to the ring, unless that is full or another record follows.
+static void a_get_by_messages_sees_no_later_put(struct rank *self)
+{
+    enum { GETS = 8, BYTES = 100 * 1024 };
+    forbid(SYS_process_vm_readv);
+    forbid(SYS_process_vm_writev);
+    ofishim_window *window = private_window(self);
+    unsigned char *data = map_memory(LENGTH);
+    for (unsigned char round = 0; self->rank == 0 && round < 40; round++) {
+        const size_t bytes = round % 2 == 0 ? BYTES : 4 * KIB;
+        memset(data, round, GETS * bytes);
+        assert_ok(ofishim_put(window, 1, 0, data, GETS * bytes, NULL));
+        assert_ok(ofishim_flush_rank(window, 1));
+        memset(data, 99, GETS * bytes);
+        rank_stop(1); // So that the requests pile up.
+        ofishim_ticket ticket = OFISHIM_TICKET_DONE;
+        for (size_t at = 0; at < GETS * bytes; at += bytes)
+            assert_ok(ofishim_get(window, 1, at, data + at, bytes, &ticket));
+        assert_ok(ofishim_fence(window, 1));
+        put_word(window, 1, (GETS - 1) * bytes, -1);
+        assert_int_equal(kill(rank_pid(1), SIGCONT), 0);
+        assert_ok(ofishim_flush_rank(window, 1));
+        assert_true(is_filled_with(data, GETS * bytes, round));
+    }
+    assert_ok(ofishim_window_free(window));
+}
+
 int main(void)
 {
     static const struct rank_case pairs[] = {
@@ -309,6 +336,7 @@ int main(void)
         CASE(attached_memory_is_reached_until_it_is_detached),
         CASE(attachments_beyond_the_table_are_served_too),
         CASE(an_owner_that_polls_gets_all_but_long_transfers_by_messages),
+        CASE(a_get_by_messages_sees_no_later_put),
         CASE(a_hold_keeps_neighbours_out),
         CASE(memory_that_is_abandoned_under_fire_stops_changing),
         CASE(a_dead_neighbour_is_an_error),

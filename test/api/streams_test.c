@@ -133,12 +133,35 @@ static void a_get_after_the_release_leaves_at_once(struct rank *self)
     assert_ok(ofishim_window_free(window));
 }
 
+static void a_flush_after_gets_waits_for_no_release(struct rank *self)
+{
+    ofishim_window *window = new_window(self, 8);
+    ofishim_rwlocks *locks = NULL;
+    assert_ok(ofishim_rwlocks_create(self->context, NULL, 1, &locks));
+    if (self->rank == 0) {
+        put_word(window, 1, 0, 7);
+        assert_ok(ofishim_flush_rank(window, 1));
+        assert_ok(ofishim_rwlock_lock(locks, 1, 0, OFISHIM_LOCK_SHARED));
+        assert_int_equal(get_word(window, 1, 0), 7);
+        rank_stop(1);
+        assert_ok(ofishim_rwlock_unlock(locks, 1, 0));
+        assert_ok(ofishim_flush_rank(window, 1));
+        assert_int_equal(kill(rank_pid(1), SIGCONT), 0);
+    }
+    rank_barrier(self);
+    assert_ok(ofishim_rwlock_lock(locks, 1, 0, OFISHIM_LOCK_EXCLUSIVE));
+    assert_ok(ofishim_rwlock_unlock(locks, 1, 0));
+    assert_ok(ofishim_rwlocks_free(locks));
+    assert_ok(ofishim_window_free(window));
+}
+
 int main(void)
 {
     static const struct rank_case cases[] = {
         CASE(a_long_put_waits_for_nobody_and_ends_before_its_fence),
         CASE(a_long_put_goes_on_while_its_caller_is_away),
         CASE(a_get_under_a_lock_travels_with_the_release),
+        CASE(a_flush_after_gets_waits_for_no_release),
         CASE(a_get_after_the_release_leaves_at_once)};
     static const struct rank_case deaths[] = {CASE(a_long_put_to_a_peer_that_dies_fails),
                                               CASE(a_context_is_abandoned_in_a_long_put)};

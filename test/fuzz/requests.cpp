@@ -48,6 +48,9 @@ std::vector<std::string> seeds()
     const std::string rows(32, 'r');
     const std::string places = bytes_of(base) + bytes_of(base + 2040);
     const std::string entries = bytes_of(base) + "12345678" + bytes_of(base + 2040) + "12345678";
+    const wire::RunsRecord runs{{}, region, base + 8, 64, 2, 32};
+    const std::string list =
+        bytes_of(std::array<uint16_t, 8>{0, 0, 8, 1, 16, 0, 4, 2}) + bytes_of(int64_t{8});
     const std::string put = record(Kind::put_block, 0, block, rows);
     return {
         batch(put + record(Kind::add_block, OFISHIM_COMPLEX_DOUBLE, block, rows)),
@@ -55,6 +58,11 @@ std::vector<std::string> seeds()
             record(Kind::add_block, OFISHIM_INT16 | OFISHIM_OP_MIN << wire::op_shift, block, rows)),
         batch(record(Kind::put_pieces, 0, pieces, entries) +
               record(Kind::add_pieces, OFISHIM_FLOAT, pieces, entries)),
+        batch(record(Kind::put_runs, 0, runs, list + rows) +
+                  record(Kind::add_runs, OFISHIM_FLOAT, runs, list + rows) +
+                  record(Kind::get_runs, 0, runs, list),
+              40),
+        batch(record(Kind::get_block, 0, wire::BlockRecord{{}, region, base, 0, 2048, 1}), 2056),
         batch(record(Kind::get_if_changed, 0, block, std::string(24, 'd')), 40),
         batch(record(Kind::fetch_block, OFISHIM_UINT8, block, rows), 40),
         batch(record(Kind::get_block, 0, block) + record(Kind::get_pieces, 0, pieces, places), 64),

@@ -72,7 +72,7 @@ static void copy(const struct layout *layout, unsigned char *memory, unsigned ch
 {
     for (size_t repeat = 0; repeat < layout->whole.repeats; repeat++) {
         for (size_t i = 0; i < layout->whole.run_count; i++) {
-            const ofishim_run run = layout->runs[i];
+            const ofishim_run run = layout->whole.runs[i];
             for (size_t block = 0; block < run.count; block++, packed += run.length) {
                 const int64_t at = (int64_t)layout->base + (int64_t)repeat * layout->whole.extent +
                                    run.offset + (int64_t)block * run.stride;

@@ -6,7 +6,7 @@
 enum { MOST_RUNS = 12 };
 
 struct layout {
-    ofishim_layout whole; // It points to `runs`.
+    ofishim_layout whole; // It points to `runs`, unless it has more.
     ofishim_run runs[MOST_RUNS];
     size_t base; // From its lowest byte, so offsets may be negative.
     size_t span; // At most ZONE_BYTES.

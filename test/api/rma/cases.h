@@ -27,9 +27,12 @@ enum { RANKS = 4 };
     X(operators_from_every_rank_lose_nothing)                                                      \
     X(long_doubles_keep_their_precision)                                                           \
     X(pairs_keep_the_best_value_with_its_lowest_index)                                             \
-    X(blocks_of_any_length_are_packed_and_unpacked)                                                \
     X(operators_that_do_not_apply_are_refused)                                                     \
     X(an_accumulate_with_no_operator_reads_no_source)                                              \
+    /* layouts.c */                                                                                \
+    X(blocks_of_any_length_are_packed_and_unpacked)                                                \
+    X(long_layouts_keep_their_places)                                                              \
+    X(only_the_runs_of_a_layout_need_be_attached)                                                  \
     X(many_short_runs_keep_their_places)                                                           \
     X(a_layout_may_list_addresses_and_spare_bytes)                                                 \
     X(bad_layouts_are_refused)                                                                     \

@@ -63,7 +63,7 @@ void assert_refused(const Aim &aim, const Record &record, size_t length, ofishim
         std::memcpy(start, &record, std::min(sizeof record, length));
         batch.used.records += length;
         sender.await_ack(lock, peer, sender.stream(peer).sent + 1);
-        aim.context.engine().flusher().mark_dirty(aim.part);
+        aim.context.engine().flusher().mark_dirty(aim.part, Verb::put);
     }
     assert_error(guarded("flush", [&] { aim.context.engine().flusher().flush_peer(0); }), expected,
                  "peer 0");
@@ -114,6 +114,27 @@ void send_bad_records(const Aim &aim)
         {wire::rma_head(Kind::put_pieces, 0, sizeof(Pieces)), aim.part.region, 8, 2},
         {aim.part.base, 1, end, 1}};
     assert_refused(aim, second_outside, sizeof second_outside, OFISHIM_ERR_RANGE);
+    struct Runs {
+        wire::RunsRecord record;
+        int32_t offset = 0;
+        uint16_t length = 8;
+        uint16_t count = 1;
+        std::array<uint64_t, 2> data{1, 1};
+    };
+    const auto refuse_runs = [&](ofishim_status expected, Kind kind, auto change) {
+        Runs runs{
+            {wire::rma_head(kind, 0, sizeof(Runs)), aim.part.region, aim.part.base, 16, 2, 16}};
+        change(runs);
+        assert_refused(aim, runs, sizeof runs, expected);
+    };
+    for (const Kind kind : {Kind::put_runs, Kind::add_runs}) {
+        refuse_runs(OFISHIM_ERR_RANGE, kind, [](Runs &runs) { runs.offset = -1; });
+        refuse_runs(OFISHIM_ERR_RANGE, kind, [](Runs &runs) { runs.record.extent = part_bytes; });
+        refuse_runs(OFISHIM_ERR_ARGUMENT, kind, [](Runs &runs) { runs.record.repeats = 3; });
+        refuse_runs(OFISHIM_ERR_ARGUMENT, kind, [](Runs &runs) { runs.record.bytes = 99; });
+        refuse_runs(OFISHIM_ERR_ARGUMENT, kind, [](Runs &runs) { runs.length = 0; });
+        refuse_runs(OFISHIM_ERR_ARGUMENT, kind, [](Runs &runs) { runs.count = 2; });
+    }
     const wire::AtomicRecord without_room_to_answer{
         wire::rma_head(Kind::fetch_add, OFISHIM_INT64, sizeof(wire::AtomicRecord)), aim.part.region,
         aim.part.base, 1, 0};
@@ -129,7 +150,7 @@ void send_bad_records(const Aim &aim)
 
 void malformed_and_out_of_range_records_are_refused(rank *self)
 {
-    against_rank_zero(self, send_bad_records, &TransportCounters::records_refused, 19);
+    against_rank_zero(self, send_bad_records, &TransportCounters::records_refused, 31);
 }
 
 struct Batch {
