@@ -49,18 +49,31 @@ void write_slot(const struct loaded_file *file, void **slot, void *value)
     if (sealed) mprotect((void *)page, page_size, PROT_READ);
 }
 
-void **bound_slot(const struct loaded_file *file, const char *name)
+struct relocations relocations_in(const struct loaded_file *file, int64_t table)
 {
-    const Elf64_Sym *symbols = dynamic_table(file, DT_SYMTAB);
-    const Elf64_Rela *entries = dynamic_table(file, DT_JMPREL);
-    if (dynamic_number(file, DT_PLTREL) != DT_RELA) return NULL;
-    for (size_t i = 0; i < dynamic_number(file, DT_PLTRELSZ) / sizeof *entries; ++i) {
-        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(entries[i].r_info)];
-        if (strcmp(file->dynamic_names.start + symbol->st_name, name) != 0) continue;
-        void **slot = (void **)(file->base + entries[i].r_offset);
-        return segment_at(file, PT_LOAD, (uintptr_t)*slot) == NULL ? slot : NULL;
+    const bool is_other = table == DT_JMPREL && dynamic_number(file, DT_PLTREL) != DT_RELA;
+    const uint64_t bytes =
+        is_other ? 0 : dynamic_number(file, table == DT_JMPREL ? DT_PLTRELSZ : DT_RELASZ);
+    return (struct relocations){dynamic_table(file, table), bytes / sizeof(Elf64_Rela),
+                                dynamic_table(file, DT_SYMTAB)};
+}
+
+static void **slot_in(const struct loaded_file *file, int64_t table, const char *name)
+{
+    const struct relocations all = relocations_in(file, table);
+    for (size_t i = 0; i < all.count; ++i) {
+        const Elf64_Sym *symbol = &all.symbols[ELF64_R_SYM(all.entries[i].r_info)];
+        if (strcmp(file->dynamic_names.start + symbol->st_name, name) == 0)
+            return (void **)(file->base + all.entries[i].r_offset);
     }
     return NULL;
+}
+
+void **bound_slot(const struct loaded_file *file, const char *name)
+{
+    void **slot = slot_in(file, DT_JMPREL, name);
+    if (slot == NULL) slot = slot_in(file, DT_RELA, name); // It was built with -fno-plt.
+    return slot != NULL && segment_at(file, PT_LOAD, (uintptr_t)*slot) == NULL ? slot : NULL;
 }
 
 // For the file that holds `address`, or if that is 0 for the one with the number `wanted`.

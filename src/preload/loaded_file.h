@@ -26,6 +26,14 @@ const Elf64_Phdr *segment_at(const struct loaded_file *file, uint32_t type, uint
 uint64_t dynamic_number(const struct loaded_file *file, int64_t tag);
 const void *dynamic_table(const struct loaded_file *file, int64_t tag);
 
+// The relocations in the table DT_RELA, or in DT_JMPREL, whose slots may be bound lazily.
+struct relocations {
+    const Elf64_Rela *entries;
+    size_t count;
+    const Elf64_Sym *symbols;
+};
+struct relocations relocations_in(const struct loaded_file *file, int64_t table);
+
 // Where the file keeps the address by which it calls another's function. Null if it has no such
 // slot, or if that is bound lazily and has not been used.
 void **bound_slot(const struct loaded_file *file, const char *name);

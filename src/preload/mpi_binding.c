@@ -64,18 +64,16 @@ static bool would_bind_wrongly(void *scope, const char *name)
            !(is_mpi_of(scope, theirs) && theirs == find_after(&files_at_start, name));
 }
 
-static void rebind_table(const struct loaded_file *file, void *scope, int64_t table, int64_t size)
+static void rebind_table(const struct loaded_file *file, void *scope, int64_t table)
 {
-    const Elf64_Sym *symbols = dynamic_table(file, DT_SYMTAB);
-    const Elf64_Rela *entries = dynamic_table(file, table);
-    const size_t count = dynamic_number(file, size) / sizeof *entries;
-    for (size_t i = 0; i < count; ++i) {
-        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(entries[i].r_info)];
+    const struct relocations all = relocations_in(file, table);
+    for (size_t i = 0; i < all.count; ++i) {
+        const Elf64_Sym *symbol = &all.symbols[ELF64_R_SYM(all.entries[i].r_info)];
         const char *name = file->dynamic_names.start + symbol->st_name;
         const bool finds_dlsym = strcmp(name, "dlvsym") == 0 && is_mpi_drop_in_wanted();
         if (!finds_dlsym && !is_stubbed(name) && (scope == NULL || function_in(name) == NULL))
             continue;
-        void **slot = (void **)(file->base + entries[i].r_offset);
+        void **slot = (void **)(file->base + all.entries[i].r_offset);
         const Elf64_Phdr *segment = segment_at(file, PT_LOAD, (uintptr_t)slot);
         if (segment == NULL || (segment->p_flags & PF_W) == 0) continue;
         if (finds_dlsym) {
@@ -100,9 +98,8 @@ static void rebind_file(const struct loaded_file *file, size_t index)
         return;
     const int saved_errno = errno;
     void *scope = open_private_scope(index);
-    rebind_table(file, scope, DT_RELA, DT_RELASZ);
-    if (dynamic_number(file, DT_PLTREL) == DT_RELA)
-        rebind_table(file, scope, DT_JMPREL, DT_PLTRELSZ);
+    rebind_table(file, scope, DT_RELA);
+    rebind_table(file, scope, DT_JMPREL);
     if (scope != NULL) dlclose(scope);
     (void)dlerror(); // The program must not find our failed lookups there.
     errno = saved_errno;
