@@ -12,6 +12,8 @@ preload=$TEST_BUILD/lib/ofishim/libofishim-preload.so
 profiler=$SCRATCH/profiler.so
 "${cc[@]}" -D_GNU_SOURCE -fno-sanitize=all -shared -fPIC test/dropin/mpi/tool/profiler.c -ldl -o "$profiler"
 "${cc[@]}" -fno-sanitize=all -shared -fPIC test/dropin/mpi/tool/turns.c -o "$SCRATCH/turns.so"
+"${cc[@]}" -fno-sanitize=all -shared -fPIC test/dropin/mpi/tool/apart.c -o "$SCRATCH/apart.so"
+"${cc[@]}" -fno-sanitize=all -shared -fPIC test/dropin/mpi/tool/apart.c -o "$SCRATCH/no-turns.so" -DNO_TURNS
 
 # holds NAME MPI PLACES SCENARIO...
 holds() {
@@ -95,6 +97,8 @@ for mpi in "${MPIS[@]}"; do
     if [[ $mpi == openmpi || $symbols =~ ucp_worker_progress|MPIX_Async_start ]]; then
         check_output "$mpi: its own waits serve our peers" '^the MPI gave a turn' \
             launch "$mpi" 2 "$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/turns.so" "$job" progress
+        OFISHIM_MPI='' check_output "$mpi: so a window between hosts is ours" "$ours" \
+            launch "$mpi" 2 "$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/apart.so" "$job" counted
     else
         skip "$mpi: its own waits serve our peers" 'this MPI has no hook'
     fi
@@ -114,6 +118,12 @@ for mpi in "${MPIS[@]}"; do
         OFISHIM_MPI='' OMPI_MCA_osc=sm,pt2pt holds 'or asks for an alignment' "$mpi" 2 memory
         OFISHIM_MPI='' OMPI_MCA_osc=sm holds 'the kinds that it cannot make are ours' "$mpi" 2 allocated counted
         OFISHIM_MPI='' OMPI_MCA_osc='^sm,ucx' holds 'but ours where it is ruled out' "$mpi" 2 allocated
+    else
+        OFISHIM_MPI='' check_output "$mpi: a window between hosts works if the MPI gives no turns" '^counted holds' \
+            launch "$mpi" 2 "$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/no-turns.so" "$job" counted
+        unlike "and is the MPI's" "$OUTPUT" "$ours"
+        OFISHIM_MPI='' check_output 'with more ranks than cores, they agree on who serves a window' '^counted holds' \
+            launch "$mpi" 2 taskset -c "$(taskset -pc $$ | grep -oE '[0-9]+$')" "$OFISHIM" run -- "$job" counted
     fi
     OFISHIM_MPI=$' "All"\r' holds "$mpi, OFISHIM_MPI=all as people type it" "$mpi" 2 counted
     check_output "$mpi: doctor names the way" 'serves its one-sided MPI calls' \

@@ -3,10 +3,12 @@
 #include "dropin/launch.hpp"
 #include "dropin/mpi/all_served.hpp"
 #include "dropin/mpi/family.hpp"
+#include "dropin/mpi/hook.hpp"
 #include "loader/loaded_files.hpp"
 
 #include <array>
 #include <random>
+#include <sched.h>
 #include <strings.h>
 #include <thread>
 #include <unistd.h>
@@ -36,6 +38,17 @@ int32_t hash_of_host()
     std::array<char, 256> name{};
     gethostname(name.data(), name.size() - 1);
     return low_half(std::hash<std::string_view>()(name.data()));
+}
+
+// The first and the last that this thread may run on.
+std::pair<int32_t, int32_t> allowed_cores()
+{
+    cpu_set_t allowed;
+    std::pair<int32_t, int32_t> cores{0, CPU_SETSIZE - 1};
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return cores;
+    while (!CPU_ISSET(static_cast<size_t>(cores.first), &allowed)) ++cores.first;
+    while (!CPU_ISSET(static_cast<size_t>(cores.second), &allowed)) --cores.second;
+    return cores;
 }
 
 // Its name is 0 if there is none.
@@ -98,14 +111,26 @@ void Agreement::agree()
     PMPI_Query_thread(&level);
     PMPI_Comm_rank(comm_, &rank);
     const uint64_t proposed = rank == 0 ? random_name() : 0;
-    enum { threaded, serves_all, spans_jobs, name_high, name_low, gpus, crowded, pairs };
+    enum {
+        threaded,
+        serves_all,
+        spans_jobs,
+        name_high,
+        name_low,
+        gpus,
+        last_core,
+        first_core,
+        pairs
+    };
     // Each number comes with its negative, whose largest shows whether all ranks gave the same.
     enum { known_high = pairs, known_low = pairs + 2, host = pairs + 4, count = pairs + 6 };
     std::array<int32_t, count> most{level == MPI_THREAD_MULTIPLE ? 1 : 0,
                                     strcasecmp(setting("OFISHIM_MPI").c_str(), "all") == 0 ? 1 : 0,
                                     in_one_job ? 0 : 1, high_half(proposed), low_half(proposed)};
     most[gpus] = has_cuda() || access("/dev/nvidiactl", F_OK) == 0 ? 1 : 0;
-    most[crowded] = std::ssize(group.ranks()) > sysconf(_SC_NPROCESSORS_ONLN) ? 1 : 0;
+    const auto [first, last] = allowed_cores();
+    most[first_core] = -first;
+    most[last_core] = last;
     most[known_high] = high_half(covering.name);
     most[known_low] = low_half(covering.name);
     most[host] = hash_of_host();
@@ -116,9 +141,12 @@ void Agreement::agree()
     const auto is_shared = [&](size_t pair) { return most[pair] == -most[pair + 1]; };
     threaded_ = most[threaded] != 0;
     may_use_gpus_ = most[gpus] != 0;
-    naps_in_votes_ = most[crowded] != 0 && is_shared(host) && !is_open_mpi();
+    spans_hosts_ = !is_shared(host);
+    const bool is_crowded = std::ssize(group.ranks()) > most[last_core] + most[first_core] + 1;
+    naps_in_votes_ = is_crowded && !spans_hosts_ && !is_open_mpi();
     spans_jobs_ = most[spans_jobs] != 0;
-    first_deferral_ = most[serves_all] == 0 && is_shared(host) ? Deferral::untried : Deferral::off;
+    const bool may_defer = most[serves_all] == 0 && (!spans_hosts_ || lacks_turns());
+    first_deferral_ = may_defer ? Deferral::untried : Deferral::off;
     next_name_ =
         static_cast<uint64_t>(most[name_high]) << low_bits | static_cast<uint64_t>(most[name_low]);
     // Another thread may be opening a context, which only some of the ranks have listed yet.
@@ -128,6 +156,14 @@ void Agreement::agree()
     } else {
         peers_ = group.ranks();
     }
+}
+
+bool Agreement::lacks_turns() const
+{
+    if (is_open_mpi()) return false;
+    int32_t lacks = gives_turns() ? 0 : 1;
+    check_mpi(PMPI_Allreduce(MPI_IN_PLACE, &lacks, 1, MPI_INT, MPI_MAX, comm_));
+    return lacks != 0;
 }
 
 std::shared_ptr<Team> Agreement::team()

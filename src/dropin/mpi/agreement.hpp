@@ -24,7 +24,10 @@ public:
 
     [[nodiscard]] bool may_use_gpus() const noexcept { return may_use_gpus_; }
 
-    // Whether the MPI gets the windows that it serves faster. Between hosts there are none.
+    [[nodiscard]] bool spans_hosts() const noexcept { return spans_hosts_; }
+
+    // Whether the MPI gets the windows that it serves faster. Between hosts there are none, unless
+    // it gives us no turn in its waits: each request must then wake our thread on a busy core.
     enum class Deferral : uint8_t { off, untried, on };
     [[nodiscard]] Deferral deferral(int flavor) const noexcept
     {
@@ -42,6 +45,7 @@ private:
     enum class Maker : uint8_t { none, ofishim, mpi };
 
     void agree();
+    [[nodiscard]] bool lacks_turns() const;
     // Its context has been closed, which all of the communicator's ranks did together.
     [[nodiscard]] bool has_lapsed() const noexcept { return use_ && use_->context == nullptr; }
 
@@ -49,6 +53,7 @@ private:
     uint64_t next_name_ = 0;
     bool threaded_ = false;
     bool may_use_gpus_ = false;
+    bool spans_hosts_ = false;
     // MPICH spins even with more ranks than cores, so each of its rounds then takes a time slice.
     bool naps_in_votes_ = false;
     // Ranks of different MPI_COMM_WORLDs may disconnect and end at different times, so their

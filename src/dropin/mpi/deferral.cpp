@@ -46,7 +46,7 @@ void tell_once(MPI_Comm comm)
     for (const char *verbose : {"info", "debug", "trace"}) {
         if (strcasecmp(level.c_str(), verbose) != 0) continue;
         (void)std::fputs(
-            "ofishim: info: the MPI keeps the windows that it serves faster, which are some of "
+            "ofishim: info: the MPI keeps the windows that it serves faster, such as some of "
             "those on one host. OFISHIM_MPI=all takes them too\n",
             stderr);
     }
@@ -59,14 +59,14 @@ bool is_faster_in_mpi(const WindowRequest &request, MPI_Comm comm, Agreement &ag
     const bool allocates =
         request.flavor == MPI_WIN_FLAVOR_ALLOCATE || request.flavor == MPI_WIN_FLAVOR_SHARED;
     if (agreement.deferral(request.flavor) == Agreement::Deferral::off ||
-        (allocates && !is_open_mpi()))
+        (allocates && !is_open_mpi() && !agreement.spans_hosts()))
         return false;
     // Only a GPU could make a rank object, and the vote would be a tenth of MPICH's time.
     if (request.flavor == MPI_WIN_FLAVOR_DYNAMIC && !is_open_mpi() && !agreement.may_use_gpus())
         return true;
     enum : int32_t { ours_is_fast, theirs_is_faster, only_ours_may_work };
     int32_t verdict = ours_is_fast;
-    if (is_slower_with_us(request, comm)) {
+    if (agreement.spans_hosts() || is_slower_with_us(request, comm)) {
         // Open MPI 4 reports this hint as honoured, and ignores it.
         const bool wants_alignment =
             allocates && !hint(request.info, "mpi_minimum_memory_alignment").empty();

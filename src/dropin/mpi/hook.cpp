@@ -1,6 +1,7 @@
 #include "dropin/mpi/hook.hpp"
 
 #include "dropin/mpi/calls.hpp"
+#include "dropin/mpi/progress.hpp"
 #include "dropin/mpi/requests.hpp"
 
 extern "C" {
@@ -21,8 +22,11 @@ std::atomic<Served *> served = nullptr;
 std::atomic<bool> finalizing = false;
 std::atomic<bool> ended = false;
 
+std::atomic<bool> has_had_turn = false;
+
 int assist_contexts()
 {
+    if (!has_had_turn.load(std::memory_order_relaxed)) has_had_turn = true;
     int events = 0;
     for (const Served *one = served.load(std::memory_order_acquire); one != nullptr;
          one = one->next) {
@@ -125,6 +129,15 @@ Hook progress_hook()
 {
     static const Hook installed = install();
     return installed;
+}
+
+// An MPICH that is built on UCX may be running on libfabric.
+bool gives_turns()
+{
+    if (progress_hook() == Hook::none) return false;
+    constexpr int most_tries = 1000; // It gives none while it has other work.
+    for (int tries = 0; !has_had_turn && tries < most_tries; ++tries) let_mpi_progress();
+    return has_had_turn;
 }
 
 void serve_from_hook(ofishim_context *context)

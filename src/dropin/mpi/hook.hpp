@@ -15,6 +15,8 @@ enum class Hook {
 
 // The first call installs it. The MPI must be running.
 Hook progress_hook();
+// Whether the MPI really calls it. Only inside one of the program's MPI calls.
+bool gives_turns();
 
 // The context must stay open until MPI has ended, or until it is served no more.
 void serve_from_hook(ofishim_context *context);
