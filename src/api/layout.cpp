@@ -92,11 +92,12 @@ ofishim_status transfer(const char *function, ofishim_window *window, int rank, 
         const bool is_cpu_work = !target.segment.on_device && !engine.devices().in_use() &&
                                  !engine.router().is_native(action);
         const bool is_mapped = target.segment.local != nullptr;
-        size_t grain = is_cpu_work ? PiecewiseOperation::grain_for(remote, local, is_mapped) : 0;
+        size_t grain =
+            is_cpu_work ? PiecewiseOperation::grain_for(remote, local, get && !is_mapped) : 0;
         if (!is_whole(grain, action.element())) grain = 0;
-        const bool is_listed = is_cpu_work && !is_mapped &&
-                               (grain != 0 || (local.rows() == 1 && remote.runs() > 1)) &&
-                               RunList::can_list(remote);
+        const bool is_one_copy = action.copies() && local.rows() == 1 && remote.runs() > 1;
+        const bool is_listed =
+            is_cpu_work && !is_mapped && (grain != 0 || is_one_copy) && RunList::can_list(remote);
         if (grain != 0 && !is_listed) {
             const uint64_t lowest = target.base + static_cast<uint64_t>(remote.lowest());
             PiecewiseOperation pieces(target.segment, action, {there, here},

@@ -52,6 +52,12 @@ public:
         return core_.is_contended(Clock::now());
     }
 
+    // Likewise, but it lapses for a caller that has stopped yielding.
+    [[nodiscard]] bool core_was_shared() const noexcept LOCKED
+    {
+        return Clock::now() < core_.shared_until;
+    }
+
     // The progress thread's body; returns after stop().
     void run() noexcept;
     void stop() noexcept;

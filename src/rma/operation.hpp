@@ -137,13 +137,14 @@ public:
         LayoutCursor local;
     };
 
-    // The width of the pieces, or 0 if these layouts are better left in runs. A block costs more
-    // in a batch than in memory.
-    static size_t grain_for(const Layout &remote, const Layout &local, bool in_memory) noexcept
+    // The width of the pieces, or 0 if these layouts are better left in runs. A block costs most
+    // where it `asks_for_reply`.
+    static size_t grain_for(const Layout &remote, const Layout &local,
+                            bool asks_for_reply = false) noexcept
     {
         constexpr size_t many_runs = 16;
         const size_t grain = std::min({remote.grain(), local.grain(), RunList::widest_unit});
-        const size_t longest = (in_memory ? 8 : 32) * grain;
+        const size_t longest = (asks_for_reply ? 32 : 8) * grain;
         const auto has_short_runs = [longest](const Layout &layout) {
             return layout.runs() >= many_runs && layout.bytes() / layout.runs() <= longest;
         };

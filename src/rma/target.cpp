@@ -199,7 +199,7 @@ ofishim_status Target::apply(uint64_t name, const Action &action, const Layout &
     const ofishim_layout adjacent{&whole, 1, 1, 0};
     const Layout packed(&adjacent, "data", 1);
     const Segment unused;
-    const size_t grain = PiecewiseOperation::grain_for(layout, packed, true);
+    const size_t grain = PiecewiseOperation::grain_for(layout, packed);
     if (grain != 0 && is_whole(grain, action.element())) {
         if (layout.extent() > ~(base + lowest)) return OFISHIM_ERR_RANGE;
         return apply_each(PiecewiseOperation(

@@ -17,7 +17,7 @@
 
 namespace ofishim::wire {
 
-constexpr uint8_t version = 6;
+constexpr uint8_t version = 7;
 
 // The provider tag of batches and replies. Other tags are free for bulk data.
 constexpr uint64_t tag = 0;

@@ -146,6 +146,7 @@ static void a_flush_after_gets_waits_for_no_release(struct rank *self)
         rank_stop(1);
         assert_ok(ofishim_rwlock_unlock(locks, 1, 0));
         assert_ok(ofishim_flush_rank(window, 1));
+        assert_ok(ofishim_flush_window(window));
         assert_int_equal(kill(rank_pid(1), SIGCONT), 0);
     }
     rank_barrier(self);

@@ -186,12 +186,20 @@ void long_layouts_keep_their_places(struct rank *self)
         fill_pattern(here, local->span, round);
         pack(local, here, packed);
         assert_ok(ofishim_put_layout(window, rank, 0, &remote.whole, here, &local->whole, NULL));
+        if (may_add && unit == 12) { // The target refuses a pair that has been cut.
+            assert_ok(ofishim_accumulate_layout(window, rank, 0, &remote.whole, here, &local->whole,
+                                                OFISHIM_PAIR_DOUBLE_INT32, OFISHIM_OP_REPLACE,
+                                                NULL));
+        }
         if (may_add) {
             const ofishim_type type = unit == 1 ? OFISHIM_UINT8 : OFISHIM_UINT32;
             assert_ok(ofishim_accumulate_layout(window, rank, 0, &remote.whole, here, &local->whole,
                                                 type, OFISHIM_OP_SUM, NULL));
             combine_elements(packed, packed, bytes, type, OFISHIM_OP_SUM);
         }
+        const ofishim_layout start = {&(ofishim_run){0, bytes / 3 + 1, 1, 0}, 1, 1, 0};
+        fill_pattern(packed, start.runs->length, round + 99);
+        assert_ok(ofishim_put_layout(window, rank, 0, &remote.whole, packed, &start, NULL));
         unpack(&remote, packed, there);
         assert_ok(ofishim_get(window, rank, 0, got, remote.span, NULL));
         assert_true(memcmp(got, there, remote.span) == 0);
