@@ -34,10 +34,10 @@ typedef struct {
     Effect effect;
     int count; /* Of words: doubles, counters or pairs. */
     Traffic traffic;
-    bool own_epoch;       /* Otherwise it runs under MPI_Win_lock_all. */
-    int offset;           /* Words into the target's part. */
-    const Layout *layout; /* Contiguous if null. */
+    bool own_epoch; /* Otherwise it runs under MPI_Win_lock_all. */
+    int offset;     /* Words into the target's part. */
     Sides sides;
+    const Layout *layout; /* Contiguous if null. */
 } Row;
 
 /* What one thread needs for a row's calls. */

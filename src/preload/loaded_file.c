@@ -51,11 +51,12 @@ void write_slot(const struct loaded_file *file, void **slot, void *value)
 
 struct relocations relocations_in(const struct loaded_file *file, int64_t table)
 {
-    const bool is_other = table == DT_JMPREL && dynamic_number(file, DT_PLTREL) != DT_RELA;
-    const uint64_t bytes =
-        is_other ? 0 : dynamic_number(file, table == DT_JMPREL ? DT_PLTRELSZ : DT_RELASZ);
-    return (struct relocations){dynamic_table(file, table), bytes / sizeof(Elf64_Rela),
-                                dynamic_table(file, DT_SYMTAB)};
+    struct relocations all = {dynamic_table(file, table), 0, dynamic_table(file, DT_SYMTAB)};
+    const bool is_plt = table == DT_JMPREL;
+    if (all.entries != NULL && all.symbols != NULL &&
+        (!is_plt || dynamic_number(file, DT_PLTREL) == DT_RELA))
+        all.count = dynamic_number(file, is_plt ? DT_PLTRELSZ : DT_RELASZ) / sizeof *all.entries;
+    return all;
 }
 
 static void **slot_in(const struct loaded_file *file, int64_t table, const char *name)

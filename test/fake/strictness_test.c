@@ -90,15 +90,25 @@ static void fills_its_queue_and_reorders(struct rig *rig)
     EXPECT(!in_order);
 }
 
-static void refuses_foreign_keys_and_ranges(struct rig *rig)
+static void refuses_a_range_past_the_end(struct rig *rig)
 {
     rig->address += RIG_BYTES - 4;
     EXPECT(rig_write(rig, 8, 0, rig->contexts) == 0 && rig_wait(rig, NULL) == FI_EACCES);
-    rig->address = 0; /* An offset, where a virtual address is due. */
+}
+
+static void refuses_an_offset_for_an_address(struct rig *rig)
+{
+    rig->address = 0;
     EXPECT(rig_write(rig, 8, 0, rig->contexts) == 0 && rig_wait(rig, NULL) == FI_EACCES);
-    rig->address = (uintptr_t)rig->target;
+}
+
+static void refuses_a_foreign_key_and_all_that_follows(struct rig *rig)
+{
+    const uint64_t key = rig->key;
     rig->key = 2; /* The key that we asked for, where the provider chooses. */
     EXPECT(rig_write(rig, 8, 0, rig->contexts) == 0 && rig_wait(rig, NULL) == FI_EACCES);
+    rig->key = key;
+    EXPECT(rig_write(rig, 8, 0, rig->contexts) == 0 && rig_wait(rig, NULL) == FI_ECANCELED);
 }
 
 static void completes_without_polling(struct rig *rig)
@@ -345,7 +355,9 @@ static struct trial trials[] = {
     WORKS(moves_data, "tcp"),
     WORKS(lands_late_unless_delivery_is_asked, "psm3"),
     WORKS(lands_late_despite_delivery, "ucx"),
-    WORKS(refuses_foreign_keys_and_ranges, "verbs"),
+    WORKS(refuses_a_range_past_the_end, "verbs"),
+    WORKS(refuses_an_offset_for_an_address, "verbs"),
+    WORKS(refuses_a_foreign_key_and_all_that_follows, "verbs"),
     WORKS(completes_without_polling, "cxi"),
     WORKS(fails_the_chosen_call, "cxi"),
     TRIAL(fills_its_queue_and_reorders, "efa", "shallow", NULL),

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc has reserved names
 int gethostname(char *name, size_t length)
 {
     return snprintf(name, length, "host%d", getpid()) < 0 ? -1 : 0;
