@@ -107,7 +107,8 @@ void Endpoint::refuse(const Arrival &request)
     const Kind kind = request.packet.kind;
     const bool emulated = (kind == Kind::read && profile.emulates_reads) ||
                           (kind == Kind::write && profile.emulates_writes);
-    if (profile.bad_key_breaks) broken_links_.insert(request.link);
+    // ofi_rxm checks an atomic's key in software, so the NIC sees no fault.
+    if (profile.bad_key_breaks && !is_atomic(kind)) broken_links_.insert(request.link);
     if (!emulated) return answer(request, profile.bad_key_error);
     if (events_ == nullptr) broken("a bad key aborts a target that has no event queue");
     events_->push({FI_NOTIFY, &fid, FI_EINVAL});
