@@ -55,7 +55,7 @@ public:
     // Likewise, but it lapses for a caller that has stopped yielding.
     [[nodiscard]] bool core_was_shared() const noexcept LOCKED
     {
-        return Clock::now() < core_.shared_until;
+        return core_.was_lately_taken(Clock::now());
     }
 
     // The progress thread's body; returns after stop().

@@ -58,9 +58,13 @@ struct CoreContention {
     Instant shared_until{};  // Another thread has lately run briefly.
     Instant crowded_until{}; // Another thread has lately run for a whole time slice.
 
+    [[nodiscard]] constexpr bool was_lately_taken(Instant now) const noexcept
+    {
+        return now < std::max(shared_until, crowded_until);
+    }
     [[nodiscard]] constexpr bool is_contended(Instant now) const noexcept
     {
-        return last_yield_taken || now < std::max(shared_until, crowded_until);
+        return last_yield_taken || was_lately_taken(now);
     }
 };
 

@@ -102,13 +102,13 @@ bool Router::is_cheaper_in_a_batch(const Operation &operation, bool blocking) co
         operation.bytes < worth_a_system_call && !(blocking && action.receives());
     const unsigned run = may_share ? small_run_.extend() : 1;
     if (action.copies() && operation.bytes >= too_long_for_caches) return false;
+    const InboxFlags &target = *local_ranks_.inbox(operation.segment->peer->number).flags;
+    if (!target.has_thread) return false;
     if (action.copies() && operation.bytes >= Ring::bytes) {
         // On a shared core, the two ends would take turns for each ringful.
         const ProgressGuard guard(transport_.mutex());
         if (transport_.progress().core_was_shared()) return false;
     }
-    const InboxFlags &target = *local_ranks_.inbox(operation.segment->peer->number).flags;
-    if (!target.has_thread) return false;
     if (!target.sleeping.load(std::memory_order_relaxed)) return true;
     if (run >= (action.receives() ? 2 : 1) * worth_waking &&
         operation.bytes < too_long_for_a_sleeper)

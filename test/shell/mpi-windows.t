@@ -119,9 +119,17 @@ for mpi in "${MPIS[@]}"; do
         OFISHIM_MPI='' OMPI_MCA_osc=sm holds 'the kinds that it cannot make are ours' "$mpi" 2 allocated counted
         OFISHIM_MPI='' OMPI_MCA_osc='^sm,ucx' holds 'but ours where it is ruled out' "$mpi" 2 allocated
     else
-        OFISHIM_MPI='' check_output "$mpi: a window between hosts works if the MPI gives no turns" '^counted holds' \
-            launch "$mpi" 2 "$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/no-turns.so" "$job" counted
-        unlike "and is the MPI's" "$OUTPUT" "$ours"
+        turnless=("$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/no-turns.so" "$job")
+        OFISHIM_MPI='' check_output "$mpi: windows between hosts work if the MPI gives no turns" '^dynamic holds' \
+            launch "$mpi" 2 "${turnless[@]}" counted allocated dynamic
+        unlike "and are the MPI's" "$OUTPUT" "$ours"
+        OFISHIM_MPI='' check_output 'so they do if it gives turns to only one rank' '^allocated holds' \
+            launch "$mpi" 1 "${turnless[@]}" allocated : \
+            -n 1 "$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/apart.so" "$job" allocated
+        unlike "and are the MPI's" "$OUTPUT" "$ours"
+        cp "$SCRATCH/no-turns.so" "$SCRATCH/libcaf_mpich.so"
+        OFISHIM_MPI='' check_output "but OpenCoarrays' are ours" "$ours" \
+            launch "$mpi" 2 "$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/libcaf_mpich.so" "$job" dynamic
         OFISHIM_MPI='' check_output 'with more ranks than cores, they agree on who serves a window' '^counted holds' \
             launch "$mpi" 2 taskset -c "$(taskset -pc $$ | grep -oE '[0-9]+$')" "$OFISHIM" run -- "$job" counted
     fi
@@ -177,6 +185,8 @@ for mpi in "${MPIS[@]}"; do
         is 'and their jobs end cleanly' "$STATUS" 0
         check_output 'and the traffic was ours' '"put"' cat "$SCRATCH/$mpi".spawn-*-2.*.json
         check 'their statistics leave their parent its own' test -s "$SCRATCH/$mpi.0.json"
+        OMPI_MCA_mpi_yield_when_idle=1 check_output "the MPI's waits serve a window that spans jobs" '^the MPI gave a turn' \
+            launch "$mpi" 1 "$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/turns.so" "$job" spawn
     fi
 
     for binding in mpi mpi_f08; do

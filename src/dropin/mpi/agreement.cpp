@@ -2,6 +2,7 @@
 
 #include "dropin/launch.hpp"
 #include "dropin/mpi/all_served.hpp"
+#include "dropin/mpi/coarrays.hpp"
 #include "dropin/mpi/family.hpp"
 #include "dropin/mpi/hook.hpp"
 #include "loader/loaded_files.hpp"
@@ -118,6 +119,8 @@ void Agreement::agree()
         name_high,
         name_low,
         gpus,
+        coarrays,
+        awaits_turn,
         last_core,
         first_core,
         pairs
@@ -128,6 +131,8 @@ void Agreement::agree()
                                     strcasecmp(setting("OFISHIM_MPI").c_str(), "all") == 0 ? 1 : 0,
                                     in_one_job ? 0 : 1, high_half(proposed), low_half(proposed)};
     most[gpus] = has_cuda() || access("/dev/nvidiactl", F_OK) == 0 ? 1 : 0;
+    most[coarrays] = gets_must_block ? 1 : 0;
+    most[awaits_turn] = is_open_mpi() || has_given_turn() ? 0 : 1;
     const auto [first, last] = allowed_cores();
     most[first_core] = -first;
     most[last_core] = last;
@@ -142,10 +147,14 @@ void Agreement::agree()
     threaded_ = most[threaded] != 0;
     may_use_gpus_ = most[gpus] != 0;
     spans_hosts_ = !is_shared(host);
-    const bool is_crowded = std::ssize(group.ranks()) > most[last_core] + most[first_core] + 1;
-    naps_in_votes_ = is_crowded && !spans_hosts_ && !is_open_mpi();
+    const long cores =
+        std::min<long>(most[last_core] + most[first_core] + 1, sysconf(_SC_NPROCESSORS_ONLN));
+    naps_in_votes_ = std::ssize(group.ranks()) > cores && !spans_hosts_ && !is_open_mpi();
     spans_jobs_ = most[spans_jobs] != 0;
-    const bool may_defer = most[serves_all] == 0 && (!spans_hosts_ || lacks_turns());
+    // Between hosts, OpenCoarrays gets the right values only from our blocking gets.
+    const bool may_defer =
+        most[serves_all] == 0 &&
+        (!spans_hosts_ || (most[coarrays] == 0 && most[awaits_turn] != 0 && lacks_turns()));
     first_deferral_ = may_defer ? Deferral::untried : Deferral::off;
     next_name_ =
         static_cast<uint64_t>(most[name_high]) << low_bits | static_cast<uint64_t>(most[name_low]);
@@ -160,7 +169,6 @@ void Agreement::agree()
 
 bool Agreement::lacks_turns() const
 {
-    if (is_open_mpi()) return false;
     int32_t lacks = gives_turns() ? 0 : 1;
     check_mpi(PMPI_Allreduce(MPI_IN_PLACE, &lacks, 1, MPI_INT, MPI_MAX, comm_));
     return lacks != 0;

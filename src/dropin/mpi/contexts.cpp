@@ -153,7 +153,10 @@ std::shared_ptr<ContextUse> open_context(MPI_Comm comm, uint64_t name, Sharing s
 
     check(ofishim_while_waiting(context, let_mpi_progress, nullptr));
     open->everyone = make_team(context, open->group.ranks(), 0);
-    if (sharing != Sharing::none) serve_from_hook(context);
+    // A context can leave the hook only while no other thread may be in the MPI.
+    int level = 0;
+    PMPI_Query_thread(&level);
+    if (sharing != Sharing::none || level != MPI_THREAD_MULTIPLE) serve_from_hook(context);
     const Lock lock(contexts_mutex);
     open->is_reopened = sharing == Sharing::while_used && count_opening(open->group) > 1;
     open->use->size = open->group.ranks().size();

@@ -26,7 +26,7 @@ std::atomic<bool> has_had_turn = false;
 
 int assist_contexts()
 {
-    if (!has_had_turn.load(std::memory_order_relaxed)) has_had_turn = true;
+    if (!has_given_turn()) has_had_turn = true;
     int events = 0;
     for (const Served *one = served.load(std::memory_order_acquire); one != nullptr;
          one = one->next) {
@@ -129,6 +129,11 @@ Hook progress_hook()
 {
     static const Hook installed = install();
     return installed;
+}
+
+bool has_given_turn() noexcept
+{
+    return has_had_turn.load(std::memory_order_relaxed);
 }
 
 // An MPICH that is built on UCX may be running on libfabric.

@@ -15,7 +15,9 @@ enum class Hook {
 
 // The first call installs it. The MPI must be running.
 Hook progress_hook();
-// Whether the MPI really calls it. Only inside one of the program's MPI calls.
+// Whether the MPI has called it so far.
+bool has_given_turn() noexcept;
+// Whether the MPI does so when it is let. Only inside one of the program's MPI calls.
 bool gives_turns();
 
 // The context must stay open until MPI has ended, or until it is served no more.

@@ -146,14 +146,15 @@ void check_epochs(void)
 
 static void put_and_get(int flavor)
 {
-    struct window window = open_window(flavor, sizeof(int));
+    // MPICH 4.0's own allocated windows misplace data unless their size is a multiple of 16.
+    struct window window = open_window(flavor, 16);
     const int value = 1 + rank;
     int found = 0;
     MPI_Win_fence(0, window.handle);
-    MPI_Put(&value, 1, MPI_INT, next, 0, 1, MPI_INT, window.handle);
+    MPI_Put(&value, 1, MPI_INT, next, window.next_start, 1, MPI_INT, window.handle);
     MPI_Win_fence(MPI_MODE_NOSUCCEED, window.handle);
     MPI_Win_lock(MPI_LOCK_SHARED, next, 0, window.handle);
-    MPI_Get(&found, 1, MPI_INT, next, 0, 1, MPI_INT, window.handle);
+    MPI_Get(&found, 1, MPI_INT, next, window.next_start, 1, MPI_INT, window.handle);
     MPI_Win_unlock(next, window.handle);
     assert_true(*(int *)window.base == 1 + previous && found == value);
     assert_int_equal(getpgrp(), getpgid(0));
@@ -169,6 +170,11 @@ void make_counted_calls(void)
 void use_allocated_window(void)
 {
     put_and_get(MPI_WIN_FLAVOR_ALLOCATE);
+}
+
+void use_dynamic_window(void)
+{
+    put_and_get(MPI_WIN_FLAVOR_DYNAMIC);
 }
 
 static int put_outside_attachment(const struct window *window)

@@ -100,7 +100,8 @@ __attribute__((visibility("default"))) int main(int argc, char **argv)
                      {"no-stand-ins", check_without_stand_ins},
                      {"read-only", check_read_only},
                      {"fatal-write", write_to_read_only},
-                     {"allocated", use_allocated_window}};
+                     {"allocated", use_allocated_window},
+                     {"dynamic", use_dynamic_window}};
     int provided = 0;
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     const bool threads = argc > 1 && strcmp(argv[1], "threads") == 0;

@@ -110,6 +110,16 @@ void a_stopped_process_is_cautious_for_a_second_at_most(void **)
     assert_false(wait.core.is_contended(wait.seen.now + 1s));
 }
 
+void a_core_was_lately_taken_for_a_moment_or_a_time_slice(void **)
+{
+    for (const Duration lost : {Duration(10us), Duration(3ms)}) {
+        FakeWait wait;
+        wait.yield_for(lost);
+        assert_true(wait.core.was_lately_taken(wait.seen.now));
+        assert_false(wait.core.was_lately_taken(wait.seen.now + 16 * lost));
+    }
+}
+
 Streak streak_of(int calls, Duration gap, Streak streak = {})
 {
     while (calls-- > 0) streak.add_call(gap);
@@ -166,6 +176,7 @@ int main()
         cmocka_unit_test(a_waiter_that_could_miss_its_wake_up_yields_instead),
         cmocka_unit_test(beside_a_thread_that_computes_even_naps_pay),
         cmocka_unit_test(a_stopped_process_is_cautious_for_a_second_at_most),
+        cmocka_unit_test(a_core_was_lately_taken_for_a_moment_or_a_time_slice),
         cmocka_unit_test(a_wait_in_another_library_polls_while_there_is_traffic),
         cmocka_unit_test(a_streak_survives_a_rare_gap_but_not_steady_computing),
         cmocka_unit_test(locks_and_channels_spin_then_yield_then_sleep),
