@@ -102,7 +102,8 @@ size_t HostGroup::spin(size_t first, size_t end) const noexcept
         if (first == end) return end;
         relax();
         if (spins % spins_between_clock_reads != 0) continue;
-        if (core_contended_) return first;
+        // A member may be late because it waits for our answer.
+        if (core_contended_ || members_.transport().shm_endpoint()->has_arrival()) return first;
         const Instant now = Clock::now();
         if (deadline == Instant{}) deadline = now + wait_policy::memory_spin_time;
         if (now > deadline) return first;

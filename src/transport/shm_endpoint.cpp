@@ -38,14 +38,11 @@ bool ShmEndpoint::watch() noexcept
         for (int spin = 0; spin < 2 * spins; ++spin) relax();
         return false;
     }
-    bool arrived = false;
     for (int spin = 0; spin < spins; ++spin, relax()) {
-        const uint64_t watched = own_.flags->watched.load(std::memory_order_relaxed);
-        for_each_ring(watched,
-                      [&](Ring &ring, int /*bit*/) { arrived = arrived || ring.has_message(); });
-        if (arrived || watched == 0) break;
+        if (own_.flags->watched.load(std::memory_order_relaxed) == 0) break;
+        if (has_arrival()) return true;
     }
-    return arrived;
+    return false;
 }
 
 void ShmEndpoint::wake(const Peer &peer) noexcept

@@ -121,6 +121,13 @@ public:
                             std::memory_order_relaxed);
         return count;
     }
+    [[nodiscard]] bool has_arrival() const noexcept
+    {
+        bool arrived = false;
+        for_each_ring(own_.flags->watched.load(std::memory_order_relaxed),
+                      [&](Ring &ring, int /*bit*/) { arrived = arrived || ring.has_message(); });
+        return arrived;
+    }
     // Spins for a moment, if any ring has lately been used. True as soon as one has a message.
     [[nodiscard]] bool watch() noexcept;
 
