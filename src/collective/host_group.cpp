@@ -1,14 +1,8 @@
 #include "collective/host_group.hpp"
 
-#include "base/relax.hpp"
 #include "base/scope.hpp"
 
 namespace ofishim::collective {
-namespace {
-
-constexpr unsigned spins_between_clock_reads = 32;
-
-} // namespace
 
 HostGroup::HostGroup(const Members &members, Waiter &waiter, SlotStore &store)
     : members_(members), waiter_(waiter), store_(store), entry_(store.make())
@@ -96,18 +90,14 @@ void HostGroup::await(size_t first, size_t end)
 // Returns the first member that has not come.
 size_t HostGroup::spin(size_t first, size_t end) const noexcept
 {
-    Instant deadline{};
-    for (unsigned spins = 1;; ++spins) {
+    const auto have_all_come = [&] {
         while (first < end && has_arrived(first)) ++first;
-        if (first == end) return end;
-        relax();
-        if (spins % spins_between_clock_reads != 0) continue;
-        // A member may be late because it waits for our answer.
-        if (core_contended_ || members_.transport().shm_endpoint()->has_arrival()) return first;
-        const Instant now = Clock::now();
-        if (deadline == Instant{}) deadline = now + wait_policy::memory_spin_time;
-        if (now > deadline) return first;
-    }
+        return first == end;
+    };
+    if (have_all_come()) return end;
+    const Duration limit = core_contended_ ? Duration{} : wait_policy::memory_spin_time;
+    members_.transport().shm_endpoint()->spin_until(limit, have_all_come);
+    return first;
 }
 
 void HostGroup::wait_with_progress(size_t first, size_t end)

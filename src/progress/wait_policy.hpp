@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 
 // A waiter yields about once a round trip, since the thread that must answer may need its core.
 constexpr Duration spin_time = 30us;
-// A wait on a word of shared memory needs no round trip, and serves no peers while it spins.
+// A wait on a word of shared memory needs no round trip, and serves no other host while it spins.
 constexpr Duration memory_spin_time = 20us;
 // A waiter that has seen no traffic for this long sleeps.
 constexpr Duration yield_time = 2ms;

@@ -1,7 +1,5 @@
 #include "rma/hold_fences.hpp"
 
-#include "base/relax.hpp"
-
 namespace ofishim {
 namespace {
 
@@ -9,8 +7,7 @@ namespace {
 // good: MPI over libfabric's tcp sends any length eagerly, and the holder may be waiting for us.
 constexpr size_t wide_row = size_t{64} << 10;
 constexpr Duration patience_of_wide_writes = std::chrono::milliseconds(10);
-// A neighbour that left the same collective call a moment later ends its hold within this, which is
-// less than a queued write and its flush would take.
+// Less than a queued write and its flush would take.
 constexpr Duration patience_with_neighbours = std::chrono::microseconds(1);
 
 } // namespace
@@ -63,12 +60,11 @@ bool HoldFences::must_queue(ProgressLock &lock, Peer &peer, Call call, size_t wi
 {
     if (manual_) return true;
     if (call != Call::put && call != Call::accumulate) return false;
-    if (notices_of(peer) != nullptr && states_[peer].hold.position == 0) {
-        for (const Instant until = Clock::now() + patience_with_neighbours; Clock::now() < until;
-             relax()) {
-            if (!in_force(peer)) return false;
-        }
-    }
+    // A neighbour that left the same collective call a moment later is about to end its hold.
+    if (notices_of(peer) != nullptr && states_[peer].hold.position == 0 &&
+        transport_.shm_endpoint()->spin_until(patience_with_neighbours,
+                                              [&]() LOCKED { return !in_force(peer); }))
+        return false;
     if (width <= wide_row || std::exchange(states_[peer].hold.has_waited, true)) return true;
     const PeerWatch watch(transport_.liveness(), peer);
     if (notices_of(peer) == nullptr) enforce(lock, peer, RouteKind::batch);

@@ -2,7 +2,9 @@
 // memory with a ring for every sender, and a socket that wakes it while it sleeps.
 #pragma once
 
+#include "base/clock.hpp"
 #include "base/descriptor.hpp"
+#include "base/relax.hpp"
 #include "ofi/operation.hpp"
 #include "transport/bypass.hpp"
 #include "transport/per_peer.hpp"
@@ -121,12 +123,20 @@ public:
                             std::memory_order_relaxed);
         return count;
     }
-    [[nodiscard]] bool has_arrival() const noexcept
+    // For what a neighbour is about to store. It gives up after `limit`, or when a message arrives,
+    // since that neighbour may be waiting for our answer.
+    template <class Done> bool spin_until(Duration limit, Done &&done) const
     {
-        bool arrived = false;
-        for_each_ring(own_.flags->watched.load(std::memory_order_relaxed),
-                      [&](Ring &ring, int /*bit*/) { arrived = arrived || ring.has_message(); });
-        return arrived;
+        constexpr unsigned spins_between_clock_reads = 32;
+        Instant deadline{};
+        for (unsigned spins = 1; !done(); ++spins) {
+            relax();
+            if (spins % spins_between_clock_reads != 0) continue;
+            const Instant now = Clock::now();
+            if (deadline == Instant{}) deadline = now + limit;
+            if (now >= deadline || has_arrival()) return false;
+        }
+        return true;
     }
     // Spins for a moment, if any ring has lately been used. True as soon as one has a message.
     [[nodiscard]] bool watch() noexcept;
@@ -153,6 +163,13 @@ private:
                     visit(rings[ring], bit);
             }
         }
+    }
+    [[nodiscard]] bool has_arrival() const noexcept
+    {
+        bool arrived = false;
+        for_each_ring(own_.flags->watched.load(std::memory_order_relaxed),
+                      [&](Ring &ring, int /*bit*/) { arrived = arrived || ring.has_message(); });
+        return arrived;
     }
     void forget_idle_rings() const noexcept;
     void ring_doorbell(InboxFlags &flags) const noexcept;
