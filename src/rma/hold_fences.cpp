@@ -7,7 +7,7 @@ namespace {
 // good: MPI over libfabric's tcp sends any length eagerly, and the holder may be waiting for us.
 constexpr size_t wide_row = size_t{64} << 10;
 constexpr Duration patience_of_wide_writes = std::chrono::milliseconds(10);
-// Less than a queued write and its flush would take.
+// Less than a queued write and its flush would take. It is spent once for each hold.
 constexpr Duration patience_with_neighbours = std::chrono::microseconds(1);
 
 } // namespace
@@ -61,7 +61,7 @@ bool HoldFences::must_queue(ProgressLock &lock, Peer &peer, Call call, size_t wi
     if (manual_) return true;
     if (call != Call::put && call != Call::accumulate) return false;
     // A neighbour that left the same collective call a moment later is about to end its hold.
-    if (notices_of(peer) != nullptr && states_[peer].hold.position == 0 &&
+    if (notices_of(peer) != nullptr && !std::exchange(states_[peer].hold.has_spun, true) &&
         transport_.shm_endpoint()->spin_until(patience_with_neighbours,
                                               [&]() LOCKED { return !in_force(peer); }))
         return false;

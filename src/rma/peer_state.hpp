@@ -24,6 +24,7 @@ struct RmaPeerState {
     struct {
         wire::Fence fence;
         uint64_t position = 0;   // Once it has been sent, it is passed when this is acknowledged.
+        bool has_spun = false;   // A write has given it a moment to end.
         bool has_waited = false; // A wide write has waited for it, so later ones do not.
     } hold GUARDED;
 

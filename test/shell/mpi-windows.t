@@ -94,7 +94,8 @@ for mpi in "${MPIS[@]}"; do
     [[ $mpi != openmpi ]] || OMPI_MCA_mpi_yield_when_idle=1 holds "$mpi, idle contexts close" "$mpi" 4 subsets
 
     symbols=$(nm -D "$(ldd "$job" | awk '$1 ~ /^libmpi(ch)?[.]so/ { print $3 }')")
-    if [[ $mpi == openmpi || $symbols =~ ucp_worker_progress|MPIX_Async_start ]]; then
+    has_hook=$([[ $mpi == openmpi || $symbols =~ ucp_worker_progress|MPIX_Async_start ]] && echo yes)
+    if [[ $has_hook ]]; then
         check_output "$mpi: its own waits serve our peers" '^the MPI gave a turn' \
             launch "$mpi" 2 "$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/turns.so" "$job" progress
         OFISHIM_MPI='' check_output "$mpi: so a window between hosts is ours" "$ours" \
@@ -129,7 +130,7 @@ for mpi in "${MPIS[@]}"; do
         unlike "and are the MPI's" "$OUTPUT" "$ours"
         cp "$SCRATCH/no-turns.so" "$SCRATCH/libcaf_mpich.so"
         OFISHIM_MPI='' check_output "but OpenCoarrays' are ours" "$ours" \
-            launch "$mpi" 2 "$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/libcaf_mpich.so" "$job" dynamic
+            launch "$mpi" 2 "$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/libcaf_mpich.so" "$job" counted dynamic
         OFISHIM_MPI='' check_output 'with more ranks than cores, they agree on who serves a window' '^counted holds' \
             launch "$mpi" 2 taskset -c "$(taskset -pc $$ | grep -oE '[0-9]+$')" "$OFISHIM" run -- "$job" counted
     fi
@@ -185,8 +186,12 @@ for mpi in "${MPIS[@]}"; do
         is 'and their jobs end cleanly' "$STATUS" 0
         check_output 'and the traffic was ours' '"put"' cat "$SCRATCH/$mpi".spawn-*-2.*.json
         check 'their statistics leave their parent its own' test -s "$SCRATCH/$mpi.0.json"
-        OMPI_MCA_mpi_yield_when_idle=1 check_output "the MPI's waits serve a window that spans jobs" '^the MPI gave a turn' \
-            launch "$mpi" 1 "$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/turns.so" "$job" spawn
+        if [[ $has_hook ]]; then
+            OMPI_MCA_mpi_yield_when_idle=1 check_output "the MPI's waits serve a window that spans jobs" '^the MPI gave a turn' \
+                launch "$mpi" 1 "$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/turns.so" "$job" spawn
+        else
+            skip "the MPI's waits serve a window that spans jobs" 'this MPI has no hook'
+        fi
     fi
 
     for binding in mpi mpi_f08; do

@@ -119,10 +119,10 @@ void Agreement::agree()
         name_high,
         name_low,
         gpus,
-        coarrays,
         awaits_turn,
         last_core,
         first_core,
+        online_cores,
         pairs
     };
     // Each number comes with its negative, whose largest shows whether all ranks gave the same.
@@ -131,11 +131,11 @@ void Agreement::agree()
                                     strcasecmp(setting("OFISHIM_MPI").c_str(), "all") == 0 ? 1 : 0,
                                     in_one_job ? 0 : 1, high_half(proposed), low_half(proposed)};
     most[gpus] = has_cuda() || access("/dev/nvidiactl", F_OK) == 0 ? 1 : 0;
-    most[coarrays] = gets_must_block ? 1 : 0;
     most[awaits_turn] = is_open_mpi() || has_given_turn() ? 0 : 1;
     const auto [first, last] = allowed_cores();
     most[first_core] = -first;
     most[last_core] = last;
+    most[online_cores] = static_cast<int32_t>(sysconf(_SC_NPROCESSORS_ONLN));
     most[known_high] = high_half(covering.name);
     most[known_low] = low_half(covering.name);
     most[host] = hash_of_host();
@@ -147,14 +147,11 @@ void Agreement::agree()
     threaded_ = most[threaded] != 0;
     may_use_gpus_ = most[gpus] != 0;
     spans_hosts_ = !is_shared(host);
-    const long cores =
-        std::min<long>(most[last_core] + most[first_core] + 1, sysconf(_SC_NPROCESSORS_ONLN));
+    const int32_t cores = std::min(most[last_core] + most[first_core] + 1, most[online_cores]);
     naps_in_votes_ = std::ssize(group.ranks()) > cores && !spans_hosts_ && !is_open_mpi();
     spans_jobs_ = most[spans_jobs] != 0;
-    // Between hosts, OpenCoarrays gets the right values only from our blocking gets.
-    const bool may_defer =
-        most[serves_all] == 0 &&
-        (!spans_hosts_ || (most[coarrays] == 0 && most[awaits_turn] != 0 && lacks_turns()));
+    const bool may_defer = most[serves_all] == 0 &&
+                           (!spans_hosts_ || (most[awaits_turn] != 0 && defers_between_hosts()));
     first_deferral_ = may_defer ? Deferral::untried : Deferral::off;
     next_name_ =
         static_cast<uint64_t>(most[name_high]) << low_bits | static_cast<uint64_t>(most[name_low]);
@@ -167,11 +164,16 @@ void Agreement::agree()
     }
 }
 
-bool Agreement::lacks_turns() const
+bool Agreement::defers_between_hosts() const
 {
-    int32_t lacks = gives_turns() ? 0 : 1;
-    check_mpi(PMPI_Allreduce(MPI_IN_PLACE, &lacks, 1, MPI_INT, MPI_MAX, comm_));
-    return lacks != 0;
+    enum : int32_t { has_turns, lacks_turns, needs_our_gets };
+    int32_t verdict = has_turns;
+    if (!gives_turns()) {
+        look_for_opencoarrays();
+        verdict = gets_must_block ? needs_our_gets : lacks_turns;
+    }
+    check_mpi(PMPI_Allreduce(MPI_IN_PLACE, &verdict, 1, MPI_INT, MPI_MAX, comm_));
+    return verdict == lacks_turns;
 }
 
 std::shared_ptr<Team> Agreement::team()

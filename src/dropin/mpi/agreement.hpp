@@ -45,7 +45,7 @@ private:
     enum class Maker : uint8_t { none, ofishim, mpi };
 
     void agree();
-    [[nodiscard]] bool lacks_turns() const;
+    [[nodiscard]] bool defers_between_hosts() const;
     // Its context has been closed, which all of the communicator's ranks did together.
     [[nodiscard]] bool has_lapsed() const noexcept { return use_ && use_->context == nullptr; }
 

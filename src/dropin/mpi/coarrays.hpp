@@ -9,7 +9,7 @@ namespace ofishim::mpi {
 
 inline std::atomic<bool> gets_must_block = false;
 
-// Sets gets_must_block. It is called for each dynamic window, since OpenCoarrays starts with one.
+// Sets gets_must_block. OpenCoarrays makes a dynamic window before its first get.
 void look_for_opencoarrays();
 
 } // namespace ofishim::mpi
