@@ -186,6 +186,9 @@ for mpi in "${MPIS[@]}"; do
         is 'and their jobs end cleanly' "$STATUS" 0
         check_output 'and the traffic was ours' '"put"' cat "$SCRATCH/$mpi".spawn-*-2.*.json
         check 'their statistics leave their parent its own' test -s "$SCRATCH/$mpi.0.json"
+        OFISHIM_MPI='' OMPI_MCA_osc=pt2pt OMPI_MCA_mpi_yield_when_idle=1 check_output 'by default, their windows work' \
+            '^spawn holds' launch "$mpi" 1 "$OFISHIM" run -- "$job" spawn
+        unlike 'and open no context on one host' "$OUTPUT" '^ofishim'
         if [[ $has_hook ]]; then
             OMPI_MCA_mpi_yield_when_idle=1 check_output "the MPI's waits serve a window that spans jobs" '^the MPI gave a turn' \
                 launch "$mpi" 1 "$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/turns.so" "$job" spawn

@@ -25,6 +25,7 @@ public:
     [[nodiscard]] bool may_use_gpus() const noexcept { return may_use_gpus_; }
 
     [[nodiscard]] bool spans_hosts() const noexcept { return spans_hosts_; }
+    [[nodiscard]] bool spans_jobs() const noexcept { return spans_jobs_; }
 
     // Whether the MPI gets the windows that it serves faster. Between hosts there are none, unless
     // it gives us no turn in its waits: each request must then wake our thread on a busy core.

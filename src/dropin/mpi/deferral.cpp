@@ -58,15 +58,17 @@ bool is_faster_in_mpi(const WindowRequest &request, MPI_Comm comm, Agreement &ag
 {
     const bool allocates =
         request.flavor == MPI_WIN_FLAVOR_ALLOCATE || request.flavor == MPI_WIN_FLAVOR_SHARED;
+    // A window that spans jobs would open a context of its own, which takes milliseconds.
+    const bool is_any_kind_slower = agreement.spans_hosts() || agreement.spans_jobs();
     if (agreement.deferral(request.flavor) == Agreement::Deferral::off ||
-        (allocates && !is_open_mpi() && !agreement.spans_hosts()))
+        (allocates && !is_open_mpi() && !is_any_kind_slower))
         return false;
     // Only a GPU could make a rank object, and the vote would be a tenth of MPICH's time.
     if (request.flavor == MPI_WIN_FLAVOR_DYNAMIC && !is_open_mpi() && !agreement.may_use_gpus())
         return true;
     enum : int32_t { ours_is_fast, theirs_is_faster, only_ours_may_work };
     int32_t verdict = ours_is_fast;
-    if (agreement.spans_hosts() || is_slower_with_us(request, comm)) {
+    if (is_any_kind_slower || is_slower_with_us(request, comm)) {
         // Open MPI 4 reports this hint as honoured, and ignores it.
         const bool wants_alignment =
             allocates && !hint(request.info, "mpi_minimum_memory_alignment").empty();
