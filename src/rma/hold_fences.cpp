@@ -60,10 +60,13 @@ bool HoldFences::must_queue(ProgressLock &lock, Peer &peer, Call call, size_t wi
 {
     if (manual_) return true;
     if (call != Call::put && call != Call::accumulate) return false;
+    const auto has_ended = [&] {
+        assert_locked();
+        return !in_force(peer);
+    };
     // A neighbour that left the same collective call a moment later is about to end its hold.
     if (notices_of(peer) != nullptr && !std::exchange(states_[peer].hold.has_spun, true) &&
-        transport_.shm_endpoint()->spin_until(patience_with_neighbours,
-                                              [&]() LOCKED { return !in_force(peer); }))
+        transport_.shm_endpoint()->spin_until(patience_with_neighbours, has_ended))
         return false;
     if (width <= wide_row || std::exchange(states_[peer].hold.has_waited, true)) return true;
     const PeerWatch watch(transport_.liveness(), peer);
