@@ -7,6 +7,8 @@ set -uo pipefail
 WITH_HOSTS=$TEST_SOURCE/test/harness/with-hosts
 SCRATCH=$(mktemp -d)
 trap 'rm -rf "$SCRATCH"' EXIT
+# Open MPI's launchers race to make and remove a session folder that they share.
+export OMPI_MCA_orte_tmpdir_base=$SCRATCH
 tap_count=0
 
 pass() { echo "ok $((++tap_count)) - $1"; }

@@ -25,7 +25,8 @@ launch() {
     if [[ $2 == host* ]]; then
         timeout 60 "$WITH_HOSTS" 2 "${!mpiexec}" --host "$2" "${program[@]}"
     else
-        OMPI_MCA_btl_tcp_if_include=lo timeout 60 "${!mpiexec}" -n "$2" "${program[@]}"
+        OMPI_MCA_orte_tmpdir_base=$(mktemp -d -p "$SCRATCH") OMPI_MCA_btl_tcp_if_include=lo \
+            timeout 60 "${!mpiexec}" -n "$2" "${program[@]}"
     fi
 }
 
