@@ -122,11 +122,11 @@ for mpi in "${MPIS[@]}"; do
     else
         turnless=("$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/no-turns.so" "$job")
         OFISHIM_MPI='' check_output "$mpi: windows between hosts work if the MPI gives no turns" '^dynamic holds' \
-            launch "$mpi" 2 "${turnless[@]}" counted allocated dynamic
+            launch "$mpi" 2 "${turnless[@]}" counted padded dynamic
         unlike "and are the MPI's" "$OUTPUT" "$ours"
-        OFISHIM_MPI='' check_output 'so they do if it gives turns to only one rank' '^allocated holds' \
-            launch "$mpi" 1 "${turnless[@]}" allocated : \
-            -n 1 "$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/apart.so" "$job" allocated
+        OFISHIM_MPI='' check_output 'so they do if it gives turns to only one rank' '^padded holds' \
+            launch "$mpi" 1 "${turnless[@]}" padded : \
+            -n 1 "$OFISHIM" run -- env LD_PRELOAD="$preload:$SCRATCH/apart.so" "$job" padded
         unlike "and are the MPI's" "$OUTPUT" "$ours"
         cp "$SCRATCH/no-turns.so" "$SCRATCH/libcaf_mpich.so"
         OFISHIM_MPI='' check_output "but OpenCoarrays' are ours" "$ours" \

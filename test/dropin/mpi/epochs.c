@@ -144,10 +144,9 @@ void check_epochs(void)
     check_signals_are_not_inherited(true);
 }
 
-static void put_and_get(int flavor)
+static void put_and_get(int flavor, size_t bytes)
 {
-    // MPICH 4.0's own allocated windows misplace data unless their size is a multiple of 16.
-    struct window window = open_window(flavor, 16);
+    struct window window = open_window(flavor, bytes);
     const int value = 1 + rank;
     int found = 0;
     MPI_Win_fence(0, window.handle);
@@ -164,17 +163,23 @@ static void put_and_get(int flavor)
 // The calls that tool/profiler.c counts.
 void make_counted_calls(void)
 {
-    put_and_get(MPI_WIN_FLAVOR_CREATE);
+    put_and_get(MPI_WIN_FLAVOR_CREATE, sizeof(int));
 }
 
 void use_allocated_window(void)
 {
-    put_and_get(MPI_WIN_FLAVOR_ALLOCATE);
+    put_and_get(MPI_WIN_FLAVOR_ALLOCATE, sizeof(int));
+}
+
+// MPICH 4.0's own allocated windows misplace data at the size of an int, but not at this one.
+void use_padded_window(void)
+{
+    put_and_get(MPI_WIN_FLAVOR_ALLOCATE, 16);
 }
 
 void use_dynamic_window(void)
 {
-    put_and_get(MPI_WIN_FLAVOR_DYNAMIC);
+    put_and_get(MPI_WIN_FLAVOR_DYNAMIC, sizeof(int));
 }
 
 static int put_outside_attachment(const struct window *window)

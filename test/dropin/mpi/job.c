@@ -101,6 +101,7 @@ __attribute__((visibility("default"))) int main(int argc, char **argv)
                      {"read-only", check_read_only},
                      {"fatal-write", write_to_read_only},
                      {"allocated", use_allocated_window},
+                     {"padded", use_padded_window},
                      {"dynamic", use_dynamic_window}};
     int provided = 0;
     setenv("CMOCKA_TEST_ABORT", "1", 1);

@@ -57,6 +57,7 @@ void check_spawn(void);
 void serve_as_worker(void);
 void make_counted_calls(void);
 void use_allocated_window(void);
+void use_padded_window(void);
 void use_dynamic_window(void);
 void complete_outside_attachment(void);
 void lose_a_rank(void);

@@ -15,6 +15,8 @@ static void meet(MPI_Comm *others, bool is_worker, int *processes)
     const int process = getpid();
     MPI_Intercomm_merge(*others, is_worker, &all);
     MPI_Comm_rank(all, &own);
+    MPI_Win_create_dynamic(MPI_INFO_NULL, all, &handles[0]);
+    MPI_Win_free(&handles[0]);
     void *base = NULL;
     MPI_Win_allocate(16, 1, MPI_INFO_NULL, all, (void *)&base, &handles[0]);
     MPI_Win_free(&handles[0]);
